@@ -1,0 +1,48 @@
+"""Applies hunks to a text. All are located in the original text, and then applied together."""
+
+from collections.abc import Sequence
+
+from toolkind.errors import Failure
+from toolkind.patch.parser import parse
+from toolkind.patch.placing import Placer
+from toolkind.patch.sections import Hunk, PatchError, UpdateFile
+from toolkind.text.change import REMOVED, Change, Edited
+from toolkind.text.lines import Source, join_lines
+
+_BOM = "\ufeff"
+
+
+def apply_hunks(text: str, hunks: Sequence[Hunk]) -> Edited:
+    """The text after the hunks of one update. Raises a `Failure` if any of them has no sure place."""
+    source = Source(text)
+    placer = Placer(source)
+    for number, hunk in enumerate(hunks, 1):
+        placer.place(hunk, f"hunk {number}")
+    return Edited(source.spliced(placer.finish()), len(hunks), tuple(placer.notes))
+
+
+def apply_to_text(text: str, patch: str) -> str:
+    """The text after a patch that updates one file, whatever its path. Raises a `Failure` if the patch is refused."""
+    sections = parse(patch)
+    bom = _BOM if text.startswith(_BOM) else ""
+    text = text[len(bom) :]
+    for section in sections:
+        if not isinstance(section, UpdateFile) or section.path != sections[0].path:
+            raise PatchError("only the update of one file can be applied to a text.")
+        text = apply_hunks(text, section.hunks).text
+    return bom + text
+
+
+def seek_sequence(lines: Sequence[str], pattern: Sequence[str], start: int = 0, eof: bool = False) -> int | None:
+    """The index in `lines`, from `start` on, at which a hunk that removes `pattern` would be placed; or None.
+
+    That is the first exact fit, or else the only loose one. With `eof` the fit must end on the last line.
+    """
+    if not pattern:
+        return start if start <= len(lines) else None
+    source = Source(join_lines(lines[start:]))
+    try:
+        offset = Placer(source).place(Hunk(Change(REMOVED * len(pattern), list(pattern)), at_end=eof), "the pattern")
+    except Failure:
+        return None
+    return start + source.index(offset)

@@ -1,0 +1,51 @@
+"""What a patch says, once parsed."""
+
+from typing import Any, NamedTuple
+
+from toolkind.errors import ErrorCode, Failure
+from toolkind.text.change import Change
+
+
+class UnifiedHeader(NamedTuple):
+    """What a line such as `@@ -3,2 +3,4 @@ heading` says about the old lines."""
+
+    line: int
+    size: int
+    heading: str
+
+
+class Hunk(NamedTuple):
+    change: Change
+    anchors: tuple[str, ...] = ()
+    at_end: bool = False
+    header: UnifiedHeader | None = None
+
+
+class AddFile(NamedTuple):
+    path: str
+    text: str
+
+
+class DeleteFile(NamedTuple):
+    path: str
+
+
+class UpdateFile(NamedTuple):
+    path: str
+    move_to: str | None
+    hunks: tuple[Hunk, ...]
+
+
+Section = AddFile | DeleteFile | UpdateFile
+
+
+class PatchError(Failure):
+    """A patch that does not parse. `line` counts from 1 in the text as it was sent."""
+
+    def __init__(self, problem: str, advice: str = "", line: int | None = None, code: ErrorCode = "bad_patch") -> None:
+        super().__init__(code, f"Invalid patch{f' at line {line}' if line else ''}: {problem}", advice)
+        self.line = line
+        self._arguments = problem, advice, line, code
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PatchError, self._arguments

@@ -1,0 +1,55 @@
+"""Makes a change's blank lines agree with the file's, where one is missing or added among the kept lines."""
+
+from itertools import takewhile
+
+from toolkind.text.change import ADDED, KEPT, Change
+from toolkind.text.rungs import is_blank
+
+Row = tuple[str, str]
+
+
+def with_gaps(change: Change, gaps: list[int]) -> Change | None:
+    """The change with that many old blank lines before, between and after its other old lines.
+
+    None if that would take a change to what is removed, or leave in doubt where new lines go.
+    """
+    rows: list[Row] = []
+    gap: list[Row] = []
+    above = KEPT
+    sizes = iter(gaps)
+    for tag, line in (*zip(change.tags, change.lines, strict=True), (KEPT, "end")):
+        if tag == ADDED or is_blank(line):
+            gap.append((tag, line))
+            continue
+        resized = _resized(gap, next(sizes), above, tag)
+        if resized is None:
+            return None
+        rows += *resized, (tag, line)
+        gap, above = [], tag
+    return change._replace(tags="".join(tag for tag, _ in rows[:-1]), lines=[line for _, line in rows[:-1]])
+
+
+def _resized(gap: list[Row], size: int, above: str, below: str) -> list[Row] | None:
+    """`gap` holds the rows between two old lines with text, whose tags are `above` and `below`."""
+    tags = "".join(tag for tag, _ in gap)
+    missing = size - (len(tags) - tags.count(ADDED))
+    if not missing:
+        return gap
+    if missing > 0:
+        around = above + tags + below
+        slots = [at for at in range(len(gap) + 1) if KEPT in around[at : at + 2]]
+        options = [[*gap[:at], *[(KEPT, "")] * missing, *gap[at:]] for at in {*slots[:1], *slots[-1:]}]
+    else:
+        kept = [at for at, tag in enumerate(tags) if tag == KEPT]
+        choices = (set(kept[:-missing]), set(kept[missing:])) if len(kept) >= -missing else ()
+        options = [[row for at, row in enumerate(gap) if at not in dropped] for dropped in choices]
+    if len({_margins(option) for option in options}) > 1:
+        # New lines could go on either side. They are meant to stand apart as the old ones do, or it is unknown.
+        options = [option for option in options if _margins(option) == (size, size)]
+    return options[0] if options else None
+
+
+def _margins(gap: list[Row]) -> tuple[int, int]:
+    """How many blank lines the gap will start and end with."""
+    new = [line for tag, line in gap if tag in (KEPT, ADDED)]
+    return len(list(takewhile(is_blank, new))), len(list(takewhile(is_blank, reversed(new))))

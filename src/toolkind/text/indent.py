@@ -1,0 +1,174 @@
+"""Gives new lines the file's depth and its tabs or spaces, after a match that needed the indentation forgiven."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from math import gcd
+from typing import NamedTuple
+
+from toolkind.text.change import ADDED, REMOVED, Change
+from toolkind.text.rungs import fold, indentation, is_blank
+
+_TAB_WIDTHS = (4, 8, 2, 3, 6, 5, 1)  # likeliest first
+
+
+class Pair(NamedTuple):
+    """An old line's indentation in the request and in the file."""
+
+    asked: str
+    real: str
+
+
+class Indenter:
+    """Learns from a change's old lines how the request's indentation relates to the file's.
+
+    `real` maps rows of the change to the file's lines there, for those whose indentation is evidence.
+    """
+
+    def __init__(self, change: Change, real: dict[int, str]) -> None:
+        self._change = change
+        self._pairs = {row: Pair(_indent(change.lines[row]), _indent(line)) for row, line in real.items()}
+        self._distinct = list(dict.fromkeys(self._pairs.values()))
+        rows = [(tag, _indent(line)) for tag, line in zip(change.tags, change.lines, strict=True) if not is_blank(line)]
+        self._added = {indent for tag, indent in rows if tag == ADDED}
+        self._steps = {len(b) - len(a) for (_, a), (_, b) in pairwise(rows) if "\t" not in a + b}
+        self._unit = _changed_unit(self._distinct, self._added)
+        self._width = min(_TAB_WIDTHS, key=self._misfit) if any("\t" in a + b for a, b in self._distinct) else 4
+        self._uniform = len({self._shift(pair) for pair in self._distinct}) <= 1
+
+    def explains(self, asked: str, real: str) -> bool:
+        """Whether these two lines differ in indentation as one of the old lines does."""
+        shift = self._shift(Pair(_indent(asked), _indent(real)))
+        return any(self._shift(pair) == shift for pair in self._distinct)
+
+    def added_lines(self) -> dict[int, str] | None:
+        """The added rows that move, as they should be written. None if their depth is in doubt."""
+        if all(asked == real for asked, real in self._distinct):
+            return {}
+        if not self._uniform and (scaled := self._scaled()) is not None:
+            return scaled
+        removed = [pair for row, pair in self._pairs.items() if self._change.tags[row] == REMOVED]
+        agreed = removed[0] if len({self._shift(pair) for pair in removed}) == 1 else None
+        known = {asked: real for asked, real in self._distinct} if self._uniform and self._unit else {}
+        moved = {}
+        for run in self._change.runs():
+            guides = self._guides(run, agreed)
+            if guides is None:
+                return None
+            for row, guide in guides.items():
+                line = self._change.lines[row]
+                indent = _indent(line)
+                moved[row] = known.get(indent, self._moved(indent, guide)) + line[len(indent) :]
+        return moved
+
+    def _columns(self, indent: str, width: int = 0) -> int:
+        return len(indent) + indent.count("\t") * ((width or self._width) - 1)
+
+    def _shift(self, pair: Pair, width: int = 0) -> int:
+        return self._columns(pair.real, width) - self._columns(pair.asked, width)
+
+    def _misfit(self, width: int) -> tuple[int, ...]:
+        """How badly a tab of that width explains the old lines. One depth alone leaves room for several widths."""
+        shifts = {self._shift(pair, width) for pair in self._distinct}
+        level = shifts == {0}
+        return len(shifts), min(shifts) % width != 0, not (level and width == 4), width not in self._steps, not level
+
+    def _scaled(self) -> dict[int, str] | None:
+        """The added rows, if the request indents by another number of spaces throughout: two for four, say."""
+        if self._unit or any("\t" in indent for pair in self._distinct for indent in (*pair, *self._added)):
+            return None
+        (asked_base, real_base), *levels = sorted((len(asked), len(real)) for asked, real in self._distinct)
+        asked_step = gcd(*(asked - asked_base for asked, _ in levels))
+        real_step = gcd(*(real - real_base for _, real in levels))
+        if asked_step < 2 or not 2 <= real_step <= 4 or (real_step in self._steps and asked_step not in self._steps):
+            return None
+
+        def scale(depth: int) -> float:
+            return real_base + (depth - asked_base) / asked_step * real_step
+
+        if any(scale(asked) != real for asked, real in levels):
+            return None
+        if any((len(indent) - asked_base) % asked_step or scale(len(indent)) < 0 for indent in self._added):
+            return None
+        tags, lines = self._change.tags, self._change.lines
+        if scale(0) and all(asked == real for row, (asked, real) in self._pairs.items() if tags[row] == REMOVED):
+            return None
+        rows = (row for row, tag in enumerate(tags) if tag == ADDED and not is_blank(lines[row]))
+        return {row: " " * int(scale(len(_indent(lines[row])))) + lines[row].lstrip(" ") for row in rows}
+
+    def _guides(self, run: range, agreed: Pair | None) -> dict[int, Pair] | None:
+        """For each added row of a run, the old line whose shift it takes."""
+        tags, lines = self._change.tags, self._change.lines
+        added = [row for row in run if tags[row] == ADDED and lines[row]]
+        replaced = [row for row in run if row in self._pairs]
+        depths = {_indent(lines[row]) for row in added if not is_blank(lines[row])}
+        if not added:
+            return {}
+        if len({self._shift(self._pairs[row]) for row in replaced}) > 1:
+            return self._guides_line_by_line(added, replaced)
+        guide = (
+            self._pairs[replaced[0]] if replaced else agreed or self._neighbour(run, _indent(lines[added[0]]), depths)
+        )
+        # Lines cannot move left of the margin, and two depths must not become one there.
+        if sum(self._columns(depth) + self._shift(guide) <= 0 for depth in depths) > 1:
+            return None
+        return dict.fromkeys(added, guide)
+
+    def _neighbour(self, run: range, first: str, depths: set[str]) -> Pair:
+        """The kept line that guides an insertion: the next one at the same depth, or else the one above."""
+        sides = (range(run.start - 1, -1, -1), range(run.stop, len(self._change.tags)))
+        near = [pair for side in sides if (pair := self._first_pair(side))]
+        guide = next((pair for pair in near if pair.asked == first), near[0])
+        # Context that lacks a patch's leading space is one column short, while the added lines are right.
+        if self._shift(guide) == 1 and all(len(depth) % 2 == len(guide.real) % 2 for depth in depths):
+            return Pair("", "")
+        return guide
+
+    def _first_pair(self, rows: Iterable[int]) -> Pair | None:
+        return next((self._pairs[row] for row in rows if row in self._pairs), None)
+
+    def _guides_line_by_line(self, added: list[int], replaced: list[int]) -> dict[int, Pair] | None:
+        """Where the replaced lines disagree, a new line follows those at its depth, or those that start as it does."""
+        lines = self._change.lines
+        alike: dict[tuple[str, ...], set[Pair]] = {}
+        for row in replaced:
+            pair = self._pairs[row]
+            for key in ((pair.asked,), (pair.asked, *lines[row].split(None, 1)[:1])):
+                alike.setdefault(key, set()).add(pair)
+        guides: dict[int, Pair] = {}
+        guide = None
+        for row in added:
+            if is_blank(lines[row]):
+                continue
+            indent = _indent(lines[row])
+            options = alike.get((indent, *lines[row].split(None, 1)[:1])) or alike.get((indent,), {guide})
+            if len(options) > 1 or (guide := next(iter(options))) is None:
+                return None
+            guides[row] = guide
+        return guides
+
+    def _moved(self, indent: str, guide: Pair) -> str:
+        shift = self._shift(guide)
+        columns = max(self._columns(indent) + shift, 0)
+        if not self._unit:
+            if guide.real.endswith(guide.asked):
+                return guide.real.removesuffix(guide.asked) + indent
+            if indent.startswith(surplus := guide.asked.removesuffix(guide.real)):
+                return indent.removeprefix(surplus)
+        tabs = columns // self._width if "\t" in (self._unit or indent) else 0
+        return "\t" * tabs + " " * (columns - tabs * self._width)
+
+
+def _indent(line: str) -> str:
+    return fold(indentation(line))
+
+
+def _changed_unit(pairs: list[Pair], added: set[str]) -> str:
+    """A tab or a space, if the file indents with that and the request with the other."""
+    for asked, real in pairs:
+        if not (real.endswith(asked) or asked.endswith(real)):
+            return "\t" if "\t" in real else " "
+    if any(asked not in ("", " ") for asked, _ in pairs):
+        return ""
+    # The old lines were sent flush left, so only the new ones show the request's unit.
+    unit = next((real[0] for asked, real in pairs if real != asked and real), "")
+    return unit if not any(unit in indent[:1] for indent in added) else ""

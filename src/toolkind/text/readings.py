@@ -1,0 +1,108 @@
+"""Other ways to read a request: with one level of escapes taken off, or without pasted line numbers."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from toolkind.text.change import ADDED, Change
+from toolkind.text.lines import flatten
+from toolkind.text.rungs import ESCAPES, EXACT, NUMBERS, QUOTED, is_blank
+
+_ESCAPE = r"""\\([nrt"'`$\\])"""
+_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
+_MAX_LINES_LOOKED_UP = 20
+
+# What follows the number in the output of the read tools, `cat -n` and `grep -n`. An empty line may have lost its blank.
+_SEPARATORS = (r"(?::[a-z]+){0,2}→", r"(?:\t|$)", r":(?: |$)", r":", r" ?\|(?: |$)", r"\|")
+_NUMBER = r"( *)L?(\d{1,9})"
+
+
+class Reading(NamedTuple):
+    change: Change
+    rung: int = EXACT
+    over_escaped: bool = False  # the new text has the old text's surplus escapes, so its meaning is in doubt
+
+
+def other_readings(change: Change, in_file: Callable[[str], bool]) -> Iterator[Reading]:
+    """The readings that differ from the change as it was sent, lowest rung first."""
+    unescaped = list(_unescaped(change, in_file))
+    yield from unescaped
+    for reading in (Reading(change), *unescaped):
+        for unnumbered in _unnumbered(reading.change):
+            yield Reading(unnumbered, NUMBERS, reading.over_escaped)
+
+
+def _unescaped(change: Change, in_file: Callable[[str], bool]) -> Iterator[Reading]:
+    escaped = {line for line in change.old if "\\" in line and re.search(_ESCAPE, line)}
+    if not escaped:
+        return
+    yield _without_escapes(change, escaped)
+    if 1 < len(escaped) <= _MAX_LINES_LOOKED_UP:
+        # Some of the lines may have been copied faithfully, with escapes of the file's own.
+        unknown = {line for line in escaped if not in_file(line)}
+        if unknown and unknown != escaped:
+            yield _without_escapes(change, unknown)
+
+
+def _without_escapes(change: Change, escaped: set[str]) -> Reading:
+    def decoded(line: str) -> str:
+        return (
+            flatten(re.sub(_ESCAPE, lambda found: _CONTROLS.get(found[1], found[1]), line)) if line in escaped else line
+        )
+
+    kinds = set(re.findall(_ESCAPE, "\n".join(escaped)))
+    rows = list(zip(change.tags, change.lines, strict=True))
+    if change.open_end:
+        new = change.new
+        result = Change.between("\n".join(map(decoded, change.old)), "\n".join(new))
+    else:
+        new = [line for tag, line in rows if tag == ADDED]
+        rows = [(tag, part) for tag, line in rows for part in (line if tag == ADDED else decoded(line)).split("\n")]
+        result = Change("".join(tag for tag, _ in rows), [line for _, line in rows])
+    return Reading(result, ESCAPES, any(_is_over_escaped(line, kinds, alone=len(new) == 1) for line in new))
+
+
+def _is_over_escaped(line: str, kinds: set[str], *, alone: bool) -> bool:
+    """Whether a new line looks escaped in the way of the old text, which had these kinds of surplus escapes."""
+    found = set(re.findall(_ESCAPE, line))
+    if not found or not (kinds - _CONTROLS.keys()).isdisjoint(re.sub(_ESCAPE, "", line)):
+        return False  # It has no escapes, or leaves bare a character that the old text escaped.
+    outside_strings = {token[1] for token in re.findall(QUOTED, line) if token[0] == "\\"}
+    return bool(outside_strings & {"n", "t", '"'} or found & (kinds if alone else kinds - {"n"}))
+
+
+def _unnumbered(change: Change) -> Iterator[Change]:
+    old = change.old
+    if not any(line.lstrip(" L")[:1].isdigit() for line in old):
+        return
+    for separator in _SEPARATORS:
+        prefix = re.compile(_NUMBER + separator)
+        if any(map(prefix.match, old)):
+            yield _without_numbers(change, prefix)
+
+
+def _without_numbers(change: Change, prefix: re.Pattern[str]) -> Change:
+    def bare(line: str) -> str:
+        return line[found.end() :] if (found := prefix.match(line)) else line
+
+    old, new = change.old, change.new
+    pasted = [found for line in old if (found := prefix.match(line))]
+    numbers = range(int(pasted[0][2]), int(pasted[-1][2]) + len(new) + 1)
+    padded = any(found[1] for found in pasted)
+    numbered_data = any(prefix.match(bare(line)) for line in old)
+    all_numbered = all(prefix.match(line) for line in new if not is_blank(line))
+
+    def bare_new(line: str) -> str:
+        """New text may hold numbers of its own, as in a table or the keys of a dictionary."""
+        found = prefix.match(line)
+        if not found or (found[1] and not padded):
+            return line
+        if numbered_data and not prefix.match(bare(line)):
+            return bare(line) if all_numbered and len(new) > 1 and int(found[2]) in numbers and line in old else line
+        return bare(line) if all_numbered or int(found[2]) in numbers else line
+
+    if change.open_end:
+        result = Change.between("\n".join(map(bare, old)), "\n".join(map(bare_new, new)))
+        return result._replace(open_start=not prefix.match(old[0]))
+    rows = zip(change.tags, change.lines, strict=True)
+    return change._replace(lines=[bare_new(line) if tag == ADDED else bare(line) for tag, line in rows])
