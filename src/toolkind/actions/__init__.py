@@ -1,0 +1,1 @@
+"""Behaviours, one to a file, in no vendor's words. Each gives a typed outcome or raises a `Failure`."""

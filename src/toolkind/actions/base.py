@@ -1,0 +1,78 @@
+"""The contract of an action: name its paths, work out its effects without causing any, then run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
+
+if TYPE_CHECKING:
+    from toolkind.actions.context import Context
+    from toolkind.backend.base import Change
+    from toolkind.shell import Analysis
+    from toolkind.workspace.paths import Place, Target
+
+Outcome = TypeVar("Outcome", covariant=True)
+
+
+class Command(NamedTuple):
+    """A command line that is about to run."""
+
+    line: str
+    cwd: str
+    analysis: Analysis
+    confined: bool
+    """Whether a sandbox will hold it."""
+    hides_denied: bool = False
+    """Whether that sandbox also hides the files that may not be read."""
+    leaves_sandbox: bool = False
+    """Whether the model asked to run it unconfined."""
+
+
+class Effects(NamedTuple):
+    """All that a call would do. Permission, preview, approval and undo are built on this alone."""
+
+    changes: tuple[Change, ...] = ()
+    """The session commits these before `Plan.run`."""
+    commands: tuple[Command, ...] = ()
+    url: str | None = None
+    opaque: bool = False
+    """Whether it runs code whose effects cannot be worked out, such as a host's tool. Then its kind must decide."""
+    consent: str = ""
+    """Why a person must agree in every mode, if so."""
+    detail: str = ""
+    """What else that person should see, such as a plan."""
+    shown: tuple[Place, ...] = ()
+    """The files whose content the result shows. Their rules follow a successful result."""
+
+
+class Plan(NamedTuple, Generic[Outcome]):
+    effects: Effects
+    run: Callable[[], Outcome]
+    notes: tuple[str, ...] = ()
+    """Remarks for the model, which follow the result in every namespace."""
+
+
+class Action(Protocol[Outcome]):
+    """An immutable value, usually a NamedTuple."""
+
+    def targets(self) -> Sequence[Target]:
+        """The paths to guard before any is opened."""
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Outcome]:
+        """Given a place for each target. It may be called many times, and must give the same effects for the same files."""
+
+
+class Media(NamedTuple):
+    """A picture or a document for the model to look at."""
+
+    mime_type: str
+    data: bytes
+
+    @property
+    def base64(self) -> str:
+        from binascii import b2a_base64
+
+        return b2a_base64(self.data, newline=False).decode()
+
+    def __repr__(self) -> str:
+        return f"<Media {self.mime_type}, {len(self.data)} bytes>"

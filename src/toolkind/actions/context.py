@@ -1,0 +1,22 @@
+"""What an action may use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from toolkind.project.project import Project
+    from toolkind.workspace.anchors import AnchorMemory
+    from toolkind.workspace.workspace import Workspace
+
+Visible = Callable[[str], bool]
+"""Whether the model may see the file at an absolute path. A folder's path ends in `/`."""
+
+
+class Context(NamedTuple):
+    workspace: Workspace
+    visibility: Callable[[], Visible | None]
+    """Gives the test for this call, or None when nothing is hidden."""
+    project: Project
+    anchors: AnchorMemory

@@ -1,0 +1,205 @@
+"""Read a window of a text file, or look at whatever else a path holds."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from toolkind.actions.anchors import show_anchors
+from toolkind.actions.base import Effects, Media, Plan
+from toolkind.actions.blame import blame
+from toolkind.actions.context import Context
+from toolkind.actions.media import MAX_MEDIA_BYTES
+from toolkind.actions.media.notebooks import Cell, parse_notebook
+from toolkind.actions.media.pdf import Pages, pdf_pictures, pdf_text
+from toolkind.actions.media.pictures import Picture, PictureLimits, open_picture, picture_type
+from toolkind.backend.base import Source
+from toolkind.errors import Failure
+from toolkind.text.blocks import Block, block_around
+from toolkind.text.encoding import decode, decode_blocks
+from toolkind.text.window import Window, count_lines, take_window
+from toolkind.workspace.paths import Place, Target
+
+COUNTED_BYTES = 8 << 20
+"""The lines of a larger file are not counted, so that its start is as quick to read as a small file."""
+_MAX_BLOCK_SEARCH_BYTES = 32 << 20
+_NARROW = (
+    "Read a part of it with {offset} and {limit}, or find the part with {search}. For one huge line, use {execute}."
+)
+
+
+class Text(NamedTuple):
+    place: Place
+    window: Window
+    anchors: Sequence[str] = ()
+    """One for each line, the empty last one included, if they were asked for."""
+    extracted: bool = False
+    """Whether it was taken out of a PDF or a deck, and so cannot be edited."""
+
+
+class Folder(NamedTuple):
+    place: Place
+    names: list[str]
+    """Sorted, with `/` after a folder's."""
+
+
+class Cells(NamedTuple):
+    cells: Sequence[Cell]
+    pictures: Sequence[Media]
+
+
+Content = Text | Picture | Pages | Cells | Folder
+
+
+class ReadFile(NamedTuple):
+    path: str
+    first: int = 1
+    """From 1. A negative number counts from the end."""
+    limit: int | None = None
+    budget: int = 100_000
+    """In bytes of text."""
+    width: int | None = None
+    over_budget: Literal["cut", "fail"] = "cut"
+    past_end: Literal["empty", "fail"] = "empty"
+    max_size: int | None = None
+    count: bool = False
+    """Whether the total of lines is wanted even if the window ends early."""
+    block: Block | None = None
+    """Read the block around line `first`, rather than from there on."""
+    anchored: bool = False
+    pictures: PictureLimits | None = None
+    """Without these, pictures, PDFs and decks are binary files like any other."""
+    pages: str | None = None
+    pdf_as_text: bool = False
+    notebooks: bool = False
+    folders: bool = False
+
+    def targets(self) -> Sequence[Target]:
+        return [Target(self.path, "read")]
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Content]:
+        (place,) = places
+        found = context.workspace.backend.stat(place.real) if self.folders else None
+        is_folder = found is not None and found.type == "folder"
+
+        def run() -> Content:
+            with blame(place, context.workspace, context.visibility):
+                return _list(context, place) if is_folder else self._read(context, place)
+
+        return Plan(Effects(shown=() if is_folder else (place,)), run)
+
+    def _read(self, context: Context, place: Place) -> Content:
+        workspace = context.workspace
+        with workspace.backend.open(place.real) as source:
+            # Taken first: if the file changes under the read, the model is not credited with the new version.
+            version = workspace.version_of(source)
+            content = self._media(source, place, workspace.encoding) or self._text(context, source, place)
+        if not isinstance(content, Text) or content.window.lines or content.window.total == 0:
+            workspace.seen.note(place.real, version)
+        return content
+
+    def _text(self, context: Context, source: Source, place: Place) -> Text:
+        size = source.stat.size
+
+        def blocks() -> Iterator[str]:
+            return decode_blocks(source.blocks(), context.workspace.encoding)
+
+        if self.max_size is not None and size > self.max_size:
+            blocks()  # a binary file is better refused as that
+            raise Failure("too_large", f"At {size:,} bytes, it is over the {self.max_size:,} of a whole read.", _NARROW)
+        window = self._window(blocks, count=self.count and size <= COUNTED_BYTES)
+        if not self.anchored:
+            return Text(place, window)
+        numbers = range(window.first, window.first + len(window.with_empty_last_line(self.limit)))
+        return Text(place, window, show_anchors(context, place.real, source, numbers))
+
+    def _window(self, blocks: Callable[[], Iterator[str]], *, count: bool) -> Window:
+        first = self.first if self.first > 0 else max(count_lines(blocks()) + self.first + 1, 1)
+        limit = self.limit
+        if self.block and limit:
+            window = take_window(
+                blocks(), max(first - limit, 1), 2 * limit, budget=_MAX_BLOCK_SEARCH_BYTES, width=self.width
+            )
+            if first <= window.last:
+                block = block_around(window.lines, first - window.first, self.block, limit)
+                first, limit = window.first + block.start, len(block)
+        window = take_window(blocks(), first, limit, budget=self.budget, width=self.width, count=count)
+        if window.over_budget and self.over_budget == "fail":
+            raise Failure("too_large", f"These lines are over the limit of {self.budget // 4:,} tokens.", _NARROW)
+        if self.past_end == "fail" and not window.lines and first > 1:
+            problem = f"The offset {first} is past the end: the file has {window.total} lines."
+            raise Failure("bad_arguments", problem, "Use a smaller {offset}.")
+        return window
+
+    def _media(self, source: Source, place: Place, encoding: str) -> Content | None:
+        if self.pictures is None:
+            return None
+        head = next(source.blocks(), b"")
+        name = place.path.lower()
+        if mime_type := picture_type(head):
+            return open_picture(_whole(source), mime_type, self.pictures)
+        if head.startswith(b"%PDF-") or (name.endswith(".pdf") and b"%PDF-" in head[:1024]):
+            if not self.pdf_as_text:
+                return pdf_pictures(_whole(source), self.pages, self.pictures)
+            return self._extracted(place, pdf_text(_whole(source), self.pages))
+        if name.endswith(".pptx") and head.startswith(b"PK"):
+            from toolkind.actions.media.slides import slide_text
+
+            return self._extracted(place, slide_text(_whole(source)))
+        if self.notebooks and name.endswith(".ipynb"):
+            return self._cells(decode(_whole(source), encoding), self.pictures)
+        return None
+
+    def _extracted(self, place: Place, text: str) -> Text:
+        return Text(place, self._window(lambda: iter([text]), count=True), extracted=True)
+
+    def _cells(self, text: str, limits: PictureLimits) -> Cells | None:
+        try:
+            notebook = parse_notebook(text)
+        except Failure:
+            return None  # its text is what there is to see
+        notebook = notebook._replace(cells=notebook.cells[self.first - 1 :][: self.limit])
+        if sum(len(cell.source) + sum(map(len, cell.output_texts())) for cell in notebook.cells) > self.budget:
+            problem = f"These {len(notebook.cells)} cells are over the limit of {self.budget // 4:,} tokens."
+            raise Failure("too_large", problem, "Read fewer: in a notebook, {offset} and {limit} count cells.")
+        return Cells(notebook.cells, notebook.pictures(limits))
+
+
+class ViewPicture(NamedTuple):
+    path: str
+    limits: PictureLimits
+
+    def targets(self) -> Sequence[Target]:
+        return [Target(self.path, "read")]
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Picture]:
+        (place,) = places
+        workspace = context.workspace
+
+        def run() -> Picture:
+            with blame(place, workspace, context.visibility), workspace.backend.open(place.real) as source:
+                if mime_type := picture_type(next(source.blocks(), b"")):
+                    return open_picture(_whole(source), mime_type, self.limits)
+                raise Failure("wrong_file_type", "This is not a PNG, JPEG, GIF or WebP image.")
+
+        return Plan(Effects(shown=(place,)), run)
+
+
+def _whole(source: Source) -> bytes:
+    if source.stat.size > MAX_MEDIA_BYTES:
+        raise Failure("too_large", f"It is over {MAX_MEDIA_BYTES >> 20} MiB, the limit for this type of file.")
+    return b"".join(source.blocks())
+
+
+def _list(context: Context, place: Place) -> Folder:
+    backend, visible = context.workspace.backend, context.visibility()
+    names = []
+    for name, file_type in sorted(backend.list_folder(place.real), key=lambda entry: (entry.name.lower(), entry.name)):
+        path = f"{place.real}/{name}"
+        if file_type == "link":
+            with suppress(OSError):
+                found = backend.stat(path)
+                file_type = found.type if found else file_type
+        slash = "/" * (file_type == "folder")
+        if visible is None or visible(path + slash):
+            names.append(name + slash)
+    return Folder(place, names)

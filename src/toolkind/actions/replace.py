@@ -1,0 +1,61 @@
+"""Replace quoted text in a file."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from toolkind.actions.base import Effects, Plan
+from toolkind.actions.blame import blame
+from toolkind.actions.context import Context
+from toolkind.errors import Failure
+from toolkind.text.encoding import bom_of
+from toolkind.text.replace import replace
+from toolkind.workspace.draft import Draft
+from toolkind.workspace.paths import Place, Target
+
+
+class Replaced(NamedTuple):
+    place: Place
+    places: int
+    """How many were changed. It is 0 when empty old text filled a new or empty file."""
+
+
+class ReplaceText(NamedTuple):
+    path: str
+    old: str
+    new: str
+    everywhere: bool = False
+
+    def targets(self) -> Sequence[Target]:
+        return [Target(self.path, "write")]
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Replaced]:
+        (place,) = places
+        draft = Draft(context.workspace)
+        with blame(place, context.workspace, context.visibility):
+            count, notes = self._replace(draft, place) if self.old else self._fill(draft, place)
+        return Plan(Effects(draft.changes()), lambda: Replaced(place, count), notes)
+
+    def _replace(self, draft: Draft, place: Place) -> tuple[int, tuple[str, ...]]:
+        if self.old == self.new:
+            raise Failure("bad_arguments", "The old and the new text are the same.", "Make {new_string} differ.")
+        document = draft.open(place)
+        old, new = self.old, self.new
+        if bom_of(document.data) and old.startswith("\ufeff") and len(old) > 1:
+            old = old[1:]
+        edited = replace(document.text, old, new, everywhere=self.everywhere)
+        draft.edit(place, document, edited.text)
+        return edited.places, edited.notes
+
+    def _fill(self, draft: Draft, place: Place) -> tuple[int, tuple[str, ...]]:
+        if draft.get(place) is None:
+            draft.write(place, self.new)
+            return 0, ()
+        document = draft.open(place)
+        if document.text:
+            raise Failure(
+                "exists",
+                "Empty old text only fills a new or empty file, and this one has content.",
+                "To add text, quote the line next to it in {old_string} and repeat that line in {new_string}.",
+            )
+        draft.edit(place, document, self.new)
+        return 0, ()

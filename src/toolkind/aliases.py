@@ -1,0 +1,73 @@
+"""Claude's tool names, which users' agent files, rules and hooks are written in, and what they mean elsewhere."""
+
+from typing import NamedTuple
+
+from toolkind.kinds import ToolKind
+
+
+class Alias(NamedTuple):
+    name: str
+    """Today's name, where Claude has had several."""
+    kind: ToolKind
+    tools: tuple[str, ...] = ()
+    """The tools of all namespaces that do this job."""
+    companions: tuple[str, ...] = ()
+    """Tools that come and go with those, though none of them could stand in for one."""
+
+
+_TASK_OUTPUT = ("get_command_or_subagent_output", "wait_commands_or_subagents", "write_stdin")
+
+_CURRENT = (
+    Alias("Read", ToolKind.READ, ("Read", "read", "read_file", "hashline_read"), ("view_image",)),
+    Alias("Write", ToolKind.WRITE, ("Write", "write", "apply_patch")),
+    Alias("Edit", ToolKind.EDIT, ("Edit", "edit", "search_replace", "hashline_edit", "apply_patch")),
+    Alias("NotebookEdit", ToolKind.EDIT, ("NotebookEdit",)),
+    Alias(
+        "Bash",
+        ToolKind.EXECUTE,
+        ("Bash", "bash", "run_terminal_command", "run_terminal_cmd", "exec_command"),
+        ("monitor", "kill_command_or_subagent", *_TASK_OUTPUT),
+    ),
+    Alias("PowerShell", ToolKind.EXECUTE),
+    Alias("Grep", ToolKind.SEARCH, ("Grep", "grep", "hashline_grep", "grep_files")),
+    Alias("Glob", ToolKind.LIST, ("Glob", "glob", "list_dir")),
+    Alias("LSP", ToolKind.LSP),
+    Alias("WebSearch", ToolKind.WEB_SEARCH, ("WebSearch", "websearch", "web_search")),
+    Alias("WebFetch", ToolKind.WEB_FETCH, ("WebFetch", "webfetch", "web_fetch")),
+    Alias("DeployApp", ToolKind.DEPLOY_APP),
+    Alias(
+        "TodoWrite",
+        ToolKind.PLAN,
+        ("TodoWrite", "todowrite", "todo_write", "update_plan", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate"),
+    ),
+    Alias("AskUserQuestion", ToolKind.ASK_USER, ("AskUserQuestion", "question", "ask_user_question")),
+    Alias("TaskOutput", ToolKind.BACKGROUND_TASK_ACTION, _TASK_OUTPUT),
+    Alias("TaskStop", ToolKind.KILL_TASK_ACTION, ("TaskStop", "kill_command_or_subagent")),
+    Alias("Skill", ToolKind.SKILL, ("Skill", "skill")),
+    Alias("ToolSearch", ToolKind.SEARCH_TOOL),
+    Alias("Agent", ToolKind.TASK, ("Agent", "task", "spawn_subagent")),
+    Alias("EnterPlanMode", ToolKind.ENTER_PLAN, ("EnterPlanMode", "enter_plan_mode")),
+    Alias("ExitPlanMode", ToolKind.EXIT_PLAN, ("ExitPlanMode", "exit_plan_mode")),
+    Alias("CronCreate", ToolKind.OTHER),
+    Alias("CronDelete", ToolKind.OTHER),
+    Alias("CronList", ToolKind.OTHER),
+    Alias("ListMcpResourcesTool", ToolKind.OTHER),
+)
+_FORMER = {
+    "MultiEdit": "Edit",
+    "LS": "Glob",
+    "BashOutput": "TaskOutput",
+    "BashOutputTool": "TaskOutput",
+    "AgentOutputTool": "TaskOutput",
+    "KillShell": "TaskStop",
+    "KillBash": "TaskStop",
+    "Task": "Agent",
+}
+
+ALIASES: dict[str, Alias] = {alias.name: alias for alias in _CURRENT}
+ALIASES |= {former: ALIASES[current] for former, current in _FORMER.items()}
+
+
+def claude_names(tool: str) -> frozenset[str]:
+    """Today's Claude names for the jobs that a tool does: `apply_patch` gives Edit and Write."""
+    return frozenset(alias.name for alias in _CURRENT if tool in alias.tools)

@@ -1,0 +1,1 @@
+"""Where files and commands live: the seam, and its local and remote forms."""

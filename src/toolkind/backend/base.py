@@ -1,0 +1,122 @@
+"""The seam. Paths are absolute POSIX strings on the backend's side, and trouble with one is an `OSError`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Literal, NamedTuple, Protocol
+
+FileType = Literal["file", "folder", "link", "special"]
+
+
+class Stat(NamedTuple):
+    type: FileType
+    size: int
+    mode: int
+    mtime_ns: int
+
+
+class Entry(NamedTuple):
+    name: str
+    type: FileType
+
+
+class File(NamedTuple):
+    """A file's whole state. A link's data is its target. A mode of None means the default for new files."""
+
+    data: bytes
+    mode: int | None = None
+    is_link: bool = False
+    mtime_ns: int | None = None
+    writable: bool = True
+
+
+class Change(NamedTuple):
+    """One file before and after. None means that it does not exist."""
+
+    path: str
+    """Absolute, with links resolved."""
+    name: str
+    """For people: relative to the workspace where it lies inside."""
+    old: File | None
+    new: File | None
+
+    @property
+    def before(self) -> bytes | None:
+        return self.old.data if self.old else None
+
+    @property
+    def after(self) -> bytes | None:
+        return self.new.data if self.new else None
+
+    def __repr__(self) -> str:
+        return f"<Change {'create' if not self.old else 'update' if self.new else 'delete'} {self.name}>"
+
+
+class Conflict(Exception):
+    """Another program changed a file between its reading and the commit. Nothing was written."""
+
+
+class TooLarge(OSError):
+    """A file is larger than the caller is willing to load."""
+
+
+class NotAFile(OSError):
+    """The path names a pipe, socket or device. A folder is an `IsADirectoryError`."""
+
+
+class Source(Protocol):
+    """A regular file that is open for reading."""
+
+    @property
+    def stat(self) -> Stat: ...
+
+    def blocks(self) -> Iterator[bytes]:
+        """The content from its start, each time that this is called. It is fetched as it is consumed."""
+
+
+class Backend(ABC):
+    """All that toolkind does to the world goes through one of these."""
+
+    @abstractmethod
+    def resolve(self, paths: Sequence[str]) -> list[str]:
+        """Each path with its links and `..` resolved, whether or not it exists."""
+
+    @abstractmethod
+    def stat(self, path: str) -> Stat | None:
+        """What is at `path`, with links followed, or None."""
+
+    @abstractmethod
+    def list_folder(self, path: str) -> list[Entry]:
+        """A folder's entries, in any order, with links not followed."""
+
+    @abstractmethod
+    def open(self, path: str) -> AbstractContextManager[Source]:
+        """Open a regular file. This never waits on a pipe or a device."""
+
+    @abstractmethod
+    def load(self, path: str, limit: int) -> File | None:
+        """A whole file, or the link itself if `path` is one, or None. Over `limit` bytes it raises `TooLarge`."""
+
+    @abstractmethod
+    def commit(self, changes: Sequence[Change], prune: Sequence[str] = ()) -> list[str]:
+        """Make all the changes, in order and each atomically, or none. Gives the folders that had to be made.
+
+        Raises `Conflict` if a file is no longer as its change found it. The folders in `prune` go if left empty.
+        """
+
+    @abstractmethod
+    def lock(self, paths: Sequence[str]) -> AbstractContextManager[object]:
+        """Keep other threads and processes from changing these files through toolkind."""
+
+    @abstractmethod
+    def make_scratch(self) -> str:
+        """A new private temporary folder, as a resolved path."""
+
+    @abstractmethod
+    def remove_scratch(self, path: str) -> None: ...
+
+    def visit(self) -> AbstractContextManager[object]:
+        """Brackets one tool call in one thread. Within it, a backend with slow round trips may reuse what it learns."""
+        return nullcontext()

@@ -1,0 +1,117 @@
+"""The backend for this machine."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from toolkind.backend.base import Backend, Change, Entry, File, FileType, NotAFile, Source, Stat, TooLarge
+from toolkind.backend.transaction import commit, nearest_folder
+
+_BLOCK_BYTES = 1 << 16
+_TYPES: dict[int, FileType] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
+
+
+def _stat(result: os.stat_result) -> Stat:
+    file_type = _TYPES.get(stat.S_IFMT(result.st_mode), "special")
+    return Stat(file_type, result.st_size, stat.S_IMODE(result.st_mode), result.st_mtime_ns)
+
+
+def _entry_type(entry: os.DirEntry[str]) -> FileType:
+    return "link" if entry.is_symlink() else "folder" if entry.is_dir() else "file" if entry.is_file() else "special"
+
+
+def _open_regular(path: str, found: Stat) -> int:
+    if found.type == "folder":
+        raise IsADirectoryError(path)
+    if found.type != "file":
+        raise NotAFile(path)
+    return os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+
+
+class _OpenFile(NamedTuple):
+    descriptor: int
+    stat: Stat
+
+    def blocks(self) -> Iterator[bytes]:
+        offset = 0
+        while block := os.pread(self.descriptor, _BLOCK_BYTES, offset):
+            offset += len(block)
+            yield block
+
+
+class LocalBackend(Backend):
+    def resolve(self, paths: Sequence[str]) -> list[str]:
+        return [os.path.realpath(path) for path in paths]
+
+    def stat(self, path: str) -> Stat | None:
+        try:
+            return _stat(os.stat(path))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def list_folder(self, path: str) -> list[Entry]:
+        with os.scandir(path) as entries:
+            return [Entry(entry.name, _entry_type(entry)) for entry in entries]
+
+    @contextmanager
+    def open(self, path: str) -> Iterator[Source]:
+        descriptor = _open_regular(path, _stat(os.stat(path)))
+        try:
+            yield _OpenFile(descriptor, _stat(os.fstat(descriptor)))
+        finally:
+            os.close(descriptor)
+
+    def load(self, path: str, limit: int) -> File | None:
+        try:
+            found = _stat(os.lstat(path))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        if found.type == "link":
+            return File(os.fsencode(os.readlink(path)), is_link=True, mtime_ns=found.mtime_ns)
+        if found.size > limit:
+            raise TooLarge(path)
+        with open(_open_regular(path, found), "rb", buffering=0) as file:
+            # The mode is looked at too, since root may write anything and a rename asks nobody.
+            writable = bool(found.mode & 0o222) and os.access(path, os.W_OK)
+            return File(file.readall(), found.mode, mtime_ns=found.mtime_ns, writable=writable)
+
+    def commit(self, changes: Sequence[Change], prune: Sequence[str] = ()) -> list[str]:
+        made = commit(changes)
+        for folder in reversed(prune):
+            with suppress(OSError):
+                os.rmdir(folder)
+        return made
+
+    @contextmanager
+    def lock(self, paths: Sequence[str]) -> Iterator[None]:
+        # The folder is locked, since a write replaces the file. That needs no lock file, and
+        # holds between sessions whose roots differ. A fixed order rules out deadlock.
+        folders: dict[tuple[int, int], int] = {}
+        try:
+            for folder in {nearest_folder(path) for path in paths}:
+                descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+                found = os.fstat(descriptor)
+                if folders.setdefault((found.st_dev, found.st_ino), descriptor) != descriptor:
+                    os.close(descriptor)
+            for _, descriptor in sorted(folders.items()):
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            for descriptor in folders.values():
+                fcntl.flock(descriptor, fcntl.LOCK_UN)  # a child forked meanwhile shares the descriptor
+                os.close(descriptor)
+
+    def make_scratch(self) -> str:
+        import tempfile
+
+        return os.path.realpath(tempfile.mkdtemp(prefix="toolkind-"))
+
+    def remove_scratch(self, path: str) -> None:
+        import shutil
+
+        shutil.rmtree(path, ignore_errors=True)

@@ -1,0 +1,61 @@
+"""What can go wrong, by who must act: the model, the user or the harness."""
+
+from typing import Literal, NamedTuple
+
+ErrorCode = Literal[
+    "unknown_tool",
+    "bad_arguments",
+    "bad_patch",
+    "bad_pattern",
+    "not_found",
+    "wrong_file_type",
+    "binary",
+    "encoding",
+    "too_large",
+    "no_match",
+    "ambiguous",
+    "exists",
+    "not_seen",
+    "stale",
+    "denied",
+    "not_approved",
+    "unavailable",
+    "timeout",
+    "command_failed",
+    "io",
+    "failed",
+]
+
+
+class Failure(Exception):
+    """A model's mistake. The session turns it into a result with `is_error`.
+
+    `problem` says what is wrong and may quote the request. `excerpt` shows the file's own text, and is withheld when
+    the model may not read that file. `advice` says what to do next: it is a constant, in which `{read}` or
+    `{replace_all}` stands for the session's name of that kind of tool or of that parameter.
+    """
+
+    def __init__(self, code: ErrorCode, problem: str, advice: str = "", excerpt: str = "") -> None:
+        super().__init__(code, problem, advice, excerpt)
+        self.code: ErrorCode = code
+        self.problem = problem
+        self.advice = advice
+        self.excerpt = excerpt
+
+    def __str__(self) -> str:
+        return "\n".join(filter(None, (self.problem, self.excerpt, self.advice)))
+
+
+class Problem(NamedTuple):
+    """Something in the user's files or settings that was left out or looks mistaken. It is reported to the host."""
+
+    source: str
+    message: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.source}{f':{self.line}' if self.line else ''}: {self.message}"
+
+
+class BackendLost(Exception):
+    """The place where the files live cannot be reached. No model can mend that, so it is raised to the harness."""

@@ -1,0 +1,148 @@
+"""The vocabulary that all namespaces share: what a tool is for, and whose spelling it has."""
+
+from enum import StrEnum
+from typing import assert_never
+
+
+class ToolKind(StrEnum):
+    """What a tool is for. The value is the wire spelling, and an unknown string parses as `other`."""
+
+    READ = "read"
+    EDIT = "edit"
+    DELETE = "delete"
+    LIST_DIR = "list_dir"
+    WRITE = "write"
+    MOVE = "move"
+    SEARCH = "search"
+    LSP = "lsp"
+    EXECUTE = "execute"
+    PLAN = "plan"
+    WEB_SEARCH = "web_search"
+    WEB_FETCH = "web_fetch"
+    BACKGROUND_TASK_ACTION = "background_task_action"
+    WAIT_TASKS_ACTION = "wait_tasks_action"
+    KILL_TASK_ACTION = "kill_task_action"
+    LIST = "list"
+    SKILL = "skill"
+    MEMORY_SEARCH = "memory_search"
+    MEMORY_GET = "memory_get"
+    TASK = "task"
+    ENTER_PLAN = "enter_plan"
+    EXIT_PLAN = "exit_plan"
+    ASK_USER = "ask_user"
+    IMAGE_GEN = "image_gen"
+    VIDEO_GEN = "video_gen"
+    IMAGE_TO_VIDEO = "image_to_video"
+    REFERENCE_TO_VIDEO = "reference_to_video"
+    DEPLOY_APP = "deploy_app"
+    SEARCH_TOOL = "search_tool"
+    USE_TOOL = "use_tool"
+    MONITOR = "monitor"
+    GOAL_UPDATE = "goal_update"
+    WORKFLOW = "workflow"
+    OTHER = "other"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "ToolKind | None":
+        return cls.OTHER if isinstance(value, str) else None
+
+    @property
+    def presentation_name(self) -> str:
+        """The label under which a user interface groups tools of this kind."""
+        return self._traits()[0]
+
+    @property
+    def is_read_only(self) -> bool:
+        """A default, which a tool may override. Permission follows a call's effects instead."""
+        return self._traits()[1]
+
+    def _traits(self) -> tuple[str, bool]:
+        # A match rather than a table, so that the type checker notices a kind without an entry.
+        match self:
+            case ToolKind.READ:
+                return "Read", True
+            case ToolKind.EDIT:
+                return "Edit", False
+            case ToolKind.DELETE:
+                return "Delete", False
+            case ToolKind.LIST_DIR | ToolKind.LIST:
+                return "List Files", True
+            case ToolKind.WRITE:
+                return "Write", False
+            case ToolKind.MOVE:
+                return "Move", False
+            case ToolKind.SEARCH:
+                return "Search", True
+            case ToolKind.LSP:
+                return "Code Intelligence", True
+            case ToolKind.EXECUTE:
+                return "Run Command", False
+            case ToolKind.PLAN:
+                return "Plan", False
+            case ToolKind.WEB_SEARCH:
+                return "Web Search", True
+            case ToolKind.WEB_FETCH:
+                return "Web Fetch", True
+            case ToolKind.BACKGROUND_TASK_ACTION:
+                return "Background Task", False
+            case ToolKind.WAIT_TASKS_ACTION:
+                return "Wait for Tasks", False
+            case ToolKind.KILL_TASK_ACTION:
+                return "Kill Task", False
+            case ToolKind.SKILL:
+                return "Skill", False
+            case ToolKind.MEMORY_SEARCH:
+                return "Memory Search", True
+            case ToolKind.MEMORY_GET:
+                return "Memory Read", True
+            case ToolKind.TASK:
+                return "Subagent", False
+            case ToolKind.ENTER_PLAN:
+                return "Enter Plan Mode", True
+            case ToolKind.EXIT_PLAN:
+                return "Exit Plan Mode", True
+            case ToolKind.ASK_USER:
+                return "Ask User", True
+            case ToolKind.IMAGE_GEN:
+                return "Generate Image", False
+            case ToolKind.VIDEO_GEN | ToolKind.IMAGE_TO_VIDEO | ToolKind.REFERENCE_TO_VIDEO:
+                return "Generate Video", False
+            case ToolKind.DEPLOY_APP:
+                return "Deploy App", False
+            case ToolKind.SEARCH_TOOL:
+                return "Search Tools", False
+            case ToolKind.USE_TOOL:
+                return "Use Tool", False
+            case ToolKind.MONITOR:
+                return "Monitor", False
+            case ToolKind.GOAL_UPDATE:
+                return "Update Goal", False
+            case ToolKind.WORKFLOW:
+                return "Workflow", False
+            case ToolKind.OTHER:
+                return "Tool", False
+            case _:
+                assert_never(self)
+
+
+class Namespace(StrEnum):
+    """A family of tools as a model learned them. `GrokBuild` and `grok-build` parse as `grok_build`."""
+
+    GROK_BUILD = "grok_build"
+    GROK_BUILD_CONCISE = "grok_build_concise"
+    GROK_BUILD_HASHLINE = "grok_build_hashline"
+    CODEX = "codex"
+    OPENCODE = "opencode"
+    CLAUDE = "claude"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "Namespace":
+        for namespace in cls:
+            if bare(namespace) == bare(str(value)):
+                return namespace
+        raise ValueError(f"Unknown namespace {value!r}. Choose one of: {', '.join(cls)}.")
+
+
+def bare(name: str) -> str:
+    """A name without its letter case and separators, so that `filePath` equals `file_path`."""
+    return name.strip().lower().replace("_", "").replace("-", "")

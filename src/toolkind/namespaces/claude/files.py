@@ -1,0 +1,176 @@
+"""Reading and changing files and notebooks."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from toolkind.actions.edit_cell import EditCell
+from toolkind.actions.media.notebooks import Cell
+from toolkind.actions.media.pdf import MAX_PAGES, MAX_PAGES_UNASKED, Pages
+from toolkind.actions.media.pictures import Picture, PictureLimits
+from toolkind.actions.read import Cells, Content, ReadFile, Text
+from toolkind.actions.replace import Replaced, ReplaceText
+from toolkind.actions.write import WriteFile, Written
+from toolkind.errors import Failure
+from toolkind.kinds import ToolKind
+from toolkind.tools.names import Names
+from toolkind.tools.numbering import numbered
+from toolkind.tools.schema import Parameters
+from toolkind.tools.tool import Reply, Tool
+
+_MAX_TOKENS = 25_000
+_MAX_WHOLE_KB = 256
+_LARGE_MB = 4
+
+
+class ReadParameters(Parameters):
+    file_path: str
+    offset: int | None = Field(None, description="First line, from 1.")
+    limit: int | None = Field(None, description="Number of lines.")
+    pages: str | None = Field(None, coerce_numbers_to_str=True, description='PDF pages, such as "1-5".')
+    allow_large: bool | None = Field(None, description=f"Raise the size limits to {_LARGE_MB} MB.")
+
+
+def _read_action(arguments: ReadParameters) -> ReadFile:
+    first, limit = max(arguments.offset or 1, 1), max(arguments.limit or 0, 0) or None
+    is_whole = first == 1 and limit is None
+    return ReadFile(
+        arguments.file_path,
+        first,
+        limit,
+        budget=_LARGE_MB << 20 if arguments.allow_large else 4 * _MAX_TOKENS,
+        over_budget="fail" if limit else "cut",
+        max_size=_MAX_WHOLE_KB << 10 if is_whole and not arguments.allow_large else None,
+        pictures=PictureLimits(),
+        pages=arguments.pages,
+        notebooks=True,
+    )
+
+
+def _render_read(arguments: ReadParameters, content: Content, names: Names) -> str | Reply:
+    if isinstance(content, Picture):
+        return Reply("", media=[content.media])
+    if isinstance(content, Pages):
+        pages = ", ".join(map(str, content.numbers))
+        return Reply(f"{arguments.file_path}: pages {pages} of {content.total}.", media=content.pictures)
+    if isinstance(content, Cells):
+        return Reply("\n".join(map(_render_cell, content.cells)) or _remind("No cells."), media=content.pictures)
+    assert isinstance(content, Text)
+    action, window = _read_action(arguments), content.window
+    lines = window.with_empty_last_line(action.limit)
+    if window.total == 0:
+        return _remind("The file exists, but it is empty.")
+    if not window.lines:
+        return _remind(f"The file has only {window.total} lines, so there is nothing at line {window.first}.")
+    text = numbered(lines, window.first, "%d\t%s", action.budget, "... [line cut]")
+    if window.over_budget and window.more:
+        text += "\n\n" + _remind(f"The read stopped at its size limit. Go on with {names['offset']}={window.last + 1}.")
+    return text
+
+
+def _remind(text: str) -> str:
+    return f"<system-reminder>{text}</system-reminder>"
+
+
+def _render_cell(cell: Cell) -> str:
+    label = "" if cell.type == "code" else f"<cell_type>{cell.type}</cell_type>"
+    return "\n\n".join([f'<cell id="{cell.id}">{label}{cell.source}</cell id="{cell.id}">', *cell.output_texts()])
+
+
+READ = Tool(
+    "Read",
+    ToolKind.READ,
+    "Read a file. Each line comes as its number, a tab and its text. "
+    f"A read holds up to {_MAX_TOKENS:,} tokens, and a file over {_MAX_WHOLE_KB} KB needs {{offset}} and {{limit}}. "
+    f"Also shows images, notebooks (as cells) and PDFs; above {MAX_PAGES_UNASKED} pages, "
+    f"choose up to {MAX_PAGES} with {{pages}}. It does not list directories.",
+    ReadParameters,
+    _read_action,
+    _render_read,
+)
+
+
+class EditParameters(Parameters):
+    file_path: str
+    old_string: str
+    new_string: str
+    replace_all: bool = False
+
+
+def _edit_action(arguments: EditParameters) -> ReplaceText:
+    if arguments.old_string and arguments.file_path.lower().endswith(".ipynb"):
+        # A read showed its cells, and text quoted from those would break the JSON beneath.
+        raise Failure("wrong_file_type", f"{arguments.file_path} is a notebook.", "Change it with NotebookEdit.")
+    return ReplaceText(arguments.file_path, arguments.old_string, arguments.new_string, arguments.replace_all)
+
+
+def _render_edit(arguments: EditParameters, replaced: Replaced, _: Names) -> str:
+    if replaced.places > 1:
+        return f"The file {arguments.file_path} has been updated. All {replaced.places} occurrences were replaced."
+    return f"The file {arguments.file_path} has been {'updated' if replaced.places else 'created'} successfully."
+
+
+EDIT = Tool(
+    "Edit",
+    ToolKind.EDIT,
+    "Replace {old_string} by {new_string} in a file. Quote the file exactly, without the line numbers of {read}, and "
+    "with enough lines to match one place only, or set {replace_all}. An empty {old_string} creates a new file.",
+    EditParameters,
+    _edit_action,
+    _render_edit,
+)
+
+
+class WriteParameters(Parameters):
+    file_path: str
+    content: str
+
+
+def _render_write(arguments: WriteParameters, written: Written, _: Names) -> str:
+    if written.created:
+        return f"File created successfully at: {arguments.file_path}"
+    return f"The file {arguments.file_path} has been updated successfully."
+
+
+WRITE = Tool(
+    "Write",
+    ToolKind.WRITE,
+    "Create a file and its folders, or replace the whole of one that you have read with {read}. "
+    "For a partial change, use {edit}.",
+    WriteParameters,
+    lambda arguments: WriteFile(arguments.file_path, arguments.content),
+    _render_write,
+)
+
+
+class NotebookParameters(Parameters):
+    notebook_path: str
+    cell_id: str | None = Field(None, coerce_numbers_to_str=True)
+    new_source: str
+    cell_type: Literal["code", "markdown"] | None = None
+    edit_mode: Literal["replace", "insert", "delete"] | None = None
+
+
+def _render_notebook(arguments: NotebookParameters, cell_id: str, _: Names) -> str:
+    verb = {"insert": "Inserted", "delete": "Deleted"}.get(arguments.edit_mode or "", "Updated")
+    return f"{verb} cell {cell_id}"
+
+
+NOTEBOOK_EDIT = Tool(
+    "NotebookEdit",
+    ToolKind.EDIT,
+    "Change one cell of a Jupyter notebook, by the id that {read} shows: replace its source (the default, which "
+    "clears its outputs), delete it, or insert a new cell after it. An insert needs {cell_type}, and without "
+    "{cell_id} goes to the top.",
+    NotebookParameters,
+    lambda arguments: EditCell(
+        arguments.notebook_path,
+        arguments.edit_mode or "replace",
+        arguments.cell_id,
+        arguments.new_source,
+        arguments.cell_type,
+    ),
+    _render_notebook,
+)
+
+TOOLS = (READ, EDIT, WRITE, NOTEBOOK_EDIT)

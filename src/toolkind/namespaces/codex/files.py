@@ -1,0 +1,110 @@
+"""Reading and changing files."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from toolkind.actions.media.pictures import PictureLimits
+from toolkind.actions.patch import ApplyPatch, Patched
+from toolkind.actions.read import Content, ReadFile, Text, ViewPicture
+from toolkind.kinds import ToolKind
+from toolkind.text.blocks import Block
+from toolkind.tools.names import Names
+from toolkind.tools.numbering import numbered
+from toolkind.tools.patch_language import PATCH_LANGUAGE
+from toolkind.tools.schema import Count, Parameters
+from toolkind.tools.tool import Reply, Tool
+
+_DEFAULT_LINES = 2000
+_MAX_WIDTH = 500
+_MAX_KB = 256
+_MAX_SIDE = 2048
+
+Positive = Annotated[Count, Field(ge=1)]
+
+
+class PatchParameters(Parameters):
+    input: str = Field(description="The whole patch.")
+
+
+def patch_report(patched: Patched) -> str:
+    # Codex rounds the time to tenths of a second, and a patch takes milliseconds.
+    return f"Exit code: 0\nWall time: 0 seconds\nOutput:\n{patched.summary()}"
+
+
+APPLY_PATCH = Tool(
+    "apply_patch",
+    ToolKind.EDIT,
+    PATCH_LANGUAGE,
+    PatchParameters,
+    lambda arguments: ApplyPatch.parse(arguments.input),
+    lambda _, patched, __: patch_report(patched),
+    freeform=True,
+)
+
+
+class Indentation(Parameters):
+    anchor_line: Positive | None = Field(None, description="A line inside the block. Default: offset.")
+    max_levels: Annotated[Count, Field(ge=0)] | None = Field(None, description="Levels to go out. Default: all.")
+    include_siblings: bool = Field(False, description="Also the other blocks at that level.")
+    include_header: bool = Field(True, description="Also the comments above the block.")
+    max_lines: Positive | None = None
+
+
+class ReadParameters(Parameters):
+    file_path: str
+    offset: Positive = Field(1, description="First line, from 1.")
+    limit: Positive = _DEFAULT_LINES
+    mode: Literal["slice", "indentation"] = "slice"
+    indentation: Indentation | None = None
+
+
+def _read_action(arguments: ReadParameters) -> ReadFile:
+    read = ReadFile(
+        arguments.file_path, arguments.offset, arguments.limit, budget=_MAX_KB << 10, width=_MAX_WIDTH, past_end="fail"
+    )
+    if arguments.mode == "slice":
+        return read
+    options = arguments.indentation or Indentation()
+    return read._replace(
+        first=options.anchor_line or arguments.offset,
+        limit=min(arguments.limit, options.max_lines or arguments.limit),
+        block=Block(options.max_levels or 0, options.include_siblings, options.include_header),
+    )
+
+
+def _render_read(arguments: ReadParameters, content: Content, names: Names) -> str:
+    assert isinstance(content, Text)
+    window = content.window
+    text = numbered(window.lines, window.first, "L%d: %s", _MAX_WIDTH, "… [line cut]")
+    stopped_short = window.over_budget or (arguments.mode == "slice" and "limit" not in arguments.model_fields_set)
+    if window.more and stopped_short:
+        text += f"\n\n[More lines follow. Continue with {names['offset']}={window.last + 1}.]"
+    return text or "The file is empty."
+
+
+READ_FILE = Tool(
+    "read_file",
+    ToolKind.READ,
+    f"Read a text file as `L12: text` lines, each cut at {_MAX_WIDTH} characters, and {_MAX_KB} KB in all. "
+    "{mode} slice gives {limit} lines from {offset}; indentation gives the block of code around a line.",
+    ReadParameters,
+    _read_action,
+    _render_read,
+)
+
+
+class ImageParameters(Parameters):
+    path: str
+
+
+VIEW_IMAGE = Tool(
+    "view_image",
+    ToolKind.READ,
+    "Look at a PNG, JPEG, GIF or WebP file.",
+    ImageParameters,
+    lambda arguments: ViewPicture(arguments.path, PictureLimits(side=_MAX_SIDE, pixels=_MAX_SIDE**2)),
+    lambda _, picture, __: Reply("", media=[picture.media]),
+)
+
+TOOLS = (APPLY_PATCH, READ_FILE, VIEW_IMAGE)

@@ -1,0 +1,144 @@
+"""Reading and changing files."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from toolkind.actions.media.pdf import MAX_PAGES, Pages
+from toolkind.actions.media.pictures import Picture, PictureLimits
+from toolkind.actions.read import Content, ReadFile, Text
+from toolkind.actions.replace import Replaced, ReplaceText
+from toolkind.actions.write import WriteFile, Written
+from toolkind.errors import Failure
+from toolkind.kinds import ToolKind
+from toolkind.tools.names import Names
+from toolkind.tools.schema import Nullable, Parameters
+from toolkind.tools.tool import Reply, Tool
+
+MAX_LINES = 1000
+MAX_TOKENS = 25_000
+_PICTURES = PictureLimits(side=2000, pixels=1 << 20, base64_bytes=768 << 10)
+_SMALLEST_SIDE = 8
+
+
+class ReadParameters(Parameters):
+    target_file: str
+    offset: int = Field(1, description="First line, from 1. Negative counts from the end.")
+    limit: int | None = Field(None, ge=0, description="Number of lines.")
+    pages: Annotated[Nullable[str], Field(coerce_numbers_to_str=True, description='PDF: "3", "1-5" or "10-".')] = None
+    format: Annotated[Nullable[str], Field(description='PDF: "image" (default) or "text".')] = None
+
+
+def _line_limit(arguments: ReadParameters) -> int:
+    return MAX_LINES if arguments.limit is None else min(arguments.limit, MAX_LINES)
+
+
+def read_action(arguments: ReadParameters) -> ReadFile:
+    form = (arguments.format or "image").lower()
+    if form not in ("image", "text"):
+        raise Failure("bad_arguments", f"The format {form[:40]!r} is neither image nor text.")
+    limit = _line_limit(arguments)
+    return ReadFile(
+        arguments.target_file,
+        arguments.offset or 1,
+        limit,
+        budget=4 * MAX_TOKENS,
+        over_budget="fail",
+        count=limit == MAX_LINES,
+        pictures=_PICTURES,
+        pages=arguments.pages,
+        pdf_as_text=form == "text",
+    )
+
+
+def _render_read(arguments: ReadParameters, content: Content, names: Names) -> str | Reply:
+    path = arguments.target_file
+    if isinstance(content, Picture):
+        if min(content.width, content.height) < _SMALLEST_SIDE:
+            return f"The image {path} has only {content.width}x{content.height} pixels, too small to show."
+        return Reply(f"Read image file: {path}", media=[content.media])
+    if isinstance(content, Pages):
+        text = f"Read PDF file: {path} ({len(content.pictures)} pages rendered, {content.total} total)"
+        return Reply(text, media=content.pictures)
+    assert isinstance(content, Text)
+    return _render_text(arguments, content, names)
+
+
+def _render_text(arguments: ReadParameters, text: Text, names: Names) -> str:
+    window = text.window
+    lines = window.with_empty_last_line(_line_limit(arguments))
+    if window.total == 0:
+        return "File is empty."
+    if not lines:
+        return "No lines were returned." + (f" The file has {window.total} lines." if window.total else "")
+    if text.anchors:
+        lines = [f"{anchor}→{line}" for anchor, line in zip(text.anchors, lines, strict=False)]
+    else:
+        lines = lines.copy()
+        numbered = range(len(lines)) if text.extracted else {0, *range(-window.first % 10, len(lines), 10)}
+        for index in numbered:
+            lines[index] = f"{window.first + index}→{lines[index]}"
+    if window.more and _line_limit(arguments) == MAX_LINES:
+        size = f"The file has {window.total} lines" if window.total else "More lines follow"
+        lines.append(f"\n[{size}. Continue with {names['offset']}={window.last + 1}.]")
+    return "\n".join(lines)
+
+
+READ = Tool(
+    "read_file",
+    ToolKind.READ,
+    f"Read a file, by a relative or absolute path. Gives up to {MAX_LINES} lines and {MAX_TOKENS:,} tokens; page with "
+    "{offset} and {limit}. The first line and every tenth start with `N→`, which is not part of the file. "
+    f"Also shows images, PDFs ({MAX_PAGES} pages at a time) and .pptx text.",
+    ReadParameters,
+    read_action,
+    _render_read,
+)
+
+
+class ReplaceParameters(Parameters):
+    file_path: str
+    old_string: str
+    new_string: str
+    replace_all: bool = False
+
+
+def _render_replace(arguments: ReplaceParameters, replaced: Replaced, _: Names) -> str:
+    if replaced.places > 1:
+        return f"The file {arguments.file_path} has been updated. All occurrences were successfully replaced."
+    return f"The file {arguments.file_path} has been {'updated' if replaced.places else 'created'} successfully."
+
+
+REPLACE = Tool(
+    "search_replace",
+    ToolKind.EDIT,
+    "Replace {old_string} by {new_string} in a file. Quote the file exactly, without `N→` prefixes, and with enough "
+    "lines around the change to match one place only, or set {replace_all}. An empty {old_string} creates a new file.",
+    ReplaceParameters,
+    lambda arguments: ReplaceText(
+        arguments.file_path, arguments.old_string, arguments.new_string, arguments.replace_all
+    ),
+    _render_replace,
+)
+
+
+class WriteParameters(Parameters):
+    file_path: str
+    content: str
+
+
+def _render_write(_: WriteParameters, written: Written, __: Names) -> str:
+    path = written.place.path
+    return f"The file {path} has been created." if written.created else f"Wrote file successfully to {path}."
+
+
+WRITE = Tool(
+    "write",
+    ToolKind.WRITE,
+    "Create a file, or replace the whole of one that you have read with {read}.",
+    WriteParameters,
+    lambda arguments: WriteFile(arguments.file_path, arguments.content),
+    _render_write,
+)
+
+TOOLS = (READ, REPLACE, WRITE)

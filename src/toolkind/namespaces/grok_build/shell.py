@@ -1,0 +1,3 @@
+from toolkind.tools.tool import AnyTool
+
+TOOLS: tuple[AnyTool, ...] = ()

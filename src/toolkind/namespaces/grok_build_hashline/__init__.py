@@ -1,0 +1,8 @@
+"""The tools of Grok Build with line anchors in place of quoted text."""
+
+from toolkind.namespaces.grok_build import planning, services, shell
+from toolkind.namespaces.grok_build_hashline import files, search
+from toolkind.tools.tool import Surface
+from toolkind.tools.wrappers import as_list
+
+SURFACE = Surface((*files.TOOLS, *search.TOOLS, *shell.TOOLS, *planning.TOOLS, *services.TOOLS), as_list)

@@ -1,0 +1,1 @@
+"""Whether a call may run: rules, hooks, modes and the decision."""

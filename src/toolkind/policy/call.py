@@ -1,0 +1,45 @@
+"""What the policy is asked, and what it answers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from toolkind.actions.base import Action, Effects
+from toolkind.kinds import ToolKind
+from toolkind.workspace.paths import Place
+
+Mode = Literal["read-only", "ask", "workspace", "full-access"]
+Decision = Literal["allow", "ask", "deny"]
+
+
+class Call(NamedTuple):
+    """A call that has been repaired, guarded and prepared."""
+
+    tool: str
+    """The tool's own name, whatever a host renamed it to."""
+    kind: ToolKind
+    read_only: bool
+    fields: Mapping[str, Any]
+    action: Action[Any]
+    places: Sequence[Place]
+    effects: Effects
+
+
+class Verdict(NamedTuple):
+    decision: Decision
+    reason: str
+
+
+class Rewrite(NamedTuple):
+    """New input from a hook, in the terms of the tool that the hook was shown."""
+
+    tool: str
+    fields: Mapping[str, Any]
+
+
+class Opinion(NamedTuple):
+    """What the hooks said before a call."""
+
+    verdict: Verdict | None = None
+    rewrite: Rewrite | None = None
+    notes: tuple[str, ...] = ()
+    """For the model, after the result."""

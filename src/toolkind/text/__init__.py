@@ -1,0 +1,1 @@
+"""Pure text work: bytes and lines, matching, splicing, anchors and truncation."""

@@ -1,0 +1,171 @@
+"""Mending arguments that have one clear meaning, guided by the tool's schema alone."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from toolkind.errors import Failure
+from toolkind.kinds import bare
+from toolkind.text.encoding import displayable
+from toolkind.tools.schema import Schema
+from toolkind.tools.spellings import meaning
+
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_NUMBER = re.compile(r"\s*[-+]?[0-9]{1,30}(\.[0-9]{1,30})?\s*")
+_MAX_DEPTH = 50
+
+
+def repair(
+    arguments: object, schema: Schema, *, freeform: bool, renamed: Mapping[str, str]
+) -> tuple[dict[str, Any], list[str]]:
+    """The arguments in the schema's terms, and a note on each thing that was mended.
+
+    A freeform tool has one parameter, and takes its text bare. `renamed` gives the names that the model was shown.
+    """
+    mender = _Mender()
+    fields = mender.unwrap(arguments, next(iter(schema["properties"])) if freeform else None)
+    if renamed:
+        own_names = {shown: name for name, shown in renamed.items()}
+        fields = {own_names.get(key, key): value for key, value in fields.items()}
+    return mender.mend_object(fields, schema, "", 0), mender.notes
+
+
+def _parse(text: str) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def _only_match(name: str, candidates: Iterable[Any], key: Callable[[str], str]) -> str | None:
+    wanted = key(name)
+    matches = [candidate for candidate in candidates if isinstance(candidate, str) and key(candidate) == wanted]
+    return matches[0] if len(matches) == 1 else None
+
+
+def _types(schema: Schema) -> list[str]:
+    named = schema.get("type", [])
+    return [named] if isinstance(named, str) else named
+
+
+class _Mender:
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+
+    def unwrap(self, arguments: object, text_field: str | None) -> Mapping[Any, Any]:
+        for _ in range(2):  # JSON is sometimes encoded twice
+            if isinstance(arguments, str) and (not text_field or arguments.lstrip()[:1] in ("{", '"')):
+                try:
+                    arguments = _parse(arguments) if arguments.strip() else {}
+                except ValueError as error:
+                    raise Failure("bad_arguments", f"The arguments are not valid JSON: {error}.") from None
+        if text_field and isinstance(arguments, str):
+            return {text_field: arguments}
+        if arguments is None:
+            return {}
+        if not isinstance(arguments, Mapping):
+            raise Failure("bad_arguments", f"The arguments must be a JSON object, not {type(arguments).__name__}.")
+        if text_field and len(arguments) == 1 and text_field not in arguments:
+            self.notes.append(f"took the only field as {text_field}")
+            return {text_field: next(iter(arguments.values()))}
+        return arguments
+
+    def mend_object(self, fields: Mapping[Any, Any], schema: Schema, prefix: str, depth: int) -> dict[str, Any]:
+        known = schema.get("properties", {})
+        is_open = schema.get("additionalProperties", "properties" not in schema) or "patternProperties" in schema
+        mended: dict[str, Any] = {}
+        for key, value in fields.items():
+            name = key if key in known else self._rename(str(key), known, fields, prefix, bool(is_open))
+            if name is None or (value is None and name in known and name not in schema.get("required", ())):
+                continue
+            value = self._mend(value, known.get(name), prefix + name, depth + 1)
+            if name in mended and mended[name] != value:
+                raise Failure("bad_arguments", f"{prefix}{name} is given twice, under two names and with two values.")
+            mended[name] = value
+        return mended
+
+    def _rename(self, key: str, known: Schema, fields: Mapping[Any, Any], prefix: str, is_open: bool) -> str | None:
+        name = _only_match(key, known, bare) or _only_match(key, known, meaning)
+        if name is not None and fields.get(name) is None:
+            self.notes.append(f"read {prefix}{displayable(key)} as {prefix}{name}")
+            return name
+        if is_open:
+            return key
+        self.notes.append(f"ignored {prefix}{displayable(key[:80])}")
+        return None
+
+    def _mend(self, value: Any, schema: Any, name: str, depth: int) -> Any:
+        if depth > _MAX_DEPTH:
+            raise Failure("bad_arguments", f"{name} is nested more than {_MAX_DEPTH} levels deep.")
+        schema = self._branch(value, schema) if isinstance(schema, dict) else {}
+        types = _types(schema)
+        if isinstance(value, str) and "string" not in types and ("array" in types or "object" in types):
+            value = self._from_json(value, name)
+        if types[:1] == ["array"] and value is not None and not isinstance(value, list | tuple):
+            self.notes.append(f"read {name} as a list of one")
+            value = [value]
+        if isinstance(value, list | tuple):
+            return [self._mend(item, schema.get("items"), f"{name}.{at}", depth + 1) for at, item in enumerate(value)]
+        if isinstance(value, Mapping):
+            return self.mend_object(value, schema, name + ".", depth)
+        mended = _scalar(value, schema, types, name)
+        if mended is not value:
+            self.notes.append(f"read {name} {value!r} as {mended!r}")
+        return mended
+
+    def _from_json(self, text: str, name: str) -> Any:
+        if text.lstrip()[:1] not in ("[", "{"):
+            return text
+        try:
+            parsed = _parse(text)
+        except ValueError:
+            return text
+        self.notes.append(f"read {name} as JSON")
+        return parsed
+
+    @staticmethod
+    def _branch(value: Any, schema: Schema) -> Schema:
+        """The alternative that a value means: the only one but null, or the one whose tag it carries."""
+        options = schema.get("oneOf") or schema.get("anyOf") or ()
+        options = [option for option in options if isinstance(option, dict) and option.get("type") != "null"]
+        if len(options) > 1 and isinstance(value, Mapping):
+            tags = {
+                (bare(str(key)), bare(item)) for key, item in value.items() if isinstance(item, str) and len(item) < 80
+            }
+            options = [option for option in options if tags & _tags(option)]
+        return options[0] if len(options) == 1 else schema
+
+
+def _tags(option: Schema) -> set[tuple[str, str]]:
+    fields = option.get("properties", {}).items()
+    return {
+        (bare(key), bare(str(field["const"]))) for key, field in fields if isinstance(field, dict) and "const" in field
+    }
+
+
+def _scalar(value: Any, schema: Schema, types: list[str], name: str) -> Any:
+    numeric = "integer" in types or "number" in types
+    if isinstance(value, str):
+        if displayable(value) is not value:
+            raise Failure("bad_arguments", f"{name} holds half of a surrogate pair, which is not text.")
+        choices = schema.get("enum") or ([schema["const"]] if "const" in schema else [])
+        if choices and value not in choices:
+            return _only_match(value, choices, bare) or value
+        if "string" in types:
+            return value
+        if "boolean" in types:
+            return _BOOLEANS.get(value.strip().lower(), value)
+        if numeric and _NUMBER.fullmatch(value):
+            return _scalar(float(value), schema, types, name) if "." in value else int(value)
+    elif isinstance(value, bool):
+        if numeric and "boolean" not in types:
+            raise Failure("bad_arguments", f"{name} must be a number, not a boolean.")
+    elif isinstance(value, float) and value.is_integer() and "integer" in types:
+        return int(value)
+    elif isinstance(value, int):
+        if value.bit_length() > 128:
+            raise Failure("bad_arguments", f"{name} is too large a number.")
+        if value in (0, 1) and "boolean" in types and not numeric:
+            return bool(value)
+    return value

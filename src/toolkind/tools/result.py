@@ -1,0 +1,48 @@
+"""What a call gives back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from toolkind.actions.base import Media
+from toolkind.backend.base import Change
+from toolkind.errors import ErrorCode
+from toolkind.tools.envelope import KEY
+from toolkind.workspace.preview import diff_of
+
+
+@dataclass
+class Result:
+    """`text` and `media` are for the model. The rest is for the host."""
+
+    text: str
+    code: ErrorCode | None = None
+    """Why it failed, if it did."""
+    media: Sequence[Media] = ()
+    changes: list[Change] = field(default_factory=list)
+    repairs: list[str] = field(default_factory=list)
+    """What was mended in the call's name and arguments."""
+    outcome: object = field(default=None, repr=False)
+    """The action's typed outcome, before any namespace worded it."""
+    _encoding: str = field(default="utf-8", repr=False)
+    _envelope: Callable[[], dict[str, Any]] = field(default=dict, repr=False, compare=False)
+
+    @property
+    def is_error(self) -> bool:
+        return self.code is not None
+
+    @cached_property
+    def diff(self) -> str:
+        """The changes as a unified diff."""
+        return diff_of(self.changes, self._encoding)
+
+    @cached_property
+    def envelope(self) -> dict[str, Any]:
+        """The tool's name, kind, label and main arguments, alike in every namespace."""
+        return self._envelope()
+
+    @property
+    def meta(self) -> dict[str, Any]:
+        """The envelope under its wire key, ready for an event's `_meta`."""
+        return {KEY: self.envelope}

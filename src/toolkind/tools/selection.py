@@ -1,0 +1,111 @@
+"""Which tools a session may have, from lists of Claude names, native names and kinds."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from toolkind.aliases import ALIASES, Alias, claude_names
+from toolkind.kinds import ToolKind, bare
+from toolkind.tools.tool import AnyTool
+
+_EVERYTHING = "*"
+
+
+def _head(entry: str) -> str:
+    """`Bash` for `Bash(git diff:*)`, and `read_file` for `GrokBuild:read_file`."""
+    return entry if isinstance(entry, ToolKind) else entry.partition("(")[0].rpartition(":")[2].strip()
+
+
+def _is_scoped(entry: str) -> bool:
+    return "(" in entry and not entry.endswith("(*)")
+
+
+def _jobs(entry: str) -> frozenset[str]:
+    """The Claude names that an entry stands for."""
+    if entry in ALIASES:
+        return frozenset([ALIASES[entry].name])
+    of_kind = {alias.name for alias in ALIASES.values() if alias.kind == entry != ToolKind.OTHER}
+    return frozenset(of_kind) | (frozenset() if isinstance(entry, ToolKind) else claude_names(entry))
+
+
+def _names_it(entry: str, tool: AnyTool) -> bool:
+    if isinstance(entry, ToolKind):
+        return tool.kind is entry
+    server = entry.removesuffix("__*")
+    return entry in (tool.name, tool.shown_name) or (server.startswith("mcp__") and tool.name.startswith(server + "__"))
+
+
+def _covers(entry: str, tool: AnyTool, native: Collection[str]) -> bool:
+    if _names_it(entry, tool) or entry == tool.kind:
+        return True
+    if entry in native and entry not in ALIASES:
+        return False  # an exact name means that tool alone
+    aliases = [ALIASES[job] for job in _jobs(entry)]
+    # Where no namespace has a tool for the job, as for LSP, the name means a host's tool of that kind.
+    return any(
+        tool.name in (*alias.tools, *alias.companions) if alias.tools else _is_only_of_kind(alias, tool)
+        for alias in aliases
+    )
+
+
+def _is_only_of_kind(alias: Alias, tool: AnyTool) -> bool:
+    return tool.kind is alias.kind and tool.kind not in (ToolKind.OTHER, ToolKind.EXECUTE)
+
+
+class Selection:
+    def __init__(self, allowed: Iterable[str] | None = None, disallowed: Iterable[str] = ()) -> None:
+        if isinstance(allowed, str) or isinstance(disallowed, str):
+            raise TypeError("Give tool names as a list, not as one string.")
+        wanted = [_EVERYTHING] if allowed is None else list(allowed)
+        disallowed = list(disallowed)
+        self._allowed = [_head(entry) for entry in wanted]
+        # A restriction holds whatever its letter case.
+        by_case = {bare(name): name for name in ALIASES}
+        heads = [_head(entry) for entry in disallowed if not _is_scoped(entry)]
+        self._disallowed = [head if _jobs(head) else by_case.get(bare(head), head) for head in heads]
+        self._unlimited = _EVERYTHING in self._allowed
+        whole = {_head(entry) for entry in wanted if not _is_scoped(entry)}
+        self.only = [entry for entry in wanted if _is_scoped(entry) and not whole & {_head(entry), _EVERYTHING}]
+        """Entries such as `Bash(git diff:*)`. The tool is offered, and the policy holds it to these rules."""
+        self.never = [entry for entry in disallowed if _is_scoped(entry)]
+        """The same for what is disallowed: deny rules."""
+
+    def choose(self, tools: Sequence[AnyTool], requested: Collection[str]) -> tuple[list[AnyTool], list[AnyTool]]:
+        """The tools to offer, and those to accept. `requested` names alternatives that suit the model."""
+        native = {tool.name for tool in tools}
+        permitted = [tool for tool in tools if self._permits(tool, native)]
+        names = {tool.name for tool in permitted}
+
+        def is_wanted(alternative: AnyTool) -> bool:
+            asked = alternative.name in requested or alternative.name in self._allowed
+            return asked or (not self._unlimited and not names.intersection(alternative.replaces))
+
+        alternatives = [tool for tool in permitted if tool.replaces and is_wanted(tool)]
+        replaced = {name for tool in alternatives for name in tool.replaces}
+        offered = [tool for tool in permitted if tool in alternatives or not (tool.replaces or tool.name in replaced)]
+        return offered, permitted if self._unlimited else offered
+
+    def admits_foreign(self, tool: AnyTool) -> bool:
+        """Whether another namespace's tool may run: only if all that it can do was asked for."""
+        if self._is_disallowed(tool, ()):
+            return False
+        jobs = claude_names(tool.name)
+        return self._unlimited or (bool(jobs) and jobs <= {job for entry in self._allowed for job in _jobs(entry)})
+
+    def unknown(self, tools: Sequence[AnyTool]) -> list[str]:
+        """The entries that mean nothing, here or in any namespace."""
+        companions = {name for alias in ALIASES.values() for name in alias.companions}
+        return [
+            entry
+            for entry in (*self._allowed, *self._disallowed)
+            if not (entry == _EVERYTHING or entry == ToolKind(entry) or entry in companions or _jobs(entry))
+            and not any(_names_it(entry, tool) for tool in tools)
+        ]
+
+    def _permits(self, tool: AnyTool, native: Collection[str]) -> bool:
+        allowed = self._unlimited or any(_covers(entry, tool, native) for entry in self._allowed)
+        return allowed and not self._is_disallowed(tool, native)
+
+    def _is_disallowed(self, tool: AnyTool, native: Collection[str]) -> bool:
+        # An alternative would be a way round the tool that it replaces.
+        return any(
+            entry == _EVERYTHING or entry in tool.replaces or _covers(entry, tool, native) for entry in self._disallowed
+        )

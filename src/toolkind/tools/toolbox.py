@@ -1,0 +1,99 @@
+"""A session's tools, and finding the one that a call means."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from toolkind.errors import Failure
+from toolkind.kinds import Namespace, bare
+from toolkind.tools.names import Names
+from toolkind.tools.schema import Schema
+from toolkind.tools.selection import Selection
+from toolkind.tools.tool import AnyTool, Need
+
+
+class Definition(NamedTuple):
+    """A tool as a model is told of it."""
+
+    tool: AnyTool
+    name: str
+    description: str
+    schema: Schema
+
+
+class Toolbox:
+    def __init__(
+        self,
+        namespace: Namespace,
+        tools: Sequence[AnyTool],
+        selection: Selection,
+        *,
+        requested: Collection[str],
+        has: Callable[[Need], bool],
+        foreign: Callable[[], Iterable[AnyTool]],
+    ) -> None:
+        self.namespace = namespace
+        self.all = tools
+        self._selection = selection
+        self._has = has
+        self._foreign = foreign
+        self._chosen, accepted = selection.choose(tools, requested)
+        self._accepted = {tool.name: tool for tool in accepted} | {tool.shown_name: tool for tool in accepted}
+
+    @cached_property
+    def offered(self) -> list[AnyTool]:
+        return [tool for tool in self._chosen if self._is_backed(tool)]
+
+    def names(self, current: AnyTool | None = None) -> Names:
+        return Names(self._chosen, current)
+
+    def definitions(self) -> list[Definition]:
+        return [
+            Definition(tool, tool.shown_name, self.names(tool).fill(tool.description), tool.schema())
+            for tool in self.offered
+        ]
+
+    def find(self, name: Any, arguments: object) -> AnyTool:
+        """The tool of this name, else the one in another letter case, else another namespace's."""
+        name = str(name)
+        tool = self._accepted.get(name) or self._misspelt(name) or self._borrowed(name, arguments)
+        if tool is None:
+            raise self._unknown(name)
+        if not self._is_backed(tool):
+            raise Failure("unavailable", f"{name} is not available in this session, which lacks: {tool.needs}.")
+        return tool
+
+    def _is_backed(self, tool: AnyTool) -> bool:
+        return tool.needs is None or self._has(tool.needs)
+
+    def _misspelt(self, name: str) -> AnyTool | None:
+        matches = {tool for known, tool in self._accepted.items() if bare(known) == bare(name)}
+        return matches.pop() if len(matches) == 1 else None
+
+    def _borrowed(self, name: str, arguments: object) -> AnyTool | None:
+        if any(bare(tool.name) == bare(name) for tool in self.all):
+            return None  # it was left out on purpose
+        candidates = list(self._foreign_tools(name))
+
+        def strain(tool: AnyTool) -> tuple[int, bool]:
+            """Several namespaces have a `read_file`. The arguments tell which one the model remembers."""
+            with suppress(Failure):
+                return len(tool.decode(arguments).repairs), tool.name != name
+            return 1_000, tool.name != name
+
+        return min(candidates, key=strain, default=None)
+
+    def _foreign_tools(self, name: str) -> Iterator[AnyTool]:
+        for tool in self._foreign():
+            if bare(tool.name) == bare(name) and self._selection.admits_foreign(tool):
+                yield tool
+
+    def _unknown(self, name: str) -> Failure:
+        from rapidfuzz import fuzz, process
+
+        known = [tool.shown_name for tool in self.offered]
+        nearest = process.extractOne(name[:200], known, scorer=fuzz.WRatio, processor=bare, score_cutoff=50)
+        hint = f" Did you mean {nearest[0]}?" if nearest else ""
+        listing = ", ".join(known) or "none"
+        return Failure("unknown_tool", f"There is no tool named {name[:80]!r} here.{hint} The tools are: {listing}.")

@@ -1,0 +1,121 @@
+"""From a path as a model wrote it to a place inside the workspace."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from toolkind.backend.base import Backend
+from toolkind.errors import Failure
+
+MAX_PATH_CHARS = 4096
+
+Access = Literal["read", "write", "enter"]
+"""`enter` is for a command's working directory, which is neither read nor written."""
+
+
+class Target(NamedTuple):
+    """A path that an action names. With `follow` off, a link is meant itself."""
+
+    path: str
+    access: Access
+    follow: bool = True
+
+
+class Place(NamedTuple):
+    """A target that lies inside the workspace."""
+
+    given: str
+    """As the model wrote it."""
+    path: str
+    """Absolute, without `..`, with links left as they are."""
+    real: str
+    """With links resolved. This is the one to open."""
+    access: Access
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def _plain(name: str) -> str:
+    """A name as a model would type it."""
+    import unicodedata
+
+    return unicodedata.normalize("NFC", name.replace("\xa0", " ").replace("\u202f", " "))
+
+
+class Confinement:
+    """The folders that file tools may touch. All are resolved paths, and the first is the workspace's root."""
+
+    def __init__(self, backend: Backend, roots: Sequence[str], home: str | None = None) -> None:
+        self._backend = backend
+        self.root = roots[0]
+        self.roots = list(roots)
+        self.readable: list[str] = []
+        """Further folders, for reading only."""
+        self.home = home
+
+    def holds(self, real: str, access: Access = "read") -> bool:
+        folders = self.roots + self.readable if access == "read" else self.roots
+        return any(is_within(real, folder) for folder in folders)
+
+    def name(self, path: str) -> str:
+        """A path as people like to see it: relative to the root where it lies inside."""
+        return (path[len(self.root) :].lstrip("/") or ".") if is_within(path, self.root) else path
+
+    def locate(self, targets: Sequence[Target]) -> list[Place]:
+        """Resolve the targets, and refuse them all if one leads outside."""
+        if not targets:
+            return []
+        paths = [self._absolute(target.path) for target in targets]
+        pairs = zip(targets, paths, strict=True)
+        parts = [(path, "") if target.follow else _split_entry(path) for target, path in pairs]
+        resolved = self._backend.resolve([head for head, _ in parts])
+        places = []
+        for target, path, (_, tail), head in zip(targets, paths, parts, resolved, strict=True):
+            real = posixpath.join(head, tail) if tail else head
+            if not self.holds(real, target.access):
+                raise self._outside(target.path)
+            places.append(Place(target.path, posixpath.normpath(path), real, target.access))
+        return places
+
+    def _outside(self, given: str) -> Failure:
+        return Failure(
+            "denied",
+            f"{given} is outside the workspace {self.root}, directly or through a link.",
+            "Work inside the workspace. Only the host can add other folders (extra_roots).",
+        )
+
+    def _absolute(self, given: str) -> str:
+        if "\0" in given or len(given) > MAX_PATH_CHARS:
+            raise Failure("bad_arguments", f"The path {given[:80]!r} is too long or holds a NUL character.")
+        tidy = given.strip().strip("\"'").strip()
+        if tidy.startswith(self.root[1:] + "/") and self.root != "/" and self.root.count("/") > 1:
+            tidy = "/" + tidy
+        elif tidy == "~" or tidy.startswith("~/"):
+            if self.home is None:
+                raise self._outside(given)
+            tidy = self.home + tidy[1:]
+        if tidy != given and self._backend.stat(exact := posixpath.join(self.root, given)):
+            return exact
+        path = posixpath.join(self.root, tidy)
+        return path if tidy.isascii() and " " not in tidy else self._respelled(path)
+
+    def _respelled(self, path: str) -> str:
+        """The path, with each missing name swapped for the one sibling that differs only in its Unicode form."""
+        folder, name = posixpath.split(path)
+        if folder == path or not name or self._backend.stat(path):
+            return path
+        folder = self._respelled(folder)
+        with suppress(OSError):
+            twins = [entry.name for entry in self._backend.list_folder(folder) if _plain(entry.name) == _plain(name)]
+            name = twins[0] if len(twins) == 1 else name
+        return posixpath.join(folder, name)
+
+
+def _split_entry(path: str) -> tuple[str, str]:
+    folder, name = posixpath.split(path)
+    return (path, "") if name in ("", ".", "..") else (folder, name)

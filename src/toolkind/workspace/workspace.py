@@ -1,0 +1,135 @@
+"""One session's access to the files."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import Any
+
+from toolkind.backend.base import Backend, Change, File, Source, TooLarge
+from toolkind.errors import Failure
+from toolkind.text.encoding import codec
+from toolkind.workspace.journal import Journal, JournalEntry
+from toolkind.workspace.paths import Confinement, Place
+from toolkind.workspace.seen import BY_CONTENT_BYTES, Seen, version
+
+MAX_FILE_BYTES = 128 << 20
+"""The largest file that can be changed. Reads have no such limit."""
+
+
+class Workspace:
+    def __init__(
+        self,
+        backend: Backend,
+        root: str,
+        *,
+        extra_roots: Sequence[str] = (),
+        home: str | None = None,
+        encoding: str = "utf-8",
+        state: Mapping[str, Any] | None = None,
+    ) -> None:
+        roots = backend.resolve([root, *extra_roots])
+        found = backend.stat(roots[0])
+        if found is None or found.type != "folder":
+            raise NotADirectoryError(f"The workspace {root} is not a folder.")
+        state = state or {}
+        self.backend = backend
+        self.root = roots[0]
+        self.paths = Confinement(backend, roots, home)
+        self.encoding: str = codec(encoding).name
+        self.seen = Seen(state.get("seen"))
+        self.journal = Journal(state.get("journal", ()))
+        self.listeners: list[Callable[[Change], None]] = []
+        """Told of each change once it is made, while its lock is still held."""
+        self._scratch: str | None = None
+        self._scratch_lock = threading.Lock()
+
+    def scratch(self) -> str:
+        """The session's own folder, made at first use and removed on close. File tools can reach it."""
+        with self._scratch_lock:
+            if self._scratch is None:
+                self._scratch = self.backend.make_scratch()
+                self.paths.roots.append(self._scratch)
+            return self._scratch
+
+    def in_scratch(self, path: str) -> bool:
+        return self._scratch is not None and path.startswith(self._scratch + "/")
+
+    def save(self, name: str, data: bytes) -> str:
+        """Put a new file into the scratch folder, outside the journal, and give its path."""
+        path = f"{self.scratch()}/{name}"
+        self.backend.commit([Change(path, name, None, File(data))])
+        return path
+
+    def close(self) -> None:
+        with self._scratch_lock:
+            if self._scratch is not None:
+                self.paths.roots.remove(self._scratch)
+                self.backend.remove_scratch(self._scratch)
+                self._scratch = None
+
+    def lock(self, places: Sequence[Place]) -> AbstractContextManager[object]:
+        written = [place.real for place in places if place.access == "write"]
+        return self.backend.lock(written) if written else nullcontext()
+
+    def load(self, path: str) -> File | None:
+        try:
+            return self.backend.load(path, MAX_FILE_BYTES)
+        except TooLarge:
+            problem = f"The file is larger than {MAX_FILE_BYTES >> 20} MiB, the most that can be changed."
+            raise Failure("too_large", problem, "Use {execute} instead.") from None
+
+    def version_of(self, source: Source) -> str:
+        size = source.stat.size
+        return version(b"".join(source.blocks()) if size <= BY_CONTENT_BYTES else None, size, source.stat.mtime_ns)
+
+    def current_version(self, path: str) -> str | None:
+        """The version of the file at a resolved path, for `seen.note`, or None if it cannot be read."""
+        with suppress(OSError), self.backend.open(path) as source:
+            return self.version_of(source)
+        return None
+
+    def commit(self, changes: Sequence[Change]) -> None:
+        """Make changes that were drafted under the lock that is still held."""
+        if changes:
+            self.journal.add(JournalEntry(changes, self.backend.commit(changes)))
+            self._remember(changes)
+
+    def undo(self) -> list[Change]:
+        entry = self.journal.last()
+        if entry is None:
+            raise Failure("not_found", "There is nothing to undo: the journal holds no earlier change.")
+        with self.backend.lock([change.path for change in entry.changes]):
+            if self.journal.last() is entry:
+                reversals = [self._reversal(change) for change in reversed(entry.changes)]
+                self.backend.commit(reversals, prune=entry.folders)
+                self.journal.remove(entry)
+                self._remember(reversals)
+                return reversals
+        return self.undo()  # another thread changed or undid something while we waited
+
+    def _reversal(self, change: Change) -> Change:
+        folder = change.path.rpartition("/")[0] or "/"
+        now = self.load(change.path) if self.backend.resolve([folder]) == [folder] else File(b"", is_link=True)
+        if _content(now) != _content(change.new):
+            raise Failure("stale", f"Cannot undo: {change.name} has changed since.")
+        old = change.old
+        if old and now and change.new and change.new.mode == old.mode:
+            old = old._replace(mode=now.mode)  # a later chmod is not ours to undo
+        return Change(change.path, change.name, now, old)
+
+    def _remember(self, changes: Sequence[Change]) -> None:
+        for change in changes:
+            if change.new is None or change.new.is_link:
+                self.seen.forget(change.path)
+            else:
+                size = len(change.new.data)
+                found = self.backend.stat(change.path) if size > BY_CONTENT_BYTES else None
+                self.seen.note(change.path, version(change.new.data, size, found.mtime_ns if found else None))
+            for listener in self.listeners:
+                listener(change)
+
+
+def _content(file: File | None) -> tuple[bytes, bool] | None:
+    return (file.data, file.is_link) if file else None

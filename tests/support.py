@@ -1,0 +1,71 @@
+"""Laying out files, and spelling one request in each namespace."""
+
+import os
+import re
+from pathlib import Path
+
+from toolkind import Namespace
+
+NAMESPACES = [namespace.value for namespace in Namespace]
+
+
+def lay_out(root, files):
+    """Each value is text, bytes, or a `Path` for a symbolic link to it."""
+    for name, content in files.items():
+        path = Path(root, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, Path):
+            path.symlink_to(content)
+        else:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def snapshot(root):
+    """Everything below `root`: bytes and mode for a file, the target for a link, None for a folder."""
+
+    def state(path):
+        if path.is_symlink():
+            return os.readlink(path)
+        return None if path.is_dir() else (path.read_bytes(), path.stat().st_mode)
+
+    return {str(path.relative_to(root)): state(path) for path in Path(root).rglob("*")}
+
+
+def patch(*lines):
+    return "\n".join(["*** Begin Patch", *lines, "*** End Patch"])
+
+
+def read_call(namespace, path):
+    return {
+        "grok_build": ("read_file", {"target_file": path}),
+        "grok_build_concise": ("read_file", {"target_file": path}),
+        "grok_build_hashline": ("hashline_read", {"target_file": path}),
+        "codex": ("read_file", {"file_path": path}),
+        "opencode": ("read", {"filePath": path}),
+        "claude": ("Read", {"file_path": path}),
+    }[namespace]
+
+
+def write_call(namespace, path, text):
+    if namespace == "codex":
+        return "apply_patch", patch(f"*** Add File: {path}", *(f"+{line}" for line in text.splitlines()))
+    if namespace == "opencode":
+        return "write", {"filePath": path, "content": text}
+    return "Write" if namespace == "claude" else "write", {"file_path": path, "content": text}
+
+
+def edit_call(session, path, old, new):
+    """A call that replaces the one whole line `old` by the lines of `new`. For hashline it reads the file first."""
+    match session.namespace:
+        case "codex":
+            added = (f"+{line}" for line in new.split("\n"))
+            return "apply_patch", patch(f"*** Update File: {path}", "@@", f"-{old}", *added)
+        case "opencode":
+            return "edit", {"filePath": path, "oldString": old, "newString": new}
+        case "grok_build_hashline":
+            shown = session.call("hashline_read", {"target_file": path}).text
+            found = re.search(rf"^(\d+:\w+:\w+)→{re.escape(old)}$", shown, re.MULTILINE)
+            edit = {"op": "replace", "anchor": found[1] if found else "1:aaa:aaa", "content": new + "\n"}
+            return "hashline_edit", {"file_path": path, "edits": [edit]}
+    tool = "Edit" if session.namespace == "claude" else "search_replace"
+    return tool, {"file_path": path, "old_string": old, "new_string": new}
