@@ -1,0 +1,104 @@
+"""A session as an MCP server, with approval by elicitation."""
+
+from functools import partial
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
+from mcp.server.stdio import stdio_server
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from toolkind import __version__
+from toolkind.actions.base import Media
+from toolkind.approval import Pending, Unanswered
+from toolkind.errors import BackendLost
+from toolkind.integrations.common import details, refusal
+from toolkind.session import Session
+from toolkind.tools.result import Result
+
+_QUESTION = "approval"
+_SECONDS_TO_ANSWER = 24 * 3600
+
+
+def create_server(session: Session, name: str = "toolkind", *, instructions: str | None = None) -> Server[Any]:
+    """A server for any of the SDK's transports. Every client that it serves shares the session."""
+    server: Server[Any] = Server(
+        name,
+        version=__version__,
+        instructions=instructions or None,
+        on_list_tools=partial(_list_tools, session),
+        on_call_tool=partial(_call_tool, session),
+    )
+    # The token travels through the client. Sealed, it comes back only with the call that it was given for.
+    security = RequestStateSecurity.ephemeral(ttl=_SECONDS_TO_ANSWER)
+    server.middleware.append(RequestStateBoundary(security, default_audience=name))
+    return server
+
+
+async def serve_stdio(server: Server[Any]) -> None:
+    """Serve until the client closes standard input."""
+    async with stdio_server() as (reading, writing):
+        await server.run(reading, writing, server.create_initialization_options())
+
+
+async def _list_tools(session: Session, *_: object) -> types.ListToolsResult:
+    return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in session.tools()])
+
+
+async def _call_tool(
+    session: Session, context: ServerRequestContext[Any], call: types.CallToolRequestParams
+) -> types.CallToolResult | types.InputRequiredResult:
+    try:
+        if call.request_state is not None:
+            return _reply(await _resume(session, call, call.request_state))
+        result = await session.acall(call.name, call.arguments)
+        if not isinstance(result, Unanswered) or not _shows_forms(context):
+            return _reply(result)
+        pending, form = result.pending, _form(result.pending)
+        if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+            requests = {_QUESTION: types.ElicitRequest(params=form)}
+            return types.InputRequiredResult(input_requests=requests, request_state=pending.token)
+        try:
+            answer = await context.session.elicit_form(form.message, form.requested_schema, context.request_id)
+        except MCPError:  # the client could not ask after all
+            return _reply(result)
+        return _reply(await pending.arun(pending.token) if _is_yes(answer) else refusal())
+    except BackendLost as error:  # the SDK hides the text of any other exception
+        raise MCPError(types.INTERNAL_ERROR, str(error)) from error
+
+
+async def _resume(session: Session, call: types.CallToolRequestParams, token: str) -> Result:
+    if not _is_yes((call.input_responses or {}).get(_QUESTION)):
+        return refusal()
+    pending = await session.aprepare(call.name, call.arguments)
+    return await pending.arun(token)
+
+
+def _shows_forms(context: ServerRequestContext[Any]) -> bool:
+    capabilities = context.session.client_capabilities
+    modes = capabilities and capabilities.elicitation
+    return modes is not None and (modes.form is not None or modes.url is None)  # naming no mode means forms
+
+
+def _form(pending: Pending) -> types.ElicitRequestFormParams:
+    message = f"Allow {pending.tool}? {pending.reason}\n\n{pending.preview}"
+    return types.ElicitRequestFormParams(message=message, requested_schema={"type": "object", "properties": {}})
+
+
+def _is_yes(answer: object) -> bool:
+    return isinstance(answer, types.ElicitResult) and answer.action == "accept"
+
+
+def _reply(result: Result) -> types.CallToolResult:
+    """There is no `structuredContent`, because hosts show the model that in place of the text."""
+    content = [types.TextContent(text=result.text), *map(_block, result.media)]
+    return types.CallToolResult(content=content, is_error=result.is_error, _meta=details(result) or None)
+
+
+def _block(media: Media) -> types.ContentBlock:
+    if media.mime_type.startswith("image/"):
+        return types.ImageContent(data=media.base64, mime_type=media.mime_type)
+    document = types.BlobResourceContents(uri="toolkind:document", blob=media.base64, mime_type=media.mime_type)
+    return types.EmbeddedResource(resource=document)
