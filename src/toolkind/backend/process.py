@@ -1,0 +1,128 @@
+"""The seam for processes. A backend that can only run `sh -c` somewhere can implement all of it."""
+
+from __future__ import annotations
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from toolkind.concurrency import check_cancelled, on_cancel
+
+MAX_LOG_BYTES = 64 << 20
+
+Stream = Literal["stdout", "stderr"]
+SandboxChoice = Literal["auto", "bubblewrap", "landlock", "seatbelt", "none"]
+
+
+class Spec(NamedTuple):
+    """A program to start."""
+
+    argv: Sequence[str]
+    cwd: str
+    env: Mapping[str, str] = {}
+    inherit: bool = True
+    """Whether `env` adds to the backend's own variables, or is all that there is."""
+    stdin: bytes = b""
+    """The whole input, unless there is a terminal."""
+    terminal: bool = False
+    split: bool = False
+    """Whether stderr is kept apart. Otherwise it is part of stdout, in the order written."""
+    log: str | None = None
+    """A new file on the backend's side, which takes the first `MAX_LOG_BYTES` of output as it comes."""
+    on_output: Callable[[Stream, bytes], None] | None = None
+    """Called in order from one other thread, and never once `wait` has given the status."""
+    on_exit: Callable[[int], None] | None = None
+    """Called with the status from that thread, after the last output."""
+
+
+class Confines(NamedTuple):
+    """What a sandbox lets a program do. It may always read, and write terminals, `/dev/null` and `/dev/shm`."""
+
+    writable: tuple[str, ...]
+    network: bool = False
+    read_only: tuple[str, ...] = ()
+    """Exceptions within `writable`. Only a sandbox that `masks` honours these and `hidden`."""
+    hidden: tuple[str, ...] = ()
+    """A folder's path ends in `/`."""
+
+
+class Sandbox(NamedTuple):
+    name: str
+    masks: bool = False
+    """Whether it can protect and hide paths inside a writable folder."""
+
+
+class Process(ABC):
+    """A program and all that it starts."""
+
+    @abstractmethod
+    def wait(self, timeout: float | None = None) -> int | None:
+        """The exit status, -N for signal N, or None while it runs. A child that holds the output does not hold this."""
+
+    @abstractmethod
+    def write(self, data: bytes) -> None:
+        """Type on its terminal, without waiting for it to read."""
+
+    @abstractmethod
+    def interrupt(self) -> None:
+        """Send SIGINT."""
+
+    @abstractmethod
+    def kill(self) -> None:
+        """End the whole tree, by force after a second, and return once it is gone. Not for use in a callback."""
+
+    @abstractmethod
+    def remove_log(self) -> None: ...
+
+
+class Runner(ABC):
+    """Starts processes that belong together: they share a sandbox's loopback, and end together."""
+
+    @abstractmethod
+    def sandbox(self) -> Sandbox | None:
+        """What would hold a confined process, if anything. It is tested at first use."""
+
+    @abstractmethod
+    def environment(self) -> Mapping[str, str]:
+        """The backend's own variables."""
+
+    @abstractmethod
+    def spawn(self, spec: Spec, confines: Confines | None = None) -> Process:
+        """Raises `OSError` if the program cannot start, or if there are `confines` and no sandbox."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """End every process that is left, also those whose parents ended long ago."""
+
+    def own_program(self, name: str) -> str | None:
+        """The path of one of toolkind's commands, if it is installed on the backend's side."""
+        return None
+
+
+class Captured(NamedTuple):
+    status: int | None
+    """None if it ran out of time."""
+    stdout: bytes
+    stderr: bytes
+
+
+def capture(spawn: Callable[[Spec], Process], spec: Spec, timeout: float, limit: int = 1 << 20) -> Captured:
+    """Run a program to its end and keep the first `limit` bytes of each stream. A timeout or cancellation kills it."""
+    streams = {"stdout": bytearray(), "stderr": bytearray()}
+    over = threading.Event()
+
+    def keep(stream: Stream, data: bytes) -> None:
+        streams[stream] += data[: limit - len(streams[stream])]
+
+    process = spawn(spec._replace(split=True, on_output=keep, on_exit=lambda _: over.set()))
+    status = None
+    try:
+        with on_cancel(over.set):
+            ended = over.wait(min(timeout, threading.TIMEOUT_MAX))
+        check_cancelled()
+        status = process.wait() if ended else None
+    finally:
+        if status is None:
+            process.kill()
+    return Captured(status, bytes(streams["stdout"]), bytes(streams["stderr"]))

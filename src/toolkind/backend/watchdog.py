@@ -1,0 +1,91 @@
+"""Ends this interpreter's commands when it goes, even by SIGKILL.
+
+An idle `sh` is told the live sessions through a pipe. When the pipe closes, it runs `sweep` on the last list.
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+
+from toolkind.backend import sweep
+from toolkind.backend.sweep import Family
+
+_SCRIPT = 'trap "" HUP INT TERM; while read -r line; do live=$line; done; exec "$PY" -IS "$SWEEP" "$@" $live'
+
+
+class Watchdog:
+    def __init__(self) -> None:
+        self._begin()
+        atexit.register(self._at_exit)
+        os.register_at_fork(after_in_child=self._after_fork)
+
+    def _begin(self) -> None:
+        self.variable = f"TOOLKIND_RUN_{os.urandom(6).hex().upper()}"
+        """Marks every command. The name is this interpreter's own, so that the marks of nested hosts add up."""
+        self._since = sweep.start_time()
+        self._sessions: set[int] = set()
+        self._lock = threading.Lock()
+        self._shell: subprocess.Popen[bytes] | None = None
+
+    def family(self, mark: str, sessions: list[int]) -> Family:
+        """The processes of these sessions, and those whose mark begins with `mark`."""
+        return Family(f"{self.variable}={mark}", self._since, sessions)
+
+    def start(self) -> None:
+        """Call this before each spawn, and from a thread that is not confined."""
+        with self._lock:
+            if self._shell is None or self._shell.poll() is not None:
+                self._close_pipe()
+                self._shell = subprocess.Popen(
+                    ["/bin/sh", "-c", _SCRIPT, "toolkind-watchdog", f"{self.variable}=", str(self._since)],
+                    bufsize=0,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    cwd="/",
+                    env={"PY": sys.executable, "SWEEP": sweep.__file__},
+                    start_new_session=True,
+                )
+
+    def watch(self, session: int) -> None:
+        with self._lock:
+            self._sessions.add(session)
+            self._tell()
+
+    def forget(self, session: int) -> None:
+        with self._lock:
+            self._sessions.discard(session)
+            self._tell()
+
+    def _tell(self) -> None:
+        if self._shell and self._shell.stdin:
+            with suppress(BrokenPipeError):
+                self._shell.stdin.write(" ".join(map(str, self._sessions)).encode() + b"\n")
+
+    def _close_pipe(self) -> None:
+        shell, self._shell = self._shell, None
+        if shell and shell.stdin:
+            shell.stdin.close()
+
+    def _at_exit(self) -> None:
+        if shell := self._shell:
+            self.family("", list(self._sessions)).end()
+            shell.kill()
+            shell.wait()
+            with self._lock:
+                self._close_pipe()
+
+    def _after_fork(self) -> None:
+        """A fork must neither keep its parent's pipe open nor end its parent's commands."""
+        if self._shell:
+            self._shell.returncode = 0
+        self._close_pipe()
+        self._begin()
+
+
+WATCHDOG = Watchdog()
