@@ -1,0 +1,66 @@
+"""What is known about a command line."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+UNKNOWN = "\ufffc"
+"""Stands for the part of a word that only running the line would tell."""
+
+Access = Literal["read", "list", "mention", "enter", "write", "remove"]
+"""`list` learns names and sizes but no content. `mention` is an argument of a program that we do not know."""
+
+Reach = Literal["itself", "all", "unignored", "visible"]
+"""How much of a folder is meant. `unignored` leaves out what git ignores, and `visible` hidden files too."""
+
+
+class Use(NamedTuple):
+    """A path that a command is seen to touch."""
+
+    path: str
+    """Absolute, relative to the starting folder, or below `~`. It may hold `..` and `UNKNOWN`."""
+    access: Access
+    is_glob: bool = False
+    reach: Reach = "itself"
+    names: tuple[str, ...] = ()
+    """If there are any, only what has one of these names is meant, below `path`. They are globs, like `skips`."""
+    skips: tuple[str, ...] = ()
+
+
+class Program(NamedTuple):
+    """One simple command."""
+
+    words: tuple[str, ...]
+    """Without their quotes."""
+    text: str
+    """As written, without redirections."""
+    harmless: bool
+    """Whether it changes nothing itself, whatever `inner` does."""
+    plain: bool
+    """Whether its words say all that it does, so that a pattern may vouch for it."""
+    inner: tuple[Program, ...] = ()
+    """What it starts, as `sudo`, `xargs` and `bash -c` do."""
+
+    def family(self) -> Iterator[Program]:
+        yield self
+        for program in self.inner:
+            yield from program.family()
+
+
+class Analysis(NamedTuple):
+    programs: tuple[Program, ...]
+    uses: tuple[Use, ...]
+    understood: bool
+    """False if it may run commands that `programs` lacks: the syntax was not followed, or a name is computed."""
+    read_only: bool
+    shown_files: tuple[str, ...]
+    """The files whose text a plain read prints to the output: absolute, or relative to the starting folder."""
+    last_program: tuple[str, ...]
+    """The words of the command whose status is the line's, without wrappers. Empty if that is not clear."""
+    destroys: tuple[str, ...]
+    """The commands that are known to destroy work whatever the files are, such as `git reset --hard`."""
+
+    def every_program(self) -> Iterator[Program]:
+        for program in self.programs:
+            yield from program.family()

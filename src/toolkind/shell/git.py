@@ -1,0 +1,117 @@
+"""Which of git's commands only look, and which destroy work."""
+
+import re
+from collections.abc import Sequence
+
+from toolkind.shell.options import Behaviour, Options, Touch, touching
+from toolkind.shell.readers import HERE
+from toolkind.shell.words import Word
+
+_OWN_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"
+_HARMLESS_CONFIG = re.compile(r"(color\.\w+|core\.quotepath)=\w+|core\.pager=(cat)?", re.IGNORECASE)
+_VALUED = (
+    "-n -m -e -f -S -G -L -A -B -C --author --grep --since --until --format --pretty --sort --message --contains "
+    "--merged --no-merged --points-at --file --source"
+)
+_SHOWING = {"diff", "show", "log", "blame", "annotate", "cat-file", "diff-tree", "diff-index", "diff-files"}
+_LOOKING = {
+    *("status", "describe", "shortlog", "ls-files", "ls-tree", "rev-parse", "rev-list", "merge-base", "name-rev"),
+    *("show-ref", "for-each-ref", "check-ignore", "check-attr", "count-objects", "version", "cherry", "range-diff"),
+}
+_WRITES_OR_RUNS = "--output --ext-diff --textconv --filters --open-files-in-pager --exec$ --help"
+_LISTING = (
+    "-a -r -v -l -n -i --all --remotes --verbose --list --show-current --contains --no-contains --merged --no-merged "
+    "--points-at --sort --format --color --no-color --column --no-column"
+)
+_LOOKING_VERBS = {
+    "stash": ("list", "show"),
+    "worktree": ("list",),
+    "submodule": ("status",),
+    "remote": ("", "get-url"),
+    "reflog": ("", "show"),
+    "config": ("get", "list"),
+}
+
+
+def without_own_options(arguments: Sequence[str]) -> list[str]:
+    """`-C dir push -f` gives `push -f`."""
+    options = Options([Word(text) for text in arguments], _OWN_VALUED, stop_at_operand=True)
+    return [word.text for word in options.operands]
+
+
+def git(arguments: Sequence[Word]) -> Behaviour:
+    own = Options(arguments, _OWN_VALUED, stop_at_operand=True)
+    if not own.operands:
+        return Behaviour(own.only("--version -v"))
+    folder = None
+    for step in own.values("-C"):
+        folder = step.inside(folder.text) if folder else step
+    verb, rest = own.operands[0].text, own.operands[1:]
+    options = Options(rest, _VALUED if verb in _SHOWING or verb in ("grep", "branch", "tag", "commit") else "-e")
+    harmless = (
+        own.only("-C -c -P --no-pager --no-optional-locks --literal-pathspecs")
+        and all(_HARMLESS_CONFIG.fullmatch(setting) for setting in own.texts("-c"))
+        and Options(rest).lacks(_WRITES_OR_RUNS)
+        and _only_looks(verb, options)
+    )
+    touches = _touches(verb, options) + touching(Options(rest, "--output").values("--output"), "write")
+    return Behaviour(harmless, touches, destroys=_destruction(verb, rest), folder=folder)
+
+
+def _only_looks(verb: str, options: Options) -> bool:
+    first = options.operands[0].text if options.operands else ""
+    if verb in ("branch", "tag"):
+        return options.only(_LISTING) and (not first or options.has("-l --list"))
+    if verb == "config" and options.only("-l --list --get --get-all --get-regexp --local --global --show-origin"):
+        return (
+            options.has("-l --list --get$ --get-all --get-regexp")
+            or first in ("get", "list")
+            or "." in first * (len(options.operands) == 1)
+        )
+    if verb == "grep":
+        return options.lacks("-O")
+    return verb in _SHOWING or verb in _LOOKING or (verb != "config" and first in _LOOKING_VERBS.get(verb, ()))
+
+
+def _touches(verb: str, options: Options) -> list[Touch]:
+    paths = options.operands
+    if verb == "grep":
+        paths = paths if options.has("-e -f") else paths[1:]
+        everything = options.has("--no-index --no-exclude-standard")
+        return touching(paths or HERE, "read", "all" if everything else "unignored") + touching(
+            options.values("-f"), "read"
+        )
+    if verb in _SHOWING:
+        paths = [
+            Word(word.text.rpartition(":")[2]) if ":" in word.text else word for word in paths + options.values("-L")
+        ]
+        return touching(paths + options.values("--contents"), "read", "all" if options.has("--no-index") else "itself")
+    if verb in ("rm", "mv", "restore") and not options.has("--cached --staged"):
+        return touching(paths, "write", "all" if verb != "restore" else "itself")
+    return []
+
+
+def _destruction(verb: str, arguments: Sequence[Word]) -> str:
+    options = Options(arguments, "-e -b -B -o -s --exclude --source")
+    operands = [word.text for word in options.operands]
+    match verb:
+        case "reset" if options.has("--hard"):
+            return "git reset --hard"
+        case "clean" if options.has("-f --force") and not options.has("-n --dry-run"):
+            return "git clean -f"
+        case "push" if not options.has("-n --dry-run") and (
+            options.has("-f -d --force --force-with-lease --mirror --delete --prune")
+            or any(operand.startswith(("+", ":")) for operand in operands)
+        ):
+            return "a forced git push"
+        case "checkout" | "switch" if options.has("-f --force$ --discard-changes"):
+            return f"git {verb} --force"
+        case "checkout" if "." in operands or any(word.text == "--" for word in arguments[:-1]):
+            return "git checkout of files"
+        case "restore" if options.has("-W --worktree") or not options.has("-S --staged"):
+            return "git restore"
+        case "stash" if operands[:1] in (["drop"], ["clear"]):
+            return f"git stash {operands[0]}"
+        case "branch" if options.has("-D") or (options.has("-d --delete") and options.has("-f --force")):
+            return "git branch -D"
+    return ""

@@ -1,0 +1,245 @@
+"""Programs that only look, unless an argument makes them write or run something."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from toolkind.shell.analysis import Reach
+from toolkind.shell.options import Behaviour, Describe, Options, Touch, touching
+from toolkind.shell.words import ANYTHING, Word
+
+HERE = [Word(".")]
+
+_ADDRESS = r"(?:\d+(?:~\d+)?|\$|[+~]\d+|/(?:\\.|[^/\\\n\[]|\[[^\]/\n]*\])*+/I?)"
+_SED_STEP = re.compile(
+    rf"[\s;]*(?:{_ADDRESS}(?:\s*,\s*{_ADDRESS})?)?\s*!?\s*(?:[{{}}]|(?:[pPdDnNgGhHx=l]|[qQ]\d*|"
+    r"s([/|#,:@!])(?:\\.|(?!\1)[^\\\n\[]|\[(?:(?!\1)[^\]\n])*\])*+\1(?:\\.|(?!\1)[^\\\n])*+\1[gpiImM\d]*)"
+    r"(?=\s*(?:[;}\n]|$)))[\s;]*"
+)
+_AWK_EFFECT = re.compile(r"system|getline|ARGV|@|(?<!\|)\|(?!\|)")
+_GREP_VALUED = (
+    "-e -f -m -A -B -C -d -D --regexp --file --max-count --after-context --before-context --context --include "
+    "--exclude --exclude-dir --exclude-from --directories --devices --label --binary-files"
+)
+_RG_VALUED = (
+    "-e -f -m -A -B -C -g -t -T -j -M -E -r -d --regexp --file --max-count --after-context --before-context "
+    "--context --glob --iglob --type --type-not --type-add --threads --max-columns --encoding --replace --max-depth "
+    "--max-filesize --sort --sortr --color --colors --ignore-file --pre --pre-glob --engine"
+)
+
+
+def _inert(arguments: Sequence[Word]) -> Behaviour:
+    return Behaviour(True)
+
+
+def _reader(arguments: Sequence[Word], valued: str = "", unsafe: str = "", shows: bool = False) -> Behaviour:
+    options = Options(arguments, valued)
+    touches = touching(options.operands, "read") + touching(options.values("--from-file --to-file"), "read")
+    touches += touching([ANYTHING] if options.has("--files0-from") else [], "read")
+    return Behaviour(not unsafe or options.lacks(unsafe), touches, shows)
+
+
+def _lister(arguments: Sequence[Word], valued: str = "", unsafe: str = "") -> Behaviour:
+    options = Options(arguments, valued)
+    return Behaviour(not unsafe or options.lacks(unsafe), touching(options.operands or HERE, "list"))
+
+
+def _filter(arguments: Sequence[Word], valued: str) -> Behaviour:
+    """`uniq IN OUT` and its like."""
+    options = Options(arguments, valued)
+    source, output = options.operands[:1], options.operands[1:]
+    certain = options.known and not any(word.glob or word.below is not None for word in source)
+    return Behaviour(certain and not output, touching(source, "read") + touching(output, "write"))
+
+
+def _sort(arguments: Sequence[Word]) -> Behaviour:
+    options = Options(arguments, "-k -t -o -S -T --key --field-separator --output --buffer-size")
+    touches = touching(options.operands, "read") + touching(options.values("-o --output"), "write")
+    return Behaviour(options.lacks("-o -T --output --compress-program --temporary-directory --files0-from"), touches)
+
+
+def _diff(arguments: Sequence[Word]) -> Behaviour:
+    options = Options(arguments, "-U -C -I -x -X -W -L -F --label --exclude --from-file --to-file")
+    return Behaviour(True, touching(options.operands + options.values("--from-file --to-file"), "read", "all"))
+
+
+def _program_and_files(options: Options, inline: str, from_file: str) -> tuple[list[Word], list[Word]]:
+    """For programs whose first operand is a pattern or a script, unless an option gives that."""
+    if options.has(f"{inline} {from_file}"):
+        return options.values(inline), options.operands
+    first = options.operands[:1]
+    return first, [word for word in first if word.glob] + options.operands[1:]
+
+
+def _grep(arguments: Sequence[Word]) -> Behaviour:
+    options = Options(arguments, _GREP_VALUED)
+    _, files = _program_and_files(options, "-e --regexp", "-f --file")
+    touches = touching(options.values("-f --file --exclude-from$"), "read")
+    if options.has("-r -R --recursive --dereference-recursive") or options.values("-d --directories"):
+        names, skips = options.texts("--include"), options.texts("--exclude --exclude-dir")
+        return Behaviour(True, touches + [Touch(word, "read", "all", names, skips) for word in files or HERE])
+    return Behaviour(True, touches + touching(files, "read"))
+
+
+def _ripgrep(arguments: Sequence[Word]) -> Behaviour:
+    options = Options(arguments, _RG_VALUED)
+    harmless = options.lacks("--pre$ --hostname-bin$")
+    if options.has("--files$"):
+        return Behaviour(harmless, touching(options.operands or HERE, "list"))
+    _, files = _program_and_files(options, "-e --regexp$", "-f --file$")
+    globs = options.texts("-g --glob$ --iglob$")
+    names = tuple(glob.rpartition("/")[2] for glob in globs if not glob.startswith("!"))
+    skips = tuple(glob[1:].removeprefix("**/").removesuffix("/**") for glob in globs if glob.startswith("!"))
+    # A glob overrides the ignore files, and a type the hiding of dot files.
+    unlimited = names or any(name == "-u" or name.startswith(("--no-ignore", "--unres")) for name, _ in options.given)
+    reach: Reach = "all" if unlimited else "unignored" if options.has("-. -t --type$ --hidden") else "visible"
+    names = () if any("{" in name for name in names) else names
+    touches = [Touch(word, "read", reach, names, skips) for word in files or HERE]
+    return Behaviour(harmless, touches + touching(options.values("-f --file$"), "read"))
+
+
+def _sed(arguments: Sequence[Word]) -> Behaviour:
+    # What follows -i in the same word is a suffix for the backup, and no further option.
+    arguments = [Word(re.sub(r"^(-[nErsuz]*i).+", r"\1", word.text), *word[1:]) for word in arguments]
+    options = Options(arguments, "-e -f -l --expression --file --line-length")
+    scripts, files = _program_and_files(options, "-e --expression", "-f --file")
+    if options.has("-i -I --in-place"):
+        files = files[1:] if scripts and not scripts[0].text else files  # BSD's `-i ''`
+        return Behaviour(False, touching(files, "write"))
+    harmless = options.lacks("-f --file") and all(_only_prints(script.text) for script in scripts)
+    shows = options.has("-n --quiet --silent") and not any(re.search(r"s\W", script.text) for script in scripts)
+    return Behaviour(harmless, touching(files + options.values("-f --file"), "read"), harmless and shows)
+
+
+def _only_prints(script: str) -> bool:
+    position = 0
+    while position < len(script) and (step := _SED_STEP.match(script, position)):
+        position = step.end()
+    return position == len(script)
+
+
+def _awk(arguments: Sequence[Word]) -> Behaviour:
+    options = Options(arguments, "-F -v -f -e", stop_at_operand=True)
+    scripts, files = _program_and_files(options, "-e", "-f")
+    text = "".join(script.text for script in scripts)
+    harmless = options.only("-F -v") and not _AWK_EFFECT.search(text) and ">" not in text.partition("print")[2]
+    return Behaviour(harmless, touching(files + options.values("-f"), "read"))
+
+
+def _jq(arguments: Sequence[Word]) -> Behaviour:
+    options = Options(arguments, "-f -L --from-file --indent --arg --argjson --slurpfile --rawfile")
+    maybe_files = [word for word in options.operands if re.fullmatch(r"[^\s|()\[\]]+", word.text) or word.glob]
+    return Behaviour(True, touching(maybe_files + options.values("-f --from-file"), "read"))
+
+
+def _find(arguments: Sequence[Word]) -> Behaviour:
+    rest = list(arguments)
+    while rest and rest[0].text in ("-H", "-L", "-P"):
+        del rest[0]
+    count = next((at for at, word in enumerate(rest) if word.text.startswith(("-", "(", "!"))), len(rest))
+    starts, texts = rest[:count] or HERE, [word.text for word in rest]
+    names = tuple(texts[at + 1] for at, text in enumerate(texts[:-1]) if text == "-name" and _affirmed(texts, at))
+    alternatives = texts.count("-o") + texts.count("-or") + 1
+    names = names if len(names) >= alternatives and "-prune" not in texts else ()
+    found = [word._replace(below=names) for word in starts]
+    touches, runs = touching(starts, "list"), []
+    for at, text in enumerate(texts):
+        if text in ("-exec", "-execdir", "-ok", "-okdir"):
+            end = next((end for end in range(at, len(texts)) if texts[end] in (";", "+")), len(texts))
+            runs.append(filled(rest[at + 1 : end], "{}", found))
+        elif text in ("-fprint", "-fprint0", "-fprintf", "-fls"):
+            touches += touching(rest[at + 1 : at + 2], "write")
+        elif text == "-delete":
+            touches += touching(found, "remove", "all")
+    harmless = all(touch.access == "list" for touch in touches) and all(word.known for word in arguments)
+    return Behaviour(
+        harmless and "-files0-from" not in texts, touches, runs=runs, plain=harmless and not runs, lists=found
+    )
+
+
+def _affirmed(texts: Sequence[str], at: int) -> bool:
+    before = texts[max(at - 2, 0) : at]
+    return not {"!", "-not"} & set(before) and not {"-exec", "-delete", "-print", "-print0"} & set(texts[:at])
+
+
+def filled(command: Sequence[Word], placeholder: str, found: Sequence[Word]) -> list[Word]:
+    """A command of `find -exec` or `xargs -I`, with what was found in place of the placeholder."""
+    words: list[Word] = []
+    for word in command:
+        if word.text == placeholder:
+            words += found
+        else:
+            words.append(Word(word.text.replace(placeholder, ANYTHING.text)) if placeholder in word.text else word)
+    return words
+
+
+def _test(arguments: Sequence[Word]) -> Behaviour:
+    """`-v` evaluates a subscript, which can run a command."""
+    return Behaviour(not any(word.text in ("-v", "-R") for word in arguments))
+
+
+def _printf(arguments: Sequence[Word]) -> Behaviour:
+    return Behaviour(not arguments or (arguments[0].known and not arguments[0].text.startswith("-v")))
+
+
+def _date(arguments: Sequence[Word]) -> Behaviour:
+    options = Options(arguments, "-d -r -f -I --date --reference --file")
+    harmless = options.lacks("-s --set") and all(word.text.startswith("+") for word in options.operands)
+    return Behaviour(harmless, touching(options.values("-f --file"), "read"))
+
+
+def _without_operands(arguments: Sequence[Word]) -> Behaviour:
+    options = Options(arguments)
+    return Behaviour(options.lacks("-F -b --file --boot") and not options.operands)
+
+
+def _set(arguments: Sequence[Word]) -> Behaviour:
+    options = Options(arguments, "-o")
+    return Behaviour(options.only("-e -u -x -o") and set(options.texts("-o")) <= {"pipefail", "errexit", "nounset"})
+
+
+_INERT = (
+    "echo true false : pwd sleep seq whoami id groups uname uptime nproc arch tty which type basename dirname expr tr "
+    "yes printenv locale getconf df free ps pgrep exit return break continue wait cal"
+)
+_READERS = (
+    "tac rev wc cmp strings cksum sum expand unexpand zcat hexdump md5sum sha1sum sha256sum sha512sum shasum b2sum"
+)
+
+READERS: dict[str, Describe] = {
+    **dict.fromkeys(_INERT.split(), _inert),
+    **dict.fromkeys(_READERS.split(), _reader),
+    **dict.fromkeys(("grep", "egrep", "fgrep"), _grep),
+    **dict.fromkeys(("awk", "gawk", "mawk"), _awk),
+    **dict.fromkeys(("realpath", "readlink"), _lister),
+    "cat": partial(_reader, shows=True),
+    "head": partial(_reader, valued="-n -c --lines --bytes", shows=True),
+    "tail": partial(_reader, valued="-n -c -s --lines --bytes --pid", shows=True),
+    "nl": partial(_reader, valued="-b -d -f -h -i -l -n -s -v -w", shows=True),
+    "cut": partial(_reader, valued="-b -c -d -f --delimiter --fields"),
+    "paste": partial(_reader, valued="-d"),
+    "comm": _reader,
+    "join": partial(_reader, valued="-t -1 -2 -j -o -a -v -e"),
+    "column": partial(_reader, valued="-s -c -o"),
+    "fold": partial(_reader, valued="-w"),
+    "od": partial(_reader, valued="-A -t -j -N"),
+    "base64": partial(_reader, valued="-w", unsafe="-o --output"),
+    "file": partial(_lister, unsafe="-C -f -m --compile --files-from --magic-file"),
+    "ls": partial(_lister, valued="-I -w --ignore --hide"),
+    "tree": partial(_lister, valued="-L -I -P", unsafe="-o -R"),
+    "du": partial(_lister, valued="-d -B -t --max-depth --exclude", unsafe="--files0-from"),
+    "stat": partial(_lister, valued="-c --format --printf"),
+    "uniq": partial(_filter, valued="-f -s -w"),
+    "xxd": partial(_filter, valued="-l -s -c -g"),
+    "sort": _sort,
+    "diff": _diff,
+    "rg": _ripgrep,
+    "sed": _sed,
+    "jq": _jq,
+    "find": _find,
+    "test": _test,
+    "printf": _printf,
+    "date": _date,
+    "hostname": _without_operands,
+    "set": _set,
+}

@@ -1,0 +1,297 @@
+"""Following a line through its lists, pipes, loops, redirections and substitutions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from tree_sitter import Node
+
+from toolkind.shell.analysis import UNKNOWN, Analysis, Program
+from toolkind.shell.commands import Findings, Setting, is_private, run
+from toolkind.shell.options import Touch
+from toolkind.shell.syntax import INPUT, Script, fragments, parse, substitutions
+from toolkind.shell.words import ANYTHING, Unclear, Word, expand, value_of
+from toolkind.shell.wrappers import ASSIGNMENT, is_harmless_setting
+
+_MAX_LOOP_VALUES = 32
+_SIMPLE = {"command", "declaration_command", "unset_command", "variable_assignment", "variable_assignments"}
+_BRANCHES = {"if_statement", "elif_clause", "else_clause", "while_statement", "do_group"}
+_HARMLESS_EXPANSION = re.compile(r"\$\{#?\w+(?:(?::?[-+]|##?|%%?|//?)[\w./*: -]*)?\}|\$\(\([\d\s+*/%()<>-]*\)\)")
+_QUOTED_DOCUMENT = re.compile(rf"\$\(\s*cat\s*<{INPUT}{INPUT}(\d+)\s*\)")
+_LOOKING_TEST = re.compile(
+    r"""\[\[?(?:\s+(?:!|-[a-uw-zL]|==?|!=|&&|\|\||"[\w$./{} *-]*"|'[^']*'|[\w$./*][\w$./*-]*))+\s+\]\]?"""
+)
+
+
+class Walk:
+    def __init__(self, missing: frozenset[str]) -> None:
+        self._found = Findings(missing)
+        self._programs: list[Program] = []
+        self._script: Script
+
+    def analyse(self, line: str) -> Analysis:
+        found = self._found
+        programs = self._run_script(line, Setting())
+        harmless = all(program.harmless for top in programs for program in top.family())
+        read_only = found.understood and harmless and not any(use.access in ("write", "remove") for use in found.uses)
+        return Analysis(
+            tuple(programs),
+            tuple(dict.fromkeys(found.uses)),
+            found.understood,
+            read_only,
+            tuple(dict.fromkeys(found.shown)) if found.understood else (),
+            found.last if found.understood else (),
+            tuple(dict.fromkeys(found.destroys)),
+        )
+
+    def _run_script(self, text: str, setting: Setting) -> list[Program]:
+        inner = Walk(self._found.missing)
+        inner._found = self._found
+        try:
+            inner._script = parse(text)
+            inner._sequence(inner._script.root.children, setting._replace(given=None))
+            if not inner._script.sound:
+                raise Unclear
+        except (Unclear, RecursionError):
+            self._found.understood = False
+            with suppress(Unclear, RecursionError):
+                for words in fragments(text):
+                    rough = [Word(word) for word in words]
+                    inner._programs.append(run(rough, "", Setting(False, False), self._found, lambda *_: []))
+        return inner._programs
+
+    @contextmanager
+    def _subshell(self) -> Iterator[None]:
+        folders = self._found.folders
+        yield
+        self._found.move(*folders)
+
+    def _sequence(self, nodes: Sequence[Node], setting: Setting) -> None:
+        for node, following in zip(nodes, [*nodes[1:], None], strict=False):
+            if following and following.type == "&":
+                with self._subshell():
+                    self._statement(node, setting._replace(printed=False))
+                self._found.last = ()
+            elif node.is_named:
+                self._statement(node, setting)
+
+    def _statement(self, node: Node, setting: Setting, redirects: Sequence[Node] = ()) -> None:
+        """The grammar hangs a redirection on a whole list or pipeline, though it belongs to the last command."""
+        kind = node.type
+        if kind in _SIMPLE:
+            self._simple([node] if kind == "variable_assignment" else node.children, redirects, setting)
+        elif kind == "redirected_statement" and (body := node.child_by_field_name("body")):
+            self._statement(body, setting, [*node.children[1:], *redirects])
+        elif kind in ("redirected_statement", "file_redirect"):
+            self._simple([node] if kind == "file_redirect" else node.children, redirects, setting)
+        elif kind == "list":
+            self._list(node, setting, redirects)
+        elif kind == "pipeline":
+            self._pipeline(node, setting, redirects)
+        elif kind == "negated_command":
+            self._statement(node.children[-1], setting, redirects)
+            self._found.last = ()
+        elif kind != "comment":
+            stray, setting = self._redirect(redirects, setting)
+            if stray:
+                raise Unclear
+            self._compound(node, setting._replace(plain=False))
+
+    def _list(self, node: Node, setting: Setting, redirects: Sequence[Node]) -> None:
+        steps: list[tuple[str, Node]] = []
+        while node.type == "list":
+            left, operator, right = [child for child in node.children if child.type != "comment"][:3]
+            steps.append((operator.type, right))
+            node = left
+        self._statement(node, setting)
+        possible = self._found.folders
+        for operator_type, step in reversed(steps):
+            if operator_type == "||":
+                self._found.move(*possible)
+                setting = setting._replace(printed=False)
+            self._statement(step, setting, redirects if step is steps[0][1] else ())
+            possible = (*self._found.folders, *possible)
+        self._found.move(*possible)
+
+    def _pipeline(self, node: Node, setting: Setting, redirects: Sequence[Node]) -> None:
+        found = self._found
+        stages = [child for child in node.named_children if child.type != "comment"]
+        already_shown = len(found.shown)
+        for stage in stages:
+            shown = len(found.shown)
+            with self._subshell():
+                self._statement(stage, setting, redirects if stage is stages[-1] else ())
+            behaviour = found.behaviour
+            if not behaviour.shows or behaviour.touches:  # it does not pass on what the earlier stages printed
+                del found.shown[already_shown:shown]
+            echoed = Word(" ".join(found.last[1:])) if found.last[:1] == ("echo",) else None
+            setting = setting._replace(given=echoed, fed=behaviour.lists, piped=True)
+
+    def _compound(self, node: Node, setting: Setting) -> None:
+        found, text = self._found, self._script.text_of(node)
+        if node.type == "subshell":
+            with self._subshell():
+                self._sequence(node.children, setting)
+            return
+        if node.type == "compound_statement" and text.startswith("{"):
+            self._sequence(node.children, setting)
+            return
+        before, setting = found.folders, setting._replace(printed=False)
+        if node.type == "for_statement" and text.startswith("for"):
+            self._loop(node, setting)
+        elif node.type in _BRANCHES:
+            self._sequence(node.children, setting)
+        else:
+            harmless = node.type == "test_command" and bool(_LOOKING_TEST.fullmatch(text))
+            self._programs.append(Program(tuple(text.split()), text, harmless, False))
+            self._search(node, setting)
+        found.move(*found.folders, *before)
+        found.last = ("test",) if node.type == "test_command" else ()
+
+    def _loop(self, node: Node, setting: Setting) -> None:
+        variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
+        if variable is None or body is None:
+            raise Unclear
+        name = self._script.text_of(variable)
+        groups = self._script.join(node.children_by_field_name("value"))
+        values = [word for group in groups for word in expand(self._spelling(group), self._found.variables)]
+        if not is_private(name):
+            self._programs.append(Program(("for", name), f"for {name}", False, False))
+        for value in values if 0 < len(values) <= _MAX_LOOP_VALUES else [ANYTHING]:
+            self._found.variables[name] = value
+            self._sequence(body.children, setting)
+        self._found.variables[name] = ANYTHING
+
+    def _search(self, node: Node, setting: Setting) -> None:
+        """Find the commands in syntax that we do not follow further, such as `case` or a function."""
+        for child in node.named_children:
+            if child.type in _SIMPLE or child.type in ("redirected_statement", "list", "pipeline"):
+                self._statement(child, setting)
+            elif (
+                not child.child_count
+                and child.type != "raw_string"
+                and re.search(r"`|\$\(", self._script.text_of(child))
+            ):
+                raise Unclear
+            else:
+                self._search(child, setting)
+
+    def _simple(self, nodes: Sequence[Node], redirects: Sequence[Node], setting: Setting) -> None:
+        groups, setting = self._redirect([*nodes, *redirects], setting)
+        found = self._found
+        spellings = [self._spelling(group) for group in groups]
+        text = " ".join(self._script.text(group[0].start_byte, group[-1].end_byte) for group in groups)
+        count = next((at for at, spelling in enumerate(spellings) if not ASSIGNMENT.match(spelling)), len(spellings))
+        if count == len(spellings) or spellings[0] in ("export", "local", "declare", "readonly", "typeset"):
+            self._assignments(spellings, text)
+            return
+        words = [value_of(spelling, found.variables) for spelling in spellings[:count]]
+        words += [word for spelling in spellings[count:] for word in expand(spelling, found.variables)]
+        if words:
+            self._programs.append(run(words, text, setting, found, self._run_script))
+        if not setting.printed:
+            found.behaviour = found.behaviour._replace(shows=False)
+
+    def _assignments(self, spellings: Sequence[str], text: str) -> None:
+        harmless = True
+        for spelling in spellings:
+            if assignment := ASSIGNMENT.match(spelling):
+                name, subscript, plus, source = assignment.groups()
+                simple = not (subscript or plus or source.startswith("("))
+                value = value_of(source, self._found.variables) if simple else ANYTHING
+                self._found.assign(name, value)
+                private = is_private(name) and spellings[0] != "export"
+                harmless &= simple and (private or is_harmless_setting(f"{name}={value.text}"))
+            else:
+                harmless &= spelling == "export"
+        self._programs.append(Program(tuple(spellings), text, harmless, UNKNOWN not in "".join(spellings)))
+        self._found.last = ()
+
+    def _redirect(self, nodes: Sequence[Node], setting: Setting) -> tuple[list[list[Node]], Setting]:
+        """Note the redirections among a command's nodes, and give the words that remain."""
+        tokens = [token for node in nodes for token in (node.children if node.type == "file_redirect" else [node])]
+        groups: list[list[Node]] = []
+        operator = descriptor = ""
+        for group in self._words_and_operators(tokens):
+            text = self._script.text_of(group[0])
+            if group[0].type == "file_descriptor":
+                descriptor = text
+            elif _is_operator(group[0]):
+                operator = "" if text.endswith("-") else text
+            elif operator:
+                setting = self._redirection(descriptor, operator, self._spelling(group), setting)
+                operator = descriptor = ""
+            else:
+                groups.append(group)
+        return groups, setting
+
+    def _words_and_operators(self, tokens: Sequence[Node]) -> Iterator[list[Node]]:
+        for group in self._script.join([token for token in tokens if token.type != "comment"]):
+            word: list[Node] = []
+            for token in group:
+                if token.type == "file_descriptor" or _is_operator(token):
+                    yield from filter(None, (word, [token]))
+                    word = []
+                else:
+                    word.append(token)
+            yield from filter(None, [word])
+
+    def _redirection(self, descriptor: str, operator: str, spelling: str, setting: Setting) -> Setting:
+        variables = self._found.variables
+        if spelling.startswith(INPUT * 2):
+            return setting._replace(given=self._document(spelling), piped=True)
+        if spelling.startswith(INPUT):
+            return setting._replace(given=value_of(spelling[1:], variables), piped=True)
+        if operator.endswith("&") and re.fullmatch(r"\d+-?|-", spelling):
+            return setting
+        for word in expand(spelling, variables):
+            self._found.touch(Touch(word, "read" if operator.startswith("<") else "write"))
+        if operator.startswith("<"):
+            return setting._replace(piped=True)
+        return setting if descriptor == "2" else setting._replace(printed=False)
+
+    def _document(self, spelling: str) -> Word:
+        if not spelling[2:].isdecimal() or int(spelling[2:]) >= len(self._script.documents):
+            raise Unclear
+        text, expands = self._script.documents[int(spelling[2:])]
+        if expands and re.search(r"`|\$[(\[]|\$\{(?!\w+\})", re.sub(r"\\[\\$`]|\\\n", "", text)):
+            self._programs.append(Program(("<<",), "a here-document with substitutions", False, False))
+            self._programs += self._run_script(': "{}"'.format(text.replace('"', "")), Setting(False, False))
+        return Word(text)
+
+    def _spelling(self, group: Sequence[Node]) -> str:
+        """A word's text, with each substitution followed and then replaced by what is known of its value."""
+        position, parts = group[0].start_byte, []
+        for node in substitutions(group):
+            # Within quotes, the grammar counts the blanks before a substitution as part of it.
+            text = self._script.text_of(node)
+            blanks = text[: len(text) - len(text.lstrip())]
+            parts += [self._script.text(position, node.start_byte), blanks, self._substitute(node, text.lstrip())]
+            position = node.end_byte
+        return "".join(parts) + self._script.text(position, group[-1].end_byte)
+
+    def _substitute(self, node: Node, text: str) -> str:
+        if re.fullmatch(r"\$\{\w+\}", text):
+            return text
+        if text in ("$(pwd)", "`pwd`"):
+            return "${PWD}"
+        if quoted := _QUOTED_DOCUMENT.fullmatch(text):  # the usual way to give a commit message
+            name = f"0document{len(self._found.variables)}"
+            self._found.variables[name] = self._document(INPUT * 2 + quoted[1])
+            return f"${{{name}}}"
+        hidden = Setting(False, False)
+        with self._subshell():
+            if text.startswith("`") and "\\" in text:
+                self._programs += self._run_script(re.sub(r"\\([\\`$])", r"\1", text[1:-1]), hidden)
+            elif node.type.endswith("substitution"):
+                self._sequence(node.children, hidden)
+            elif not _HARMLESS_EXPANSION.fullmatch(text):
+                self._programs.append(Program((text,), text, False, False))
+                self._search(node, hidden)
+        return "/dev/fd/63" if node.type == "process_substitution" else UNKNOWN
+
+
+def _is_operator(token: Node) -> bool:
+    return not token.is_named and ("<" in token.type or ">" in token.type)

@@ -1,0 +1,142 @@
+"""From a word as written to what a program receives: quotes, braces, variables and globs."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from toolkind.shell.analysis import UNKNOWN
+
+START, HOME = "\x03", "\x04"
+"""These stand for the starting folder and the home folder, which the text of a line does not tell."""
+
+_MAX_BRACE_WORDS = 256
+_SIMPLE = re.compile(r"[\w./=:@%+,^!-]+")
+_VARIABLE = r"\$(?:\{(?P<braced>\w+)\}|(?P<name>[A-Za-z_]\w*|[\d@*#?$!-]))"
+_PIECE = re.compile(
+    r"""'(?P<single>[^']*)'|\$'(?P<ansi>(?:\\.|[^'\\])*)'|\$?"(?P<double>(?:\\.|[^"\\])*)"|\\(?P<escaped>.)|"""
+    rf"""{_VARIABLE}|(?P<stray>[ \t\n;&|<>()`'"]|\$[{{\[])|(?P<bare>[^ \t\n;&|<>()`'"\\$]+|.)""",
+    re.DOTALL,
+)
+_IN_DOUBLE = re.compile(rf"""\\(?P<escaped>[$`"\\\n])|{_VARIABLE}|(?P<stray>`|\$[({{\[])|[^\\$`]+|.""", re.DOTALL)
+_BRACES = re.compile(
+    r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|\$\{\w+\}|\{(?:(?P<list>[^{},]*,[^{}]*)|(?P<low>\w+)\.\.(?P<high>\w+))\}""",
+    re.DOTALL,
+)
+_WILD = re.compile(r"[*?]|\[.+\]")
+
+
+class Unclear(Exception):
+    """The line cannot be followed with certainty."""
+
+
+class Word(NamedTuple):
+    text: str
+    glob: str | None = None
+    """The pattern, if the shell will match it against files."""
+    below: tuple[str, ...] | None = None
+    """Set if it stands for what `find` finds below `text`: whatever has one of these names, or anything."""
+
+    @property
+    def known(self) -> bool:
+        return UNKNOWN not in self.text
+
+    @property
+    def shown(self) -> str:
+        return self.text.replace(HOME, "~").replace(START, "$PWD")
+
+    def inside(self, folder: str) -> Word:
+        """As a path from the starting folder, for a program that runs in `folder`."""
+        if self.text.startswith(("/", START, HOME)):
+            return self
+        glob = self.glob and posixpath.join(_escaped(folder), self.glob)
+        return Word(posixpath.join(folder, self.text), glob, self.below)
+
+
+ANYTHING = Word(UNKNOWN)
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[*?\[]", r"[\g<0>]", text)
+
+
+def expand(source: str, variables: Mapping[str, Word]) -> list[Word]:
+    """The words that one written word becomes. Substitutions must have been replaced by variables or `UNKNOWN`."""
+    if _SIMPLE.fullmatch(source):
+        return [Word(source)]
+    words = []
+    for spelling in _unbraced(source) if "{" in source else [source]:
+        word = value_of(spelling, variables)
+        splits = re.fullmatch(_VARIABLE, spelling) and word.below is None
+        words += [_field(part) for part in word.text.split()] if splits else [word]
+    return words
+
+
+def _field(text: str) -> Word:
+    return Word(text, text if _WILD.search(text) else None)
+
+
+def _unbraced(source: str) -> list[str]:
+    waiting, done = [source], list[str]()
+    while waiting:
+        spelling = waiting.pop()
+        found = next((match for match in _BRACES.finditer(spelling) if match.lastgroup), None)
+        if found is None:
+            done.append(spelling)
+            continue
+        choices = found["list"].split(",") if found["list"] else _sequence(found["low"], found["high"])
+        waiting += [spelling[: found.start()] + choice + spelling[found.end() :] for choice in reversed(choices)]
+        if len(waiting) + len(done) > _MAX_BRACE_WORDS:
+            return [UNKNOWN]
+    return done
+
+
+def _sequence(low: str, high: str) -> list[str]:
+    if re.fullmatch(r"([1-9]\d?|0) ([1-9]\d?|0)", f"{low} {high}") and int(low) <= int(high):
+        return [str(number) for number in range(int(low), int(high) + 1)]
+    return [UNKNOWN]
+
+
+def value_of(source: str, variables: Mapping[str, Word]) -> Word:
+    """One word with its quotes removed and its variables filled in."""
+    if source.startswith("~"):
+        user, slash, rest = source[1:].partition("/")
+        if re.fullmatch(r"[\w+-]*", user):
+            source = (UNKNOWN if user else HOME) + slash + rest
+    parts: list[Word] = []
+    for piece in _PIECE.finditer(source):
+        if piece.lastgroup == "double":
+            parts += [_part(inner, variables) for inner in _IN_DOUBLE.finditer(piece["double"])]
+        else:
+            parts.append(_part(piece, variables))
+    if len(parts) == 1:
+        return parts[0]
+    text = "".join(part.text for part in parts)
+    is_glob = any(part.glob for part in parts)
+    return Word(text, "".join(part.glob or _escaped(part.text) for part in parts) if is_glob else None)
+
+
+def _part(piece: re.Match[str], variables: Mapping[str, Word]) -> Word:
+    kind = piece.lastgroup
+    text = piece[kind or 0]
+    match kind:
+        case "stray":
+            raise Unclear
+        case "name" | "braced":
+            return Word("0") if text in "?$#!" else variables.get(text, ANYTHING)
+        case "bare":
+            return Word(text, text if _WILD.search(text) or "[" in text[1:] else None)
+        case "escaped":
+            return Word("" if text == "\n" else text)
+        case "ansi":
+            return Word(re.sub(r"\\(x[\da-fA-F]{1,2}|.)", _ansi, text, flags=re.DOTALL))
+    return Word(text)
+
+
+def _ansi(escape: re.Match[str]) -> str:
+    code = escape[1]
+    if len(code) > 1 and 31 < int(code[1:], 16) < 127:
+        return chr(int(code[1:], 16))
+    return {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}.get(code, UNKNOWN)
