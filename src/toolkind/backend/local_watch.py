@@ -1,0 +1,219 @@
+"""Watching this machine's files: by inotify, where asking costs one system call for any number, or else by stat."""
+
+from __future__ import annotations
+
+import ctypes
+import errno
+import os
+import select
+import stat
+import struct
+import sys
+import threading
+import weakref
+from collections.abc import Iterable
+from contextlib import suppress
+
+from toolkind.backend.watch import StatWatch, Watch
+
+_MODIFY, _ATTRIB, _CLOSE_WRITE, _MOVED, _CREATE, _DELETE, _OVERFLOW = 0x2, 0x4, 0x8, 0xC0, 0x100, 0x200, 0x4000
+_FILE_EVENTS = _MODIFY | _ATTRIB | _CLOSE_WRITE
+_FOLDER_EVENTS = _ATTRIB | _MOVED | _CREATE | _DELETE
+_MASK_ADD = 0x20000000
+_EVENT = struct.Struct("iIII")
+_ANY_NAME = b""
+_MAX_LINKS = 40
+# On other file systems (NFS, FUSE, a virtual machine's shares) inotify misses what the other side changes.
+_LOCAL_FILE_SYSTEMS = {
+    0xEF53,  # ext4
+    0x58465342,  # xfs
+    0x9123683E,  # btrfs
+    0x2FC12FC1,  # zfs
+    0xF2F52010,  # f2fs
+    0x01021994,  # tmpfs
+    0x794C7630,  # overlayfs
+}
+
+
+def watch(paths: Iterable[str]) -> Watch:
+    return _InotifyWatch(paths) if sys.platform == "linux" else StatWatch(_mark, paths)
+
+
+def _mark(path: str) -> object:
+    try:
+        found = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        # A dangling link can come alive with no change to its folder, so it does not count as missing.
+        return "dangling" if os.path.islink(path) else None
+    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
+class _Alarm:
+    def __init__(self) -> None:
+        self.rung = False
+        self.subjects: list[tuple[int, bytes]] = []
+
+
+class _Inotify:
+    """The one instance of the process, since a user may have as few as 128. Hold `lock` to use it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.abandoned: list[_Alarm] = []
+        """Those of collected watches. The collector may run while the lock is held, so they are released later."""
+        self._libc = ctypes.CDLL(None, use_errno=True)
+        self._descriptor = -1
+        self._poll = select.poll()
+        self._alarms: dict[int, dict[bytes, set[_Alarm]]] = {}
+        self._is_local: dict[int, bool] = {}
+        os.register_at_fork(after_in_child=self._start_afresh)
+
+    def number(self, path: str, events: int) -> int:
+        """The kernel's number for a watch on this path."""
+        if self._descriptor < 0:
+            self._descriptor = _checked(self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC))
+            self._poll.register(self._descriptor, select.POLLIN)
+        return _checked(self._libc.inotify_add_watch(self._descriptor, os.fsencode(path), events | _MASK_ADD))
+
+    def subscribe(self, alarm: _Alarm, number: int, name: bytes) -> None:
+        self._alarms.setdefault(number, {}).setdefault(name, set()).add(alarm)
+        alarm.subjects.append((number, name))
+
+    def release(self, alarm: _Alarm) -> None:
+        while alarm.subjects:
+            number, name = alarm.subjects.pop()
+            names = self._alarms.get(number, {})
+            if alarm in names.get(name, ()):
+                names[name].remove(alarm)
+                if not names[name]:
+                    del names[name]
+                if not names:
+                    del self._alarms[number]
+                    self._libc.inotify_rm_watch(self._descriptor, number)
+
+    def is_local(self, path: str, device: int) -> bool:
+        if device not in self._is_local:
+            result = (ctypes.c_ulong * 32)()  # room for a struct statfs, which begins with the type
+            _checked(self._libc.statfs(os.fsencode(path), result))
+            self._is_local[device] = result[0] in _LOCAL_FILE_SYSTEMS
+        return self._is_local[device]
+
+    def ring(self) -> None:
+        """Ring the alarms for all that has happened."""
+        while self.abandoned:
+            self.release(self.abandoned.pop())
+        while self._poll.poll(0):
+            events, offset = os.read(self._descriptor, 1 << 16), 0
+            while offset < len(events):
+                number, mask, _, size = _EVENT.unpack_from(events, offset)
+                offset += _EVENT.size + size
+                name, names = events[offset - size : offset].rstrip(b"\0"), self._alarms.get(number, {})
+                if mask & _OVERFLOW:
+                    self._ring_all()
+                # An event without a name is about the watched thing itself.
+                for alarms in (names.get(name, ()), names.get(_ANY_NAME, ())) if name else names.values():
+                    for alarm in alarms:
+                        alarm.rung = True
+
+    def _ring_all(self) -> None:
+        for names in self._alarms.values():
+            for alarms in names.values():
+                for alarm in alarms:
+                    alarm.rung = True
+
+    def _start_afresh(self) -> None:
+        """A forked child must not take its parent's events."""
+        self._ring_all()
+        if self._descriptor >= 0:
+            os.close(self._descriptor)
+        self.lock, self._descriptor, self._poll, self._alarms = threading.Lock(), -1, select.poll(), {}
+
+
+def _checked(result: int) -> int:
+    if result < 0:
+        raise OSError(ctypes.get_errno(), "inotify")
+    return result
+
+
+_inotify = _Inotify()
+
+
+class _InotifyWatch:
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._alarm = _Alarm()
+        self._paths: set[str] = set()
+        self._start()
+        weakref.finalize(self, _inotify.abandoned.append, self._alarm).atexit = False
+        self.add(paths)
+
+    def add(self, paths: Iterable[str]) -> None:
+        with _inotify.lock:
+            _inotify.ring()  # what happened before is no concern of the new paths
+            for path in paths:
+                if path not in self._paths:
+                    self._paths.add(path)
+                    self._cover(path)
+
+    def changed(self) -> bool:
+        with _inotify.lock:
+            _inotify.ring()
+            if not self._alarm.rung:
+                return self._others is not None and self._others.changed()
+            _inotify.release(self._alarm)
+            self._start()
+            for path in self._paths:
+                self._cover(path)
+            return True
+
+    def _start(self) -> None:
+        self._alarm.rung = False
+        self._folders: dict[str, int | None] = {}
+        self._others: StatWatch | None = None
+        """For the paths that inotify cannot serve."""
+
+    def _cover(self, path: str) -> None:
+        try:
+            if self._follow(path, _MAX_LINKS):
+                self._watch_content(path)
+        except OSError:  # a limit of the system, a file system that is not local, or no permission
+            self._others = self._others or StatWatch(_mark)
+            self._others.add([path])
+
+    def _watch_content(self, path: str) -> None:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            found = os.stat(path)
+            number = _local_number(path, found, _FOLDER_EVENTS if stat.S_ISDIR(found.st_mode) else _FILE_EVENTS)
+            _inotify.subscribe(self._alarm, number, _ANY_NAME)
+
+    def _follow(self, path: str, links: int) -> bool:
+        """Watch each name on the way to `path`, through links too. Says whether its last name is there."""
+        folder, _, name = path.rpartition("/")
+        number = self._enter(folder, links)
+        if number is None:
+            return False
+        _inotify.subscribe(self._alarm, number, os.fsencode(name))
+        if not os.access(path, os.F_OK, follow_symlinks=False):
+            return False
+        if os.path.islink(path):
+            if not links:
+                raise OSError(errno.ELOOP, path)
+            self._follow(os.path.join(os.path.realpath(folder or "/"), os.readlink(path)).rstrip("/"), links - 1)
+        return True
+
+    def _enter(self, folder: str, links: int) -> int | None:
+        """The number of the watch on a folder, or None if it is missing."""
+        if folder not in self._folders:
+            if folder.count("/") > 100:  # each level is a level of recursion
+                raise OSError(errno.ENAMETOOLONG, folder)
+            number = None
+            if not folder or self._follow(folder, links):
+                with suppress(FileNotFoundError, NotADirectoryError):
+                    number = _local_number(f"{folder}/", os.stat(f"{folder}/"), _FOLDER_EVENTS)
+            self._folders[folder] = number
+        return self._folders[folder]
+
+
+def _local_number(path: str, found: os.stat_result, events: int) -> int:
+    if not _inotify.is_local(path, found.st_dev):
+        raise OSError(errno.ENOTSUP, path)
+    return _inotify.number(path, events)

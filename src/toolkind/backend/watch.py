@@ -1,0 +1,72 @@
+"""Noticing that files have changed, so that what was learned from them can be kept until then."""
+
+from __future__ import annotations
+
+import posixpath
+import threading
+from collections.abc import Callable, Iterable
+from typing import Protocol
+
+
+class Watch(Protocol):
+    """Some paths, existing or not, with links followed. It is thread-safe, and needs no closing.
+
+    A file changes with its content, and a folder with the names in it. To watch a tree, add each part as it is read.
+    """
+
+    def add(self, paths: Iterable[str]) -> None:
+        """Watch these too. Call it before reading them, or a change may fall in between."""
+
+    def changed(self) -> bool:
+        """Whether any may have changed since this was last asked, or since it was added."""
+
+
+class StatWatch:
+    """Compares what `stat` says of each path, which is None for a missing one."""
+
+    def __init__(self, stat: Callable[[str], object], paths: Iterable[str] = ()) -> None:
+        self._stat = stat
+        self._lock = threading.Lock()
+        self._present: dict[str, object] = {}
+        # Most paths are missing, and stay so while their folder is as it was.
+        self._missing: dict[str, tuple[object, set[str]]] = {}
+        self.add(paths)
+
+    def add(self, paths: Iterable[str]) -> None:
+        with self._lock:
+            for path in paths:
+                self._note(path)
+
+    def changed(self) -> bool:
+        with self._lock:
+            if all(self._mark(path) == mark for path, mark in self._present.items()) and self._still_missing():
+                return False
+            paths = [*self._present, *(path for _, paths in self._missing.values() for path in paths)]
+            self._present, self._missing = {}, {}
+            for path in paths:
+                self._note(path)
+            return True
+
+    def _note(self, path: str) -> None:
+        folder = posixpath.dirname(path)
+        before = self._missing.get(folder) or (self._mark(folder), set())
+        mark = self._mark(path)
+        if mark is None:
+            self._missing.setdefault(folder, before)[1].add(path)
+        else:
+            self._present.setdefault(path, mark)
+
+    def _still_missing(self) -> bool:
+        for folder, (before, paths) in self._missing.items():
+            now = self._mark(folder)
+            if now != before:
+                if any(self._mark(path) is not None for path in paths):
+                    return False
+                self._missing[folder] = (now, paths)
+        return True
+
+    def _mark(self, path: str) -> object:
+        try:
+            return self._stat(path)
+        except OSError as error:
+            return error.errno
