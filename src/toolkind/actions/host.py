@@ -1,0 +1,51 @@
+"""Run a host's own code."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from toolkind.actions.base import Effects, Plan
+from toolkind.actions.context import Context
+from toolkind.concurrency import settle
+from toolkind.errors import Failure
+from toolkind.workspace.paths import Place, Target
+
+Fields = dict[str, object]
+
+
+class CallHost(NamedTuple):
+    handler: Callable[[Fields], object]
+    fields: Fields
+    paths: tuple[tuple[str, Target], ...] = ()
+    """Each path among the fields, with the name of its field. A field may hold one path or a list of them."""
+
+    def targets(self) -> Sequence[Target]:
+        return [target for _, target in self.paths]
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[object]:
+        return Plan(Effects(opaque=True), lambda: self._run(places))
+
+    def _run(self, places: Sequence[Place]) -> object:
+        try:
+            return settle(self.handler(self._resolved(places)))
+        except Failure as failure:
+            raise Failure(failure.code, failure.problem, literal(failure.advice), failure.excerpt) from None
+
+    def _resolved(self, places: Sequence[Place]) -> Fields:
+        """The fields, with the very paths that were checked in place of the model's spelling."""
+        real: dict[str, list[str]] = {}
+        for (name, _), place in zip(self.paths, places, strict=True):
+            real.setdefault(name, []).append(place.real)
+        return self.fields | {name: _like(self.fields[name], paths) for name, paths in real.items()}
+
+
+def _like(given: object, paths: list[str]) -> object:
+    """The paths in the types that the handler declared: `str` or `Path`, alone or in a collection."""
+    if isinstance(given, list | tuple | set | frozenset):
+        return type(given)(_like(item, [path]) for item, path in zip(given, paths, strict=True))
+    construct: Callable[[str], object] = type(given)
+    return construct(paths[0])
+
+
+def literal(text: str) -> str:
+    """A template that gives this text. A host's words are never searched for `{names}`."""
+    return text.replace("{", "{{").replace("}", "}}")

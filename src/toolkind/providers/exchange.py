@@ -1,0 +1,137 @@
+"""One session's dealings with the providers: the tool list that goes out, and the calls that come back."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from importlib import import_module
+from itertools import groupby
+from typing import Literal, NamedTuple, get_args
+
+from toolkind.aliases import claude_names
+from toolkind.errors import Failure
+from toolkind.kinds import ToolKind
+from toolkind.providers import mcp
+from toolkind.providers.base import Builtin, Json, Provider, ToolCall
+from toolkind.providers.dialect import fitted
+from toolkind.providers.turns import side_by_side
+from toolkind.tools.host import HostTool
+from toolkind.tools.names import Names
+from toolkind.tools.result import Result
+from toolkind.tools.tool import AnyTool
+from toolkind.tools.toolbox import Definition, Toolbox
+
+ProviderName = Literal["openai_chat", "openai_responses", "anthropic", "gemini", "bedrock"]
+PROVIDERS: tuple[str, ...] = get_args(ProviderName)
+
+# These are read-only, but they wait for a person or change what later calls may do.
+_IN_ORDER = (ToolKind.ASK_USER, ToolKind.ENTER_PLAN, ToolKind.EXIT_PLAN)
+
+
+@cache
+def _provider(name: str) -> Provider:
+    if name not in PROVIDERS:
+        raise ValueError(f"Unknown provider {name!r}. Choose one of: {', '.join(PROVIDERS)}.")
+    found: Provider = import_module(f"toolkind.providers.{name}").PROVIDER
+    return found
+
+
+class _Job(NamedTuple):
+    run: Callable[[], Result]
+    tool: AnyTool | None = None
+
+    def may_overlap(self) -> bool:
+        return self.tool is not None and self.tool.is_read_only and self.tool.kind not in _IN_ORDER
+
+
+class Exchange:
+    def __init__(self, toolbox: Toolbox, call: Callable[[str | AnyTool, object], Result], *, local: bool) -> None:
+        """`local` says that files are near, so that reading one takes less time than starting a thread."""
+        self._toolbox = toolbox
+        self._call = call
+        self._local = local
+        self._exports: dict[tuple[str | None, bool, bool], str] = {}
+        self._builtin_last: dict[str | None, bool] = {}
+
+    def tools(self, provider: str | None, *, strict: bool, builtin: bool) -> list[Json]:
+        key = provider, strict, builtin
+        if key not in self._exports:
+            self._exports[key] = json.dumps(self._export(*key))
+        self._builtin_last[provider] = builtin
+        tools: list[Json] = json.loads(self._exports[key])  # a copy, which the host may change
+        return tools
+
+    def respond(self, reply: object, name: str) -> list[Json]:
+        provider = _provider(name)
+        calls = provider.calls(reply)
+        if calls is None:
+            raise ValueError(f"This {type(reply).__name__} is no {name} reply. Pass the whole response, not a stream.")
+        results: list[Result] = []
+        for may_overlap, group in groupby([self._job(call, name) for call in calls], _Job.may_overlap):
+            jobs = list(group)
+            if may_overlap and sum(map(self._is_slow, jobs)) > 1:
+                results += side_by_side([job.run for job in jobs])
+            else:
+                results += [job.run() for job in jobs]
+        return provider.answer(list(zip(calls, results, strict=True))) if calls else []
+
+    def _export(self, name: str | None, strict: bool, builtin: bool) -> list[Json]:
+        provider = None if name is None else _provider(name)
+        if strict and (provider is None or provider.strict is None):
+            raise ValueError(f"The tools of {name or 'MCP'} have no strict mode.")
+        if provider is None:
+            return [mcp.declaration(definition) for definition in self._toolbox.definitions()]
+        forms = [form for form in provider.builtins() if self._may_offer(form)] if builtin else []
+        definitions = self._definitions_beside(forms) if forms else self._toolbox.definitions()
+        dialect = provider.strict if strict and provider.strict else provider.dialect
+        return [form.declaration for form in forms] + provider.declare(fitted(definitions, dialect), strict)
+
+    def _may_offer(self, form: Builtin) -> bool:
+        """A built-in form cannot be narrowed, so it is offered only if all of it may be used."""
+        return all(map(self._toolbox.admits, form.tools))
+
+    def _definitions_beside(self, forms: Sequence[Builtin]) -> list[Definition]:
+        """The tools whose jobs the forms do not take over, with descriptions that speak of the forms."""
+        new = [tool for form in forms for tool in form.tools]
+        jobs = {job for tool in new for job in claude_names(tool.name)}
+        kept = [
+            tool for tool in self._toolbox.offered if isinstance(tool, HostTool) or not claude_names(tool.name) & jobs
+        ]
+        if taken := {tool.shown_name for tool in kept} & {tool.shown_name for tool in new}:
+            raise ValueError(f"The name {min(taken)!r} is taken: the provider's built-in tool has it.")
+        return [
+            Definition(tool, tool.shown_name, Names([*new, *kept], tool).fill(tool.description), tool.schema())
+            for tool in kept
+        ]
+
+    def _job(self, call: ToolCall, provider: str) -> _Job:
+        try:
+            if call.cut_off:
+                problem = "The reply stopped before this call was complete, so it was not run."
+                raise Failure("bad_arguments", problem, "Make the call again, in smaller steps if it was long.")
+            if chosen := self._builtin(call, provider):
+                return _Job(partial(self._call, *chosen), chosen[0])
+        except Failure as failure:
+            refusal = Result(self._toolbox.names().explain(failure), failure.code)
+            return _Job(lambda: refusal)
+        try:
+            tool = self._toolbox.find(call.name, call.arguments)
+        except Failure:
+            tool = None  # the call will say why
+        return _Job(partial(self._call, call.name, call.arguments), tool)
+
+    def _builtin(self, call: ToolCall, provider: str) -> tuple[AnyTool, object] | None:
+        # OpenCode's `bash` has the name of Anthropic's. Only what the model was offered tells them apart.
+        is_own = any(tool.shown_name == call.name for tool in self._toolbox.offered)
+        if is_own and not self._builtin_last.get(provider):
+            return None
+        form = next((form for form in _provider(provider).builtins() if form.name == call.name), None)
+        chosen = form.choose(call.arguments) if form and (not is_own or self._may_offer(form)) else None
+        if chosen and not self._toolbox.admits(chosen[0]):
+            raise Failure(
+                "denied", f"This call is denied: it does the job of {chosen[0].name}, which is not allowed here."
+            )
+        return chosen
+
+    def _is_slow(self, job: _Job) -> bool:
+        is_file_read = job.tool is not None and job.tool.kind is ToolKind.READ and not isinstance(job.tool, HostTool)
+        return not (self._local and is_file_read)

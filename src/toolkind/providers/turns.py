@@ -1,0 +1,37 @@
+"""Calls that run side by side, yet ask their questions and give their rules in the order of the reply."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar, copy_context
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+T = TypeVar("T")
+
+MAX_AT_ONCE = 8
+
+_earlier: ContextVar[Sequence[Future[Any]]] = ContextVar("earlier", default=())
+
+
+def wait_turn() -> None:
+    """Wait until the reply's earlier calls have ended. Call this before a step whose order shows."""
+    for future in _earlier.get():
+        future.exception()
+
+
+def side_by_side(jobs: Sequence[Callable[[], T]]) -> list[T]:
+    from concurrent.futures import ThreadPoolExecutor
+
+    def run(job: Callable[[], T], earlier: Sequence[Future[T]]) -> T:
+        _earlier.set(earlier)
+        return job()
+
+    futures: list[Future[T]] = []
+    with ThreadPoolExecutor(MAX_AT_ONCE, "toolkind-call") as pool:
+        for job in jobs:
+            # The copied context carries an async caller's cancellation. Jobs start in order, so no wait is circular.
+            futures.append(pool.submit(copy_context().run, run, job, tuple(futures)))
+    return [future.result() for future in futures]
