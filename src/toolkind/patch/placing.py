@@ -4,24 +4,23 @@ A cursor moves down the text. Anchors move it on, an exact hunk takes the first 
 one. A hunk that fits nowhere after the cursor may be out of order; then every hunk must be sure of its place.
 """
 
-from bisect import bisect_left, insort
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from toolkind.errors import Failure
 from toolkind.patch.sections import Hunk, UnifiedHeader
-from toolkind.patch.seeking import exact_places, next_line, stripped_places
-from toolkind.text.change import ADDED, REMOVED, Change
+from toolkind.patch.splices import Splices
+from toolkind.text.change import REMOVED, Change
 from toolkind.text.lines import Source, Splice, join_lines
 from toolkind.text.refusals import MAX_LINES_SHOWN, MAX_PLACES_SHOWN, ambiguous, clip, no_match, quote
+from toolkind.text.seeking import Seeker
 
 if TYPE_CHECKING:
     from toolkind.text.align import Fit
     from toolkind.text.ladder import Found, Ladder
 
-_COPY_ADVICE = "Copy the unchanged and removed lines from the file as it is now."
 _CONTEXT_ADVICE = "Copy its lines exactly, add unchanged lines or an `@@` anchor, and give the hunks in file order."
 
 
@@ -36,188 +35,156 @@ class Placer:
     def __init__(self, source: Source) -> None:
         self.notes: list[str] = []
         self._source = source
-        self._text = source.flat
+        self._seeker = Seeker(source.flat)
+        self._end = len(source.flat)
         self._cursor = 0
-        self._anchors: tuple[str, ...] = ()
-        self._splices: list[Splice] = []  # in file order
-        self._first_fits: list[tuple[str, str]] = []  # the name and old text of hunks that only the order placed
-        self._disordered = False
+        self._anchors: tuple[str, ...] = ()  # of the hunk before, with its floor
+        self._floor = 0
+        self._splices = Splices()
+        self._appended: list[Splice] = []
+        self._first_fits: list[tuple[str, str]] = []  # the name and old text of hunks that only their order placed
 
     def place(self, hunk: Hunk, name: str) -> int:
         """Find the hunk's place, take note of its changes, and return the offset at which it starts."""
         change = hunk.change
         block = join_lines(change.old)
-        scope = self._scope(hunk, name, inserts=not block)
+        scope = self._scope(hunk, name, inserts=not block) if hunk.anchors else _Scope(self._cursor)
+        if not block and (hunk.at_end or not self._end or not (hunk.anchors or hunk.header)):
+            self._appended.append(Splice(self._end, self._end, join_lines(change.lines)))
+            return self._end
         if not block:
             start = self._insertion_point(hunk, scope, name)
         elif (exact := self._exact_place(hunk, block, scope, name)) is not None:
             start = exact
         else:
             start, change = self._other_place(hunk, block, scope, name)
-        end = self._record(change, start, name)
-        if block or hunk.anchors:
-            self._cursor = end
-        self._anchors = hunk.anchors
+        self._cursor = self._splices.add(change, start)
+        self._anchors, self._floor = hunk.anchors, scope.floor
         return start
 
     def finish(self) -> list[Splice]:
         """The changes of all the hunks."""
-        for name, block in self._first_fits if self._disordered else ():
-            places = _some(exact_places(self._text, block, 0))
-            if len(places) > 1:
+        for name, block in () if self._splices.in_order else self._first_fits:
+            if len(places := _some(self._seeker.exact(block, 0))) > 1:
                 problem = f"the hunks are out of order, and {name} fits several places."
                 raise ambiguous(self._source, places, problem, _CONTEXT_ADVICE)
-        return self._splices
+        return self._splices.all + self._appended
 
     @cached_property
     def _ladder(self) -> "Ladder":
         from toolkind.text.ladder import Ladder
 
-        return Ladder(self._source)
+        return Ladder(self._seeker)
 
     def _scope(self, hunk: Hunk, name: str, *, inserts: bool) -> _Scope:
-        if not hunk.anchors:
-            return _Scope(self._cursor)
-        line = None
-        for anchor in hunk.anchors:
-            start = self._cursor if line is None else next_line(self._text, line)
-            # Nothing but the anchor places an insertion, so a loose one must be the only one.
-            found = self._anchor(anchor, start, name, sole=inserts and len(hunk.anchors) == 1)
-            if found is None and line is None and start:
-                found = self._anchor(anchor, 0, name, sole=True, even_exact=hunk.anchors != self._anchors)
-            if found is None:
+        line = below = self._cursor
+        for depth, anchor in enumerate(hunk.anchors):
+            # Nothing but its anchor places an insertion, so a loose one must be the only one.
+            lines = self._anchor_lines(anchor, below, loose_rivals=inserts and len(hunk.anchors) == 1)
+            if not lines and not depth and below:
+                if hunk.anchors == self._anchors and not inserts:  # a further hunk under the same anchors
+                    return _Scope(self._cursor, self._floor)
+                lines = self._anchor_lines(anchor, 0, loose_rivals=True, exact_rivals=True)
+            if not lines:
                 problem = f"the anchor {quote(anchor.strip())} of {name} was not found."
                 raise no_match(self._source, [anchor], problem, "After `@@`, put a whole line from above the change.")
-            line = found
-        assert line is not None
-        below = next_line(self._text, line)
-        same_part = hunk.anchors == self._anchors and not inserts
-        return _Scope(max(below, self._cursor) if same_part else below, line)
+            if len(lines) > 1:
+                problem = f"the anchor {quote(anchor.strip())} of {name} fits several lines."
+                raise ambiguous(self._source, lines, problem, _CONTEXT_ADVICE)
+            line, below = lines[0], self._seeker.next_line(lines[0])
+        return _Scope(below, line)
 
-    def _anchor(self, anchor: str, start: int, name: str, *, sole: bool, even_exact: bool = False) -> int | None:
-        """The first line from `start` on that is the anchor. Anchors often come without their indentation."""
-        count = MAX_PLACES_SHOWN + 1 if sole else 1
-        places = list(islice(exact_places(self._text, anchor + "\n", start), count if even_exact else 1))
-        places = places or list(islice(stripped_places(self._text, anchor, start), count))
-        if not places and anchor.rstrip().endswith(" @@"):
-            return self._anchor(anchor.rstrip()[:-3] or "@@", start, name, sole=sole, even_exact=even_exact)
-        places = places or [fit.start for fit in self._ladder.search(Change(REMOVED, [anchor]), start).fits[:count]]
-        if len(places) > 1:
-            problem = f"the anchor {quote(anchor.strip())} of {name} fits several lines."
-            raise ambiguous(self._source, places, problem, _CONTEXT_ADVICE)
-        return places[0] if places else None
+    def _anchor_lines(self, anchor: str, start: int, *, loose_rivals: bool, exact_rivals: bool = False) -> list[int]:
+        """The first line from `start` on that fits the anchor best, and if asked, others that fit as well."""
+        if exact := _some(self._seeker.exact(anchor + "\n", start), exact_rivals):
+            return exact
+        # Anchors often come without their indentation, which is too common to load the ladder for.
+        for bare in dict.fromkeys((anchor.strip(), anchor.strip().removesuffix(" @@"))):
+            if lines := _some(self._seeker.stripped(bare, start), loose_rivals):
+                return lines
+        return _some((fit.start for fit in self._ladder.search(Change(REMOVED, [anchor]), start).fits), loose_rivals)
 
     def _insertion_point(self, hunk: Hunk, scope: _Scope, name: str) -> int:
-        """Where a hunk of added lines alone goes."""
-        end = len(self._text)
-        if hunk.at_end or not (hunk.anchors or hunk.header) or not end:
-            return end
-        if hunk.anchors or not hunk.header:
-            return scope.start
-        if hunk.header.size or hunk.header.line > self._source.index(end):
-            problem = f"{name} has only added lines, and its line numbers do not say where they go."
-            raise Failure("no_match", problem, "Add a few unchanged lines around them.")
-        return self._source.offset(hunk.header.line)
+        """Where a hunk of added lines alone goes: below its anchor, or where a unified header says."""
+        start = scope.start
+        if hunk.header and not hunk.anchors:
+            if hunk.header.size or hunk.header.line > self._source.index(self._end):
+                problem = f"{name} has only added lines, and its line numbers do not say where they go."
+                raise Failure("no_match", problem, "Add a few unchanged lines around them.")
+            start = self._source.offset(hunk.header.line)
+        if not self._splices.is_free(start, start):
+            raise _overlap(name)
+        return start
 
     def _exact_place(self, hunk: Hunk, block: str, scope: _Scope, name: str) -> int | None:
-        text = self._text
         if hunk.at_end:
-            start = len(text) - len(block)
-            return start if start >= scope.start and _has_lines_at(text, block, start) else None
+            start = self._end - len(block)
+            return start if start >= scope.start and self._fits_exactly(block, start) else None
         if hunk.header and not hunk.anchors and (stated := self._stated_place(hunk.header, block)) is not None:
             return stated
-        for start in exact_places(text, block, scope.start):
-            if scope.start >= self._cursor or self._is_free(start, start + len(block)):
+        for start in self._seeker.exact(block, scope.start):
+            if self._splices.is_free(start, start + len(block)):
                 if not hunk.anchors:
                     self._first_fits.append((name, block))
                 return start
         return None
 
+    def _fits_exactly(self, block: str, start: int) -> bool:
+        return self._seeker.has_lines_at(block, start) and self._splices.is_free(start, start + len(block))
+
     def _stated_place(self, header: UnifiedHeader, block: str) -> int | None:
         """The exact fit that a unified header points to, by its line number or else by its heading."""
-        start = self._source.offset(max(header.line - 1, 0))
-        if self._text.startswith(block, start) and self._is_free(start, start + len(block)):
+        if self._fits_exactly(block, start := self._source.offset(max(header.line - 1, 0))):
             return start
-        heading = next(stripped_places(self._text, header.heading, 0), None) if header.heading else None
-        if heading is None or heading < self._cursor:
-            return None
-        return next(exact_places(self._text, block, heading), None)
+        heading = next(self._seeker.stripped(header.heading, 0), -1) if header.heading else -1
+        below = self._seeker.exact(block, heading) if heading >= self._cursor else ()
+        return next((start for start in below if self._fits_exactly(block, start)), None)
 
     def _other_place(self, hunk: Hunk, block: str, scope: _Scope, name: str) -> tuple[int, Change]:
         """The place of a hunk that has no exact fit after the cursor: a loose fit there, or any fit above."""
+        found = self._loose_fits(hunk, scope)
+        if not found.fits:
+            raise self._not_found(hunk, block, name)
+        if len(found.fits) > 1 or not found.complete:
+            problem = f"{name} has no exact fit in file order, and otherwise fits {found.places}."
+            raise ambiguous(self._source, [fit.start for fit in found.fits], problem, _CONTEXT_ADVICE)
+        from toolkind.text.rewrite import notes, rewrite
 
+        (fit,) = found.fits
+        self.notes += notes(fit, self._source)
+        return fit.start, rewrite(fit, self._source.flat, name)
+
+    def _loose_fits(self, hunk: Hunk, scope: _Scope) -> "Found":
         def allowed(fit: "Fit") -> bool:
-            at_end = not hunk.at_end or not self._text[fit.end : fit.end + 1]
-            return at_end and fit.end > scope.floor and self._is_free(fit.start, fit.end)
+            ends_well = fit.end == self._end if hunk.at_end else fit.end > scope.floor
+            return ends_well and self._splices.is_free(fit.start, fit.end)
 
-        fits, complete = self._search(hunk.change, scope.start, allowed)
-        if scope.start and complete and len(fits) < 2 and not (fits and hunk.anchors):
-            anywhere = self._search(hunk.change, 0, allowed)
-            if not fits:
-                fits, complete = anywhere
-            elif anywhere.fits and anywhere.fits[0].rung < fits[0].rung:
-                fits = anywhere.fits + fits  # A better fit above leaves it open whether the order or the text is off.
-        if not fits:
-            raise self._not_found(hunk, block, scope, name)
-        if len(fits) > 1 or not complete:
-            problem = (
-                f"{name} has no exact fit in file order, and otherwise fits {len(fits) if complete else 'many'} places."
-            )
-            raise ambiguous(self._source, [fit.start for fit in fits], problem, _CONTEXT_ADVICE)
-        from toolkind.text.rewrite import rewrite
+        # Looking only near the end keeps a text that repeats all through a file from being too common there.
+        near_end = self._source.index(self._end) - 2 * len(hunk.change.lines) - 8 if hunk.at_end else 0
+        anywhere = self._ladder.search(hunk.change, self._source.offset(near_end) if near_end > 0 else 0, allowed)
+        in_order = [fit for fit in anywhere.fits if fit.start >= scope.start]
+        if hunk.at_end or not scope.start or (anywhere.complete and (in_order or not anywhere.fits)):
+            return anywhere._replace(fits=in_order or anywhere.fits)
+        below = self._ladder.search(hunk.change, scope.start, allowed)
+        if not below.fits:
+            return anywhere
+        if anywhere.complete and not hunk.anchors:
+            # A better fit above leaves it open whether the hunk's order or its text is off.
+            return below._replace(fits=anywhere.fits + below.fits)
+        return below
 
-        self.notes += self._ladder.notes(fits[0])
-        return fits[0].start, rewrite(fits[0], name)
-
-    def _search(self, change: Change, start: int, allowed: Callable[["Fit"], bool]) -> "Found":
-        return self._ladder.search(change, start, allowed)
-
-    def _not_found(self, hunk: Hunk, block: str, scope: _Scope, name: str) -> Failure:
+    def _not_found(self, hunk: Hunk, block: str, name: str) -> Failure:
         old = hunk.change.old
         where = " at the end of the file" if hunk.at_end else " below its anchor" if hunk.anchors else ""
-        if self._splices and not where and next(exact_places(self._text, block, 0), None) is not None:
+        if self._splices.all and not where and _some(self._seeker.exact(block, 0)):
             return _overlap(name)
         shown = [*map(clip, old[:MAX_LINES_SHOWN]), *["…"] * (len(old) > MAX_LINES_SHOWN)]
         problem = "\n".join((f"the lines of {name} were not found{where}:", *shown))
-        return no_match(self._source, old, problem, _COPY_ADVICE)
-
-    def _is_free(self, start: int, end: int) -> bool:
-        """Whether no earlier hunk changes anything between these offsets."""
-        before = bisect_left(self._splices, end, key=lambda splice: splice.start)
-        return not before or self._splices[before - 1].end <= start
-
-    def _record(self, change: Change, offset: int, name: str) -> int:
-        """Add the splices of a change whose old lines are the text's from `offset` on. Returns where they end."""
-        tags, lines = change.tags, change.lines
-        done = 0
-        for run in change.runs():
-            start = offset = offset + sum(map(len, lines[done : run.start])) + run.start - done
-            added = []
-            for row in run:
-                if tags[row] == ADDED:
-                    added.append(lines[row])
-                else:
-                    offset += len(lines[row]) + 1
-            self._add(Splice(start, offset, join_lines(added)), name)
-            done = run.stop
-        return offset + sum(map(len, lines[done:])) + len(lines) - done
-
-    def _add(self, splice: Splice, name: str) -> None:
-        if not self._splices or self._splices[-1].end <= splice.start:
-            self._splices.append(splice)
-            return
-        if not self._is_free(splice.start, splice.end):
-            raise _overlap(name)
-        self._disordered |= splice.end < self._cursor
-        insort(self._splices, splice, key=lambda other: other[:2])
+        return no_match(self._source, old, problem, "Copy the unchanged and removed lines from the file as it is now.")
 
 
-def _has_lines_at(text: str, block: str, start: int) -> bool:
-    return text.startswith(block, start) and (not start or text[start - 1] == "\n")
-
-
-def _some(places: Iterator[int]) -> list[int]:
-    return list(islice(places, MAX_PLACES_SHOWN + 1))
+def _some(places: Iterator[int], several: bool = True) -> list[int]:
+    return list(islice(places, MAX_PLACES_SHOWN + 1 if several else 1))
 
 
 def _overlap(name: str) -> Failure:

@@ -1,5 +1,6 @@
 """The one form in which patch hunks and string edits reach the matching ladder."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -46,6 +47,12 @@ class Change(NamedTuple):
     def new(self) -> list[str]:
         return [line for tag, line in zip(self.tags, self.lines, strict=True) if tag != REMOVED]
 
+    def unchanged(self) -> list[bool]:
+        """For each old line, whether it survives. In a string edit a line that only moves does."""
+        rows = list(zip(self.tags, self.lines, strict=True))
+        lost = Counter(self.old) - Counter(self.new) if self.open_end else None
+        return [tag == KEPT or (lost is not None and line not in lost) for tag, line in rows if tag != ADDED]
+
     def runs(self) -> Iterator[range]:
         """The stretches of `lines` that are removed or added."""
         start = 0
@@ -55,18 +62,41 @@ class Change(NamedTuple):
             start += len(run) + 1
 
 
-def _shared_runs(before: list[str], after: list[str]) -> Iterator[tuple[int, int, int]]:
-    """Runs of equal lines, as their start in each list and their size. The last run ends both lists."""
-    limit = min(len(before), len(after))
-    # What follows a final newline is no line, and pairs only with its like.
-    tail = int(not before[-1].strip() and before[-1] == after[-1])
-    head = next((n for n in range(limit - tail) if before[n] != after[n]), limit - tail)
-    tail = next((n for n in range(limit - head) if before[~n] != after[~n]), limit - head)
-    yield 0, 0, head
-    removed, added = before[head : len(before) - tail], after[head : len(after) - tail]
-    if len(removed) * len(added) <= _MAX_LINE_PAIRS and not set(removed).isdisjoint(added):
-        from rapidfuzz.distance import LCSseq
+def _shared_runs(before: list[str], after: list[str], *, blanks: bool = False) -> Iterator[tuple[int, int, int]]:
+    """Runs of equal lines, as their start in each list and their size. The last run ends both lists.
 
-        for block in LCSseq.editops(removed, added).as_matching_blocks()[:-1]:
-            yield head + block.a, head + block.b, block.size
-    yield len(before) - tail, len(after) - tail, tail
+    Lines with text are paired first, and then the `blanks` between them, since a blank line says little about a place.
+    """
+    limit = min(len(before), len(after))
+    head = next((n for n in range(limit) if before[n] != after[n]), limit)
+    tail = next((n for n in range(limit) if before[~n] != after[~n]), limit)
+    if head + tail > limit:
+        # Repeated lines could count at either end. Requests tend to have as much context above as below.
+        head = min(head, max(limit - tail, (limit - (not before[-1])) // 2))
+        tail = limit - head
+    yield 0, 0, head
+    ends = len(before) - tail, len(after) - tail
+    i = j = head
+    for next_i, next_j in (*_shared_lines(before, after, range(head, ends[0]), range(head, ends[1]), blanks), ends):
+        if not blanks and next_i > i and next_j > j:
+            between = _shared_runs(before[i:next_i], after[j:next_j], blanks=True)
+            yield from ((i + inner_i, j + inner_j, size) for inner_i, inner_j, size in between)
+        yield next_i, next_j, tail if (next_i, next_j) == ends else 1
+        i, j = next_i + 1, next_j + 1
+
+
+def _shared_lines(
+    before: list[str], after: list[str], left: range, right: range, blanks: bool
+) -> list[tuple[int, int]]:
+    """The indexes of a longest common subsequence of these parts of the lists."""
+    common = {before[i] for i in left if blanks or before[i].strip()} & {after[j] for j in right}
+    old, new = [i for i in left if before[i] in common], [j for j in right if after[j] in common]
+    old_lines, new_lines = [before[i] for i in old], [after[j] for j in new]
+    if old_lines == new_lines:
+        return list(zip(old, new, strict=True))
+    if len(old) * len(new) > _MAX_LINE_PAIRS:
+        return []
+    from rapidfuzz.distance import LCSseq
+
+    blocks = LCSseq.editops(old_lines, new_lines).as_matching_blocks()
+    return [(old[block.a + n], new[block.b + n]) for block in blocks for n in range(block.size)]

@@ -8,6 +8,17 @@ from toolkind.text.rungs import is_blank
 Row = tuple[str, str]
 
 
+def blank_gaps(lines: list[str]) -> list[int]:
+    """The numbers of blank lines before, between and after the others."""
+    gaps = [0]
+    for line in lines:
+        if is_blank(line):
+            gaps[-1] += 1
+        else:
+            gaps.append(0)
+    return gaps
+
+
 def with_gaps(change: Change, gaps: list[int]) -> Change | None:
     """The change with that many old blank lines before, between and after its other old lines.
 
@@ -44,8 +55,9 @@ def _resized(gap: list[Row], size: int, above: str, below: str) -> list[Row] | N
         choices = (set(kept[:-missing]), set(kept[missing:])) if len(kept) >= -missing else ()
         options = [[row for at, row in enumerate(gap) if at not in dropped] for dropped in choices]
     if len({_margins(option) for option in options}) > 1:
-        # New lines could go on either side. They are meant to stand apart as the old ones do, or it is unknown.
-        options = [option for option in options if _margins(option) == (size, size)]
+        # New lines could go on either side. The side that keeps the file's spacing is meant, if there is just one.
+        one, other = (_margins(option).count(size) for option in options)
+        return None if one == other else options[other > one]
     return options[0] if options else None
 
 

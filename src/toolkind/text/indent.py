@@ -30,7 +30,7 @@ class Indenter:
         self._distinct = list(dict.fromkeys(self._pairs.values()))
         rows = [(tag, _indent(line)) for tag, line in zip(change.tags, change.lines, strict=True) if not is_blank(line)]
         self._added = {indent for tag, indent in rows if tag == ADDED}
-        self._steps = {len(b) - len(a) for (_, a), (_, b) in pairwise(rows) if "\t" not in a + b}
+        self._steps = {abs(len(b) - len(a)) for (_, a), (_, b) in pairwise(rows) if "\t" not in a + b}
         self._unit = _changed_unit(self._distinct, self._added)
         self._width = min(_TAB_WIDTHS, key=self._misfit) if any("\t" in a + b for a, b in self._distinct) else 4
         self._uniform = len({self._shift(pair) for pair in self._distinct}) <= 1
@@ -79,6 +79,9 @@ class Indenter:
         (asked_base, real_base), *levels = sorted((len(asked), len(real)) for asked, real in self._distinct)
         asked_step = gcd(*(asked - asked_base for asked, _ in levels))
         real_step = gcd(*(real - real_base for _, real in levels))
+        if real_step > 4 and asked_step:  # The old lines skip depths, which the new ones may show.
+            finer = gcd(asked_step, *(len(indent) - asked_base for indent in self._added))
+            asked_step, real_step = finer, real_step * finer // asked_step
         if asked_step < 2 or not 2 <= real_step <= 4 or (real_step in self._steps and asked_step not in self._steps):
             return None
 

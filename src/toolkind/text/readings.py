@@ -45,30 +45,43 @@ def _unescaped(change: Change, in_file: Callable[[str], bool]) -> Iterator[Readi
 
 
 def _without_escapes(change: Change, escaped: set[str]) -> Reading:
-    def decoded(line: str) -> str:
-        return (
-            flatten(re.sub(_ESCAPE, lambda found: _CONTROLS.get(found[1], found[1]), line)) if line in escaped else line
-        )
-
-    kinds = set(re.findall(_ESCAPE, "\n".join(escaped)))
-    rows = list(zip(change.tags, change.lines, strict=True))
+    decoded = {
+        line: flatten(re.sub(_ESCAPE, lambda found: _CONTROLS.get(found[1], found[1]), line)) for line in escaped
+    }
     if change.open_end:
         new = change.new
-        result = Change.between("\n".join(map(decoded, change.old)), "\n".join(new))
+        result = Change.between("\n".join(decoded.get(line, line) for line in change.old), "\n".join(new))
     else:
+        rows = list(zip(change.tags, change.lines, strict=True))
         new = [line for tag, line in rows if tag == ADDED]
-        rows = [(tag, part) for tag, line in rows for part in (line if tag == ADDED else decoded(line)).split("\n")]
+        rows = [
+            (tag, part)
+            for tag, line in rows
+            for part in (line if tag == ADDED else decoded.get(line, line)).split("\n")
+        ]
         result = Change("".join(tag for tag, _ in rows), [line for _, line in rows])
-    return Reading(result, ESCAPES, any(_is_over_escaped(line, kinds, alone=len(new) == 1) for line in new))
+    return Reading(result, ESCAPES, _is_over_escaped(new, decoded))
 
 
-def _is_over_escaped(line: str, kinds: set[str], *, alone: bool) -> bool:
-    """Whether a new line looks escaped in the way of the old text, which had these kinds of surplus escapes."""
-    found = set(re.findall(_ESCAPE, line))
-    if not found or not (kinds - _CONTROLS.keys()).isdisjoint(re.sub(_ESCAPE, "", line)):
-        return False  # It has no escapes, or leaves bare a character that the old text escaped.
-    outside_strings = {token[1] for token in re.findall(QUOTED, line) if token[0] == "\\"}
-    return bool(outside_strings & {"n", "t", '"'} or found & (kinds if alone else kinds - {"n"}))
+def _is_over_escaped(new: list[str], decoded: dict[str, str]) -> bool:
+    """Whether new lines look escaped as the old ones were. `decoded` has those, and what the file has for them."""
+    sent, real, text = "\n".join(decoded), "\n".join(decoded.values()), "\n".join(new)
+    if not decoded.keys().isdisjoint(new) or (_outside_strings(text) - _outside_strings(real)) & set('nt"'):
+        return True
+    # Escapes inside strings may be the code's own. They are if the new text leaves bare what the old text escaped,
+    # or has as many backslashes in a row as the file has and the old text has not.
+    kinds = set(re.findall(_ESCAPE, sent))
+    if not (kinds - _CONTROLS.keys()).isdisjoint(re.sub(_ESCAPE, "", text)):
+        return False
+    in_new, in_file, in_old = (set(re.findall(r"\\+", part)) for part in (text, real, sent))
+    if in_new & (in_file - in_old):
+        return False
+    return bool(set(re.findall(_ESCAPE, text)) & (kinds if len(new) == 1 else kinds - {"n"}))
+
+
+def _outside_strings(text: str) -> set[str]:
+    """The characters that follow a backslash outside any string."""
+    return {token[1] for line in text.split("\n") for token in re.findall(QUOTED, line) if token[0] == "\\"}
 
 
 def _unnumbered(change: Change) -> Iterator[Change]:
@@ -87,7 +100,7 @@ def _without_numbers(change: Change, prefix: re.Pattern[str]) -> Change:
 
     old, new = change.old, change.new
     pasted = [found for line in old if (found := prefix.match(line))]
-    numbers = range(int(pasted[0][2]), int(pasted[-1][2]) + len(new) + 1)
+    numbers = range(int(pasted[0][2]) - len(old), int(pasted[-1][2]) + len(new) + 1)
     padded = any(found[1] for found in pasted)
     numbered_data = any(prefix.match(bare(line)) for line in old)
     all_numbered = all(prefix.match(line) for line in new if not is_blank(line))
@@ -95,10 +108,12 @@ def _without_numbers(change: Change, prefix: re.Pattern[str]) -> Change:
     def bare_new(line: str) -> str:
         """New text may hold numbers of its own, as in a table or the keys of a dictionary."""
         found = prefix.match(line)
-        if not found or (found[1] and not padded):
+        if (
+            not found
+            or (found[1] and not padded)
+            or (numbered_data and not prefix.match(bare(line)) and line not in old)
+        ):
             return line
-        if numbered_data and not prefix.match(bare(line)):
-            return bare(line) if all_numbered and len(new) > 1 and int(found[2]) in numbers and line in old else line
         return bare(line) if all_numbered or int(found[2]) in numbers else line
 
     if change.open_end:

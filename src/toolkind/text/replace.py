@@ -1,11 +1,12 @@
 """String edits: put new text in place of old text."""
 
-from collections.abc import Iterator
 from itertools import islice
 
+from toolkind.errors import Failure
 from toolkind.text.change import Change, Edited
 from toolkind.text.lines import Source, Splice, flatten
 from toolkind.text.refusals import MAX_PLACES_SHOWN, ambiguous, no_match
+from toolkind.text.seeking import Seeker, occurrences
 
 __all__ = ["Edited", "replace"]
 
@@ -31,24 +32,17 @@ def replace(text: str, old: str, new: str, *, everywhere: bool = False) -> Edite
     if not everywhere and searched.find(flat_old, end) >= 0:
         raise _several(source or Source(text), flatten(old), searched.count(flat_old))
     if source:
-        splices = [Splice(at, at + len(flat_old), flat_new) for at in _occurrences(searched, flat_old)]
+        splices = [Splice(at, at + len(flat_old), flat_new) for at in occurrences(searched, flat_old)]
         return Edited(source.spliced(splices), len(splices))
     if everywhere:
         return Edited(text.replace(flat_old, flat_new), text.count(flat_old))
     return Edited("".join((text[:first], flat_new, text[end:])), 1)
 
 
-def _occurrences(text: str, old: str) -> Iterator[int]:
-    start = 0
-    while (start := text.find(old, start)) >= 0:
-        yield start
-        start += len(old)
-
-
-def _several(source: Source, old: str, count: int) -> Exception:
+def _several(source: Source, old: str, count: int) -> Failure:
     return ambiguous(
         source,
-        list(islice(_occurrences(source.flat, old), MAX_PLACES_SHOWN + 1)),
+        list(islice(occurrences(source.flat, old), MAX_PLACES_SHOWN + 1)),
         f"the old text occurs {count} times.",
         "Add surrounding lines until it is unique, or set {replace_all} to change every one.",
     )
@@ -56,24 +50,23 @@ def _several(source: Source, old: str, count: int) -> Exception:
 
 def _replace_loosely(source: Source, old: str, new: str) -> Edited:
     from toolkind.text.ladder import Ladder
-    from toolkind.text.rewrite import rewrite
+    from toolkind.text.rewrite import notes, rewrite
 
-    ladder = Ladder(source)
-    fits, complete = ladder.search(Change.between(old, new))
-    if not fits or old == new:
+    found = Ladder(Seeker(source.flat)).search(Change.between(old, new))
+    if not found.fits or old == new:
         raise no_match(
             source,
             old.removesuffix("\n").split("\n"),
             "the old text was not found.",
             "Copy it from the file as it is now, which {read} shows, without line numbers.",
         )
-    if len(fits) > 1 or not complete:
+    if len(found.fits) > 1 or not found.complete:
         raise ambiguous(
             source,
-            [fit.start for fit in fits],
-            f"the old text is not there exactly, and loosely it fits {len(fits) if complete else 'many'} places.",
+            [fit.start for fit in found.fits],
+            f"the old text is not there exactly, and loosely it fits {found.places}.",
             "Copy it exactly from the place that you mean, with enough surrounding lines to make it unique.",
         )
-    (fit,) = fits
-    change = rewrite(fit, "the old text")
-    return Edited(source.spliced([Splice(fit.start, fit.end, "\n".join(change.new))]), 1, ladder.notes(fit))
+    (fit,) = found.fits
+    change = rewrite(fit, source.flat, "the old text")
+    return Edited(source.spliced([Splice(fit.start, fit.end, "\n".join(change.new))]), 1, notes(fit, source))

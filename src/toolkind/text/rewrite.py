@@ -6,13 +6,15 @@ from toolkind.errors import Failure
 from toolkind.text.align import Fit
 from toolkind.text.change import ADDED, REMOVED, Change
 from toolkind.text.indent import Indenter
-from toolkind.text.rungs import indentation, is_blank
+from toolkind.text.lines import Source
+from toolkind.text.refusals import quote
+from toolkind.text.rungs import BLANKS, INDENTATION, fold, indentation, is_blank, mark_unshown
 
-_UNDECODABLE = "\udc80-\udcff"
+_UNDECODABLE = "[\ud800-\udfff\ufffd]+"
 
 
-def rewrite(fit: Fit, subject: str) -> Change:
-    """The change whose old lines are `fit.found`. `subject` names the request in a refusal."""
+def rewrite(fit: Fit, text: str, subject: str) -> Change:
+    """The change whose old lines are those of `text` at the fit. `subject` names the request in a refusal."""
     if fit.reading.over_escaped:
         raise Failure(
             "no_match",
@@ -20,42 +22,47 @@ def rewrite(fit: Fit, subject: str) -> Change:
             "Send both as they should stand in the file, with real line breaks and without the extra backslashes.",
         )
     change = fit.reading.change
-    real = dict(zip((row for row, tag in enumerate(change.tags) if tag != ADDED), fit.found, strict=True))
-    added = _indented(change, real, fit.mid_line)
-    if added is None:
+    old_rows = (row for row, tag in enumerate(change.tags) if tag != ADDED)
+    real = dict(zip(old_rows, text[fit.start : fit.end].split("\n"), strict=False))
+    as_deep = fit.rung < INDENTATION and not change.open_start
+    written = real if as_deep else _indented(change, real, mid_line=text[fit.start - 1] != "\n")
+    if written is None:
         raise Failure(
             "no_match",
             f"{subject} fits only with other indentation, and that leaves the depth of the new lines in doubt.",
             "Send it again with the file's own indentation.",
         )
-    written = real | added
-    lines = [written.get(row, line) for row, line in enumerate(change.lines)]
-    return _with_original_bytes(change._replace(lines=lines))
+    result = change._replace(lines=[written.get(row, line) for row, line in enumerate(change.lines)])
+    return _with_original_bytes(_with_moved_lines(result, change) if change.open_end else result)
 
 
-def _indented(change: Change, real: dict[int, str], mid_line: bool) -> dict[int, str] | None:
+def notes(fit: Fit, source: Source) -> tuple[str, ...]:
+    """What the model is told about a fit that is used."""
+    if fit.slip is None:
+        return ()
+    number, asked = source.index(fit.start) + fit.slip + 1, quote(fit.reading.change.old[fit.slip].strip())
+    return (f"Line {number} differs slightly from the unchanged line that you sent, {asked}. It was left as it is.",)
+
+
+def _indented(change: Change, real: dict[int, str], *, mid_line: bool) -> dict[int, str] | None:
+    """The old rows as the file has them, and the added rows that need another indentation."""
     evidence = {row: line for row, line in real.items() if not is_blank(line)}
     first = min(real)
-    if not change.open_start:
-        return Indenter(change, evidence).added_lines()
     rest = {row: line for row, line in evidence.items() if row != first}
-    first_new = next(row for row, tag in enumerate(change.tags) if tag != REMOVED)
     omitted = ""
-    if first in evidence and not mid_line:
+    if change.open_start and not mid_line and first in evidence:
         omitted = _omitted_indentation(change, change.lines[first], real[first], rest)
-        if not omitted:
-            return Indenter(change, evidence).added_lines()
-    # The edit starts inside a line, so its first new line carries on from there.
-    moved = Indenter(change, rest).added_lines()
-    if moved is None or not (omitted or change.tags[first_new] == ADDED):
-        return moved
-    if first_new == first:
-        return moved
-    if change.tags[first] != REMOVED:
+    moved = Indenter(change, rest if mid_line or omitted else evidence).added_lines()
+    if moved is None:
+        return None
+    if mid_line or omitted:
+        # The edit starts after something, from which its first new line carries on as it was sent.
+        first_new = len(change.tags) - len(change.tags.lstrip(REMOVED))
         moved[first] = real[first].removeprefix(omitted)
-        real[first] = moved[first]
-    moved[first_new] = omitted + real.get(first_new, change.lines[first_new])
-    return moved
+        moved[first_new] = omitted + (
+            moved[first] if first_new == first else real.get(first_new, change.lines[first_new])
+        )
+    return real | moved
 
 
 def _omitted_indentation(change: Change, asked: str, real: str, rest: dict[int, str]) -> str:
@@ -75,16 +82,24 @@ def _omitted_indentation(change: Change, asked: str, real: str, rest: dict[int, 
     return "" if claimed or from_margin else blanks
 
 
+def _with_moved_lines(result: Change, asked: Change) -> Change:
+    """A line that a string edit only moves is not new text, so it keeps the file's own characters."""
+    rows = list(zip(asked.tags, asked.lines, result.lines, strict=True))
+    own = {sent: real.lstrip(BLANKS) for tag, sent, real in rows if tag == REMOVED and not is_blank(sent)}
+    lines = [indentation(line) + own[sent] if tag == ADDED and sent in own else line for tag, sent, line in rows]
+    return result._replace(lines=lines)
+
+
 def _with_original_bytes(change: Change) -> Change:
-    """Where new lines repeat the U+FFFD that stood for an undecodable byte in a removed line, put that byte back."""
+    """Where new lines repeat the U+FFFD that stood for undecodable bytes in a removed line, put those bytes back."""
     rows = list(zip(change.tags, change.lines, strict=True))
     if not any(tag == ADDED and "\ufffd" in line for tag, line in rows):
         return change
     removed = "\n".join(line for tag, line in rows if tag == REMOVED)
-    originals: dict[tuple[str, int, str], set[str]] = {}
-    for found in re.finditer(f"[{_UNDECODABLE}\ufffd]+", removed):
+    originals: dict[tuple[str, str, str], set[str]] = {}
+    for found in re.finditer(_UNDECODABLE, mark_unshown(removed)):
         for key in _surroundings(found):
-            originals.setdefault(key, set()).add(found[0])
+            originals.setdefault(key, set()).add(removed[found.start() : found.end()])
 
     def original(found: re.Match[str]) -> str:
         options = next((originals[key] for key in _surroundings(found) if key in originals), set())
@@ -93,13 +108,10 @@ def _with_original_bytes(change: Change) -> Change:
     return change._replace(lines=[re.sub("\ufffd+", original, line) if tag == ADDED else line for tag, line in rows])
 
 
-def _surroundings(found: re.Match[str]) -> list[tuple[str, int, str]]:
+def _surroundings(found: re.Match[str]) -> list[tuple[str, str, str]]:
     """Ways to recognise a run of undecodable bytes by the text beside it, surest first."""
     start, end = found.span()
-    around = (
-        found.string[max(start - 8, 0) : start].rpartition("\n")[2],
-        found.string[end : end + 8].partition("\n")[0],
-    )
-    before, after = (re.sub(f"[{_UNDECODABLE}]", "\ufffd", side) for side in around)
-    sizes = ((8, 8), (2, 2), (2, 0), (0, 2))
-    return [(before[-left:] if left else "\n", end - start, after[:right] if right else "\n") for left, right in sizes]
+    before = fold(found.string[max(start - 64, 0) : start]).rpartition("\n")[2]
+    after = fold(found.string[end : end + 64]).partition("\n")[0]
+    sides = ((before[-16:], after[:16]), (before[-2:], after[:2]), (before[-2:], "\n"), ("\n", after[:2]))
+    return [(left, fold(found[0]), right) for left, right in sides]

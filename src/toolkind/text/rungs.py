@@ -10,14 +10,25 @@ MAX_SLIP = 2
 _WIDE_SPACES = "\u00a0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
 BLANKS = " \t" + _WIDE_SPACES
 
+# A model sees one U+FFFD for a UTF-8 sequence that breaks off. This mark stands for the bytes after its first.
+UNSHOWN = "\ud800"
+_BROKEN_SEQUENCE = (
+    "\udce0[\udca0-\udcbf]|\udced[\udc80-\udc9f]|[\udce1-\udcec\udcee\udcef][\udc80-\udcbf]"
+    "|(?:\udcf0[\udc90-\udcbf]|\udcf4[\udc80-\udc8f]|[\udcf1-\udcf3][\udc80-\udcbf])[\udc80-\udcbf]?"
+)
+
 _PLAIN_FORMS = {
     **dict.fromkeys(_WIDE_SPACES, " "),
     **dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-"),
     **dict.fromkeys("\u2018\u2019\u201a\u201b", "'"),
     **dict.fromkeys("\u201c\u201d\u201e\u201f", '"'),
     "\u2026": "...",
+    UNSHOWN: "",
 }
 _FOLDABLE = f"[{''.join(_PLAIN_FORMS)}\ud800-\udfff]"
+
+# A stretch of ASCII that no rung up to SPACING alters: it has no blank, quote, dash or dot.
+PLAIN_WORD = r"[!#-&(-,/-~]+"
 
 # An escaped character, or a string. A quote mark straight after a word is an apostrophe, unless the word is a prefix
 # such as Python's `rb`. A double quote that never closes runs to the end of the line.
@@ -25,6 +36,15 @@ QUOTED = (
     r"""\\\S|"(?:\\.|[^"\\])*+"?|`(?:\\.|[^`\\])*+`"""
     r"""|(?<!\w)(?i:[bflru]|[bf]r|r[bf])?'(?:\\.|[^'\\])*+'"""
 )
+
+
+def mark_unshown(text: str) -> str:
+    """The text, of the same length, with UNSHOWN for each undecodable byte that gets no U+FFFD of its own."""
+    try:
+        text.isascii() or text.encode()
+    except UnicodeEncodeError:
+        return re.sub(_BROKEN_SEQUENCE, lambda found: found[0][0].ljust(len(found[0]), UNSHOWN), text)
+    return text
 
 
 def fold(text: str) -> str:

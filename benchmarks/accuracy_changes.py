@@ -1,0 +1,101 @@
+"""Real changes for the accuracy run: the hunks between two releases of some wheels, fetched with pip."""
+
+import difflib
+import random
+import subprocess
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+RELEASES = {
+    "main": [
+        ("django", "4.1", "5.1"),
+        ("cython", "3.0.0", "3.0.11"),
+        ("pybind11", "2.10.0", "2.13.6"),
+        ("mkdocs", "1.4.0", "1.6.1"),
+        ("requests", "2.27.1", "2.32.3"),
+    ],
+    "second": [
+        ("sphinx", "5.3.0", "8.0.2"),
+        ("nanobind", "1.0.0", "2.2.0"),
+        ("coverage", "6.5.0", "7.6.1"),
+        ("docutils", "0.18.1", "0.21.2"),
+        ("lxml", "4.9.3", "5.3.0"),
+        ("djangorestframework", "3.11.0", "3.15.2"),
+    ],
+}
+CACHE = Path(tempfile.gettempdir()) / "toolkind-accuracy-wheels"
+PER_LANGUAGE = 60  # changes from one wheel with one file suffix, so that no language swamps the others
+MAX_FILE_BYTES = 400_000
+
+Row = tuple[str, str]
+
+
+class Sample(NamedTuple):
+    """`rows`, each a tag and a line, change `lines` from index `start` on."""
+
+    name: str
+    lines: list[str]
+    start: int
+    rows: list[Row]
+    newline: str = "\n"
+    terminated: bool = True
+
+    @property
+    def before(self) -> str:
+        return self._text(self.lines)
+
+    @property
+    def after(self) -> str:
+        stop = self.start + len(old_lines(self.rows))
+        return self._text([*self.lines[: self.start], *new_lines(self.rows), *self.lines[stop:]])
+
+    def _text(self, lines: list[str]) -> str:
+        return self.newline.join(lines) + self.newline * (self.terminated and bool(lines))
+
+
+def old_lines(rows: list[Row]) -> list[str]:
+    return [line for tag, line in rows if tag != "+"]
+
+
+def new_lines(rows: list[Row]) -> list[str]:
+    return [line for tag, line in rows if tag != "-"]
+
+
+def samples(releases: str, rng: random.Random) -> list[Sample]:
+    chosen = []
+    for package, old, new in RELEASES[releases]:
+        before, after = _texts(package, old), _texts(package, new)
+        names = sorted(name for name in before.keys() & after.keys() if before[name] != after[name])
+        rng.shuffle(names)
+        by_suffix: dict[str, list[Sample]] = {}
+        for name in names:
+            found = by_suffix.setdefault(PurePosixPath(name).suffix, [])
+            if len(found) < 5 * PER_LANGUAGE:
+                found += _hunks(name, before[name], after[name], context=rng.choice((1, 2, 3, 3)))
+        for found in by_suffix.values():
+            chosen += rng.sample(found, min(len(found), PER_LANGUAGE))
+    return chosen
+
+
+def _texts(package: str, version: str) -> dict[str, str]:
+    folder = CACHE / f"{package}-{version}"
+    if not any(folder.glob("*.whl")):
+        options = ["--quiet", "--no-deps", "--only-binary=:all:", "--python-version=3.11", f"--dest={folder}"]
+        subprocess.run([sys.executable, "-m", "pip", "download", *options, f"{package}=={version}"], check=True)
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+        files = {info.filename: wheel.read(info) for info in wheel.infolist() if info.file_size < MAX_FILE_BYTES}
+    return {name: data.decode("utf-8-sig", "replace") for name, data in files.items() if b"\0" not in data}
+
+
+def _hunks(name: str, before: str, after: str, context: int) -> Iterator[Sample]:
+    old, new = (text.replace("\r\n", "\n").removesuffix("\n").split("\n") for text in (before, after))
+    for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(context):
+        rows: list[Row] = []
+        for kind, i, next_i, j, next_j in group:
+            rows += [(" " if kind == "equal" else "-", line) for line in old[i:next_i]]
+            rows += [("+", line) for line in new[j:next_j] if kind != "equal"]
+        yield Sample(name, old, group[0][1], rows, "\r\n" if "\r\n" in before else "\n", before.endswith("\n"))

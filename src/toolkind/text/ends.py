@@ -1,0 +1,89 @@
+"""The open ends of a string edit: where in their lines a loose match starts and ends."""
+
+from toolkind.text.change import KEPT, Change
+from toolkind.text.rungs import BLANKS, MAX_SLIP, SLIP, UNLIKE, UNSHOWN, indentation, is_slip, likeness, skeleton
+from toolkind.text.sieve import reach
+
+
+class Ends:
+    """Each method compares an end of the change with a line of the file, and gives the rung and the place of the cut."""
+
+    def __init__(self, change: Change) -> None:
+        old = change.old
+        self._change = change
+        self._first, self._last = old[0], old[-1]
+        self._several_lines = len(old) > 1
+
+    def within(self, line: str, first: int) -> tuple[int, int, int]:
+        """For an edit of one line, whose first character would be `line[first]`."""
+        left = self._start(line, first)
+        right = self._end(line, reach(line, first, len(line), len(skeleton(self._first))))
+        if left is None or right is None:
+            return UNLIKE, 0, 0
+        # What precedes the match says whether it lies in a string. Of a very long line, the near part must do.
+        before, after = line[max(left - 1000, 0) : left], line[right : right + 1000]
+        return likeness(before + self._first + after, before + line[left:right] + after), left, right
+
+    def first(self, line: str, may_slip: bool) -> tuple[int, int]:
+        """For the first of several lines, which would be the end of `line`."""
+        asked = self._first
+        surplus = len(skeleton(line)) - len(skeleton(asked))
+        if surplus >= 0 and (left := self._start(line, reach(line, 0, len(line), surplus + 1) - 1)) is not None:
+            # Indentation that was left off the front is no drift.
+            blanks, claimed = indentation(line), indentation(asked)
+            before = line[:left] or (blanks.removesuffix(claimed) if blanks.endswith(claimed) else "")
+            if (rung := likeness(before + asked, line)) != UNLIKE:
+                return rung, left
+        cuts = [0, *(_cuts_near(line, surplus) if self._change.tags[0] == KEPT else ())] if may_slip else ()
+        return next(((SLIP, cut) for cut in cuts if is_slip(asked, line[cut:])), (UNLIKE, 0))
+
+    def last(self, line: str, may_slip: bool) -> tuple[int, int]:
+        """For the last of several lines, which would be the start of `line`."""
+        asked = self._last
+        size = len(skeleton(asked))
+        end = reach(line, 0, len(line), size)
+        if (right := self._end(line, end)) is not None:
+            rung = likeness(asked if right == len(line) else asked.rstrip(BLANKS) + line[end:], line)
+            if rung != UNLIKE:
+                return rung, right
+        cuts = [len(line), *(_cuts_near(line, size) if self._change.tags[-1] == KEPT else ())] if may_slip else ()
+        return next(((SLIP, cut) for cut in cuts if is_slip(asked, line[:cut])), (UNLIKE, 0))
+
+    def _start(self, line: str, first: int) -> int | None:
+        """Where a match starts whose first character is `line[first]`. None if it cannot start there."""
+        before = line[:first].rstrip(BLANKS)
+        if not before:
+            return 0
+        claimed, blanks = indentation(self._first), line[len(before) : first]
+        if not self._change.open_start or (self._change.tags[0] != KEPT and _splits_token(line, first)):
+            return None
+        if blanks.endswith(claimed):
+            return first - len(claimed)
+        # More than one blank claims an indentation, which the middle of a line does not have.
+        return len(before) if blanks and len(claimed) == 1 else None
+
+    def _end(self, line: str, end: int) -> int | None:
+        """Where a match ends whose last character is `line[end - 1]`. None if it cannot end there."""
+        while line.startswith(UNSHOWN, end):
+            end += 1
+        claimed, blanks = self._last[len(self._last.rstrip(BLANKS)) :], indentation(line[end:])
+        if end + len(blanks) == len(line) and (claimed or self._several_lines or KEPT in self._change.tags):
+            return len(line)
+        if self._change.tags[-1] == KEPT:
+            return end
+        if _splits_token(line, end) or (claimed and not blanks):
+            return None
+        if blanks.startswith(claimed):
+            return end + len(claimed)
+        return end + len(blanks) if self._change.new[-1].endswith(tuple(BLANKS)) else end
+
+
+def _cuts_near(line: str, size: int) -> list[int]:
+    """Where a line may be cut if a slip changed the length of the part. Beside a kept end, any of them will do."""
+    return [reach(line, 0, len(line), near) for near in range(max(size - MAX_SLIP, 1), size + MAX_SLIP + 1)]
+
+
+def _splits_token(line: str, at: int) -> bool:
+    """Whether a cut there splits a name, a number or an operator: `x = 1` is no loose match for `x = 10`."""
+    pair = line[max(at - 1, 0) : at + 1].replace("_", "a")
+    return len(pair) == 2 and ((pair.isascii() and pair.isalnum()) or not pair.strip("+-*/%<>=!&|"))

@@ -1,0 +1,82 @@
+"""Finds lines in a text whose lines all end with LF: with `str.find` at first, and through an index once that is cheaper."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import accumulate
+
+from toolkind.text.rungs import fold, skeleton
+
+_SCANS_BEFORE_INDEX = 64  # about what the index costs to build
+_MAX_LOOKED_UP = 50
+
+
+def occurrences(text: str, part: str, start: int = 0, *, once_a_line: bool = False) -> Iterator[int]:
+    """The offsets of `part` in the text. They do not overlap."""
+    while (start := text.find(part, start)) >= 0:
+        yield start
+        start = text.index("\n", start) + 1 if once_a_line else start + len(part)
+
+
+class Seeker:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.scanned = 0  # characters searched so far
+
+    def line_start(self, offset: int) -> int:
+        return self.text.rfind("\n", 0, offset) + 1
+
+    def next_line(self, offset: int) -> int:
+        return self.text.index("\n", offset) + 1
+
+    def line_at(self, offset: int) -> str:
+        return self.text[self.line_start(offset) : self.next_line(offset) - 1]
+
+    def has_lines_at(self, block: str, start: int) -> bool:
+        return start >= 0 and self.text.startswith(block, start) and (not start or self.text[start - 1] == "\n")
+
+    def exact(self, block: str, start: int) -> Iterator[int]:
+        """The line starts, from the line start `start` on, at which the text has the lines of `block`."""
+        if self.scanned > _SCANS_BEFORE_INDEX * len(self.text):
+            lines = block.split("\n")[:-1]
+            if indexed := self.look_up(lines, start):
+                nth, offsets = indexed
+                above = sum(map(len, lines[:nth])) + nth
+                yield from (
+                    at - above for at in offsets if at - above >= start and self.has_lines_at(block, at - above)
+                )
+                return
+        if self.text.startswith(block, start):
+            yield start
+        needle = "\n" + block
+        while found := self.text.find(needle, start) + 1:
+            self.scanned += found - start
+            yield (start := found)
+        self.scanned += len(self.text) - start
+
+    def stripped(self, line: str, start: int) -> Iterator[int]:
+        """The starts of the lines, from `start` on, that are `line` but for the blanks around them."""
+        wanted = line.strip(" \t")
+        indexed = self.look_up([line], start)
+        hits = indexed[1] if indexed else occurrences(self.text, wanted, start, once_a_line=True)
+        return (self.line_start(hit) for hit in hits if self.line_at(hit).strip(" \t") == wanted)
+
+    def look_up(self, lines: list[str], start: int) -> tuple[int, list[int]] | None:
+        """The index of the rarest of these lines, and the starts of the lines from `start` on that have its skeleton.
+
+        None while scanning is cheaper, and if all the lines are common.
+        """
+        if self.scanned <= _SCANS_BEFORE_INDEX * len(self.text):
+            return None
+        places = [self._index.get(skeleton(line), []) for line in lines]
+        count, nth = min((len(offsets) - bisect_left(offsets, start), n) for n, offsets in enumerate(places))
+        return (nth, places[nth][len(places[nth]) - count :]) if count <= _MAX_LOOKED_UP else None
+
+    @cached_property
+    def _index(self) -> dict[bytes, list[int]]:
+        skeletons = fold(self.text).encode().translate(None, b" \t").split(b"\n")[:-1]
+        starts = accumulate((len(line) + 1 for line in self.text.split("\n")), initial=0)
+        index: dict[bytes, list[int]] = {}
+        for line, start in zip(skeletons, starts, strict=False):
+            index.setdefault(line, []).append(start)
+        return index
