@@ -1,3 +1,156 @@
-from toolkind.tools.tool import AnyTool
+"""Finding files by name and by content."""
 
-TOOLS: tuple[AnyTool, ...] = ()
+import re
+from collections.abc import Iterator
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
+
+from toolkind.actions.find import FindFiles, Paths
+from toolkind.actions.search import Found, Mode, Search
+from toolkind.actions.search_overflow import SearchAndSave, Worded
+from toolkind.actions.search_scope import MAX_RESULTS, Filters
+from toolkind.kinds import ToolKind
+from toolkind.namespaces.claude.persisted import persisted_output
+from toolkind.tools.names import Names
+from toolkind.tools.schema import Count, Parameters
+from toolkind.tools.tool import Tool
+
+_FILES_LISTED_WHOLE = 500
+_FILES_LISTED_OF_MORE = 100
+_DEFAULT_LINES = 250
+_MAX_WIDTH = 500
+_MAX_CHARS = 20_000
+_ONE_GLOB = re.compile(r"(?:\{(?:[^{}]|\{[^{}]*\})*\}|\[[^\]]*\]|\\.|[^\s,])+")
+
+Amount = Annotated[Count, Field(ge=0)]
+
+
+class GlobParameters(Parameters):
+    pattern: str
+    path: str | None = Field(None, description="Directory. Default: the workspace.")
+
+
+def _glob_action(arguments: GlobParameters) -> FindFiles:
+    return FindFiles(arguments.pattern, arguments.path or ".", _FILES_LISTED_WHOLE, "oldest", hidden=True, ignored=True)
+
+
+def _render_glob(_: GlobParameters, found: Paths, __: Names) -> str:
+    rows = found.names
+    if found.total > _FILES_LISTED_WHOLE:
+        left_out = found.total - _FILES_LISTED_OF_MORE
+        note = f"({found.total} files match, and {left_out} are not listed. Narrow the path or the pattern.)"
+        rows = [*rows[:_FILES_LISTED_OF_MORE], note]
+    return ("\n".join(rows) or "No files found") + found.remark
+
+
+GLOB = Tool(
+    "Glob",
+    ToolKind.LIST,
+    "Find files by a glob, such as src/**/*.{{ts,tsx}}, oldest first. One without a slash matches at any depth. "
+    "Lists hidden and git-ignored files too.",
+    GlobParameters,
+    _glob_action,
+    _render_glob,
+    needs="search",
+)
+
+
+class GrepParameters(Parameters):
+    pattern: str
+    path: str | None = Field(None, description="File or directory. Default: the workspace.")
+    glob: str | None = Field(None, description="Such as *.{ts,tsx}. Part several by spaces or commas.")
+    output_mode: Mode = "files_with_matches"
+    before: Amount | None = Field(None, alias="-B", description="Lines before.")
+    after: Amount | None = Field(None, alias="-A", description="Lines after.")
+    around: Amount | None = Field(None, alias="-C", description="Lines on both sides.")
+    context: Amount | None = Field(None, description="The same as -C.")
+    numbers: bool = Field(True, alias="-n", description="Show line numbers.")
+    ignore_case: bool = Field(False, alias="-i", description="Ignore case.")
+    only_matching: bool = Field(False, alias="-o", description="Show each match alone.")
+    type: str | None = Field(None, description="Such as py or rust.")
+    head_limit: Amount = Field(_DEFAULT_LINES, description="Output lines. 0 for all.")
+    offset: Amount = Field(0, description="Output lines to skip.")
+    multiline: bool = Field(False, description="Let . and \\n match line breaks.")
+
+
+class _Wording(NamedTuple):
+    mode: Mode
+    numbers: bool
+    offset: int
+    limit: int
+
+    def __call__(self, found: Found) -> str:
+        rows = list(self._rows(found))
+        shown = rows[self.offset : self.offset + self.limit]
+        cut = found.more or len(rows) > self.offset + self.limit
+        paging = ", ".join([f"limit: {len(shown)}"] * cut + [f"offset: {self.offset}"] * bool(self.offset))
+        return self._framed(found, shown, paging if rows else "") + found.remark
+
+    def _framed(self, found: Found, shown: list[str], paging: str) -> str:
+        if self.mode == "files_with_matches" and not found.hits:
+            return "No files found"
+        body = "\n".join(shown) if shown else "No entries at this offset" if found.hits else "No matches found"
+        if self.mode == "count":
+            totals = f"{_some(found.total_matches, 'total occurrence')} across {_some(found.total_files, 'file')}"
+            return f"{body}\n\nFound {totals}." + f" with pagination = {paging}" * bool(paging)
+        if self.mode == "files_with_matches" and shown:
+            return f"Found {_some(len(shown), 'file')} {paging}".rstrip() + f"\n{body}"
+        return body + f"\n\n[Showing results with pagination = {paging}]" * bool(paging)
+
+    def _rows(self, found: Found) -> Iterator[str]:
+        if self.mode != "content":
+            yield from (f"{hit.name}:{hit.matches}" if self.mode == "count" else hit.name for hit in found.hits)
+        last: tuple[str, int] | None = None
+        for hit in found.hits:
+            for number, matches, text, length in hit.lines:
+                if found.has_context and last and (last[0] != hit.name or number > last[1] + 1):
+                    yield "--"
+                last, mark = (hit.name, number), ":" if matches else "-"
+                if length > _MAX_WIDTH:
+                    text = f"[Omitted long {'matching' if matches else 'context'} line]"
+                yield (hit.name + mark) * (not found.one_file) + f"{number}{mark}" * self.numbers + text
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def _grep_action(arguments: GrepParameters) -> SearchAndSave:
+    mode, limit = arguments.output_mode, arguments.head_limit or MAX_RESULTS
+    around = arguments.context or arguments.around or 0
+    search = Search(
+        arguments.pattern,
+        arguments.path or ".",
+        mode,
+        arguments.offset + limit,
+        "newest" if mode == "files_with_matches" else "path",
+        Filters(tuple(_ONE_GLOB.findall(arguments.glob or "")), arguments.type, hidden=True),
+        ignore_case=arguments.ignore_case,
+        multiline=arguments.multiline,
+        before=around or arguments.before or 0,
+        after=around or arguments.after or 0,
+        only_matching=arguments.only_matching,
+        width=_MAX_WIDTH,
+    )
+    return SearchAndSave(search, _Wording(mode, arguments.numbers, arguments.offset, limit), _MAX_CHARS)
+
+
+def _render_grep(_: GrepParameters, worded: Worded, __: Names) -> str:
+    return persisted_output(len(worded.text.encode()), worded.saved, worded.text) if worded.saved else worded.text
+
+
+GREP = Tool(
+    "Grep",
+    ToolKind.SEARCH,
+    "Search files with a ripgrep regex (no look-around; escape ( [ {{ to match them). Prefer it to grep in {execute}. "
+    "By default it lists the matching files, newest first; {output_mode} content gives `path:N:text` lines, and is "
+    "needed for -A, -B, -C, -n and -o. Skips binary files, and git-ignored ones unless {path} or {glob} names them. "
+    f"A line over {_MAX_WIDTH} characters is omitted, and a result over {_MAX_CHARS:,} is saved to a file.",
+    GrepParameters,
+    _grep_action,
+    _render_grep,
+    needs="search",
+)
+
+TOOLS = (GLOB, GREP)

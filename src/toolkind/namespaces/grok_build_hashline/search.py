@@ -1,3 +1,15 @@
-from toolkind.tools.tool import AnyTool
+"""Searching, with an anchor on each line."""
 
-TOOLS: tuple[AnyTool, ...] = ()
+from dataclasses import replace
+
+from toolkind.namespaces.grok_build import search
+
+GREP = replace(
+    search.GREP,
+    name="hashline_grep",
+    description=search.GREP.description.replace("`N", "`ANCHOR")
+    + " An anchor, such as `12:abc:def`, can go straight to {edit}.",
+    action=lambda arguments: search.grep_action(arguments)._replace(anchored=True),
+)
+
+TOOLS = (search.LIST_DIR, GREP)

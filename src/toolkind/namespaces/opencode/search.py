@@ -1,3 +1,77 @@
-from toolkind.tools.tool import AnyTool
+"""Finding files by name and by content."""
 
-TOOLS: tuple[AnyTool, ...] = ()
+from pydantic import Field
+
+from toolkind.actions.find import FindFiles, Paths
+from toolkind.actions.search import Found, Search
+from toolkind.actions.search_scope import Filters
+from toolkind.kinds import ToolKind
+from toolkind.tools.names import Names
+from toolkind.tools.schema import Parameters
+from toolkind.tools.tool import Tool
+
+_MAX_RESULTS = 100
+_MAX_WIDTH = 2000
+_NOTHING = "No files found"
+_NARROW = "Narrow the path or the pattern."
+
+
+class GlobParameters(Parameters):
+    pattern: str
+    path: str | None = Field(None, description="Directory. Default: the workspace.")
+
+
+def _render_glob(_: GlobParameters, found: Paths, __: Names) -> str:
+    cut = f"\n\n(Results are truncated: showing first {_MAX_RESULTS} results. {_NARROW})" * (found.total > _MAX_RESULTS)
+    return ("\n".join(found.paths) or _NOTHING) + cut + found.remark
+
+
+GLOB = Tool(
+    "glob",
+    ToolKind.LIST,
+    f"Find up to {_MAX_RESULTS} files by a glob, such as src/**/*.{{{{ts,tsx}}}}. One without a slash matches at any "
+    "depth. Hidden and git-ignored directories are skipped unless you name them.",
+    GlobParameters,
+    lambda arguments: FindFiles(arguments.pattern, arguments.path or ".", _MAX_RESULTS),
+    _render_glob,
+    needs="search",
+)
+
+
+class GrepParameters(Parameters):
+    pattern: str
+    path: str | None = Field(None, description="File or directory. Default: the workspace.")
+    include: str | None = Field(None, description="A glob, such as *.{ts,tsx}.")
+
+
+def _grep_action(arguments: GrepParameters) -> Search:
+    filters = Filters((arguments.include or "",), hidden=True)
+    return Search(arguments.pattern, arguments.path or ".", "content", _MAX_RESULTS, filters=filters, width=_MAX_WIDTH)
+
+
+def _render_grep(_: GrepParameters, found: Found, __: Names) -> str:
+    if not found.hits:
+        return _NOTHING + found.remark
+    files = [
+        "\n".join(
+            [f"{hit.path}:", *(f"  Line {n}: {text}{'...' * (size > _MAX_WIDTH)}" for n, _, text, size in hit.lines)]
+        )
+        for hit in found.hits
+    ]
+    header = f"Found {sum(len(hit.lines) for hit in found.hits)} matches{' (more matches available)' * found.more}\n"
+    return header + "\n\n".join(files + [f"(Results truncated. {_NARROW})"] * found.more) + found.remark
+
+
+GREP = Tool(
+    "grep",
+    ToolKind.SEARCH,
+    "Search files line by line with a case-sensitive ripgrep regex (no look-around; escape ( [ {{ to match them). "
+    f"Gives up to {_MAX_RESULTS} matching lines with their numbers, by file. Skips binary files, and git-ignored ones "
+    "unless {path} or {include} names them.",
+    GrepParameters,
+    _grep_action,
+    _render_grep,
+    needs="search",
+)
+
+TOOLS = (GLOB, GREP)

@@ -1,0 +1,57 @@
+"""Find files by name."""
+
+import re
+from collections.abc import Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+from toolkind.actions.base import Effects, Plan
+from toolkind.actions.context import Context
+from toolkind.actions.search_scope import Filters, Order, Visit
+from toolkind.errors import Failure
+from toolkind.workspace.paths import Place, Target
+
+_LEADING_FOLDERS = re.compile(r"(?=/|~/|(?:\./)*\.\./)(?:[^*?\[{\\]*/)")
+
+
+class Paths(NamedTuple):
+    paths: list[str]
+    """Absolute."""
+    names: list[str]
+    """The same, relative to the workspace where they lie inside."""
+    total: int
+    """In any order, counting stops just past the limit."""
+    remark: str
+
+
+class FindFiles(NamedTuple):
+    pattern: str
+    path: str
+    limit: int
+    order: Order = "any"
+    hidden: bool = False
+    ignored: bool = False
+
+    def _split(self) -> tuple[str, str]:
+        """The folder and the glob. One that is absolute or leads upwards names a folder, which must be guarded."""
+        pattern = self.pattern.strip()
+        if not pattern.strip("!"):
+            raise Failure("bad_pattern", "The pattern is empty.", "Use * for all files.")
+        leading = _LEADING_FOLDERS.match(pattern)
+        if leading is None:
+            return self.path, pattern
+        folder = f"{self.path or '.'}/{leading[0]}" if pattern[0] == "." else leading[0]
+        return folder, "/" + pattern[leading.end() :]
+
+    def targets(self) -> Sequence[Target]:
+        return [Target(self._split()[0], "read")]
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Paths]:
+        def run() -> Paths:
+            visit = Visit(context, places[0], Filters((self._split()[1],), None, self.hidden, self.ignored))
+            with closing(visit.engine.files(visit.scope)) as found:
+                first, total = visit.first(found, self.order, self.limit)
+            paths = list(map(visit.absolute, first))
+            return Paths(paths, list(map(context.workspace.paths.name, paths)), total, visit.remark())
+
+        return Plan(Effects(), run)

@@ -1,0 +1,62 @@
+"""List what a folder holds, to any depth."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import closing
+from itertools import islice
+from typing import NamedTuple
+
+from toolkind.actions.base import Effects, Plan
+from toolkind.actions.context import Context
+from toolkind.actions.search_scope import MAX_RESULTS, Filters, Visit
+from toolkind.backend.base import FileType
+from toolkind.workspace.paths import Place, Target
+
+
+class Node(NamedTuple):
+    name: str
+    type: FileType
+    children: list[Node]
+    """In no order."""
+
+
+class Tree(NamedTuple):
+    path: str
+    entries: list[Node]
+    remark: str
+
+
+class ListTree(NamedTuple):
+    path: str
+    depth: int | None = None
+    everything: bool = False
+    """Otherwise hidden and ignored entries are left out."""
+
+    def targets(self) -> Sequence[Target]:
+        return [Target(self.path, "read")]
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Tree]:
+        return Plan(Effects(), lambda: self._run(context, places[0]))
+
+    def _run(self, context: Context, place: Place) -> Tree:
+        visit = Visit(context, place, Filters(hidden=self.everything, ignored=self.everything))
+        entries = _entries(visit, self.depth and min(self.depth, MAX_RESULTS))
+        stopped = len(entries) > MAX_RESULTS
+        if stopped:
+            entries |= _entries(visit, 1)  # one huge folder must not crowd out its siblings
+        folders: dict[str, list[Node]] = {"": []}
+        for path, file_type in entries.items():
+            parent, _, name = path.rpartition("/")
+            if parent in folders:
+                folders[parent].append(node := Node(name, file_type, []))
+                if file_type == "folder":
+                    folders[path] = node.children
+        cut = f"\n\n(The walk stopped after {MAX_RESULTS:,} entries, so some are missing. List a smaller directory.)"
+        return Tree(place.path, folders[""], cut * stopped + visit.remark())
+
+
+def _entries(visit: Visit, depth: int | None) -> dict[str, FileType]:
+    with closing(visit.engine.tree(visit.scope._replace(globs=()), depth)) as found:
+        shown = (entry for entry in found if visit.visible(entry[0] + "/" * (entry[1] == "folder")))
+        return dict(islice(shown, MAX_RESULTS + 1))

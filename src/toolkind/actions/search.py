@@ -1,0 +1,148 @@
+"""Search the text of files."""
+
+from bisect import insort
+from collections.abc import Sequence
+from contextlib import closing
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from toolkind.actions.anchors import show_anchors
+from toolkind.actions.base import Effects, Plan
+from toolkind.actions.context import Context
+from toolkind.actions.search_scope import MAX_RESULTS, Filters, Order, Visit, by_path
+from toolkind.backend.search.base import Line, Query
+from toolkind.backend.search.pattern import Pattern, parse_pattern
+from toolkind.errors import Failure
+from toolkind.workspace.paths import Place, Target
+
+Mode = Literal["content", "files_with_matches", "count"]
+
+_ANCHOR_WINDOW_LINES = 200_000
+
+
+class Hit(NamedTuple):
+    """A file that matches."""
+
+    path: str
+    """Absolute."""
+    name: str
+    """Relative to the workspace, if it lies inside."""
+    matches: int = 0
+    """Only when counting."""
+    lines: Sequence[Line] = ()
+    anchors: Sequence[str] = ()
+    """One for each line, if they were asked for and the file can be edited."""
+
+
+class Found(NamedTuple):
+    hits: list[Hit]
+    more: bool
+    """Whether the limit left something out."""
+    remark: str
+    workspace: str
+    one_file: bool
+    """Whether the path named a file."""
+    has_context: bool
+    total_files: int = 0
+    total_matches: int = 0
+    """Both only when counting, and before the limit."""
+
+
+class Search(NamedTuple):
+    pattern: str
+    path: str
+    mode: Mode
+    limit: int
+    """In lines for content, and otherwise in files."""
+    order: Order = "any"
+    """Content comes in any order or by path."""
+    filters: Filters = Filters()
+    ignore_case: bool = False
+    multiline: bool = False
+    before: int = 0
+    after: int = 0
+    only_matching: bool = False
+    width: int = 2000
+    anchored: bool = False
+
+    def targets(self) -> Sequence[Target]:
+        return [Target(self.path, "read")]
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Found]:
+        pattern = parse_pattern(self.pattern, ignore_case=self.ignore_case, multiline=self.multiline)
+        return Plan(Effects(), lambda: self._run(context, places[0], pattern))
+
+    def _run(self, context: Context, place: Place, pattern: Pattern) -> Found:
+        visit = Visit(context, place, self.filters, file_allowed=True)
+        limit = min(self.limit, MAX_RESULTS)
+
+        def hit(path: str, matches: int = 0, lines: Sequence[Line] = ()) -> Hit:
+            absolute = visit.absolute(path)
+            anchors = _anchors(context, f"{visit.scope.folder}/{path}", lines) if self.anchored and lines else ()
+            return Hit(absolute, context.workspace.paths.name(absolute), matches, lines, anchors)
+
+        counts: dict[str, int] = {}
+        if self.mode == "content":
+            files, more = self._content(visit, pattern, limit)
+            hits = [hit(path, 0, lines) for path, lines in files]
+        elif self.mode == "count":
+            counts = dict(visit.engine.counts(visit.scope, pattern))
+            paths, total = visit.first(iter(counts), self.order, limit)
+            hits, more = [hit(path, counts[path]) for path in paths], total > limit
+        else:
+            with closing(visit.engine.matching_files(visit.scope, pattern)) as found:
+                paths, total = visit.first(found, self.order, limit)
+            hits, more = [*map(hit, paths)], total > limit
+        about = context.workspace.root, visit.scope.file is not None, bool(self.before or self.after)
+        return Found(hits, more, visit.remark(), *about, len(counts), sum(counts.values()))
+
+    def _content(self, visit: Visit, pattern: Pattern, limit: int) -> tuple[list[tuple[str, list[Line]]], bool]:
+        # Sorting would hold ripgrep to one thread. Instead, files that sort after enough others are passed over.
+        first = _FirstLines(limit)
+        scope, wanted = visit.scope, visit.scope.wanted
+        scope = scope._replace(wanted=(lambda path: first.wants(path) and wanted(path)) if wanted else first.wants)
+        before, after = min(self.before, MAX_RESULTS), min(self.after, MAX_RESULTS)
+        query = Query(pattern, before, after, self.only_matching, limit + 1, self.width)
+        with closing(visit.engine.lines(scope, query)) as found:
+            for path, lines in found:
+                first.add(path, lines)
+                if first.full and self.order == "any":
+                    break
+        return first.within_limit(), first.full
+
+
+class _FirstLines:
+    """The files that come first by path: as few as hold more lines than the limit."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._files: list[tuple[str, str, list[Line]]] = []
+        self._count = 0
+        self.full = False
+
+    def wants(self, path: str) -> bool:
+        return not self.full or by_path(path) < self._files[-1][0]
+
+    def add(self, path: str, lines: list[Line]) -> None:
+        insort(self._files, (by_path(path), path, lines))
+        self._count += len(lines)
+        while self._count - len(self._files[-1][2]) > self._limit:
+            self._count -= len(self._files.pop()[2])
+        self.full = self._count > self._limit
+
+    def within_limit(self) -> list[tuple[str, list[Line]]]:
+        files = [(path, lines) for _, path, lines in self._files]
+        if self.full:
+            del files[-1][1][self._limit - self._count :]
+        return [(path, lines) for path, lines in files if lines]
+
+
+def _anchors(context: Context, path: str, lines: Sequence[Line]) -> list[str]:
+    # Lines far apart are taken in turn, since all that lies between those of one turn is held in memory.
+    turns = groupby((line.number for line in lines), lambda number: number // _ANCHOR_WINDOW_LINES)
+    try:
+        with context.workspace.backend.open(path) as source:
+            anchors = [anchor for _, numbers in turns for anchor in show_anchors(context, path, source, [*numbers])]
+    except (Failure, OSError):
+        return []
+    return anchors if len(anchors) == len(lines) else []

@@ -1,0 +1,1 @@
+"""Searching and walking folders: the seam, ripgrep, and an engine that works in process."""

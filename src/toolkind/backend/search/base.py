@@ -1,0 +1,93 @@
+"""The seam of search. Paths in results are relative to the scope's folder, and links are never followed."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from toolkind.errors import Failure
+
+if TYPE_CHECKING:
+    from toolkind.backend.base import FileType
+    from toolkind.backend.search.pattern import Pattern
+
+T = TypeVar("T")
+Stream = Generator[T, None, None]
+"""Results in any order, found as they are consumed. Closing it stops the work."""
+
+
+class Scope(NamedTuple):
+    """Which files to visit."""
+
+    folder: str
+    deadline: float
+    """On the monotonic clock. Past it, an engine raises `timed_out()`."""
+    on_unreadable: Callable[[str], object]
+    """Told of each path that had to be passed over."""
+    file: str | None = None
+    """Visit only this file of the folder, and take it for text."""
+    globs: Sequence[str] = ()
+    """As in ripgrep: the last that matches decides, and overrules `hidden` and `ignored`. They are known to be valid."""
+    file_type: str | None = None
+    hidden: bool = False
+    ignored: bool = False
+    wanted: Callable[[str], bool] | None = None
+    """The last word on each file. It is asked just before the file's result is made, so its answers may change."""
+
+
+class Query(NamedTuple):
+    pattern: Pattern
+    before: int
+    after: int
+    only_matching: bool
+    """Give each match that is not empty in place of its line."""
+    max_lines: int
+    """For each file."""
+    width: int
+
+
+class Line(NamedTuple):
+    number: int
+    matches: bool
+    """Otherwise it is context."""
+    text: str
+    """Without its ending, and cut to the query's width."""
+    length: int
+    """In characters, before the cut."""
+
+
+class Engine(ABC):
+    """Each method is one coarse operation: on a remote backend, one round trip."""
+
+    @abstractmethod
+    def files(self, scope: Scope) -> Stream[str]:
+        """The regular files."""
+
+    @abstractmethod
+    def matching_files(self, scope: Scope, pattern: Pattern) -> Stream[str]: ...
+
+    @abstractmethod
+    def counts(self, scope: Scope, pattern: Pattern) -> Stream[tuple[str, int]]:
+        """Each matching file with its number of matching lines, or of matches if the pattern spans lines."""
+
+    @abstractmethod
+    def lines(self, scope: Scope, query: Query) -> Stream[tuple[str, list[Line]]]: ...
+
+    @abstractmethod
+    def tree(self, scope: Scope, depth: int | None) -> Stream[tuple[str, FileType]]:
+        """Entries of every type, each folder before what it holds. Of the scope's filters, only `hidden` and `ignored`."""
+
+    @abstractmethod
+    def modified(self, folder: str, paths: Sequence[str]) -> list[int]:
+        """Each file's time of last change, in nanoseconds, or 0 if it has gone."""
+
+
+def timed_out() -> Failure:
+    advice = "Search a smaller folder or fewer files, or simplify the pattern."
+    return Failure("timeout", "The search took too long and was stopped.", advice)
+
+
+def unknown_type(scope: Scope) -> Failure:
+    advice = "Use a type such as py, js, ts, go or rust, or a {glob}."
+    return Failure("bad_arguments", f"{str(scope.file_type)[:40]!r} is not a known file type.", advice)

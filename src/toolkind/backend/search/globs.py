@@ -1,0 +1,102 @@
+"""Ripgrep's globs: checking them, spelling out their braces, and matching paths against them."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from toolkind.backend.search.base import timed_out
+from toolkind.errors import Failure
+
+MAX_GLOBS = 256
+"""With braces spelled out."""
+MAX_GLOB_CHARS = 1000
+_MAX_SECONDS = 1
+
+_CLASS = r"\[[!^]?+.[^\]]*\]"
+_TOKEN = re.compile(rf"\\.|{_CLASS}|.", re.DOTALL)
+_PART = re.compile(rf"(?<![^/])\*\*(?:/|\Z)|\*+|{_TOKEN.pattern}", re.DOTALL)
+_WILDCARDS = {"**/": "(?:[^/]*/)*", "?": "[^/]"}
+
+
+def _bad(glob: str, reason: str) -> Failure:
+    advice = r"To match one of [ ] {{ }} * ? itself, put a \ before it."
+    return Failure("bad_pattern", f"The glob {glob[:100]!r} is not valid: {reason}.", advice)
+
+
+def expand(glob: str) -> list[str]:
+    """Globs without braces that together mean the same. Versions of ripgrep differ on nested and empty ones."""
+    if len(glob) > MAX_GLOB_CHARS or re.search("[\0\ud800-\udfff]", glob):
+        raise _bad(glob, "it is too long, or holds a character that no name does")
+    tails = [""]
+    open_braces: list[tuple[list[str], list[str]]] = []  # for each, the text before it and its finished choices
+    for token in _TOKEN.findall(glob):
+        if token == "{":
+            open_braces.append((tails, []))
+            tails = [""]
+        elif token == "," and open_braces:
+            open_braces[-1][1].extend(tails)
+            tails = [""]
+        elif token == "}" and open_braces:
+            heads, choices = open_braces.pop()
+            tails = [head + choice for head in heads for choice in choices + tails]
+        elif token in ("[", "}", "\\") or any(low > high for low, high in _ranges(token)):
+            raise _bad(glob, f"{token} is unmatched or malformed")
+        else:
+            tails = [tail + token for tail in tails]
+        if len(tails) > MAX_GLOBS:
+            raise _bad(glob, f"it has over {MAX_GLOBS} alternatives")
+    if open_braces:
+        raise _bad(glob, "{ is never closed")
+    return tails
+
+
+def _ranges(token: str) -> list[tuple[str, str]]:
+    """The members of a class. Any other token has none."""
+    members = re.sub("^[!^]", "", token[1:-1])
+    return [(low, high or low) for low, high in re.findall("(?s)(.)(?:-(.))?", members)]
+
+
+def selects(globs: Sequence[str]) -> bool:
+    """Whether these globs pick files, rather than only leave some out."""
+    return any(not glob.startswith("!") for glob in globs)
+
+
+def file_matcher(globs: Sequence[str]) -> Callable[[str], bool | None]:
+    """What the last glob that matches a file's path says of it, if any does."""
+    import regex
+
+    latest_first = [glob for glob in reversed(globs) if not glob.endswith("/")]
+    choices = "|".join(f"({_translate(glob.removeprefix('!'))})" for glob in latest_first)
+    matches = regex.compile(choices or "(?!)", regex.DOTALL).fullmatch
+    verdicts = [None, *(not glob.startswith("!") for glob in latest_first)]
+
+    def verdict(path: str) -> bool | None:
+        try:
+            found = matches(path if path.isascii() else _bytewise(path), timeout=_MAX_SECONDS)
+        except TimeoutError:
+            raise timed_out() from None
+        return verdicts[found.lastindex or 0] if found else None
+
+    return verdict
+
+
+def _bytewise(text: str) -> str:
+    """To ripgrep, `?` and a class stand for one byte."""
+    return text.encode(errors="surrogateescape").decode("latin-1")
+
+
+def _translate(glob: str) -> str:
+    glob = _bytewise(glob.removeprefix("/") if "/" in glob else "**/" + glob)
+    parts = _PART.findall(glob)
+    anything_below = parts[-1:] == ["**"] and f"/{glob}".endswith("/**")
+    return "".join(map(_translate_part, parts[:-1] if anything_below else parts)) + ".+" * anything_below
+
+
+def _translate_part(part: str) -> str:
+    if part in _WILDCARDS:
+        return _WILDCARDS[part]
+    if part.startswith("*"):
+        return "[^/]*"
+    if part.startswith("["):
+        members = "".join(f"{re.escape(low)}-{re.escape(high)}" for low, high in _ranges(part) if low <= high)
+        return f"[{'^' * (part[1] in '!^')}{members}]"
+    return re.escape(part[-1])

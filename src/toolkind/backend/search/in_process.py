@@ -1,0 +1,93 @@
+"""The engine for a machine without ripgrep, or an encoding that ripgrep lacks."""
+
+import os
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
+from typing import TypeVar
+
+import webencodings
+
+from toolkind.backend.search.base import Line, Query, Scope, Stream, timed_out, unknown_type
+from toolkind.backend.search.file_types import FILE_TYPES
+from toolkind.backend.search.pattern import Pattern
+from toolkind.backend.search.scan import Scanner
+from toolkind.backend.search.walk import LocalWalk, regular_files
+from toolkind.text.encoding import codec
+
+T = TypeVar("T")
+
+MAX_PIECE_BYTES = 128 << 20
+"""For one line, or for a whole file if the pattern spans lines."""
+_BLOCK_BYTES = 1 << 16
+
+
+class InProcess(LocalWalk):
+    def __init__(self, encoding: str) -> None:
+        self._codec = codec(encoding)
+        self._nul_is_text = b"\0" in "a".encode(encoding)
+
+    def files(self, scope: Scope) -> Stream[str]:
+        if scope.file_type and scope.file_type not in FILE_TYPES:
+            raise unknown_type(scope)
+        yield from filter(scope.wanted, regular_files(scope) if scope.file is None else [scope.file])
+
+    def matching_files(self, scope: Scope, pattern: Pattern) -> Stream[str]:
+        matches = Scanner(pattern, scope).matches
+        for path, _ in self._each(scope, pattern, lambda pieces: any(map(matches, pieces))):
+            yield path
+
+    def counts(self, scope: Scope, pattern: Pattern) -> Stream[tuple[str, int]]:
+        count = Scanner(pattern, scope).count
+        return self._each(scope, pattern, lambda pieces: sum(map(count, pieces)))
+
+    def lines(self, scope: Scope, query: Query) -> Stream[tuple[str, list[Line]]]:
+        scanner = Scanner(query.pattern, scope)
+        return self._each(scope, query.pattern, lambda pieces: scanner.lines(pieces, query))
+
+    def _each(self, scope: Scope, pattern: Pattern, scan: Callable[[Iterable[str]], T]) -> Stream[tuple[str, T]]:
+        """Each file in which `scan` finds something."""
+        for path in self.files(scope):
+            try:
+                descriptor = os.open(f"{scope.folder}/{path}", os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+                try:
+                    found = scan(self._pieces(descriptor, pattern.spans_lines, named=scope.file is not None))
+                finally:
+                    os.close(descriptor)
+            except TimeoutError:
+                raise timed_out() from None
+            except (OSError, UnicodeError, _TooLong):
+                scope.on_unreadable(path)
+            else:
+                if found:
+                    yield path, found
+
+    def _pieces(self, descriptor: int, whole: bool, *, named: bool) -> Iterable[str]:
+        """A file's text in pieces of whole lines. It ends before the first block with a NUL, unless it was named."""
+        head = os.read(descriptor, _BLOCK_BYTES)
+        if b"\0" in head and not (named or self._nul_is_text or head.startswith((BOM_UTF16_LE, BOM_UTF16_BE))):
+            return ()
+        if len(head) < _BLOCK_BYTES:
+            text = webencodings.decode(head, self._codec)[0]
+            return (text,) if named or "\0" not in text else ()
+        blocks = chain([head], iter(partial(os.read, descriptor, _BLOCK_BYTES), b""))
+        return _regrouped(webencodings.iter_decode(blocks, self._codec)[0], whole, named)
+
+
+class _TooLong(Exception):
+    pass
+
+
+def _regrouped(texts: Iterable[str], whole: bool, named: bool) -> Iterator[str]:
+    held: list[str] = []
+    for text in texts:
+        if "\0" in text and not named:
+            return
+        if end := 0 if whole else text.rfind("\n") + 1:
+            yield "".join([*held, text[:end]])
+            held.clear()
+        held.append(text[end:])
+        if len(held) * _BLOCK_BYTES > MAX_PIECE_BYTES:
+            raise _TooLong
+    yield "".join(held)

@@ -1,0 +1,66 @@
+"""Search on this machine: with ripgrep if it is on the PATH, and otherwise in process."""
+
+import os
+import selectors
+import shutil
+import subprocess
+import time
+from collections.abc import Sequence
+
+from toolkind.backend.search.base import Engine, Scope, Stream, timed_out
+from toolkind.backend.search.ripgrep import Ripgrep, check_exit, encoding_label
+from toolkind.backend.search.walk import LocalWalk
+from toolkind.concurrency import check_cancelled, on_cancel
+
+_BLOCK_BYTES = 1 << 16
+_MAX_ERROR_BYTES = 1 << 16
+
+
+def local_engine(encoding: str) -> Engine:
+    program, label = shutil.which("rg"), encoding_label(encoding)
+    if program and label:
+        return LocalRipgrep(os.path.abspath(program), label)
+    from toolkind.backend.search.in_process import InProcess
+
+    return InProcess(encoding)
+
+
+class LocalRipgrep(Ripgrep, LocalWalk):
+    def __init__(self, program: str, label: str) -> None:
+        super().__init__(label)
+        self._program = program
+
+    def run(self, arguments: Sequence[str], scope: Scope) -> Stream[bytes]:
+        command, pipe = [self._program, *arguments], subprocess.PIPE
+        errors = bytearray()
+        with subprocess.Popen(
+            command, 0, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, cwd=scope.folder
+        ) as child:
+            try:
+                with on_cancel(child.kill):
+                    yield from _output(child, errors, scope.deadline)
+                status = child.wait()
+            finally:
+                child.kill()
+        check_cancelled()
+        check_exit(status, errors.decode(errors="surrogateescape"), scope)
+
+
+def _output(child: "subprocess.Popen[bytes]", errors: bytearray, deadline: float) -> Stream[bytes]:
+    """The child's standard output. The start of its standard error is added to `errors`."""
+    assert child.stdout and child.stderr
+    with selectors.PollSelector() as pipes:
+        pipes.register(child.stdout, selectors.EVENT_READ)
+        pipes.register(child.stderr, selectors.EVENT_READ)
+        while pipes.get_map():
+            seconds = deadline - time.monotonic()
+            if seconds <= 0:
+                raise timed_out()
+            for ready, _ in pipes.select(seconds):
+                block = os.read(ready.fd, _BLOCK_BYTES)
+                if not block:
+                    pipes.unregister(ready.fd)
+                elif ready.fileobj is child.stdout:
+                    yield block
+                elif len(errors) < _MAX_ERROR_BYTES:
+                    errors += block

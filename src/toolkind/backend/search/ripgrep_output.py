@@ -1,0 +1,116 @@
+"""Reading ripgrep's output as it comes, in bounded memory. A path begins with `./` and ends with a NUL."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from toolkind.backend.search.base import Line, Query
+
+Wanted = Callable[[str], bool] | None
+
+_COUNT = re.compile("\\./([^\0]*)\0(\\d+)\n")
+_NUMBER = re.compile(rb"(\d+)([:-])")
+_BINARY_WARNING = re.compile(rb"around offset \d+\)\n\n(?=\./)")
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+
+
+def _name(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+def paths(blocks: Iterable[bytes], wanted: Wanted) -> Iterator[str]:
+    rest = b""
+    for block in blocks:
+        whole, _, rest = (rest + block).rpartition(b"\0")
+        if whole:
+            found = _name(whole[2:]).split("\0./")
+            yield from filter(wanted, found)
+
+
+def counts(blocks: Iterable[bytes], wanted: Wanted) -> Iterator[tuple[str, int]]:
+    rest = b""
+    for block in blocks:
+        data = rest + block
+        # A name may hold a line feed, so only one that follows a NUL ends a record.
+        end = data.find(b"\n", data.rfind(b"\0", 0, data.rfind(b"\n") + 1)) + 1
+        rest = data[end:]
+        for path, count in _COUNT.findall(_name(data[:end])):
+            if wanted is None or wanted(path):
+                yield path, int(count)
+
+
+def lines(blocks: Iterable[bytes], wanted: Wanted, query: Query) -> Iterator[tuple[str, list[Line]]]:
+    """Each file has its path, its numbered lines, and then a blank line."""
+    reader = _Reader(blocks)
+    while heading := reader.until(b"\0"):
+        if b"\n" in heading:  # it may be the tail of a warning that holds an odd name
+            heading = _BINARY_WARNING.split(heading)[-1]
+        path = _name(heading[2:])
+        if (wanted is None or wanted(path)) and (found := _file_lines(reader, query)):
+            yield path, found
+        reader.skip_file()
+
+
+def _file_lines(reader: "_Reader", query: Query) -> list[Line]:
+    found: list[Line] = []
+    keep = 4 * query.width + 32
+    while len(found) < query.max_lines:
+        head, dropped = reader.line(keep)
+        numbered = _NUMBER.match(head)
+        if numbered is None:
+            break
+        text = head[numbered.end() :].decode(errors="replace")
+        matches = numbered[2] == b":"
+        if text or not (matches and query.only_matching):
+            found.append(Line(int(numbered[1]), matches, text[: query.width], len(text) + dropped))
+    return found
+
+
+class _Reader:
+    """Stands on the character that ended what it last read."""
+
+    def __init__(self, blocks: Iterable[bytes]) -> None:
+        self._blocks = iter(blocks)
+        self._data = b" "
+        self._at = 0
+
+    def _refill(self, keep_from: int) -> bool:
+        block = next(self._blocks, b"")
+        self._data, self._at = self._data[keep_from:] + block, 0
+        return bool(block)
+
+    def until(self, mark: bytes) -> bytes:
+        """The bytes before the next `mark`, or none at the end of the output."""
+        while (end := self._data.find(mark, self._at + 1)) < 0:
+            if not self._refill(self._at):
+                return b""
+        found, self._at = self._data[self._at + 1 : end], end
+        return found
+
+    def line(self, keep: int) -> tuple[bytes, int]:
+        """The next line without its ending, or about `keep` bytes of it, and how many characters were dropped.
+
+        It does not move past a blank line.
+        """
+        dropped = 0
+        while (end := self._data.find(b"\n", self._at + 1)) < 0:
+            cut = self._at + keep
+            if len(self._data) > cut + 4 * keep:
+                # Cut between characters, and keep the last few bytes, which may be a CR or half a character.
+                cut, tail = self._boundary(cut), self._boundary(len(self._data) - 4)
+                dropped += len(self._data[cut:tail].decode(errors="replace"))
+                self._data = self._data[:cut] + self._data[tail:]
+            if not self._refill(self._at):
+                return b"", 0
+        found = self._data[self._at + 1 : end]
+        self._at = end if found else self._at
+        return found.removesuffix(b"\r"), dropped
+
+    def _boundary(self, at: int) -> int:
+        near = self._data[at : at + 3]
+        return at + len(near) - len(near.lstrip(_CONTINUATION_BYTES))
+
+    def skip_file(self) -> None:
+        while (end := self._data.find(b"\n\n", self._at)) < 0:
+            if not self._refill(len(self._data) - 1):
+                return
+        self._at = end + 1

@@ -1,0 +1,119 @@
+"""Matching a pattern against a file's text, which comes in pieces of whole lines."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import regex
+
+from toolkind.backend.search.base import Line, Query, Scope
+from toolkind.backend.search.pattern import Pattern, bad_pattern
+from toolkind.backend.search.walk import seconds_left
+
+MAX_MATCH_SECONDS = 5
+"""For one piece of text. A pattern that takes longer is backtracking without end."""
+_MAX_SIEVES = 16
+
+
+def _compile(text: str) -> "regex.Pattern[str]":
+    try:
+        return regex.compile("(?-f)" + text, regex.V1 | regex.MULTILINE)
+    except regex.error as error:
+        raise bad_pattern(error.msg) from None
+
+
+class Scanner:
+    """Its methods raise `TimeoutError`. A pattern that spans lines must be given the whole text in one piece."""
+
+    def __init__(self, pattern: Pattern, scope: Scope) -> None:
+        self._scope = scope
+        self._spans_lines = pattern.spans_lines
+        self._match = _compile(pattern.text)
+        # Taking the rest of the line too makes one match of each matching line.
+        self._counted = self._match if pattern.spans_lines else _compile(rf"(?:{pattern.text})[^\n]*+\n?")
+        # The module skips ahead to a string that a pattern requires, but finds none in a choice of several.
+        self._sieves = [*map(_compile, pattern.branches)] if len(pattern.branches) <= _MAX_SIEVES else [self._match]
+
+    def _seconds(self) -> float:
+        return min(seconds_left(self._scope), MAX_MATCH_SECONDS)
+
+    def matches(self, text: str) -> bool:
+        seconds = self._seconds()
+        for sieve in self._sieves:
+            found = sieve.search(text, timeout=seconds)
+            if found and _in_a_line(found.start(), text):
+                return True
+        return False
+
+    def count(self, text: str) -> int:
+        if not self.matches(text):
+            return 0
+        if self._spans_lines:
+            return sum(1 for _ in self._spans(self._match, text))
+        found = self._counted.findall(text, timeout=self._seconds())
+        return len(found) - found.count("")
+
+    def lines(self, pieces: Iterable[str], query: Query) -> list[Line]:
+        if isinstance(pieces, tuple) and not any(map(self.matches, pieces)):
+            return []  # most files are one piece without a match
+        return list(islice(self._lines(pieces, query), query.max_lines))
+
+    def _lines(self, pieces: Iterable[str], query: Query) -> Iterator[Line]:
+        def line(number: int, matches: bool, text: str) -> Line:
+            return Line(number, matches, text[: query.width], len(text))
+
+        recent: deque[Line] = deque(maxlen=query.before)
+        first, owed = 1, 0  # the piece's first line number, and the index where trailing context ends
+        for text in filter(None, pieces):
+            hits = self._hits(text, query) if self.matches(text) else {}
+            rows = text.removesuffix("\n").split("\n")
+            for index in _near(hits, len(rows), query):
+                row = rows[index].removesuffix("\r")
+                if index in hits:
+                    yield from recent
+                    recent.clear()
+                    parts = hits[index] if query.only_matching else [row]
+                    yield from (line(first + index, True, part) for part in parts)
+                    owed = index + 1 + query.after
+                elif index < owed:
+                    yield line(first + index, False, row)
+                else:
+                    recent.append(line(first + index, False, row))
+            first, owed = first + len(rows), owed - len(rows)
+
+    def _hits(self, text: str, query: Query) -> dict[int, list[str]]:
+        """The index of each matching line, with the matches in it if those are wanted."""
+        hits: dict[int, list[str]] = {}
+        index = position = 0
+        for start, end in self._spans(self._match if query.only_matching else self._counted, text):
+            index += text.count("\n", position, start)
+            position = start
+            for offset, part in enumerate(islice(text[start:end].removesuffix("\n").split("\n"), query.max_lines)):
+                parts = hits.setdefault(index + offset, [])
+                if query.only_matching and len(parts) < query.max_lines and (part := part.removesuffix("\r")):
+                    parts.append(part)
+            if len(hits) > query.max_lines:
+                break
+        return hits
+
+    def _spans(self, pattern: "regex.Pattern[str]", text: str) -> Iterator[tuple[int, int]]:
+        last_end = -1
+        for found in pattern.finditer(text, timeout=self._seconds()):
+            start, end = found.span()
+            if end > last_end and _in_a_line(start, text):  # ripgrep has no empty match right after another
+                yield start, end
+            last_end = end
+
+
+def _in_a_line(position: int, text: str) -> bool:
+    """No line begins after the last line feed."""
+    return position < len(text) or text[-1:] not in "\n"
+
+
+def _near(hits: Iterable[int], count: int, query: Query) -> Iterator[int]:
+    """The lines of a piece that a hit in it, before it or after it may show."""
+    done = 0
+    for hit in (-1, *hits, count):
+        end = min(hit + query.after + 1, count)
+        yield from range(max(done, hit - query.before), end)
+        done = end

@@ -1,0 +1,88 @@
+"""A folder as an indented tree that fits a budget: what cannot be opened is summed up in a line."""
+
+import posixpath
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, takewhile
+
+from toolkind.actions.list_tree import Node, Tree
+
+MAX_BYTES = 10_000
+_EXTENSIONS_SHOWN = 3
+
+
+def render_tree(tree: Tree) -> str:
+    header = f"- {tree.path.rstrip('/')}/\n"
+    layout = _Layout(tree.entries)
+    rows = layout.collapsed(tree.entries, 1)
+    sizes = list(accumulate(map(_size, rows)))
+    if sizes and sizes[-1] > MAX_BYTES:
+        fitting = len(list(takewhile(MAX_BYTES.__ge__, sizes)))
+        note = f"Only {fitting} of its {len(rows)} entries fit. List a subdirectory, or search instead."
+        return header + "\n".join([*rows[:fitting], "    ...", "", note]) + tree.remark
+    layout.open_within(tree.entries, MAX_BYTES - sum(map(_size, rows)))
+    return header + "\n".join(layout.rows(tree.entries, 1)) + tree.remark
+
+
+def _size(row: str) -> int:
+    return len(row.encode(errors="replace")) + 1
+
+
+def _label(node: Node) -> str:
+    return node.name + "/" * (node.type == "folder")
+
+
+def _in_order(nodes: Sequence[Node]) -> list[Node]:
+    return sorted(nodes, key=lambda node: (_label(node).encode(errors="surrogateescape").lower(), node.name))
+
+
+class _Layout:
+    """Which folders are open. They go by their `id`."""
+
+    def __init__(self, top: Sequence[Node]) -> None:
+        self._opened: set[int] = set()
+        self._extensions: dict[int, Counter[str]] = {}
+        folders = [node for node in top if node.children]
+        for folder in folders:
+            folders += [node for node in folder.children if node.children]
+        for folder in reversed(folders):
+            files = (node.name for node in folder.children if node.type != "folder")
+            counts = self._extensions[id(folder)] = Counter(posixpath.splitext(name)[1].lower() for name in files)
+            for node in folder.children:
+                if node.children:
+                    counts.update(self._extensions[id(node)])
+
+    def open_within(self, top: Sequence[Node], budget: int) -> None:
+        """Open folders breadth first, passing over each that does not fit."""
+        waiting = deque((node, 1) for node in _in_order(top) if node.children)
+        while waiting:
+            folder, depth = waiting.popleft()
+            opened = sum(map(_size, self.collapsed(folder.children, depth + 1)))
+            growth = opened - len(self._summary(folder, depth).encode(errors="replace"))
+            if growth <= budget:
+                budget -= growth
+                self._opened.add(id(folder))
+                waiting += [(node, depth + 1) for node in _in_order(folder.children) if node.children]
+
+    def collapsed(self, nodes: Sequence[Node], depth: int) -> list[str]:
+        return [self._row(node, depth) for node in _in_order(nodes)]
+
+    def rows(self, nodes: Sequence[Node], depth: int) -> Iterator[str]:
+        for node in _in_order(nodes):
+            yield self._row(node, depth)
+            if id(node) in self._opened:
+                yield from self.rows(node.children, depth + 1)
+
+    def _row(self, node: Node, depth: int) -> str:
+        return f"{'  ' * depth}- {_label(node)}{'' if id(node) in self._opened else self._summary(node, depth)}"
+
+    def _summary(self, node: Node, depth: int) -> str:
+        """With the line feed before it."""
+        counts = self._extensions.get(id(node))
+        if not counts:
+            return ""
+        named = sorted((-count, extension[1:] or "no-ext", extension) for extension, count in counts.items())
+        parts = [f"{-count} *{extension or name}" for count, name, extension in named[:_EXTENSIONS_SHOWN]]
+        parts += ["..."] * (len(named) > _EXTENSIONS_SHOWN)
+        total = counts.total()
+        return f"\n{'  ' * (depth + 1)}[{total} file{'s' * (total != 1)} in subtree: {', '.join(parts)}]"
