@@ -1,3 +1,139 @@
-from toolkind.tools.tool import AnyTool
+"""The web, questions to the user, and subagents."""
 
-TOOLS: tuple[AnyTool, ...] = ()
+from typing import Literal
+
+from pydantic import Field
+
+from toolkind.actions.services import AskUser, Assignment, Delegate, Option, Query, Question, SearchWeb
+from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage
+from toolkind.kinds import ToolKind
+from toolkind.tools.names import Names
+from toolkind.tools.schema import Expected, Parameters
+from toolkind.tools.service_texts import answers_text, page_text, titled_hits_text
+from toolkind.tools.tool import AnyTool, Tool
+
+_SECONDS = 60
+_MAX_MIB = 10
+_SHOWN_KB = 50
+
+
+class FetchParameters(Parameters):
+    url: str
+    prompt: Expected[str] = Field("", description="What you are looking for. It does not change the result.")
+    offset: int | None = Field(None, ge=0, description="Characters to skip, to read on in a long page.")
+
+
+def _fetch_action(arguments: FetchParameters) -> FetchPage:
+    return FetchPage(arguments.url, _SECONDS, _MAX_MIB << 20, _SHOWN_KB << 10, offset=arguments.offset or 0)
+
+
+def _render_page(arguments: FetchParameters, fetched: Fetched, names: Names) -> str:
+    def truncated(cut: Excerpt) -> str:
+        start = arguments.offset or 0
+        end = start + len(cut.text)
+        return (
+            f"[Showing characters {start}-{end} of {len(cut.page.text)}. Use {names['offset']}={end} to continue. "
+            f"Full content saved to: {cut.saved}]"
+        )
+
+    return page_text(fetched, names, truncated)
+
+
+WEB_FETCH = Tool(
+    "WebFetch",
+    ToolKind.WEB_FETCH,
+    f"Fetch a public URL and get the page itself, as Markdown, {_SHOWN_KB} KB at a time. No model reads it for you, "
+    f"so answer {{prompt}} yourself. http becomes https. Limits: {_MAX_MIB} MiB, {_SECONDS} seconds. A PDF or image "
+    "is saved to a file. A redirect to another host is reported, not followed.",
+    FetchParameters,
+    _fetch_action,
+    _render_page,
+    needs="web",
+)
+
+
+class SearchParameters(Parameters):
+    query: str = Field(min_length=2)
+    allowed_domains: list[str] | None = None
+    blocked_domains: list[str] | None = None
+
+
+def _search_action(arguments: SearchParameters) -> SearchWeb:
+    return SearchWeb(Query(arguments.query, arguments.allowed_domains or (), arguments.blocked_domains or ()))
+
+
+WEB_SEARCH = Tool(
+    "WebSearch",
+    ToolKind.WEB_SEARCH,
+    "Search the web, for what is newer than your knowledge or outside the project. Name the sources that you use.",
+    SearchParameters,
+    _search_action,
+    lambda arguments, found, _: titled_hits_text(arguments.query, found),
+    needs="web_search",
+)
+
+
+class OptionFields(Parameters):
+    label: str
+    description: Expected[str] = ""
+    preview: str | None = Field(None, description="Text to show beside it, such as code.")
+
+
+class QuestionFields(Parameters):
+    question: str
+    header: Expected[str] = Field("", description="A title of a word or two.")
+    options: list[OptionFields] = Field(min_length=2, max_length=4)
+    multi_select: Expected[bool] = Field(False, alias="multiSelect")
+
+
+class AskParameters(Parameters):
+    questions: list[QuestionFields] = Field(min_length=1, max_length=4)
+
+
+def _question(fields: QuestionFields) -> Question:
+    options = [Option(option.label, option.description, option.preview or "") for option in fields.options]
+    return Question(fields.question, options, fields.multi_select, fields.header)
+
+
+ASK_USER_QUESTION = Tool(
+    "AskUserQuestion",
+    ToolKind.ASK_USER,
+    "Ask the user to choose among options, when the choice is theirs to make. Put the one that you recommend first. "
+    'The user can always answer in other words, so add no "Other".',
+    AskParameters,
+    lambda arguments: AskUser([_question(fields) for fields in arguments.questions]),
+    lambda arguments, choices, _: answers_text((fields.question for fields in arguments.questions), choices),
+    needs="ask_user",
+)
+
+
+class AgentParameters(Parameters):
+    description: Expected[str] = Field("", description="A label of a few words.")
+    prompt: str
+    subagent_type: str | None = Field(None, description="An agent you were told of. Leave out for the general one.")
+    model: Literal["sonnet", "opus", "haiku", "fable"] | None = None
+    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
+    isolation: Literal["worktree", "remote"] | None = None
+
+
+def _agent_action(arguments: AgentParameters) -> Delegate:
+    agent = None if arguments.subagent_type in ("general-purpose", "") else arguments.subagent_type
+    return Delegate(
+        Assignment(
+            arguments.prompt, arguments.description, agent, arguments.model, arguments.effort, arguments.isolation
+        )
+    )
+
+
+AGENT = Tool(
+    "Agent",
+    ToolKind.TASK,
+    "Hand a self-contained task to a subagent, and wait for its last message. It does not see this conversation, so "
+    "put all that it needs into {prompt}, and say what it should report. The user does not see that report.",
+    AgentParameters,
+    _agent_action,
+    lambda _, report, __: report.text or "(The subagent ended without a message.)",
+    needs="subagent",
+)
+
+TOOLS: tuple[AnyTool, ...] = (WEB_FETCH, WEB_SEARCH, ASK_USER_QUESTION, AGENT)

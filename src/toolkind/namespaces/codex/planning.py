@@ -1,3 +1,32 @@
-from toolkind.tools.tool import AnyTool
+"""The to-do list."""
 
-TOOLS: tuple[AnyTool, ...] = ()
+from typing import Literal
+
+from pydantic import Field
+
+from toolkind.actions.todos import ReplaceTodos
+from toolkind.kinds import ToolKind
+from toolkind.tools.schema import Parameters
+from toolkind.tools.tool import Tool
+
+
+class Step(Parameters):
+    step: str
+    status: Literal["pending", "in_progress", "completed"]
+
+
+class PlanParameters(Parameters):
+    explanation: str | None = Field(None, description="Why the plan changed.")
+    plan: list[Step]
+
+
+UPDATE_PLAN = Tool(
+    "update_plan",
+    ToolKind.PLAN,
+    "Record the steps of your task and their status. Send the whole {plan} each time, with one step in progress.",
+    PlanParameters,
+    lambda arguments: ReplaceTodos([{"content": step.step, "status": step.status} for step in arguments.plan]),
+    lambda *_: "Plan updated",
+)
+
+TOOLS = (UPDATE_PLAN,)

@@ -1,3 +1,65 @@
-from toolkind.tools.tool import AnyTool
+"""The to-do list and plan mode."""
 
-TOOLS: tuple[AnyTool, ...] = ()
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from toolkind.actions.plan_mode import EnterPlanMode, ExitPlanMode
+from toolkind.actions.todos import MergeTodos, Todo
+from toolkind.kinds import ToolKind
+from toolkind.tools.names import Names
+from toolkind.tools.plan_texts import render_entered, render_left
+from toolkind.tools.schema import Nullable, Parameters
+from toolkind.tools.tool import AnyTool, Tool
+
+
+class Item(Parameters):
+    id: str = Field(coerce_numbers_to_str=True)
+    content: Nullable[str] = None
+    status: Nullable[Literal["pending", "in_progress", "completed", "cancelled"]] = None
+
+
+class TodoParameters(Parameters):
+    merge: bool = True
+    todos: list[Item]
+
+
+def _todo_action(arguments: TodoParameters) -> MergeTodos:
+    items = [{"id": item.id, "content": item.content or None, "status": item.status} for item in arguments.todos]
+    return MergeTodos(items, drop_others=not arguments.merge)
+
+
+def _render_todos(_: TodoParameters, todos: Sequence[Todo], __: Names) -> str:
+    return "".join(f"- [{todo.status}] {todo.id}: {todo.content}\n" for todo in todos) or "No tasks currently tracked."
+
+
+TODO_WRITE = Tool(
+    "todo_write",
+    ToolKind.PLAN,
+    "Track your steps. Items merge by id; {merge}=false replaces the list.",
+    TodoParameters,
+    _todo_action,
+    _render_todos,
+)
+
+ENTER_PLAN_MODE = Tool(
+    "enter_plan_mode",
+    ToolKind.ENTER_PLAN,
+    "Before a large or unclear change, go read-only and write a plan for approval.",
+    Parameters,
+    lambda _: EnterPlanMode(),
+    render_entered,
+    needs="approver",
+)
+
+EXIT_PLAN_MODE = Tool(
+    "exit_plan_mode",
+    ToolKind.EXIT_PLAN,
+    "Ask the user to approve the plan file and end plan mode.",
+    Parameters,
+    lambda _: ExitPlanMode(),
+    render_left,
+)
+
+TOOLS: tuple[AnyTool, ...] = (TODO_WRITE, ENTER_PLAN_MODE, EXIT_PLAN_MODE)

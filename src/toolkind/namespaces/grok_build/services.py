@@ -1,4 +1,131 @@
-from toolkind.tools.tool import AnyTool
+"""The web, questions to the user, and subagents."""
 
-TOOLS: tuple[AnyTool, ...] = ()
-CONCISE_TOOLS: tuple[AnyTool, ...] = ()
+from typing import Literal
+
+from pydantic import Field
+
+from toolkind.actions.services import AskUser, Assignment, Delegate, Option, Query, Question, Report, SearchWeb
+from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage
+from toolkind.kinds import ToolKind
+from toolkind.tools.names import Names
+from toolkind.tools.schema import Expected, Nullable, Parameters
+from toolkind.tools.service_texts import answers_text, page_text, titled_hits_text
+from toolkind.tools.tool import AnyTool, Tool
+
+_SECONDS = 60
+_MAX_MIB = 10
+_SHOWN_BYTES = 100_000
+
+
+class FetchParameters(Parameters):
+    url: str
+
+
+def _render_page(_: FetchParameters, fetched: Fetched, names: Names) -> str:
+    def truncated(cut: Excerpt) -> str:
+        return (
+            f"[{names['web_fetch']} content truncated: showing first {len(cut.text.encode())} of "
+            f"{len(cut.page.text.encode())} bytes. Full content saved to: {cut.saved}. Read on with {names['read']}.]"
+        )
+
+    return page_text(fetched, names, truncated)
+
+
+WEB_FETCH = Tool(
+    "web_fetch",
+    ToolKind.WEB_FETCH,
+    f"Fetch a public URL as Markdown, over https, within {_MAX_MIB} MiB and {_SECONDS} s.",
+    FetchParameters,
+    lambda arguments: FetchPage(arguments.url, _SECONDS, _MAX_MIB << 20, _SHOWN_BYTES),
+    _render_page,
+    needs="web",
+)
+
+
+class SearchParameters(Parameters):
+    query: str
+    allowed_domains: Nullable[list[str]] = None
+
+
+WEB_SEARCH = Tool(
+    "web_search",
+    ToolKind.WEB_SEARCH,
+    "Search the web.",
+    SearchParameters,
+    lambda arguments: SearchWeb(Query(arguments.query, arguments.allowed_domains or ())),
+    lambda arguments, found, _: titled_hits_text(arguments.query, found),
+    needs="web_search",
+)
+
+
+class OptionFields(Parameters):
+    label: str
+    description: Expected[str] = ""
+    preview: Nullable[str] = None
+
+
+class QuestionFields(Parameters):
+    question: str
+    options: list[OptionFields]
+    multi_select: Nullable[bool] = None
+
+
+class AskParameters(Parameters):
+    questions: list[QuestionFields]
+
+
+def _question(fields: QuestionFields) -> Question:
+    options = [Option(option.label, option.description, option.preview or "") for option in fields.options]
+    return Question(fields.question, options, bool(fields.multi_select))
+
+
+ASK_USER_QUESTION = Tool(
+    "ask_user_question",
+    ToolKind.ASK_USER,
+    "Ask the user to choose among options. A free-text choice is always added.",
+    AskParameters,
+    lambda arguments: AskUser([_question(fields) for fields in arguments.questions]),
+    lambda arguments, choices, _: answers_text((fields.question for fields in arguments.questions), choices),
+    needs="ask_user",
+)
+
+
+class SpawnParameters(Parameters):
+    prompt: str
+    description: Expected[str] = Field("", description="A label of a few words.")
+    isolation: Nullable[Literal["none", "worktree"]] = None
+    resume_from: Nullable[str] = Field(None, description="The id of an earlier subagent, to continue with it.")
+    cwd: Nullable[str] = Field(None, description="A folder in the workspace. Not with a worktree.")
+    model: Nullable[str] = None
+
+
+def _spawn_action(arguments: SpawnParameters) -> Delegate:
+    assignment = Assignment(
+        arguments.prompt,
+        arguments.description,
+        model=arguments.model,
+        isolation=None if arguments.isolation == "none" else arguments.isolation,
+        cwd=arguments.cwd,
+        id=arguments.resume_from or "",
+    )
+    return Delegate(assignment)
+
+
+def _render_report(_: SpawnParameters, report: Report, names: Names) -> str:
+    hint = f'To continue with this subagent, pass {names["resume_from"]}="{report.id}".'
+    return f"{report.text}\n\n<subagent_result>\nsubagent_id: {report.id}\n{hint}\n</subagent_result>"
+
+
+SPAWN_SUBAGENT = Tool(
+    "spawn_subagent",
+    ToolKind.TASK,
+    "Hand a self-contained task to a subagent, and wait for its last message. It does not see this conversation, so "
+    "put all that it needs into {prompt}, and say what it should report.",
+    SpawnParameters,
+    _spawn_action,
+    _render_report,
+    needs="subagent",
+)
+
+CONCISE_TOOLS: tuple[AnyTool, ...] = (WEB_FETCH, WEB_SEARCH, ASK_USER_QUESTION)
+TOOLS = (*CONCISE_TOOLS, SPAWN_SUBAGENT)

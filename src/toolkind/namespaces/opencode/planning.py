@@ -1,3 +1,40 @@
-from toolkind.tools.tool import AnyTool
+"""The to-do list."""
 
-TOOLS: tuple[AnyTool, ...] = ()
+import json
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from toolkind.actions.todos import ReplaceTodos, Todo
+from toolkind.kinds import ToolKind
+from toolkind.tools.names import Names
+from toolkind.tools.schema import Expected, Parameters
+from toolkind.tools.tool import Tool
+
+
+class Item(Parameters):
+    content: str
+    status: str = Field(description="pending, in_progress, completed or cancelled.")
+    priority: Expected[str] = Field("medium", description="high, medium or low.")
+
+
+class TodoParameters(Parameters):
+    todos: list[Item]
+
+
+def _render_todos(_: TodoParameters, todos: Sequence[Todo], __: Names) -> str:
+    items = [{"content": todo.content, "status": todo.status, "priority": todo.priority} for todo in todos]
+    return json.dumps(items, indent=2, ensure_ascii=False)
+
+
+TODO_WRITE = Tool(
+    "todowrite",
+    ToolKind.PLAN,
+    "Keep a to-do list for work of three steps or more. Each call replaces the whole list. Have one item in_progress "
+    "at a time, and mark it completed as soon as it is really done.",
+    TodoParameters,
+    lambda arguments: ReplaceTodos([item.model_dump() for item in arguments.todos]),
+    _render_todos,
+)
+
+TOOLS = (TODO_WRITE,)

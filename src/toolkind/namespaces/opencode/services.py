@@ -1,3 +1,131 @@
-from toolkind.tools.tool import AnyTool
+"""The web, questions to the user, and subagents."""
 
-TOOLS: tuple[AnyTool, ...] = ()
+from pydantic import Field
+
+from toolkind.actions.services import AskUser, Assignment, Delegate, Option, Query, Question, Report, SearchWeb
+from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage, Form
+from toolkind.kinds import ToolKind
+from toolkind.tools.names import Names
+from toolkind.tools.schema import Count, Expected, Parameters
+from toolkind.tools.service_texts import answers_text, hits_text, page_text
+from toolkind.tools.tool import AnyTool, Tool
+
+_DEFAULT_SECONDS = 30
+_MAX_SECONDS = 120
+_MAX_MIB = 5
+_SHOWN_KB = 50
+_SHOWN_LINES = 2000
+_GENERAL_AGENT = "general"
+
+
+class FetchParameters(Parameters):
+    url: str
+    format: Form = "markdown"
+    timeout: float | None = Field(None, ge=0, description=f"Seconds: {_DEFAULT_SECONDS}, at most {_MAX_SECONDS}.")
+
+
+def _fetch_action(arguments: FetchParameters) -> FetchPage:
+    seconds = min(arguments.timeout or _DEFAULT_SECONDS, _MAX_SECONDS)
+    return FetchPage(
+        arguments.url, seconds, _MAX_MIB << 20, _SHOWN_KB << 10, _SHOWN_LINES, arguments.format, upgrade=False
+    )
+
+
+def _render_page(_: FetchParameters, fetched: Fetched, names: Names) -> str:
+    def truncated(cut: Excerpt) -> str:
+        left_out = len(cut.page.text.encode()) - len(cut.text.encode())
+        return f"...{left_out} bytes truncated...\n\nFull output saved to: {cut.saved}\nRead on with {names['read']}."
+
+    return page_text(fetched, names, truncated)
+
+
+WEB_FETCH = Tool(
+    "webfetch",
+    ToolKind.WEB_FETCH,
+    f"Fetch a public http or https URL of at most {_MAX_MIB} MiB. HTML comes in the chosen {{format}}. Text past "
+    f"{_SHOWN_KB} KB or {_SHOWN_LINES} lines, and any PDF or image, is saved to a file. A redirect to another host "
+    "is reported, not followed.",
+    FetchParameters,
+    _fetch_action,
+    _render_page,
+    needs="web",
+)
+
+
+class SearchParameters(Parameters):
+    query: str
+    limit: Count | None = Field(None, alias="numResults", ge=1)
+
+
+WEB_SEARCH = Tool(
+    "websearch",
+    ToolKind.WEB_SEARCH,
+    "Search the web, for what is newer than your knowledge or outside the project.",
+    SearchParameters,
+    lambda arguments: SearchWeb(Query(arguments.query, limit=arguments.limit)),
+    lambda _, found, __: hits_text(found),
+    needs="web_search",
+)
+
+
+class OptionFields(Parameters):
+    label: str
+    description: Expected[str] = ""
+
+
+class QuestionFields(Parameters):
+    question: str
+    header: Expected[str] = Field("", description="A title of a word or two.")
+    options: list[OptionFields]
+    multiple: bool | None = None
+
+
+class AskParameters(Parameters):
+    questions: list[QuestionFields]
+
+
+def _question(fields: QuestionFields) -> Question:
+    options = [Option(option.label, option.description) for option in fields.options]
+    return Question(fields.question, options, bool(fields.multiple), fields.header)
+
+
+QUESTION = Tool(
+    "question",
+    ToolKind.ASK_USER,
+    "Ask the user to choose among options, when the choice is theirs to make. Put the one that you recommend first. "
+    'The user can always answer in other words, so add no "Other".',
+    AskParameters,
+    lambda arguments: AskUser([_question(fields) for fields in arguments.questions]),
+    lambda arguments, choices, _: answers_text((fields.question for fields in arguments.questions), choices),
+    needs="ask_user",
+)
+
+
+class TaskParameters(Parameters):
+    description: Expected[str] = Field("", description="A label of a few words.")
+    prompt: str
+    subagent_type: Expected[str] = Field(_GENERAL_AGENT, description=f"`{_GENERAL_AGENT}`, or one you were told of.")
+    task_id: str = Field("", description="The id of an earlier task, to continue with its subagent.")
+
+
+def _task_action(arguments: TaskParameters) -> Delegate:
+    agent = None if arguments.subagent_type in (_GENERAL_AGENT, "") else arguments.subagent_type
+    return Delegate(Assignment(arguments.prompt, arguments.description, agent, id=arguments.task_id))
+
+
+def _render_report(_: TaskParameters, report: Report, __: Names) -> str:
+    return f'<task id="{report.id}" state="completed">\n<task_result>\n{report.text}\n</task_result>\n</task>'
+
+
+TASK = Tool(
+    "task",
+    ToolKind.TASK,
+    "Hand a self-contained task to a subagent, and wait for its last message. It does not see this conversation, so "
+    "put all that it needs into {prompt}, and say what it should report. The user does not see that report.",
+    TaskParameters,
+    _task_action,
+    _render_report,
+    needs="subagent",
+)
+
+TOOLS: tuple[AnyTool, ...] = (WEB_FETCH, WEB_SEARCH, QUESTION, TASK)

@@ -1,0 +1,197 @@
+"""What only the host can do: ask its user, run a subagent, search the web."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from toolkind.actions.base import Effects, Plan
+from toolkind.concurrency import settle
+from toolkind.errors import Failure
+from toolkind.workspace.paths import Place, Target
+
+if TYPE_CHECKING:
+    from toolkind.actions.context import Context
+
+Request = TypeVar("Request")
+Response = TypeVar("Response")
+Handler = Callable[[Request], Response | Awaitable[Response]]
+
+
+class Option(NamedTuple):
+    label: str
+    description: str
+    preview: str = ""
+    """Text to show beside the option, such as a piece of code."""
+
+
+class Question(NamedTuple):
+    text: str
+    options: Sequence[Option]
+    """The user may always answer in other words."""
+    multiple: bool = False
+    header: str = ""
+    """A title of a word or two."""
+
+
+class Choice(NamedTuple):
+    """The answer to one question."""
+
+    labels: Sequence[str]
+    """The options chosen, or the user's own words. Empty if the question was skipped."""
+    note: str = ""
+
+
+class Assignment(NamedTuple):
+    """Work for a subagent. A handler that cannot honour a field raises a `Failure` that says so."""
+
+    prompt: str
+    description: str
+    agent: str | None = None
+    """The name of an agent definition, or None for the general one."""
+    model: str | None = None
+    effort: str | None = None
+    isolation: str | None = None
+    """`worktree` or `remote`."""
+    cwd: str | None = None
+    """A folder inside the workspace, resolved."""
+    id: str = ""
+    """Names the subagent's conversation."""
+    resume: bool = False
+    """Whether to continue the conversation of that id, which the model chose."""
+
+
+class Query(NamedTuple):
+    text: str
+    allowed_domains: Sequence[str] = ()
+    blocked_domains: Sequence[str] = ()
+    limit: int | None = None
+
+
+class Hit(NamedTuple):
+    title: str
+    url: str
+    snippet: str = ""
+
+
+class Services(NamedTuple):
+    """The host's handlers, each sync or async. A tool is offered only if its handler is given."""
+
+    ask_user: Handler[Sequence[Question], Sequence[Choice | str] | None] | None = None
+    """Gives an answer for each question, or None if the user gave none."""
+    subagent: Handler[Assignment, str] | None = None
+    """Gives the subagent's last message."""
+    web_search: Handler[Query, Sequence[Hit] | str] | None = None
+    """Gives hits, or an answer in prose."""
+
+
+def _call(handler: Handler[Request, Response] | None, request: Request) -> Response:
+    assert handler is not None, "a tool without its handler is never run"
+    return settle(handler(request))
+
+
+class AskUser(NamedTuple):
+    """Its outcome is None if nobody answered."""
+
+    questions: Sequence[Question]
+
+    def targets(self) -> Sequence[Target]:
+        return ()
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Sequence[Choice] | None]:
+        _refuse_twins("The question", [question.text for question in self.questions])
+        for question in self.questions:
+            _refuse_twins("The option", [option.label for option in question.options])
+        return Plan(Effects(), lambda: self._ask(context.services) if self.questions else None)
+
+    def _ask(self, services: Services) -> Sequence[Choice] | None:
+        answers = _call(services.ask_user, self.questions)
+        if answers is None:
+            return None
+        if isinstance(answers, str | Choice) or len(answers) != len(self.questions):
+            raise TypeError(f"The ask_user handler must give None or a list of {len(self.questions)} answers.")
+        return [_choice(answer) for answer in answers]
+
+
+def _choice(answer: Choice | str) -> Choice:
+    if not isinstance(answer, Choice | str):
+        raise TypeError(f"An answer of the ask_user handler must be a str or a Choice, not {type(answer).__name__}.")
+    labels, note = (answer, "") if isinstance(answer, str) else answer
+    return Choice(list(filter(None, [labels] if isinstance(labels, str) else labels)), note)
+
+
+def _refuse_twins(what: str, texts: Sequence[str]) -> None:
+    for text, count in Counter(texts).items():
+        if count > 1:
+            raise Failure("bad_arguments", f"{what} {text[:200]!r} is given {count} times. Nothing was asked.")
+
+
+class Report(NamedTuple):
+    id: str
+    text: str
+
+
+class Delegate(NamedTuple):
+    assignment: Assignment
+
+    def targets(self) -> Sequence[Target]:
+        return [Target(self.assignment.cwd, "enter")] if self.assignment.cwd else []
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Report]:
+        assignment = self.assignment._replace(cwd=None)
+        if not assignment.prompt.strip():
+            raise Failure("bad_arguments", "The prompt is empty.", "Say what the subagent should do.")
+        for place in places:
+            if assignment.isolation:
+                raise Failure("bad_arguments", "An isolated subagent has a folder of its own.", "Leave out {cwd}.")
+            found = context.workspace.backend.stat(place.real)
+            if found is None or found.type != "folder":
+                raise Failure("not_found", f"{place.given} is not a folder.")
+            assignment = assignment._replace(cwd=place.real)
+        return Plan(Effects(opaque=True), lambda: _delegate(context.services, assignment))
+
+
+def _delegate(services: Services, assignment: Assignment) -> Report:
+    from uuid import uuid4
+
+    assignment = assignment._replace(id=assignment.id or str(uuid4()), resume=bool(assignment.id))
+    text = _call(services.subagent, assignment)
+    if not isinstance(text, str):
+        raise TypeError(f"The subagent handler must give a str, not {type(text).__name__}.")
+    return Report(assignment.id, text)
+
+
+class SearchWeb(NamedTuple):
+    query: Query
+
+    def targets(self) -> Sequence[Target]:
+        return ()
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Sequence[Hit] | str]:
+        if not self.query.text.strip():
+            raise Failure("bad_arguments", "The query is empty.")
+        return Plan(Effects(opaque=True), lambda: self._search(context.services))
+
+    def _search(self, services: Services) -> Sequence[Hit] | str:
+        query = self.query
+        found: Sequence[Hit] | str = _call(services.web_search, query)
+        if isinstance(found, str):
+            return found
+        hits = [hit for hit in found if not _is_on(hit, query.blocked_domains)]
+        return [hit for hit in hits if not query.allowed_domains or _is_on(hit, query.allowed_domains)][: query.limit]
+
+
+def _is_on(hit: Hit, domains: Sequence[str]) -> bool:
+    host = "." + _host_of(hit.url)
+    return any(host.endswith("." + _host_of(domain).removeprefix("*.")) for domain in domains)
+
+
+def _host_of(address: str) -> str:
+    """Models give a domain bare or as a URL."""
+    from urllib.parse import urlsplit
+
+    try:
+        return (urlsplit(address if "://" in address else "//" + address.strip()).hostname or "").rstrip(".")
+    except ValueError:
+        return ""

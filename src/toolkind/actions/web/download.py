@@ -1,0 +1,176 @@
+"""One GET and its redirects, to checked addresses only, within limits of size and time.
+
+The request is async because only cancellation bounds the total time: a timeout for each read never ends a slow drip.
+"""
+
+import asyncio
+import gzip
+import socket
+import zlib
+from collections.abc import Awaitable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from io import BytesIO
+from ssl import SSLContext
+from typing import NamedTuple
+from urllib.request import getproxies, proxy_bypass
+
+import httpx
+
+from toolkind import __version__
+from toolkind.actions.web.addresses import check_addresses, is_same_site, literal_address, parse_url
+from toolkind.actions.web.options import MAX_REDIRECTS, Web
+from toolkind.concurrency import settle
+from toolkind.errors import Failure
+
+_SECONDS_FOR_ONE_OF_SEVERAL_ADDRESSES = 4
+
+
+class Request(NamedTuple):
+    url: httpx.URL
+    accept: str
+    upgrade: bool
+    seconds: float
+    max_bytes: int
+
+
+class Download(NamedTuple):
+    url: httpx.URL
+    response: httpx.Response
+    body: bytes
+
+    @property
+    def status(self) -> str:
+        code = self.response.status_code
+        return f"{code} {httpx.codes.get_reason_phrase(code)}".strip()
+
+
+def download(request: Request, web: Web) -> Download:
+    fetching: Awaitable[Download] = _in_time(request, web, web.tls or _usual_authorities())
+    found: Download = settle(fetching)
+    return found._replace(body=_unpacked(found, request.max_bytes))
+
+
+@cache
+def _usual_authorities() -> SSLContext:
+    return httpx.create_ssl_context()
+
+
+async def _in_time(request: Request, web: Web, tls: SSLContext) -> Download:
+    try:
+        async with asyncio.timeout(request.seconds):
+            return await _follow(request, web, tls)
+    except TimeoutError:
+        raise Failure("timeout", f"{request.url} was not fetched within {request.seconds:g} seconds.") from None
+    except (httpx.TransportError, OSError) as error:
+        raise Failure("io", f"Cannot fetch {request.url}: {str(error) or type(error).__name__}") from None
+
+
+async def _follow(request: Request, web: Web, tls: SSLContext) -> Download:
+    url = request.url
+    for _ in range(MAX_REDIRECTS + 1):
+        proxy = _proxy_for(url) if web.use_proxy_variables else None
+        # A bare transport has no cookies, no .netrc and no redirects of its own.
+        async with httpx.AsyncHTTPTransport(verify=tls, proxy=proxy) as transport:
+            response = await _get(transport, url, await _routes(url, web, proxy), request.accept)
+            if not response.has_redirect_location:
+                return Download(url, response, await _read(response, url, request.max_bytes))
+        url = _redirected(url, response, request.upgrade)
+    raise Failure("failed", f"{request.url} redirects more than {MAX_REDIRECTS} times.")
+
+
+def _proxy_for(url: httpx.URL) -> str | None:
+    proxies = getproxies()
+    proxy = None if proxy_bypass(url.netloc.decode()) else proxies.get(url.scheme) or proxies.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+async def _routes(url: httpx.URL, web: Web, proxy: str | None) -> Sequence[str]:
+    """What to connect to: the host's checked addresses, or for a proxy its name."""
+    host = url.raw_host.decode()
+    try:
+        addresses = [host] if literal_address(host) else await _resolve(host, web)
+    except OSError:
+        addresses = []
+    check_addresses(host, addresses, web.allow_private)
+    if proxy and (addresses or "." in host):  # behind a proxy, outside names often do not resolve
+        return [host]
+    if not addresses:
+        raise Failure("not_found", f"The host {host} was not found.")
+    return addresses
+
+
+async def _resolve(host: str, web: Web) -> Sequence[str]:
+    # Not the loop's own threads, since closing a loop waits for those, however long a name server takes.
+    thread = ThreadPoolExecutor(1)
+    try:
+        return await asyncio.wrap_future(thread.submit(web.resolver or _system_resolver, host))
+    finally:
+        thread.shutdown(wait=False)
+
+
+def _system_resolver(host: str) -> list[str]:
+    return [str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
+
+
+async def _get(
+    transport: httpx.AsyncHTTPTransport, url: httpx.URL, routes: Sequence[str], accept: str
+) -> httpx.Response:
+    headers = {
+        "Host": url.netloc.decode(),
+        "User-Agent": f"toolkind/{__version__}",
+        "Accept": accept,
+        "Accept-Encoding": "gzip",
+    }
+    route, *others = routes
+    timeout = {"connect": _SECONDS_FOR_ONE_OF_SEVERAL_ADDRESSES if others else None}
+    extensions = {"sni_hostname": url.raw_host.decode(), "timeout": timeout}
+    request = httpx.Request("GET", url.copy_with(host=route), headers=headers, extensions=extensions)
+    try:
+        return await transport.handle_async_request(request)
+    except (httpx.ConnectError, httpx.ConnectTimeout):
+        if not others:
+            raise
+    return await _get(transport, url, others, accept)
+
+
+def _redirected(url: httpx.URL, response: httpx.Response, upgrade: bool) -> httpx.URL:
+    try:
+        new = parse_url(str(url.join(response.headers["location"])), upgrade=upgrade)
+    except (Failure, httpx.InvalidURL, ValueError) as error:
+        raise Failure("failed", f"{url} redirects to a URL that cannot be fetched. {error}") from None
+    if not is_same_site(url, new):
+        problem = f"{url} redirects (HTTP {response.status_code}) to another site: {new}"
+        raise Failure("failed", problem, "That was not followed. Call {web_fetch} with the new URL if you want it.")
+    return new
+
+
+async def _read(response: httpx.Response, url: httpx.URL, limit: int) -> bytes:
+    if int(response.headers.get("content-length", 0)) > limit:
+        raise _too_large(url, limit)
+    body = bytearray()
+    async for chunk in response.aiter_raw():
+        body += chunk
+        if len(body) > limit:
+            raise _too_large(url, limit)
+    return bytes(body)
+
+
+def _unpacked(found: Download, limit: int) -> bytes:
+    """httpx would unpack each chunk whole, however large it turns out."""
+    coding = found.response.headers.get("content-encoding", "identity").lower()
+    if coding in ("identity", "") or not found.body:
+        return found.body
+    if coding not in ("gzip", "x-gzip"):
+        raise Failure("failed", f"{found.url} came in the encoding {coding[:80]!r}, which was not asked for.")
+    try:
+        body = gzip.GzipFile(fileobj=BytesIO(found.body)).read(limit + 1)
+    except (OSError, EOFError, zlib.error):
+        raise Failure("failed", f"The compressed body of {found.url} is damaged.") from None
+    if len(body) > limit:
+        raise _too_large(found.url, limit)
+    return body
+
+
+def _too_large(url: httpx.URL, limit: int) -> Failure:
+    return Failure("too_large", f"{url} is larger than the limit of {limit >> 20} MiB.")

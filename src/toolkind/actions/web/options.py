@@ -1,0 +1,44 @@
+"""What the host decides about fetching."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
+
+MAX_URL_CHARS = 2000
+MAX_REDIRECTS = 10
+
+Resolver = Callable[[str], Sequence[str]]
+"""Gives all addresses of a host name, or raises `OSError`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Web:
+    allow_private: Sequence[str] = ()
+    """Addresses and networks that may be fetched though they are not public, such as `127.0.0.0/8`."""
+    use_proxy_variables: bool = False
+    """Whether to obey `HTTPS_PROXY` and the like. The proxy then chooses the address."""
+    tls: SSLContext | None = None
+    """Whom to trust, in place of the usual authorities."""
+    resolver: Resolver | None = None
+    """In place of the system's."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.allow_private, str | bool):
+            raise TypeError('Give allow_private as a list of networks, such as ["127.0.0.0/8", "::1"].')
+        for network in self.allow_private:
+            from ipaddress import ip_network
+
+            ip_network(network)
+
+
+@cache
+def has_web_extra() -> bool:
+    from importlib.util import find_spec
+
+    return all(map(find_spec, ("httpx", "lxml", "markdownify")))

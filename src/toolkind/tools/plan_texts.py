@@ -1,0 +1,29 @@
+"""What a model is told on entering and leaving plan mode, alike in the namespaces that have it."""
+
+from toolkind.actions.plan_mode import Approved, Planning
+from toolkind.tools.names import Names
+
+
+def render_entered(_: object, planning: Planning, names: Names) -> str:
+    steps = [
+        "Study the code with tools and commands that only read.",
+        *["Settle open choices with {ask_user}."] * planning.can_ask,
+        "Put your plan into the plan file with {write}.",
+        "Call {exit_plan} to ask for the user's approval.",
+    ]
+    return "\n".join(
+        [
+            "Plan mode is on: you can change nothing but the plan file, by any tool or command.",
+            f"Plan file: {planning.path} ({'it holds an earlier plan' if planning.has_plan else 'empty'})",
+            *(f"{number}. {names.fill(step)}" for number, step in enumerate(steps, 1)),
+        ]
+    )
+
+
+def render_left(_: object, approved: Approved | None, __: Names) -> str:
+    if approved is None:
+        return "Plan mode was not on, so there is no plan to approve. Carry on."
+    if not approved.plan:
+        return "The user agreed to leave plan mode, though there was no plan. You may now make changes."
+    saved = f"\n\nYour plan has been saved at: {approved.path}" if approved.path else ""
+    return f"The user approved your plan. You may now carry it out.{saved}\n\n## Plan:\n{approved.plan}"

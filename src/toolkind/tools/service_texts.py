@@ -1,0 +1,37 @@
+"""The wording that the namespaces share for answers, search hits and fetched pages."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from toolkind.actions.services import Choice, Hit
+from toolkind.actions.web.fetch import Excerpt, Fetched, SavedFile
+from toolkind.tools.names import Names
+
+
+def answers_text(questions: Iterable[str], choices: Sequence[Choice] | None) -> str:
+    if choices is None:
+        return "The user gave no answers. Go on by your own judgement."
+    answers = ", ".join(
+        f'"{question}"="{", ".join(labels) or "Unanswered"}"' + (f" user notes: {note}" if note else "")
+        for question, (labels, note) in zip(questions, choices, strict=True)
+    )
+    return f"User has answered your questions: {answers}. Go on with these answers in mind."
+
+
+def hits_text(found: Sequence[Hit] | str) -> str:
+    if not isinstance(found, str):
+        found = "\n\n".join(f"{n}. [{hit.title}]({hit.url})\n{hit.snippet}".strip() for n, hit in enumerate(found, 1))
+    return found or "No results found."
+
+
+def titled_hits_text(query: str, found: Sequence[Hit] | str) -> str:
+    return f'Web search results for: "{query}"\n\n{hits_text(found)}'
+
+
+def page_text(fetched: Fetched, names: Names, truncated: Callable[[Excerpt], str]) -> str:
+    """The body alone, with the namespace's own note if it was cut."""
+    if isinstance(fetched, SavedFile):
+        hint = "" if fetched.media_type.startswith("video/") else f"\nOpen it with {names['read']}."
+        return f"Saved {fetched.url} ({fetched.media_type}, {fetched.size} bytes) to: {fetched.path}{hint}"
+    if fetched.saved:
+        return f"{fetched.text}\n\n{truncated(fetched)}"
+    return fetched.text or f"(HTTP {fetched.page.status}, with no text)"
