@@ -7,7 +7,7 @@ from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
 from toolkind.concurrency import settle
 from toolkind.errors import Failure
-from toolkind.workspace.paths import Place, Target
+from toolkind.workspace.paths import Access, Place, Target
 
 Fields = dict[str, object]
 
@@ -32,10 +32,10 @@ class CallHost(NamedTuple):
 
     def _resolved(self, places: Sequence[Place]) -> Fields:
         """The fields, with the very paths that were checked in place of the model's spelling."""
-        real: dict[str, list[str]] = {}
+        real: dict[tuple[str, Access], list[str]] = {}
         for (name, _), place in zip(self.paths, places, strict=True):
-            real.setdefault(name, []).append(place.real)
-        return self.fields | {name: _like(self.fields[name], paths) for name, paths in real.items()}
+            real.setdefault((name, place.access), []).append(place.real)
+        return self.fields | {name: _like(self.fields[name], paths) for (name, _), paths in real.items()}
 
 
 def _like(given: object, paths: list[str]) -> object:

@@ -17,6 +17,7 @@ STRUCTURE = frozenset(
 FORMATS = frozenset(("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"))
 
 _REMARKS = ("$schema", "$id", "$comment")
+_TYPING = {"type", "enum", "anyOf", "$ref"}
 _NOT_AT_ROOT = ("anyOf", "oneOf", "allOf", "not", "enum", "const")
 
 
@@ -84,6 +85,9 @@ def _simplify(node: Schema) -> None:
     """Say the same, or a little less, in the keywords that are most widely understood."""
     for key in _REMARKS:
         node.pop(key, None)
+    if "properties" in node:  # a schema may be `true` or `false`, for anything or nothing
+        fields = node["properties"].items()
+        node["properties"] = {name: {} if field is True else field for name, field in fields if field is not False}
     if "oneOf" in node and "anyOf" not in node:
         node["anyOf"] = node.pop("oneOf")
     if "const" in node:
@@ -126,9 +130,15 @@ def _closed(node: Schema) -> Schema:
         _describe(node, ["anyOf"])
     is_object = _has_type(node, "object") or "properties" in node
     is_map = is_object and node.get("additionalProperties", "properties" not in node) is not False
-    if is_map or not node.keys() & {"type", "enum", "anyOf"}:
+    if is_map or not all(value.keys() & _TYPING for value in _values(node)):
         raise ValueError("strict mode takes no free-form object and no value without a type. Export it without strict.")
     return node | {"additionalProperties": False} if is_object else node
+
+
+def _values(node: Schema) -> list[Schema]:
+    """The schemas directly inside this one that describe a value."""
+    inner = [*node.get("properties", {}).values(), *node.get("anyOf", ()), node.get("items")]
+    return [part for part in inner if isinstance(part, dict)]
 
 
 def _or_null(field: Schema) -> Schema:
@@ -152,8 +162,7 @@ def _size(schema: Schema) -> Counter[str]:
         size["optional parameters"] += len(fields.keys() - node.get("required", ()))
         size["parameters with a union type"] += "anyOf" in node or isinstance(node.get("type"), list)
         size["enum values"] += len(node.get("enum", ()))
-        inner = [*fields.values(), *node.get("anyOf", ()), node.get("items")]
-        depth = max((part["depth"] for part in inner if isinstance(part, dict)), default=0)
+        depth = max((value["depth"] for value in _values(node)), default=0)
         return {"depth": depth + ("properties" in node or "items" in node)}
 
     size["levels of nesting"] = rewrite(schema, count)["depth"]

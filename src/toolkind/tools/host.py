@@ -85,7 +85,8 @@ def _model_of_schema(given: Mapping[str, Any]) -> type[BaseModel]:
         raise ValueError(f"The schema is invalid at {error.json_path}: {error.message}") from None
     if given.get("type", "object") != "object":
         raise ValueError("The schema of a tool's arguments must have the type 'object'.")
-    schema = rewrite({"type": "object", **given}, _with_local_references)
+    schema = rewrite({"type": "object", **given}, _with_current_definitions)
+    _check_references(schema)
     validator = dialect(schema, registry=Registry())
 
     class Arguments(RootModel[Fields]):
@@ -103,15 +104,29 @@ def _model_of_schema(given: Mapping[str, Any]) -> type[BaseModel]:
     return Arguments
 
 
-def _with_local_references(node: Schema) -> Schema:
+def _with_current_definitions(node: Schema) -> Schema:
     """Older drafts' `definitions` become `$defs`, which are written out in place for the model."""
     if "definitions" in node:
         node["$defs"] = node.pop("definitions") | node.get("$defs", {})
     if "$ref" in node:
-        if not node["$ref"].startswith("#"):
-            raise ValueError(f"The schema refers to {node['$ref']}, outside itself. Put that under $defs.")
         node["$ref"] = node["$ref"].replace("#/definitions/", "#/$defs/")
     return node
+
+
+def _check_references(schema: Schema) -> None:
+    from referencing import Registry, Specification
+    from referencing.exceptions import Unresolvable
+
+    resolver = Registry[Any]().resolver_with_root(Specification.OPAQUE.create_resource(schema))
+
+    def check(node: Schema) -> Schema:
+        try:
+            resolver.lookup(node.get("$ref", "#"))
+        except Unresolvable:
+            raise ValueError(f"The schema refers to {node['$ref']}, which it does not hold.") from None
+        return node
+
+    rewrite(schema, check)
 
 
 def _fault(message: str, path: Iterable[str | int]) -> InitErrorDetails:
@@ -129,10 +144,8 @@ def _fields_of(arguments: BaseModel) -> Fields:
 def _path_fields(reads: Sequence[str], writes: Sequence[str]) -> list[tuple[str, Access]]:
     if isinstance(reads, str) or isinstance(writes, str):
         raise TypeError("Give parameter names as a list, not as one string.")
-    if both := set(reads) & set(writes):
-        raise ValueError(f"{min(both)!r} is under both reads and writes. Name it under writes alone.")
-    access: dict[str, Access] = {**dict.fromkeys(reads, "read"), **dict.fromkeys(writes, "write")}
-    return list(access.items())
+    named: dict[Access, Sequence[str]] = {"read": reads, "write": writes}
+    return [(name, access) for access, names in named.items() for name in dict.fromkeys(names)]
 
 
 def _paths_among(fields: Fields, path_fields: Sequence[tuple[str, Access]]) -> Iterator[tuple[str, Target]]:

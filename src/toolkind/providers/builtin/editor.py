@@ -41,7 +41,6 @@ def _view(arguments: View) -> ReadFile:
         first,
         None if last == -1 else last - first + 1,
         budget=MAX_VIEW_BYTES,
-        past_end="fail",
         pictures=PictureLimits(),
         pdf_as_text=True,
         folders=True,
@@ -57,6 +56,8 @@ def _render_view(_: View, content: Content, __: Names) -> str | Reply:
         return "\n".join(lines) or "The directory is empty."
     assert isinstance(content, Text)
     window = content.window
+    if not window.lines and window.first > 1:
+        raise Failure("bad_arguments", f"view_range starts past the end: the file has {window.total} lines.")
     text = numbered(window.lines, window.first, "%6d\t%s", MAX_VIEW_BYTES, "... [line cut]")
     if window.over_budget and window.more:
         text += f"\n\n[The view stopped at its size limit. Go on with view_range [{window.last + 1}, -1].]"
