@@ -25,7 +25,7 @@ def parse_url(text: str, *, upgrade: bool) -> URL:
     if len(text) > MAX_URL_CHARS:
         raise Failure("bad_arguments", f"The URL is longer than {MAX_URL_CHARS} characters.")
     try:
-        url = URL(text.strip())
+        url = URL(text.strip()).copy_with(fragment=None)  # this also drops the default port of `HTTP:`
         host = url.raw_host.decode("ascii").removesuffix(".")
     except (InvalidURL, UnicodeError) as error:
         raise Failure("bad_arguments", f"{text!r} is not a valid URL: {error}") from None
@@ -38,7 +38,7 @@ def parse_url(text: str, *, upgrade: bool) -> URL:
         raise Failure("bad_arguments", f"The URL {text!r} has no valid host and port.")
     is_local = not is_public(address) if address else "." not in host or host.endswith(".localhost")
     scheme = "https" if upgrade and not is_local else url.scheme
-    return url.copy_with(scheme=scheme, host=str(address or host), fragment=None)
+    return url.copy_with(scheme=scheme, host=str(address or host))
 
 
 def literal_address(host: str) -> Address | None:

@@ -1,62 +1,82 @@
 """HTML as Markdown or plain text."""
 
 import re
-from time import monotonic
+from contextlib import suppress
+from time import thread_time
 from typing import Any
 
-from bs4 import BeautifulSoup
+from bs4 import BeautifulSoup, Tag
 from lxml import etree
 from markdownify import MarkdownConverter
+
+from toolkind.errors import Failure
 
 _UNSEEN = ("script", "style", "noscript", "svg", "iframe", "object", "template")
 _BLOCKS = (
     *("address", "article", "aside", "blockquote", "br", "caption", "dd", "div", "dt", "figcaption", "footer"),
     *("h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "li", "main", "nav", "p", "pre", "section", "title", "tr"),
 )
-_MAX_TAGS_FOR_MARKDOWN = 200_000
-_MAX_SECONDS_FOR_MARKDOWN = 5
+_BLANKS = re.compile(r"[ \t\r\n]+")
+_MAX_CPU_SECONDS = 10
+_MAX_ELEMENTS_FOR_MARKDOWN = 100_000
+_MAX_DEPTH_FOR_MARKDOWN = 150
+_MAX_MARKDOWN_CHARS = 16 << 20
+_PIECE_CHARS = 16_384
+
+
+def to_text(html: str) -> str:
+    return _collect(html).text()
+
+
+def to_markdown(html: str) -> str:
+    """A page that is too intricate to convert in time comes as plain text, which costs a tenth."""
+    plain = _collect(html)
+    if plain.elements <= _MAX_ELEMENTS_FOR_MARKDOWN and plain.deepest <= _MAX_DEPTH_FOR_MARKDOWN:
+        with suppress(_TooIntricate, RecursionError, ValueError):
+            # With a doctype, Beautiful Soup does not warn of a page that resembles XML or a URL.
+            return _Converter().convert_soup(BeautifulSoup("<!doctype html><html>" + html, "lxml")).strip()
+    return plain.text()
+
+
+class _TooIntricate(Exception):
+    pass
 
 
 class _Converter(MarkdownConverter):
     def __init__(self) -> None:
         # Escapes would spoil the identifiers that a model copies from a page.
         super().__init__(heading_style="atx", bullets="-", escape_asterisks=False, escape_underscores=False)
-        self._deadline = monotonic() + _MAX_SECONDS_FOR_MARKDOWN
+        self._deadline = thread_time() + _MAX_CPU_SECONDS
 
-    def process_tag(self, *arguments: Any, **options: Any) -> Any:
-        if monotonic() > self._deadline:
-            raise TimeoutError
-        return super().process_tag(*arguments, **options)  # type: ignore[misc]
-
-
-def to_markdown(html: str) -> str:
-    """A page that is too intricate to convert in a few seconds comes as plain text."""
-    if html.count("<") > _MAX_TAGS_FOR_MARKDOWN:
-        return to_text(html)
-    try:
-        converter = _Converter()
-        soup = BeautifulSoup(html, "lxml", huge_tree=True)
-        for element in soup.find_all(_UNSEEN):
-            element.extract()
-        return converter.convert_soup(soup).strip()
-    except (TimeoutError, RecursionError, ValueError):
-        return to_text(html)
+    def process_tag(self, node: Tag, parent_tags: set[str] | None = None) -> str:
+        if node.name in _UNSEEN:
+            return ""
+        if len(node.attrs.get("colspan", "")) > 2:  # each column is written out, so a few bytes could fill the memory
+            del node["colspan"]
+        text: str = super().process_tag(node, parent_tags)  # type: ignore[misc]
+        if len(text) > _MAX_MARKDOWN_CHARS or thread_time() > self._deadline:
+            raise _TooIntricate
+        return text
 
 
 class _TextCollector:
     """Takes the parser's events, so no tree is built and no depth is too great."""
 
     def __init__(self) -> None:
+        self.elements = self.deepest = 0
         self._parts: list[str] = []
-        self._unseen = self._verbatim = 0
+        self._depth = self._unseen = self._verbatim = 0
 
     def start(self, tag: str, attributes: object) -> None:
         self._edge(tag, 1)
+        self.elements += 1
+        self.deepest = max(self.deepest, self._depth)
 
     def end(self, tag: str) -> None:
         self._edge(tag, -1)
 
     def _edge(self, tag: str, step: int) -> None:
+        self._depth += step
         self._unseen += step * (tag in _UNSEEN)
         self._verbatim += step * (tag == "pre")
         if tag in _BLOCKS:
@@ -70,17 +90,25 @@ class _TextCollector:
 
     def data(self, text: str) -> None:
         if not self._verbatim:
-            text = re.sub(r"[ \t\r\n]+", " ", text)
+            text = _BLANKS.sub(" ", text)
             if not self._parts or self._parts[-1][-1].isspace():
                 text = text.lstrip(" ")
         if text and not self._unseen:
             self._parts.append(text)
 
-    def close(self) -> str:
+    def close(self) -> None:
+        pass
+
+    def text(self) -> str:
         return "".join(self._parts).strip()
 
 
-def to_text(html: str) -> str:
-    parser: Any = etree.HTMLParser(target=_TextCollector(), huge_tree=True)  # type: ignore[call-overload]
-    parser.feed(html or " ")
-    return str(parser.close())
+def _collect(html: str) -> _TextCollector:
+    collector, deadline = _TextCollector(), thread_time() + _MAX_CPU_SECONDS
+    parser: Any = etree.HTMLParser(target=collector, huge_tree=True)  # type: ignore[call-overload]
+    for start in range(0, len(html) + 1, _PIECE_CHARS):
+        parser.feed(html[start : start + _PIECE_CHARS])
+        if thread_time() > deadline:
+            raise Failure("timeout", f"The page's HTML is too intricate to read in {_MAX_CPU_SECONDS} seconds.")
+    parser.close()
+    return collector
