@@ -52,9 +52,11 @@ def string_edit(trial: Trial, form: str, rng: Random) -> tuple[str, str] | None:
             rows[-1] = " ", last[1]
         if rows == trial.sent or not has_one_place(trial.sample._replace(rows=_cut_alike(trial, rows))):
             return None
-    ended = not new_lines(rows) or (form == "string" and rng.random() < 0.5)
+    ended = (
+        not new_lines(rows) or not old_lines(trial.sample.rows)[-1].strip() or (form == "string" and rng.random() < 0.5)
+    )
     old, new = ("\n".join([*lines, *[""] * ended]) for lines in (old_lines(rows), new_lines(rows)))
-    return old, new
+    return (old, new) if old != new else None
 
 
 def _depth_shows_below(sample: Sample) -> bool:

@@ -70,19 +70,25 @@ def no_final_newline(trial: Trial, rng: Random) -> Trial | None:
     return trial._replace(sample=sample._replace(lines=lines, terminated=False)) if lines[-1] else None
 
 
-def trailing_blanks_sent(trial: Trial, rng: Random) -> Trial | None:
-    return _mapped(trial, lambda line: line + rng.choice(("", " ", "  ", "\t")), " -")
+def _padded(rows: list[Row], rng: Random) -> list[Row]:
+    """Trailing blanks on the old lines.
+
+    A repeated line of which one copy is added or removed gets none: a string edit does not say which copy stays.
+    """
+    counts = Counter(line for _, line in rows)
+    unclear = {line for tag, line in rows if tag != " " and counts[line] > 1}
+    return [
+        (tag, line if tag == "+" or line in unclear else line + rng.choice((" ", "  ", "\t"))) for tag, line in rows
+    ]
+
+
+def trailing_blanks_sent(trial: Trial, rng: Random) -> Trial:
+    return trial._replace(sent=_padded(trial.sent, rng))
 
 
 def trailing_blanks_in_file(trial: Trial, rng: Random) -> Trial:
-    """Not on a repeated line of which a copy is added or removed: a string edit does not say which copy stays."""
     sample = trial.sample
-    counts = Counter(line for _, line in sample.rows)
-    unclear = {line for tag, line in sample.rows if tag != " " and counts[line] > 1}
-    rows = [
-        (tag, line if tag == "+" or line in unclear else line + rng.choice((" ", "  ", "\t")))
-        for tag, line in sample.rows
-    ]
+    rows = _padded(sample.rows, rng)
     old = old_lines(rows)
     lines = [*sample.lines[: sample.start], *old, *sample.lines[sample.start + len(old) :]]
     return trial._replace(sample=sample._replace(lines=lines, rows=rows))
@@ -194,7 +200,9 @@ def invented_line(trial: Trial, rng: Random) -> Trial | None:
 def other_number_or_operator(trial: Trial, rng: Random) -> Trial | None:
     others = {"==": "!=", "!=": "==", "<": "<=", ">": ">=", "<=": "<", ">=": ">", "+": "-", "-": "+", "*": "/"}
     pattern = r"\d|(?<= )(?:[=!<>]=|[-+*<>])(?= )"
-    return _altered(trial, rng, "-", pattern, lambda found: others.get(found) or str((int(found) + 1) % 10))
+    altered = _altered(trial, rng, "-", pattern, lambda found: others.get(found) or str((int(found) + 1) % 10))
+    # A removed line that has become one of the new lines is no longer removed.
+    return altered if altered and {line for _, line in altered.sent} - {line for _, line in trial.sent} else None
 
 
 def loose_fit_twice(trial: Trial, rng: Random) -> Trial | None:

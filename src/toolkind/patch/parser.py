@@ -45,7 +45,7 @@ def parse_section(kind: Literal["add", "update"], path: str, body: str) -> AddFi
     _check_size(body)
     lines = split_lines(body)
     reader = _Reader(lines, 0, len(lines) - (lines[-1:] == [_END]))
-    section = reader.add(path) if kind == "add" else reader.update(path)
+    section = reader.add(path) if kind == "add" else reader.update(path, None)
     if reader.skip_empty_lines():
         raise reader.error("does not belong in one file's diff.", "Send one operation for each file.")
     return section
@@ -100,7 +100,7 @@ class _Reader:
 
     def section(self) -> Section:
         if path := self._path_after(_UPDATE):
-            return self.update(path)
+            return self.update(path, self._path_after(_MOVE) if self._peek().startswith(_MOVE) else None)
         if path := self._path_after(_ADD):
             return self.add(path)
         if path := self._path_after(_DELETE):
@@ -117,9 +117,8 @@ class _Reader:
             raise self.error(f"in the new file {path} has no `+`.", "Start each of its lines with `+`, empty ones too.")
         return AddFile(path, join_lines([line[1:] for line in self._lines[start : self._at]]))
 
-    def update(self, path: str) -> UpdateFile:
+    def update(self, path: str, move_to: str | None) -> UpdateFile:
         header_line = self._at
-        move_to = self._path_after(_MOVE) if self._peek().startswith(_MOVE) else None
         if self._peek().startswith("--- ") and self._peek(1).startswith("+++ ") and self._peek(2).startswith("@@"):
             self._at += 2
         hunks = []

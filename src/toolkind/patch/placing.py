@@ -18,8 +18,7 @@ from toolkind.text.refusals import MAX_LINES_SHOWN, MAX_PLACES_SHOWN, ambiguous,
 from toolkind.text.seeking import Seeker
 
 if TYPE_CHECKING:
-    from toolkind.text.align import Fit
-    from toolkind.text.ladder import Found, Ladder
+    from toolkind.text.ladder import Fit, Found, Ladder
 
 _CONTEXT_ADVICE = "Copy its lines exactly, add unchanged lines or an `@@` anchor, and give the hunks in file order."
 
@@ -148,7 +147,7 @@ class Placer:
         if len(found.fits) > 1 or not found.complete:
             problem = f"{name} has no exact fit in file order, and otherwise fits {found.places}."
             raise ambiguous(self._source, [fit.start for fit in found.fits], problem, _CONTEXT_ADVICE)
-        from toolkind.text.rewrite import notes, rewrite
+        from toolkind.text.ladder import notes, rewrite
 
         (fit,) = found.fits
         self.notes += notes(fit, self._source)

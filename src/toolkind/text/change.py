@@ -1,6 +1,5 @@
 """The one form in which patch hunks and string edits reach the matching ladder."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -46,12 +45,6 @@ class Change(NamedTuple):
     @property
     def new(self) -> list[str]:
         return [line for tag, line in zip(self.tags, self.lines, strict=True) if tag != REMOVED]
-
-    def unchanged(self) -> list[bool]:
-        """For each old line, whether it survives. In a string edit a line that only moves does."""
-        rows = list(zip(self.tags, self.lines, strict=True))
-        lost = Counter(self.old) - Counter(self.new) if self.open_end else None
-        return [tag == KEPT or (lost is not None and line not in lost) for tag, line in rows if tag != ADDED]
 
     def runs(self) -> Iterator[range]:
         """The stretches of `lines` that are removed or added."""

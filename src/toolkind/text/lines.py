@@ -80,12 +80,14 @@ class Source:
         """The real text after splices that do not overlap. It ends as it did before, with a newline or without."""
         text, has_crlf = self._text, len(self._text) != len(self.flat)
         parts = []
-        done = flat_done = 0
+        done = flat_done = next_line = 0
         for start, end, new in sorted(splices, key=lambda splice: splice[:2]):
             if has_crlf:
                 real_start = _advance(text, done, start - flat_done)
                 start, end, flat_done = real_start, _advance(text, real_start, end - start), end
-                new = _with_endings(text, start, end, new)
+                if next_line <= end:
+                    next_line = text.find("\n", end) + 1
+                new = _with_endings(text, start, end, new, next_line)
             parts += text[done:start], new
             done = end
         parts.append(text[done:])
@@ -107,19 +109,19 @@ def _ending_above(text: str, offset: int) -> str:
     return "\r\n" if newline > 0 and text[newline - 1] == "\r" else "\n"
 
 
-def _with_endings(text: str, start: int, end: int, new: str) -> str:
-    """`new` with the endings that suit it in place of `text[start:end]`."""
+def _with_endings(text: str, start: int, end: int, new: str, next_line: int) -> str:
+    """`new` with the endings that suit it in place of `text[start:end]`, after which a line starts at `next_line`."""
     if "\n" not in new:
         return new
     old = text[start:end]
     breaks, crlfs = old.count("\n"), old.count("\r\n")
     if not breaks:
         between_lines = start == end and text[start - 1 : start] == "\n"
-        return new.replace("\n", _ending_above(text, start if between_lines else text.find("\n", end) + 1))
+        return new.replace("\n", _ending_above(text, start if between_lines else next_line))
     if old.endswith("\n") and crlfs in (0, breaks):
         return new.replace("\n", "\r\n" if crlfs else "\n")
     endings = ["\r\n" if line.endswith("\r") else "\n" for line in old.split("\n")[:-1]]
-    endings.append(endings[-1] if old.endswith("\n") else _ending_above(text, text.find("\n", end) + 1))
+    endings.append(endings[-1] if old.endswith("\n") else _ending_above(text, next_line))
     if len(set(endings)) == 1:
         return new.replace("\n", endings[0])
     return _with_mixed_endings(Change.between(flatten(old), new), endings)

@@ -21,7 +21,7 @@ def replace(text: str, old: str, new: str, *, everywhere: bool = False) -> Edite
     if about_endings or "\n" not in text:
         flat_old, flat_new = old, new
     # The text itself can be searched, unless a line break in the edit might stand for a CRLF.
-    direct = about_endings or ("\n" not in old and "\n" not in new) or "\r\n" not in text
+    direct = about_endings or ("\n" not in old and "\n" not in new) or "\r" not in text
     source = None if direct else Source(text)
     searched = source.flat[: len(source.flat) - (not text.endswith("\n"))] if source else text
 
@@ -49,8 +49,7 @@ def _several(source: Source, old: str, count: int) -> Failure:
 
 
 def _replace_loosely(source: Source, old: str, new: str) -> Edited:
-    from toolkind.text.ladder import Ladder
-    from toolkind.text.rewrite import notes, rewrite
+    from toolkind.text.ladder import Ladder, notes, rewrite
 
     found = Ladder(Seeker(source.flat)).search(Change.between(old, new))
     if not found.fits or old == new:

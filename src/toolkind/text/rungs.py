@@ -27,9 +27,6 @@ _PLAIN_FORMS = {
 }
 _FOLDABLE = f"[{''.join(_PLAIN_FORMS)}\ud800-\udfff]"
 
-# A stretch of ASCII that no rung up to SPACING alters: it has no blank, quote, dash or dot.
-PLAIN_WORD = r"[!#-&(-,/-~]+"
-
 # An escaped character, or a string. A quote mark straight after a word is an apostrophe, unless the word is a prefix
 # such as Python's `rb`. A double quote that never closes runs to the end of the line.
 QUOTED = (

@@ -3,7 +3,7 @@
 from itertools import takewhile
 
 from toolkind.text.change import ADDED, KEPT, Change
-from toolkind.text.rungs import is_blank
+from toolkind.text.rungs import BLANKS, is_blank
 
 Row = tuple[str, str]
 
@@ -12,10 +12,10 @@ def blank_gaps(lines: list[str]) -> list[int]:
     """The numbers of blank lines before, between and after the others."""
     gaps = [0]
     for line in lines:
-        if is_blank(line):
-            gaps[-1] += 1
-        else:
+        if line.strip(BLANKS):
             gaps.append(0)
+        else:
+            gaps[-1] += 1
     return gaps
 
 
@@ -28,7 +28,7 @@ def with_gaps(change: Change, gaps: list[int]) -> Change | None:
     gap: list[Row] = []
     above = KEPT
     sizes = iter(gaps)
-    for tag, line in (*zip(change.tags, change.lines, strict=True), (KEPT, "end")):
+    for tag, line in (*zip(change.tags, change.lines, strict=True), (KEPT, "a line that closes the last gap")):
         if tag == ADDED or is_blank(line):
             gap.append((tag, line))
             continue
@@ -54,11 +54,13 @@ def _resized(gap: list[Row], size: int, above: str, below: str) -> list[Row] | N
         kept = [at for at, tag in enumerate(tags) if tag == KEPT]
         choices = (set(kept[:-missing]), set(kept[missing:])) if len(kept) >= -missing else ()
         options = [[row for at, row in enumerate(gap) if at not in dropped] for dropped in choices]
-    if len({_margins(option) for option in options}) > 1:
-        # New lines could go on either side. The side that keeps the file's spacing is meant, if there is just one.
-        one, other = (_margins(option).count(size) for option in options)
-        return None if one == other else options[other > one]
-    return options[0] if options else None
+    if len({_margins(option) for option in options}) < 2:
+        return options[0] if options else None
+    # New lines could go on either side. The side that keeps the file's spacing is meant, if there is just one, and if
+    # it leaves them apart from their neighbours where the request does.
+    one, other = (_margins(option).count(size) for option in options)
+    best = options[other > one]
+    return None if one == other or _margins(best).count(0) > _margins(gap).count(0) else best
 
 
 def _margins(gap: list[Row]) -> tuple[int, int]:

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from itertools import accumulate, islice, takewhile
 from typing import NamedTuple
 
-from toolkind.text.ends import Ends
-from toolkind.text.gaps import blank_gaps, with_gaps
-from toolkind.text.readings import Reading
+from toolkind.text.change import ADDED, KEPT
+from toolkind.text.ladder.ends import Ends
+from toolkind.text.ladder.gaps import blank_gaps, with_gaps
+from toolkind.text.ladder.readings import Reading
 from toolkind.text.rungs import BLANK_LINES, BLANKS, EXACT, SLIP, UNLIKE, indentation, is_blank, is_slip, likeness
+
+_NEAR = 2000
 
 
 class Fit(NamedTuple):
@@ -30,15 +33,17 @@ class Pattern:
         self._change = reading.change
         self._old = reading.change.old
         self._gaps = blank_gaps(self._old)
-        self.solid = [line for line in self._old if not is_blank(line)]
+        self.solid = [line for line in self._old if line.strip(BLANKS)]
         self.whole_lines = not self._change.open_end
         self.fragment = self._change.open_end and len(self._old) == 1
 
     def halves(self) -> list[range]:
         """Two stretches of the solid lines, of which one fits without a slip if the whole fits with one."""
         sizes = [len(line.strip()) for line in self.solid]
-        unchanged = [same for same, line in zip(self._change.unchanged(), self._old, strict=True) if not is_blank(line)]
-        changed = [n for n, same in enumerate(unchanged) if not same]
+        rows = zip(self._change.tags, self._change.lines, strict=True)
+        changed = [
+            n for n, tag in enumerate(tag for tag, line in rows if tag != ADDED and not is_blank(line)) if tag != KEPT
+        ]
         count, total = len(sizes), sum(sizes)
         if count < 2 or len(changed) == count:
             return []
@@ -48,18 +53,25 @@ class Pattern:
         _, pivot = min((abs(total - 2 * above), n) for n, above in enumerate(accumulate(sizes[:-1]), 1))
         return [range(pivot), range(pivot, count)]
 
-    def fit(self, offset: int, nth: int, *, slips: bool) -> Fit | None:
-        """The fit, if any, in which the `nth` solid line lies at `offset`, or a fragment starts there."""
-        text, reading = self._text, self._reading
-        start = text.rfind("\n", 0, offset) + 1
+    def fits(self, places: list[tuple[int, int]], first: int, *, slips: bool) -> Iterator[Fit | None]:
+        """The fit, if any, at each of the sieve's places for the solid lines from `first` on."""
         if self.fragment:
-            rung, left, right = Ends(self._change).within(text[start : text.index("\n", offset)], offset - start)
-            return (
-                Fit(max(rung, reading.rung), start + left, start + right, reading, not rung) if rung != UNLIKE else None
-            )
+            return (self._fit_fragment(offset) for offset, _ in places)
+        lines = dict.fromkeys((self._text.rfind("\n", 0, offset) + 1, first + nth) for offset, nth in places)
+        return (self._fit_lines(start, nth, slips) for start, nth in lines)
+
+    def _fit_fragment(self, offset: int) -> Fit | None:
+        # What surrounds the match says whether it lies in a string. Of a very long line, the near part must do.
+        text, reading = self._text, self._reading
+        low, high = max(offset - _NEAR, 0), offset + 2 * len(self._old[0]) + _NEAR
+        start = text.rfind("\n", low, offset) + 1 or low
+        rung, left, right = Ends(self._change).within(text[start:high].partition("\n")[0], offset - start)
+        return Fit(max(rung, reading.rung), start + left, start + right, reading, not rung) if rung != UNLIKE else None
+
+    def _fit_lines(self, start: int, nth: int, slips: bool) -> Fit | None:
         if not (window := self._window(start, nth)):
             return None
-        start, lines = window
+        (start, lines), reading = window, self._reading
         if (gaps := blank_gaps(lines)) != self._gaps:
             if not (change := with_gaps(self._change, gaps)):
                 return None
@@ -76,7 +88,7 @@ class Pattern:
         lines = above[::-1] + below
         start -= sum(map(len, above)) + len(above)
         # An open end that is blank stands for a line break, whatever text lies beyond.
-        if sum(not is_blank(line) for line in above) > nth:
+        if change.open_start and gaps[0] and blank_gaps(above)[nth + 1 :]:
             outside = len(lines[0].rstrip(BLANKS) if self._old[0] else lines[0])
             start, lines[0] = start + outside, lines[0][outside:]
         if change.open_end and gaps[-1]:
@@ -106,7 +118,9 @@ def _take(lines: Iterator[str], solid: int, margin: int, open_ended: bool) -> li
         if line is None:
             return None
         taken.append(line)
-        solid -= not is_blank(line)
+        solid -= bool(line.strip(BLANKS))
+    if not margin:
+        return taken
     beyond = list(islice(lines, margin))
     return taken + beyond[: len(list(takewhile(is_blank, beyond))) + open_ended]
 
@@ -114,13 +128,13 @@ def _take(lines: Iterator[str], solid: int, margin: int, open_ended: bool) -> li
 def _compare(reading: Reading, start: int, lines: list[str], slips: bool) -> Fit | None:
     """The fit of the reading's old lines to as many lines of the file, which start at `start`."""
     change = reading.change
-    unchanged = change.unchanged() if slips else None
+    tags = change.tags.replace(ADDED, "")
     end = start + sum(map(len, lines)) + len(lines) - change.open_end
     worst, slip = EXACT, None
     for index, (asked, line) in enumerate(zip(change.old, lines, strict=True)):
         if asked == line:
             continue
-        may_slip = unchanged is not None and unchanged[index] and slip is None
+        may_slip = slips and slip is None and tags[index] == KEPT
         if index == 0 and change.open_start and not is_blank(asked):
             rung, left = Ends(change).first(line, may_slip)
             start += left

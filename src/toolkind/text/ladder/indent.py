@@ -1,6 +1,7 @@
 """Gives new lines the file's depth and its tabs or spaces, after a match that needed the indentation forgiven."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import pairwise
 from math import gcd
 from typing import NamedTuple
@@ -26,14 +27,18 @@ class Indenter:
 
     def __init__(self, change: Change, real: dict[int, str]) -> None:
         self._change = change
-        self._pairs = {row: Pair(_indent(change.lines[row]), _indent(line)) for row, line in real.items()}
+        self._asked = asked = {row: _indent(line) for row, line in enumerate(change.lines) if not is_blank(line)}
+        self._pairs = {row: Pair(asked[row], _indent(line)) for row, line in real.items()}
         self._distinct = list(dict.fromkeys(self._pairs.values()))
-        rows = [(tag, _indent(line)) for tag, line in zip(change.tags, change.lines, strict=True) if not is_blank(line)]
-        self._added = {indent for tag, indent in rows if tag == ADDED}
-        self._steps = {abs(len(b) - len(a)) for (_, a), (_, b) in pairwise(rows) if "\t" not in a + b}
+        self._added = {indent for row, indent in asked.items() if change.tags[row] == ADDED}
         self._unit = _changed_unit(self._distinct, self._added)
         self._width = min(_TAB_WIDTHS, key=self._misfit) if any("\t" in a + b for a, b in self._distinct) else 4
         self._uniform = len({self._shift(pair) for pair in self._distinct}) <= 1
+
+    @cached_property
+    def _steps(self) -> set[int]:
+        """By how many spaces the request goes in or out from one line to the next."""
+        return {abs(len(a) - len(b)) for a, b in pairwise(self._asked.values()) if "\t" not in a + b}
 
     def explains(self, asked: str, real: str) -> bool:
         """Whether these two lines differ in indentation as one of the old lines does."""
@@ -103,7 +108,7 @@ class Indenter:
         tags, lines = self._change.tags, self._change.lines
         added = [row for row in run if tags[row] == ADDED and lines[row]]
         replaced = [row for row in run if row in self._pairs]
-        depths = {_indent(lines[row]) for row in added if not is_blank(lines[row])}
+        depths = {self._asked[row] for row in added if row in self._asked}
         if not added:
             return {}
         if len({self._shift(self._pairs[row]) for row in replaced}) > 1:
@@ -162,7 +167,7 @@ class Indenter:
 
 
 def _indent(line: str) -> str:
-    return fold(indentation(line))
+    return line[: len(line) - len(line.lstrip(" \t"))] if line.isascii() else fold(indentation(line))
 
 
 def _changed_unit(pairs: list[Pair], added: set[str]) -> str:

@@ -1,18 +1,14 @@
-"""The loose rungs of the matching ladder, for patch hunks and string edits alike.
-
-Callers look for the exact text first. After a miss, the sieve names the places that have the request's skeleton, and
-each is compared line by line. Only the places on the lowest rung count, and an edit needs exactly one.
-"""
+"""Climbs the ladder: finds the places that fit a request on the lowest rung."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from toolkind.text.align import Fit, Pattern
 from toolkind.text.change import Change
-from toolkind.text.readings import Reading, other_readings
+from toolkind.text.ladder.align import Fit, Pattern
+from toolkind.text.ladder.readings import Reading, other_readings
+from toolkind.text.ladder.sieve import Sieve
 from toolkind.text.rungs import SPACING, UNLIKE, likeness, mark_unshown
 from toolkind.text.seeking import Seeker
-from toolkind.text.sieve import Sieve
 
 
 class Found(NamedTuple):
@@ -54,15 +50,16 @@ class Ladder:
                 lines = pattern.solid[part.start : part.stop]
                 candidates = self._sieve.find(lines, start, fragment=pattern.fragment, whole_lines=pattern.whole_lines)
                 complete &= candidates.complete
-                for offset, nth in candidates.places:
-                    fit = pattern.fit(offset, part.start + nth, slips=slips)
-                    if fit and fit.start >= start and allowed(fit):
-                        places[fit.start] = min(places.get(fit.start, fit), fit, key=_rank)
-        lowest = min(map(_rank, places.values()), default=None)
+                for fit in pattern.fits(candidates.places, part.start, slips=slips):
+                    if fit and fit.start >= start and (fit.verbatim or not fit.reading.far_fetched) and allowed(fit):
+                        places[fit.start] = min(places[fit.start], fit, key=_rank) if fit.start in places else fit
+        if len(places) < 2:
+            return Found(list(places.values()), complete)
+        lowest = min(map(_rank, places.values()))
         return Found([fit for _, fit in sorted(places.items()) if _rank(fit) == lowest], complete)
 
     def _holds(self, line: str) -> bool:
-        return bool(self._sieve.find([line], 0, fragment=False, whole_lines=False).places)
+        return bool(self._sieve.find([line], 0, fragment=False, whole_lines=True).places)
 
     def _names_another_line(self, fit: Fit) -> bool:
         """A line that the file really has is no slip: the request may well mean that place, and be wrong about it."""

@@ -10,7 +10,7 @@ from toolkind.text.rungs import ESCAPES, EXACT, NUMBERS, QUOTED, is_blank
 
 _ESCAPE = r"""\\([nrt"'`$\\])"""
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
-_MAX_LINES_LOOKED_UP = 20
+_MAX_LINES_LOOKED_UP = 500
 
 # What follows the number in the output of the read tools, `cat -n` and `grep -n`. An empty line may have lost its blank.
 _SEPARATORS = (r"(?::[a-z]+){0,2}→", r"(?:\t|$)", r":(?: |$)", r":", r" ?\|(?: |$)", r"\|")
@@ -21,6 +21,7 @@ class Reading(NamedTuple):
     change: Change
     rung: int = EXACT
     over_escaped: bool = False  # the new text has the old text's surplus escapes, so its meaning is in doubt
+    far_fetched: bool = False  # it counts only where it is the file's text verbatim
 
 
 def other_readings(change: Change, in_file: Callable[[str], bool]) -> Iterator[Reading]:
@@ -28,8 +29,7 @@ def other_readings(change: Change, in_file: Callable[[str], bool]) -> Iterator[R
     unescaped = list(_unescaped(change, in_file))
     yield from unescaped
     for reading in (Reading(change), *unescaped):
-        for unnumbered in _unnumbered(reading.change):
-            yield Reading(unnumbered, NUMBERS, reading.over_escaped)
+        yield from _unnumbered(reading)
 
 
 def _unescaped(change: Change, in_file: Callable[[str], bool]) -> Iterator[Reading]:
@@ -66,17 +66,18 @@ def _without_escapes(change: Change, escaped: set[str]) -> Reading:
 def _is_over_escaped(new: list[str], decoded: dict[str, str]) -> bool:
     """Whether new lines look escaped as the old ones were. `decoded` has those, and what the file has for them."""
     sent, real, text = "\n".join(decoded), "\n".join(decoded.values()), "\n".join(new)
-    if not decoded.keys().isdisjoint(new) or (_outside_strings(text) - _outside_strings(real)) & set('nt"'):
-        return True
-    # Escapes inside strings may be the code's own. They are if the new text leaves bare what the old text escaped,
-    # or has as many backslashes in a row as the file has and the old text has not.
     kinds = set(re.findall(_ESCAPE, sent))
+    stray = (_outside_strings(text) - _outside_strings(real)) & set('nt"')
+    if stray & kinds or not decoded.keys().isdisjoint(new):
+        return True
+    # Other escapes may be the code's own. They are if the new text leaves bare what the old text escaped, or has
+    # backslashes as the file has them and the old text has not.
     if not (kinds - _CONTROLS.keys()).isdisjoint(re.sub(_ESCAPE, "", text)):
         return False
-    in_new, in_file, in_old = (set(re.findall(r"\\+", part)) for part in (text, real, sent))
+    in_new, in_file, in_old = ({*re.findall(r"\\+", part), *re.findall(r"\\+.?", part)} for part in (text, real, sent))
     if in_new & (in_file - in_old):
         return False
-    return bool(set(re.findall(_ESCAPE, text)) & (kinds if len(new) == 1 else kinds - {"n"}))
+    return bool(stray or set(re.findall(_ESCAPE, text)) & (kinds if len(new) == 1 else kinds - {"n"}))
 
 
 def _outside_strings(text: str) -> set[str]:
@@ -84,14 +85,14 @@ def _outside_strings(text: str) -> set[str]:
     return {token[1] for line in text.split("\n") for token in re.findall(QUOTED, line) if token[0] == "\\"}
 
 
-def _unnumbered(change: Change) -> Iterator[Change]:
-    old = change.old
-    if not any(line.lstrip(" L")[:1].isdigit() for line in old):
-        return
-    for separator in _SEPARATORS:
+def _unnumbered(reading: Reading) -> Iterator[Reading]:
+    numbered = [line for line in reading.change.old if line.lstrip(" L")[:1].isdigit()]
+    for separator in _SEPARATORS if numbered else ():
         prefix = re.compile(_NUMBER + separator)
-        if any(map(prefix.match, old)):
-            yield _without_numbers(change, prefix)
+        if following := {line[found.end() : found.end() + 1] for line in numbered if (found := prefix.match(line))}:
+            # A space after every colon or bar is most likely part of the prefix, rather than of the indentation.
+            far_fetched = separator in (":", r"\|") and following <= {" ", ""}
+            yield Reading(_without_numbers(reading.change, prefix), NUMBERS, reading.over_escaped, far_fetched)
 
 
 def _without_numbers(change: Change, prefix: re.Pattern[str]) -> Change:

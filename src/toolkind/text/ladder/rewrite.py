@@ -3,9 +3,9 @@
 import re
 
 from toolkind.errors import Failure
-from toolkind.text.align import Fit
 from toolkind.text.change import ADDED, REMOVED, Change
-from toolkind.text.indent import Indenter
+from toolkind.text.ladder.align import Fit
+from toolkind.text.ladder.indent import Indenter
 from toolkind.text.lines import Source
 from toolkind.text.refusals import quote
 from toolkind.text.rungs import BLANKS, INDENTATION, fold, indentation, is_blank, mark_unshown
@@ -22,7 +22,7 @@ def rewrite(fit: Fit, text: str, subject: str) -> Change:
             "Send both as they should stand in the file, with real line breaks and without the extra backslashes.",
         )
     change = fit.reading.change
-    old_rows = (row for row, tag in enumerate(change.tags) if tag != ADDED)
+    old_rows = [row for row, tag in enumerate(change.tags) if tag != ADDED]
     real = dict(zip(old_rows, text[fit.start : fit.end].split("\n"), strict=False))
     as_deep = fit.rung < INDENTATION and not change.open_start
     written = real if as_deep else _indented(change, real, mid_line=text[fit.start - 1] != "\n")
@@ -92,9 +92,9 @@ def _with_moved_lines(result: Change, asked: Change) -> Change:
 
 def _with_original_bytes(change: Change) -> Change:
     """Where new lines repeat the U+FFFD that stood for undecodable bytes in a removed line, put those bytes back."""
-    rows = list(zip(change.tags, change.lines, strict=True))
-    if not any(tag == ADDED and "\ufffd" in line for tag, line in rows):
+    if "\ufffd" not in "".join(change.lines):
         return change
+    rows = list(zip(change.tags, change.lines, strict=True))
     removed = "\n".join(line for tag, line in rows if tag == REMOVED)
     originals: dict[tuple[str, str, str], set[str]] = {}
     for found in re.finditer(_UNDECODABLE, mark_unshown(removed)):

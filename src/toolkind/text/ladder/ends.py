@@ -1,8 +1,8 @@
 """The open ends of a string edit: where in their lines a loose match starts and ends."""
 
 from toolkind.text.change import KEPT, Change
+from toolkind.text.ladder.sieve import reach
 from toolkind.text.rungs import BLANKS, MAX_SLIP, SLIP, UNLIKE, UNSHOWN, indentation, is_slip, likeness, skeleton
-from toolkind.text.sieve import reach
 
 
 class Ends:
@@ -20,9 +20,7 @@ class Ends:
         right = self._end(line, reach(line, first, len(line), len(skeleton(self._first))))
         if left is None or right is None:
             return UNLIKE, 0, 0
-        # What precedes the match says whether it lies in a string. Of a very long line, the near part must do.
-        before, after = line[max(left - 1000, 0) : left], line[right : right + 1000]
-        return likeness(before + self._first + after, before + line[left:right] + after), left, right
+        return likeness(line[:left] + self._first + line[right:], line), left, right
 
     def first(self, line: str, may_slip: bool) -> tuple[int, int]:
         """For the first of several lines, which would be the end of `line`."""

@@ -8,17 +8,20 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from heapq import nlargest
 from itertools import accumulate, islice
 from typing import NamedTuple
 
-from toolkind.text.rungs import PLAIN_WORD, skeleton
+from toolkind.text.rungs import skeleton
 from toolkind.text.seeking import Seeker, occurrences
 
-MAX_CANDIDATES = 200
+MAX_CANDIDATES = 1000
+MAX_LINES_COMPARED = 100_000
 _TRIED_OF_TOO_MANY = 10
 _WORDS_TRIED = 3
 _BLOCK = 2048
+
+# A stretch of ASCII that no rung up to SPACING alters: it has no blank, quote, dash or dot.
+_PLAIN_WORD = re.compile(r"[!#-&(-,/-~]+")
 
 
 class Candidates(NamedTuple):
@@ -44,18 +47,20 @@ class Sieve:
         text = self._text
         self._seeker.scanned += len(text) - start
         affordable = 16 + len(text) // 4000
-        for word in nlargest(_WORDS_TRIED, set(re.findall(PLAIN_WORD, "\n".join(lines))), key=lambda w: (len(w), w)):
+        for word in sorted(dict.fromkeys(_PLAIN_WORD.findall("\n".join(lines))), key=len, reverse=True)[:_WORDS_TRIED]:
             hits = list(islice(occurrences(text, word, start, once_a_line=True), affordable + 1))
             if len(hits) <= affordable:
                 nth = next(n for n, line in enumerate(lines) if word in line)
-                wanted = skeleton(lines[nth])
-                hits = [hit for hit in hits if wanted in skeleton(self._seeker.line_at(hit))]
+                if len(hits) > 1:
+                    wanted = skeleton(lines[nth])
+                    hits = [hit for hit in hits if wanted in skeleton(self._seeker.line_at(hit))]
                 return Candidates([(hit, nth) for hit in hits]) if len(hits) <= _TRIED_OF_TOO_MANY else None
         return None
 
     def _by_skeleton(self, lines: list[str], start: int) -> Candidates:
-        hits = list(islice(self._skeleton_hits(skeleton("".join(lines)), start), MAX_CANDIDATES + 1))
-        complete = len(hits) <= MAX_CANDIDATES
+        limit = min(MAX_CANDIDATES, MAX_LINES_COMPARED // len(lines) + 2)
+        hits = list(islice(self._skeleton_hits(skeleton("".join(lines)), start), limit + 1))
+        complete = len(hits) <= limit
         return Candidates(
             [(self._offset(hit), 0) for hit in (hits if complete else hits[:_TRIED_OF_TOO_MANY])], complete
         )

@@ -1,0 +1,13 @@
+"""The loose rungs of the matching ladder, for patch hunks and string edits alike.
+
+Callers look for the exact text first, and import this package only after a miss. Then, for each reading of the request
+(`readings`), the `sieve` names a few places, and `align` compares each line by line, with `ends` and `gaps` for its open
+ends and blank lines. `search` keeps the places on the lowest rung; an edit needs exactly one. `rewrite` and `indent` turn
+that fit into the change that an exact request would have been.
+"""
+
+from toolkind.text.ladder.align import Fit
+from toolkind.text.ladder.rewrite import notes, rewrite
+from toolkind.text.ladder.search import Found, Ladder
+
+__all__ = ["Fit", "Found", "Ladder", "notes", "rewrite"]

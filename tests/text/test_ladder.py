@@ -1,0 +1,158 @@
+"""Each drift is sent as a string edit and as a patch, which must agree."""
+
+import pickle
+import subprocess
+import sys
+
+import pytest
+
+from toolkind.errors import Failure
+from toolkind.patch import apply_hunks, parse_section
+from toolkind.text.replace import replace
+
+
+def as_patch(text, hunk):
+    return apply_hunks(text, parse_section("update", "f", hunk).hunks)
+
+
+def as_string(text, hunk):
+    rows = hunk.split("\n")
+    old, new = ("\n".join(row[1:] for row in rows if row[:1] != other) for other in "+-")
+    return replace(text, old, new)
+
+
+@pytest.fixture(params=[as_patch, as_string])
+def edit(request):
+    return request.param
+
+
+LANDS = {
+    "trailing blanks in the file": ("a  \nb\t\nc\n", " a\n-b\n+B\n c", "a  \nB\nc\n"),
+    "trailing blanks in the request": ("a\nb\nc\n", " a \n-b  \n+B \n c", "a\nB \nc\n"),
+    "a kept last line keeps its blanks": ("a \nb  \n", " a\n b\n+c", "a \nb  \nc\n"),
+    "shallower": ("    if a:\n        b\n", " if a:\n+    c\n+\n     b", "    if a:\n        c\n\n        b\n"),
+    "deeper": ("if a:\n  b\n", "     if a:\n-      b\n+      c\n+    d", "if a:\n  c\nd\n"),
+    "spaces for tabs": ("\tif a {\n\t\tb\n", "     if a {\n+            c\n         b", "\tif a {\n\t\t\tc\n\t\tb\n"),
+    "two spaces for a tab": ("f {\n\ta\n}\n", " f {\n-  a\n+  if {\n+    a2\n }", "f {\n\tif {\n\t\ta2\n}\n"),
+    "tabs for spaces": ("f:\n  a\n", " f:\n-\ta\n+\tif:\n+\t\tb", "f:\n  if:\n    b\n"),
+    "tabs and another depth": ("\t\ta\n\t\tb\n", " a\n-b\n+if:\n+    c", "\t\ta\n\t\tif:\n\t\t\tc\n"),
+    "only a kept line shows the tabs": ("\ta\nb\n", "     a\n-b\n+c\n+    d", "\ta\nc\n\td\n"),
+    "alignment after tabs": ("\t\tf(a,\n\t\t  b)\n", " f(a,\n+  c,\n   b)", "\t\tf(a,\n\t\t  c,\n\t\t  b)\n"),
+    "two spaces for four": ("f:\n    a\n", " f:\n-  a\n+  if:\n+    b", "f:\n    if:\n        b\n"),
+    "the replaced line sets the shift": (
+        "f:\n        a\n",
+        " f:\n-    a\n+    if:\n+        b",
+        "f:\n        if:\n            b\n",
+    ),
+    "no shift if it fits exactly": ("  f:\n    a\n", "    f:\n-    a\n+    b\n+c", "  f:\n    b\nc\n"),
+    "context one column short": ("    a\n    b\n", "    a\n+    c\n    b", "    a\n    c\n    b\n"),
+    "a flattened block": ("if a:\n    b(1)\n", "-if a:\n-b(1)\n+if c:\n+b(1) + 2", "if c:\n    b(1) + 2\n"),
+    "typography in the file": ("“a” – b…\nc’s\n", " \"a\" - b...\n-c's\n+d's", "“a” – b…\nd's\n"),
+    "typography in the request": ('"a"\nb c\n', " “a”\n-b\u00a0c\n+“d”", '"a"\n“d”\n'),
+    "runs of blanks": ("a   = 1\nbb\t= 'x  y'\n", " a = 1\n-bb = 'x  y'\n+bb = 2", "a   = 1\nbb = 2\n"),
+    "apostrophes are no quotes": ("# it's  Al's\nx\n", "-# it's Al's\n+#\n x", "#\nx\n"),
+    "escaped quotes": ('say("a")\n', '-say(\\"a\\")\n+say("b\\n")', 'say("b\\n")\n'),
+    "escaped line breaks": ("a\n\tb\n", "-a\\n\\tb\n+c", "c\n"),
+    "escapes of the file's own": ('p("\\n")\nq("a")\n', ' p("\\n")\n-q(\\"a\\")\n+q("b")', 'p("\\n")\nq("b")\n'),
+    "numbers on some lines": ("a\nb\nc\n", " 9→a\n-10→b\n+10→B\n c", "a\nB\nc\n"),
+    "numbers from grep": ("  a\n  b\n", " 1:  a\n-2:  b\n+  c", "  a\n  c\n"),
+    "new text with numbers of its own": ("x = {\n}\n", " 1: x = {\n+    1: 'a',\n 2: }", "x = {\n    1: 'a',\n}\n"),
+    "a blank line missing": ("a\n\nb\nc\n", " a\n b\n-c\n+C", "a\n\nb\nC\n"),
+    "a blank line added": ("a\nb\nc\n", " a\n \n b\n-c\n+C", "a\nb\nC\n"),
+    "a blank line missing beside the change": ("a\n\nb\n", " a\n-b\n+B", "a\n\nB\n"),
+    "an insertion keeps the spacing": ("a\n\nb\n", " a\n+x\n+\n b", "a\n\nx\n\nb\n"),
+    "the lowest rung wins": ("  a\n  b\n-\na \nb\n", " a\n-b\n+B", "  a\n  b\n-\na \nB\n"),
+    "undecodable bytes": (
+        "caf\udce9 = 1\n\udce9\udcbbx\n",
+        "-caf\ufffd = 1\n+caf\ufffd = 2\n \ufffdx",
+        "caf\udce9 = 2\n\udce9\udcbbx\n",
+    ),
+    "a broken sequence": ("n = \udce9\udcbb; a\n", "-n = \ufffd; a\n+n = \ufffd; b", "n = \udce9\udcbb; b\n"),
+    "all at once": (
+        "\tif “a”:  \r\n\r\n\t\tb   = 1\r\n\t\tc",
+        ' 7: if "a":\n 9:     b = 1\n-10:     c\n+10:     d\n+11: e',
+        "\tif “a”:  \r\n\r\n\t\tb   = 1\r\n\t\td\r\n\te",
+    ),
+}
+
+REFUSED = {
+    "an invented line": ("a\nb\nc\n", " a\n-x\n+y\n c", "no_match"),
+    "another number": ("a \nx = 10\n", " a\n-x = 1\n+x = 2", "no_match"),
+    "another operator": ("a\nif x >= 1:\n", " a\n-if x > 1:\n+if x > 2:", "no_match"),
+    "a slip in a removed line": ("first\nsecond\n", " first\n-secnd\n+2", "no_match"),
+    "slips in two lines": ("first\nsecond\nx\n", " frst\n secnd\n-x\n+y", "no_match"),
+    "a slip with nothing else to fit": ("first\n", " frst\n+y", "no_match"),
+    "a slip that is another line": ("def a1():\n  x=1\ndef a2():\n  x=2\n", " def a2():\n-  x=1\n+  x=3", "no_match"),
+    "blanks inside quotes": ("a\nx = 'p  q'\n", " a\n-x = 'p q'\n+x = 1", "no_match"),
+    "no blank for a blank": ("a\nx - -y\n", " a\n-x--y\n+z", "no_match"),
+    "commented-out code": ("# return x\nend\n", "-    return x\n+    return y\n end", "no_match"),
+    "a key that looks like a line number": ("1: 'a',\n", "-2: 'a',\n+2: 'b',", "no_match"),
+    "a blank line among the removed": ("a\n\nb\n", "-a\n-b\n+c", "no_match"),
+    "an insertion on either side of a blank line": ("a\n\nb\n", " a\n+x\n b", "no_match"),
+    "over-escaped new text": ('say("a")\n', '-say(\\"a\\")\n+say(\\"b\\")', "no_match"),
+    "over-escaped line breaks in new text": ("a\nb\n", "-a\\nb\n+c\\nd", "no_match"),
+    "doubled backslashes in new text": ("p('a\\n')\n", "-p('a\\\\n')\n+p('b\\\\n')", "no_match"),
+    "a depth in doubt": ("if a:\n    b\n", "-if a:\n-b\n+c\n+d", "no_match"),
+    "two depths": ("  a\n  b\n    a\n    b\n", " a\n-b\n+c", "ambiguous"),
+    "two slips": ("alpha1\nx\nalpha2\nx\n", " alpha\n-x\n+y", "ambiguous"),
+    "very many places": ("a \nb\n" * 5000, " a\n-b\n+c", "ambiguous"),
+}
+
+
+@pytest.mark.parametrize(("text", "hunk", "wanted"), LANDS.values(), ids=LANDS)
+def test_a_drifted_edit_lands_silently(edit, text, hunk, wanted):
+    assert edit(text, hunk) == (wanted, 1, ())
+
+
+@pytest.mark.parametrize(("text", "hunk", "code"), REFUSED.values(), ids=REFUSED)
+def test_an_edit_in_doubt_is_refused(edit, text, hunk, code):
+    with pytest.raises(Failure) as raised:
+        edit(text, hunk)
+    assert raised.value.code == code
+
+
+@pytest.mark.parametrize("prefix", ["{}: ", "L{}: ", "{}→", "{:6}→", "{}\t", "{:6}\t", "{}:abc:def→", "{} | "])
+@pytest.mark.parametrize("in_new_text", [False, True])
+def test_line_numbers_never_reach_the_file(edit, prefix, in_new_text):
+    one, two, three = map(prefix.format, (9, 10, 11))
+    hunk = f" {one}def f():\n-{two}    a\n+{two * in_new_text}    b\n {three}end"
+    assert edit("def f():\n    a\nend\n", hunk).text == "def f():\n    b\nend\n"
+
+
+@pytest.mark.parametrize("line", [0, 1, 3])
+def test_a_slip_in_an_unchanged_line_is_told_and_not_written(edit, line):
+    rows = [" def ship(order):", "     label = make(order)", "-    send(label)\n+    post(label)", "     return order"]
+    rows[line] = rows[line].replace("order", "ordr")
+    text = "import os\ndef ship(order):\n    label = make(order)\n    send(label)\n    return order\n"
+    edited = edit(text, "\n".join(rows))
+    assert edited.text == text.replace("send", "post")
+    assert len(edited.notes) == 1
+    assert edited.notes[0].startswith(f"Line {line + 2} ")
+
+
+def test_a_refusal_keeps_the_file_s_text_in_its_excerpt(edit):
+    text = "".join(f"filler {n}\n" for n in range(3000)) + "def check(row):\n    if row >= 10:\n        return 1\n"
+    with pytest.raises(Failure) as raised:
+        edit(text, " def check(row):\n-    if row > 10:\n+    if row > 20:")
+    failure = pickle.loads(pickle.dumps(raised.value))
+    assert "3002:     if row >= 10:" in failure.excerpt
+    assert ">=" not in failure.problem + failure.advice
+
+
+def test_excerpts_are_bounded_and_hold_no_surrogate(edit):
+    with pytest.raises(Failure) as raised:
+        edit(("a \nb" + "\udce9" + "x" * 100_000 + "\n") * 50, " a\n-b\ufffd" + "x" * 100_000 + "y\n+c")
+    assert 0 < len(raised.value.excerpt.encode()) < 4000
+    assert len(raised.value.problem) < 4000
+
+
+def test_an_exact_edit_loads_nothing_heavy():
+    program = """
+import sys
+from toolkind.patch import apply_to_text
+from toolkind.text.replace import replace
+apply_to_text("  f\\r\\na\\r\\n", "*** Begin Patch\\n*** Update File: f\\n@@ f\\n-a\\n+b\\n*** End Patch")
+replace("a\\r\\nb\\r\\n", "a\\nb", "b\\nc\\na")
+print({"rapidfuzz", "pydantic", "dataclasses", "toolkind.text.ladder"} & set(sys.modules))
+"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "set()\n"
