@@ -1,14 +1,19 @@
 """What the policy is asked, and what it answers."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from toolkind.actions.base import Action, Effects
 from toolkind.kinds import ToolKind
+from toolkind.project.settings.model import Decision as Decision
+from toolkind.project.settings.model import Mode as Mode
 from toolkind.workspace.paths import Place
 
-Mode = Literal["read-only", "ask", "workspace", "full-access"]
-Decision = Literal["allow", "ask", "deny"]
+Permissions = Mapping[str, Sequence[str]]
+"""Lists of rules in Claude's syntax, under `allow`, `ask` and `deny`."""
+
+HookTable = Mapping[str, Sequence[Any]]
+"""For each event, callables, or groups as in Claude's settings whose `hooks` may be callables too."""
 
 
 class Call(NamedTuple):
@@ -34,6 +39,8 @@ class Rewrite(NamedTuple):
 
     tool: str
     fields: Mapping[str, Any]
+    changed: Sequence[str]
+    """The keys that differ from what it was shown."""
 
 
 class Opinion(NamedTuple):

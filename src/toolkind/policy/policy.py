@@ -1,30 +1,29 @@
 """One session's permissions."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from __future__ import annotations
 
-from toolkind.actions.context import Visible
-from toolkind.errors import Problem
-from toolkind.policy.call import Call, Mode, Opinion, Verdict
-from toolkind.workspace.paths import Place
-from toolkind.workspace.workspace import Workspace
+import threading
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
+from toolkind.errors import Failure, Problem
+from toolkind.kinds import ToolKind
+from toolkind.policy.call import Call, HookTable, Mode, Opinion, Permissions, Verdict
+from toolkind.policy.hooks import Hooks
+from toolkind.policy.host import host_settings, scope_rules
+from toolkind.policy.judge import Judge
+from toolkind.policy.judgement import Judgement, Question
+from toolkind.policy.matching import READ, Subject
+from toolkind.policy.rulebook import Rulebook
+from toolkind.policy.sources import MODES, Sources
 
-class Hooks:
-    def watch_before(self) -> bool:
-        """Whether there is any PreToolUse hook. Without one, a call is prepared only once."""
-        return False
+if TYPE_CHECKING:
+    from toolkind.actions.context import Visible
+    from toolkind.policy.explain import Explanation
+    from toolkind.workspace.paths import Place
+    from toolkind.workspace.workspace import Workspace
 
-    def before(self, call: Call) -> Opinion:
-        return Opinion()
-
-    def answer(self, call: Call) -> Verdict | None:
-        """The answer of the PermissionRequest hooks, if they give one."""
-        return None
-
-    def after(self, call: Call, outcome: object, text: str, failed: bool) -> Sequence[str]:
-        """Run the PostToolUse or PostToolUseFailure hooks, and give their remarks for the model."""
-        return ()
+_NO_WAY_ROUND = "Do not try to reach it another way. Go on without it, or tell the user that you need it."
 
 
 class Policy:
@@ -35,31 +34,118 @@ class Policy:
         mode: Mode | None,
         trust_project: bool,
         ignored: Callable[[], Callable[[str], bool] | None],
+        permissions: Permissions | None = None,
+        hooks: HookTable | None = None,
+        planning: Callable[[], bool] = bool,
+        plan_path: Callable[[], str] = str,
         only: Sequence[str] = (),
         never: Sequence[str] = (),
         state: Mapping[str, Any] | None = None,
     ) -> None:
-        self.mode: Mode = mode or "workspace"
-        self.hooks = Hooks()
+        if mode is not None and mode not in MODES:
+            raise ValueError(f"Unknown mode {mode!r}. Choose one of: {', '.join(MODES)}.")
+        self._workspace = workspace
+        self._given_mode = mode
+        self._trust_project = trust_project
+        self._ignored = ignored
+        self._planning = planning
+        self._plan_path = plan_path
+        self._hosts = host_settings(permissions, hooks, never, workspace.root)
+        self._only = scope_rules(only, workspace.root)
+        self._granted: frozenset[str] = frozenset((state or {}).get("grants", ()))
+        self._loaded: Judge | None = None
+        self._lock = threading.RLock()
+        self.hooks = Hooks(workspace, self._judge, planning)
+
+    def _judge(self) -> Judge:
+        """The settings are read at first use, which comes before the model's first call can write."""
+        if self._loaded is None:
+            with self._lock:
+                if self._loaded is None:
+                    sources = Sources(self._workspace, self._given_mode, self._trust_project, self._hosts)
+                    self._loaded = Judge(self._workspace, sources, Rulebook([(self._only, True)], sources.folders))
+        return self._loaded
+
+    @property
+    def mode(self) -> Mode:
+        return self._judge().sources.mode
 
     def guard(self, places: Sequence[Place]) -> None:
         """Raise a `Failure` with code `denied` if a place may not even be opened."""
+        judge = self._judge()
+        judge.sources.refresh()
+        for place in places:
+            reason = judge.forbidden(place) if judge.sources.rules.rules else None
+            if reason is None and place.access == "read" and self._is_ignored(place):
+                reason = f".cursorignore hides {place.given}"
+            if reason:
+                raise Failure("denied", f"This call is denied: {reason}.", _NO_WAY_ROUND)
+
+    def _is_ignored(self, place: Place) -> bool:
+        ignored = self._ignored()
+        if ignored is None:
+            return False
+        end = "/" * (self._judge().sources.folders.type_of(place.real) == "folder")
+        return ignored(place.path + end) or ignored(place.real + end)
 
     def readable(self, path: str) -> bool:
-        """By the rules alone, without `.cursorignore`."""
-        return True
+        """By the rules alone, without `.cursorignore`. A folder's path ends in `/`."""
+        rule = self._judge().sources.rules.ruling(Subject(READ, path, incidental=True))
+        return rule is None or rule.decision != "deny" or self._workspace.in_scratch(path)
+
+    def hides_files(self) -> bool:
+        """Whether `readable` can be false at all."""
+        return self._judge().sources.rules.restriction(READ, lambda rule: rule.decision == "deny") is not None
 
     def visibility(self) -> Visible | None:
-        return None
+        ignored, readable = self._ignored(), self.readable if self.hides_files() else None
+        if ignored is None:
+            return readable
+        return lambda path: not ignored(path) and (readable is None or readable(path))
+
+    def protected_files(self) -> list[str]:
+        """The settings and hooks that exist, resolved, for a sandbox to make read-only."""
+        return self._judge().sources.protected.files()
 
     def decide(self, call: Call, opinion: Opinion) -> Verdict:
-        return Verdict("allow", "")
+        sources = self._judge().sources
+        verdict = self._weigh(call).verdict(opinion.verdict, self._granted, f"mode {sources.mode} allows it")
+        if verdict.decision == "ask" and sources.never_asks and not call.effects.consent:
+            return Verdict("deny", f"{verdict.reason}; and {sources.never_asks} says never to ask")
+        return verdict
+
+    def _weigh(self, call: Call) -> Judgement:
+        judge = self._judge()
+        judgement, is_planning = judge.judge(call), self._planning()
+        if not is_planning and judge.sources.mode != "read-only":
+            return judgement
+        # Read-only is a ceiling: no rule, hook or person lifts it for one call.
+        if judgement.changes and is_planning:
+            plan = f"Only the plan file {self._plan_path()} may be written until the user accepts the plan."
+            judgement.denials.append(f"plan mode forbids {judgement.changes[0]}. {plan}")
+        elif judgement.changes:
+            judgement.denials.append(
+                f"mode read-only, set by {judge.sources.mode_source}, forbids {judgement.changes[0]}"
+            )
+        elif call.kind is ToolKind.TASK and not call.read_only:
+            judgement.needs.append(Question("a subagent may change files, which this session may not", "subagents"))
+        return judgement
 
     def grant(self, call: Call) -> None:
         """Allow calls like this one for the rest of the session."""
+        keys = self._weigh(call).keys()
+        with self._lock:
+            self._granted |= keys
 
-    def problems(self) -> list[Problem]:
-        return []
+    def explain(self, tools: Collection[str] = ()) -> Explanation:
+        """`tools` are the names of the session's tools, by which a rule for a host's tool is told from a slip."""
+        from toolkind.policy.explain import explain
+
+        self._judge().sources.refresh()
+        return explain(self._judge().sources, tools)
+
+    def problems(self, tools: Collection[str] = ()) -> list[Problem]:
+        return self.explain(tools).problems
 
     def state(self) -> dict[str, Any]:
-        return {}
+        return {"grants": sorted(self._granted)}

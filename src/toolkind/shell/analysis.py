@@ -26,6 +26,8 @@ class Use(NamedTuple):
     names: tuple[str, ...] = ()
     """If there are any, only what has one of these names is meant, below `path`. They are globs, like `skips`."""
     skips: tuple[str, ...] = ()
+    redirected: bool = False
+    """Whether the shell opens it, so that it is not among any program's words."""
 
 
 class Program(NamedTuple):

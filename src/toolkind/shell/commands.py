@@ -13,7 +13,7 @@ from toolkind.shell.options import Behaviour, Describe, Options, Touch
 from toolkind.shell.readers import READERS
 from toolkind.shell.words import ANYTHING, HOME, START, Unclear, Word
 from toolkind.shell.wrappers import ASSIGNMENT, SHELLS, WRAPPERS, shell, with_settings, xargs
-from toolkind.shell.writers import WRITERS, unknown
+from toolkind.shell.writers import WRITERS, patching, unknown
 
 _MAX_COMMANDS = 2000
 _MAX_FOLDERS = 8
@@ -59,14 +59,15 @@ class Findings:
         self.variables["PWD"] = Word(distinct[0]) if len(distinct) == 1 else ANYTHING
 
     def touch(self, touch: Touch) -> None:
-        word, access, reach, names, skips = touch
+        word, access, reach, names, skips, redirected = touch
         if word.text in _NO_FILES:
             return
         if word.below is not None:
             reach, names = "all", word.below
         for folder in self.folders:
             path = word.inside(folder)
-            self.uses.append(Use(_public(path.glob or path.text), access, bool(path.glob), reach, names, skips))
+            text = _public(path.glob or path.text)
+            self.uses.append(Use(text, access, bool(path.glob), reach, names, skips, redirected))
 
     def show(self, word: Word) -> None:
         path = word.inside(self.folders[0])
@@ -131,7 +132,7 @@ def run(words: Sequence[Word], text: str, setting: Setting, found: Findings, run
 
 
 def _describe(words: Sequence[Word], setting: Setting, found: Findings) -> Behaviour:
-    first, arguments = words[0], words[1:]
+    first, *arguments = words
     if ASSIGNMENT.match(first.text):
         return with_settings(words)
     folder, name = posixpath.split(first.text)
@@ -139,6 +140,8 @@ def _describe(words: Sequence[Word], setting: Setting, found: Findings) -> Behav
         found.understood = False
     if name in SHELLS:
         behaviour = shell(arguments, setting.given)
+    elif name in ("apply_patch", "applypatch", "patch") or (name == "git" and arguments[:1] == [Word("apply")]):
+        behaviour = patching([*arguments, *filter(None, [setting.given])])
     elif name == "xargs":
         behaviour = xargs(arguments, setting.fed)
     elif first.text in ("cd", "pushd", "popd"):

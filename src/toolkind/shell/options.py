@@ -15,6 +15,7 @@ class Touch(NamedTuple):
     reach: Reach = "itself"
     names: tuple[str, ...] = ()
     skips: tuple[str, ...] = ()
+    redirected: bool = False
 
 
 class Behaviour(NamedTuple):

@@ -20,6 +20,8 @@ _MAX_DOCUMENTS = 64
 _DELIMITER = re.compile(rb"""[ \t]*((?:'[^'\n]*'|"[^"\n]*"|\\.|[^\s;&|<>()'"\\])+)""")
 _REST_OF_LINE = re.compile(rb"""(?:(?<=[ \t])#[^\n]*|\\.|'[^']*'|"(?:\\.|[^"\\])*+"|[^\n])*+""", re.DOTALL)
 _GAP = re.compile(rb"(?:[ \t]|\\\n)*")
+_MISREAD = re.compile(rb"[\0\2-\4\v\f\r]|(?:\\[ \t]|\S\\\n)(?:\\\n){0,64}#")
+"""The grammar takes these for blanks, or starts a comment within a word."""
 _SUBSTITUTIONS = {"command_substitution", "process_substitution", "arithmetic_expansion", "expansion"}
 
 
@@ -76,7 +78,7 @@ def parse(line: str) -> Script:
     if b"\n\\" in source:  # the grammar would take `\rm` at the start of a line for an argument of the line before
         source = re.sub(rb"\n\\(?=\w)", b"\n''\\\\", source)
         root = parser.parse(source).root_node
-    odd = re.search(rb"[\0\2-\4\v\f\r]", source) or INPUT in line
+    odd = _MISREAD.search(source) or INPUT in line
     return Script(source, root, documents, not odd and not root.has_error)
 
 

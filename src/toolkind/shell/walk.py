@@ -247,7 +247,7 @@ class Walk:
         if operator.endswith("&") and re.fullmatch(r"\d+-?|-", spelling):
             return setting
         for word in expand(spelling, variables):
-            self._found.touch(Touch(word, "read" if operator.startswith("<") else "write"))
+            self._found.touch(Touch(word, "read" if operator.startswith("<") else "write", redirected=True))
         if operator.startswith("<"):
             return setting._replace(piped=True)
         return setting if descriptor == "2" else setting._replace(printed=False)
@@ -281,6 +281,9 @@ class Walk:
             name = f"0document{len(self._found.variables)}"
             self._found.variables[name] = self._document(INPUT * 2 + quoted[1])
             return f"${{{name}}}"
+        if re.fullmatch(r"\$\(mktemp( -d)?\)", text):
+            self._programs.append(Program(("mktemp",), "mktemp", False, False))
+            return "/tmp/tmp.XXXXXXXXXX"
         hidden = Setting(False, False)
         with self._subshell():
             if text.startswith("`") and "\\" in text:

@@ -1,12 +1,17 @@
 """Programs whose arguments name the files that they change or carry off."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 from functools import partial
 
 from toolkind.shell.analysis import Access
 from toolkind.shell.options import Behaviour, Describe, Options, Touch, touching
 from toolkind.shell.words import Word
+
+_PATCHED_FILE = re.compile(
+    r"^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)|^(?:\+\+\+|---) (?:[ab]/)?([^\t\n]+)", re.MULTILINE
+)
 
 
 def _writer(arguments: Sequence[Word], valued: str = "", skip: int = 0) -> Behaviour:
@@ -65,6 +70,12 @@ def _pager(arguments: Sequence[Word]) -> Behaviour:
 
 def _archive(arguments: Sequence[Word]) -> Behaviour:
     return Behaviour(False, touching(Options(arguments).operands, "mention", "all"))
+
+
+def patching(texts: Sequence[Word]) -> Behaviour:
+    """A program that applies a patch, which may be among its arguments and its input."""
+    names = [found[1] or found[2] for word in texts for found in _PATCHED_FILE.finditer(word.text)]
+    return Behaviour(False, [*unknown(texts).touches, *touching((Word(name.strip()) for name in names), "write")])
 
 
 def unknown(arguments: Sequence[Word]) -> Behaviour:

@@ -1,0 +1,95 @@
+"""The rules and hooks as a person would want them listed, and what is amiss with them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from toolkind.aliases import ALIASES
+from toolkind.errors import Problem
+from toolkind.policy.hooks import name_of
+from toolkind.policy.rulebook import is_about
+from toolkind.policy.sources import MODES, Sources
+from toolkind.project.settings.model import Decision, Mode, Rule, Settings
+
+_UNTRUSTED = "the project is not trusted"
+_TOO_LATE = "it was added after the session began"
+
+
+class RuleEntry(NamedTuple):
+    decision: Decision
+    text: str
+    source: str
+    line: int | None
+    in_force: bool
+    note: str
+    """Why it is not in force."""
+
+
+class HookEntry(NamedTuple):
+    event: str
+    matcher: str
+    command: str
+    source: str
+    line: int | None
+    in_force: bool
+    note: str
+
+
+class Explanation(NamedTuple):
+    mode: Mode
+    mode_source: str
+    rules: list[RuleEntry]
+    hooks: list[HookEntry]
+    problems: list[Problem]
+
+
+def explain(sources: Sources, tools: Collection[str]) -> Explanation:
+    names = frozenset([*ALIASES, *tools, *(name for each in ALIASES.values() for name in each.tools + each.companions)])
+    rules: dict[tuple[str, str, str], RuleEntry] = {}
+    hooks: dict[tuple[str, ...], HookEntry] = {}
+    problems: list[Problem] = []
+    for file in (*sources.first, *sources.later):
+        barred = _UNTRUSTED if not file.trusted else _TOO_LATE if file in sources.later else ""
+        problems += [*file.problems, *_left_out(file, sources)]
+        for rule in file.rules:
+            fault = _fault(rule, file, sources, names)
+            problems += [rule.origin.problem(f"The rule {rule.text} can never match: {fault}.")] * bool(fault)
+            note = fault or ("it grants nothing" if not rule.tools else barred if rule.decision == "allow" else "")
+            entry = RuleEntry(rule.decision, rule.text, *rule.origin, not note, note)
+            rules.setdefault(entry[:3], entry)
+        for hook in file.hooks:
+            note = barred or ("disableAllHooks is set" if hook not in sources.hooks else "")
+            note = note or ("it is not a command" if hook.run is None else "")
+            listed = HookEntry(hook.event, hook.matcher or "*", name_of(hook), *hook.origin, not note, note)
+            hooks.setdefault(listed[:4], listed)
+    return Explanation(
+        sources.mode, sources.mode_source, [*rules.values()], [*hooks.values()], [*dict.fromkeys(problems)]
+    )
+
+
+def _fault(rule: Rule, file: Settings, sources: Sources, names: frozenset[str]) -> str:
+    if file.program == "opencode" or not rule.tools:
+        return ""  # its keys include tools of plugins, and its reader knows its order
+    if not is_about(rule, names) and not rule.tools[0].startswith("mcp__"):
+        return f"no tool is called {rule.tools[0]}"
+    for other in sources.rules.rules if rule.decision != "deny" else ():
+        is_same = other[4:8] == rule[4:8] or other.syntax is None
+        is_ordered = "opencode" in other.origin.source
+        if other.decision == "deny" and is_same and set(rule.tools) <= set(other.tools) and not is_ordered:
+            return f"the deny rule {other.text} in {other.origin} comes first"
+    return ""
+
+
+def _left_out(file: Settings, sources: Sources) -> Iterator[Problem]:
+    if file.trusted:
+        return
+    grants = len({rule.text for rule in file.rules if rule.decision == "allow"})
+    looser = [mode for mode in file.modes.values() if mode and MODES.index(mode) > MODES.index(sources.mode)]
+    parts = [
+        *[f"{grants} allow rule{'s' * (grants > 1)}"] * bool(grants),
+        *[f"{len(file.hooks)} hook{'s' * (len(file.hooks) > 1)}"] * bool(file.hooks),
+        *(f"the mode {mode}" for mode in looser),
+    ]
+    if parts:
+        yield Problem(file.source, f"Left out, since {_UNTRUSTED}: {', '.join(parts)}. See trust_project.")

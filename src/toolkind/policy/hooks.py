@@ -1,0 +1,184 @@
+"""Hooks written for Claude Code, run for the calls of any namespace."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from toolkind.aliases import ALIASES
+from toolkind.errors import Failure
+from toolkind.policy.call import Call, Opinion, Rewrite, Verdict
+from toolkind.policy.rulebook import Rulebook
+from toolkind.project.settings.model import Hook
+from toolkind.workspace.seen import version
+
+if TYPE_CHECKING:
+    from toolkind.backend.base import Change
+    from toolkind.policy.answers import HookAnswer
+    from toolkind.policy.judge import Judge
+    from toolkind.policy.payloads import View
+    from toolkind.workspace.workspace import Workspace
+
+_CLAUDE_MODES = {"read-only": "plan", "ask": "default", "workspace": "acceptEdits", "full-access": "bypassPermissions"}
+
+
+def name_of(hook: Hook) -> str:
+    return hook.run if isinstance(hook.run, str) else getattr(hook.run, "__name__", "(no command)")
+
+
+def _said(hook: Hook, verb: str, detail: str) -> str:
+    return f"the hook `{name_of(hook)[:80]}` in {hook.origin} {verb}" + f": {detail}" * bool(detail)
+
+
+class Hooks:
+    def __init__(self, workspace: Workspace, judge: Callable[[], Judge], planning: Callable[[], bool]) -> None:
+        self._workspace = workspace
+        self._judge = judge
+        self._planning = planning
+
+    @cached_property
+    def _by_event(self) -> dict[str, list[Hook]]:
+        table: dict[str, dict[object, Hook]] = {}
+        for hook in self._judge().sources.hooks:  # one that two files both list runs once
+            identity = hook.run if isinstance(hook.run, str) else id(hook.run)
+            table.setdefault(hook.event, {}).setdefault(
+                (hook.matcher, identity, *(r.text for r in hook.condition)), hook
+            )
+        return {event: list(hooks.values()) for event, hooks in table.items()}
+
+    @cached_property
+    def _session_id(self) -> str:
+        from uuid import uuid4
+
+        return str(uuid4())
+
+    def watch_before(self) -> bool:
+        """Whether there is any PreToolUse hook. Without one, a call is prepared only once."""
+        return "PreToolUse" in self._by_event
+
+    def before(self, call: Call, may_rewrite: bool = True) -> Opinion:
+        """The strictest answer wins, and an allow counts only if each file of the call got one."""
+        views = self._views(call)
+        asks, allows, notes, rewrite = [], {}, [], None
+        for hook, view in self._matching("PreToolUse", call, views):
+            if hook.run is None:
+                asks.append(_said(hook, "would guard this call, but cannot run here", ""))
+                continue
+            answer = self._run(hook, call, view)
+            if answer.failure or answer.decision == "deny":
+                verb = "failed, so it cannot vouch for this call" if answer.failure else "refused it"
+                return Opinion(Verdict("deny", _said(hook, verb, answer.failure or answer.reason)))
+            if answer.decision == "ask":
+                asks.append(_said(hook, "asks", answer.reason))
+            elif answer.decision == "allow":
+                allows[view.path] = _said(hook, "allows it", answer.reason)
+            notes.append(answer.context)
+            if may_rewrite and answer.input is not None and answer.input != view.input:
+                if len(views) > 1:
+                    reason = _said(hook, "would rewrite one file's part", "change the files one at a time")
+                    return Opinion(Verdict("deny", reason))
+                changed = [
+                    key for key in {**view.input, **answer.input} if view.input.get(key) != answer.input.get(key)
+                ]
+                rewrite = Rewrite(view.tool, answer.input, changed)
+        verdict = Verdict("ask", asks[0]) if asks else None
+        if not verdict and len(allows) == len(views):
+            verdict = Verdict("allow", allows[views[0].path])
+        return Opinion(verdict, rewrite, tuple(dict.fromkeys(filter(None, notes))))
+
+    def answer(self, call: Call) -> Verdict | None:
+        """The answer of the PermissionRequest hooks, if they give one. If one fails, the person is asked."""
+        if "PermissionRequest" not in self._by_event:
+            return None
+        views = self._views(call)
+        allows, in_doubt = {}, False
+        for hook, view in self._matching("PermissionRequest", call, views):
+            answer = self._run(hook, call, view) if hook.run else None
+            if answer and answer.decision == "deny":
+                return Verdict("deny", _said(hook, "refused it", answer.reason))
+            if not answer or answer.failure or answer.decision == "ask" or answer.input not in (None, view.input):
+                in_doubt = True
+            elif answer.decision == "allow":
+                allows[view.path] = _said(hook, "allows it", answer.reason)
+        return Verdict("allow", allows[views[0].path]) if len(allows) == len(views) and not in_doubt else None
+
+    def after(self, call: Call, outcome: object, text: str, failed: bool) -> Sequence[str]:
+        """Run the PostToolUse or PostToolUseFailure hooks, and give their remarks for the model."""
+        event = "PostToolUseFailure" if failed else "PostToolUse"
+        if event not in self._by_event:
+            return ()
+        from toolkind.policy.payloads import response
+
+        remarks = []
+        for hook, view in self._matching(event, call, self._views(call)):
+            if hook.run is None:
+                continue
+            if failed:
+                answer = self._run(hook, call, view, error=text, is_interrupt=False)
+            else:
+                answer = self._run(
+                    hook, call, view, tool_response=response(view, outcome, text, self._workspace.encoding)
+                )
+            remarks += [answer.context, f"A hook objects: {answer.reason}" * (answer.decision == "deny")]
+        remarks += [f"A hook then changed {change.name}." for change in call.effects.changes if self._adopt(change)]
+        return list(dict.fromkeys(filter(None, remarks)))
+
+    def _adopt(self, change: Change) -> bool:
+        """Count what a hook did to a file that was just written, such as formatting it, as the session's own doing."""
+        with suppress(OSError, Failure):
+            now = self._workspace.load(change.path)
+            if now and change.new and not now.is_link and now.data != change.new.data:
+                self._workspace.seen.note(change.path, version(now.data, len(now.data), now.mtime_ns))
+                for listener in self._workspace.listeners:
+                    listener(change._replace(old=change.new, new=now, spans=()))
+                return True
+        return False
+
+    def _views(self, call: Call) -> list[View]:
+        from toolkind.policy.payloads import views
+
+        return views(call, self._workspace.encoding)
+
+    def _matching(self, event: str, call: Call, views: Sequence[View]) -> Iterator[tuple[Hook, View]]:
+        for view in views:
+            for hook in self._by_event[event]:
+                if _matches(hook.matcher, {view.tool, call.tool}) and self._meets_condition(hook, call, view):
+                    yield hook, view
+
+    def _meets_condition(self, hook: Hook, call: Call, view: View) -> bool:
+        if not hook.condition:
+            return True
+        judge = self._judge()
+        names = frozenset({view.tool, *["Edit"] * bool(view.change)})
+        subject = judge.subject(call)._replace(names=names, path=view.path)
+        subjects = [subject]
+        for command in call.effects.commands:
+            if not command.analysis.understood:
+                return True
+            subjects += [subject._replace(program=each, line=command.line) for each in command.analysis.every_program()]
+        return any(map(Rulebook([(list(hook.condition), True)], judge.sources.folders).ruling, subjects))
+
+    def _run(self, hook: Hook, call: Call, view: View, **more: Any) -> HookAnswer:
+        from toolkind.policy.answers import run_hook
+
+        payload = {
+            "session_id": self._session_id,
+            "transcript_path": "",
+            "cwd": call.effects.commands[0].cwd if call.effects.commands else self._workspace.root,
+            "permission_mode": "plan" if self._planning() else _CLAUDE_MODES[self._judge().sources.mode],
+            "hook_event_name": hook.event,
+            "tool_name": view.tool,
+            "tool_input": view.input,
+            "tool_use_id": f"call_{hash(repr((call.tool, call.fields, view.path))) & 0xFFFFFFFFFFFF:012x}",
+        }
+        return run_hook(hook, payload | more, self._workspace)
+
+
+def _matches(matcher: str, names: set[str]) -> bool:
+    if re.fullmatch(r"[\w ,|-]+", matcher):
+        listed = [name.strip() for name in re.split("[|,]", matcher)]
+        return any((ALIASES[name].name if name in ALIASES else name) in names for name in listed)
+    return any(re.search(matcher, name) for name in names)

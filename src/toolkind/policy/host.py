@@ -1,0 +1,49 @@
+"""The rules and hooks that a host gives from Python."""
+
+from collections.abc import Mapping, Sequence
+
+from toolkind.policy.call import HookTable, Permissions
+from toolkind.project.settings.model import Origin, Rule, Settings
+
+_TOOL_LIST = "the session's tool list"
+
+
+def host_settings(
+    permissions: Permissions | None, hooks: HookTable | None, never: Sequence[str], root: str
+) -> list[Settings]:
+    """A mistake in the shape of these is the programmer's, and raises."""
+    if not (permissions or hooks or never):
+        return []
+    from toolkind.project.settings.claude import EVENTS, read_hooks, read_permissions
+
+    _check_keys("permissions", permissions, ("allow", "ask", "deny"))
+    _check_keys("hooks", hooks, EVENTS)
+    rules, handlers, tools = (Settings("claude", source, True) for source in ("permissions=", "hooks=", _TOOL_LIST))
+    read_permissions(permissions or {}, rules, root)
+    read_hooks(hooks or {}, handlers, root)
+    read_permissions({"deny": never}, tools, root)
+    if any(hook.run is None for hook in handlers.hooks):
+        raise ValueError("Each hook must be a callable or a command.")
+    return [rules, handlers, tools]
+
+
+def _check_keys(option: str, given: object, known: Sequence[str]) -> None:
+    if given and not (isinstance(given, Mapping) and set(given) <= set(known)):
+        raise ValueError(f"{option}= must be a mapping with keys among: {', '.join(known)}.")
+
+
+def scope_rules(only: Sequence[str], root: str) -> list[Rule]:
+    """Entries such as `Bash(git diff:*)`, as grants. One that means nothing leaves its tool with no scope at all."""
+    if not only:
+        return []
+    from toolkind.project.settings.claude_rules import parse_rule
+
+    rules = []
+    for entry in only:
+        as_limit = parse_rule(entry, "deny", Origin(_TOOL_LIST), root, lambda _: None)
+        tools = tuple(dict.fromkeys(rule.tools[0] for rule in as_limit))
+        spelled = f"{tools[0]}({entry.partition('(')[2]}" if tools else entry
+        found = parse_rule(spelled, "allow", Origin(_TOOL_LIST), root, lambda _: None)
+        nothing = Rule("allow", tools, entry, Origin(_TOOL_LIST), "argument", ":")
+        rules += [rule._replace(text=entry) for rule in found] or [nothing]
+    return rules

@@ -1,0 +1,145 @@
+"""A call as Claude Code would show it to a hook, whichever tool it came through."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from toolkind.actions.edit_cell import EditCell
+from toolkind.actions.find import FindFiles
+from toolkind.actions.list_tree import ListTree
+from toolkind.actions.read import ReadFile, Text, ViewPicture
+from toolkind.actions.replace import ReplaceText
+from toolkind.actions.search import Search
+from toolkind.actions.search_overflow import SearchAndSave
+from toolkind.actions.services import Delegate, SearchWeb
+from toolkind.actions.skill import LoadSkill
+from toolkind.aliases import ALIASES, claude_names
+from toolkind.backend.base import Change
+from toolkind.policy.call import Call
+from toolkind.text.diff import changed_spans, unified
+from toolkind.workspace.preview import text_of
+
+Fields = dict[str, Any]
+
+_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@\n((?:[-+ \\].*\n)*)", re.MULTILINE)
+
+
+class View(NamedTuple):
+    """One of the calls that Claude would have made to the same effect."""
+
+    tool: str
+    input: Fields
+    path: str | None = None
+    change: Change | None = None
+
+
+def views(call: Call, encoding: str) -> list[View]:
+    """One for each file that is changed, or else one for the call."""
+    changes = call.effects.changes
+    if changes and not isinstance(call.action, EditCell):
+        return [_file_view(call, change, encoding) for change in changes]
+    path = next((place.real for place in call.places if place.access != "enter"), None)
+    tool = claude_name(call)
+    return [View(tool, claude_input(call), path, changes[0] if changes else None)]
+
+
+def claude_name(call: Call) -> str:
+    if call.effects.commands:
+        return "Bash"
+    names = claude_names(call.tool)
+    is_claudes = call.tool in ALIASES or call.tool.startswith("Task")
+    return (
+        call.tool if is_claudes else "Read" if isinstance(call.action, ViewPicture) else min(names, default=call.tool)
+    )
+
+
+def claude_input(call: Call) -> Fields:
+    """For Claude's own tools it holds all that the model sent, with the path made absolute."""
+    mapped = {key: value for key, value in _mapped(call).items() if value is not None}
+    return {**call.fields, **mapped} if call.tool == claude_name(call) or not mapped else mapped
+
+
+def _mapped(call: Call) -> Fields:
+    fields, path = call.fields, call.places[0].real if call.places else None
+    if call.effects.commands:
+        background = any(fields.get(key) for key in ("background", "is_background", "run_in_background"))
+        return {
+            "command": "\n".join(command.line for command in call.effects.commands),
+            "description": fields.get("description"),
+            "run_in_background": background or None,
+            "dangerouslyDisableSandbox": call.effects.commands[0].leaves_sandbox or None,
+        }
+    if call.effects.url:
+        return {"url": call.effects.url, "prompt": fields.get("prompt", "")}
+    match call.action.search if isinstance(call.action, SearchAndSave) else call.action:
+        case ReadFile() | ViewPicture():
+            return {"file_path": path, "offset": fields.get("offset"), "limit": fields.get("limit")}
+        case ReplaceText(_, old, new, everywhere):
+            return {"file_path": path, "old_string": old, "new_string": new, "replace_all": everywhere}
+        case EditCell():
+            return {"notebook_path": path}
+        case Search(pattern=pattern):
+            return {"pattern": pattern, "path": path, "glob": fields.get("glob") or fields.get("include")}
+        case FindFiles(pattern=pattern):
+            return {"pattern": pattern, "path": path}
+        case ListTree():
+            return {"pattern": "*", "path": path}
+        case LoadSkill(name, arguments):
+            return {"skill": name.strip().removeprefix("/"), "args": arguments}
+        case SearchWeb(query):
+            return {"query": query.text}
+        case Delegate(work):
+            agent = work.agent or "general-purpose"
+            return {"prompt": work.prompt, "description": work.description, "subagent_type": agent, "model": work.model}
+    return {"file_path": path} if claude_name(call) in ("Edit", "Write") else {}
+
+
+def _file_view(call: Call, change: Change, encoding: str) -> View:
+    if isinstance(call.action, ReplaceText) and change.old:
+        return View("Edit", claude_input(call), change.path, change)
+    before, after = text_of(change.old, encoding) or "", text_of(change.new, encoding) or ""
+    if change.old is None or claude_names(call.tool) == {"Write"}:
+        content = call.fields.get("content", after)
+        return View("Write", {"file_path": change.path, "content": content}, change.path, change)
+    old, new = _differing(before, after)
+    fields = {"file_path": change.path, "old_string": old, "new_string": new, "replace_all": False}
+    return View("Edit", fields, change.path, change)
+
+
+def _differing(before: str, after: str) -> tuple[str, str]:
+    """The lines from the first change to the last, with as many more as make the old ones unique."""
+    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    spans = changed_spans(old, new)
+    head, tail = (spans[0].start, len(old) - spans[-1].end) if spans else (0, 0)
+    step = 1
+    while (head or tail) and before.count("".join(old[head : len(old) - tail])) != 1:
+        head, tail, step = max(head - step, 0), max(tail - step, 0), step * 2
+    return "".join(old[head : len(old) - tail]), "".join(new[head : len(new) - tail])
+
+
+def response(view: View, outcome: object, text: str, encoding: str) -> Mapping[str, Any]:
+    """Claude's `tool_response`. Where we know no shape for it, it holds the model's text."""
+    if view.change and view.tool in ("Edit", "Write"):
+        before, after = text_of(view.change.old, encoding) or "", text_of(view.change.new, encoding) or ""
+        shared = {"filePath": view.path, "originalFile": before, "structuredPatch": _hunks(before, after)}
+        if view.tool == "Write":
+            return {"type": "update" if view.change.old else "create", "content": view.input["content"], **shared}
+        old, new, everywhere = (view.input[key] for key in ("old_string", "new_string", "replace_all"))
+        return {"oldString": old, "newString": new, "replaceAll": everywhere, **shared}
+    if isinstance(outcome, Text):
+        first, lines, _, total, *_ = outcome.window
+        file = {"content": "\n".join(lines), "startLine": first, "numLines": len(lines), "totalLines": total}
+        return {"type": "text", "file": {"filePath": view.path, **file}}
+    if view.tool == "Bash":
+        return {"stdout": text, "stderr": "", "interrupted": False}
+    return {"result": text}
+
+
+def _hunks(before: str, after: str) -> list[Fields]:
+    keys = ("oldStart", "oldLines", "newStart", "newLines")
+    return [
+        {**{key: int(number or 1) for key, number in zip(keys, numbers, strict=True)}, "lines": body.split("\n")[:-1]}
+        for *numbers, body in _HUNK.findall(unified(before, after))
+    ]

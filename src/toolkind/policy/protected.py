@@ -1,0 +1,70 @@
+"""Files that make some program run code, or that hold the permissions themselves."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from toolkind.policy.folders import Folders
+from toolkind.project.settings.model import Hook
+from toolkind.workspace.workspace import Workspace
+
+PROTECTED = (
+    *(".git", ".gitconfig", ".gitmodules", ".githooks", ".husky", ".pre-commit-config.yaml"),
+    *(".claude", ".codex", ".grok", ".opencode", "opencode.json", "opencode.jsonc", ".mcp.json"),
+    *(".cursorignore", ".cursor/hooks.json", ".cursor/hooks", ".cursor/mcp.json", ".cursor/cli.json"),
+    *(".vscode/settings.json", ".vscode/tasks.json", ".envrc", ".npmrc", ".ssh"),
+    *(".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile"),
+)
+"""At any depth, and with all that is below them."""
+
+_PROSE = r"/\.claude/(?:CLAUDE\.md$|(?:rules|plans)/)"
+_NAMED = re.compile(rf"(?!{_PROSE})/(?:{'|'.join(map(re.escape, PROTECTED))})(?:/|$)", re.IGNORECASE)
+# Tracked files that a checkout must be able to replace are left to the rules.
+_MASKED = (".claude/hooks", ".cursor/hooks.json", ".mcp.json", ".cursorignore", ".git/hooks", ".git/config")
+
+
+class Protected:
+    def __init__(self, workspace: Workspace, folders: Folders, settings: Sequence[str], hooks: Sequence[Hook]) -> None:
+        self._root = workspace.root
+        self._folders = folders
+        self._settings = list(settings)
+        self._commands = [hook.run for hook in hooks if isinstance(hook.run, str)]
+
+    def covers(self, path: str) -> bool:
+        return bool(_NAMED.search(path.removeprefix(self._root))) or path in self._loaded
+
+    @cached_property
+    def _loaded(self) -> frozenset[str]:
+        """The files that settings and hooks really are, wherever they lie and whatever their names."""
+        words = (
+            word for command in self._commands for word in re.findall(r"[^\s;&|<>()=]+", re.sub("[\"']", "", command))
+        )
+        names = [re.sub(r"^\$\{?CLAUDE_PROJECT_DIR\}?", ".", word) for word in words]
+        scripts = [self._folders.absolute(name) for name in names if not name.startswith("/") or self._root in name]
+        scripts = [path for path in scripts if self._folders.type_of(path) == "file" and _is_script(path)]
+        paths = [*self._settings, *scripts]
+        return frozenset(self._folders.resolve(paths) if paths else ())
+
+    def files(self) -> list[str]:
+        paths = [posixpath.join(self._root, name) for name in _MASKED]
+        return sorted({*self._loaded, *self._folders.resolve([path for path in paths if self._folders.type_of(path)])})
+
+
+def _is_script(path: str) -> bool:
+    """Not a log or a configuration file that a hook's command also names."""
+    return posixpath.splitext(path)[1] in (
+        "",
+        ".sh",
+        ".bash",
+        ".zsh",
+        ".py",
+        ".js",
+        ".mjs",
+        ".cjs",
+        ".ts",
+        ".rb",
+        ".pl",
+    )

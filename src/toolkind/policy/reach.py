@@ -1,0 +1,45 @@
+"""Whether something that works through a whole folder would come to a file that a rule restricts."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from toolkind.policy.folders import TooMany
+from toolkind.policy.judgement import cite
+from toolkind.policy.matching import EDIT, READ, Subject
+from toolkind.shell import Use
+
+if TYPE_CHECKING:
+    from toolkind.policy.judge import Judge
+
+
+class Reached(NamedTuple):
+    reason: str
+    is_denied: bool
+
+
+def reached(judge: Judge, folder: str, use: Use, ignoring: Literal["deny"] | None = None) -> Reached | None:
+    """The gravest restriction on what is below a resolved folder."""
+    rules, name = judge.sources.rules, judge.workspace.paths.name
+    names = EDIT if use.access in ("write", "remove") else READ
+    any_rule = rules.restriction(names, lambda rule: rule.decision != ignoring)
+    if any_rule is None:
+        return None
+    found = None
+    try:
+        for path in judge.sources.folders.below(folder, use):
+            rule = rules.ruling(Subject(names, path, incidental=True))
+            if rule and rule.decision not in ("allow", ignoring):
+                found = Reached(f"it would reach {name(path)}, which {cite(rule)} restricts", rule.decision == "deny")
+                if found.is_denied or names is READ:
+                    break
+    except TooMany:
+        return found or Reached(f"{name(folder)} holds too much to be checked against {cite(any_rule)}", False)
+    return found
+
+
+def search_reach(judge: Judge, folder: str) -> str | None:
+    """For the search tools, which leave out denied files by themselves."""
+    is_folder = judge.sources.folders.type_of(folder) == "folder"
+    found = reached(judge, folder, Use(folder, "read", reach="all"), "deny") if is_folder else None
+    return found.reason if found else None

@@ -1,0 +1,142 @@
+"""Claude Code's `settings.json`, and the same shapes given from Python."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, get_args
+
+from toolkind.kinds import bare
+from toolkind.project.jsonc import BadJson
+from toolkind.project.settings.claude_rules import parse_rule
+from toolkind.project.settings.json_file import JsonFile
+from toolkind.project.settings.model import Decision, Hook, Mode, Origin, Rule, Settings
+
+EVENTS = ("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure")
+
+_EVENTS_BY_CASE = {bare(event): event for event in EVENTS}
+_MODES: dict[str, Mode] = {
+    "plan": "read-only",
+    "default": "ask",
+    "manual": "ask",
+    "dontask": "ask",
+    "acceptedits": "workspace",
+    "auto": "workspace",
+    "bypasspermissions": "full-access",
+}
+_OTHER_KEYS = ("defaultmode", "additionaldirectories", "disablebypasspermissionsmode", "disableautomode")
+_STRING = r'"(?:\\.|[^"\\\n])*+"'
+_NO_FILE = JsonFile()
+
+
+def read_claude(text: str, settings: Settings, base: str) -> None:
+    file = JsonFile(text)
+    try:
+        content = {bare(key): value for key, value in file.load().items()}
+    except BadJson as error:
+        _salvage(file, error, settings, base)
+        return
+    permissions = content.get("permissions") or {}
+    if isinstance(permissions, dict):
+        read_permissions(permissions, settings, base, file)
+    else:
+        settings.doubt("`permissions` must be an object.", file.line_of("permissions"))
+    if misplaced := {key: value for key, value in content.items() if key in ("deny", "ask")}:
+        settings.report("`deny` and `ask` belong inside `permissions`. They hold all the same.")
+        read_permissions(misplaced, settings, base, file)
+    read_hooks(content.get("hooks") or {}, settings, base, file)
+    if "disableallhooks" in content:
+        settings.hooks_off = content["disableallhooks"] is True
+
+
+def _salvage(file: JsonFile, error: BadJson, settings: Settings, base: str) -> None:
+    if not re.search(r"(?i)\b(deny|ask|PreToolUse|defaultMode)\b", file.text):
+        settings.report(f"{error} It was left out.", error.line)
+        return
+    settings.doubt(str(error), error.line)
+    for listed in re.findall(rf'"deny"\s*:\s*\[((?:[\s,]|{_STRING})*+)', file.text):
+        for entry in re.findall(_STRING, listed):
+            with suppress(ValueError):
+                read_permissions({"deny": [json.loads(entry)]}, settings, base, file)
+
+
+def read_permissions(permissions: Mapping[str, Any], settings: Settings, base: str, file: JsonFile = _NO_FILE) -> None:
+    for key, value in permissions.items():
+        decision: Decision | None = next((each for each in get_args(Decision) if each == bare(key)), None)
+        if decision:
+            for entry in _listed(value):
+                _read_rule(entry, decision, Origin(settings.source, file.line_of(key, str(entry))), settings, base)
+        elif bare(key) == "defaultmode" and bare(str(value)) in _MODES:
+            settings.modes["defaultMode"] = _MODES[bare(value)]
+            settings.never_asks = bare(value) == "dontask"
+        elif bare(key) == "defaultmode":
+            settings.report(f"{value!r} is no mode, so it has no effect.", file.line_of(key))
+        elif bare(key) == "additionaldirectories" and value:
+            settings.report("additionalDirectories has no effect: only the host adds folders.", file.line_of(key))
+        elif bare(key) not in _OTHER_KEYS:
+            settings.report(f"`permissions.{key}` means nothing. The lists are allow, ask and deny.", file.line_of(key))
+
+
+def _read_rule(entry: object, decision: Decision, origin: Origin, settings: Settings, base: str) -> None:
+    if isinstance(entry, str):
+        settings.rules += parse_rule(entry, decision, origin, base, partial(settings.report, line=origin.line))
+    elif decision == "allow":
+        settings.report("An allow rule that is not a string grants nothing.", origin.line)
+    else:
+        settings.doubt(f"A rule in `{decision}` is not a string.", origin.line)
+
+
+def read_hooks(table: object, settings: Settings, base: str, file: JsonFile = _NO_FILE) -> None:
+    if not isinstance(table, Mapping):
+        settings.report("`hooks` must be an object of events.", file.line_of("hooks"))
+        settings.hooks.append(Hook("PreToolUse", "", None, Origin(settings.source, file.line_of("hooks"))))
+        return
+    for key, groups in table.items():
+        event = _EVENTS_BY_CASE.get(bare(key))
+        if event is None:
+            settings.report(f"{key} hooks are not run. Only these are: {', '.join(EVENTS)}.", file.line_of(key))
+            continue
+        for group in _listed(groups):
+            matcher = str(group.get("matcher") or "") if isinstance(group, Mapping) else ""
+            for handler in _listed(group.get("hooks", group) if isinstance(group, Mapping) else group):
+                named = handler.get("command", "") if isinstance(handler, Mapping) else ""
+                hook = Hook(event, matcher.strip(), None, Origin(settings.source, file.line_of(key, str(named))))
+                settings.hooks.append(_with_handler(_with_matcher(hook, settings, base), handler, settings, base))
+
+
+def _listed(value: object) -> Sequence[Any]:
+    return value if isinstance(value, list | tuple) else [value] if value else []
+
+
+def _with_matcher(hook: Hook, settings: Settings, base: str) -> Hook:
+    """A guard whose matcher is mistaken fires too often rather than never."""
+    if re.fullmatch(r"(Bash|Read|Edit|Write)\([^|]*\)", hook.matcher):
+        settings.report(f"The matcher {hook.matcher} is a rule, and is read as the hook's `if`.", hook.origin.line)
+        return hook._replace(matcher=hook.matcher.partition("(")[0], condition=_condition(hook.matcher, hook, base))
+    try:
+        re.compile(hook.matcher.removeprefix("*"))
+    except (re.error, RecursionError, OverflowError):
+        settings.report(f"The matcher {hook.matcher!r} is no regex, so the hook sees every call.", hook.origin.line)
+        return hook._replace(matcher="")
+    return hook._replace(matcher=hook.matcher.removeprefix("*"))
+
+
+def _condition(text: str, hook: Hook, base: str) -> tuple[Rule, ...]:
+    return tuple(parse_rule(text, "ask", hook.origin, base, lambda _: None))
+
+
+def _with_handler(hook: Hook, handler: object, settings: Settings, base: str) -> Hook:
+    if callable(handler):
+        return hook._replace(run=handler)
+    fields: Mapping[str, Any] = handler if isinstance(handler, Mapping) else {"command": handler}
+    if isinstance(fields.get("if"), str):
+        hook = hook._replace(condition=_condition(fields["if"], hook, base))
+    command, timeout = fields.get("command"), fields.get("timeout")
+    if fields.get("type", "command") != "command" or not isinstance(command, str):
+        outcome = "the calls that it would guard ask" if hook.event == "PreToolUse" else "it is left out"
+        settings.report(f"Only hooks of type `command` can run here, so {outcome}.", hook.origin.line)
+        return hook
+    if isinstance(timeout, int | float) and 0 < timeout < 1e6:
+        hook = hook._replace(timeout=timeout)
+    return hook._replace(run=command)

@@ -1,0 +1,117 @@
+"""One rule in Claude's syntax: `Tool` or `Tool(specifier)`.
+
+A restriction is read as widely as its author can have meant it, and a grant no wider than Claude reads it.
+"""
+
+import posixpath
+import re
+from collections.abc import Callable
+
+from toolkind.aliases import ALIASES, claude_names
+from toolkind.kinds import bare
+from toolkind.project.settings.model import Decision, Origin, Rule
+
+_RULE = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL)
+_SALVAGE = re.compile(r"([\w*.-]+)\s*(?:\((.*?)\)?|[\s\S]*)", re.DOTALL)
+_BY_CASE = {bare(name): alias.name for name, alias in ALIASES.items()}
+_PATH_TOOLS = {"Read": "Read", "Grep": "Read", "Glob": "Read", "Edit": "Edit", "Write": "Edit", "NotebookEdit": "Edit"}
+
+Report = Callable[[str], object]
+
+
+def parse_rule(text: str, decision: Decision, origin: Origin, base: str, report: Report) -> list[Rule]:
+    """`base` is the folder that a path with one leading slash starts from."""
+    text, restricts = text.strip(), decision != "allow"
+    found = _RULE.fullmatch(text)
+    if found is None:
+        found = _SALVAGE.fullmatch(text) if restricts else None
+        reading = found and (f"{found[1]}({found[2]})" if found[2] else found[1])
+        outcome = f"It is read as {reading}." if found else "It can never match."
+        report(f"The rule {text!r} is not of the form Tool or Tool(specifier). {outcome}")
+        if found is None:
+            return []
+    name, specifier = found[1], (found[2] or "").strip()
+    if "*" in name and not restricts and not re.fullmatch(r"mcp__[^*]+__.*", name):
+        report(f"The rule {text} grants nothing: an allow rule must name its tool, or its MCP server.")
+        return []
+    tool = _tool_named(name, restricts, bool(specifier))
+    rule = Rule(decision, (tool,), text, origin)
+    if specifier in ("", "*") and (restricts or found[2] != ""):
+        return [rule._replace(tools=_whole(tool, restricts))]
+    rules = _specified(rule, specifier, base, report)
+    argument = re.fullmatch(r"(\w+):(.+)", specifier)
+    if restricts and argument and argument[1] != "domain" and (tool != "Bash" or argument[2] != "*"):
+        rules.append(rule._replace(syntax="argument", pattern=specifier))
+    if not rules:
+        outcome = "It covers the whole tool." if restricts else "It grants nothing."
+        report(f"The specifier of the rule {text} means nothing for that tool. {outcome}")
+    return rules or [rule] * restricts
+
+
+def _tool_named(name: str, restricts: bool, specified: bool) -> str:
+    if name in ALIASES:
+        return ALIASES[name].name
+    other = min(claude_names(name), default=name) if specified else name
+    return _BY_CASE.get(bare(name), other) if restricts else name
+
+
+def _whole(tool: str, restricts: bool) -> tuple[str, ...]:
+    if re.fullmatch(r"mcp__(?:(?!__).)+", tool):
+        return (tool, f"{tool}__*")
+    return ("Edit",) if tool == "Write" and restricts else (tool,)
+
+
+def _specified(rule: Rule, specifier: str, base: str, report: Report) -> list[Rule]:
+    tool, restricts = rule.tools[0], rule.decision != "allow"
+    if not specifier:
+        return []
+    if tool == "Bash":
+        return [rule._replace(syntax="command", pattern=re.sub(r"\s*:\*$", " *", specifier))]
+    if tool in ("Agent", "Skill"):
+        names = specifier.split(",") if tool == "Agent" else [re.sub(r":\*$", " *", specifier), specifier]
+        return [rule._replace(syntax="name", pattern=name.strip()) for name in dict.fromkeys(names)]
+    if tool == "WebFetch" and (restricts or specifier.startswith("domain:")):
+        host = re.sub(r"^(domain:)?\s*(\w+://)?|(:\d+)?(/.*)?$", "", specifier)
+        if not restricts and host != specifier.removeprefix("domain:").strip():
+            return []
+        return [rule._replace(syntax="domain", pattern=host)]
+    if tool not in _PATH_TOOLS:
+        return []
+    if not restricts and tool != _PATH_TOOLS[tool]:
+        report(f"The rule {rule.text} grants nothing, as in Claude Code. Write {_PATH_TOOLS[tool]}({specifier}).")
+        return [rule._replace(tools=())]
+    tools = ("Read", "Edit") if restricts and tool == "Read" else (_PATH_TOOLS[tool],)
+    return _path_rules(rule._replace(tools=tools, syntax="gitignore"), specifier, base, report)
+
+
+def _path_rules(rule: Rule, path: str, base: str, report: Report) -> list[Rule]:
+    restricts = rule.decision != "allow"
+    if path.startswith("!"):
+        report(f"The rule {rule.text} makes no exception: `!` is part of the name here.")
+    if re.search(r"\{.*,.*\}", path):
+        report(f"Braces give no alternatives in the rule {rule.text}. Write one rule for each.")
+        braces = re.fullmatch(r"([^{]*)\{([^{}]*)\}([^{]*)", path)
+        if braces and restricts:
+            paths = [braces[1] + choice + braces[3] for choice in braces[2].split(",")]
+            return [each for path in paths for each in _path_rules(rule, path, base, report)]
+    if path.startswith("//"):
+        return [_anchored(rule, "/", path)]
+    if path == "~" or path.startswith("~/"):
+        return [_anchored(rule, "~", path[1:])]
+    if path.startswith("/"):
+        is_absolute = path.startswith((f"{base}/", "/home/", "/Users/", "/root/", "/etc/"))
+        if is_absolute:
+            report(f"The rule {rule.text} is likely a mistake: one slash starts at {base}. An absolute path needs two.")
+        return [_anchored(rule, base, path), *[_anchored(rule, "/", path)] * (is_absolute and restricts)]
+    path = path.removeprefix("./")
+    stem = path.removesuffix("/**") if restricts else path
+    if "/" in stem.rstrip("/") or stem in ("", ".", ".."):
+        return [_anchored(rule, "", path)]
+    return [rule._replace(pattern=f"**/{path}")]
+
+
+def _anchored(rule: Rule, anchor: str, path: str) -> Rule:
+    tidy = posixpath.normpath(path.lstrip("/") or ".")
+    while tidy.partition("/")[0] == "..":
+        anchor, tidy = posixpath.join(anchor, ".."), tidy[3:] or "."
+    return rule._replace(anchor=anchor, pattern="/**" if tidy == "." else f"/{tidy}{'/' * path.endswith('/')}")

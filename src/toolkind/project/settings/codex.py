@@ -1,0 +1,95 @@
+"""Codex's `config.toml` and `.rules` files. Rules are Starlark, which is read and never run."""
+
+import ast
+import re
+import shlex
+import tomllib
+import warnings
+from typing import Any
+
+from toolkind.project.settings.model import Decision, Mode, Origin, Rule, Settings
+
+_SANDBOXES: dict[str, Mode] = {
+    "read-only": "read-only",
+    "workspace-write": "workspace",
+    "danger-full-access": "full-access",
+}
+_APPROVALS: dict[str, Mode | None] = {"untrusted": "ask", "on-request": None, "on-failure": None, "never": None}
+_DECISIONS: dict[str, Decision] = {"allow": "allow", "prompt": "ask", "forbidden": "deny"}
+_RESTRICTS = re.compile("decision|forbidden|prompt")
+
+
+def read_codex_config(text: str, settings: Settings) -> None:
+    try:
+        content = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        settings.report(f"This is not valid TOML: {error}.")
+        content = dict(re.findall(r"""(?m)^\s*(sandbox_mode|approval_policy)\s*=\s*["']?([\w-]*)""", text))
+        content = {key: value for key, value in content.items() if value not in ("danger-full-access", "never")}
+    profiles = content.get("profiles")
+    profile = profiles.get(str(content.get("profile"))) if isinstance(profiles, dict) else None
+    content |= profile if isinstance(profile, dict) else {}
+    for key, choices in (("sandbox_mode", _SANDBOXES), ("approval_policy", _APPROVALS)):
+        value = content.get(key)
+        if value is None or (isinstance(value, dict) and "granular" in value):
+            continue
+        word = str(value).strip().lower().replace("_", "-")
+        if word not in choices:
+            line = text.count("\n", 0, text.find(key)) + 1
+            settings.report(f"{key} cannot be {value!r}, so the mode is at most `ask`.", line)
+        settings.modes[key] = choices.get(word, "ask")
+        if key == "approval_policy" and settings.trusted:
+            settings.never_asks = word == "never"
+
+
+def read_codex_rules(text: str, settings: Settings) -> None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            statements = ast.parse(text).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        _not_understood("This file", text, getattr(error, "lineno", None), settings)
+        return
+    for statement in statements:
+        try:
+            _read_rule(_arguments(statement), Origin(settings.source, statement.lineno), settings)
+        except (ValueError, TypeError, RecursionError):
+            _not_understood("This statement", ast.get_source_segment(text, statement) or "", statement.lineno, settings)
+
+
+def _not_understood(what: str, text: str, line: int | None, settings: Settings) -> None:
+    message = f"{what} was not understood: only prefix_rule(...) with literal arguments is read."
+    if _RESTRICTS.search(re.sub(r"""decision\s*=\s*["']allow["']""", "", text)):
+        settings.doubt(message, line, ("Bash",))
+    else:
+        settings.report(message, line)
+
+
+def _arguments(statement: ast.stmt) -> dict[str, Any]:
+    match statement:
+        case ast.Expr(ast.Call(ast.Name("prefix_rule"), positional, keywords)):
+            named = [*zip(("pattern", "decision"), positional, strict=False), *((k.arg, k.value) for k in keywords)]
+            return {str(name): ast.literal_eval(value) for name, value in named}
+    raise ValueError
+
+
+def _read_rule(arguments: dict[str, Any], origin: Origin, settings: Settings) -> None:
+    pattern = arguments.get("pattern")
+    if not isinstance(pattern, list) or not pattern:
+        raise ValueError
+    words = tuple((word,) if isinstance(word, str) else tuple(map(str, word)) for word in pattern)
+    word = str(arguments.get("decision", "allow"))
+    if word not in _DECISIONS:
+        settings.report(f"{word!r} is not allow, prompt or forbidden. It is read as forbidden.", origin.line)
+    decision, remark = _DECISIONS.get(word, "deny"), str(arguments.get("justification", ""))
+    rule = Rule(decision, ("Bash",), f"prefix_rule({pattern!r})", origin, "words", words=words, remark=remark)
+    examples = [(example, key == "match") for key in ("match", "not_match") for example in arguments.get(key, ())]
+    for example, expected in examples:
+        if begins_with(shlex.split(example) if isinstance(example, str) else list(example), words) != expected:
+            settings.report(f"The example {example!r} contradicts {rule.text}, which so grants nothing.", origin.line)
+            if decision == "allow":
+                return
+    settings.rules.append(rule)
+
+
+def begins_with(command: list[str] | tuple[str, ...], words: tuple[tuple[str, ...], ...]) -> bool:
+    return len(command) >= len(words) and all(word in choices for word, choices in zip(command, words, strict=False))

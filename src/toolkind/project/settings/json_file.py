@@ -1,0 +1,38 @@
+"""A settings file in JSON, and where its strings stand."""
+
+import json
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from toolkind.project.jsonc import parse_object
+
+
+class JsonFile(NamedTuple):
+    text: str = ""
+
+    def load(self) -> dict[str, Any]:
+        """Raises `BadJson`. Most files are strict JSON, which is read hundreds of times faster."""
+        with suppress(ValueError, RecursionError):
+            if isinstance(value := json.loads(self.text, object_pairs_hook=_keeping_twins), dict):
+                return value
+        return parse_object(self.text)
+
+    def line_of(self, *strings: str) -> int | None:
+        """The line of the last of these keys and values, each sought after the one before."""
+        position = 0
+        for string in strings:
+            position = max(self.text.find(json.dumps(string, ensure_ascii=False), position), position)
+        return self.text.count("\n", 0, position) + 1 if self.text else None
+
+
+def _keeping_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A key that was pasted in twice must not drop the first one's restrictions."""
+    merged: dict[str, Any] = {}
+    for key, value in pairs:
+        earlier = merged.get(key)
+        if isinstance(earlier, list) and isinstance(value, list):
+            value = earlier + value
+        elif isinstance(earlier, dict) and isinstance(value, dict):
+            value = _keeping_twins([*earlier.items(), *value.items()])
+        merged[key] = value
+    return merged

@@ -1,0 +1,86 @@
+"""What any program's settings come to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from toolkind.errors import Problem
+
+Mode = Literal["read-only", "ask", "workspace", "full-access"]
+"""From the strictest to the loosest."""
+
+Decision = Literal["allow", "ask", "deny"]
+
+Syntax = Literal["gitignore", "command", "domain", "name", "argument", "wildcard", "words"]
+"""How a pattern is read. `wildcard` is OpenCode's, `words` is Codex's, and the others are Claude's."""
+
+OUTSIDE = "external_directory"
+"""The name under which a command's use of a path outside the workspace is judged."""
+
+
+class Origin(NamedTuple):
+    source: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.source}:{self.line}" if self.line else self.source
+
+    def problem(self, message: str) -> Problem:
+        return Problem(self.source, message, self.line)
+
+
+class Rule(NamedTuple):
+    decision: Decision
+    tools: tuple[str, ...]
+    """Globs on Claude's tool names. `Read` stands for every read of a file, and `Edit` for every change to one."""
+    text: str
+    """As the user wrote it."""
+    origin: Origin
+    syntax: Syntax | None = None
+    """None if the rule covers every call of its tools."""
+    pattern: str = ""
+    anchor: str = ""
+    """The folder that a path pattern starts from, or `~`. Empty for the workspace."""
+    words: tuple[tuple[str, ...], ...] = ()
+    """The choices for each of a command's first words."""
+    remark: str = ""
+    """The user's reason, for the model."""
+
+
+class Hook(NamedTuple):
+    event: str
+    matcher: str
+    run: str | Callable[[dict[str, Any]], object] | None
+    """A shell command, a Python callable, or None for a handler that cannot be run here."""
+    origin: Origin
+    timeout: float = 600
+    condition: tuple[Rule, ...] = ()
+    """If there are any, the call must match one."""
+
+
+class Settings:
+    """One file's worth."""
+
+    def __init__(self, program: str, source: str, trusted: bool) -> None:
+        self.program = program
+        self.source = source
+        self.trusted = trusted
+        """Whether its grants, hooks and looser modes count."""
+        self.rules: list[Rule] = []
+        self.hooks: list[Hook] = []
+        self.modes: dict[str, Mode | None] = {}
+        """By the key that sets them, since another file of the program may override that key."""
+        self.never_asks: bool | None = None
+        self.hooks_off: bool | None = None
+        self.problems: list[Problem] = []
+
+    def report(self, message: str, line: int | None = None) -> None:
+        self.problems.append(Problem(self.source, message, line))
+
+    def doubt(self, message: str, line: int | None = None, tools: tuple[str, ...] = ("*",)) -> None:
+        """Something that may have been a restriction cannot be read, so whatever it may have covered asks."""
+        self.report(
+            f"{message} Until it is mended, {'every call' if '*' in tools else 'what it may cover'} asks.", line
+        )
+        self.rules.append(Rule("ask", tools, "(unreadable)", Origin(self.source, line), remark=message))

@@ -1,0 +1,83 @@
+"""`permission` in `opencode.json`, where the last rule that matches wins."""
+
+import json
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Any
+
+from toolkind.project.jsonc import BadJson
+from toolkind.project.settings.json_file import JsonFile
+from toolkind.project.settings.model import Decision, Origin, Rule, Settings
+
+_TOOLS = {
+    "read": "Read",
+    "edit": "Edit",
+    "glob": "Glob",
+    "list": "Glob",
+    "grep": "Grep",
+    "bash": "Bash",
+    "task": "Agent",
+    "skill": "Skill",
+    "lsp": "LSP",
+    "question": "AskUserQuestion",
+    "webfetch": "WebFetch",
+    "websearch": "WebSearch",
+    "todowrite": "TodoWrite",
+}
+_EDITING = ("write", "patch", "multiedit", "apply_patch")
+_DECISIONS: dict[str, Decision] = {"allow": "allow", "ask": "ask", "deny": "deny"}
+
+
+def read_opencode(text: str, settings: Settings, base: str) -> None:
+    file = JsonFile(text)
+    try:
+        content = file.load()
+    except BadJson as error:
+        note = settings.doubt if re.search(r'(?i)permission|"tools"', file.text) else settings.report
+        note(str(error), error.line)
+        return
+    if isinstance(tools := content.get("tools"), dict):
+        old = {"edit" if key in _EDITING else key: "allow" if on is True else "deny" for key, on in tools.items()}
+        _read_table(old, "tools", file, settings, base)
+    permission = content.get("permission") or {}
+    _read_table(permission if isinstance(permission, dict) else {"*": permission}, "permission", file, settings, base)
+    settings.rules = merged(settings.rules)
+    if content.get("permissions"):
+        note = settings.doubt if re.search("deny|ask", json.dumps(content["permissions"])) else settings.report
+        note("`permissions` is not read. Write the rules under `permission`.", file.line_of("permissions"))
+    for at, rule in enumerate(settings.rules):
+        if later := next((other for other in settings.rules[at + 1 :] if _cancels(other, rule)), None):
+            message = f"The rule {rule.text} can never decide: the last match wins, and {later.text} follows it."
+            settings.report(message, rule.origin.line)
+
+
+def _read_table(table: dict[str, Any], section: str, file: JsonFile, settings: Settings, base: str) -> None:
+    for key, value in table.items():
+        for pattern, word in value.items() if isinstance(value, dict) else [("*", value)]:
+            keys = (key, pattern) if isinstance(value, dict) else (key,)
+            origin = Origin(settings.source, file.line_of(section, *keys))
+            decision = _DECISIONS.get(str(word).strip().lower())
+            if decision is None:
+                settings.report(f"{word!r} is not allow, ask or deny. It is read as deny.", origin.line)
+            rule = Rule(decision or "deny", _tools_of(key), ": ".join(map(json.dumps, keys)), origin, anchor=base)
+            settings.rules.append(rule if pattern == "*" else rule._replace(syntax="wildcard", pattern=pattern))
+
+
+def _tools_of(key: str) -> tuple[str, ...]:
+    if key == "*":
+        return (key,)
+    known = [tool for name, tool in _TOOLS.items() if fnmatchcase(name, key.lower())]
+    return (key, *known, *["Edit"] * (key in _EDITING))
+
+
+def _cancels(later: Rule, rule: Rule) -> bool:
+    return later.syntax is None and later.decision != rule.decision and later.tools in (("*",), rule.tools)
+
+
+def merged(rules: Iterable[Rule]) -> list[Rule]:
+    """The rules of several files as OpenCode merges them: a key that comes again keeps its place."""
+    tables: dict[tuple[str, ...], dict[str, Rule]] = {}
+    for rule in rules:
+        tables.setdefault(rule.tools, {})[rule.pattern] = rule
+    return [rule for table in tables.values() for rule in table.values()]
