@@ -4,27 +4,57 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from toolkind.actions.base import Media as Media
+    from toolkind.actions.services import Assignment as Assignment
+    from toolkind.actions.services import Choice as Choice
+    from toolkind.actions.services import Hit as Hit
+    from toolkind.actions.services import Option as Option
+    from toolkind.actions.services import Query as Query
+    from toolkind.actions.services import Question as Question
+    from toolkind.actions.services import Services as Services
+    from toolkind.actions.todos import Todo as Todo
+    from toolkind.actions.web.options import Web as Web
     from toolkind.approval import Answer as Answer
     from toolkind.approval import Pending as Pending
     from toolkind.errors import BackendLost as BackendLost
     from toolkind.errors import Failure as Failure
+    from toolkind.errors import Problem as Problem
     from toolkind.kinds import Namespace as Namespace
     from toolkind.kinds import ToolKind as ToolKind
+    from toolkind.project.agents import Agent as Agent
     from toolkind.session import Session as Session
+    from toolkind.terminal import ask_in_terminal as ask_in_terminal
+    from toolkind.tools.host import host_tool as host_tool
+    from toolkind.tools.overrides import Override as Override
     from toolkind.tools.result import Result as Result
 
 __version__ = "0.1.0"
 
 # Loaded on first use, so that the apply_patch command starts without pydantic.
 _HOMES = {
+    "Agent": "project.agents",
     "Answer": "approval",
+    "Assignment": "actions.services",
     "BackendLost": "errors",
+    "Choice": "actions.services",
     "Failure": "errors",
+    "Hit": "actions.services",
+    "Media": "actions.base",
     "Namespace": "kinds",
+    "Option": "actions.services",
+    "Override": "tools.overrides",
     "Pending": "approval",
+    "Problem": "errors",
+    "Query": "actions.services",
+    "Question": "actions.services",
     "Result": "tools.result",
+    "Services": "actions.services",
     "Session": "session",
+    "Todo": "actions.todos",
     "ToolKind": "kinds",
+    "Web": "actions.web.options",
+    "ask_in_terminal": "terminal",
+    "host_tool": "tools.host",
 }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
 from typing import NamedTuple
@@ -47,7 +48,13 @@ class Pending:
     """Nothing has been written yet. A call that could only fail is a `deny`, and running it gives its error."""
 
     def __init__(
-        self, tool: str, verdict: Verdict, call: Call | None, encoding: str, run: Callable[[str, bool], Result]
+        self,
+        tool: str,
+        verdict: Verdict,
+        call: Call | None,
+        encoding: str,
+        run: Callable[[str, bool], Result],
+        consult: Callable[[Pending], Pending | None] = lambda _: None,
     ) -> None:
         self.tool = tool
         self.decision: Decision = verdict.decision
@@ -58,6 +65,7 @@ class Pending:
         self._call = call
         self._encoding = encoding
         self._run = run
+        self._consult = consult
 
     def __repr__(self) -> str:
         return f"<Pending {self.tool}: {self.decision} ({self.reason})>"
@@ -84,9 +92,20 @@ class Pending:
     def token(self) -> str:
         return token_of(self._call) if self._call else ""
 
+    def consult(self) -> Pending | None:
+        """Put an `ask` to the PermissionRequest hooks and to `approve`. Gives the call as they decided, if they did."""
+        return self._consult(self) if self.decision == "ask" else None
+
     def run(self, approved: str | None = None) -> Result:
         """Run the effects that were shown, and no others. `approved` is the token of what a person agreed to."""
         return self._run(self.token if approved is None else approved, approved is not None)
 
     async def arun(self, approved: str | None = None) -> Result:
         return await in_thread(lambda: self.run(approved))
+
+
+@dataclass
+class Unanswered(Result):
+    """The refusal of a call that asks when there is nobody to ask. A host that can ask later starts from `pending`."""
+
+    pending: Pending = field(kw_only=True)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from toolkind.actions.base import Action, Plan
 from toolkind.actions.context import Context
-from toolkind.approval import Answer, Approver, Pending, token_of
+from toolkind.approval import Answer, Approver, Pending, Unanswered, token_of
 from toolkind.backend.base import Conflict
 from toolkind.concurrency import check_cancelled, settle
 from toolkind.errors import ErrorCode, Failure
@@ -17,14 +17,15 @@ from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call, Opinion, Rewrite, Verdict
 from toolkind.policy.policy import Policy
 from toolkind.project.project import Instruction
+from toolkind.providers.turns import wait_turn
 from toolkind.text.encoding import displayable
 from toolkind.tools.envelope import envelope
 from toolkind.tools.result import Result
+from toolkind.tools.spellings import meaning
 from toolkind.tools.tool import AnyTool, Reply, Tool
 from toolkind.tools.toolbox import Toolbox
 from toolkind.workspace.paths import Place, Target
 
-_MAX_REWRITES = 3
 _MAX_ATTEMPTS = 50
 
 
@@ -78,11 +79,10 @@ class Pipeline:
             self._understand(request, name, arguments)
             return self._pending(request, self._preview(request))
         except (Failure, OSError) as error:
-            result = self._failed(request, error)
-            verdict = Verdict("deny", result.text.removeprefix("Error: "))
-            return Pending(request.name, verdict, None, self._workspace.encoding, lambda *_: result)
+            return self._refused(request, error)
 
     def _understand(self, request: _Request, name: str | AnyTool, arguments: object) -> None:
+        self._workspace.check_open()
         tool = name if isinstance(name, Tool) else self._toolbox.find(name, arguments)
         self._decode(request, tool, arguments)
         if request.name not in (tool.name, tool.shown_name):
@@ -100,29 +100,31 @@ class Pipeline:
         request.targets = request.action.targets()
 
     def _consult_hooks(self, request: _Request) -> None:
-        """Hooks run with no lock held. What they rewrite is judged again from the start."""
-        for _ in range(_MAX_REWRITES + 1):
+        """Hooks run with no lock held. What they rewrite is judged again from the start, but not rewritten again."""
+        for may_rewrite in (True, False):
             prepared = self._preview(request)
             if prepared.verdict.decision == "deny":
                 return
-            opinion = self._policy.hooks.before(prepared.call)
-            request.opinion = opinion
-            if opinion.rewrite is None or not self._rewrite(request, opinion.rewrite):
+            request.opinion = self._policy.hooks.before(prepared.call, may_rewrite)
+            if request.opinion.rewrite is None:
                 return
+            self._rewrite(request, request.opinion.rewrite)
             request.opinion = Opinion()
-        raise Failure("denied", "The hooks kept rewriting this call.")
 
-    def _rewrite(self, request: _Request, rewrite: Rewrite) -> bool:
-        """Put a hook's input in the place of the model's, and say whether that changed anything."""
+    def _rewrite(self, request: _Request, rewrite: Rewrite) -> None:
+        """Put a hook's input in the place of the model's. What the hook was not shown stays as it was."""
         assert request.tool is not None
-        before = request.action
-        try:
+        own = {meaning(key): key for key in request.fields}
+        changed = {own.get(meaning(key)): rewrite.fields.get(key) for key in rewrite.changed}
+        if request.tool.name == rewrite.tool:
             self._decode(request, request.tool, rewrite.fields)
-        except Failure:  # a patch, say, was shown to the hook as an Edit
+        elif None not in changed:
+            self._decode(request, request.tool, request.fields | changed)
+        else:  # a patch, say, was shown to the hook as an Edit
             self._decode(request, self._toolbox.find(rewrite.tool, rewrite.fields), rewrite.fields)
-        return request.action != before
 
     def _guard(self, request: _Request) -> list[Place]:
+        self._workspace.check_open()
         places = self._workspace.paths.locate(request.targets)
         self._policy.guard(places)
         return places
@@ -139,8 +141,13 @@ class Pipeline:
             return self._prepare(request, self._guard(request))
 
     def _pending(self, request: _Request, prepared: _Prepared) -> Pending:
-        run = partial(self._run, request)
-        return Pending(request.name, prepared.verdict, prepared.call, self._workspace.encoding, run)
+        run, consult = partial(self._run, request), partial(self._consult, request, prepared.call)
+        return Pending(request.name, prepared.verdict, prepared.call, self._workspace.encoding, run, consult)
+
+    def _refused(self, request: _Request, error: Failure | OSError) -> Pending:
+        result = self._failed(request, error)
+        verdict = Verdict("deny", result.text.removeprefix("Error: "))
+        return Pending(request.name, verdict, None, self._workspace.encoding, lambda *_: result)
 
     def _run(self, request: _Request, token: str | None, approved: bool) -> Result:
         """Run the call. With a token, only if it still has the effects that gave the token."""
@@ -149,9 +156,11 @@ class Pipeline:
                 prepared = self._commit(request, token, approved)
                 if approved or prepared.verdict.decision == "allow":
                     return self._finish(request, prepared)
-            return self._run(request, self._ask(request, prepared), True)
         except (Failure, OSError) as error:
             return self._failed(request, error)
+        pending = self._pending(request, prepared)
+        answered = pending.consult()
+        return answered.run() if answered else self._unanswered(request, pending)
 
     def _commit(self, request: _Request, token: str | None, approved: bool) -> _Prepared:
         """Prepare and, if nobody need be asked, write, all under one lock."""
@@ -174,27 +183,37 @@ class Pipeline:
                     name = conflict.args[0]
         raise Failure("stale", f"{name}: another program keeps changing this file.", "Try again later.")
 
-    def _ask(self, request: _Request, prepared: _Prepared) -> str:
-        """Get a yes, with no lock held, and give the token of what it was given to."""
-        pending = self._pending(request, prepared)
-        verdict = self._policy.hooks.answer(prepared.call)
+    def _consult(self, request: _Request, call: Call, pending: Pending) -> Pending | None:
+        try:
+            if not self._ask(call, pending):
+                return None
+        except Failure as refusal:
+            return self._refused(request, refusal)
+        verdict = Verdict("allow", "It was approved.")
+        return Pending(request.name, verdict, call, self._workspace.encoding, lambda *_: pending.run(pending.token))
+
+    def _ask(self, call: Call, pending: Pending) -> bool:
+        """Get a yes, with no lock held. A no is raised, and False means that there is nobody to ask."""
+        wait_turn()
+        verdict = self._policy.hooks.answer(call)
         if verdict is not None and verdict.decision == "deny":
             raise Failure("denied", f"This call is denied: {verdict.reason}")
         if verdict is not None and verdict.decision == "allow":
-            return pending.token
+            return True
         if self._approve is None:
-            raise Failure(
-                "not_approved",
-                f"This call needs approval, and there is nobody to ask: {pending.reason}",
-                "The host can allow it with an approve= callback, an allow rule or another mode.",
-            )
+            return False
         given = settle(self._approve(pending))
         answer = given if isinstance(given, Answer) else Answer(given is True)
         if not answer.allow:
             raise Failure("not_approved", f"The user refused this call. {answer.message}".strip())
         if answer.remember:
-            self._policy.grant(prepared.call)
-        return pending.token
+            self._policy.grant(call)
+        return True
+
+    def _unanswered(self, request: _Request, pending: Pending) -> Unanswered:
+        problem = f"This call needs approval, and there is nobody to ask: {pending.reason}"
+        advice = "The host can allow it with an approve= callback, an allow rule or another mode."
+        return Unanswered(**vars(self._failed(request, Failure("not_approved", problem, advice))), pending=pending)
 
     def _finish(self, request: _Request, prepared: _Prepared) -> Result:
         assert request.tool is not None
@@ -212,7 +231,8 @@ class Pipeline:
 
         remarks = self._policy.hooks.after(call, outcome, result.text, result.is_error)
         additions = [*plan.notes, *request.opinion.notes, *remarks]
-        if not result.is_error:
+        if call.effects.shown and not result.is_error:
+            wait_turn()
             rules = [rule for place in call.effects.shown for rule in self._context.project.on_read(place)]
             additions += [self._wrap_rules(rules)] if rules else []
         if additions:

@@ -4,9 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from toolkind.actions.context import Context
+from toolkind.actions.plan_mode import PlanMode
+from toolkind.actions.services import Services
+from toolkind.actions.todos import Todo, TodoList
+from toolkind.actions.web.cache import PageCache
+from toolkind.actions.web.options import Web, has_web_extra
+from toolkind.aliases import ALIASES
 from toolkind.approval import Approver, Pending
 from toolkind.backend.base import Backend, Conflict
 from toolkind.backend.local import LocalBackend
@@ -15,15 +21,22 @@ from toolkind.errors import Failure, Problem
 from toolkind.kinds import Namespace, ToolKind
 from toolkind.namespaces import alternatives_for, foreign_tools, namespace_for, surface
 from toolkind.pipeline import Pipeline
-from toolkind.policy.call import Mode
+from toolkind.policy.call import HookTable, Mode, Permissions
 from toolkind.policy.policy import Policy
 from toolkind.project.project import Project
+from toolkind.providers.exchange import Exchange
+from toolkind.tools.overrides import Override, customised
 from toolkind.tools.result import Result
 from toolkind.tools.selection import Selection
 from toolkind.tools.tool import AnyTool, Need
 from toolkind.tools.toolbox import Definition, Toolbox
 from toolkind.workspace.anchors import AnchorMemory
 from toolkind.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from toolkind.policy.explain import Explanation as PolicyExplanation
+    from toolkind.project.agents import Agent
+    from toolkind.project.explain import Explanation as FilesExplanation
 
 STATE_VERSION = 1
 
@@ -42,9 +55,15 @@ class Session:
         approve: Approver | None = None,
         mode: Mode | None = None,
         trust_project: bool = False,
+        permissions: Permissions | None = None,
+        hooks: HookTable | None = None,
         tools: Iterable[str] | None = None,
         disallowed_tools: Iterable[str] = (),
+        agent: str | Agent | None = None,
         extra_tools: Sequence[AnyTool] = (),
+        overrides: Mapping[str, Override] | None = None,
+        services: Services | None = None,
+        web: Web | None = None,
         backend: Backend | None = None,
         state: Mapping[str, Any] | None = None,
         home: PathLike | None = None,
@@ -52,11 +71,12 @@ class Session:
         encoding: str = "utf-8",
     ) -> None:
         state = _checked(state)
-        self._closed = False
+        if isinstance(extra_roots, str):
+            raise TypeError("Give extra_roots as a list, not as one string.")
         self._approve = approve
         self._extra_tools = extra_tools
-        self._selection = Selection(tools, disallowed_tools)
-        self._workspace = Workspace(
+        self._overrides = overrides or {}
+        self._workspace = workspace = Workspace(
             backend or LocalBackend(),
             os.fspath(root),
             extra_roots=[os.fspath(path) for path in extra_roots],
@@ -64,20 +84,38 @@ class Session:
             encoding=encoding,
             state=state,
         )
-        self._project = Project(self._workspace, state.get("project"))
-        self._policy = Policy(
-            self._workspace,
+        self._project = project = Project(workspace, state.get("project"))
+        self._agent = agent = project.agent(agent) if isinstance(agent, str) else agent
+        self._selection = Selection(
+            [tools, agent.tools if agent else None], disallowed_tools, agent.disallowed_tools if agent else ()
+        )
+        plan_mode = PlanMode(workspace, state.get("plan_mode"))
+        self._policy = policy = Policy(
+            workspace,
             mode=mode,
             trust_project=trust_project,
-            ignored=self._project.ignored,
+            permissions=permissions,
+            hooks=hooks,
+            ignored=project.ignored,
+            planning=plan_mode.is_on,
+            plan_path=plan_mode.path,
             only=self._selection.only,
             never=self._selection.never,
             state=state.get("policy"),
         )
-        self._project.readable = self._policy.readable
-        anchors = AnchorMemory(encoding, state.get("anchors"))
-        self._workspace.listeners.append(anchors.follow)
-        self._context = Context(self._workspace, self._policy.visibility, self._project, anchors)
+        project.readable = policy.readable
+        self._context = Context(
+            workspace=workspace,
+            visibility=policy.visibility,
+            project=project,
+            anchors=AnchorMemory(encoding, state.get("anchors")),
+            todos=TodoList(state.get("todos")),
+            plan_mode=plan_mode,
+            services=services or Services(),
+            web=web or Web(),
+            pages=PageCache(),
+        )
+        workspace.listeners.append(self._context.anchors.follow)
         self.switch(namespace or (None if model else state.get("namespace", Namespace.CLAUDE)), model=model)
 
     @property
@@ -88,6 +126,29 @@ class Session:
     def namespace(self) -> Namespace:
         return self._toolbox.namespace
 
+    @property
+    def mode(self) -> Mode:
+        return self._policy.mode
+
+    @property
+    def todos(self) -> tuple[Todo, ...]:
+        """The model's to-do list, whichever tool wrote it."""
+        return self._context.todos.items
+
+    @property
+    def planning(self) -> bool:
+        """Whether plan mode is on. The host may set this too, which asks nobody."""
+        return self._context.plan_mode.on
+
+    @planning.setter
+    def planning(self, on: bool) -> None:
+        self._context.plan_mode.on = on
+
+    @property
+    def plan_path(self) -> str:
+        """The one file that the model should write in plan mode."""
+        return self._context.plan_mode.path()
+
     def switch(self, namespace: Namespace | str | None = None, *, model: str | None = None) -> None:
         """Offer another namespace's tools. What was read, the journal, tasks and to-dos all stay."""
         if namespace is None and model is None:
@@ -96,37 +157,46 @@ class Session:
         tools, wrap_rules = surface(chosen)
         self._toolbox = Toolbox(
             chosen,
-            [*tools, *self._extra_tools],
+            customised(tools, self._extra_tools, self._overrides, lambda: foreign_tools(chosen)),
             self._selection,
             requested=alternatives_for(model),
             has=self._has,
             foreign=lambda: foreign_tools(chosen),
         )
         self._pipeline = Pipeline(self._toolbox, self._context, self._policy, self._approve, wrap_rules)
+        self._exchange = Exchange(self._toolbox, self.call, local=isinstance(self._workspace.backend, LocalBackend))
 
     def definitions(self) -> list[Definition]:
         """The offered tools in no provider's shape, each with its kind and schema."""
         return self._toolbox.definitions()
 
-    def tools(self) -> list[dict[str, Any]]:
-        return [{"name": d.name, "description": d.description, "inputSchema": d.schema} for d in self.definitions()]
+    def tools(self, provider: str | None = None, *, strict: bool = False, builtin: bool = False) -> list[Any]:
+        """The tool list for a provider's SDK, or in MCP's shape. `builtin` prefers the tools that the API defines."""
+        return self._exchange.tools(provider, strict=strict, builtin=builtin)
 
     def instructions(self) -> str:
         """The project's text for the system prompt."""
         offers_skills = any(tool.kind is ToolKind.SKILL for tool in self._toolbox.offered)
         names = self._toolbox.names()
-        return self._project.instructions(names["skill"] if offers_skills else None, names["read"])
+        return self._project.instructions(names["skill"] if offers_skills else None, names["read"], self._agent)
+
+    def respond(self, reply: object, provider: str) -> list[Any]:
+        """Run each tool call in a model's reply, and give what to append after that reply. Empty if it made none."""
+        return self._exchange.respond(reply, provider)
+
+    async def arespond(self, reply: object, provider: str) -> list[Any]:
+        return await in_thread(lambda: self.respond(reply, provider))
 
     def call(self, tool: str | AnyTool, arguments: object = None) -> Result:
         """Run one tool call. The arguments are a dict, JSON text, or a freeform tool's text."""
-        return self._open_pipeline().call(tool, arguments)
+        return self._pipeline.call(tool, arguments)
 
     async def acall(self, tool: str | AnyTool, arguments: object = None) -> Result:
         return await in_thread(lambda: self.call(tool, arguments))
 
     def prepare(self, tool: str | AnyTool, arguments: object = None) -> Pending:
         """Work out what a call would do and whether it may, and write nothing."""
-        return self._open_pipeline().prepare(tool, arguments)
+        return self._pipeline.prepare(tool, arguments)
 
     async def aprepare(self, tool: str | AnyTool, arguments: object = None) -> Pending:
         return await in_thread(lambda: self.prepare(tool, arguments))
@@ -146,11 +216,22 @@ class Session:
         """Give each rule again at its next matching read. Call this after compacting the model's history."""
         self._project.forget()
 
+    def agents(self) -> list[Agent]:
+        return self._project.agents()
+
+    def explain_files(self, path: str | None = None) -> FilesExplanation:
+        """Each rule, skill and agent file, when it reaches the model, and whether a read of `path` would bring it."""
+        return self._project.explain(path)
+
+    def explain_policy(self) -> PolicyExplanation:
+        """The mode, permission rules and hooks, each with its source."""
+        return self._policy.explain([tool.name for tool in self._toolbox.all])
+
     def problems(self) -> list[Problem]:
         """What was left out of the user's files and settings, or looks mistaken."""
-        unknown = self._selection.unknown(self._toolbox.all)
-        about_tools = [Problem("tools", f"{name!r} is no tool or kind, so it has no effect.") for name in unknown]
-        return [*about_tools, *self._project.problems(), *self._policy.problems()]
+        tools = self._toolbox.all
+        unknown = [Problem("tools", f"{name!r} is no tool or kind.") for name in self._selection.unknown(tools)]
+        return [*unknown, *self._project.problems(), *self._policy.problems([tool.name for tool in tools])]
 
     def state(self, *, journal: bool = False) -> dict[str, Any]:
         """Plain JSON for `Session(state=...)`. It holds file contents only if the journal is asked for."""
@@ -161,12 +242,13 @@ class Session:
             "anchors": self._context.anchors.state(),
             "project": self._project.state(),
             "policy": self._policy.state(),
+            "todos": self._context.todos.state(),
+            "plan_mode": self._context.plan_mode.state(),
             **({"journal": self._workspace.journal.state()} if journal else {}),
         }
 
     def close(self) -> None:
         """End every process that the session started, and remove its scratch folder."""
-        self._closed = True
         self._project.close()
         self._workspace.close()
 
@@ -176,18 +258,24 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _open_pipeline(self) -> Pipeline:
-        if self._closed:
-            raise RuntimeError("This session is closed.")
-        return self._pipeline
-
     def _has(self, need: Need) -> bool:
-        return self._project.has_skills() if need == "skills" else True
+        match need:
+            case "commands":
+                return True
+            case "search":
+                return self._workspace.backend.search(self._workspace.encoding) is not None
+            case "skills":
+                return self._project.has_skills()
+            case "web":
+                return has_web_extra()
+            case "approver":
+                return self._approve is not None or any(map(self._selection.names, ALIASES["EnterPlanMode"].tools))
+            case "ask_user" | "subagent" | "web_search":
+                return getattr(self._context.services, need) is not None
 
 
 def _checked(state: Mapping[str, Any] | None) -> Mapping[str, Any]:
-    if state is not None and state.get("version") != STATE_VERSION:
-        raise ValueError(
-            f"This state has format version {state.get('version')!r}, and this toolkind reads version {STATE_VERSION}."
-        )
+    version = state.get("version") if isinstance(state, Mapping) else None
+    if state is not None and version != STATE_VERSION:
+        raise ValueError(f"This state has format version {version!r}, and this toolkind reads {STATE_VERSION}.")
     return state or {}

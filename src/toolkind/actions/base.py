@@ -59,7 +59,7 @@ class Action(Protocol[Outcome]):
         """The paths to guard before any is opened."""
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Outcome]:
-        """Given a place for each target. It may be called many times, and must give the same effects for the same files."""
+        """Given a place for each target. It may run many times, and the same files must give the same effects."""
 
 
 class Media(NamedTuple):

@@ -6,6 +6,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from toolkind.actions.plan_mode import PlanMode
+    from toolkind.actions.services import Services
+    from toolkind.actions.todos import TodoList
+    from toolkind.actions.web.cache import PageCache
+    from toolkind.actions.web.options import Web
     from toolkind.project.project import Project
     from toolkind.workspace.anchors import AnchorMemory
     from toolkind.workspace.workspace import Workspace
@@ -20,3 +25,8 @@ class Context(NamedTuple):
     """Gives the test for this call, or None when nothing is hidden."""
     project: Project
     anchors: AnchorMemory
+    todos: TodoList
+    plan_mode: PlanMode
+    services: Services
+    web: Web
+    pages: PageCache

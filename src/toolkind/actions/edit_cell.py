@@ -31,12 +31,12 @@ class EditCell(NamedTuple):
         draft = Draft(context.workspace)
         with blame(place, context.workspace, context.visibility):
             document = draft.open(place)
-            edit = {"replace": self._replace, "insert": self._insert, "delete": self._delete}[self.operation]
+            edit = {"replace": self._refill, "insert": self._insert, "delete": self._delete}[self.operation]
             text, cell_id = edit(document.text, parse_notebook(document.text))
             draft.edit(place, document, text)
         return Plan(Effects(draft.changes()), lambda: cell_id)
 
-    def _replace(self, text: str, notebook: Notebook) -> tuple[str, str]:
+    def _refill(self, text: str, notebook: Notebook) -> tuple[str, str]:
         cell = self._find(notebook)
         fields = _filled(cell.fields | {"cell_type": self.cell_type or cell.type, "source": self.source})
         return text[: cell.start] + _dump(fields, text) + text[cell.end :], cell.id

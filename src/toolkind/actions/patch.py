@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.blame import blame
-from toolkind.patch import AddFile, DeleteFile, UpdateFile, apply_hunks, parse
+from toolkind.patch import AddFile, DeleteFile, Section, UpdateFile, apply_hunks, parse
 from toolkind.workspace.draft import Draft
 from toolkind.workspace.paths import Place, Target
 
@@ -15,8 +15,7 @@ if TYPE_CHECKING:
     from toolkind.actions.context import Context, Visible
     from toolkind.workspace.workspace import Workspace
 
-Section = AddFile | DeleteFile | UpdateFile
-_OVERWRITE_ADVICE = "Read it first, change it with Update File, or put a Delete File section before the Add File."
+_OVERWRITE_ADVICE = "Change it with Update File, or put a Delete File section before the Add File to replace it."
 
 
 class PatchedFile(NamedTuple):

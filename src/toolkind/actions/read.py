@@ -61,7 +61,7 @@ class ReadFile(NamedTuple):
     over_budget: Literal["cut", "fail"] = "cut"
     past_end: Literal["empty", "fail"] = "empty"
     max_size: int | None = None
-    count: bool = False
+    wants_total: bool = False
     """Whether the total of lines is wanted even if the window ends early."""
     block: Block | None = None
     """Read the block around line `first`, rather than from there on."""
@@ -104,9 +104,9 @@ class ReadFile(NamedTuple):
             return decode_blocks(source.blocks(), context.workspace.encoding)
 
         if self.max_size is not None and size > self.max_size:
-            blocks()  # a binary file is better refused as that
+            next(blocks())  # a binary file is better refused as that
             raise Failure("too_large", f"At {size:,} bytes, it is over the {self.max_size:,} of a whole read.", _NARROW)
-        window = self._window(blocks, count=self.count and size <= COUNTED_BYTES)
+        window = self._window(blocks, count=self.wants_total and size <= COUNTED_BYTES)
         if not self.anchored:
             return Text(place, window)
         numbers = range(window.first, window.first + len(window.with_empty_last_line(self.limit)))

@@ -32,10 +32,10 @@ class ReplaceText(NamedTuple):
         (place,) = places
         draft = Draft(context.workspace)
         with blame(place, context.workspace, context.visibility):
-            count, notes = self._replace(draft, place) if self.old else self._fill(draft, place)
+            count, notes = self._substitute(draft, place) if self.old else self._fill(draft, place)
         return Plan(Effects(draft.changes()), lambda: Replaced(place, count), notes)
 
-    def _replace(self, draft: Draft, place: Place) -> tuple[int, tuple[str, ...]]:
+    def _substitute(self, draft: Draft, place: Place) -> tuple[int, tuple[str, ...]]:
         if self.old == self.new:
             raise Failure("bad_arguments", "The old and the new text are the same.", "Make {new_string} differ.")
         document = draft.open(place)

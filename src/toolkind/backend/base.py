@@ -5,7 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
+    from toolkind.backend.search.base import Engine
+    from toolkind.backend.watch import Watch
+    from toolkind.text.diff import Span
 
 FileType = Literal["file", "folder", "link", "special"]
 
@@ -41,6 +47,8 @@ class Change(NamedTuple):
     """For people: relative to the workspace where it lies inside."""
     old: File | None
     new: File | None
+    spans: Sequence[Span] = ()
+    """The lines that changed, where the edit named them. Among equal lines, a comparison could only guess."""
 
     @property
     def before(self) -> bytes | None:
@@ -79,6 +87,9 @@ class Source(Protocol):
 class Backend(ABC):
     """All that toolkind does to the world goes through one of these."""
 
+    is_sandbox = False
+    """Whether this backend is itself a sandbox, so that its commands count as confined."""
+
     @abstractmethod
     def resolve(self, paths: Sequence[str]) -> list[str]:
         """Each path with its links and `..` resolved, whether or not it exists."""
@@ -103,7 +114,8 @@ class Backend(ABC):
     def commit(self, changes: Sequence[Change], prune: Sequence[str] = ()) -> list[str]:
         """Make all the changes, in order and each atomically, or none. Gives the folders that had to be made.
 
-        Raises `Conflict` if a file is no longer as its change found it. The folders in `prune` go if left empty.
+        Raises `Conflict` if a file is no longer as its change found it. A folder in `prune` goes as soon as a
+        deletion leaves it empty, and a later change may put a file in its place.
         """
 
     @abstractmethod
@@ -116,6 +128,22 @@ class Backend(ABC):
 
     @abstractmethod
     def remove_scratch(self, path: str) -> None: ...
+
+    @abstractmethod
+    def spawn(self, spec: Spec) -> Process:
+        """Start one unconfined program. It ends with the interpreter at the latest."""
+
+    @abstractmethod
+    def runner(self, sandbox: SandboxChoice = "auto") -> Runner:
+        """For processes that may be confined, and that end together."""
+
+    @abstractmethod
+    def search(self, encoding: str) -> Engine | None:
+        """What searches and lists files here, if anything. Those without a BOM are read in `encoding`."""
+
+    @abstractmethod
+    def watch(self, paths: Sequence[str] = ()) -> Watch:
+        """A way to ask cheaply whether these paths have changed. It is asked several times in every read."""
 
     def visit(self) -> AbstractContextManager[object]:
         """Brackets one tool call in one thread. Within it, a backend with slow round trips may reuse what it learns."""

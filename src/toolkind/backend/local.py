@@ -6,11 +6,16 @@ import fcntl
 import os
 import stat
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
 
 from toolkind.backend.base import Backend, Change, Entry, File, FileType, NotAFile, Source, Stat, TooLarge
 from toolkind.backend.transaction import commit, nearest_folder
+
+if TYPE_CHECKING:
+    from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
+    from toolkind.backend.search.base import Engine
+    from toolkind.backend.watch import Watch
 
 _BLOCK_BYTES = 1 << 16
 _TYPES: dict[int, FileType] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
@@ -45,6 +50,8 @@ class _OpenFile(NamedTuple):
 
 
 class LocalBackend(Backend):
+    """What the `apply_patch` command has no use for is imported late, to keep its start quick."""
+
     def resolve(self, paths: Sequence[str]) -> list[str]:
         return [os.path.realpath(path) for path in paths]
 
@@ -81,11 +88,7 @@ class LocalBackend(Backend):
             return File(file.readall(), found.mode, mtime_ns=found.mtime_ns, writable=writable)
 
     def commit(self, changes: Sequence[Change], prune: Sequence[str] = ()) -> list[str]:
-        made = commit(changes)
-        for folder in reversed(prune):
-            with suppress(OSError):
-                os.rmdir(folder)
-        return made
+        return commit(changes, prune)
 
     @contextmanager
     def lock(self, paths: Sequence[str]) -> Iterator[None]:
@@ -115,3 +118,23 @@ class LocalBackend(Backend):
         import shutil
 
         shutil.rmtree(path, ignore_errors=True)
+
+    def spawn(self, spec: Spec) -> Process:
+        from toolkind.backend.runner import SHARED
+
+        return SHARED.spawn(spec)
+
+    def runner(self, sandbox: SandboxChoice = "auto") -> Runner:
+        from toolkind.backend.runner import LocalRunner
+
+        return LocalRunner(sandbox)
+
+    def search(self, encoding: str) -> Engine:
+        from toolkind.backend.search.local import local_engine
+
+        return local_engine(encoding)
+
+    def watch(self, paths: Sequence[str] = ()) -> Watch:
+        from toolkind.backend.local_watch import watch
+
+        return watch(paths)

@@ -5,7 +5,7 @@ each is renamed into place. If a rename fails, the earlier ones are reversed fro
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -18,8 +18,8 @@ def nearest_folder(path: str) -> str:
     return folder if os.path.isdir(folder) else nearest_folder(folder)
 
 
-def commit(changes: Sequence[Change]) -> list[str]:
-    transaction = _Transaction()
+def commit(changes: Sequence[Change], prune: Collection[str]) -> list[str]:
+    transaction = _Transaction(prune)
     change = changes[0]
     try:
         staged, backups = {}, {}
@@ -64,7 +64,8 @@ def _copy_ownership(path: str, descriptor: int) -> None:
 
 
 class _Transaction:
-    def __init__(self) -> None:
+    def __init__(self, prune: Collection[str]) -> None:
+        self._prune = prune
         self.folders: list[str] = []
         self._temporary: set[str] = set()
         self._reversals: list[Callable[[], None]] = []
@@ -106,6 +107,8 @@ class _Transaction:
             self._reversals.append(partial(self._restore, backup, path))
         elif not existed:
             self._reversals.append(partial(os.unlink, path))
+        if staged is None:
+            self._prune_folder(os.path.dirname(path))
 
     def roll_back(self) -> None:
         for reverse in reversed(self._reversals):
@@ -128,7 +131,17 @@ class _Transaction:
             self.folders.append(folder)
             self._reversals.append(partial(os.rmdir, folder))
 
+    def _prune_folder(self, folder: str) -> None:
+        if folder in self._prune:
+            with suppress(OSError):
+                os.rmdir(folder)
+                self._reversals.append(partial(os.mkdir, folder))
+                self._prune_folder(os.path.dirname(folder))
+
     def _name_beside(self, path: str) -> str:
-        name = f"{nearest_folder(path)}/.toolkind-{os.urandom(8).hex()}.tmp"
+        folder = nearest_folder(path)
+        while folder in self._prune:
+            folder = os.path.dirname(folder)
+        name = f"{folder}/.toolkind-{os.urandom(8).hex()}.tmp"
         self._temporary.add(name)
         return name

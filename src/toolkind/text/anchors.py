@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
+from zlib import crc32
 
 CHUNK_LINES = 8
 
@@ -69,3 +71,29 @@ class Anchors:
     def _hash(self, number: int) -> int:
         line = "\ufeff" * (self._utf8_bom and number == 1) + self.line(number)
         return _mix(_LINE_SEED, _BLANKS.sub(b" ", line.strip(_WHITE).encode()))
+
+
+def checksum(line: str) -> int:
+    return crc32(line.encode())
+
+
+class Shown(NamedTuple):
+    """What the model knows of one file."""
+
+    anchors: dict[str, int]
+    """Where the line of each anchor is by now."""
+    lines: dict[int, int]
+    """A checksum of each line, which unlike an anchor takes in the indentation."""
+
+    def differs(self, current: Anchors, number: int) -> bool:
+        known = self.lines.get(number)
+        return known is not None and (number > current.last or known != checksum(current.line(number)))
+
+    def follow(self, anchor: str, current: Anchors) -> int | None:
+        """The line that an anchor has come to, if no other program has changed anything around it."""
+        number = self.anchors.get(anchor)
+        if number is None or any(
+            self.differs(current, near) for near in range(number - CHUNK_LINES, number + CHUNK_LINES)
+        ):
+            return None
+        return number

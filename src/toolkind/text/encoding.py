@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -36,18 +36,24 @@ def bom_of(data: bytes) -> bytes:
     return next(filter(data.startswith, _BOMS)) if data.startswith(_BOMS) else b""
 
 
-def decode(data: bytes, encoding: str = "utf-8") -> str:
+def decode(data: bytes, encoding: str = "utf-8", errors: str = "replace") -> str:
     """Text to look at, not to write back: the BOM is dropped and bad bytes become U+FFFD."""
-    text: str = webencodings.decode(data, codec(encoding), "replace")[0]
+    text: str = webencodings.decode(data, codec(encoding), errors)[0]
     return text
 
 
-def decode_blocks(blocks: Iterable[bytes], encoding: str) -> Iterator[str]:
-    """`decode` for a stream. It refuses a binary file."""
-    decoded = webencodings.iter_decode(blocks, codec(encoding), "replace")[0]
-    head = next(decoded, "")
-    _refuse_binary(head)
-    return chain([head], decoded)
+def decode_blocks(blocks: Iterator[bytes], encoding: str) -> Iterator[str]:
+    """`decode` for a stream. It refuses a binary file, and malformed UTF-16 is one."""
+    head = next(blocks, b"")
+    errors = "strict" if head.startswith(_BOMS[1:]) else "replace"
+    try:
+        decoded = webencodings.iter_decode(chain([head], blocks), codec(encoding), errors)[0]
+        start = next(decoded, "")
+        _refuse_binary(start)
+        yield start
+        yield from decoded
+    except UnicodeError:
+        raise _binary() from None
 
 
 def displayable(text: str) -> str:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain
 from typing import NamedTuple
 
+from toolkind.text.lines import flatten
+
 
 class Window(NamedTuple):
     first: int
@@ -70,8 +72,7 @@ def take_window(
     lines: list[str] = []
     size, partial, ended = 0, "", False
     for block in chain([rest], stream):
-        text = partial + block
-        *whole, partial = (text.replace("\r\n", "\n") if "\r" in text else text).split("\n")
+        *whole, partial = flatten(partial + block).split("\n")
         partial = partial[: keep + 1]
         if whole and max(map(len, whole)) > keep:
             whole = [line[:keep] for line in whole]

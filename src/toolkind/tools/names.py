@@ -22,6 +22,8 @@ class Names:
         return self.tool(kind) if kind == key else self.parameter(key)
 
     def tool(self, kind: ToolKind) -> str:
+        if self._current and kind in self._current.peers:
+            return self._current.peers[kind]
         for wanted in (kind, _SAME_JOB.get(kind)):
             for tool in self._offered:
                 if tool.kind is wanted:

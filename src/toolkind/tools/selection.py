@@ -50,23 +50,41 @@ def _is_only_of_kind(alias: Alias, tool: AnyTool) -> bool:
     return tool.kind is alias.kind and tool.kind not in (ToolKind.OTHER, ToolKind.EXECUTE)
 
 
+def _listed(entries: Iterable[str]) -> list[str]:
+    if isinstance(entries, str):
+        raise TypeError("Give tool names as a list, not as one string.")
+    return list(entries)
+
+
+def _scopes(entries: Sequence[str]) -> dict[str, list[str]]:
+    """The entries such as `Bash(git diff:*)` by tool, where the whole tool is not listed too."""
+    whole = {_head(entry) for entry in entries if not _is_scoped(entry)}
+    heads = [] if _EVERYTHING in whole else [_head(entry) for entry in entries if _head(entry) not in whole]
+    return {head: [entry for entry in entries if _head(entry) == head] for head in heads}
+
+
 class Selection:
-    def __init__(self, allowed: Iterable[str] | None = None, disallowed: Iterable[str] = ()) -> None:
-        if isinstance(allowed, str) or isinstance(disallowed, str):
-            raise TypeError("Give tool names as a list, not as one string.")
-        wanted = [_EVERYTHING] if allowed is None else list(allowed)
-        disallowed = list(disallowed)
-        self._allowed = [_head(entry) for entry in wanted]
-        # A restriction holds whatever its letter case.
-        by_case = {bare(name): name for name in ALIASES}
-        heads = [_head(entry) for entry in disallowed if not _is_scoped(entry)]
-        self._disallowed = [head if _jobs(head) else by_case.get(bare(head), head) for head in heads]
-        self._unlimited = _EVERYTHING in self._allowed
-        whole = {_head(entry) for entry in wanted if not _is_scoped(entry)}
-        self.only = [entry for entry in wanted if _is_scoped(entry) and not whole & {_head(entry), _EVERYTHING}]
+    """A tool must be on every list of allowed tools, the host's and an agent file's, and not be disallowed."""
+
+    def __init__(self, allowlists: Iterable[Iterable[str] | None], *denylists: Iterable[str]) -> None:
+        lists = [_listed(entries) for entries in allowlists if entries is not None]
+        disallowed = [entry for entries in denylists for entry in _listed(entries)]
+        self._named = [_head(entry) for entries in lists for entry in entries]
+        self._limits = [list(map(_head, entries)) for entries in lists if _EVERYTHING not in entries]
+
+        scopes: dict[str, list[str]] = {}
+        for entries in lists:
+            for head, rules in _scopes(entries).items():
+                scopes[head] = [rule for rule in scopes.get(head, rules) if rule in rules]
+        self.only = [entry for entries in scopes.values() for entry in entries]
         """Entries such as `Bash(git diff:*)`. The tool is offered, and the policy holds it to these rules."""
         self.never = [entry for entry in disallowed if _is_scoped(entry)]
         """The same for what is disallowed: deny rules."""
+
+        by_case = {bare(name): name for name in ALIASES}  # a restriction holds whatever its letter case
+        heads = [_head(entry) for entry in disallowed if not _is_scoped(entry)]
+        heads += [head for head, entries in scopes.items() if not entries]
+        self._disallowed = [head if _jobs(head) else by_case.get(bare(head), head) for head in heads]
 
     def choose(self, tools: Sequence[AnyTool], requested: Collection[str]) -> tuple[list[AnyTool], list[AnyTool]]:
         """The tools to offer, and those to accept. `requested` names alternatives that suit the model."""
@@ -75,33 +93,35 @@ class Selection:
         names = {tool.name for tool in permitted}
 
         def is_wanted(alternative: AnyTool) -> bool:
-            asked = alternative.name in requested or alternative.name in self._allowed
-            return asked or (not self._unlimited and not names.intersection(alternative.replaces))
+            asked = alternative.name in requested or alternative.name in self._named
+            return asked or (bool(self._limits) and not names.intersection(alternative.replaces))
 
-        alternatives = [tool for tool in permitted if tool.replaces and is_wanted(tool)]
-        replaced = {name for tool in alternatives for name in tool.replaces}
-        offered = [tool for tool in permitted if tool in alternatives or not (tool.replaces or tool.name in replaced)]
-        return offered, permitted if self._unlimited else offered
+        # Alternatives to the same tools are a family, and come together.
+        replaced = {name for tool in permitted if is_wanted(tool) for name in tool.replaces}
+        offered = [tool for tool in permitted if tool.name not in replaced and replaced.issuperset(tool.replaces)]
+        return offered, offered if self._limits else permitted
+
+    def names(self, tool: str) -> bool:
+        return tool in self._named
 
     def admits_foreign(self, tool: AnyTool) -> bool:
         """Whether another namespace's tool may run: only if all that it can do was asked for."""
-        if self._is_disallowed(tool, ()):
-            return False
         jobs = claude_names(tool.name)
-        return self._unlimited or (bool(jobs) and jobs <= {job for entry in self._allowed for job in _jobs(entry)})
+        granted = ({job for entry in entries for job in _jobs(entry)} for entries in self._limits)
+        return all(jobs and jobs <= each for each in granted) and not self._is_disallowed(tool, ())
 
     def unknown(self, tools: Sequence[AnyTool]) -> list[str]:
         """The entries that mean nothing, here or in any namespace."""
         companions = {name for alias in ALIASES.values() for name in alias.companions}
         return [
             entry
-            for entry in (*self._allowed, *self._disallowed)
+            for entry in (*self._named, *self._disallowed)
             if not (entry == _EVERYTHING or entry == ToolKind(entry) or entry in companions or _jobs(entry))
             and not any(_names_it(entry, tool) for tool in tools)
         ]
 
     def _permits(self, tool: AnyTool, native: Collection[str]) -> bool:
-        allowed = self._unlimited or any(_covers(entry, tool, native) for entry in self._allowed)
+        allowed = all(any(_covers(entry, tool, native) for entry in entries) for entries in self._limits)
         return allowed and not self._is_disallowed(tool, native)
 
     def _is_disallowed(self, tool: AnyTool, native: Collection[str]) -> bool:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Arguments = TypeVar("Arguments", bound=BaseModel)
 Outcome = TypeVar("Outcome")
 
-Need = Literal["search", "commands", "web", "skills", "ask_user", "subagent", "web_search"]
+Need = Literal["search", "commands", "web", "skills", "ask_user", "subagent", "web_search", "approver"]
 """Backing that a session may lack."""
 
 _MAX_ERRORS_SHOWN = 5
@@ -61,6 +61,8 @@ class Tool(Generic[Arguments, Outcome]):
     """Whether its one parameter may come as bare text."""
     replaces: tuple[str, ...] = ()
     """It is an alternative to these tools: always accepted, but offered only on request and then in their place."""
+    peers: Mapping[ToolKind, str] = field(default_factory=dict)
+    """What its messages call the tools of other kinds, where it comes with tools that the session does not list."""
     wire_name: str | None = None
     """The name that a host gave it instead. Aliases, rules and hooks go by `name`."""
     wire_parameters: Mapping[str, str] = field(default_factory=dict)

@@ -60,9 +60,13 @@ class Toolbox:
         tool = self._accepted.get(name) or self._misspelt(name) or self._borrowed(name, arguments)
         if tool is None:
             raise self._unknown(name)
-        if not self._is_backed(tool):
+        if not self._is_backed(tool) and tool.needs != "approver":  # a host may also approve through `prepare`
             raise Failure("unavailable", f"{name} is not available in this session, which lacks: {tool.needs}.")
         return tool
+
+    def admits(self, tool: AnyTool) -> bool:
+        """Whether a tool from outside the namespace may run here."""
+        return self._selection.admits_foreign(tool) and self._is_backed(tool)
 
     def _is_backed(self, tool: AnyTool) -> bool:
         return tool.needs is None or self._has(tool.needs)

@@ -6,42 +6,16 @@ import threading
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
-from typing import Any, NamedTuple
-from zlib import crc32
+from typing import Any
 
 from toolkind.backend.base import Change
-from toolkind.text.anchors import CHUNK_LINES, Anchors
+from toolkind.text.anchors import Anchors, Shown, checksum
 from toolkind.text.diff import Span, changed_spans
 from toolkind.text.encoding import decode
+from toolkind.text.lines import flatten
 
 MAX_REMEMBERED = 100_000
 """Anchors, over all files. A forgotten one still works for as long as its line stays where it was."""
-
-
-class Shown(NamedTuple):
-    """What the model knows of one file."""
-
-    anchors: dict[str, int]
-    """Where the line of each anchor is by now."""
-    lines: dict[int, int]
-    """A checksum of each line, which unlike an anchor takes in the indentation."""
-
-    def differs(self, current: Anchors, number: int) -> bool:
-        known = self.lines.get(number)
-        return known is not None and (number > current.last or known != _checksum(current.line(number)))
-
-    def follow(self, anchor: str, current: Anchors) -> int | None:
-        """The line that an anchor has come to, if no other program has changed anything around it."""
-        number = self.anchors.get(anchor)
-        if number is None or any(
-            self.differs(current, near) for near in range(number - CHUNK_LINES, number + CHUNK_LINES)
-        ):
-            return None
-        return number
-
-
-def _checksum(line: str) -> int:
-    return crc32(line.encode())
 
 
 class AnchorMemory:
@@ -51,7 +25,6 @@ class AnchorMemory:
             path: Shown(dict(saved["anchors"]), dict(saved["lines"])) for path, saved in (state or {}).items()
         }
         self._lock = threading.Lock()
-        self._announced = threading.local()
 
     def of(self, path: str) -> Shown:
         return self._files.get(path) or Shown({}, {})
@@ -65,29 +38,21 @@ class AnchorMemory:
                 shown.anchors.clear()  # another program was here, so nobody knows where those lines went
             for number in numbers:
                 shown.anchors[anchors.of(number)] = number
-                shown.lines[number] = _checksum(anchors.line(number))
-            for number in {near for number in numbers for near in anchors.chunk(number)} - shown.lines.keys():
-                shown.lines[number] = _checksum(anchors.line(number))
+                shown.lines[number] = checksum(anchors.line(number))
+            for chunk in set(map(anchors.chunk, numbers)):
+                shown.lines.update((near, checksum(anchors.line(near))) for near in chunk if near not in shown.lines)
             self._files[path] = shown
             while len(self._files) > 1 and sum(len(each.anchors) for each in self._files.values()) > MAX_REMEMBERED:
                 del self._files[next(iter(self._files))]
 
-    def announce(self, change: Change, spans: Sequence[Span]) -> None:
-        """Say which lines a drafted change replaces. Among equal lines, a comparison could only guess."""
-        self._announced.last = (id(change), len(change.after or b""), spans)
-
     def follow(self, change: Change) -> None:
         """Move what is known of a file along with a change of the session's own."""
-        announced = vars(self._announced).pop("last", None)
         with self._lock:
             shown = self._files.pop(change.path, None)
             if shown is None or change.before is None or change.after is None:
                 return
             after = self._lines(change.after)
-            if announced and announced[:2] == (id(change), len(change.after)):
-                spans = announced[2]
-            else:
-                spans = changed_spans(self._lines(change.before), after)
+            spans = change.spans or changed_spans(self._lines(change.before), after)
             self._files[change.path] = _moved(shown, spans, after)
 
     def state(self) -> dict[str, Any]:
@@ -98,7 +63,7 @@ class AnchorMemory:
             }
 
     def _lines(self, data: bytes) -> list[str]:
-        return decode(data, self._encoding).replace("\r\n", "\n").split("\n")
+        return flatten(decode(data, self._encoding)).split("\n")
 
 
 def _moved(shown: Shown, spans: Sequence[Span], after: Sequence[str]) -> Shown:
@@ -110,8 +75,8 @@ def _moved(shown: Shown, spans: Sequence[Span], after: Sequence[str]) -> Shown:
         return None if passed and number <= spans[passed - 1].end else number + shifts[passed]
 
     anchors = {anchor: new for anchor, number in shown.anchors.items() if (new := move(number))}
-    lines = {new: checksum for number, checksum in shown.lines.items() if (new := move(number))}
+    lines = {new: known for number, known in shown.lines.items() if (new := move(number))}
     for span, shift in zip(spans, shifts, strict=False):
         written = after[span.start + shift : span.start + shift + span.added]
-        lines.update(enumerate(map(_checksum, written), span.start + shift + 1))
+        lines.update(enumerate(map(checksum, written), span.start + shift + 1))
     return Shown(anchors, lines)

@@ -47,7 +47,7 @@ class Draft:
         if file is None:
             self._check_creatable(place)
         elif file.data and file is self._old[place.real]:
-            self._check_seen(place, file, advice)
+            self._check_seen(place, advice)
         model = file or self._old[place.real]  # a file that was just deleted lends its form and mode
         if model is None or model.is_link:
             model = File(b"")
@@ -59,6 +59,11 @@ class Draft:
             data = Document.open(b"", self._workspace.encoding).rewritten(text)
         self._put(place, model._replace(data=data))
         return file is None
+
+    def is_stale(self, place: Place) -> bool:
+        """Whether the model has seen the file, but not as it now is."""
+        seen, file = self._workspace.seen.get(place.real), self._existing(place)
+        return seen is not None and seen != version(file.data, len(file.data), file.mtime_ns)
 
     def delete(self, place: Place) -> None:
         self._existing(place)
@@ -88,11 +93,10 @@ class Draft:
             raise Failure("too_large", f"The file would be larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
         self._new[place.real] = file
 
-    def _check_seen(self, place: Place, file: File, advice: str) -> None:
-        seen = self._workspace.seen.get(place.real)
-        if seen is None:
+    def _check_seen(self, place: Place, advice: str) -> None:
+        if self._workspace.seen.get(place.real) is None:
             raise Failure("not_seen", "The file exists and you have not read it, so it was not replaced.", advice)
-        if seen != version(file.data, len(file.data), file.mtime_ns):
+        if self.is_stale(place):
             raise Failure("stale", "The file has changed since you last read it, so it was not replaced.", advice)
 
     def _check_creatable(self, place: Place) -> None:

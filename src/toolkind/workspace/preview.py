@@ -19,7 +19,7 @@ def diff_of(changes: Iterable[Change], encoding: str) -> str:
     from toolkind.text.diff import unified
 
     parts = []
-    for _, name, old, new in changes:
+    for _, name, old, new, _ in changes:
         before, after = text_of(old, encoding), text_of(new, encoding)
         name = displayable(name).lstrip("/")
         parts.append(f"--- {f'a/{name}' if old else '/dev/null'}\n+++ {f'b/{name}' if new else '/dev/null'}\n")

@@ -42,6 +42,7 @@ class Workspace:
         self.journal = Journal(state.get("journal", ()))
         self.listeners: list[Callable[[Change], None]] = []
         """Told of each change once it is made, while its lock is still held."""
+        self._closed = False
         self._scratch: str | None = None
         self._scratch_lock = threading.Lock()
 
@@ -62,7 +63,12 @@ class Workspace:
         self.backend.commit([Change(path, name, None, File(data))])
         return path
 
+    def check_open(self) -> None:
+        if self._closed:
+            raise RuntimeError("This session is closed.")
+
     def close(self) -> None:
+        self._closed = True
         with self._scratch_lock:
             if self._scratch is not None:
                 self.paths.roots.remove(self._scratch)
@@ -102,17 +108,18 @@ class Workspace:
             raise Failure("not_found", "There is nothing to undo: the journal holds no earlier change.")
         with self.backend.lock([change.path for change in entry.changes]):
             if self.journal.last() is entry:
-                reversals = [self._reversal(change) for change in reversed(entry.changes)]
+                reversals = [self._reversal(change, entry.folders) for change in reversed(entry.changes)]
                 self.backend.commit(reversals, prune=entry.folders)
                 self.journal.remove(entry)
                 self._remember(reversals)
                 return reversals
         return self.undo()  # another thread changed or undid something while we waited
 
-    def _reversal(self, change: Change) -> Change:
+    def _reversal(self, change: Change, made: Sequence[str]) -> Change:
         folder = change.path.rpartition("/")[0] or "/"
-        now = self.load(change.path) if self.backend.resolve([folder]) == [folder] else File(b"", is_link=True)
-        if _content(now) != _content(change.new):
+        is_elsewhere = self.backend.resolve([folder]) != [folder]  # a link has taken a folder's place
+        now = None if is_elsewhere or change.path in made else self.load(change.path)
+        if is_elsewhere or _content(now) != _content(change.new):
             raise Failure("stale", f"Cannot undo: {change.name} has changed since.")
         old = change.old
         if old and now and change.new and change.new.mode == old.mode:

@@ -50,7 +50,7 @@ class Notebook(NamedTuple):
     """Whether its format version has cell ids."""
 
     def pictures(self, limits: PictureLimits) -> list[Media]:
-        found = []
+        found: list[Media] = []
         for output in (output for cell in self.cells for output in cell.outputs):
             with suppress(Failure, ValueError):
                 data = a2b_base64(_joined(_data(output).get("image/png") or _data(output).get("image/jpeg")))

@@ -44,10 +44,12 @@ APPLY_PATCH = Tool(
 
 
 class Indentation(Parameters):
-    anchor_line: Positive | None = Field(None, description="A line inside the block. Default: offset.")
-    max_levels: Annotated[Count, Field(ge=0)] | None = Field(None, description="Levels to go out. Default: all.")
-    include_siblings: bool = Field(False, description="Also the other blocks at that level.")
-    include_header: bool = Field(True, description="Also the comments above the block.")
+    anchor_line: Positive | None = Field(default=None, description="A line inside the block. Default: offset.")
+    max_levels: Annotated[Count, Field(ge=0)] | None = Field(
+        default=None, description="Levels to go out. Default: all."
+    )
+    include_siblings: bool = Field(default=False, description="Also the other blocks at that level.")
+    include_header: bool = Field(default=True, description="Also the comments above the block.")
     max_lines: Positive | None = None
 
 

@@ -44,7 +44,7 @@ def read_action(arguments: ReadParameters) -> ReadFile:
         limit,
         budget=4 * MAX_TOKENS,
         over_budget="fail",
-        count=limit == MAX_LINES,
+        wants_total=limit == MAX_LINES,
         pictures=_PICTURES,
         pages=arguments.pages,
         pdf_as_text=form == "text",
@@ -127,7 +127,7 @@ class WriteParameters(Parameters):
     content: str
 
 
-def _render_write(_: WriteParameters, written: Written, __: Names) -> str:
+def report_write(written: Written) -> str:
     path = written.place.path
     return f"The file {path} has been created." if written.created else f"Wrote file successfully to {path}."
 
@@ -138,7 +138,7 @@ WRITE = Tool(
     "Create a file, or replace the whole of one that you have read with {read}.",
     WriteParameters,
     lambda arguments: WriteFile(arguments.file_path, arguments.content),
-    _render_write,
+    lambda _, written, __: report_write(written),
 )
 
 TOOLS = (READ, REPLACE, WRITE)

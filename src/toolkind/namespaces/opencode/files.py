@@ -36,7 +36,7 @@ def _read_action(arguments: ReadParameters) -> ReadFile:
         budget=_MAX_KB << 10,
         width=_MAX_WIDTH,
         past_end="fail",
-        count=True,
+        wants_total=True,
         pictures=PictureLimits(),
         pages=f"{first}-{first + pages - 1}",
         folders=True,

@@ -1,0 +1,117 @@
+"""Change lines that are named by their anchors, and show the result with new ones."""
+
+from codecs import BOM_UTF8
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from toolkind.actions.base import Effects, Plan
+from toolkind.actions.blame import blame
+from toolkind.actions.context import Context
+from toolkind.actions.write import Written
+from toolkind.text.anchors import Anchors
+from toolkind.text.diff import Span
+from toolkind.text.encoding import decode
+from toolkind.text.line_edits import LineEdit, Locator, refuse_pasted_anchors
+from toolkind.text.lines import flatten, splice_lines
+from toolkind.workspace.draft import Draft
+from toolkind.workspace.paths import Place, Target
+
+_CONTEXT = 3
+_MAX_UNBROKEN = 80
+_SHOWN_AFTER_REWRITE = 6
+
+
+class LinesEdited(NamedTuple):
+    anchors: Anchors
+    """Of the new file."""
+    shown: Sequence[range]
+    """The line numbers to show."""
+    spans: Sequence[Span] = ()
+    is_broken_up: bool = False
+    """Whether the changes lie too far apart to be shown as one run."""
+
+
+class LinesRewritten(NamedTuple):
+    written: Written
+    top: LinesEdited
+
+
+class EditLines(NamedTuple):
+    path: str
+    edits: Sequence[LineEdit]
+
+    def targets(self) -> Sequence[Target]:
+        return [Target(self.path, "write"), Target(self.path, "read")]  # the outcome shows the file
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[LinesEdited]:
+        place = places[0]
+        draft = Draft(context.workspace)
+        with blame(place, context.workspace, context.visibility):
+            document = draft.open(place)
+            for edit in self.edits:
+                refuse_pasted_anchors(edit.text, document.text)
+            current = _anchors(document.text, document.data)
+            locator = Locator(current, context.anchors.of(place.real), changed=draft.is_stale(place))
+            placed = locator.place_all(self.edits)
+            text = splice_lines(document.text, placed)
+            draft.edit(place, document, text)
+        spans = [Span(start, stop, len(new)) for start, stop, new in placed]
+
+        def run() -> LinesEdited:
+            anchors = _anchors(text, document.data)
+            windows = _windows(spans, anchors.last)
+            whole = range(windows[0].start, windows[-1].stop)
+            is_broken_up = len(whole) > _MAX_UNBROKEN
+            return _shown(
+                context, place, LinesEdited(anchors, windows if is_broken_up else [whole], spans, is_broken_up)
+            )
+
+        return Plan(Effects(tuple(change._replace(spans=spans) for change in draft.changes())), run)
+
+
+class RewriteLines(NamedTuple):
+    """Write a whole file, for a model that sees lines behind anchors."""
+
+    path: str
+    text: str
+
+    def targets(self) -> Sequence[Target]:
+        return [Target(self.path, "write")]
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[LinesRewritten]:
+        (place,) = places
+        draft, encoding = Draft(context.workspace), context.workspace.encoding
+        with blame(place, context.workspace, context.visibility):
+            old = draft.get(place)
+            refuse_pasted_anchors(self.text, decode(old.data, encoding) if old else "")
+            created = draft.write(place, self.text)
+        new = draft.get(place)
+
+        def run() -> LinesRewritten:
+            anchors = _anchors(self.text.removeprefix("\ufeff"), new.data if new else b"")
+            top = range(1, min(anchors.last, _SHOWN_AFTER_REWRITE) + 1)
+            return LinesRewritten(Written(place, created), _shown(context, place, LinesEdited(anchors, [top])))
+
+        return Plan(Effects(draft.changes()), run)
+
+
+def _anchors(text: str, data: bytes) -> Anchors:
+    return Anchors(flatten(text).split("\n"), utf8_bom=data.startswith(BOM_UTF8))
+
+
+def _shown(context: Context, place: Place, edited: LinesEdited) -> LinesEdited:
+    context.anchors.note(place.real, edited.anchors, (number for window in edited.shown for number in window))
+    return edited
+
+
+def _windows(spans: Sequence[Span], last: int) -> list[range]:
+    """The new lines of each change with some around them, merged where they touch."""
+    windows: list[range] = []
+    shift = 0
+    for start, end, added in spans:
+        first, stop = max(start + shift + 1 - _CONTEXT, 1), min(start + shift + added + _CONTEXT, last) + 1
+        if windows and first <= windows[-1].stop:
+            first = windows.pop().start
+        windows.append(range(first, stop))
+        shift += added - (end - start)
+    return windows

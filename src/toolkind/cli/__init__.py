@@ -1,0 +1,1 @@
+"""The `toolkind` and `apply_patch` commands."""

@@ -1,0 +1,52 @@
+"""The `apply_patch` command: Codex's arguments, output and exit codes, but all or nothing."""
+
+import sys
+
+from toolkind.actions.patch import ApplyPatch, Patched
+from toolkind.backend.base import Conflict
+from toolkind.backend.local import LocalBackend
+from toolkind.errors import Failure
+from toolkind.patch import MAX_PATCH_CHARS
+from toolkind.text.encoding import decode, displayable
+from toolkind.workspace.workspace import Workspace
+
+_USAGE = "Usage: apply_patch 'PATCH'\n       apply_patch < FILE"
+
+
+def main() -> int:
+    arguments = sys.argv[1:]
+    if arguments in (["-h"], ["--help"]):
+        print(_USAGE)
+        return 0
+    if not arguments and not sys.stdin.isatty():
+        arguments = [decode(sys.stdin.buffer.read(4 * MAX_PATCH_CHARS + 1), errors="surrogateescape")]
+    if len(arguments) != 1 or not arguments[0]:
+        print(_USAGE, file=sys.stderr)
+        return 2
+    try:
+        print(_apply(arguments[0]).summary(), end="")
+        return 0
+    except Failure as failure:
+        # Advice that names a session's tools means nothing here.
+        parts = [failure.problem, failure.excerpt, "" if "{" in failure.advice else failure.advice]
+    except Conflict as conflict:
+        parts = [f"{conflict}: another program changed this file meanwhile."]
+    except OSError as error:
+        parts = [f"{error.filename}: {error.strerror}."]
+    print(displayable("\n".join(filter(None, [*parts, "No files were modified."]))), file=sys.stderr)
+    return 1
+
+
+def _apply(text: str) -> Patched:
+    if displayable(text) is not text:
+        raise Failure("bad_patch", "Invalid patch: it is not valid UTF-8.")
+    action = ApplyPatch.parse(text)
+    workspace = Workspace(LocalBackend(), ".", extra_roots=["/"])  # like any command, it is confined from outside
+    places = workspace.paths.locate(action.targets())
+    with workspace.lock(places):
+        plan = action.plan(workspace, places)
+        if plan.effects.changes:
+            workspace.backend.commit(plan.effects.changes)
+    for note in plan.notes:
+        print(note, file=sys.stderr)
+    return plan.run()
