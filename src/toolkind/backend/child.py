@@ -39,7 +39,7 @@ class Launch(NamedTuple):
 
 
 class Child(Process):
-    def __init__(self, spec: Spec, launch: Launch, mark: str, on_reaped: Callable[[Child], None]) -> None:
+    def __init__(self, spec: Spec, launch: Launch, mark: str, on_reaped: Callable[[], None]) -> None:
         self._spec = spec
         self._mark = mark
         self._detaches = launch.detaches
@@ -156,7 +156,7 @@ class Child(Process):
         self._spec = self._spec._replace(on_output=None, on_exit=None)
         if not self._outputs:
             self._release()
-        self._on_reaped(self)
+        self._on_reaped()
         self._done.set()
         if on_exit:
             on_exit(status)

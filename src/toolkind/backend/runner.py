@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import errno
 import os
+import sys
 import threading
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import count
+from typing import TYPE_CHECKING
 
 from toolkind.backend.child import Child, Launch
 from toolkind.backend.process import Confines, Process, Runner, Sandbox, SandboxChoice, Spec
 from toolkind.backend.watchdog import WATCHDOG
+
+if TYPE_CHECKING:
+    from toolkind.backend.sandboxes.base import Jail
 
 _numbers = count(1)
 
@@ -20,28 +26,59 @@ class LocalRunner(Runner):
         self._choice = sandbox
         self._mark = f"{next(_numbers)}."
         self._children: set[Child] = set()
+        self._was_used = False
+        self._is_closed = False
         self._lock = threading.Lock()
 
+    @cached_property
+    def _jail(self) -> Jail | None:
+        from toolkind.backend.sandboxes import open_jail
+
+        return open_jail(self._choice)
+
     def sandbox(self) -> Sandbox | None:
-        return None
+        with self._lock:
+            return self._jail.sandbox if self._jail else None
 
     def environment(self) -> Mapping[str, str]:
         return os.environ
 
+    def own_program(self, name: str) -> str | None:
+        path = os.path.join(os.path.dirname(sys.executable), name)
+        return path if os.path.isfile(path) else None
+
     def spawn(self, spec: Spec, confines: Confines | None = None) -> Process:
-        if confines:
-            raise OSError(errno.ENOTSUP, "No sandbox works here")
         with self._lock:
-            child = Child(spec, Launch(), f"{self._mark}{next(_numbers)}.", self._prune)
+            if self._is_closed:
+                raise OSError(errno.ESHUTDOWN, "The session is closed")
+            self._was_used = True
+            child = Child(spec, self._launch(spec, confines), f"{self._mark}{next(_numbers)}.", self._prune)
             self._children.add(child)
             WATCHDOG.watch(child.pid)
         child.follow()
         return child
 
     def close(self) -> None:
-        WATCHDOG.family(self._mark, [s for child in list(self._children) for s in child.sessions()]).end()
+        with self._lock:
+            self._is_closed = True
+            children = list(self._children)
+        if self._was_used:
+            WATCHDOG.family(self._mark, [session for child in children for session in child.sessions()]).end()
+        with self._lock:
+            if jail := vars(self).get("_jail"):
+                jail.close()
+            for child in self._children:
+                WATCHDOG.forget(child.pid)
+            self._children.clear()
 
-    def _prune(self, _: Child) -> None:
+    def _launch(self, spec: Spec, confines: Confines | None) -> Launch:
+        if confines is None:
+            return Launch()
+        if self._jail is None:
+            raise OSError(errno.ENOTSUP, "No sandbox works here")
+        return self._jail.launch(confines, spec.cwd)
+
+    def _prune(self) -> None:
         with self._lock:
             for child in [child for child in self._children if not child.sessions()]:
                 self._children.remove(child)

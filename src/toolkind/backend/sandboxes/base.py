@@ -1,0 +1,19 @@
+"""What a sandbox of this machine must do."""
+
+from typing import Protocol
+
+from toolkind.backend.child import Launch
+from toolkind.backend.process import Confines, Sandbox
+
+START_SECONDS = 10
+
+
+class Jail(Protocol):
+    """One runner's use of a sandbox. Its methods are never called at the same time."""
+
+    sandbox: Sandbox
+
+    def launch(self, confines: Confines, cwd: str) -> Launch:
+        """Raises `OSError` if this sandbox cannot be had."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,105 @@
+"""Bubblewrap. Each command gets mounts of its own, inside process and network namespaces that all of them share.
+
+An idle shell holds those namespaces as their first process. It ends when its input closes, at the latest with the host,
+and the kernel then ends the rest. (`--die-with-parent` would tie a command to the thread that started it.)
+"""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+
+from toolkind.backend.child import Launch, Popen
+from toolkind.backend.process import Confines, Sandbox
+from toolkind.backend.sweep import send
+from toolkind.backend.watchdog import WATCHDOG
+
+_NEW_USER = ("--unshare-user", "--cap-drop", "ALL")
+_HOLD = 'trap "" HUP INT QUIT TERM; echo ready >&2; read'
+# Through these, a service would act for the command with rights that it lacks.
+_SERVICE_SOCKETS = ("/run/docker.sock", "/run/containerd", "/run/podman", "/run/dbus", "/run/systemd/private")
+
+
+def _program(name: str) -> str:
+    """From the system's folders alone: a command may write to others on PATH, such as the project's `.venv/bin`."""
+    found = shutil.which(name, path="/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin")
+    if found is None:
+        raise OSError(errno.ENOENT, f"{name} is not installed")
+    return found
+
+
+class _Holder:
+    def __init__(self, network: bool) -> None:
+        self.bwrap = _program("bwrap")
+        spaces = ("--unshare-pid", "--as-pid-1", "--unshare-ipc", *(() if network else ("--unshare-net",)))
+        mounts = ("--dev-bind", "/", "/", "--proc", "/proc")
+        nsenter, bash = _program("nsenter"), _program("bash")
+        WATCHDOG.start()
+        self.process: Popen = subprocess.Popen(
+            [self.bwrap, *_NEW_USER, *spaces, *mounts, "--info-fd", "1", bash, "--norc", "-c", _HOLD],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd="/",
+            env={WATCHDOG.variable: "holder"},
+            start_new_session=True,
+        )
+        self._first = self._await_start()
+        joined = ("--user", "--mount", "--pid", "--ipc", *(() if network else ("--net",)))
+        self.enter = (nsenter, f"--target={self._first}", "--preserve-credentials", *joined)
+
+    def _await_start(self) -> int:
+        assert self.process.stdout is not None
+        said = b""
+        for line in self.process.stdout:
+            if line == b"ready\n":
+                return int(json.JSONDecoder().raw_decode(said[said.index(b"{") :].decode())[0]["child-pid"])
+            said += line
+        self.process.communicate()
+        raise OSError(errno.ENOTSUP, f"bubblewrap failed: {said.decode(errors='replace').strip()}")
+
+    def close(self) -> None:
+        if self.process.poll() is None:
+            send(self._first, signal.SIGKILL)  # a fork of the host may hold its input open
+        with suppress(subprocess.TimeoutExpired):
+            self.process.communicate(timeout=3)
+
+
+class Bubblewrap:
+    sandbox = Sandbox("bubblewrap", masks=True)
+
+    def __init__(self) -> None:
+        self._holders: dict[bool, _Holder] = {}
+
+    def launch(self, confines: Confines, cwd: str) -> Launch:
+        holder = self._holders.get(confines.network)
+        if holder is None or holder.process.poll() is not None:
+            if holder:
+                holder.close()
+            holder = self._holders[confines.network] = _Holder(confines.network)
+        mounts = [word for mount in _mounts(confines) for word in mount]
+        bwrap = (holder.bwrap, *_NEW_USER, "--new-session", *mounts, "--chdir", cwd, "--")
+        return Launch((*holder.enter, *bwrap), detaches=True)
+
+    def close(self) -> None:
+        while self._holders:
+            self._holders.popitem()[1].close()
+
+
+def _mounts(confines: Confines) -> Iterator[tuple[str, ...]]:
+    yield "--ro-bind", "/", "/", "--dev", "/dev"
+    for path in ("/dev/shm", *sorted(confines.writable)):
+        yield "--bind-try", path, path
+    for path in confines.read_only:
+        yield "--ro-bind-try", path, path
+    for path in (*confines.hidden, *_SERVICE_SOCKETS, f"/run/user/{os.getuid()}"):
+        if os.path.isdir(path):
+            yield "--tmpfs", path, "--remount-ro", path
+        elif os.path.exists(path):
+            yield "--ro-bind", "/dev/null", os.path.realpath(path)  # without device rights, so opening it fails
