@@ -134,11 +134,9 @@ class CommandJudge:
         )
 
     def _allow_programs(self, analysis: Analysis) -> None:
-        whole_tool = self._ruling(_NOTHING) if self._rules.rules else None
-        if whole_tool and whole_tool.decision == "allow" and whole_tool.pattern != self._command.line.strip():
-            self._is_free = self._judgement.note(whole_tool, "every command", self._key)
-        elif whole_tool and whole_tool.decision == "allow":
-            self._is_free = self._judgement.note(whole_tool, "this very line", self._key)
+        whole_line = self._ruling(_NOTHING) if self._rules.rules else None
+        if whole_line and whole_line.decision == "allow":
+            self._is_free = self._judgement.note(whole_line, "the whole line", self._key)
         elif not analysis.understood:
             self._need("the command cannot be analysed")
         else:
@@ -165,10 +163,16 @@ class CommandJudge:
             return
         try:
             paths = self._paths(use)
-            for path, real in zip(paths, self._folders.resolve(paths), strict=True):
+            for path, real in zip(paths, self._resolved(use, paths), strict=True):
                 self._path(use, posixpath.normpath(path), real)
         except TooMany:
             self._caution(f"{_quoted(use.path)} names too many files to be checked")
+
+    def _resolved(self, use: Use, paths: Sequence[str]) -> list[str]:
+        if use.access != "remove" or use.path.endswith(("/", ".")):
+            return self._folders.resolve(paths)
+        folders = self._folders.resolve([posixpath.dirname(path) for path in paths])  # a link is removed itself
+        return [posixpath.join(folder, posixpath.basename(path)) for folder, path in zip(folders, paths, strict=True)]
 
     def _paths(self, use: Use) -> list[str]:
         if "\0" in use.path or len(use.path) > 4096:
@@ -197,12 +201,6 @@ class CommandJudge:
             self._below(use._replace(reach="all", names=names), self._command.cwd)
 
     def _path(self, use: Use, path: str, real: str) -> None:
-        if use.access == "remove" and not use.path.endswith("/"):  # a link is removed itself
-            real = (
-                posixpath.join(self._folders.resolve([posixpath.dirname(path)])[0], posixpath.basename(path))
-                if ".." not in use.path
-                else real
-            )
         if self._judge.workspace.in_scratch(real):
             return
         writes = use.access in ("write", "remove")

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from fnmatch import fnmatchcase, translate
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from toolkind.errors import Failure
@@ -17,6 +17,8 @@ from toolkind.workspace.paths import is_within
 from toolkind.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
     from toolkind.shell import Use
 
 MAX_GLOB_PATHS = 10_000
@@ -27,6 +29,13 @@ _CACHES = re.compile(r"/(__pycache__|\.(pytest|mypy|ruff)_cache)(/|$)|\.py[co]$|
 
 class TooMany(Exception):
     """There are more files than can be looked at in good time."""
+
+
+@lru_cache(maxsize=32)
+def _ignore_spec(lines: tuple[str, ...]) -> GitIgnoreSpec:
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(lines)
 
 
 class Folders:
@@ -40,7 +49,8 @@ class Folders:
     @cached_property
     def _variables(self) -> dict[str, str]:
         """The backend's, which commands are given. Knowing where the home folder is opens nothing in it."""
-        return dict(self._backend.runner().environment())
+        with closing(self._backend.runner()) as runner:
+            return dict(runner.environment())
 
     def absolute(self, path: str, cwd: str | None = None) -> str:
         if path == "~" or path.startswith("~/"):
@@ -112,8 +122,6 @@ class Folders:
         return any(path.startswith(folder + "/") for folder in temporary)
 
     def _is_ignored(self, path: str, top: str) -> bool:
-        from pathspec import GitIgnoreSpec
-
         if not is_within(path, top):
             return False
         names = path[len(top) :].strip("/").split("/")
@@ -123,7 +131,7 @@ class Folders:
             folder = posixpath.join(top, *names[:depth])
             lines = self._lines([*[f"{top}/.git/info/exclude"] * (depth == 0), f"{folder}/.gitignore"])
             with suppress(ValueError, re.error):
-                found = GitIgnoreSpec.from_lines(lines).check_file("/".join(names[depth:]) + "/" * is_folder).include
+                found = _ignore_spec(tuple(lines)).check_file("/".join(names[depth:]) + "/" * is_folder).include
                 verdict = verdict if found is None else found
         return verdict
 

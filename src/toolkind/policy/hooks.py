@@ -144,8 +144,9 @@ class Hooks:
 
     def _matching(self, event: str, call: Call, views: Sequence[View]) -> Iterator[tuple[Hook, View]]:
         for view in views:
+            names = {view.tool} if call.tool in ALIASES else {view.tool, call.tool}
             for hook in self._by_event[event]:
-                if _matches(hook.matcher, {view.tool, call.tool}) and self._meets_condition(hook, call, view):
+                if _matches(hook.matcher, names) and self._meets_condition(hook, call, view):
                     yield hook, view
 
     def _meets_condition(self, hook: Hook, call: Call, view: View) -> bool:

@@ -49,10 +49,10 @@ class Judge:
         rules, paths = self.sources.rules, list(dict.fromkeys(spellings))
         if not rules.rules:
             return None
-        as_file = strictest([rules.ruling(subject._replace(path=path)) for path in paths])
+        as_file = strictest([rules.ruling(subject.at(path)) for path in paths])
         if is_folder is False:
             return as_file
-        as_folder = strictest([rules.ruling(subject._replace(path=path.rstrip("/") + "/")) for path in paths])
+        as_folder = strictest([rules.ruling(subject.at(path.rstrip("/") + "/")) for path in paths])
         if as_folder is not as_file and (is_folder or self.sources.folders.type_of(paths[-1]) == "folder"):
             return as_folder
         return as_file
@@ -92,13 +92,13 @@ class Judge:
     def subject(self, call: Call) -> Subject:
         """The call as a whole."""
         names = names_of(call.tool, call.kind)
-        if not (self.sources.rules.rules or self._only.rules or self.sources.hooks):
-            return Subject(names)
+        names |= {"Bash"} if call.effects.commands else set()
+        if not (self.sources.rules.tests_arguments or self._only.tests_arguments or self.sources.hooks):
+            return Subject(names, url=call.effects.url)
         from toolkind.policy.payloads import claude_input
 
         fields = {**call.fields, **claude_input(call)}
         argument = next((str(fields[key]) for key in _ARGUMENTS if key in fields), None)
-        names |= {"Bash"} if call.effects.commands else set()
         return Subject(names, url=call.effects.url, argument=argument, fields=fields)
 
     def _by_rules(self, call: Call, judgement: Judgement) -> bool:
@@ -108,21 +108,20 @@ class Judge:
         for place in reads:
             self._read(call, place, subject, judgement)
         writes = any(place.access == "write" for place in call.places)
-        if call.effects.commands or (writes and subject.names & {"Edit", "Write"}):
+        if call.effects.commands or subject.names & READ or (writes and subject.names & {"Edit", "Write"}):
             return False  # each command and each file is judged by itself
         what = f"fetching {subject.url}" if subject.url else f"this use of {call.tool}"
-        key = f"fetch {host_of(subject.url)}" if subject.url else f"tool {call.tool} {subject.argument or ''}"
-        if subject.names & READ:
-            return False
-        self.keep_to_scope([subject._replace(path=place.real) for place in call.places] or [subject], what, judgement)
+        key = f"fetch {host_of(subject.url)}" if subject.url else f"tool {call.tool} {subject.argument or ''}".strip()
+        self._keep_to_scope(subject, call.places, what, judgement)
         rule = self.sources.rules.ruling(subject)
         return judgement.note(rule, what, key) and not subject.names & {"Bash"}
 
     def _read(self, call: Call, place: Place, whole: Subject, judgement: Judgement) -> None:
         is_read_tool = bool(whole.names & READ)
-        subject = whole._replace(argument=None) if is_read_tool else Subject(READ, incidental=True)
+        subject = Subject(whole.names, fields=whole.fields) if is_read_tool else Subject(READ, incidental=True)
         what, spellings = self._doing(place), (place.path, place.real)
-        self.keep_to_scope([subject._replace(path=place.real)] if is_read_tool else [], what, judgement)
+        if is_read_tool:
+            self._keep_to_scope(subject, [place], what, judgement)
         rule = self.path_ruling(subject, spellings)
         if rule and (is_read_tool or rule.decision != "allow"):
             judgement.note(rule, what, f"read {place.real}")
@@ -137,7 +136,7 @@ class Judge:
         judgement.changes.append(what)
         if self.sources.rules.rules or self._only.rules:
             subject = self._editing(call, place)
-            self.keep_to_scope([subject._replace(path=place.real)], what, judgement)
+            self._keep_to_scope(subject, [place], what, judgement)
             allowed |= judgement.note(self.path_ruling(subject, spellings, False), what, f"edit {place.real}")
         self.protect(spellings, f"edit {place.real}", judgement)
         if not allowed and self.sources.mode == "ask":
@@ -158,10 +157,12 @@ class Judge:
                     judgement.cautions.append(Question(f"{self.workspace.paths.name(path)} is a protected path", key))
                     return
 
-    def keep_to_scope(self, subjects: Sequence[Subject], what: str, judgement: Judgement) -> None:
+    def _keep_to_scope(self, subject: Subject, places: Sequence[Place], what: str, judgement: Judgement) -> None:
         """Hold a tool to the scope that the session's tool list gives it, such as `Bash(git diff:*)`."""
-        if subjects and (scope := self.scope_of(subjects[0].names)) and not all(map(self._only.ruling, subjects)):
-            judgement.denials.append(f"{what} is outside this session's scope: {scope}")
+        if self._only.rules and (scope := self.scope_of(subject.names)):
+            subjects = [subject.at(place.real) for place in places] or [subject]
+            if not all(map(self._only.ruling, subjects)):
+                judgement.denials.append(f"{what} is outside this session's scope: {scope}")
 
     def scope_of(self, names: frozenset[str]) -> str:
         return ", ".join(dict.fromkeys(rule.text for rule in self._only.rules if names.intersection(rule.tools)))
@@ -172,7 +173,10 @@ class Judge:
     def _opaque(self, call: Call, judgement: Judgement, allowed: bool) -> None:
         """A host's tool: its kind is all that is known."""
         kind, mode = call.kind, self.sources.mode
-        if kind is ToolKind.TASK or kind in _WITHIN_SESSION or (call.read_only and kind is not ToolKind.WEB_FETCH):
+        if kind in _WITHIN_SESSION or (call.read_only and kind is not ToolKind.WEB_FETCH):
+            return
+        if kind is ToolKind.TASK:  # it has tools of its own, which only the host can hold to a mode
+            judgement.changes += [] if allowed else ["starting a subagent that no rule allows"]
             return
         if not call.read_only:
             judgement.changes.append(f"running {call.tool}")

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from fnmatch import translate
 from typing import TYPE_CHECKING, Any, NamedTuple
+from unicodedata import normalize
 
 from toolkind.project.settings.model import Rule
 
@@ -33,6 +34,9 @@ class Subject(NamedTuple):
     fields: Mapping[str, Any] = {}
     incidental: bool = False
     """Whether it happens on the way, as a command's reading of a file does. A rule for all tools passes it over."""
+
+    def at(self, path: str) -> Subject:
+        return Subject(self.names, path, *self[2:])
 
 
 Test = Callable[[Subject], object]
@@ -142,8 +146,11 @@ def _path_test(rule: Rule, folders: Folders) -> Test:
     readings = [(posixpath.normpath(anchor), rule.pattern) for anchor in anchors]
     if restricts:
         readings += _through_links(*readings[0], folders)
-    expression = "|".join(re.escape(anchor.rstrip("/")) + "/" + _gitignore(pattern) for anchor, pattern in readings)
-    # Where the file system ignores letter case, another case is one more spelling of the same file.
+        readings += [(anchor, normalize(form, pattern)) for anchor, pattern in readings for form in ("NFC", "NFD")]
+    expression = "|".join(
+        re.escape(anchor.rstrip("/")) + "/" + _gitignore(pattern) for anchor, pattern in set(readings)
+    )
+    # Where the file system ignores letter case or Unicode form, another one is one more spelling of the same file.
     matches = re.compile(expression, re.DOTALL | re.IGNORECASE * restricts).match
     return lambda subject: subject.path is not None and matches(subject.path)
 

@@ -97,7 +97,7 @@ def _mapped(call: Call) -> Fields:
 
 
 def _file_view(call: Call, change: Change, encoding: str) -> View:
-    if isinstance(call.action, ReplaceText) and change.old:
+    if call.tool == "Edit" or (isinstance(call.action, ReplaceText) and change.old):
         return View("Edit", claude_input(call), change.path, change)
     before, after = text_of(change.old, encoding) or "", text_of(change.new, encoding) or ""
     if change.old is None or claude_names(call.tool) == {"Write"}:
@@ -126,7 +126,7 @@ def response(view: View, outcome: object, text: str, encoding: str) -> Mapping[s
         shared = {"filePath": view.path, "originalFile": before, "structuredPatch": _hunks(before, after)}
         if view.tool == "Write":
             return {"type": "update" if view.change.old else "create", "content": view.input["content"], **shared}
-        old, new, everywhere = (view.input[key] for key in ("old_string", "new_string", "replace_all"))
+        old, new, everywhere = (view.input.get(key) for key in ("old_string", "new_string", "replace_all"))
         return {"oldString": old, "newString": new, "replaceAll": everywhere, **shared}
     if isinstance(outcome, Text):
         first, lines, _, total, *_ = outcome.window

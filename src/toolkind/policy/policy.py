@@ -7,12 +7,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from toolkind.errors import Failure, Problem
-from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call, HookTable, Mode, Opinion, Permissions, Verdict
 from toolkind.policy.hooks import Hooks
 from toolkind.policy.host import host_settings, scope_rules
 from toolkind.policy.judge import Judge
-from toolkind.policy.judgement import Judgement, Question
+from toolkind.policy.judgement import Judgement
 from toolkind.policy.matching import READ, Subject
 from toolkind.policy.rulebook import Rulebook
 from toolkind.policy.sources import MODES, Sources
@@ -93,12 +92,12 @@ class Policy:
         rule = self._judge().sources.rules.ruling(Subject(READ, path, incidental=True))
         return rule is None or rule.decision != "deny" or self._workspace.in_scratch(path)
 
-    def hides_files(self) -> bool:
+    def _hides_files(self) -> bool:
         """Whether `readable` can be false at all."""
         return self._judge().sources.rules.restriction(READ, lambda rule: rule.decision == "deny") is not None
 
     def visibility(self) -> Visible | None:
-        ignored, readable = self._ignored(), self.readable if self.hides_files() else None
+        ignored, readable = self._ignored(), self.readable if self._hides_files() else None
         if ignored is None:
             return readable
         return lambda path: not ignored(path) and (readable is None or readable(path))
@@ -127,8 +126,6 @@ class Policy:
             judgement.denials.append(
                 f"mode read-only, set by {judge.sources.mode_source}, forbids {judgement.changes[0]}"
             )
-        elif call.kind is ToolKind.TASK and not call.read_only:
-            judgement.needs.append(Question("a subagent may change files, which this session may not", "subagents"))
         return judgement
 
     def grant(self, call: Call) -> None:

@@ -22,8 +22,8 @@ PROTECTED = (
 
 _PROSE = r"/\.claude/(?:CLAUDE\.md$|(?:rules|plans)/)"
 _NAMED = re.compile(rf"(?!{_PROSE})/(?:{'|'.join(map(re.escape, PROTECTED))})(?:/|$)", re.IGNORECASE)
-# Tracked files that a checkout must be able to replace are left to the rules.
 _MASKED = (".claude/hooks", ".cursor/hooks.json", ".mcp.json", ".cursorignore", ".git/hooks", ".git/config")
+"""What a sandbox makes read-only, beside the settings. Git must be able to write the rest of its folder."""
 
 
 class Protected:

@@ -49,10 +49,11 @@ class Rulebook:
         self._lists = lists
         self._folders = folders
         self.rules = [rule for rules, _ in lists for rule in rules]
+        self.tests_arguments = any(rule.syntax in ("argument", "name", "wildcard") for rule in self.rules)
         self._compiled: dict[frozenset[str], list[tuple[_Chain, bool]]] = {}
 
     def _about(self, names: frozenset[str]) -> list[tuple[_Chain, bool]]:
-        """Rules are compiled when a call first concerns them, since real files hold hundreds."""
+        """Rules are compiled when a call first concerns their tools."""
         if names not in self._compiled:
             self._compiled[names] = [
                 (chain, counts)
@@ -62,9 +63,10 @@ class Rulebook:
         return self._compiled[names]
 
     def _lazily(self, rule: Rule) -> Test:
+        """Most rules are about some program, and need no compiling until a line names it."""
         test: Test | None = None
 
-        def first_word_fits(subject: Subject) -> object:
+        def lazy_test(subject: Subject) -> object:
             nonlocal test
             if head and subject.program and head not in subject.line and head not in " ".join(subject.program.words):
                 return False
@@ -73,7 +75,7 @@ class Rulebook:
 
         head = rule.pattern.partition(" ")[0]
         if rule.syntax == "command" and head.isidentifier():
-            return first_word_fits
+            return lazy_test
         return compile_rule(rule, self._folders)
 
     def ruling(self, subject: Subject) -> Rule | None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from toolkind.shell.analysis import UNKNOWN, Program, Use
 from toolkind.shell.git import git
 from toolkind.shell.options import Behaviour, Describe, Options, Touch
-from toolkind.shell.readers import READERS
+from toolkind.shell.readers import HERE, READERS
 from toolkind.shell.words import ANYTHING, HOME, START, Unclear, Word
 from toolkind.shell.wrappers import ASSIGNMENT, SHELLS, WRAPPERS, shell, with_settings, xargs
 from toolkind.shell.writers import WRITERS, patching, unknown
@@ -113,7 +113,7 @@ def run(words: Sequence[Word], text: str, setting: Setting, found: Findings, run
     if behaviour.folder:
         found.enter(behaviour.folder)
     for touch in behaviour.touches:
-        if not (setting.piped and touch.reach == "visible" and touch.word.text == "."):  # rg searches its input
+        if not (setting.piped and shown[0] == "rg" and touch.word is HERE[0]):  # then it searches its input
             found.touch(touch)
         if behaviour.shows and setting.printed:
             found.show(touch.word)

@@ -23,13 +23,13 @@ _LISTING = (
     "-a -r -v -l -n -i --all --remotes --verbose --list --show-current --contains --no-contains --merged --no-merged "
     "--points-at --sort --format --color --no-color --column --no-column"
 )
+_CONFIG_QUERIES = "-l --list --get --get-all --get-regexp"
 _LOOKING_VERBS = {
     "stash": ("list", "show"),
     "worktree": ("list",),
     "submodule": ("status",),
     "remote": ("", "get-url"),
     "reflog": ("", "show"),
-    "config": ("get", "list"),
 }
 
 
@@ -62,15 +62,13 @@ def _only_looks(verb: str, options: Options) -> bool:
     first = options.operands[0].text if options.operands else ""
     if verb in ("branch", "tag"):
         return options.only(_LISTING) and (not first or options.has("-l --list"))
-    if verb == "config" and options.only("-l --list --get --get-all --get-regexp --local --global --show-origin"):
-        return (
-            options.has("-l --list --get$ --get-all --get-regexp")
-            or first in ("get", "list")
-            or "." in first * (len(options.operands) == 1)
-        )
+    if verb == "config":
+        names_one_key = len(options.operands) == 1 and "." in first
+        queries = names_one_key or first in ("get", "list") or options.has(_CONFIG_QUERIES)
+        return queries and options.only(f"{_CONFIG_QUERIES} --local --global --show-origin")
     if verb == "grep":
         return options.lacks("-O")
-    return verb in _SHOWING or verb in _LOOKING or (verb != "config" and first in _LOOKING_VERBS.get(verb, ()))
+    return verb in _SHOWING or verb in _LOOKING or first in _LOOKING_VERBS.get(verb, ())
 
 
 def _touches(verb: str, options: Options) -> list[Touch]:

@@ -193,6 +193,12 @@ def _without_operands(arguments: Sequence[Word]) -> Behaviour:
     return Behaviour(options.lacks("-F -b --file --boot") and not options.operands)
 
 
+def _ps(arguments: Sequence[Word]) -> Behaviour:
+    """`ps e` prints other programs' variables, the host's keys among them."""
+    options = Options(arguments, "-o -O -p -u -C --sort")
+    return Behaviour(options.lacks("-E") and not any("e" in word.text for word in options.operands))
+
+
 def _set(arguments: Sequence[Word]) -> Behaviour:
     options = Options(arguments, "-o")
     return Behaviour(options.only("-e -u -x -o") and set(options.texts("-o")) <= {"pipefail", "errexit", "nounset"})
@@ -200,7 +206,7 @@ def _set(arguments: Sequence[Word]) -> Behaviour:
 
 _INERT = (
     "echo true false : pwd sleep seq whoami id groups uname uptime nproc arch tty which type basename dirname expr tr "
-    "yes printenv locale getconf df free ps pgrep exit return break continue wait cal"
+    "yes printenv locale getconf df free pgrep exit return break continue wait cal"
 )
 _READERS = (
     "tac rev wc cmp strings cksum sum expand unexpand zcat hexdump md5sum sha1sum sha256sum sha512sum shasum b2sum"
@@ -241,5 +247,6 @@ READERS: dict[str, Describe] = {
     "printf": _printf,
     "date": _date,
     "hostname": _without_operands,
+    "ps": _ps,
     "set": _set,
 }

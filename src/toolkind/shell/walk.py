@@ -248,9 +248,7 @@ class Walk:
             return setting
         for word in expand(spelling, variables):
             self._found.touch(Touch(word, "read" if operator.startswith("<") else "write", redirected=True))
-        if operator.startswith("<"):
-            return setting._replace(piped=True)
-        return setting if descriptor == "2" else setting._replace(printed=False)
+        return setting if operator.startswith("<") or descriptor == "2" else setting._replace(printed=False)
 
     def _document(self, spelling: str) -> Word:
         if not spelling[2:].isdecimal() or int(spelling[2:]) >= len(self._script.documents):

@@ -113,6 +113,7 @@ def value_of(source: str, variables: Mapping[str, Word]) -> Word:
             parts.append(_part(piece, variables))
     if len(parts) == 1:
         return parts[0]
+    parts = [part if part.below is None else ANYTHING for part in parts]
     text = "".join(part.text for part in parts)
     is_glob = any(part.glob for part in parts)
     return Word(text, "".join(part.glob or _escaped(part.text) for part in parts) if is_glob else None)

@@ -71,11 +71,19 @@ def read_permissions(permissions: Mapping[str, Any], settings: Settings, base: s
             settings.modes["defaultMode"] = _MODES[bare(value)]
             settings.never_asks = bare(value) == "dontask"
         elif bare(key) == "defaultmode":
-            settings.report(f"{value!r} is no mode, so it has no effect.", file.line_of(key))
+            _read_unknown_mode(value, settings, file.line_of(key))
         elif bare(key) == "additionaldirectories" and value:
             settings.report("additionalDirectories has no effect: only the host adds folders.", file.line_of(key))
         elif bare(key) not in _OTHER_KEYS:
             settings.report(f"`permissions.{key}` means nothing. The lists are allow, ask and deny.", file.line_of(key))
+
+
+def _read_unknown_mode(value: object, settings: Settings, line: int | None) -> None:
+    if not value or re.search("(?i)allow|accept|bypass", str(value)):
+        settings.report(f"{value!r} is no mode, so it has no effect.", line)
+    else:  # it may have been meant to restrict
+        settings.report(f"{value!r} is no mode, so the mode is at most `ask`.", line)
+        settings.modes["unknown"] = "ask"
 
 
 def _read_rule(entry: object, decision: Decision, origin: Origin, settings: Settings, base: str) -> None:

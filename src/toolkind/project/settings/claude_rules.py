@@ -66,7 +66,8 @@ def _specified(rule: Rule, specifier: str, base: str, report: Report) -> list[Ru
     if not specifier:
         return []
     if tool == "Bash":
-        return [rule._replace(syntax="command", pattern=re.sub(r"\s*:\*$", " *", specifier))]
+        command = " ".join(specifier.split()) if restricts else specifier.replace("\xa0", " ")
+        return [rule._replace(syntax="command", pattern=re.sub(r"\s*:\*$", " *", command))]
     if tool in ("Agent", "Skill"):
         names = specifier.split(",") if tool == "Agent" else [re.sub(r":\*$", " *", specifier), specifier]
         return [rule._replace(syntax="name", pattern=name.strip()) for name in dict.fromkeys(names)]

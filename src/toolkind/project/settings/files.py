@@ -8,7 +8,6 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from toolkind.backend.base import Backend, TooLarge
-from toolkind.backend.watch import StatWatch
 from toolkind.project.settings.model import Settings
 from toolkind.text.encoding import decode
 from toolkind.workspace.workspace import Workspace
@@ -38,7 +37,7 @@ class SettingsFiles:
         for folder in folders or [root]:
             for path, candidate in _candidates(folder, False, folder == root):
                 self._candidates.setdefault(path, candidate)
-        self._watch = StatWatch(workspace.backend.stat, self._candidates)
+        self._watch = workspace.backend.watch(list(self._candidates))
         self.changed = self._watch.changed
         self.paths: list[str] = []
         """Those that were loaded."""
