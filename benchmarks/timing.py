@@ -39,3 +39,7 @@ def compare(
             run()
             times.append(time.perf_counter() - start)
     return Row(work, beside, median(samples[0][1:]), median(samples[1][1:]), target)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1e6:.0f} µs" if seconds < 1e-3 else f"{seconds * 1e3:.1f} ms"

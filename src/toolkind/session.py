@@ -107,6 +107,7 @@ class Session:
         self._context = Context(
             workspace=workspace,
             visibility=policy.visibility,
+            fence=lambda folder: policy.fence(folder),
             project=project,
             anchors=AnchorMemory(encoding, state.get("anchors")),
             todos=TodoList(state.get("todos")),

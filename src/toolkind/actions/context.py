@@ -19,10 +19,19 @@ Visible = Callable[[str], bool]
 """Whether the model may see the file at an absolute path. A folder's path ends in `/`."""
 
 
+class Fence(NamedTuple):
+    """The session's limits within a folder, for a program that opens files by itself. A folder's path ends in `/`."""
+
+    full_access: bool
+    hidden: tuple[str, ...] = ()
+    read_only: tuple[str, ...] = ()
+
+
 class Context(NamedTuple):
     workspace: Workspace
     visibility: Callable[[], Visible | None]
     """Gives the test for this call, or None when nothing is hidden."""
+    fence: Callable[[str], Fence]
     project: Project
     anchors: AnchorMemory
     todos: TodoList

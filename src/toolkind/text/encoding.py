@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -42,8 +42,9 @@ def decode(data: bytes, encoding: str = "utf-8", errors: str = "replace") -> str
     return text
 
 
-def decode_blocks(blocks: Iterator[bytes], encoding: str) -> Iterator[str]:
+def decode_blocks(stream: Iterable[bytes], encoding: str) -> Iterator[str]:
     """`decode` for a stream. It refuses a binary file, and malformed UTF-16 is one."""
+    blocks = iter(stream)
     head = next(blocks, b"")
     errors = "strict" if head.startswith(_BOMS[1:]) else "replace"
     try:

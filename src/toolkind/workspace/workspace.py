@@ -42,6 +42,8 @@ class Workspace:
         self.journal = Journal(state.get("journal", ()))
         self.listeners: list[Callable[[Change], None]] = []
         """Told of each change once it is made, while its lock is still held."""
+        self.closers: set[Callable[[], None]] = set()
+        """Called on close, to end what calls still have running."""
         self._closed = False
         self._scratch: str | None = None
         self._scratch_lock = threading.Lock()
@@ -69,6 +71,8 @@ class Workspace:
 
     def close(self) -> None:
         self._closed = True
+        for close in list(self.closers):
+            close()
         with self._scratch_lock:
             if self._scratch is not None:
                 self.paths.roots.remove(self._scratch)
