@@ -1,44 +1,258 @@
 """All that a project and its user have written for agents, found as it is needed."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from __future__ import annotations
 
-from toolkind.errors import Problem
-from toolkind.workspace.paths import Place
+import posixpath
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from toolkind.errors import Failure, Problem
+from toolkind.project.agents import Agent
+from toolkind.project.delivery import Given, Queue
+from toolkind.project.explain import Explainer, Explanation, survey
+from toolkind.project.ignore import CursorIgnore
+from toolkind.project.reader import Reader
+from toolkind.project.scope import HOME_VENDORS, SKILL_FOLDERS, Scope, UserScope
+from toolkind.project.skills import Skill
+from toolkind.project.sources import Source
+from toolkind.project.start_text import start_text
+from toolkind.workspace.paths import Place, Target, is_within
 from toolkind.workspace.workspace import Workspace
+
+T = TypeVar("T")
+_USER = "~"
 
 
 class Instruction(NamedTuple):
     path: str
     text: str
+    depth: int
+    """Of its scope: the greater, the nearer to the file that was read."""
 
 
 class Project:
     def __init__(self, workspace: Workspace, state: Mapping[str, Any] | None = None) -> None:
-        self.readable: Callable[[str], bool] = lambda path: True
-        """Set by the session: whether the permission rules let the model read a file."""
+        self._readable: Callable[[str], bool] = lambda path: True
+        self._named_agent: Agent | None = None
+        self._workspace = workspace
+        self._lock = threading.RLock()
+        self._given = Given(state or {})
+        self._ignore = CursorIgnore(workspace, self._warn)
+        self._warned: set[Problem] = set()
+        self._scopes: dict[str, Scope] = {}
+        self._queues: dict[Scope, Queue] = {}
+        self._outermost = [workspace.root]
+        if home := workspace.paths.home:
+            self._outermost.insert(0, _USER)
+            folders = [posixpath.join(home, vendor, name) for vendor in HOME_VENDORS for name in SKILL_FOLDERS]
+            self._open_for_reading(workspace.backend.resolve(folders))
 
-    def instructions(self, skill_tool: str | None, read_tool: str) -> str:
-        return ""
+    @property
+    def readable(self) -> Callable[[str], bool]:
+        """Set by the session: whether the permission rules let the model read a file."""
+        return self._readable
+
+    @readable.setter
+    def readable(self, test: Callable[[str], bool]) -> None:
+        self._readable = test
+        self._drop_scopes()
+
+    def instructions(self, skill_tool: str | None, read_tool: str, agent: Agent | None = None) -> str:
+        with self._lock:
+            scopes = self._start_scopes(thorough=True)
+            texts = self._start_sources(scopes)
+            self._given.note_start(texts)
+            on_request = _unique(self._sources(scopes, "on request"), lambda source: source.file.real)
+            self._open_for_reading(source.file.real for source in on_request)
+            skills = [skill for skill in self._skills(scopes) if skill.is_listed]
+            agents = {each.name: each for each in self.agents()}
+            current = agents.pop(agent.name, None) if agent else None
+            # One that was chosen by name was read before there were permission rules, which its prompt must heed.
+            agent = current if agent is self._named_agent else agent
+            prompt = agent.prompt if agent else ""
+            return start_text(prompt, texts, on_request, skills, list(agents.values()), skill_tool, read_tool)
 
     def on_read(self, place: Place) -> Sequence[Instruction]:
-        return ()
+        """What follows a successful read, outermost scope first. It now counts as given."""
+        real = place.real
+        with self._lock:
+            queues = [self._queue(self._scope(folder)) for folder in self._folders_above(real)]
+            due = [(depth, source) for depth, queue in enumerate(queues) for source in queue.take(real)]
+            if real.endswith((".md", ".mdc")) or any(source.file.real == real for _, source in due):
+                digests = (queue.digests[real] for queue in queues if real in queue.digests)
+                self._given.note_read(real, next(digests, None))
+            return self._give(due) if due else ()
 
     def forget(self) -> None:
-        pass
+        with self._lock:
+            self._given.on_read.clear()
+            self._queues.clear()
 
     def ignored(self) -> Callable[[str], bool] | None:
         """The test of `.cursorignore` on absolute paths (a folder's ends in `/`), or None without that file."""
-        return None
+        return self._ignore.test()
 
     def has_skills(self) -> bool:
-        return False
+        with self._lock:
+            return any(skill.for_model for skill in self._skills(self._start_scopes()))
+
+    def skills(self) -> list[Skill]:
+        """Those of the user, of the root, and of the deeper scopes that reads have reached."""
+        with self._lock:
+            return self._skills(self._known_scopes())
+
+    def agents(self) -> list[Agent]:
+        with self._lock:
+            found = [agent for scope in reversed(self._start_scopes()) for agent in scope.agents]
+            return _unique(found, lambda agent: agent.name)
+
+    def agent(self, name: str) -> Agent:
+        agents = {agent.name: agent for agent in self.agents()}
+        if name not in agents:
+            raise ValueError(f"There is no agent {name!r}. The agents are: {', '.join(agents) or 'none'}.")
+        self._named_agent = agents[name]
+        return agents[name]
 
     def problems(self) -> list[Problem]:
-        return []
+        """In the user's files, the root's, and those of the deeper scopes that reads have reached."""
+        with self._lock:
+            return self._problems(self._known_scopes())
+
+    def explain(self, path: str | None = None) -> Explanation:
+        """Every file that was found in the whole project, and whether a read of `path` would bring it."""
+        real, refusal = self._to_explain(path) if path is not None else (None, "")
+        with self._lock:
+            problems: list[Problem] = []
+            outermost = self._start_scopes(thorough=True)
+            above = self._folders_above(real)[len(outermost) :] if real else []
+            deeper = dict.fromkeys([*above, *survey(self._workspace, problems)])
+            scopes = [*outermost, *map(self._new_scope, deeper)]
+            at_start = {source.file.real for source in self._start_sources(outermost)}
+            explainer = Explainer(self._workspace, self._given, real, refusal)
+            entries = [explainer.entry(source, scope, at_start) for scope in scopes for source in scope.sources]
+            entries += explainer.listings(outermost, self._skills(outermost), self.agents())
+            if self.ignored():
+                entries.append(explainer.other(self._ignore.path, "ignore file", "never", "Hides files from tools."))
+            return Explanation(entries, self._problems(scopes) + problems)
 
     def state(self) -> dict[str, Any]:
-        return {}
+        with self._lock:
+            return self._given.state()
 
     def close(self) -> None:
-        pass
+        self._drop_scopes()
+
+    def _drop_scopes(self) -> None:
+        with self._lock:
+            self._scopes.clear()
+            self._queues.clear()
+
+    def _folders_above(self, real: str) -> list[str]:
+        root = self._workspace.root
+        if not is_within(real, root):
+            return []
+        folders, end = self._outermost.copy(), len(root)
+        while (end := real.find("/", end + 1)) > 0:
+            folders.append(real[:end])
+        return folders
+
+    def _scope(self, folder: str, *, thorough: bool = False) -> Scope:
+        """The scope as it is now. With `thorough`, also as to what cannot be watched."""
+        scope = self._scopes.get(folder)
+        if scope is None or scope.reader.watch.changed() or (thorough and scope.reader.saw_unwatched):
+            if scope:
+                self._queues.pop(scope, None)
+            scope = self._scopes[folder] = self._new_scope(folder)
+        return scope
+
+    def _new_scope(self, folder: str) -> Scope:
+        reader = Reader(self._workspace, self._may_read, self._warn, confined=folder != _USER)
+        home = self._workspace.paths.home
+        return UserScope(reader, home) if home and folder == _USER else Scope(reader, folder)
+
+    def _start_scopes(self, *, thorough: bool = False) -> list[Scope]:
+        return [self._scope(folder, thorough=thorough) for folder in self._outermost]
+
+    def _known_scopes(self) -> list[Scope]:
+        return [self._scope(folder) for folder in dict.fromkeys([*self._outermost, *self._scopes])]
+
+    def _queue(self, scope: Scope) -> Queue:
+        queue = self._queues.get(scope)
+        if queue is None:
+            queue = self._queues[scope] = Queue(scope)
+            self._given.settle(queue.digests)
+            self._open_skills(scope)
+        return queue
+
+    def _give(self, due: Iterable[tuple[int, Source]]) -> list[Instruction]:
+        # Start text follows a read only if it has changed since the host took it.
+        untaken = self._start_sources(self._start_scopes()) if self._given.at_start is None else ()
+        withheld = {source.file.real for source in untaken}
+        instructions = []
+        for depth, source in due:
+            real = source.file.real
+            if not (real in withheld or source.is_blank or self._given.has(source)) and self._may_give(source):
+                withheld.add(real)
+                self._given.on_read[real] = source.digest
+                instructions.append(Instruction(source.file.path, source.text, depth))
+        return instructions
+
+    def _sources(self, scopes: Sequence[Scope], when: str) -> list[Source]:
+        return [each for scope in scopes for each in scope.sources if each.when == when and self._may_give(each)]
+
+    def _start_sources(self, scopes: Sequence[Scope]) -> list[Source]:
+        return _unique(self._sources(scopes, "always"), lambda source: source.file.real)
+
+    def _skills(self, scopes: Sequence[Scope]) -> list[Skill]:
+        """Of equal names, the project's beats the user's, and an outer scope's beats a deeper one's."""
+        for scope in scopes:
+            self._open_skills(scope)
+        ranked = sorted(scopes, key=lambda scope: isinstance(scope, UserScope))
+        found = [skill for scope in ranked for skill in scope.skills if self._may_read(skill.file.real)]
+        return _unique(found, lambda skill: skill.name)
+
+    def _open_skills(self, scope: Scope) -> None:
+        if isinstance(scope, UserScope):
+            self._open_for_reading(node.real for skill in scope.skills for node in (skill.folder, skill.file))
+
+    def _open_for_reading(self, reals: Iterable[str]) -> None:
+        paths = self._workspace.paths
+        for real in reals:
+            if not paths.holds(real):
+                paths.readable.append(real)
+
+    def _may_give(self, source: Source) -> bool:
+        return not source.file.pulled or self._may_read(source.file.real)
+
+    def _may_read(self, real: str) -> bool:
+        ignored = self.ignored()
+        return self._readable(real) and not (ignored and ignored(real))
+
+    def _to_explain(self, path: str) -> tuple[str, str]:
+        try:
+            (place,) = self._workspace.paths.locate([Target(path, "read")])
+        except Failure as failure:
+            raise ValueError(failure.problem) from None
+        hidden = "The read would fail: a permission rule or .cursorignore hides the path."
+        return place.real, "" if self._may_read(place.real) else hidden
+
+    def _problems(self, scopes: Sequence[Scope]) -> list[Problem]:
+        self.ignored()
+        found = [problem for scope in scopes for problem in scope.problems()]
+        return list(dict.fromkeys([*self._ignore.problems, *found]))
+
+    def _warn(self, problem: Problem) -> None:
+        if problem not in self._warned:
+            import logging
+
+            self._warned.add(problem)
+            logging.getLogger("toolkind").warning("%s", problem)
+
+
+def _unique(items: Iterable[T], key: Callable[[T], str]) -> list[T]:
+    """The first of each key."""
+    first: dict[str, T] = {}
+    for item in items:
+        first.setdefault(key(item), item)
+    return list(first.values())

@@ -1,0 +1,115 @@
+"""Agents: a prompt and a choice of tools, in Claude's form or OpenCode's."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from toolkind.aliases import ALIASES
+from toolkind.errors import Problem
+from toolkind.kinds import ToolKind
+from toolkind.project.header import Document, split_list
+
+_EVERYTHING = "*"
+# The keys of OpenCode's `permission`, as Claude names them. Others are tools' own names.
+_PERMISSION_KEYS = {
+    "read": ["Read"],
+    "edit": ["Edit", "Write", "NotebookEdit"],
+    "bash": ["Bash"],
+    "list": ["Glob"],
+    "external_directory": [],  # never open to an agent here
+    "doom_loop": [],
+}
+_OLD_TOOL_NAMES = {"patch": "apply_patch", "list": "Glob", "multiedit": "Edit"}
+
+
+class Agent(NamedTuple):
+    name: str
+    description: str = ""
+    prompt: str = ""
+    tools: list[str] | None = None
+    """Names as written. None means no restriction."""
+    disallowed_tools: Sequence[str] = ()
+    model: str | None = None
+    """As written, for the host to interpret."""
+    path: str = ""
+    problems: Sequence[Problem] = ()
+
+
+def parse_agent(text: str) -> Agent:
+    """An agent file, however its header is written. This never fails: see `problems`."""
+    return agent_from_document(Document(text))
+
+
+def agent_from_document(document: Document, default_name: str = "") -> Agent:
+    document.expect("name", "tools", "disallowedTools", "permission")
+    if document.has("permissions"):
+        document.report("permissions", "The key is `permission`. Its denials hold here, but not in OpenCode.")
+    settings: dict[str, Any] = {key: document.word(key) for key in ("name", "model")}
+    settings |= {"description": document.string("description"), "prompt": document.body}
+    for key in ("tools", "disallowedTools", "permission", "permissions"):
+        if document.has(key):
+            settings[key] = document.mapping(key) or document.items(key, "()", at_blanks=True)
+    if document.broken:
+        settings["tools"] = []  # whatever it meant to allow, it did not mean more than that
+    agent = agent_from_settings(settings["name"] or default_name, settings, document.report)
+    return agent._replace(path=document.source, problems=document.problems)
+
+
+def agent_from_settings(name: str, settings: Mapping[str, Any], report: Callable[[str, str], None]) -> Agent:
+    """`report` is given a key and what is wrong with it."""
+    tools, denied = _tools(settings.get("tools"))
+    if tools == []:
+        report("tools", "No tool is listed, so the agent has none. Leave `tools` out to allow all.")
+    if unknown := [name for name in tools or () if not _is_known(name)]:
+        report("tools", f"These grant nothing, unless the host has such a tool: {', '.join(unknown)[:500]}.")
+    denied += _names(settings.get("disallowedTools"))
+    for key in ("permission", "permissions"):
+        if settings.get(key):
+            denied += _denials(settings[key], partial(report, key))
+    description, prompt, model = (str(settings.get(key) or "") for key in ("description", "prompt", "model"))
+    return Agent(name, description, prompt, tools, list(dict.fromkeys(denied)), model or None)
+
+
+def _is_known(entry: str) -> bool:
+    name = entry.partition("(")[0].rpartition(":")[2]
+    is_native = any(name in (*alias.tools, *alias.companions) for alias in ALIASES.values())
+    return is_native or name in ALIASES or name == ToolKind(name) or name.startswith("mcp__")
+
+
+def _names(value: Any) -> list[str]:
+    if isinstance(value, str):
+        return split_list(value, "()", at_blanks=True)
+    return [str(name) for name in value] if isinstance(value, list | dict) else []
+
+
+def _tools(value: Any) -> tuple[list[str] | None, list[str]]:
+    """What is allowed and what is not, from a list of names or from a map in which unlisted tools stay on."""
+    if not isinstance(value, dict):
+        names = _names(value)
+        return None if value is None or _EVERYTHING in names else names, []
+    is_on = {_OLD_TOOL_NAMES.get(name) or str(name): str(on).lower() == "true" for name, on in value.items()}
+    allowed = None if is_on.pop(_EVERYTHING, True) else [name for name in is_on if is_on[name]]
+    return allowed, [name for name in is_on if not is_on[name]]
+
+
+def _denials(permission: Any, report: Callable[[str], None]) -> list[str]:
+    """The tools that OpenCode's `permission` takes away. An agent only ever narrows a session."""
+    if not isinstance(permission, dict):
+        whole = _names(permission)
+        if whole not in (["allow"], ["ask"], ["deny"]):
+            report("This is not a map from tools to allow, ask or deny, so the agent has no tools.")
+            return [_EVERYTHING]
+        permission = {_EVERYTHING: whole[0]}
+    denied: list[str] = []
+    for key, value in permission.items():
+        names = _PERMISSION_KEYS.get(key, [key])
+        rules = list((value if isinstance(value, dict) else {_EVERYTHING: value}).items()) if names else []
+        for pattern, effect in rules:
+            entries = [name if pattern == _EVERYTHING else f"{name}({pattern})" for name in names]
+            if effect == "ask":
+                report(f"`ask` for {entries[0]} has no effect in an agent: the session's mode and rules decide.")
+            elif effect != "allow":
+                denied += entries
+            elif {_EVERYTHING, *names}.intersection(denied):
+                report(f"`allow` for {entries[0]} has no effect in an agent: the denial above it holds.")
+    return denied

@@ -1,0 +1,124 @@
+"""An account of the project's files, for people."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from toolkind.errors import Problem
+from toolkind.project.agents import Agent
+from toolkind.project.delivery import Given, relative_path
+from toolkind.project.reader import NEVER_SEARCHED
+from toolkind.project.scope import SCOPE_NAMES, Scope
+from toolkind.project.skills import Skill
+from toolkind.project.sources import Source
+from toolkind.workspace.paths import is_within
+from toolkind.workspace.workspace import Workspace
+
+MAX_SURVEYED_FOLDERS = 50_000
+
+
+class Entry(NamedTuple):
+    path: str
+    """Relative to the workspace where it lies inside."""
+    kind: str
+    """instructions, import, cursor rule, claude rule, skill, agent or ignore file"""
+    when: str
+    """start, first read, matching read, listed or never"""
+    detail: str
+    """Its patterns, its name or its description."""
+    brought: bool | None = None
+    """Whether a read of the path that was asked about would bring it now."""
+    why: str = ""
+
+
+class Explanation(NamedTuple):
+    entries: list[Entry]
+    problems: list[Problem]
+
+
+def survey(workspace: Workspace, problems: list[Problem]) -> Iterator[str]:
+    """The folders below the root that may hold files for agents."""
+    waiting = [workspace.root]
+    for _ in range(MAX_SURVEYED_FOLDERS):
+        if not waiting:
+            return
+        folder = waiting.pop()
+        with suppress(OSError):
+            entries = dict(workspace.backend.list_folder(folder))
+            if folder != workspace.root and not SCOPE_NAMES.isdisjoint(entries):
+                yield folder
+            names = [name for name in entries.keys() - SCOPE_NAMES - NEVER_SEARCHED if entries[name] == "folder"]
+            waiting += [posixpath.join(folder, name) for name in sorted(names, reverse=True)]
+    problems.append(Problem(workspace.root, f"Only the first {MAX_SURVEYED_FOLDERS:,} folders were searched."))
+
+
+class Explainer:
+    """Judges sources in the order in which a read of `real` would meet them. With `refusal`, that read fails."""
+
+    def __init__(self, workspace: Workspace, given: Given, real: str | None, refusal: str) -> None:
+        self._name = workspace.paths.name
+        self._given = given
+        self._real = real
+        self._refusal = refusal
+        self._brought: set[str] = set()
+
+    def entry(self, source: Source, scope: Scope, at_start: set[str]) -> Entry:
+        when = {
+            "always": "start" if scope.is_root else "first read",
+            "on match": "matching read",
+            "on request": "listed" if scope.is_root else "never",
+            "never": "never",
+        }[source.when]
+        detail = ", ".join(source.globs.written) if source.globs and source.when == "on match" else source.note
+        entry = Entry(self._name(source.file.path), source.kind, when, " ".join(detail.split()))
+        if self._real is None:
+            return entry
+        brought, why = self._judge(source, scope, self._real, at_start)
+        self._brought |= {source.file.real} if brought else set()
+        return entry._replace(brought=brought, why=why)
+
+    def listings(self, scopes: Sequence[Scope], skills: Sequence[Skill], agents: Sequence[Agent]) -> Iterator[Entry]:
+        """The skills and agents of these scopes. Those given are the ones in use."""
+        in_use = {("skill", skill.name): skill.file.path for skill in skills}
+        in_use |= {("agent", agent.name): agent.path for agent in agents}
+        for scope in scopes:
+            found = [("skill", skill.name, skill.file.path) for skill in scope.skills if skill.is_listed]
+            for kind, name, path in found + [("agent", agent.name, agent.path) for agent in scope.agents]:
+                winner = in_use.get((kind, name), "")
+                if winner == path:
+                    yield self.other(path, kind, "listed", name)
+                else:
+                    yield self.other(path, kind, "never", f"{self._name(winner) or 'A permission rule'} hides {name}.")
+
+    def other(self, path: str, kind: str, when: str, detail: str) -> Entry:
+        entry = Entry(self._name(path), kind, when, detail)
+        return entry if self._real is None else entry._replace(brought=False, why="No read brings this kind of file.")
+
+    def _judge(self, source: Source, scope: Scope, real: str, at_start: set[str]) -> tuple[bool, str]:
+        if source.when == "never":
+            return False, source.note
+        if source.when == "on request":
+            return False, "It has only a description, so the model must ask for it."
+        if source.file.real in at_start:
+            return False, "It is part of the start text."
+        if not is_within(real, scope.folder):
+            return False, f"The path is not below {self._name(scope.folder)}."
+        why = f"The path is below {self._name(scope.folder)}."
+        if source.globs:
+            relative = relative_path(real, scope)
+            pattern = source.globs.deciding(relative)
+            if pattern is None or not pattern.includes:
+                return False, f"`{pattern.written}` excludes it." if pattern else f"No pattern matches {relative}."
+            why = f"`{pattern.written}` matches."
+        obstacle = self._obstacle(source, real)
+        return not obstacle, obstacle or why
+
+    def _obstacle(self, source: Source, real: str) -> str:
+        if source.file.real == real:
+            return "It is the file that is read."
+        if source.file.real in self._brought or self._given.has(source):
+            return "The same file is given already."
+        return "It is empty." if source.is_blank else self._refusal

@@ -1,0 +1,111 @@
+"""The patterns of rules: gitignore's, after brace expansion."""
+
+import re
+import unicodedata
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+MAX_PATTERNS = 1000
+"""For one rule, after brace expansion."""
+MAX_PATTERN_CHARS = 1000
+MAX_WILDCARDS = 8
+"""Each further one multiplies the time that a match can take."""
+
+
+class Pattern(NamedTuple):
+    written: str
+    expanded: str
+    includes: bool
+    search: Callable[[str], object]
+
+
+class Globs:
+    """A rule's patterns, for paths relative to its scope. Get one from `compile_globs`."""
+
+    def __init__(self, written: Sequence[str]) -> None:
+        self.written = written
+        self.patterns: list[Pattern] = []
+        self.faults: list[str] = []
+        for pattern in written:
+            try:
+                self.patterns += _compile(pattern, MAX_PATTERNS - len(self.patterns))
+            except ValueError as error:
+                self.faults.append(f"The pattern `{pattern[:80]}` is left out: {error}.")
+            else:
+                self.faults += [f"The pattern `{pattern[:80]}` {doubt}." for doubt in _doubts(pattern)]
+        if self.patterns and not any(pattern.includes for pattern in self.patterns):
+            self.faults.append("Every pattern starts with `!`, so no file matches.")
+
+    def deciding(self, path: str) -> Pattern | None:
+        """The last pattern that matches."""
+        for pattern in reversed(self.patterns):
+            if pattern.search(path):
+                return pattern
+        return None
+
+    def matches(self, path: str) -> bool:
+        pattern = self.deciding(path)
+        return pattern is not None and pattern.includes
+
+
+@lru_cache(maxsize=4096)
+def compile_globs(written: tuple[str, ...]) -> Globs:
+    return Globs(written)
+
+
+def composed(text: str) -> str:
+    """Accents in one form, since editors and file systems differ in theirs."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def _compile(written: str, room: int) -> list[Pattern]:
+    from pathspec import lookup_pattern
+
+    if len(written) > MAX_PATTERN_CHARS:
+        raise ValueError(f"it is longer than {MAX_PATTERN_CHARS:,} characters")
+    sign = "!" * written.startswith("!")
+    patterns = []
+    for expanded in expand_braces(composed(written.removeprefix(sign)), room):
+        expanded = expanded.removeprefix(".") if expanded.startswith("./") else expanded
+        if expanded.replace("**/", "*/").replace("/**", "/*").count("*") > MAX_WILDCARDS:
+            raise ValueError(f"it has more than {MAX_WILDCARDS} wildcards")
+        escape = "\\" * expanded.startswith(("#", "!"))
+        try:
+            with warnings.catch_warnings(action="ignore"):  # `re` has doubts about `[[`
+                regex = lookup_pattern("gitignore")(escape + expanded).regex  # type: ignore[attr-defined]
+        except (ValueError, re.error):
+            regex = None
+        if regex is None:
+            raise ValueError("it is not a valid gitignore pattern")
+        patterns.append(Pattern(written, expanded, not sign, regex.search))
+    return patterns
+
+
+def expand_braces(pattern: str, room: int = MAX_PATTERNS) -> list[str]:
+    too_many = ValueError(f"a rule may have {MAX_PATTERNS:,} patterns once its braces are expanded")
+    if room < 1:
+        raise too_many
+    if "{" not in pattern:
+        return [pattern]
+    import bracex
+
+    # A shell would take `{ts}` literally, and keep the blank of `{ts, tsx}`. No author of a rule means that.
+    pattern = re.sub(r"(?<!\\)\{([^{},]+)\}", lambda group: group[0] if ".." in group[1] else group[1], pattern)
+    pattern = re.sub(r"(?<=[{,]) +| +(?=[,}])", "", pattern)
+    try:
+        return bracex.expand(pattern, keep_escapes=True, limit=room)
+    except (bracex.ExpansionLimitException, RecursionError):
+        raise too_many from None
+
+
+def _doubts(pattern: str) -> Iterator[str]:
+    if re.search(r"\([^()|]*+\|[^()]*+\)", pattern):
+        yield "is literal in its `(a|b)`: write `{a,b}`"
+    if pattern.count("{") != pattern.count("}"):
+        yield "has a brace without its partner, which is literal"
+    if re.search(r"\\[\w.]|\w\\\*", pattern):
+        yield "has a backslash, which escapes the next character: separate folders with `/`"
+    if re.search(r"\*\.\w++[; ]++\*", pattern):
+        yield "is taken as one: separate patterns with commas"

@@ -1,0 +1,171 @@
+"""A Markdown file's header and body, and the ways in which people write a value there."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from toolkind.errors import Problem
+
+MAX_YAML_CHARS = 20_000
+_QUOTES = "\"'“”‘’"
+_OPENING = re.compile(r"---+[^\S\n]*+\n")
+_QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'"""
+_BLOCK = re.compile(r"\s*+[|>][-+\d]{0,2}\s*+(#.*)?$")
+
+
+def key_of(name: str) -> str:
+    return re.sub("[-_]", "", name.lower())
+
+
+class Field(NamedTuple):
+    key: str
+    line: int
+    lines: list[str]
+    """The rest of the key's line, and all lines up to the next key."""
+
+
+class Document:
+    """A text, cut into header and body. What looks mistaken in the values that are asked for collects in `problems`."""
+
+    def __init__(self, text: str, source: str = "") -> None:
+        self.source = source
+        self.problems: list[Problem] = []
+        self.text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        self.body = self.text.strip()
+        self.broken: Problem | None = None
+        """Why what opens like a header is none."""
+        self.fields: Sequence[Field] = ()
+        self._first_line = self.text.count("\n", 0, self.text.find("---")) + 1
+        if _OPENING.match(self.body):
+            from toolkind.project.front_matter import split
+
+            try:
+                self.fields, self.body = split(self.body)
+            except ValueError as error:
+                self.broken = Problem(source, f"{error}, so the whole file is taken as text.", self._first_line)
+
+    def has(self, name: str) -> bool:
+        return self._field(name) is not None
+
+    def line(self, name: str) -> int | None:
+        field = self._field(name)
+        return self._first_line + field.line if field else None
+
+    def report(self, name: str, message: str) -> None:
+        self.problems.append(Problem(self.source, message, self.line(name)))
+
+    def expect(self, *names: str) -> None:
+        """Report a broken header, and each of these keys that is repeated or indented."""
+        self.problems += [self.broken] if self.broken else []
+        for name in names:
+            if sum(field.key == key_of(name) for field in self.fields) > 1:
+                self.report(name, f"`{name}` is given more than once, and the last one counts.")
+            elif not self.has(name):
+                message = f"`{name}` is indented, so it belongs to the key above and has no effect."
+                self.problems += [Problem(self.source, message, line) for line in self._indented(name)]
+
+    def string(self, name: str) -> str:
+        """The rest of the line and those that follow, or a quoted string, or a block."""
+        field = self._field(name)
+        if field is None:
+            return ""
+        first, more = field.lines[0], [line for line in field.lines[1:] if not line.startswith("#")]
+        if _BLOCK.match(first):
+            return ("\n" if "|" in first else " ").join(line.strip() for line in more).strip()
+        text = " ".join(filter(None, (line.strip() for line in [first, *more])))
+        if quoted := re.fullmatch(rf"({_QUOTED})(\s++#.*)?", text):
+            value = _yaml(quoted[1]) if "\\" in text or "''" in text else None
+            return (value if isinstance(value, str) else quoted[1][1:-1]).strip()
+        return text
+
+    def word(self, name: str) -> str:
+        """A short value, without its comment and quotes."""
+        return _trimmed(" ".join(self._value_lines(name)))
+
+    def flag(self, name: str) -> bool:
+        value = self.word(name)
+        if value.lower() not in ("true", "false", "", "null"):
+            self.report(name, f"`{name}` is {value[:40]!r}, which counts as false. Write true or false.")
+        return value.lower() == "true"
+
+    def items(self, name: str, brackets: str, *, at_blanks: bool = False) -> list[str]:
+        """A list in any spelling, split at the commas outside a pair of `brackets`."""
+        lines = self._value_lines(name)
+        if lines and lines[0].startswith("[") and lines[-1].endswith("]") and not _is_class(" ".join(lines)):
+            lines = [" ".join(lines)[1:-1]]
+        elif lines in (["null"], ["~"]):
+            return []
+        lines = [re.sub(r"^-(\s+|$)", "", line) for line in lines]
+        return [item for line in lines for item in split_list(line, brackets, at_blanks=at_blanks)]
+
+    def mapping(self, name: str) -> dict[Any, Any] | None:
+        """A nested map, for which there is no reading but YAML's. None if the value is something else."""
+        field = self._field(name)
+        text = "\n".join(field.lines).expandtabs(2) if field else ""
+        value = _yaml("key: " + text) if ":" in text else None
+        return value["key"] if isinstance(value, dict) and isinstance(value["key"], dict) else None
+
+    def _field(self, name: str) -> Field | None:
+        key = key_of(name)
+        return next((field for field in reversed(self.fields) if field.key == key), None)
+
+    def _value_lines(self, name: str) -> list[str]:
+        field = self._field(name)
+        if field is None:
+            return []
+        lines = [] if _BLOCK.match(field.lines[0]) else field.lines[:1]
+        lines += [line for line in field.lines[1:] if line[:1].isspace() or line.startswith(("-", "]"))]
+        return [kept for line in lines if (kept := _without_comment(line))]
+
+    def _indented(self, name: str) -> Iterator[int]:
+        for field in self.fields:
+            if not _BLOCK.match(field.lines[0]):
+                for offset, line in enumerate(field.lines[1:], 1):
+                    if line.lstrip().startswith(name + ":"):
+                        yield self._first_line + field.line + offset
+
+
+def split_list(text: str, brackets: str, *, at_blanks: bool = False) -> list[str]:
+    opening, closing = brackets
+    items, start, depth = [], 0, 0
+    last_closing = text.rfind(closing)  # a bracket that nothing closes must not swallow the items after it
+    for mark in re.finditer(rf"[{re.escape(brackets)},\s]" if at_blanks else f"[{re.escape(brackets)},]", text):
+        if mark[0] == opening:
+            depth += mark.start() < last_closing
+        elif mark[0] == closing:
+            depth = max(depth - 1, 0)
+        elif not depth:
+            items.append(text[start : mark.start()])
+            start = mark.end()
+    return [item for item in map(_trimmed, [*items, text[start:]]) if item]
+
+
+def _trimmed(text: str) -> str:
+    return text.strip().strip(_QUOTES).strip()
+
+
+def _without_comment(line: str) -> str:
+    if "#" not in line:
+        return line.strip()
+    marks = re.finditer(r""""[^"]*+"|'[^']*+'|(?<!\S)#""", line)
+    return line[: next((mark.start() for mark in marks if mark[0] == "#"), None)].strip()
+
+
+def _is_class(text: str) -> bool:
+    """Whether the first bracket closes early, as in the pattern `[Mm]ain.[ch]`, so that this is no list."""
+    inside = re.sub(_QUOTED, "", text[1:-1])
+    return "]" in inside.partition("[")[0]
+
+
+def _yaml(text: str) -> Any:
+    """Strings, lists and maps only, or None. YAML's types and aliases bring nothing here but ways to fail."""
+    import yaml
+
+    if len(text) > MAX_YAML_CHARS:
+        return None
+    try:
+        if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.BaseLoader)):
+            return None
+        return yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):  # the last two for escapes like \UFFFFFFFF
+        return None

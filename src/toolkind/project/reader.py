@@ -1,0 +1,188 @@
+"""Reading the files of one scope, such that no trouble with one is fatal and any later change is noticed."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from toolkind.backend.base import FileType, NotAFile, TooLarge
+from toolkind.errors import Failure, Problem
+from toolkind.project.header import Document
+from toolkind.text.encoding import decode_blocks
+from toolkind.workspace.paths import is_within
+from toolkind.workspace.workspace import Workspace
+
+MAX_FILE_BYTES = 1 << 20
+MAX_FOLDERS = 2000
+"""In one search, such as that of a rules folder."""
+NEVER_SEARCHED = frozenset([".git", "node_modules"])
+
+
+class Node(NamedTuple):
+    path: str
+    real: str
+    is_folder: bool
+    pulled: bool = False
+    """Whether a link or an import led here, which is no way round the permission rules."""
+
+
+def load_text(workspace: Workspace, real: str) -> str | None:
+    """A file's text, or None if it is missing. Any other trouble is a ValueError that names it."""
+    try:
+        file = workspace.backend.load(real, MAX_FILE_BYTES)
+        if file and file.is_link:
+            raise ValueError("its link leads to no file")
+        return "".join(decode_blocks([file.data], workspace.encoding)) if file else None
+    except TooLarge:
+        raise ValueError(f"it is larger than {MAX_FILE_BYTES >> 20} MiB") from None
+    except (NotAFile, IsADirectoryError):
+        raise ValueError("it is not a regular file") from None
+    except OSError as error:
+        raise ValueError(f"it cannot be read ({error.strerror})") from None
+    except Failure:
+        raise ValueError("it is binary, or UTF-16 without a byte order mark") from None
+
+
+class Reader:
+    """`confined` is for a project's files, which reach nothing outside the workspace. The user's own may."""
+
+    def __init__(
+        self, workspace: Workspace, may_read: Callable[[str], bool], tell: Callable[[Problem], None], *, confined: bool
+    ) -> None:
+        self.workspace = workspace
+        self.watch = workspace.backend.watch()
+        self.problems: list[Problem] = []
+        self.saw_unwatched = False
+        self._backend = workspace.backend
+        self._may_read = may_read
+        self._tell = tell
+        self._confined = confined
+        self._listings: dict[str, dict[str, FileType]] = {}
+        self._texts: dict[str, str | None] = {}
+
+    def report(self, problems: Iterable[Problem]) -> None:
+        for problem in problems:
+            self.problems.append(problem)
+            self._tell(problem)
+
+    def open_scope(self, folder: str, names: Collection[str]) -> Node:
+        """A folder in which only these names matter, so that work on the files beside them disturbs nothing."""
+        self.watch.add([posixpath.join(folder, name) for name in names])
+        node = Node(folder, folder, True)
+        self._listings[folder] = {name: type_ for name, type_ in self._list(node).items() if name in names}
+        return node
+
+    def names(self, folder: Node, *, watched: bool = True) -> dict[str, FileType]:
+        if not watched:
+            self.saw_unwatched = True
+            return self._list(folder)
+        if folder.path not in self._listings:
+            self.watch.add([folder.path])
+            self._listings[folder.path] = self._list(folder)
+        return self._listings[folder.path]
+
+    def find(self, folder: Node | None, relative: str) -> Node | None:
+        """What lies at a path below a folder."""
+        for name in relative.split("/"):
+            file_type = self.names(folder).get(name) if folder and folder.is_folder else None
+            if folder is None or file_type is None:
+                return None
+            path = posixpath.join(folder.path, name)
+            if file_type == "link":
+                folder = self.locate(path, Problem(path, "This link is left out"), must_exist=True)
+            else:
+                folder = Node(path, posixpath.join(folder.real, name), file_type == "folder", folder.pulled)
+        return folder
+
+    def locate(self, path: str, blame: Problem, *, must_exist: bool = False) -> Node | None:
+        """What a link or an import leads to. `blame` is the start of the report, should there be one."""
+        try:
+            (real,) = self._backend.resolve([path])
+            found = self._backend.stat(real)
+            if found is None or found.type != "folder" or must_exist:
+                self.watch.add([path])
+                found = self._backend.stat(path)
+            cause = self._refusal(real) if found else "it leads to no file"
+        except (OSError, ValueError):  # a loop of links, or no possible path
+            found, cause = None, "it leads to no file"
+        if found and not cause:
+            return Node(posixpath.normpath(path), real, found.type == "folder", pulled=True)
+        if found or must_exist:
+            self.report([blame._replace(message=f"{blame.message}: {cause}.")])
+        return None
+
+    def absolute(self, path: str, folder: str) -> str:
+        home = self.workspace.paths.home
+        return posixpath.join(home, path[2:]) if home and path.startswith("~/") else posixpath.join(folder, path)
+
+    def walk(self, top: Node | None, enter: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
+        """A folder and those below it, by name. `enter` says whether to look for more inside one."""
+        waiting, seen = [top], set[str]()
+        while waiting:
+            folder = waiting.pop()
+            if folder is None or not folder.is_folder or folder.real in seen:
+                continue
+            if len(seen) == MAX_FOLDERS:
+                self.report([Problem(folder.path, f"The search stops here, after {MAX_FOLDERS:,} folders.")])
+                return
+            seen.add(folder.real)
+            yield folder
+            if enter(folder):
+                names = [name for name, file_type in self.names(folder).items() if file_type != "file"]
+                waiting += [self.find(folder, name) for name in sorted({*names} - NEVER_SEARCHED, reverse=True)]
+
+    def documents(self, top: Node | None, suffixes: tuple[str, ...]) -> Iterator[tuple[Node, Document]]:
+        for folder in self.walk(top):
+            for name in sorted(name for name in self.names(folder) if name.lower().endswith(suffixes)):
+                if (file := self.find(folder, name)) and (document := self.document(file)):
+                    yield file, document
+
+    def settings_text(self, path: str) -> str:
+        """The text of a file that is never shown, and whose troubles another part reports."""
+        self.watch.add([path])
+        try:
+            return load_text(self.workspace, self._backend.resolve([path])[0]) or ""
+        except ValueError:
+            return ""
+
+    def text(self, file: Node | None) -> str | None:
+        if file is None or file.is_folder:
+            return None
+        if file.pulled:
+            self.watch.add([posixpath.join(self.workspace.root, ".cursorignore")])
+            if not self._may_read(file.real):
+                self.report([Problem(file.path, "This is left out: a permission rule or .cursorignore hides it.")])
+                return None
+        if file.real not in self._texts:
+            self._texts[file.real] = self._load(file)
+        return self._texts[file.real]
+
+    def document(self, file: Node | None) -> Document | None:
+        text = self.text(file)
+        return None if file is None or text is None else Document(text, file.path)
+
+    def _load(self, file: Node) -> str | None:
+        self.watch.add([file.path])
+        try:
+            text = load_text(self.workspace, file.real)
+        except ValueError as error:
+            self.report([Problem(file.path, f"This file is left out: {error}.")])
+            return None
+        if text and "\ufffd" in text:
+            message = f"Some bytes are not valid {self.workspace.encoding.upper()}, and are shown as U+FFFD."
+            self.report([Problem(file.path, message, text.count("\n", 0, text.index("\ufffd")) + 1)])
+        return text
+
+    def _refusal(self, real: str) -> str:
+        inside = not self._confined or any(is_within(real, root) for root in self.workspace.paths.roots)
+        return "" if inside else "it leads outside the workspace"
+
+    def _list(self, folder: Node) -> dict[str, FileType]:
+        try:
+            return dict(self._backend.list_folder(folder.real))
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        except OSError as error:
+            self.report([Problem(folder.path, f"This folder cannot be listed ({error.strerror}).")])
+            return {}

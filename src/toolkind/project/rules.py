@@ -1,0 +1,43 @@
+"""Cursor's and Claude's rule files."""
+
+from typing import NamedTuple
+
+from toolkind.errors import Problem
+from toolkind.project.globs import compile_globs
+from toolkind.project.header import Document
+
+
+class Rule(NamedTuple):
+    always_apply: bool
+    globs: list[str]
+    """As written: braces are not expanded. They have no effect if the rule always applies."""
+    description: str
+    body: str
+    problems: list[Problem]
+
+
+def parse_rule(text: str) -> Rule:
+    """A Cursor rule, however its header is written. This never fails: see `problems`."""
+    return cursor_rule(Document(text))
+
+
+def cursor_rule(document: Document) -> Rule:
+    document.expect("alwaysApply", "globs")
+    always = document.flag("alwaysApply")
+    globs = document.items("globs", "{}") if always else patterns(document, "globs")
+    return Rule(always, globs, document.string("description"), document.body, document.problems)
+
+
+def claude_rule(document: Document) -> Rule:
+    document.expect("paths")
+    globs = patterns(document, "paths")
+    if document.has("globs") and not document.has("paths"):
+        document.report("globs", "`globs` has no effect in this folder, so the rule always applies. Write `paths`.")
+    return Rule(globs in ([], ["**"]), globs, document.string("description"), document.body, document.problems)
+
+
+def patterns(document: Document, key: str) -> list[str]:
+    written = document.items(key, "{}")
+    for fault in compile_globs(tuple(written)).faults:
+        document.report(key, fault)
+    return written

@@ -1,0 +1,170 @@
+"""Where the files are: what one folder of the project holds, and what the user's home does."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import product
+
+from toolkind.errors import Problem
+from toolkind.project.agents import Agent, agent_from_document
+from toolkind.project.globs import Globs, compile_globs
+from toolkind.project.jsonc import BadJson, parse_object
+from toolkind.project.opencode import CONFIG_NAMES, OpenCodeConfig
+from toolkind.project.reader import Node, Reader
+from toolkind.project.rules import claude_rule, cursor_rule
+from toolkind.project.skills import Skill, find_skills
+from toolkind.project.sources import Source, from_rule, from_skill, plain, with_imports
+
+_VENDORS = (".claude", ".agents", ".cursor", ".grok", ".opencode", ".codex")
+HOME_VENDORS = (".claude", ".agents", ".cursor", ".grok", ".config/opencode", ".codex")
+SKILL_FOLDERS = ("skills", "skill")
+SCOPE_NAMES = frozenset(["AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", *_VENDORS])
+_ROOT_NAMES = SCOPE_NAMES | {".cursorrules", *CONFIG_NAMES}
+
+
+class Scope:
+    """One folder's files as they were when first asked for. Once `reader.watch` reports a change, make a new one."""
+
+    def __init__(self, reader: Reader, folder: str) -> None:
+        self.reader = reader
+        self.folder = folder
+        """What the patterns are relative to."""
+        self.is_root = folder == reader.workspace.root
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        """In the order in which they are given."""
+        notices = [from_skill(skill) for skill in self.skills]
+        return [*self._texts(), *(notice for notice in notices if not self.is_root or notice.when != "always")]
+
+    @cached_property
+    def skills(self) -> list[Skill]:
+        folders = [self.reader.find(vendor, name) for vendor in self._vendors for name in SKILL_FOLDERS]
+        folders += [folder for config in self._configs for folder in config.skill_folders()]
+        return [skill for folder in folders for skill in find_skills(self.reader, folder)]
+
+    @cached_property
+    def agents(self) -> list[Agent]:
+        return [*self._agent_files(), *(agent for config in self._configs for agent in config.agents())]
+
+    def problems(self) -> list[Problem]:
+        _ = self.sources, self.agents if self.is_root else None  # they are found in the reading
+        return self.reader.problems
+
+    @cached_property
+    def _top(self) -> Node:
+        return self.reader.open_scope(self.folder, _ROOT_NAMES if self.is_root else SCOPE_NAMES)
+
+    @cached_property
+    def _vendors(self) -> list[Node]:
+        present = self.reader.names(self._top)
+        return [vendor for name in _VENDORS if name in present and (vendor := self.reader.find(self._top, name))]
+
+    @cached_property
+    def _configs(self) -> list[OpenCodeConfig]:
+        return [OpenCodeConfig(self.reader, file) for file in self._config_files() if file]
+
+    def _config_files(self) -> list[Node | None]:
+        folders = ("", ".opencode/") if self.is_root else ()
+        return [self.reader.find(self._top, folder + name) for folder in folders for name in CONFIG_NAMES]
+
+    def _texts(self) -> Iterator[Source]:
+        top, find = self._top, self.reader.find
+        if self.reader.names(top):
+            yield from self._instructions(top)
+            yield from self._claude_rules(find(top, ".claude/rules"))
+            yield from self._plain(find(top, ".cursorrules"))
+            yield from self._cursor_rules(find(top, ".cursor/rules"))
+            yield from self._configured()
+
+    def _instructions(self, folder: Node) -> Iterator[Source]:
+        find = self.reader.find
+        override = list(self._plain(find(folder, "AGENTS.override.md")))
+        yield from override
+        for source in self._plain(find(folder, "AGENTS.md")):
+            yield source._replace(when="never", note="AGENTS.override.md hides it.") if override else source
+        for name in ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"):
+            if (file := find(folder, name)) and (document := self.reader.document(file)):
+                yield from self._unless_excluded(with_imports(self.reader, plain(file, document), document))
+
+    def _plain(self, file: Node | None) -> Iterator[Source]:
+        if file and (document := self.reader.document(file)):
+            yield plain(file, document)
+
+    def _claude_rules(self, folder: Node | None) -> Iterator[Source]:
+        for file, document in self.reader.documents(folder, (".md",)):
+            source = from_rule(file, claude_rule(document), "claude rule")
+            self.reader.report(document.problems)
+            yield from self._unless_excluded(with_imports(self.reader, source, document))
+
+    def _cursor_rules(self, folder: Node | None) -> Iterator[Source]:
+        for file, document in self.reader.documents(folder, (".mdc", ".md")):
+            yield from_rule(file, cursor_rule(document), "cursor rule")
+            self.reader.report(document.problems)
+
+    def _configured(self) -> Iterator[Source]:
+        for config in self._configs:
+            for file in config.instruction_files():
+                if document := self.reader.document(file):
+                    yield plain(file, document)._replace(text=document.text.strip(), note=f"Named in {config.path}.")
+
+    def _agent_files(self) -> Iterator[Agent]:
+        for vendor, folder in product(self._vendors, ("agents", "agent")):
+            for file, document in self.reader.documents(self.reader.find(vendor, folder), (".md",)):
+                if not document.fields or document.flag("disable"):
+                    self.reader.report([document.broken] if document.broken else [])
+                    continue
+                is_opencodes = vendor.path.endswith("opencode")
+                agent = agent_from_document(document, posixpath.basename(file.path)[:-3] if is_opencodes else "")
+                if is_opencodes or (agent.name and agent.description):
+                    yield agent
+                else:
+                    document.report("name", "This agent is left out: it needs a `name` and a `description`.")
+                self.reader.report(document.problems)
+
+    def _unless_excluded(self, sources: list[Source]) -> list[Source]:
+        if self._excludes.matches(sources[0].file.path.lstrip("/")):
+            return [sources[0]._replace(when="never", note="The setting claudeMdExcludes names it.")]
+        return sources
+
+    @cached_property
+    def _excludes(self) -> Globs:
+        root, home = self.reader.workspace.root, self.reader.workspace.paths.home
+        paths = [f"{root}/.claude/settings.json", f"{root}/.claude/settings.local.json"]
+        patterns: list[object] = []
+        for path in [*paths, f"{home}/.claude/settings.json"] if home else paths:
+            with suppress(BadJson):
+                text = self.reader.settings_text(path)
+                found = parse_object(text).get("claudeMdExcludes") if "claudeMdExcludes" in text else None
+                patterns += found if isinstance(found, list) else []
+        return compile_globs(tuple(map(str, patterns)))
+
+
+class UserScope(Scope):
+    """The user's own files. They count as part of the root, and come before its files."""
+
+    def __init__(self, reader: Reader, home: str) -> None:
+        super().__init__(reader, reader.workspace.root)
+        self._home = home
+
+    @cached_property
+    def _vendors(self) -> list[Node]:
+        paths = [posixpath.join(self._home, name) for name in HOME_VENDORS]
+        found = [self.reader.locate(path, Problem(path, "This folder is left out")) for path in paths]
+        return [vendor._replace(pulled=False) for vendor in found if vendor]
+
+    def _config_files(self) -> list[Node | None]:
+        vendors = [vendor for vendor in self._vendors if vendor.path.endswith("/opencode")]
+        return [self.reader.find(vendor, name) for vendor in vendors for name in CONFIG_NAMES]
+
+    def _texts(self) -> Iterator[Source]:
+        for vendor in self._vendors:
+            yield from self._instructions(vendor)
+            if vendor.path.endswith("/.cursor"):
+                yield from self._cursor_rules(self.reader.find(vendor, "rules"))
+            elif vendor.path.endswith(("/.claude", "/.grok")):
+                yield from self._claude_rules(self.reader.find(vendor, "rules"))
+        yield from self._configured()

@@ -1,0 +1,59 @@
+"""Skills: folders with a SKILL.md, whose description is listed and whose body is loaded on request."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from toolkind.project.globs import composed
+from toolkind.project.header import Document
+from toolkind.project.reader import Node, Reader
+from toolkind.project.rules import patterns
+
+MAX_DESCRIPTION_CHARS = 1536
+
+
+class Skill(NamedTuple):
+    name: str
+    """The folder's."""
+    alias: str
+    """The header's `name`."""
+    description: str
+    body: str
+    file: Node
+    folder: Node
+    globs: list[str]
+    """If there are any, it is listed only after a matching read."""
+    for_model: bool
+
+    @property
+    def is_listed(self) -> bool:
+        return self.for_model and not self.globs
+
+
+def find_skills(reader: Reader, top: Node | None) -> Iterator[Skill]:
+    def skill_file(folder: Node) -> Node | None:
+        name = min((name for name in reader.names(folder) if name.lower() == "skill.md"), default=None)
+        return reader.find(folder, name) if name else None
+
+    # A skill's own subfolders hold its material, and are not searched.
+    for folder in reader.walk(top, enter=lambda folder: folder is top or skill_file(folder) is None):
+        # A skill is loaded at the model's request, so the rules on reading hold for it.
+        if (file := skill_file(folder)) and (document := reader.document(file := file._replace(pulled=True))):
+            yield _skill(document, file, folder)
+            reader.report(document.problems)
+
+
+def _skill(document: Document, file: Node, folder: Node) -> Skill:
+    document.expect("description", "disable-model-invocation", "paths")
+    first_line = next(filter(None, (line.strip("# \t") for line in document.body.split("\n"))), "")
+    globs = patterns(document, "paths")
+    return Skill(
+        composed(posixpath.basename(folder.path)),
+        composed(document.word("name")),
+        " ".join((document.string("description") or first_line).split())[:MAX_DESCRIPTION_CHARS],
+        document.body,
+        file,
+        folder,
+        [] if globs == ["**"] else globs,
+        not document.flag("disable-model-invocation"),
+    )

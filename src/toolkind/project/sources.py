@@ -1,0 +1,107 @@
+"""Each text that may reach the model, with the condition on which it does."""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from toolkind.errors import Problem
+from toolkind.project.globs import Globs, compile_globs
+from toolkind.project.header import Document
+from toolkind.project.imports import Import, scan
+from toolkind.project.reader import Node, Reader
+from toolkind.project.rules import Rule
+from toolkind.project.skills import Skill
+
+MAX_IMPORT_DEPTH = 4
+MAX_IMPORTS = 200
+"""For one file, with those of the files that it imports."""
+
+Kind = Literal["instructions", "import", "cursor rule", "claude rule", "skill"]
+When = Literal["always", "on match", "on request", "never"]
+"""`always` means start text in the root, and the first read below any other scope."""
+
+
+class Source(NamedTuple):
+    file: Node
+    kind: Kind
+    when: When
+    text: str
+    digest: str
+    """Of the file's body, and so the same by whichever way the file was reached."""
+    globs: Globs | None = None
+    note: str = ""
+    """A rule's description, what imports the file, or why it is never given."""
+
+    @property
+    def is_blank(self) -> bool:
+        """An empty rule still tells that it applies. Any other empty file tells nothing."""
+        return not self.text and not self.kind.endswith("rule")
+
+
+def plain(file: Node, document: Document, kind: Kind = "instructions") -> Source:
+    return Source(file, kind, "always", document.body, _digest(document.body))
+
+
+def from_rule(file: Node, rule: Rule, kind: Kind) -> Source:
+    source = Source(file, kind, "always", rule.body, _digest(rule.body), note=rule.description)
+    if rule.always_apply:
+        return source
+    if rule.globs:
+        return source._replace(when="on match", globs=compile_globs(tuple(rule.globs)))
+    if rule.description:
+        return source._replace(when="on request")
+    return source._replace(when="never", note="It has no alwaysApply, globs or description.")
+
+
+def from_skill(skill: Skill) -> Source:
+    """The notice of a skill that the start text does not list."""
+    text = f"The skill `{skill.name}` applies here: {skill.description}\nRead this file before such work."
+    source = Source(skill.file, "skill", "always", text, _digest(skill.description), note=skill.description)
+    if not skill.for_model:
+        return source._replace(when="never", note="It has disable-model-invocation.")
+    return source._replace(when="on match", globs=compile_globs(tuple(skill.globs))) if skill.globs else source
+
+
+def with_imports(reader: Reader, first: Source, document: Document) -> list[Source]:
+    """One of Claude's files, with each import right after its importer and on the same condition."""
+    sources: dict[str, Source] = {}
+    depths: dict[str, int] = {}
+    too_deep: dict[str, Problem] = {}
+
+    def visit(source: Source, document: Document, depth: int) -> None:
+        text, imports = scan(document.body)
+        sources.setdefault(source.file.real, source._replace(text=text))
+        depths[source.file.real] = depth
+        for file, blame in _located(reader, source.file, document, imports):
+            if depths.get(file.real, MAX_IMPORT_DEPTH + 2) <= depth + 1:
+                continue
+            if depth == MAX_IMPORT_DEPTH or len(sources) > MAX_IMPORTS:
+                limit = f"go {MAX_IMPORT_DEPTH} deep" if depth == MAX_IMPORT_DEPTH else f"number {MAX_IMPORTS}"
+                too_deep[file.real] = blame._replace(message=f"{blame.message}: imports may {limit} at most.")
+            elif imported := reader.document(file):
+                note = f"Imported by {reader.workspace.paths.name(source.file.path)}."
+                found = plain(file, imported, "import")._replace(when=first.when, globs=first.globs, note=note)
+                visit(found, imported, depth + 1)
+
+    visit(first, document, 0)
+    reader.report(problem for real, problem in too_deep.items() if real not in sources)
+    return list(sources.values())
+
+
+def _located(
+    reader: Reader, importer: Node, document: Document, imports: list[Import]
+) -> Iterator[tuple[Node, Problem]]:
+    """The imports that name a file. The others, such as `@scope/package`, are just text."""
+    first_line = document.text.count("\n", 0, document.text.rfind(document.body)) + 1
+    for path, line in dict(imports).items():
+        blame = Problem(importer.path, f"The import @{path[:80]} is left out", first_line + line)
+        file = reader.locate(reader.absolute(path, posixpath.dirname(importer.real)), blame)
+        if file and not file.is_folder:
+            yield file, blame
+
+
+def _digest(text: str) -> str:
+    return hashlib.blake2b(text.encode("utf-8", "replace"), digest_size=8).hexdigest()
