@@ -1,8 +1,8 @@
 """Edit accuracy on real changes: `python benchmarks/accuracy.py [--releases second] [--seed N] [--show]`.
 
-Each change is sent with each kind of drift: as a patch, as a string edit of whole lines, and as one that starts and ends
-inside a line. The result is right if it has exactly the wanted bytes, or is a refusal where one is due. It is wrong if
-it reports success with other bytes. The target is 99% right in every kind, and nothing wrong.
+Each change is sent with each kind of drift: as a patch, as a string edit of whole lines, and as one that starts and
+ends inside a line. The result is right if it has exactly the wanted bytes, or is a refusal where one is due. It is
+wrong if it reports success with other bytes. The target is 99% right in every kind, and nothing wrong.
 
 Two sorts of request are left out, and counted. One has old lines that, blanks aside, stand at several places in the
 file, so that it does not say which it means. The other has drifted into text that the file has exactly, so that it is

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from os.path import commonprefix
 from random import Random
 from typing import NamedTuple
 
@@ -95,7 +94,9 @@ def trailing_blanks_in_file(trial: Trial, rng: Random) -> Trial:
 
 
 def shallower(trial: Trial, rng: Random) -> Trial | None:
-    margin = commonprefix(_indents(trial))
+    margin = min(_indents(trial), key=len)
+    if not all(indent.startswith(margin) for indent in _indents(trial)):
+        return None
     margin = rng.choice((margin, margin[:4]))
     return _mapped(trial, lambda line: line.removeprefix(margin))
 

@@ -1,8 +1,10 @@
 """Fuzz the patch parser, the applier and string edits: `python fuzz/patch.py -max_total_time=300` (needs atheris).
 
 Only a `Failure` may be raised, its message must be printable, and the lines around the fuzzed text must survive.
+Blanks and typography aside, a string edit must give what a plain replacement gives.
 """
 
+import re
 import sys
 
 import atheris
@@ -13,6 +15,7 @@ with atheris.instrument_imports(include=["toolkind"]):
     from toolkind.errors import Failure
     from toolkind.patch import PatchError, apply_to_text, parse
     from toolkind.text.replace import replace
+    from toolkind.text.rungs import fold
 
 # Each byte picks a token, so that the fuzzer spends its time on structure and not on spelling markers.
 TOKENS = [
@@ -22,7 +25,7 @@ TOKENS = [
     *("\n*** Begin Patch", "\n*** End Patch", "\n*** End of File"),
     *("\n*** Update File: f", "\n*** Move to: g", "\n*** Add File: f", "\n*** Delete File: f"),
 ]
-TOP, BOTTOM = "<<<top\r\n", "\nbottom>>>"
+TOP, BOTTOM = "^^^\r\n", "\n$$$"
 
 
 def run(data: bytes) -> None:
@@ -41,11 +44,22 @@ def run(data: bytes) -> None:
             except Failure as failure:
                 failure.excerpt.encode()
             else:
-                assert text is inside or ("<<<top" in result and "bottom>>>" in result) or "<" in first + second
+                assert text is inside or ("^^^" in result and "$$$" in result)
 
 
 def string_edit(text: str, old: str, new: str) -> str:
-    return replace(text, old, new, everywhere=len(new) % 2 == 0).text if old and old != new else text
+    if not old or old == new:
+        return text
+    edited = replace(text, old, new, everywhere=len(new) % 2 == 0)
+    if edited.places == 1 and not edited.notes and not re.search(r"[\\\d]", old):
+        before, after, removed, added = (visible(part) for part in (text, edited.text, old, new))
+        places = (at for at in range(len(before) + 1) if before.startswith(removed, at))
+        assert any(after == before[:at] + added + before[at + len(removed) :] for at in places)
+    return edited.text
+
+
+def visible(text: str) -> str:
+    return re.sub(r"[\s\ufffd]", "", fold(text))
 
 
 if __name__ == "__main__":

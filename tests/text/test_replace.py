@@ -60,6 +60,14 @@ def test_not_found(text, old):
         replace(text, old, "x")
 
 
+@pytest.mark.parametrize(
+    ("text", "old"), [("\t2: 2: ", "2: \\n4\t\\n"), ("x\n    4\t4\t2: \n", "    \n\n4\t2: "), ("x a\n", "\na")]
+)
+def test_fuzz_findings_that_delete_across_a_missing_line_break(text, old):
+    with pytest.raises(Failure):
+        replace(text, old, "")
+
+
 def test_several_exact_places_are_counted_and_shown():
     with pytest.raises(Failure) as raised:
         replace("x\r\ny\r\nx\ny\n" * 20, "x\ny", "z")

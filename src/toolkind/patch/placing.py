@@ -15,6 +15,7 @@ from toolkind.patch.splices import Splices
 from toolkind.text.change import REMOVED, Change
 from toolkind.text.lines import Source, Splice, join_lines
 from toolkind.text.refusals import MAX_LINES_SHOWN, MAX_PLACES_SHOWN, ambiguous, clip, no_match, quote
+from toolkind.text.rungs import longest_fit
 from toolkind.text.seeking import Seeker
 
 if TYPE_CHECKING:
@@ -159,7 +160,7 @@ class Placer:
             return ends_well and self._splices.is_free(fit.start, fit.end)
 
         # Looking only near the end keeps a text that repeats all through a file from being too common there.
-        near_end = self._source.index(self._end) - 2 * len(hunk.change.lines) - 8 if hunk.at_end else 0
+        near_end = self._source.index(self._end) - longest_fit(len(hunk.change.lines)) if hunk.at_end else 0
         anywhere = self._ladder.search(hunk.change, self._source.offset(near_end) if near_end > 0 else 0, allowed)
         in_order = [fit for fit in anywhere.fits if fit.start >= scope.start]
         if hunk.at_end or not scope.start or (anywhere.complete and (in_order or not anywhere.fits)):

@@ -79,7 +79,7 @@ class Source:
     def spliced(self, splices: Iterable[Splice]) -> str:
         """The real text after splices that do not overlap. It ends as it did before, with a newline or without."""
         text, has_crlf = self._text, len(self._text) != len(self.flat)
-        parts = []
+        parts: list[str] = []
         done = flat_done = next_line = 0
         for start, end, new in sorted(splices, key=lambda splice: splice[:2]):
             if has_crlf:
@@ -129,7 +129,7 @@ def _with_endings(text: str, start: int, end: int, new: str, next_line: int) -> 
 
 def _with_mixed_endings(change: Change, endings: list[str]) -> str:
     """Kept lines keep their endings, new lines take those of the lines they replace, and further ones the last."""
-    parts = []
+    parts: list[str] = []
     passed = paired = 0
     for tag, line in zip(change.tags, change.lines, strict=True):
         if tag == ADDED:

@@ -35,6 +35,11 @@ QUOTED = (
 )
 
 
+def longest_fit(lines: int) -> int:
+    """How many lines of a file a request of so many lines can fit, with the blank lines that it left out."""
+    return 2 * lines + 8
+
+
 def mark_unshown(text: str) -> str:
     """The text, of the same length, with UNSHOWN for each undecodable byte that gets no U+FFFD of its own."""
     try:

@@ -1,4 +1,4 @@
-"""Finds lines in a text whose lines all end with LF: with `str.find` at first, and through an index once that is cheaper."""
+"""Finds lines in a text whose lines all end with LF: by `str.find`, and through an index once that is cheaper."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -58,6 +58,7 @@ class Seeker:
         """The starts of the lines, from `start` on, that are `line` but for the blanks around them."""
         wanted = line.strip(" \t")
         indexed = self.look_up([line], start)
+        self.scanned += 0 if indexed else len(self.text) - start
         hits = indexed[1] if indexed else occurrences(self.text, wanted, start, once_a_line=True)
         return (self.line_start(hit) for hit in hits if self.line_at(hit).strip(" \t") == wanted)
 

@@ -8,13 +8,24 @@ from toolkind.text.change import ADDED, KEPT
 from toolkind.text.ladder.ends import Ends
 from toolkind.text.ladder.gaps import blank_gaps, with_gaps
 from toolkind.text.ladder.readings import Reading
-from toolkind.text.rungs import BLANK_LINES, BLANKS, EXACT, SLIP, UNLIKE, indentation, is_blank, is_slip, likeness
+from toolkind.text.rungs import (
+    BLANK_LINES,
+    BLANKS,
+    EXACT,
+    SLIP,
+    UNLIKE,
+    indentation,
+    is_blank,
+    is_slip,
+    likeness,
+    longest_fit,
+)
 
 _NEAR = 2000
 
 
 class Fit(NamedTuple):
-    """A place that fits. From `start` to `end` the text has one line, or part of one, for each old line of the reading."""
+    """From `start` to `end` the text has one line, or part of one, for each old line of the reading."""
 
     rung: int
     start: int
@@ -81,8 +92,11 @@ class Pattern:
     def _window(self, start: int, nth: int) -> tuple[int, list[str]] | None:
         """The start and the lines of the place, with no more blank lines around it than the request has."""
         text, change, gaps = self._text, self._change, self._gaps
-        above = _take(_lines_above(text, start), nth, gaps[0], change.open_start)
-        below = _take(_lines_below(text, start, change.open_end), len(self.solid) - nth, gaps[-1], change.open_end)
+        most = longest_fit(len(self._old))
+        above = _take(islice(_lines_above(text, start), most), nth, gaps[0], change.open_start)
+        below = _take(
+            islice(_lines_below(text, start, change.open_end), most), len(self.solid) - nth, gaps[-1], change.open_end
+        )
         if above is None or below is None:
             return None
         lines = above[::-1] + below
@@ -111,7 +125,7 @@ def _lines_below(text: str, start: int, open_end: bool) -> Iterator[str]:
 
 
 def _take(lines: Iterator[str], solid: int, margin: int, open_ended: bool) -> list[str] | None:
-    """Lines until `solid` of them have text, then up to `margin` blank ones; at an open end the last may be any line."""
+    """Lines until `solid` have text, then up to `margin` blank ones. At an open end the last may be any line."""
     taken = []
     while solid:
         line = next(lines, None)

@@ -6,7 +6,7 @@ from toolkind.text.rungs import BLANKS, MAX_SLIP, SLIP, UNLIKE, UNSHOWN, indenta
 
 
 class Ends:
-    """Each method compares an end of the change with a line of the file, and gives the rung and the place of the cut."""
+    """Each method compares an end of the change with a line of the file, and gives the rung and the cut."""
 
     def __init__(self, change: Change) -> None:
         old = change.old

@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from toolkind.text.change import ADDED, KEPT, Change
+from toolkind.text.change import ADDED, KEPT, REMOVED, Change
 from toolkind.text.rungs import BLANKS, is_blank
 
 Row = tuple[str, str]
@@ -37,7 +37,10 @@ def with_gaps(change: Change, gaps: list[int]) -> Change | None:
             return None
         rows += *resized, (tag, line)
         gap, above = [], tag
-    return change._replace(tags="".join(tag for tag, _ in rows[:-1]), lines=[line for _, line in rows[:-1]])
+    tags = "".join(tag for tag, _ in rows[:-1])
+    if change.open_end and not tags.strip(REMOVED):
+        return None  # Even an empty new text is one line, and that was the blank one.
+    return change._replace(tags=tags, lines=[line for _, line in rows[:-1]])
 
 
 def _resized(gap: list[Row], size: int, above: str, below: str) -> list[Row] | None:

@@ -53,7 +53,7 @@ class Indenter:
             return scaled
         removed = [pair for row, pair in self._pairs.items() if self._change.tags[row] == REMOVED]
         agreed = removed[0] if len({self._shift(pair) for pair in removed}) == 1 else None
-        known = {asked: real for asked, real in self._distinct} if self._uniform and self._unit else {}
+        known = dict(self._distinct) if self._uniform and self._unit else {}
         moved = {}
         for run in self._change.runs():
             guides = self._guides(run, agreed)
@@ -143,15 +143,13 @@ class Indenter:
             for key in ((pair.asked,), (pair.asked, *lines[row].split(None, 1)[:1])):
                 alike.setdefault(key, set()).add(pair)
         guides: dict[int, Pair] = {}
-        guide = None
-        for row in added:
-            if is_blank(lines[row]):
-                continue
-            indent = _indent(lines[row])
-            options = alike.get((indent, *lines[row].split(None, 1)[:1])) or alike.get((indent,), {guide})
-            if len(options) > 1 or (guide := next(iter(options))) is None:
+        above: set[Pair] = set()
+        for row in filter(self._asked.__contains__, added):
+            indent = self._asked[row]
+            above = alike.get((indent, *lines[row].split(None, 1)[:1])) or alike.get((indent,), above)
+            if len(above) != 1:
                 return None
-            guides[row] = guide
+            (guides[row],) = above
         return guides
 
     def _moved(self, indent: str, guide: Pair) -> str:

@@ -12,7 +12,7 @@ _ESCAPE = r"""\\([nrt"'`$\\])"""
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 _MAX_LINES_LOOKED_UP = 500
 
-# What follows the number in the output of the read tools, `cat -n` and `grep -n`. An empty line may have lost its blank.
+# What follows the number in the output of the read tools, `cat -n` and `grep -n`. An empty line may lack its blank.
 _SEPARATORS = (r"(?::[a-z]+){0,2}→", r"(?:\t|$)", r":(?: |$)", r":", r" ?\|(?: |$)", r"\|")
 _NUMBER = r"( *)L?(\d{1,9})"
 

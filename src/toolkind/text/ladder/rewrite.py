@@ -55,14 +55,13 @@ def _indented(change: Change, real: dict[int, str], *, mid_line: bool) -> dict[i
     moved = Indenter(change, rest if mid_line or omitted else evidence).added_lines()
     if moved is None:
         return None
+    written = real | moved
     if mid_line or omitted:
         # The edit starts after something, from which its first new line carries on as it was sent.
         first_new = len(change.tags) - len(change.tags.lstrip(REMOVED))
-        moved[first] = real[first].removeprefix(omitted)
-        moved[first_new] = omitted + (
-            moved[first] if first_new == first else real.get(first_new, change.lines[first_new])
-        )
-    return real | moved
+        written[first] = real[first] = real[first].removeprefix(omitted)
+        written[first_new] = omitted + real.get(first_new, change.lines[first_new])
+    return written
 
 
 def _omitted_indentation(change: Change, asked: str, real: str, rest: dict[int, str]) -> str:

@@ -1,7 +1,7 @@
 """Names the few places where a loose match can be, in time linear in the text.
 
-Lines that agree on any rung up to SPACING have the same skeleton, and the same plain words. So it is enough to search the
-text for one rare word of the request, or failing that, the text's skeleton for the request's.
+Lines that agree on any rung up to SPACING have the same skeleton, and the same plain words. So it is enough to search
+the text for one rare word of the request, or failing that, the text's skeleton for the request's.
 """
 
 import re
@@ -37,7 +37,7 @@ class Sieve:
         self._text = seeker.text
 
     def find(self, lines: list[str], start: int, *, fragment: bool, whole_lines: bool) -> Candidates:
-        """The candidates for lines that are not blank. For a `fragment` of a line, the offset is its first character's."""
+        """The candidates for lines that are not blank. For a `fragment` of a line, the offset is where it starts."""
         if whole_lines and (indexed := self._seeker.look_up(lines, start)) is not None:
             nth, offsets = indexed
             return Candidates([(offset, nth) for offset in offsets])
