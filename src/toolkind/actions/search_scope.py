@@ -4,13 +4,14 @@ import posixpath
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
+from fnmatch import translate
 from itertools import islice
 from typing import Literal, NamedTuple
 
 from toolkind.actions.blame import blame
 from toolkind.actions.context import Context
+from toolkind.actions.search_types import names_of
 from toolkind.backend.search.base import Engine, Scope
-from toolkind.backend.search.file_types import FILE_TYPES, names_of
 from toolkind.backend.search.globs import MAX_GLOBS, expand, selects
 from toolkind.errors import Failure
 from toolkind.text.encoding import decode_blocks
@@ -19,12 +20,12 @@ from toolkind.workspace.paths import Place
 MAX_SECONDS = 20
 MAX_RESULTS = 100_000
 """Lines, files or entries that one call holds, whatever limit it asks for."""
-WILDCARD = re.compile(r"[*?\[{\\]")
 
 Order = Literal["any", "path", "oldest", "newest"]
 """With `any`, the work stops at the limit. What was found by then is sorted by path."""
 
 _MAX_NAMED = 3
+_WILDCARD = re.compile(r"[*?\[\\]")
 
 
 class Filters(NamedTuple):
@@ -37,7 +38,7 @@ class Filters(NamedTuple):
 
 
 class Visit:
-    """One call's walk. Its results are relative to `folder`."""
+    """One call's walk. Its results are relative to its scope's folder."""
 
     def __init__(self, context: Context, place: Place, filters: Filters, *, file_allowed: bool = False) -> None:
         workspace = context.workspace
@@ -53,15 +54,16 @@ class Visit:
         self._unreadable: list[str] = []
         self._real = place.real.rstrip("/") + "/"
         self._given = place.path.rstrip("/") + "/"
-        deadline = time.monotonic() + MAX_SECONDS
+        names = names_of(filters.file_type) if filters.file_type else []
+        scope = Scope(place.real, time.monotonic() + MAX_SECONDS, self._unreadable.append)
         if is_file:
-            folder, name = posixpath.split(place.real)
-            self.scope = Scope(folder, deadline, self._unreadable.append, name)
+            self.scope = scope._replace(folder=posixpath.dirname(place.real), file=posixpath.basename(place.real))
         else:
             globs = _engine_globs(filters.globs, (self._given, self._real, workspace.paths.name(place.path) + "/"))
-            file_type = filters.file_type.strip().lstrip(".").lower() if filters.file_type else None
-            self.scope = Scope(place.real, deadline, self._unreadable.append, None, globs, file_type, *filters[2:])
-            self.scope = self.scope._replace(wanted=self._wanted())
+            wanted = self._wanted(names, dots=filters.hidden or selects(globs))
+            self.scope = scope._replace(
+                globs=globs, names=names, hidden=filters.hidden, ignored=filters.ignored, wanted=wanted
+            )
 
     def absolute(self, path: str) -> str:
         """A result under the path that was asked for, links and all."""
@@ -72,12 +74,11 @@ class Visit:
             return True
         return self._visible(self._real + path) and (self._given == self._real or self._visible(self._given + path))
 
-    def _wanted(self) -> Callable[[str], bool] | None:
-        file_type = self.scope.file_type
-        if file_type not in FILE_TYPES:
+    def _wanted(self, names: Sequence[str], *, dots: bool) -> Callable[[str], bool] | None:
+        if not names:
             return self.visible if self._visible else None
         # Left to itself, ripgrep lets a glob overrule the type, and the type overrule the dot.
-        of_type, dots = names_of(file_type).match, self.scope.hidden or selects(self.scope.globs)
+        of_type = re.compile("|".join(map(translate, names))).match
 
         def wanted(path: str) -> bool:
             name = path.rpartition("/")[2]
@@ -92,7 +93,7 @@ class Visit:
             raise Failure("io", f"{self._place.given}: It could not be read.")
         named = ", ".join(map(self.absolute, paths[:_MAX_NAMED]))
         others = f" and {len(paths) - _MAX_NAMED} more" * (len(paths) > _MAX_NAMED)
-        return f"\n\n(Left out, since they could not be read: {named}{others}.)" if paths else ""
+        return f"\n\n(Left out, as unreadable or too slow to search: {named}{others}.)" if paths else ""
 
     def first(self, paths: Iterator[str], order: Order, limit: int) -> tuple[list[str], int]:
         """The first paths in that order, and how many were met: one over the limit at most, if any order will do."""
@@ -125,7 +126,7 @@ def _check(context: Context, place: Place, file_allowed: bool) -> bool:
     if not file_allowed:
         raise Failure("wrong_file_type", "This is a file, not a directory.", "To see it, use {read}.")
     with backend.open(place.real) as source:
-        decode_blocks(source.blocks(), context.workspace.encoding)  # refuses a binary file
+        next(decode_blocks(source.blocks(), context.workspace.encoding))  # refuses a binary file
     return True
 
 
@@ -147,11 +148,11 @@ def _engine_globs(given: Sequence[str], spellings: Sequence[str]) -> list[str]:
 
 def _named_folders(globs: Sequence[Sequence[str]]) -> list[str]:
     """Globs that let the walk into the hidden and ignored folders that these name, and keep it from needless ones."""
-    all_rooted = bool(globs) and all(len(parts) > 1 and not WILDCARD.search(parts[0]) for parts in globs)
+    all_rooted = bool(globs) and all(len(parts) > 1 and not _WILDCARD.search(parts[0]) for parts in globs)
     named = [
         "/" + "/".join(parts[: end + 1]) + "/"
         for parts in globs
         for end, name in enumerate(parts[:-1])
-        if name.startswith(".") or (name and not WILDCARD.search("".join(parts[: end + 1])))
+        if name.startswith(".") or (name and not _WILDCARD.search("".join(parts[: end + 1])))
     ]
     return ["!/*/"] * all_rooted + list(dict.fromkeys(named))

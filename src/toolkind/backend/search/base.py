@@ -28,8 +28,9 @@ class Scope(NamedTuple):
     file: str | None = None
     """Visit only this file of the folder, and take it for text."""
     globs: Sequence[str] = ()
-    """As in ripgrep: the last that matches decides, and overrules `hidden` and `ignored`. They are known to be valid."""
-    file_type: str | None = None
+    """As in ripgrep: the last to match decides, and overrules `hidden` and `ignored`. They come from `expand`."""
+    names: Sequence[str] = ()
+    """A shortcut: `wanted` takes only files whose name fits one of these globs, if there are any."""
     hidden: bool = False
     ignored: bool = False
     wanted: Callable[[str], bool] | None = None
@@ -76,7 +77,7 @@ class Engine(ABC):
 
     @abstractmethod
     def tree(self, scope: Scope, depth: int | None) -> Stream[tuple[str, FileType]]:
-        """Entries of every type, each folder before what it holds. Of the scope's filters, only `hidden` and `ignored`."""
+        """Entries of every type, each folder before what it holds. The only filters are `hidden` and `ignored`."""
 
     @abstractmethod
     def modified(self, folder: str, paths: Sequence[str]) -> list[int]:
@@ -86,8 +87,3 @@ class Engine(ABC):
 def timed_out() -> Failure:
     advice = "Search a smaller folder or fewer files, or simplify the pattern."
     return Failure("timeout", "The search took too long and was stopped.", advice)
-
-
-def unknown_type(scope: Scope) -> Failure:
-    advice = "Use a type such as py, js, ts, go or rust, or a {glob}."
-    return Failure("bad_arguments", f"{str(scope.file_type)[:40]!r} is not a known file type.", advice)

@@ -1,7 +1,8 @@
 """Ripgrep's globs: checking them, spelling out their braces, and matching paths against them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 from toolkind.backend.search.base import timed_out
 from toolkind.errors import Failure
@@ -60,28 +61,31 @@ def selects(globs: Sequence[str]) -> bool:
     return any(not glob.startswith("!") for glob in globs)
 
 
-def file_matcher(globs: Sequence[str]) -> Callable[[str], bool | None]:
-    """What the last glob that matches a file's path says of it, if any does."""
+def file_filter(globs: Sequence[str], *, hidden: bool) -> Callable[[Iterable[str]], Iterator[str]]:
+    """Keeps the files that ripgrep would, were there no ignore files: the last glob that matches one decides."""
     import regex
 
     latest_first = [glob for glob in reversed(globs) if not glob.endswith("/")]
     choices = "|".join(f"({_translate(glob.removeprefix('!'))})" for glob in latest_first)
     matches = regex.compile(choices or "(?!)", regex.DOTALL).fullmatch
-    verdicts = [None, *(not glob.startswith("!") for glob in latest_first)]
+    endings = tuple(re.split(r"[*?\]/\\]", glob.removeprefix("!"))[-1] for glob in latest_first)
+    picking = selects(globs)
 
-    def verdict(path: str) -> bool | None:
+    def kept(path: str) -> bool:
         try:
-            found = matches(path if path.isascii() else _bytewise(path), timeout=_MAX_SECONDS)
+            found = path.endswith(endings) and matches(_bytewise(path), timeout=_MAX_SECONDS)
         except TimeoutError:
             raise timed_out() from None
-        return verdicts[found.lastindex or 0] if found else None
+        if found:
+            return latest_first[(found.lastindex or 0) - 1][0] != "!"
+        return not picking and (hidden or path[path.rfind("/") + 1] != ".")
 
-    return verdict
+    return partial(filter, kept)
 
 
 def _bytewise(text: str) -> str:
     """To ripgrep, `?` and a class stand for one byte."""
-    return text.encode(errors="surrogateescape").decode("latin-1")
+    return text if text.isascii() else text.encode(errors="surrogateescape").decode("latin-1")
 
 
 def _translate(glob: str) -> str:

@@ -1,4 +1,4 @@
-"""The engine for a machine without ripgrep, or an encoding that ripgrep lacks."""
+"""The engine for a machine without ripgrep, or a session whose encoding is not UTF-8."""
 
 import os
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
@@ -9,8 +9,7 @@ from typing import TypeVar
 
 import webencodings
 
-from toolkind.backend.search.base import Line, Query, Scope, Stream, timed_out, unknown_type
-from toolkind.backend.search.file_types import FILE_TYPES
+from toolkind.backend.search.base import Line, Query, Scope, Stream, timed_out
 from toolkind.backend.search.pattern import Pattern
 from toolkind.backend.search.scan import Scanner
 from toolkind.backend.search.walk import LocalWalk, regular_files
@@ -29,8 +28,6 @@ class InProcess(LocalWalk):
         self._nul_is_text = b"\0" in "a".encode(encoding)
 
     def files(self, scope: Scope) -> Stream[str]:
-        if scope.file_type and scope.file_type not in FILE_TYPES:
-            raise unknown_type(scope)
         yield from filter(scope.wanted, regular_files(scope) if scope.file is None else [scope.file])
 
     def matching_files(self, scope: Scope, pattern: Pattern) -> Stream[str]:
@@ -47,7 +44,8 @@ class InProcess(LocalWalk):
         return self._each(scope, query.pattern, lambda pieces: scanner.lines(pieces, query))
 
     def _each(self, scope: Scope, pattern: Pattern, scan: Callable[[Iterable[str]], T]) -> Stream[tuple[str, T]]:
-        """Each file in which `scan` finds something."""
+        """Each file in which `scan` finds something. One that is too slow is left out, unless nothing is found."""
+        any_found = any_slow = False
         for path in self.files(scope):
             try:
                 descriptor = os.open(f"{scope.folder}/{path}", os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
@@ -55,13 +53,15 @@ class InProcess(LocalWalk):
                     found = scan(self._pieces(descriptor, pattern.spans_lines, named=scope.file is not None))
                 finally:
                     os.close(descriptor)
-            except TimeoutError:
-                raise timed_out() from None
-            except (OSError, UnicodeError, _TooLong):
+            except (OSError, UnicodeError, _TooLong) as error:
+                any_slow |= isinstance(error, TimeoutError)
                 scope.on_unreadable(path)
-            else:
-                if found:
-                    yield path, found
+                continue
+            if found:
+                any_found = True
+                yield path, found
+        if any_slow and not any_found:
+            raise timed_out()
 
     def _pieces(self, descriptor: int, whole: bool, *, named: bool) -> Iterable[str]:
         """A file's text in pieces of whole lines. It ends before the first block with a NUL, unless it was named."""

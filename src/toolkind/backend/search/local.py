@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 
 from toolkind.backend.search.base import Engine, Scope, Stream, timed_out
-from toolkind.backend.search.ripgrep import Ripgrep, check_exit, encoding_label
+from toolkind.backend.search.ripgrep import Ripgrep, check_exit
 from toolkind.backend.search.walk import LocalWalk
 from toolkind.concurrency import check_cancelled, on_cancel
 
@@ -17,17 +17,15 @@ _MAX_ERROR_BYTES = 1 << 16
 
 
 def local_engine(encoding: str) -> Engine:
-    program, label = shutil.which("rg"), encoding_label(encoding)
-    if program and label:
-        return LocalRipgrep(os.path.abspath(program), label)
+    if encoding in ("utf-8", "utf-8-sig") and (program := shutil.which("rg")):
+        return LocalRipgrep(os.path.abspath(program))
     from toolkind.backend.search.in_process import InProcess
 
     return InProcess(encoding)
 
 
 class LocalRipgrep(Ripgrep, LocalWalk):
-    def __init__(self, program: str, label: str) -> None:
-        super().__init__(label)
+    def __init__(self, program: str) -> None:
         self._program = program
 
     def run(self, arguments: Sequence[str], scope: Scope) -> Stream[bytes]:

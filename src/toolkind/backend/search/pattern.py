@@ -21,9 +21,20 @@ ANY_RUN = "(?:.*"
 _META = frozenset(r"\.+*?()|[]{}^$#&-~")
 _CONTROLS = {"a": "\a", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 _POSIX = {
-    **{"alnum": "0-9A-Za-z", "alpha": "A-Za-z", "ascii": r"\x00-\x7f", "blank": r"\t\x20", "cntrl": r"\x00-\x1f\x7f"},
-    **{"digit": "0-9", "graph": r"\x21-\x7e", "lower": "a-z", "print": r"\x20-\x7e", "space": r"\t-\r\x20"},
-    **{"punct": r"\x21-\x2f\x3a-\x40\x5b-\x60\x7b-\x7e", "upper": "A-Z", "word": "0-9A-Za-z_", "xdigit": "0-9A-Fa-f"},
+    "alnum": "0-9A-Za-z",
+    "alpha": "A-Za-z",
+    "ascii": r"\x00-\x7f",
+    "blank": r"\t\x20",
+    "cntrl": r"\x00-\x1f\x7f",
+    "digit": "0-9",
+    "graph": r"\x21-\x7e",
+    "lower": "a-z",
+    "print": r"\x20-\x7e",
+    "space": r"\t-\r\x20",
+    "punct": r"\x21-\x2f\x3a-\x40\x5b-\x60\x7b-\x7e",
+    "upper": "A-Z",
+    "word": "0-9A-Za-z_",
+    "xdigit": "0-9A-Fa-f",
 }
 _ASCII_CLASSES = {"d": _POSIX["digit"], "s": _POSIX["space"], "w": _POSIX["word"]}
 
@@ -229,7 +240,10 @@ class _Parser:
             self.spans_lines = True
             return members
         ends = r"\n" if names_cr else r"\r\n"
-        return f"[{members}--[{ends}]]"
+        # A plain negated set is the quickest, and the only one whose letter case `regex` folds as ripgrep does.
+        if members.startswith("[^"):
+            return f"{members[:-1]}{ends}]"
+        return f"[{members}--[{ends}]]" if members[0] == "[" else f"[^\\{members[1].swapcase()}{members[2:]}{ends}]"
 
     def _class(self, flags: set[str], depth: int) -> str:
         """What follows a `[`."""

@@ -31,7 +31,8 @@ def counts(blocks: Iterable[bytes], wanted: Wanted) -> Iterator[tuple[str, int]]
     for block in blocks:
         data = rest + block
         # A name may hold a line feed, so only one that follows a NUL ends a record.
-        end = data.find(b"\n", data.rfind(b"\0", 0, data.rfind(b"\n") + 1)) + 1
+        last = data.rfind(b"\0", 0, data.rfind(b"\n") + 1)
+        end = 0 if last < 0 else data.find(b"\n", last) + 1
         rest = data[end:]
         for path, count in _COUNT.findall(_name(data[:end])):
             if wanted is None or wanted(path):
@@ -110,6 +111,11 @@ class _Reader:
         return at + len(near) - len(near.lstrip(_CONTINUATION_BYTES))
 
     def skip_file(self) -> None:
+        if self._at + 1 == len(self._data):
+            self._refill(self._at)
+        if self._data.startswith(b"\0\n", self._at):  # no lines, as when the only match is a line break
+            self._at += 1
+            return
         while (end := self._data.find(b"\n\n", self._at)) < 0:
             if not self._refill(len(self._data) - 1):
                 return

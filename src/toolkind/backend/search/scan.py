@@ -7,19 +7,30 @@ from itertools import islice
 import regex
 
 from toolkind.backend.search.base import Line, Query, Scope
-from toolkind.backend.search.pattern import Pattern, bad_pattern
+from toolkind.backend.search.pattern import ANY_RUN, Pattern, bad_pattern
 from toolkind.backend.search.walk import seconds_left
+from toolkind.errors import Failure
 
-MAX_MATCH_SECONDS = 5
+MAX_MATCH_SECONDS = 2
 """For one piece of text. A pattern that takes longer is backtracking without end."""
 _MAX_SIEVES = 16
+_LONG_PIECE_CHARS = 1 << 14
 
 
 def _compile(text: str) -> "regex.Pattern[str]":
     try:
         return regex.compile("(?-f)" + text, regex.V1 | regex.MULTILINE)
     except regex.error as error:
-        raise bad_pattern(error.msg) from None
+        raise bad_pattern(str(error).partition(" at position")[0]) from None
+
+
+def _parts(branch: str) -> "list[regex.Pattern[str]]":
+    """`a` and `b` of `a.*b`. On a minified line with many `a` and no `b`, the whole takes quadratic time to fail."""
+    parts = branch.replace(f"{ANY_RUN}?)", f"{ANY_RUN})").split(f"{ANY_RUN})")
+    try:
+        return [*map(_compile, parts)] if len(parts) > 1 else []
+    except Failure:  # it was inside a group
+        return []
 
 
 class Scanner:
@@ -32,14 +43,17 @@ class Scanner:
         # Taking the rest of the line too makes one match of each matching line.
         self._counted = self._match if pattern.spans_lines else _compile(rf"(?:{pattern.text})[^\n]*+\n?")
         # The module skips ahead to a string that a pattern requires, but finds none in a choice of several.
-        self._sieves = [*map(_compile, pattern.branches)] if len(pattern.branches) <= _MAX_SIEVES else [self._match]
+        branches = pattern.branches if len(pattern.branches) <= _MAX_SIEVES else [pattern.text]
+        self._sieves = [(_compile(branch), _parts(branch)) for branch in branches]
 
     def _seconds(self) -> float:
         return min(seconds_left(self._scope), MAX_MATCH_SECONDS)
 
     def matches(self, text: str) -> bool:
         seconds = self._seconds()
-        for sieve in self._sieves:
+        for sieve, parts in self._sieves:
+            if len(text) > _LONG_PIECE_CHARS and not all(part.search(text, timeout=seconds) for part in parts):
+                continue
             found = sieve.search(text, timeout=seconds)
             if found and _in_a_line(found.start(), text):
                 return True
@@ -50,7 +64,7 @@ class Scanner:
             return 0
         if self._spans_lines:
             return sum(1 for _ in self._spans(self._match, text))
-        found = self._counted.findall(text, timeout=self._seconds())
+        found = self._counted.findall(text if text[-1] == "\n" else text + "\n", timeout=self._seconds())
         return len(found) - found.count("")
 
     def lines(self, pieces: Iterable[str], query: Query) -> list[Line]:
@@ -97,12 +111,13 @@ class Scanner:
         return hits
 
     def _spans(self, pattern: "regex.Pattern[str]", text: str) -> Iterator[tuple[int, int]]:
-        last_end = -1
-        for found in pattern.finditer(text, timeout=self._seconds()):
+        """Unlike `finditer`, ripgrep moves on after an empty match, and has none right after another match."""
+        position, last_end = 0, -1
+        while position <= len(text) and (found := pattern.search(text, position, timeout=self._seconds())):
             start, end = found.span()
-            if end > last_end and _in_a_line(start, text):  # ripgrep has no empty match right after another
+            if end > last_end and _in_a_line(start, text):
                 yield start, end
-            last_end = end
+            position, last_end = max(end, start + 1), end
 
 
 def _in_a_line(position: int, text: str) -> bool:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, NamedTuple
+from dataclasses import dataclass
+from typing import Annotated
 
 from pydantic import Field
 
@@ -10,6 +11,7 @@ from toolkind.actions.find import FindFiles, Paths
 from toolkind.actions.search import Found, Mode, Search
 from toolkind.actions.search_overflow import SearchAndSave, Worded
 from toolkind.actions.search_scope import MAX_RESULTS, Filters
+from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.claude.persisted import persisted_output
 from toolkind.tools.names import Names
@@ -74,7 +76,8 @@ class GrepParameters(Parameters):
     multiline: bool = Field(False, description="Let . and \\n match line breaks.")
 
 
-class _Wording(NamedTuple):
+@dataclass(frozen=True)
+class _Wording:
     mode: Mode
     numbers: bool
     offset: int
@@ -83,6 +86,8 @@ class _Wording(NamedTuple):
     def __call__(self, found: Found) -> str:
         rows = list(self._rows(found))
         shown = rows[self.offset : self.offset + self.limit]
+        if found.more and not shown:
+            raise Failure("too_large", f"Only the first {MAX_RESULTS:,} results can be paged.", "Narrow the search.")
         cut = found.more or len(rows) > self.offset + self.limit
         paging = ", ".join([f"limit: {len(shown)}"] * cut + [f"offset: {self.offset}"] * bool(self.offset))
         return self._framed(found, shown, paging if rows else "") + found.remark

@@ -1,8 +1,8 @@
 """The kinds of file that a search can be limited to. Both engines go by this table, whatever the ripgrep."""
 
 import re
-from fnmatch import translate
-from functools import cache
+
+from toolkind.errors import Failure
 
 # Each row: the type's names, then its globs, of which a bare `.x` is short for `*.x`.
 _TABLE = """
@@ -30,14 +30,17 @@ verilog: .v .vh .sv .svh; vhdl: .vhd .vhdl; vim: .vim .vimrc; vue: .vue; yaml ym
 xml: .xml .dtd .xhtml .xsd .xsl .xslt; zsh: .zsh .zshrc .zshenv .zprofile
 """
 
-FILE_TYPES = {
+_TYPES = {
     name: ["*" * glob.startswith(".") + glob for glob in globs.split()]
     for names, globs in re.findall(r"(\w[\w ]*):([^;\n]+)", _TABLE)
     for name in names.split()
 }
 
 
-@cache
-def names_of(file_type: str) -> re.Pattern[str]:
-    """Matches the names of the files of a type that is in the table."""
-    return re.compile("|".join(map(translate, FILE_TYPES[file_type])))
+def names_of(file_type: str) -> list[str]:
+    """Globs for the names of that type's files."""
+    names = _TYPES.get(file_type.strip().lstrip(".").lower())
+    if names is None:
+        advice = "Use a type such as py, js, ts, go or rust, or else {glob}."
+        raise Failure("bad_arguments", f"{file_type[:40]!r} is not a known file type.", advice)
+    return names

@@ -1,0 +1,220 @@
+"""What every search does, whichever the engine."""
+
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.usefixtures("engine")
+
+
+def grep(session, pattern, **arguments):
+    result = session.call("Grep", {"pattern": pattern, "output_mode": "content", **arguments})
+    assert not result.is_error, result.text
+    return result.text.split("\n")
+
+
+def glob(session, pattern, **arguments):
+    result = session.call("Glob", {"pattern": pattern, **arguments})
+    assert not result.is_error, result.text
+    return sorted(result.text.split("\n"))
+
+
+SAVED = "first café\nsecond \n\nlast\n"
+
+
+@pytest.mark.parametrize(
+    ("data", "encoding"),
+    [
+        (SAVED.encode(), "utf-8"),
+        (SAVED.replace("\n", "\r\n").encode(), "utf-8"),
+        (SAVED.encode("utf-8-sig"), "utf-8"),
+        (SAVED.replace("\n", "\r\n").encode("utf-16"), "utf-8"),
+        (SAVED.encode("latin-1"), "latin-1"),
+        (SAVED.encode("utf-8-sig"), "latin-1"),
+        (SAVED.encode("cp437"), "cp437"),
+        (SAVED.encode("utf-16-le"), "utf-16-le"),
+    ],
+)
+def test_a_file_is_searched_alike_however_it_was_saved(open_session, data, encoding):
+    session = open_session(files={"a": data}, encoding=encoding)
+    assert grep(session, "^first CAFÉ$", **{"-i": True}) == ["a:1:first café"]
+    assert grep(session, r"\s+$") == ["a:2:second "]
+    assert grep(session, "^$|last.") == ["a:3:"]
+    assert grep(session, r"\n\nlast", multiline=True) == ["a:2:second ", "a:3:", "a:4:last"]
+
+
+def test_bytes_that_do_not_decode_match_as_they_are_shown(open_session):
+    session = open_session(files={"a": "un café noir\n".encode("latin-1")})
+    for pattern in ("noir", "caf. n", "un.*noir", "^[^x]+$", "caf\ufffd"):
+        assert grep(session, pattern) == ["a:1:un caf\ufffd noir"]
+
+
+def test_only_lf_and_crlf_end_a_line(open_session):
+    session = open_session(files={"a": "one\rtwo\x0cthree\u2028four\nfive\r\n"})
+    assert grep(session, "one$|^two|^three|^four|five") == ["a:2:five"]
+    assert grep(session, r"\r$") == ["a:2:five"]
+
+
+@pytest.mark.parametrize(
+    "pattern", ["a(", "a)", "[a", "*a", "a{", r"(a)\1", "(?=a)", "(?<!a)b", r"\q", r"\p{Nope}", "a\nb", "\0", r"\ud800"]
+)
+def test_a_bad_pattern_is_an_error_even_with_no_files(open_session, pattern):
+    assert open_session().call("Grep", {"pattern": pattern}).code == "bad_pattern"
+
+
+@pytest.mark.parametrize("pattern", ["(" * 500 + ")" * 500, "((a{999}){999}){999}", "a" * 200_000, "a" + "+" * 500])
+def test_an_outsize_pattern_is_refused(open_session, pattern):
+    assert open_session().call("Grep", {"pattern": pattern}).code == "bad_pattern"
+
+
+@pytest.mark.parametrize("pattern", ["[a", "{a,b", "a}", "a\\", "[z-a]", "", "a\0", "{a,b}" * 20])
+def test_a_bad_glob_is_an_error(open_session, pattern):
+    assert open_session().call("Glob", {"pattern": pattern}).code == "bad_pattern"
+
+
+def test_escapes_that_only_newer_ripgreps_know_work_with_all(open_session):
+    session = open_session(files={"a": 'say "a/b" now\n'})
+    assert grep(session, r"\"(?<name>a)\/b\" \<now\>") == ['a:1:say "a/b" now']
+
+
+def test_a_pattern_that_backtracks_without_end_comes_back(open_session, engine, monkeypatch):
+    monkeypatch.setattr("toolkind.backend.search.scan.MAX_MATCH_SECONDS", 0.05)
+    result = open_session(files={"a": "a" * 80 + "!\n"}).call("Grep", {"pattern": "^(a|aa)+$"})
+    assert result.text == "No files found" if engine == "ripgrep" else result.code == "timeout"
+
+
+def test_a_minified_file_does_not_hold_up_the_rest(open_session, monkeypatch):
+    monkeypatch.setattr("toolkind.backend.search.scan.MAX_MATCH_SECONDS", 0.2)
+    session = open_session(files={"a.js": "return b;" * 100_000, "b.js": "return tax\n"})
+    assert grep(session, "return.*tax") == ["b.js:1:return tax"]
+    assert grep(session, "(return.*tax)")[0] == "b.js:1:return tax"
+
+
+def test_a_search_past_its_deadline_is_an_error(open_session, monkeypatch):
+    monkeypatch.setattr("toolkind.actions.search_scope.MAX_SECONDS", 0)
+    session = open_session(files={"a": "x"})
+    assert session.call("Grep", {"pattern": "x"}).code == session.call("Glob", {"pattern": "*"}).code == "timeout"
+
+
+def test_huge_lines_binaries_and_pipes_do_not_spoil_the_rest(open_session, root):
+    huge = "hit" + "é" * 1_500_000 + "\r\nhit\n"
+    session = open_session("grok_build", {"a.bin": b"hit\0", "b.js": huge, "c.txt": "hit\n"})
+    os.mkfifo(root / "pipe")
+    assert session.call("grep", {"pattern": "hit"}).text.split("\n")[1:-1] == [
+        "Found 3 matching lines",
+        f"{root}/b.js",
+        "1:hit" + "é" * 995 + " [... truncated (1500005 chars total)]",
+        "2:hit",
+        "",
+        f"{root}/c.txt",
+        "1:hit",
+    ]
+    assert session.call("grep", {"pattern": "hit", "path": "a.bin"}).code == "binary"
+    assert session.call("grep", {"pattern": "hit", "path": "pipe"}).code == "wrong_file_type"
+
+
+def test_a_file_that_turns_binary_does_not_garble_the_next(open_session):
+    late = b"hit\n" + b"filler\n" * 30_000 + b"\0hit\n"
+    session = open_session(files={"a\n\n.bin": late, "b.bin": late, "c": "hit\n"})
+    assert "\n".join(grep(session, "hit")) == "a\n\n.bin:1:hit\nb.bin:1:hit\nc:1:hit"
+
+
+def test_context_crosses_the_blocks_of_a_large_file(open_session):
+    rows = [f"{number:063}" for number in range(1, 5000)]  # 1,024 lines fill a block
+    session = open_session(files={"a": "\n".join(rows)})
+    found = grep(session, "0(1024|3073|4999)$", path="a", context=2)
+    expected = [*range(1022, 1027), None, *range(3071, 3076), None, *range(4997, 5000)]
+    assert found == [f"{n}{':' if n in (1024, 3073, 4999) else '-'}{rows[n - 1]}" if n else "--" for n in expected]
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can read everything")
+def test_what_cannot_be_read_is_named_and_the_rest_is_kept(open_session, root):
+    session = open_session(files={"locked/a": "hit\n", "open": "hit\n", "shut": "hit\n"})
+    for name in ("locked", "shut"):
+        (root / name).chmod(0)
+    found, inside = grep(session, "hit"), session.call("Grep", {"pattern": "hit", "path": "locked"})
+    (root / "locked").chmod(0o700)
+    assert found == ["open:1:hit", "", f"(Left out, as unreadable or too slow to search: {root}/locked, {root}/shut.)"]
+    assert inside.is_error
+
+
+def test_odd_names_do_no_harm(open_session):
+    names = ["--help", "a:1:b", "new\nline", "s p", "\udcff/in.txt"]
+    session = open_session(files=dict.fromkeys(names, "hit\n"))
+    shown = [name.replace("\udcff", "\ufffd") for name in names]
+    assert "\n".join(grep(session, "hit")) == "\n".join(f"{name}:1:hit" for name in shown)
+    assert "\n".join(grep(session, "hit", output_mode="count")[:-2]) == "\n".join(f"{name}:1" for name in shown)
+    assert grep(session, "hit", path="--help") == ["1:hit"]
+    assert glob(session, "*.txt") == ["\ufffd/in.txt"]
+
+
+def test_links_lead_nowhere(open_session, root):
+    links = {"folder": Path("../outside"), "file.txt": Path("../outside/secret.txt"), "loop": Path(".")}
+    session = open_session(files={"../outside/secret.txt": "hit\n", "a.txt": "hit\n", **links})
+    assert grep(session, "hit") == ["a.txt:1:hit"]
+    assert glob(session, "**/*.txt") == ["a.txt"]
+    assert glob(session, "folder/*") == ["No files found"]
+    for path in ("folder", "file.txt", ".."):
+        assert session.call("Grep", {"pattern": "hit", "path": path}).code == "denied"
+    for pattern in ("../outside/*", f"{root.parent}/**/*.txt", f"{root}/folder/*"):
+        assert session.call("Glob", {"pattern": pattern}).code == "denied"
+
+
+def test_hidden_files_are_gone_before_limits_and_counts(open_session, root):
+    files = {".cursorignore": "a*\nprivate/\n", "a1": "hit\n", "a2": "hit\n", "private/b": "hit\n", "src/c": "hit\n"}
+    session = open_session(files=files | {"src/a3": "hit\n"})
+    assert grep(session, "hit", head_limit=1) == ["src/c:1:hit"]
+    assert grep(session, "hit", output_mode="count") == ["src/c:1", "", "Found 1 total occurrence across 1 file."]
+    assert grep(session, "hit", output_mode="files_with_matches") == ["Found 1 file", "src/c"]
+    assert glob(session, "[a-z]*") == ["src/c"]
+    session.switch("grok_build")
+    assert session.call("list_dir", {"target_directory": "."}).text == f"- {root}/\n  - src/\n    - c"
+
+
+def test_the_users_configuration_is_not_read(open_session, root, monkeypatch):
+    outside = {"../rc": "--ignore-case\n", "../config/git/ignore": "a\n"}
+    session = open_session(files={".git/HEAD": "", "a": "hit\nHIT\n", **outside})
+    monkeypatch.setenv("RIPGREP_CONFIG_PATH", str(root.parent / "rc"))
+    monkeypatch.setenv("HOME", str(root.parent))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(root.parent / "config"))
+    assert grep(session, "hit") == ["a:1:hit"]
+
+
+def test_a_folder_that_a_glob_names_is_entered(open_session, root):
+    names = [".ci/a.yml", "app/.ci/b.yml", "build/c.yml", ".git/d.yml"]
+    session = open_session("opencode", {".gitignore": "build\n", **dict.fromkeys(names, "")})
+    for pattern, expected in [("**/.ci/*", names[:2]), ("{build,.git}/*.yml", [names[3], names[2]])]:
+        assert session.call("glob", {"pattern": pattern}).text == "\n".join(f"{root}/{name}" for name in expected)
+    assert session.call("glob", {"pattern": "*.yml"}).text == "No files found"
+
+
+def test_globs_and_types_narrow_together(open_session, root):
+    session = open_session(files=dict.fromkeys(["src/a.py", "src/b.js", "src/sub/c.py", "d.py"], "hit\n"))
+    for given in ("src/*.py", "./*.py", f"{root}/src/*.py"):
+        assert grep(session, "hit", path="src", glob=given) == ["src/a.py:1:hit"]
+    assert grep(session, "hit", glob="src/**", type="javascript") == ["src/b.js:1:hit"]
+    assert grep(session, "hit", glob="*.{js,ts}, d.* !b*") == ["d.py:1:hit"]
+    assert session.call("Grep", {"pattern": "hit", "type": "nosuch"}).code == "bad_arguments"
+
+
+def test_pages_by_path_join_up(open_session):
+    session = open_session(files={f"{n % 7}/{n}": "hit\n" * (n % 4 + 1) for n in range(60)})
+    whole = grep(session, "hit", head_limit=0)
+    assert len(whole) == 150
+    assert [row for at in range(0, 150, 50) for row in grep(session, "hit", head_limit=50, offset=at)[:50]] == whole
+
+
+def test_a_search_does_not_count_as_a_read(open_session):
+    session = open_session(files={"a": "hit\n"})
+    grep(session, "hit", path="a")
+    assert session.call("Write", {"file_path": "a", "content": ""}).code == "not_seen"
+
+
+def test_files_come_by_time(open_session, root):
+    session = open_session(files=dict.fromkeys("abc", "hit\n"))
+    for age, name in enumerate("bca"):
+        os.utime(root / name, (time.time() - 10 * age,) * 2)
+    assert session.call("Glob", {"pattern": "*"}).text == "a\nc\nb"
+    assert session.call("Grep", {"pattern": "hit", "head_limit": 2}).text == "Found 2 files limit: 2\nb\nc"
