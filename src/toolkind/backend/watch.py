@@ -22,7 +22,7 @@ class Watch(Protocol):
 
 
 class StatWatch:
-    """Compares what `stat` says of each path, which is None for a missing one."""
+    """Compares what `stat` says of each path, which is None only if its folder has no such name."""
 
     def __init__(self, stat: Callable[[str], object], paths: Iterable[str] = ()) -> None:
         self._stat = stat

@@ -59,7 +59,9 @@ def agent_from_settings(name: str, settings: Mapping[str, Any], report: Callable
     """`report` is given a key and what is wrong with it."""
     tools, denied = _tools(settings.get("tools"))
     if tools == []:
-        report("tools", "No tool is listed, so the agent has none. Leave `tools` out to allow all.")
+        report(
+            "tools", "This lists no tool, or is a broken map, so the agent has none. Leave `tools` out to allow all."
+        )
     if unknown := [name for name in tools or () if not _is_known(name)]:
         report("tools", f"These grant nothing, unless the host has such a tool: {', '.join(unknown)[:500]}.")
     denied += _names(settings.get("disallowedTools"))
@@ -86,6 +88,8 @@ def _tools(value: Any) -> tuple[list[str] | None, list[str]]:
     """What is allowed and what is not, from a list of names or from a map in which unlisted tools stay on."""
     if not isinstance(value, dict):
         names = _names(value)
+        if {"true", "false"}.intersection(map(str.lower, names)):
+            return [], []  # the pieces of a broken map, which may have meant to turn these tools off
         return None if value is None or _EVERYTHING in names else names, []
     is_on = {_OLD_TOOL_NAMES.get(name) or str(name): str(on).lower() == "true" for name, on in value.items()}
     allowed = None if is_on.pop(_EVERYTHING, True) else [name for name in is_on if is_on[name]]

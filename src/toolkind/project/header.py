@@ -102,6 +102,7 @@ class Document:
         """A nested map, for which there is no reading but YAML's. None if the value is something else."""
         field = self._field(name)
         text = "\n".join(field.lines).expandtabs(2) if field else ""
+        text = re.sub(r"(?m)^( ++)(\*[^:\n]*?) ?:", r"\1'\2':", text)  # YAML takes a bare `*` for an alias
         value = _yaml("key: " + text) if ":" in text else None
         return value["key"] if isinstance(value, dict) and isinstance(value["key"], dict) else None
 
@@ -126,7 +127,7 @@ class Document:
 
 
 def split_list(text: str, brackets: str, *, at_blanks: bool = False) -> list[str]:
-    opening, closing = brackets
+    opening, closing = brackets[0], brackets[1]
     items, start, depth = [], 0, 0
     last_closing = text.rfind(closing)  # a bracket that nothing closes must not swallow the items after it
     for mark in re.finditer(rf"[{re.escape(brackets)},\s]" if at_blanks else f"[{re.escape(brackets)},]", text):

@@ -51,12 +51,17 @@ class CursorIgnore:
         prefix = posixpath.join(self._workspace.root, "")
 
         @lru_cache(maxsize=1 << 14)
-        def is_hidden(relative: str) -> bool:
+        def hides_folder(folder: str) -> bool:
             # As in git, `!` cannot bring back what lies in a hidden folder.
-            folder = relative[: relative.rfind("/", 0, -1) + 1]
-            return (bool(folder) and is_hidden(folder)) or matches(composed(relative))
+            return any(matches(folder[: slash.end()]) for slash in re.finditer("/", folder))
 
-        return lambda path: path.startswith(prefix) and path != prefix and is_hidden(path[len(prefix) :])
+        def is_hidden(path: str) -> bool:
+            if not path.startswith(prefix):
+                return False
+            folder, slash, name = composed(path[len(prefix) :]).rpartition("/")
+            return hides_folder(folder + slash) or (bool(name) and matches(folder + slash + name))
+
+        return is_hidden
 
     def _checked(self, line: str, number: int) -> str:
         from pathspec import GitIgnoreSpec

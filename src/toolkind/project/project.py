@@ -46,7 +46,9 @@ class Project:
         if home := workspace.paths.home:
             self._outermost.insert(0, _USER)
             folders = [posixpath.join(home, vendor, name) for vendor in HOME_VENDORS for name in SKILL_FOLDERS]
-            self._open_for_reading(workspace.backend.resolve(folders))
+            self._open_for_reading(workspace.backend.resolve([*folders, posixpath.join(home, ".cursor/rules")]))
+            if self._given.at_start is not None:  # the model knows the paths of linked skills from an earlier session
+                self._open_skills(self._scope(_USER))
 
     @property
     def readable(self) -> Callable[[str], bool]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property
 from itertools import product
+from typing import Any, Generic, TypeVar
 
 from toolkind.errors import Problem
 from toolkind.project.agents import Agent, agent_from_document
@@ -25,6 +25,20 @@ SCOPE_NAMES = frozenset(["AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "CLAUDE
 _ROOT_NAMES = SCOPE_NAMES | {".cursorrules", *CONFIG_NAMES}
 
 
+T = TypeVar("T")
+
+
+class _lazy(Generic[T]):
+    """Python 3.11's `cached_property` has one lock for all objects, so a slow backend would hold up every session."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: object, _: type) -> T:
+        value = vars(instance)[self._compute.__name__] = self._compute(instance)
+        return value
+
+
 class Scope:
     """One folder's files as they were when first asked for. Once `reader.watch` reports a change, make a new one."""
 
@@ -34,19 +48,19 @@ class Scope:
         """What the patterns are relative to."""
         self.is_root = folder == reader.workspace.root
 
-    @cached_property
+    @_lazy
     def sources(self) -> list[Source]:
         """In the order in which they are given."""
         notices = [from_skill(skill) for skill in self.skills]
         return [*self._texts(), *(notice for notice in notices if not self.is_root or notice.when != "always")]
 
-    @cached_property
+    @_lazy
     def skills(self) -> list[Skill]:
         folders = [self.reader.find(vendor, name) for vendor in self._vendors for name in SKILL_FOLDERS]
         folders += [folder for config in self._configs for folder in config.skill_folders()]
         return [skill for folder in folders for skill in find_skills(self.reader, folder)]
 
-    @cached_property
+    @_lazy
     def agents(self) -> list[Agent]:
         return [*self._agent_files(), *(agent for config in self._configs for agent in config.agents())]
 
@@ -54,16 +68,16 @@ class Scope:
         _ = self.sources, self.agents if self.is_root else None  # they are found in the reading
         return self.reader.problems
 
-    @cached_property
+    @_lazy
     def _top(self) -> Node:
         return self.reader.open_scope(self.folder, _ROOT_NAMES if self.is_root else SCOPE_NAMES)
 
-    @cached_property
+    @_lazy
     def _vendors(self) -> list[Node]:
         present = self.reader.names(self._top)
         return [vendor for name in _VENDORS if name in present and (vendor := self.reader.find(self._top, name))]
 
-    @cached_property
+    @_lazy
     def _configs(self) -> list[OpenCodeConfig]:
         return [OpenCodeConfig(self.reader, file) for file in self._config_files() if file]
 
@@ -130,7 +144,7 @@ class Scope:
             return [sources[0]._replace(when="never", note="The setting claudeMdExcludes names it.")]
         return sources
 
-    @cached_property
+    @_lazy
     def _excludes(self) -> Globs:
         root, home = self.reader.workspace.root, self.reader.workspace.paths.home
         paths = [f"{root}/.claude/settings.json", f"{root}/.claude/settings.local.json"]
@@ -150,7 +164,7 @@ class UserScope(Scope):
         super().__init__(reader, reader.workspace.root)
         self._home = home
 
-    @cached_property
+    @_lazy
     def _vendors(self) -> list[Node]:
         paths = [posixpath.join(self._home, name) for name in HOME_VENDORS]
         found = [self.reader.locate(path, Problem(path, "This folder is left out")) for path in paths]

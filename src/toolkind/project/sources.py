@@ -18,6 +18,7 @@ from toolkind.project.skills import Skill
 MAX_IMPORT_DEPTH = 4
 MAX_IMPORTS = 200
 """For one file, with those of the files that it imports."""
+MAX_MENTIONS = 1000
 
 Kind = Literal["instructions", "import", "cursor rule", "claude rule", "skill"]
 When = Literal["always", "on match", "on request", "never"]
@@ -69,7 +70,7 @@ def with_imports(reader: Reader, first: Source, document: Document) -> list[Sour
     """One of Claude's files, with each import right after its importer and on the same condition."""
     sources: dict[str, Source] = {}
     depths: dict[str, int] = {}
-    too_deep: dict[str, Problem] = {}
+    past_limit: dict[str, Problem] = {}
 
     def visit(source: Source, document: Document, depth: int) -> None:
         text, imports = scan(document.body)
@@ -80,14 +81,14 @@ def with_imports(reader: Reader, first: Source, document: Document) -> list[Sour
                 continue
             if depth == MAX_IMPORT_DEPTH or len(sources) > MAX_IMPORTS:
                 limit = f"go {MAX_IMPORT_DEPTH} deep" if depth == MAX_IMPORT_DEPTH else f"number {MAX_IMPORTS}"
-                too_deep[file.real] = blame._replace(message=f"{blame.message}: imports may {limit} at most.")
+                past_limit[file.real] = blame._replace(message=f"{blame.message}: imports may {limit} at most.")
             elif imported := reader.document(file):
                 note = f"Imported by {reader.workspace.paths.name(source.file.path)}."
                 found = plain(file, imported, "import")._replace(when=first.when, globs=first.globs, note=note)
                 visit(found, imported, depth + 1)
 
     visit(first, document, 0)
-    reader.report(problem for real, problem in too_deep.items() if real not in sources)
+    reader.report(problem for real, problem in past_limit.items() if real not in sources)
     return list(sources.values())
 
 
@@ -96,7 +97,10 @@ def _located(
 ) -> Iterator[tuple[Node, Problem]]:
     """The imports that name a file. The others, such as `@scope/package`, are just text."""
     first_line = document.text.count("\n", 0, document.text.rfind(document.body)) + 1
-    for path, line in dict(imports).items():
+    mentions = [(path, line) for path, line in dict(imports).items() if path.strip("/")]
+    if len(mentions) > MAX_MENTIONS:
+        reader.report([Problem(importer.path, f"Only the first {MAX_MENTIONS:,} `@` words are tried as imports.")])
+    for path, line in mentions[:MAX_MENTIONS]:
         blame = Problem(importer.path, f"The import @{path[:80]} is left out", first_line + line)
         file = reader.locate(reader.absolute(path, posixpath.dirname(importer.real)), blame)
         if file and not file.is_folder:

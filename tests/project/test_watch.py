@@ -1,0 +1,85 @@
+"""Both ways of watching files."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from support import lay_out
+
+from toolkind.backend import local_watch
+from toolkind.backend.local import LocalBackend
+
+FILES = {"a/b/file": "one", "a/other": "x", "a/link": Path("b/file"), "a/dangling": Path("b/later"), "new": "other"}
+CHANGES = {
+    "rewritten": ("a/b/file", lambda root: (root / "a/b/file").write_text("two")),
+    "replaced": ("a/b/file", lambda root: (root / "new").replace(root / "a/b/file")),
+    "removed": ("a/b/file", lambda root: shutil.rmtree(root / "a")),
+    "moved with its folder": ("a/b/file", lambda root: (root / "a").rename(root / "z")),
+    "made with its folders": ("c/d/file", lambda root: lay_out(root, {"c/d/file": ""})),
+    "a name in a folder": ("a/b", lambda root: (root / "a/b/more").touch()),
+    "behind a link": ("a/link", lambda root: (root / "a/b/file").write_text("two")),
+    "a link comes alive": ("a/dangling", lambda root: (root / "a/b/later").touch()),
+}
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
+
+
+@pytest.fixture(params=["as it is", "no file system for inotify", "another system"])
+def watch(request, root, monkeypatch):
+    if request.param == "another system":
+        monkeypatch.setattr(local_watch, "sys", SimpleNamespace(platform="darwin"))
+    elif request.param != "as it is":
+        monkeypatch.setattr(local_watch._inotify, "is_local", lambda *_: False)
+    lay_out(root, FILES)
+    for path in [root, *root.rglob("*")]:
+        os.utime(path, (1, 1), follow_symlinks=False)  # a clock may be too coarse for changes within one test
+    return lambda path: LocalBackend().watch([str(root / path)])
+
+
+@pytest.mark.parametrize(("path", "change"), CHANGES.values(), ids=CHANGES)
+def test_a_change_is_told_once_to_each_watch(watch, root, path, change):
+    watches = [watch(path), watch(path)]
+    (root / "a/other").write_text("no concern")
+    assert not any(each.changed() for each in watches)
+    change(root)
+    assert [each.changed() for each in watches * 2] == [True, True, False, False]
+
+
+@linux_only
+def test_watches_share_one_descriptor_and_are_released_when_dropped(root):
+    def kernel_watches():
+        return sum(
+            path.read_text().count("inotify wd") for path in Path("/proc/self/fdinfo").iterdir() if path.exists()
+        )
+
+    lay_out(root, {str(n): "" for n in range(200)})
+    kept = LocalBackend().watch([str(root / "kept")])
+    descriptors, before = len(os.listdir("/proc/self/fd")), kernel_watches()
+    watches = [LocalBackend().watch([str(root / str(n))]) for n in range(200)]
+    assert len(os.listdir("/proc/self/fd")) <= descriptors
+    del watches
+    assert not kept.changed() and kernel_watches() <= before
+
+
+@linux_only
+def test_a_flood_of_other_changes_hides_none(root):
+    lay_out(root, {"a": "", "b": ""})
+    watch = LocalBackend().watch([str(root / "rule")])
+    for _ in range(min(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()), 50_000) // 2 + 1):
+        os.utime(root / "a")
+        os.utime(root / "b")
+    (root / "rule").touch()
+    assert watch.changed()
+
+
+@linux_only
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_takes_no_change_from_its_parent(root):
+    watch = LocalBackend().watch([str(root / "rule")])
+    (root / "rule").touch()
+    child = os.fork()
+    if not child:
+        os._exit(0 if watch.changed() else 1)
+    assert os.waitpid(child, 0)[1] == 0 and watch.changed()
