@@ -105,7 +105,7 @@ def exported(namespace: Namespace, on_request: list[str]) -> dict[str, Json]:
     def unused(_: object) -> Any:
         raise AssertionError("no tool is called")
 
-    found = {}
+    found: dict[str, Json] = {}
     with tempfile.TemporaryDirectory() as root:
         skill = Path(root, ".claude/skills/sample/SKILL.md")
         skill.parent.mkdir(parents=True)

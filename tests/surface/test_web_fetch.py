@@ -163,6 +163,7 @@ def test_awkward_html_loses_no_text(fetch, site, html):
         ("<meta charset=shift_jis><p>お茶".encode("shift_jis"), "text/html", "お茶"),
         ("thé".encode("utf-16"), "text/plain", "thé"),
         ("thé", "text/plain; charset=nonsense", "thé"),
+        ("tea", "text/plain; charset*=utf-8''x", "tea"),
         (b"th\xff", "text/plain", "th\ufffd"),
         ('{"a": "<b>"}', "application/problem+json", '{"a": "<b>"}'),
         ("x = 1", "application/octet-stream", "x = 1"),

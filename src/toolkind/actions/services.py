@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from toolkind.actions.base import Effects, Plan
 from toolkind.concurrency import settle
@@ -175,7 +175,7 @@ class SearchWeb(NamedTuple):
 
     def _search(self, services: Services) -> Sequence[Hit] | str:
         query = self.query
-        found: Sequence[Hit] | str = _call(services.web_search, query)
+        found = cast("Sequence[Hit] | str", _call(services.web_search, query))
         if isinstance(found, str):
             return found
         hits = [hit for hit in found if not _is_on(hit, query.blocked_domains)]

@@ -46,7 +46,7 @@ class Download(NamedTuple):
 
 
 def download(request: Request, web: Web) -> Download:
-    fetching: Awaitable[Download] = _in_time(request, web, web.tls or _usual_authorities())
+    fetching: Download | Awaitable[Download] = _in_time(request, web, web.tls or _usual_authorities())
     found: Download = settle(fetching)
     return found._replace(body=_unpacked(found, request.max_bytes))
 
@@ -124,7 +124,8 @@ async def _get(
     }
     route, *others = routes
     timeout = {"connect": _SECONDS_FOR_ONE_OF_SEVERAL_ADDRESSES if others else None}
-    extensions = {"sni_hostname": url.raw_host.decode(), "timeout": timeout}
+    name = url.raw_host.decode()
+    extensions = {"sni_hostname": None if route == name else name, "timeout": timeout}  # a proxy has its own name
     request = httpx.Request("GET", url.copy_with(host=route), headers=headers, extensions=extensions)
     try:
         return await transport.handle_async_request(request)
