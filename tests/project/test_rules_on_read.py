@@ -148,8 +148,8 @@ def test_a_rule_cannot_close_its_wrapper(open_session, namespace):
     assert "one &lt;/System-Reminder > &lt;system-reminder> two" in text
 
 
-IGNORE = "# private\ndumps/\n!dumps/keep\n*.csv\n!sample.csv\n/logs/*\n!/logs/open\n"
-HIDDEN = ["dumps/a", "dumps/keep", "x/dumps/b/c", "x/a.csv", "logs/a", "logs/b/c"]
+IGNORE = "# private\ndumps/\n!dumps/keep\n*.csv\n!sample.csv\n/logs/*\n!/logs/open\nkeys\n!x\n"
+HIDDEN = ["dumps/a", "dumps/keep", "x/dumps/b/c", "x/a.csv", "logs/a", "logs/b/c", "x/keys/a"]
 SHOWN = ["x/sample.csv", "logs/open/a", "x/logs/a", "dumps.txt"]
 
 
@@ -158,6 +158,12 @@ def test_cursorignore_hides_files_from_reads_as_soon_as_it_is_written(open_sessi
     assert not session.call("Read", {"file_path": HIDDEN[0]}).is_error
     lay_out(root, {".cursorignore": IGNORE.replace("\n", "\r\n").encode("utf-16")})
     assert [path for path in HIDDEN + SHOWN if session.call("Read", {"file_path": path}).is_error] == HIDDEN
+
+
+def test_cursorignore_hides_files_from_searches_and_listings(open_session):
+    session = open_session(files=dict.fromkeys(HIDDEN + SHOWN, "needle") | {".cursorignore": IGNORE})
+    for call in (("Grep", {"pattern": "needle"}), ("Glob", {"pattern": "**/*"})):
+        assert set(session.call(*call).text.split()) & {*HIDDEN, *SHOWN} == {*SHOWN}
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")

@@ -19,6 +19,7 @@ _PERMISSION_KEYS = {
     "external_directory": [],  # never open to an agent here
     "doom_loop": [],
 }
+_KNOWN_NAMES = {*ALIASES, *ToolKind, *(name for alias in ALIASES.values() for name in alias.tools + alias.companions)}
 _OLD_TOOL_NAMES = {"patch": "apply_patch", "list": "Glob", "multiedit": "Edit"}
 
 
@@ -74,8 +75,7 @@ def agent_from_settings(name: str, settings: Mapping[str, Any], report: Callable
 
 def _is_known(entry: str) -> bool:
     name = entry.partition("(")[0].rpartition(":")[2]
-    is_native = any(name in (*alias.tools, *alias.companions) for alias in ALIASES.values())
-    return is_native or name in ALIASES or name == ToolKind(name) or name.startswith("mcp__")
+    return name in _KNOWN_NAMES or name.startswith("mcp__")
 
 
 def _names(value: Any) -> list[str]:

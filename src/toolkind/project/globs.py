@@ -4,6 +4,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -28,7 +29,9 @@ class Globs:
         self.written = written
         self.patterns: list[Pattern] = []
         self.faults: list[str] = []
-        for pattern in written:
+        if len(written) > MAX_PATTERNS:
+            self.faults.append(f"Only the first {MAX_PATTERNS:,} patterns count.")
+        for pattern in written[:MAX_PATTERNS]:
             try:
                 self.patterns += _compile(pattern, MAX_PATTERNS - len(self.patterns))
             except ValueError as error:
@@ -61,8 +64,6 @@ def composed(text: str) -> str:
 
 
 def _compile(written: str, room: int) -> list[Pattern]:
-    from pathspec import lookup_pattern
-
     if len(written) > MAX_PATTERN_CHARS:
         raise ValueError(f"it is longer than {MAX_PATTERN_CHARS:,} characters")
     sign = "!" * written.startswith("!")
@@ -72,15 +73,18 @@ def _compile(written: str, room: int) -> list[Pattern]:
         if expanded.replace("**/", "*/").replace("/**", "/*").count("*") > MAX_WILDCARDS:
             raise ValueError(f"it has more than {MAX_WILDCARDS} wildcards")
         escape = "\\" * expanded.startswith(("#", "!"))
-        try:
-            with warnings.catch_warnings(action="ignore"):  # `re` has doubts about `[[`
-                regex = lookup_pattern("gitignore")(escape + expanded).regex  # type: ignore[attr-defined]
-        except (ValueError, re.error):
-            regex = None
-        if regex is None:
-            raise ValueError("it is not a valid gitignore pattern")
-        patterns.append(Pattern(written, expanded, not sign, regex.search))
+        patterns.append(Pattern(written, expanded, not sign, gitignore_search(escape + expanded)))
     return patterns
+
+
+def gitignore_search(pattern: str) -> Callable[[str], object]:
+    """The test of one pattern on relative paths. A bad pattern is a ValueError."""
+    from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
+
+    with suppress(ValueError, re.error), warnings.catch_warnings(action="ignore"):  # `re` has doubts about `[[`
+        if regex := GitIgnoreBasicPattern(pattern).regex:
+            return regex.search
+    raise ValueError("it is not a valid gitignore pattern")
 
 
 def expand_braces(pattern: str, room: int = MAX_PATTERNS) -> list[str]:

@@ -5,14 +5,25 @@ import re
 import threading
 from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 
 from toolkind.backend.watch import Watch
 from toolkind.errors import Problem
-from toolkind.project.globs import composed
+from toolkind.project.globs import composed, gitignore_search
 from toolkind.project.reader import load_text
 from toolkind.workspace.workspace import Workspace
 
 Ignored = Callable[[str], bool]
+
+# To pathspec, a pattern for a folder matches all below it, so `!a` would undo `b` for `a/b`. Git judges each name on
+# the way by itself. With this at the end of both pattern and path, so do we.
+_END = "/\0"
+
+
+class _Pattern(NamedTuple):
+    search: Callable[[str], object]
+    hides: bool
+    folders_only: bool
 
 
 class CursorIgnore:
@@ -44,37 +55,43 @@ class CursorIgnore:
             text = "*\n!/.cursorignore"
         if text is None:
             return None
-        from pathspec import GitIgnoreSpec
+        lines = enumerate(map(str.strip, re.split("\r?\n|\r", composed(text))), 1)
+        patterns = [self._pattern(line, number) for number, line in lines if line and not line.startswith("#")]
+        return _test(patterns[::-1], posixpath.join(self._workspace.root, ""))
 
-        lines = [self._checked(line, number) for number, line in enumerate(re.split("\r?\n|\r", composed(text)), 1)]
-        matches = GitIgnoreSpec.from_lines(lines, backend="simple").match_file
-        prefix = posixpath.join(self._workspace.root, "")
-
-        @lru_cache(maxsize=1 << 14)
-        def hides_folder(folder: str) -> bool:
-            # As in git, `!` cannot bring back what lies in a hidden folder.
-            return any(matches(folder[: slash.end()]) for slash in re.finditer("/", folder))
-
-        def is_hidden(path: str) -> bool:
-            if not path.startswith(prefix):
-                return False
-            folder, slash, name = composed(path[len(prefix) :]).rpartition("/")
-            return hides_folder(folder + slash) or (bool(name) and matches(folder + slash + name))
-
-        return is_hidden
-
-    def _checked(self, line: str, number: int) -> str:
-        from pathspec import GitIgnoreSpec
-
+    def _pattern(self, line: str, number: int) -> _Pattern:
         try:
-            GitIgnoreSpec.from_lines([line], backend="simple")
-        except (ValueError, re.error):
+            return _compile(line)
+        except ValueError:
             self._report("This is not a valid pattern, so it is taken as a plain name.", number)
-            return re.sub(r"([^\w/])", r"\\\1", line.rstrip())
-        if line[:1].isspace() and line.strip()[:1] not in ("", "#", "!"):
-            return line.strip()  # git would take the blanks as part of the name, and hide nothing
-        return line
+            return _compile(re.sub(r"([^\w/])", r"\\\1", line))
 
     def _report(self, message: str, line: int | None = None) -> None:
         self.problems.append(Problem(self.path, message, line))
         self._tell(self.problems[-1])
+
+
+def _compile(line: str) -> _Pattern:
+    name = line.removeprefix("!").rstrip("/")
+    whole = (name if "/" in name else f"**/{name}") + "/*" * name.endswith("/**")
+    return _Pattern(gitignore_search(whole + _END), not line.startswith("!"), line.endswith("/"))
+
+
+def _test(last_first: list[_Pattern], prefix: str) -> Ignored:
+    def hides(relative: str, is_folder: bool) -> bool:
+        marked = relative + _END
+        fitting = (each for each in last_first if (is_folder or not each.folders_only) and each.search(marked))
+        return next((each.hides for each in fitting), False)
+
+    @lru_cache(maxsize=1 << 14)
+    def hides_folder(folder: str) -> bool:
+        # As in git, `!` cannot bring back what lies in a hidden folder.
+        return any(hides(folder[: slash.start()], True) for slash in re.finditer("/", folder))
+
+    def is_hidden(path: str) -> bool:
+        if not path.startswith(prefix):
+            return False
+        folder, slash, name = composed(path[len(prefix) :]).rpartition("/")
+        return hides_folder(folder + slash) or (bool(name) and hides(folder + slash + name, False))
+
+    return is_hidden
