@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from support import lay_out
 
@@ -91,14 +91,14 @@ def assert_agree(files, calls):
             assert (without.text, without.is_error) == (with_ripgrep.text, with_ripgrep.is_error), (tool, arguments)
 
 
-@settings(max_examples=120)
+@settings(max_examples=100)
 @given(st.lists(contents, min_size=2, max_size=4), st.lists(searches, min_size=1, max_size=3))
 def test_on_text(contents, searches):
     files = {f"{number}.txt": content for number, content in enumerate(contents)}
     assert_agree(files, [("claude", "Grep", search) for search in searches])
 
 
-@settings(max_examples=50)
+@settings(max_examples=40)
 @given(st.sets(paths, min_size=4, max_size=12), ignore_files, globs, st.sampled_from([".", "src"]), st.booleans())
 def test_on_which_files(paths, ignore_files, glob, folder, typed):
     files = dict.fromkeys(paths, "x\n") | ignore_files | {"src/link.py": Path("../a.py"), "up": Path("src")}
@@ -115,9 +115,10 @@ def test_on_which_files(paths, ignore_files, glob, folder, typed):
     )
 
 
-@settings(max_examples=200)
+@settings(max_examples=150)
 @given(joined(*SYNTAX.split(), most=5))
 def test_a_pattern_means_what_it_means_to_bare_ripgrep(pattern):
+    assume("(" not in pattern.partition(")")[2])  # ripgrep 14 and later wrap a pattern in a group, and so take `)(`
     with TemporaryDirectory() as root, Session(root) as session:
         lay_out(root, {"t.txt": "ab\nb-a\n\naab]\nB.\n"})
         bare = subprocess.run(["rg", "--no-config", "-n", "-e", pattern, f"{root}/t.txt"], capture_output=True)

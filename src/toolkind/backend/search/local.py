@@ -3,9 +3,9 @@
 import os
 import selectors
 import shutil
-import subprocess
 import time
 from collections.abc import Sequence
+from subprocess import DEVNULL, PIPE, Popen
 
 from toolkind.backend.search.base import Engine, Scope, Stream, timed_out
 from toolkind.backend.search.ripgrep import Ripgrep, check_exit
@@ -29,11 +29,10 @@ class LocalRipgrep(Ripgrep, LocalWalk):
         self._program = program
 
     def run(self, arguments: Sequence[str], scope: Scope) -> Stream[bytes]:
-        command, pipe = [self._program, *arguments], subprocess.PIPE
+        # Ripgrep takes UTF-8, whatever the locale.
+        command = [argument.encode(errors="surrogateescape") for argument in (self._program, *arguments)]
         errors = bytearray()
-        with subprocess.Popen(
-            command, 0, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, cwd=scope.folder
-        ) as child:
+        with Popen(command, bufsize=0, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, cwd=scope.folder) as child:
             try:
                 with on_cancel(child.kill):
                     yield from _output(child, errors, scope.deadline)
@@ -41,10 +40,10 @@ class LocalRipgrep(Ripgrep, LocalWalk):
             finally:
                 child.kill()
         check_cancelled()
-        check_exit(status, errors.decode(errors="surrogateescape"), scope)
+        check_exit(status, os.fsdecode(bytes(errors)), scope)
 
 
-def _output(child: "subprocess.Popen[bytes]", errors: bytearray, deadline: float) -> Stream[bytes]:
+def _output(child: Popen[bytes], errors: bytearray, deadline: float) -> Stream[bytes]:
     """The child's standard output. The start of its standard error is added to `errors`."""
     assert child.stdout and child.stderr
     with selectors.PollSelector() as pipes:

@@ -5,7 +5,9 @@ class does not match it unless it names it. Ripgrep's `--crlf` would take a stra
 """
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 from toolkind.errors import Failure
@@ -19,6 +21,7 @@ ANY_RUN = "(?:.*"
 """How `.*` begins in a rewritten pattern, and nothing else does."""
 
 _META = frozenset(r"\.+*?()|[]{}^$#&-~")
+_PLAIN = re.compile(r"[^^]|\\\W|\\x..")
 _CONTROLS = {"a": "\a", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 _POSIX = {
     "alnum": "0-9A-Za-z",
@@ -39,8 +42,14 @@ _POSIX = {
 _ASCII_CLASSES = {"d": _POSIX["digit"], "s": _POSIX["space"], "w": _POSIX["word"]}
 
 
+class Branch(NamedTuple):
+    text: str
+    required: tuple[str, ...]
+    """Patterns for the runs of plain characters that every match holds, longest first."""
+
+
 class Pattern(NamedTuple):
-    branches: tuple[str, ...]
+    branches: tuple[Branch, ...]
     """Its outermost alternatives. `^` and `$` must match at each line, and nested sets must be understood."""
     spans_lines: bool
     """If not, it cannot match a line feed."""
@@ -49,7 +58,7 @@ class Pattern(NamedTuple):
 
     @property
     def text(self) -> str:
-        return "|".join(self.branches)
+        return "|".join(branch.text for branch in self.branches)
 
 
 def bad_pattern(reason: str) -> Failure:
@@ -72,6 +81,24 @@ def _literal(character: str) -> str:
     if character <= " " or character in ":\x7f":
         return f"\\x{ord(character):02x}"
     return "\\" + character if character in _META else character
+
+
+class _Piece(NamedTuple):
+    """An atom with its repetition."""
+
+    text: str
+    folded: bool
+    """Whether case is ignored. It is spelled out on a group's atoms, so that no flag has to be inherited."""
+
+
+def _joined(pieces: Iterable[_Piece]) -> str:
+    runs = groupby(pieces, lambda piece: piece.folded)
+    return "".join(("(?i:{})" if folded else "{}").format("".join(piece.text for piece in run)) for folded, run in runs)
+
+
+def _branch(pieces: list[_Piece]) -> Branch:
+    runs = [[*run] for plain, run in groupby(pieces, lambda piece: bool(_PLAIN.fullmatch(piece.text))) if plain]
+    return Branch(_joined(pieces), tuple(map(_joined, sorted(runs, key=len, reverse=True))))
 
 
 class _Parser:
@@ -98,27 +125,22 @@ class _Parser:
         self._at += 1
         return self._source[self._at - 1]
 
-    def alternatives(self, flags: set[str], depth: int) -> tuple[list[str], int]:
+    def alternatives(self, flags: set[str], depth: int) -> tuple[list[Branch], int]:
         """Up to the end of the group. Also gives the number of atoms."""
         if depth > _MAX_DEPTH:
             raise self.error("nested too deeply")
-        branches, size = [""], 0
-        folding = False
+        branches: list[list[_Piece]] = [[]]
+        size = 0
         while self._skip_blanks(flags) and self._source[self._at] != ")":
             if self.take(r"\|"):
-                branches[-1] += ")" * folding
-                branches.append("")
-                folding = False
+                branches.append([])
             elif change := self.take(r"\(\?([a-zA-Z-]+)\)"):
                 flags = self._changed(flags, change[1])
             else:
-                piece, atoms = self._repeated(flags, depth)
-                # Case folding is spelled out for each run of atoms, groups apart, so that no flag has to be inherited.
-                fold = "i" in flags and not piece.startswith("(")
-                branches[-1] += ("(?i:" if fold else ")") * (fold != folding) + piece
-                folding, size = fold, size + atoms
-        branches[-1] += ")" * folding
-        return branches, size
+                text, atoms = self._repeated(flags, depth)
+                branches[-1].append(_Piece(text, "i" in flags and not text.startswith("(")))
+                size += atoms
+        return [*map(_branch, branches)], size
 
     def _skip_blanks(self, flags: set[str]) -> bool:
         """Says whether any of the source is left."""
@@ -180,7 +202,7 @@ class _Parser:
             raise self.error("unrecognized kind of group")
         branches, size = self.alternatives(flags, depth + 1)
         self._next("unclosed group")
-        return f"(?:{'|'.join(branches)})", size
+        return f"(?:{'|'.join(branch.text for branch in branches)})", size
 
     def _dot(self, flags: set[str]) -> str:
         if self._multiline and "s" in flags:

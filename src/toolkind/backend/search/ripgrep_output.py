@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from os import fsdecode
 
 from toolkind.backend.search.base import Line, Query
 
@@ -13,16 +14,12 @@ _BINARY_WARNING = re.compile(rb"around offset \d+\)\n\n(?=\./)")
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
-def _name(data: bytes) -> str:
-    return data.decode(errors="surrogateescape")
-
-
 def paths(blocks: Iterable[bytes], wanted: Wanted) -> Iterator[str]:
     rest = b""
     for block in blocks:
         whole, _, rest = (rest + block).rpartition(b"\0")
         if whole:
-            found = _name(whole[2:]).split("\0./")
+            found = fsdecode(whole[2:]).split("\0./")
             yield from filter(wanted, found)
 
 
@@ -34,7 +31,7 @@ def counts(blocks: Iterable[bytes], wanted: Wanted) -> Iterator[tuple[str, int]]
         last = data.rfind(b"\0", 0, data.rfind(b"\n") + 1)
         end = 0 if last < 0 else data.find(b"\n", last) + 1
         rest = data[end:]
-        for path, count in _COUNT.findall(_name(data[:end])):
+        for path, count in _COUNT.findall(fsdecode(data[:end])):
             if wanted is None or wanted(path):
                 yield path, int(count)
 
@@ -45,7 +42,7 @@ def lines(blocks: Iterable[bytes], wanted: Wanted, query: Query) -> Iterator[tup
     while heading := reader.until(b"\0"):
         if b"\n" in heading:  # it may be the tail of a warning that holds an odd name
             heading = _BINARY_WARNING.split(heading)[-1]
-        path = _name(heading[2:])
+        path = fsdecode(heading[2:])
         if (wanted is None or wanted(path)) and (found := _file_lines(reader, query)):
             yield path, found
         reader.skip_file()

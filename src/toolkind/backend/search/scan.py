@@ -7,14 +7,13 @@ from itertools import islice
 import regex
 
 from toolkind.backend.search.base import Line, Query, Scope
-from toolkind.backend.search.pattern import ANY_RUN, Pattern, bad_pattern
+from toolkind.backend.search.pattern import Branch, Pattern, bad_pattern
 from toolkind.backend.search.walk import seconds_left
-from toolkind.errors import Failure
 
 MAX_MATCH_SECONDS = 2
 """For one piece of text. A pattern that takes longer is backtracking without end."""
-_MAX_SIEVES = 16
-_LONG_PIECE_CHARS = 1 << 14
+_MAX_BRANCHES = 16
+_MAX_STRINGS = 4
 
 
 def _compile(text: str) -> "regex.Pattern[str]":
@@ -22,15 +21,6 @@ def _compile(text: str) -> "regex.Pattern[str]":
         return regex.compile("(?-f)" + text, regex.V1 | regex.MULTILINE)
     except regex.error as error:
         raise bad_pattern(str(error).partition(" at position")[0]) from None
-
-
-def _parts(branch: str) -> "list[regex.Pattern[str]]":
-    """`a` and `b` of `a.*b`. On a minified line with many `a` and no `b`, the whole takes quadratic time to fail."""
-    parts = branch.replace(f"{ANY_RUN}?)", f"{ANY_RUN})").split(f"{ANY_RUN})")
-    try:
-        return [*map(_compile, parts)] if len(parts) > 1 else []
-    except Failure:  # it was inside a group
-        return []
 
 
 class Scanner:
@@ -42,19 +32,20 @@ class Scanner:
         self._match = _compile(pattern.text)
         # Taking the rest of the line too makes one match of each matching line.
         self._counted = self._match if pattern.spans_lines else _compile(rf"(?:{pattern.text})[^\n]*+\n?")
-        # The module skips ahead to a string that a pattern requires, but finds none in a choice of several.
-        branches = pattern.branches if len(pattern.branches) <= _MAX_SIEVES else [pattern.text]
-        self._sieves = [(_compile(branch), _parts(branch)) for branch in branches]
+        # Looking for a branch's plain strings first is far quicker, and spares `a.*b` quadratic time on a minified
+        # line that has no `b`. The module does so for the first string only, and not within a choice.
+        branches = pattern.branches if len(pattern.branches) <= _MAX_BRANCHES else [Branch(pattern.text, ())]
+        self._sieves = [[*map(_compile, (*branch.required[:_MAX_STRINGS], branch.text))] for branch in branches]
 
     def _seconds(self) -> float:
         return min(seconds_left(self._scope), MAX_MATCH_SECONDS)
 
     def matches(self, text: str) -> bool:
         seconds = self._seconds()
-        for sieve, parts in self._sieves:
-            if len(text) > _LONG_PIECE_CHARS and not all(part.search(text, timeout=seconds) for part in parts):
-                continue
-            found = sieve.search(text, timeout=seconds)
+        for steps in self._sieves:
+            for step in steps:
+                if (found := step.search(text, timeout=seconds)) is None:
+                    break
             if found and _in_a_line(found.start(), text):
                 return True
         return False
