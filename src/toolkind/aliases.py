@@ -20,7 +20,11 @@ _TASK_OUTPUT = ("get_command_or_subagent_output", "wait_commands_or_subagents", 
 _CURRENT = (
     Alias("Read", ToolKind.READ, ("Read", "read", "read_file", "hashline_read"), ("view_image",)),
     Alias("Write", ToolKind.WRITE, ("Write", "write", "apply_patch")),
-    Alias("Edit", ToolKind.EDIT, ("Edit", "edit", "search_replace", "hashline_edit", "apply_patch")),
+    Alias(
+        "Edit",
+        ToolKind.EDIT,
+        ("Edit", "edit", "search_replace", "hashline_edit", "apply_patch", "str_replace_based_edit_tool"),
+    ),
     Alias("NotebookEdit", ToolKind.EDIT, ("NotebookEdit",)),
     Alias(
         "Bash",

@@ -2,19 +2,15 @@
 
 from collections.abc import Mapping
 
+from xxhash import xxh3_128_hexdigest
+
 BY_CONTENT_BYTES = 1 << 20
 """Up to this size, two versions are the same if their bytes are. Above it, if their size and time are."""
 
 
-def digest(data: bytes) -> str:
-    from hashlib import sha256  # slow to import, and the apply_patch command seldom gets here
-
-    return sha256(data).hexdigest()
-
-
 def version(data: bytes | None, size: int, mtime_ns: int | None) -> str:
     """Names one version of a file. `data` is only needed up to `BY_CONTENT_BYTES`."""
-    return digest(data) if data is not None and size <= BY_CONTENT_BYTES else f"{size}@{mtime_ns}"
+    return xxh3_128_hexdigest(data) if data is not None and size <= BY_CONTENT_BYTES else f"{size}@{mtime_ns}"
 
 
 class Seen:
