@@ -74,10 +74,11 @@ def _padded(rows: list[Row], rng: Random) -> list[Row]:
 
     A repeated line of which one copy is added or removed gets none: a string edit does not say which copy stays.
     """
-    counts = Counter(line for _, line in rows)
-    unclear = {line for tag, line in rows if tag != " " and counts[line] > 1}
+    counts = Counter(line.rstrip() for _, line in rows)
+    unclear = {line.rstrip() for tag, line in rows if tag != " " and counts[line.rstrip()] > 1}
     return [
-        (tag, line if tag == "+" or line in unclear else line + rng.choice((" ", "  ", "\t"))) for tag, line in rows
+        (tag, line if tag == "+" or line.rstrip() in unclear else line + rng.choice((" ", "  ", "\t")))
+        for tag, line in rows
     ]
 
 

@@ -54,6 +54,7 @@ LANDS = {
     "escaped quotes": ('say("a")\n', '-say(\\"a\\")\n+say("b\\n")', 'say("b\\n")\n'),
     "escaped line breaks": ("a\n\tb\n", "-a\\n\\tb\n+c", "c\n"),
     "escapes of the file's own": ('p("\\n")\nq("a")\n', ' p("\\n")\n-q(\\"a\\")\n+q("b")', 'p("\\n")\nq("b")\n'),
+    "the same, with a rare word": ('"a\\n"\n"Version 1"\n', ' "a\\n"\n-\\"Version 1\\"\n+"2"', '"a\\n"\n"2"\n'),
     "numbers on some lines": ("a\nb\nc\n", " 9→a\n-10→b\n+10→B\n c", "a\nB\nc\n"),
     "numbers from grep": ("  a\n  b\n", " 1:  a\n-2:  b\n+  c", "  a\n  c\n"),
     "new text with numbers of its own": ("x = {\n}\n", " 1: x = {\n+    1: 'a',\n 2: }", "x = {\n    1: 'a',\n}\n"),

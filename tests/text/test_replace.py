@@ -68,6 +68,16 @@ def test_fuzz_findings_that_delete_across_a_missing_line_break(text, old):
         replace(text, old, "")
 
 
+@pytest.mark.parametrize("blanks", range(8, 16))
+def test_fuzz_finding_with_about_as_many_blank_lines_as_can_be_left_out(blanks):
+    text = "a\n" + "\n" * blanks + "b\nc\n"
+    if blanks <= 12:
+        assert replace(text, "a\nb\n", "a\nB\n").text == text.replace("b", "B")
+    else:
+        with pytest.raises(Failure):
+            replace(text, "a\nb\n", "a\nB\n")
+
+
 def test_several_exact_places_are_counted_and_shown():
     with pytest.raises(Failure) as raised:
         replace("x\r\ny\r\nx\ny\n" * 20, "x\ny", "z")

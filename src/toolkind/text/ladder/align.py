@@ -92,11 +92,9 @@ class Pattern:
     def _window(self, start: int, nth: int) -> tuple[int, list[str]] | None:
         """The start and the lines of the place, with no more blank lines around it than the request has."""
         text, change, gaps = self._text, self._change, self._gaps
-        most = longest_fit(len(self._old))
-        above = _take(islice(_lines_above(text, start), most), nth, gaps[0], change.open_start)
-        below = _take(
-            islice(_lines_below(text, start, change.open_end), most), len(self.solid) - nth, gaps[-1], change.open_end
-        )
+        above = self._take(_lines_above(text, start), nth, gaps[0], change.open_start)
+        rest = _lines_below(text, start, change.open_end)
+        below = self._take(rest, len(self.solid) - nth, gaps[-1], change.open_end)
         if above is None or below is None:
             return None
         lines = above[::-1] + below
@@ -108,6 +106,18 @@ class Pattern:
         if change.open_end and gaps[-1]:
             lines[-1] = indentation(lines[-1]) if self._old[-1] else ""
         return start, lines
+
+    def _take(self, lines: Iterator[str], solid: int, margin: int, open_ended: bool) -> list[str] | None:
+        """Lines until `solid` have text, then up to `margin` blank ones. At an open end the last may be any line."""
+        taken = []
+        for line in islice(lines, longest_fit(len(self._old)) if solid else 0):
+            taken.append(line)
+            if line.strip(BLANKS) and not (solid := solid - 1):
+                break
+        if solid or not margin:
+            return None if solid else taken
+        beyond = list(islice(lines, margin))
+        return taken + beyond[: len(list(takewhile(is_blank, beyond))) + open_ended]
 
 
 def _lines_above(text: str, start: int) -> Iterator[str]:
@@ -122,21 +132,6 @@ def _lines_below(text: str, start: int, open_end: bool) -> Iterator[str]:
         start = end + 1
     if open_end:
         yield ""
-
-
-def _take(lines: Iterator[str], solid: int, margin: int, open_ended: bool) -> list[str] | None:
-    """Lines until `solid` have text, then up to `margin` blank ones. At an open end the last may be any line."""
-    taken = []
-    while solid:
-        line = next(lines, None)
-        if line is None:
-            return None
-        taken.append(line)
-        solid -= bool(line.strip(BLANKS))
-    if not margin:
-        return taken
-    beyond = list(islice(lines, margin))
-    return taken + beyond[: len(list(takewhile(is_blank, beyond))) + open_ended]
 
 
 def _compare(reading: Reading, start: int, lines: list[str], slips: bool) -> Fit | None:

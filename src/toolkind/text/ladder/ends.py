@@ -12,7 +12,8 @@ class Ends:
         old = change.old
         self._change = change
         self._first, self._last = old[0], old[-1]
-        self._several_lines = len(old) > 1
+        # Trailing blanks go with the last line, unless the edit may be about a mere part of one line.
+        self._takes_blanks = len(old) > 1 or not change.open_start or KEPT in change.tags
 
     def within(self, line: str, first: int) -> tuple[int, int, int]:
         """For an edit of one line, whose first character would be `line[first]`."""
@@ -65,7 +66,7 @@ class Ends:
         while line.startswith(UNSHOWN, end):
             end += 1
         claimed, blanks = self._last[len(self._last.rstrip(BLANKS)) :], indentation(line[end:])
-        if end + len(blanks) == len(line) and (claimed or self._several_lines or KEPT in self._change.tags):
+        if end + len(blanks) == len(line) and (claimed or self._takes_blanks):
             return len(line)
         if self._change.tags[-1] == KEPT:
             return end

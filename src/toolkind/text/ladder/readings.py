@@ -24,22 +24,25 @@ class Reading(NamedTuple):
     far_fetched: bool = False  # it counts only where it is the file's text verbatim
 
 
-def other_readings(change: Change, in_file: Callable[[str], bool]) -> Iterator[Reading]:
-    """The readings that differ from the change as it was sent, lowest rung first."""
+def other_readings(change: Change, in_file: Callable[[str, bool], bool]) -> Iterator[Reading]:
+    """The readings that differ from the change as it was sent, lowest rung first.
+
+    `in_file(text, whole_line)` says whether the file has that text, blanks aside.
+    """
     unescaped = list(_unescaped(change, in_file))
     yield from unescaped
     for reading in (Reading(change), *unescaped):
         yield from _unnumbered(reading)
 
 
-def _unescaped(change: Change, in_file: Callable[[str], bool]) -> Iterator[Reading]:
+def _unescaped(change: Change, in_file: Callable[[str, bool], bool]) -> Iterator[Reading]:
     escaped = {line for line in change.old if "\\" in line and re.search(_ESCAPE, line)}
     if not escaped:
         return
     yield _without_escapes(change, escaped)
     if 1 < len(escaped) <= _MAX_LINES_LOOKED_UP:
         # Some of the lines may have been copied faithfully, with escapes of the file's own.
-        unknown = {line for line in escaped if not in_file(line)}
+        unknown = {line for line in escaped if not in_file(line, not change.open_end)}
         if unknown and unknown != escaped:
             yield _without_escapes(change, unknown)
 

@@ -1,13 +1,13 @@
 """Climbs the ladder: finds the places that fit a request on the lowest rung."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from toolkind.text.change import Change
 from toolkind.text.ladder.align import Fit, Pattern
 from toolkind.text.ladder.readings import Reading, other_readings
 from toolkind.text.ladder.sieve import Sieve
-from toolkind.text.rungs import SPACING, UNLIKE, likeness, mark_unshown
+from toolkind.text.rungs import SPACING, UNLIKE, likeness, mark_unshown, skeleton
 from toolkind.text.seeking import Seeker
 
 
@@ -58,14 +58,17 @@ class Ladder:
         lowest = min(map(_rank, places.values()))
         return Found([fit for _, fit in sorted(places.items()) if _rank(fit) == lowest], complete)
 
-    def _holds(self, line: str) -> bool:
-        return bool(self._sieve.find([line], 0, fragment=False, whole_lines=True).places)
+    def _lookalikes(self, line: str, whole_line: bool = True) -> Iterator[str]:
+        places = self._sieve.find([line], 0, fragment=False, whole_lines=whole_line).places
+        return map(self._seeker.line_at, dict.fromkeys(self._seeker.line_start(offset) for offset, _ in places))
+
+    def _holds(self, line: str, whole_line: bool) -> bool:
+        return any(skeleton(line) in skeleton(real) for real in self._lookalikes(line, whole_line))
 
     def _names_another_line(self, fit: Fit) -> bool:
         """A line that the file really has is no slip: the request may well mean that place, and be wrong about it."""
         asked = fit.reading.change.old[fit.slip or 0]
-        candidates = self._sieve.find([asked], 0, fragment=False, whole_lines=True)
-        return any(likeness(asked, self._seeker.line_at(offset)) != UNLIKE for offset, _ in candidates.places)
+        return any(likeness(asked, real) != UNLIKE for real in self._lookalikes(asked))
 
 
 def _rank(fit: Fit) -> tuple[int, bool]:
