@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from toolkind.actions.base import Media as Media
+    from toolkind.actions.commands.options import Chunk as Chunk
+    from toolkind.actions.commands.options import CommandOptions as CommandOptions
+    from toolkind.actions.commands.options import Notice as Notice
     from toolkind.actions.services import Assignment as Assignment
     from toolkind.actions.services import Choice as Choice
     from toolkind.actions.services import Hit as Hit
@@ -37,10 +40,13 @@ _HOMES = {
     "Assignment": "actions.services",
     "BackendLost": "errors",
     "Choice": "actions.services",
+    "Chunk": "actions.commands.options",
+    "CommandOptions": "actions.commands.options",
     "Failure": "errors",
     "Hit": "actions.services",
     "Media": "actions.base",
     "Namespace": "kinds",
+    "Notice": "actions.commands.options",
     "Option": "actions.services",
     "Override": "tools.overrides",
     "Pending": "approval",

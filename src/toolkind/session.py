@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
+from toolkind.actions.commands.manager import Commands
 from toolkind.actions.context import Context
 from toolkind.actions.plan_mode import PlanMode
 from toolkind.actions.services import Services
@@ -34,6 +35,7 @@ from toolkind.workspace.anchors import AnchorMemory
 from toolkind.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from toolkind.actions.commands.options import CommandOptions, Notice
     from toolkind.policy.explain import Explanation as PolicyExplanation
     from toolkind.project.agents import Agent
     from toolkind.project.explain import Explanation as FilesExplanation
@@ -62,6 +64,7 @@ class Session:
         agent: str | Agent | None = None,
         extra_tools: Sequence[AnyTool] = (),
         overrides: Mapping[str, Override] | None = None,
+        commands: CommandOptions | None = None,
         services: Services | None = None,
         web: Web | None = None,
         backend: Backend | None = None,
@@ -107,9 +110,10 @@ class Session:
         self._context = Context(
             workspace=workspace,
             visibility=policy.visibility,
-            fence=lambda folder: policy.fence(folder),
+            fence=policy.fence,
             project=project,
             anchors=AnchorMemory(encoding, state.get("anchors")),
+            commands=Commands(workspace, commands, policy, state.get("commands")),
             todos=TodoList(state.get("todos")),
             plan_mode=plan_mode,
             services=services or Services(),
@@ -130,6 +134,11 @@ class Session:
     @property
     def mode(self) -> Mode:
         return self._policy.mode
+
+    @property
+    def sandbox(self) -> str | None:
+        """What confines commands: `bubblewrap`, `landlock`, `seatbelt`, `backend`, or None."""
+        return self._context.commands.sandbox()
 
     @property
     def todos(self) -> tuple[Todo, ...]:
@@ -213,6 +222,10 @@ class Session:
         text = f"Restored {', '.join(change.name for change in changes)}."
         return Result(text, changes=changes, _encoding=self._workspace.encoding)
 
+    def notices(self) -> list[Notice]:
+        """Ended background tasks and monitor events that the model has not heard of. Each is given once."""
+        return self._context.commands.notices()
+
     def forget_rules(self) -> None:
         """Give each rule again at its next matching read. Call this after compacting the model's history."""
         self._project.forget()
@@ -243,6 +256,7 @@ class Session:
             "anchors": self._context.anchors.state(),
             "project": self._project.state(),
             "policy": self._policy.state(),
+            "commands": self._context.commands.state(),
             "todos": self._context.todos.state(),
             "plan_mode": self._context.plan_mode.state(),
             **({"journal": self._workspace.journal.state()} if journal else {}),
@@ -250,6 +264,7 @@ class Session:
 
     def close(self) -> None:
         """End every process that the session started, and remove its scratch folder."""
+        self._context.commands.close()
         self._project.close()
         self._workspace.close()
 

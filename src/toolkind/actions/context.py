@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from toolkind.actions.commands.manager import Commands
     from toolkind.actions.plan_mode import PlanMode
     from toolkind.actions.services import Services
     from toolkind.actions.todos import TodoList
@@ -34,6 +35,7 @@ class Context(NamedTuple):
     fence: Callable[[str], Fence]
     project: Project
     anchors: AnchorMemory
+    commands: Commands
     todos: TodoList
     plan_mode: PlanMode
     services: Services
