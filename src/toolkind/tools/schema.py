@@ -85,12 +85,12 @@ def accepted_schema(model: type[BaseModel]) -> Schema:
 def _tidy(node: Schema) -> Schema:
     node.pop("title", None)
     node.pop("discriminator", None)
+    options = [option for option in node.get("anyOf", ()) if option != {"type": "null"}]
+    if len(options) == 1 and "default" in node:
+        del node["anyOf"]
+        node = options[0] | node
     if node.get("default", ...) is None:
         del node["default"]
-        options = [option for option in node.get("anyOf", ()) if option != {"type": "null"}]
-        if len(options) == 1:
-            del node["anyOf"]
-            node = options[0] | node
     return node
 
 
