@@ -142,6 +142,8 @@ class CommandJudge:
         else:
             for program in analysis.programs:
                 self._allow_program(program)
+            if not analysis.read_only and analyse(self._command.line).read_only:
+                self._need("this is typed into a running program, which may not read it as a shell would")
 
     def _allow_program(self, program: Program) -> None:
         rule = self._ruling(program) if self._rules.rules else None

@@ -104,7 +104,7 @@ class Folders:
                     if is_named(name.rpartition("/")[2]):
                         path = posixpath.join(folder, name)
                         yield path + "/" * (file_type == "folder")
-                        if file_type == "link" and use.access == "read":
+                        if file_type == "link" and use.access == "read" and use.reach == "all":
                             yield from self.resolve([path])
         except (Failure, OSError):
             raise TooMany from None

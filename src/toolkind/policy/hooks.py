@@ -60,7 +60,7 @@ class Hooks:
         return "PreToolUse" in self._by_event
 
     def before(self, call: Call, may_rewrite: bool = True) -> Opinion:
-        """The strictest answer wins, and an allow counts only if each file of the call got one."""
+        """The strictest answer wins, and an allow counts only if each part of the call got one."""
         views = self._views(call)
         asks, allows, notes, rewrite = [], {}, [], None
         for hook, view in self._matching("PreToolUse", call, views):
@@ -74,11 +74,11 @@ class Hooks:
             if answer.decision == "ask":
                 asks.append(_said(hook, "asks", answer.reason))
             elif answer.decision == "allow":
-                allows[view.path] = _said(hook, "allows it", answer.reason)
+                allows[id(view)] = _said(hook, "allows it", answer.reason)
             notes.append(answer.context)
             if may_rewrite and answer.input is not None and answer.input != view.input:
                 if len(views) > 1:
-                    reason = _said(hook, "would rewrite one file's part", "change the files one at a time")
+                    reason = _said(hook, "would rewrite a part of this call", "send each part by itself")
                     return Opinion(Verdict("deny", reason))
                 changed = [
                     key for key in {**view.input, **answer.input} if view.input.get(key) != answer.input.get(key)
@@ -86,7 +86,7 @@ class Hooks:
                 rewrite = Rewrite(view.tool, answer.input, changed)
         verdict = Verdict("ask", asks[0]) if asks else None
         if not verdict and len(allows) == len(views):
-            verdict = Verdict("allow", allows[views[0].path])
+            verdict = Verdict("allow", allows[id(views[0])])
         return Opinion(verdict, rewrite, tuple(dict.fromkeys(filter(None, notes))))
 
     def answer(self, call: Call) -> Verdict | None:
@@ -102,8 +102,8 @@ class Hooks:
             if not answer or answer.failure or answer.decision == "ask" or answer.input not in (None, view.input):
                 in_doubt = True
             elif answer.decision == "allow":
-                allows[view.path] = _said(hook, "allows it", answer.reason)
-        return Verdict("allow", allows[views[0].path]) if len(allows) == len(views) and not in_doubt else None
+                allows[id(view)] = _said(hook, "allows it", answer.reason)
+        return Verdict("allow", allows[id(views[0])]) if len(allows) == len(views) and not in_doubt else None
 
     def after(self, call: Call, outcome: object, text: str, failed: bool) -> Sequence[str]:
         """Run the PostToolUse or PostToolUseFailure hooks, and give their remarks for the model."""

@@ -92,7 +92,10 @@ class Judge:
     def subject(self, call: Call) -> Subject:
         """The call as a whole."""
         names = names_of(call.tool, call.kind)
-        names |= {"Bash"} if call.effects.commands else set()
+        if call.effects.commands:
+            names |= {"Bash"}
+        elif "Edit" in names and call.places and all(place.access == "read" for place in call.places):
+            names = READ | {call.tool}  # an editor tool that only shows a file
         if not (self.sources.rules.tests_arguments or self._only.tests_arguments or self.sources.hooks):
             return Subject(names, url=call.effects.url)
         from toolkind.policy.payloads import claude_input

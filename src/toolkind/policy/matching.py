@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from fnmatch import translate
 from typing import TYPE_CHECKING, Any, NamedTuple
-from unicodedata import normalize
 
+from toolkind.policy.path_patterns import path_matcher
 from toolkind.project.settings.model import Rule
 
 if TYPE_CHECKING:
@@ -47,7 +47,8 @@ def compile_rule(rule: Rule, folders: Folders) -> Test:
         case None:
             return (lambda subject: not subject.incidental) if rule.tools == ("*",) else (lambda subject: True)
         case "gitignore":
-            return _path_test(rule, folders)
+            covers = path_matcher(rule, folders)
+            return lambda subject: subject.path is not None and covers(subject.path)
         case "command":
             return _command_test(rule)
         case "wildcard":
@@ -138,43 +139,6 @@ def _domain_test(rule: Rule) -> Test:
         return host and matches(host) and (is_free or host.count(".") == domain.count("."))
 
     return test
-
-
-def _path_test(rule: Rule, folders: Folders) -> Test:
-    restricts = rule.decision != "allow"
-    anchors = [folders.absolute(rule.anchor)] if rule.anchor else folders.roots if restricts else folders.roots[:1]
-    readings = [(posixpath.normpath(anchor), rule.pattern) for anchor in anchors]
-    if restricts:
-        readings += _through_links(*readings[0], folders)
-        readings += [(anchor, normalize(form, pattern)) for anchor, pattern in readings for form in ("NFC", "NFD")]
-    expression = "|".join(
-        re.escape(anchor.rstrip("/")) + "/" + _gitignore(pattern) for anchor, pattern in set(readings)
-    )
-    # Where the file system ignores letter case or Unicode form, another one is one more spelling of the same file.
-    matches = re.compile(expression, re.DOTALL | re.IGNORECASE * restricts).match
-    return lambda subject: subject.path is not None and matches(subject.path)
-
-
-def _through_links(anchor: str, pattern: str, folders: Folders) -> list[tuple[str, str]]:
-    """What a pattern says of a link, it says of the link's target too."""
-    literal = re.match(r"(?:/[^/*?\[\\]+(?=/|$))*", "/" + pattern.removeprefix("**/").lstrip("/"))
-    assert literal is not None
-    named, rest = anchor.rstrip("/") + literal[0], literal.string[literal.end() :]
-    [real] = folders.resolve([named or "/"])
-    return [("/", re.sub(r"[*?\[\\]", r"\\\g<0>", real) + rest)] if real != named else []
-
-
-def _gitignore(pattern: str) -> str:
-    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
-
-    # `a**/b` means `a*/b`, and a run of `*` in a name would backtrack without end.
-    pattern = re.sub(r"(?<=[^/*])\*{2,}|\*{2,}(?=[^/*])|\*{3,}", "*", pattern)
-    try:
-        expression, _ = GitIgnoreSpecPattern.pattern_to_regex(pattern)
-        re.compile(expression or "(")
-    except (ValueError, re.error):  # a lone `[` or `\` is meant as itself
-        expression, _ = GitIgnoreSpecPattern.pattern_to_regex(re.sub(r"[\[\\]", r"\\\g<0>", pattern))
-    return re.sub(r"\(\?P<\w+>", "(?:", str(expression).removeprefix("^"))
 
 
 def _wildcard_test(rule: Rule, folders: Folders) -> Test:

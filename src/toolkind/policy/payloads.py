@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from toolkind.actions.commands.task import Ran
 from toolkind.actions.edit_cell import EditCell
 from toolkind.actions.find import FindFiles
 from toolkind.actions.list_tree import ListTree
@@ -19,10 +20,12 @@ from toolkind.aliases import ALIASES, claude_names
 from toolkind.backend.base import Change
 from toolkind.policy.call import Call
 from toolkind.text.diff import changed_spans, unified
+from toolkind.text.truncate import Output
 from toolkind.workspace.preview import text_of
 
 Fields = dict[str, Any]
 
+_MAX_OUTPUT_CHARS = 30_000
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@\n((?:[-+ \\].*\n)*)", re.MULTILINE)
 
 
@@ -36,8 +39,10 @@ class View(NamedTuple):
 
 
 def views(call: Call, encoding: str) -> list[View]:
-    """One for each file that is changed, or else one for the call."""
-    changes = call.effects.changes
+    """One for each file that is changed or line that is run, or else one for the call."""
+    changes, commands = call.effects.changes, call.effects.commands
+    if len(commands) > 1:
+        return [View("Bash", {"command": command.line}) for command in commands]
     if changes and not isinstance(call.action, EditCell):
         return [_file_view(call, change, encoding) for change in changes]
     path = next((place.real for place in call.places if place.access != "enter"), None)
@@ -48,11 +53,12 @@ def views(call: Call, encoding: str) -> list[View]:
 def claude_name(call: Call) -> str:
     if call.effects.commands:
         return "Bash"
-    names = claude_names(call.tool)
+    if isinstance(call.action, ReadFile | ViewPicture):
+        return "Read"
+    if isinstance(call.action, ListTree):
+        return "Glob"
     is_claudes = call.tool in ALIASES or call.tool.startswith("Task")
-    return (
-        call.tool if is_claudes else "Read" if isinstance(call.action, ViewPicture) else min(names, default=call.tool)
-    )
+    return call.tool if is_claudes else min(claude_names(call.tool), default=call.tool)
 
 
 def claude_input(call: Call) -> Fields:
@@ -132,9 +138,17 @@ def response(view: View, outcome: object, text: str, encoding: str) -> Mapping[s
         first, lines, _, total, *_ = outcome.window
         file = {"content": "\n".join(lines), "startLine": first, "numLines": len(lines), "totalLines": total}
         return {"type": "text", "file": {"filePath": view.path, **file}}
+    if isinstance(outcome, Ran):
+        stdout, stderr = (_ends(output) for output in (outcome.output, outcome.errors))
+        return {"stdout": stdout, "stderr": stderr, "interrupted": outcome.stopped is not None}
     if view.tool == "Bash":
         return {"stdout": text, "stderr": "", "interrupted": False}
     return {"result": text}
+
+
+def _ends(output: Output) -> str:
+    cut = output.by_chars(_MAX_OUTPUT_CHARS // 2, _MAX_OUTPUT_CHARS // 2)
+    return "\n".join(filter(None, (cut.head, cut.tail))).removesuffix("\n")
 
 
 def _hunks(before: str, after: str) -> list[Fields]:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from toolkind.actions.context import Fence, Visible
 from toolkind.errors import Failure, Problem
 from toolkind.policy.call import Call, HookTable, Mode, Opinion, Permissions, Verdict
 from toolkind.policy.hooks import Hooks
@@ -17,7 +18,6 @@ from toolkind.policy.rulebook import Rulebook
 from toolkind.policy.sources import MODES, Sources
 
 if TYPE_CHECKING:
-    from toolkind.actions.context import Visible
     from toolkind.policy.explain import Explanation
     from toolkind.workspace.paths import Place
     from toolkind.workspace.workspace import Workspace
@@ -92,12 +92,16 @@ class Policy:
         rule = self._judge().sources.rules.ruling(Subject(READ, path, incidental=True))
         return rule is None or rule.decision != "deny" or self._workspace.in_scratch(path)
 
+    def read_test(self) -> Visible | None:
+        """`readable`, or None when the rules deny no reading."""
+        return self.readable if self._hides_files() else None
+
     def _hides_files(self) -> bool:
-        """Whether `readable` can be false at all."""
-        return self._judge().sources.rules.restriction(READ, lambda rule: rule.decision == "deny") is not None
+        rules = self._judge().sources.rules
+        return bool(rules.rules and rules.restriction(READ, lambda rule: rule.decision == "deny"))
 
     def visibility(self) -> Visible | None:
-        ignored, readable = self._ignored(), self.readable if self._hides_files() else None
+        ignored, readable = self._ignored(), self.read_test()
         if ignored is None:
             return readable
         return lambda path: not ignored(path) and (readable is None or readable(path))
@@ -105,6 +109,13 @@ class Policy:
     def protected_files(self) -> list[str]:
         """The settings and hooks that exist, resolved, for a sandbox to make read-only."""
         return self._judge().sources.protected.files()
+
+    def fence(self, folder: str) -> Fence:
+        """What is restricted below a resolved folder, for a program that opens files itself and has nobody to ask."""
+        from toolkind.policy.reach import restricted_below
+
+        hidden, read_only = restricted_below(self._judge(), folder, self._ignored())
+        return Fence(self.mode == "full-access", hidden, (*read_only, *self.protected_files()))
 
     def decide(self, call: Call, opinion: Opinion) -> Verdict:
         sources = self._judge().sources

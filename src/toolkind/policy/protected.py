@@ -30,7 +30,8 @@ class Protected:
     def __init__(self, workspace: Workspace, folders: Folders, settings: Sequence[str], hooks: Sequence[Hook]) -> None:
         self._root = workspace.root
         self._folders = folders
-        self._settings = list(settings)
+        self._settings = settings
+        """It grows as files appear."""
         self._commands = [hook.run for hook in hooks if isinstance(hook.run, str)]
 
     def covers(self, path: str) -> bool:
@@ -49,8 +50,8 @@ class Protected:
         return frozenset(self._folders.resolve(paths) if paths else ())
 
     def files(self) -> list[str]:
-        paths = [posixpath.join(self._root, name) for name in _MASKED]
-        return sorted({*self._loaded, *self._folders.resolve([path for path in paths if self._folders.type_of(path)])})
+        paths = {*self._settings, *self._loaded, *(posixpath.join(self._root, name) for name in _MASKED)}
+        return sorted(set(self._folders.resolve([path for path in paths if self._folders.type_of(path)])))
 
 
 def _is_script(path: str) -> bool:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from toolkind.errors import Failure
 from toolkind.policy.folders import TooMany
 from toolkind.policy.judgement import cite
 from toolkind.policy.matching import EDIT, READ, Subject
@@ -43,3 +45,23 @@ def search_reach(judge: Judge, folder: str) -> str | None:
     is_folder = judge.sources.folders.type_of(folder) == "folder"
     found = reached(judge, folder, Use(folder, "read", reach="all"), "deny") if is_folder else None
     return found.reason if found else None
+
+
+def restricted_below(
+    judge: Judge, folder: str, ignored: Callable[[str], bool] | None
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """What may not be read unasked, and what may not be changed unasked, in a resolved folder."""
+    rules = judge.sources.rules
+    if not (ignored or rules.restriction(READ) or rules.restriction(EDIT)):
+        return (), ()
+    try:
+        paths = [f"{folder}/", *judge.sources.folders.below(folder, Use(folder, "write", reach="all"))]
+    except TooMany:
+        raise Failure("denied", f"{folder} holds too much to be checked against the rules on files.") from None
+
+    def is_restricted(names: frozenset[str], path: str) -> bool:
+        rule = rules.ruling(Subject(names, path, incidental=True))
+        return rule is not None and rule.decision != "allow"
+
+    hidden = tuple(path for path in paths if is_restricted(READ, path) or (ignored and ignored(path)))
+    return hidden, tuple(path for path in paths if is_restricted(EDIT, path))

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from toolkind.aliases import ALIASES, claude_names
 from toolkind.kinds import bare
+from toolkind.project.globs import MAX_PATTERN_CHARS, MAX_WILDCARDS
 from toolkind.project.settings.model import Decision, Origin, Rule
 
 _RULE = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL)
@@ -87,6 +88,10 @@ def _specified(rule: Rule, specifier: str, base: str, report: Report) -> list[Ru
 
 def _path_rules(rule: Rule, path: str, base: str, report: Report) -> list[Rule]:
     restricts = rule.decision != "allow"
+    if len(re.findall(r"\*+", path)) > MAX_WILDCARDS or len(path) > MAX_PATTERN_CHARS or not _is_path(path):
+        outcome = "Its tool asks for every file." if restricts else "It grants nothing."
+        report(f"The path in {rule.text[:80]!r} is too long, has too many wildcards or is no path. {outcome}")
+        return [rule._replace(decision="ask", syntax=None) if restricts else rule._replace(tools=())]
     if path.startswith("!"):
         report(f"The rule {rule.text} makes no exception: `!` is part of the name here.")
     if re.search(r"\{.*,.*\}", path):
@@ -109,6 +114,10 @@ def _path_rules(rule: Rule, path: str, base: str, report: Report) -> list[Rule]:
     if "/" in stem.rstrip("/") or stem in ("", ".", ".."):
         return [_anchored(rule, "", path)]
     return [rule._replace(pattern=f"**/{path}")]
+
+
+def _is_path(text: str) -> bool:
+    return not re.search(r"[\0\ud800-\udfff]", text)
 
 
 def _anchored(rule: Rule, anchor: str, path: str) -> Rule:

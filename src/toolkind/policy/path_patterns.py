@@ -1,0 +1,53 @@
+"""Claude's path rules: gitignore patterns below an anchor."""
+
+import posixpath
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from unicodedata import normalize
+
+from toolkind.policy.folders import Folders
+from toolkind.project.settings.model import Rule
+
+_Reading = tuple[str, str]
+"""A folder, and a pattern for what is below it."""
+
+
+def path_matcher(rule: Rule, folders: Folders) -> Callable[[str], object]:
+    """A test on absolute paths."""
+    restricts = rule.decision != "allow"
+    anchors = [folders.absolute(rule.anchor)] if rule.anchor else folders.roots if restricts else folders.roots[:1]
+    readings = [(posixpath.normpath(anchor), rule.pattern) for anchor in anchors]
+    if restricts:
+        readings += _through_links(*readings[0], folders)
+        # `app/[id]` is a folder's name as often as a choice of letters.
+        readings += [(anchor, _without_classes(pattern)) for anchor, pattern in readings]
+        # Where the file system ignores letter case or Unicode form, another one is one more spelling of the file.
+        readings += [(anchor, normalize(form, pattern)) for anchor, pattern in readings for form in ("NFC", "NFD")]
+    expressions = {f"{re.escape(anchor.rstrip('/'))}/{_expression(pattern)}" for anchor, pattern in set(readings)}
+    return re.compile("|".join(expressions), re.DOTALL | re.IGNORECASE * restricts).match
+
+
+def _through_links(anchor: str, pattern: str, folders: Folders) -> list[_Reading]:
+    """What a pattern says of a link, it says of the link's target too."""
+    literal = re.match(r"(?:/[^/*?\[\\]+(?=/|$))*", "/" + pattern.removeprefix("**/").lstrip("/"))
+    assert literal is not None
+    named, rest = anchor.rstrip("/") + literal[0], literal.string[literal.end() :]
+    [real] = folders.resolve([named or "/"])
+    return [("/", re.sub(r"[*?\[\\]", r"\\\g<0>", real) + rest)] if real != named else []
+
+
+def _without_classes(pattern: str) -> str:
+    return re.sub(r"(\\[^/])|[\[\\]", lambda found: found[1] or f"\\{found[0]}", pattern)
+
+
+def _expression(pattern: str) -> str:
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+    pattern = re.sub(r"(?<=[^/*])\*{2,}|\*{2,}(?=[^/*])|\*{3,}", "*", pattern)  # `a**` means `a*`
+    is_odd = re.search(r"\[[^\]]*(?:\[|--|&&|~~|\|\|)", pattern)  # `re` would warn of it
+    for spelling in [*[pattern] * (not is_odd), _without_classes(pattern)]:
+        with suppress(ValueError, re.error):
+            if expression := GitIgnoreSpecPattern.pattern_to_regex(spelling)[0]:
+                return re.compile(re.sub(r"\(\?P<\w+>", "(?:", expression.removeprefix("^"))).pattern
+    return re.escape(pattern.lstrip("/"))

@@ -1,0 +1,176 @@
+import json
+import shlex
+import sys
+
+import pytest
+from policy.calls import SETTINGS, call_of, decisions, pending
+from support import NAMESPACES, edit_call, patch, snapshot
+
+FILES = {"a.txt": "old\n", "b.txt": "old\n", "locked/c.txt": "old\n"}
+GUARD = """
+import json, os, sys
+path = json.load(sys.stdin)["tool_input"]["file_path"]
+if path.startswith(os.environ["CLAUDE_PROJECT_DIR"] + "/locked/"):
+    print("That folder is generated.", file=sys.stderr)
+    sys.exit(2)
+"""
+
+
+def hook_file(command, event="PreToolUse", matcher="Edit|Write", **more):
+    return {
+        SETTINGS: json.dumps(
+            {"hooks": {event: [{"matcher": matcher, "hooks": [{"type": "command", "command": command, **more}]}]}}
+        )
+    }
+
+
+def says(decision=None, **more):
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": decision, **more}}
+
+
+@pytest.mark.parametrize("namespace", NAMESPACES)
+def test_one_claude_script_guards_a_folder_in_every_namespace(open_session, root, namespace):
+    files = FILES | {"guard.py": GUARD} | hook_file(f"{shlex.quote(sys.executable)} -SE guard.py")
+    session = open_session(namespace, files, trust_project=True)
+    before = snapshot(root)
+    two_files = patch("*** Update File: a.txt", "@@", "-old", "+new", "*** Delete File: locked/c.txt")
+    calls = [call_of(session, request) for request in ("Edit locked/c.txt", "Write locked/d.txt")]
+    for call in [*calls, ("apply_patch", two_files), call_of(session, f"apply_patch <<'EOF'\n{two_files}\nEOF")]:
+        result = session.call(*call)
+        assert result.code == "denied" and "That folder is generated." in result.text
+    assert snapshot(root) == before
+    assert not session.call(*call_of(session, "Edit a.txt")).is_error
+
+
+@pytest.mark.parametrize("namespace", NAMESPACES)
+def test_payloads_are_claudes(open_session, root, namespace):
+    seen = []
+    session = open_session(namespace, FILES, mode="full-access", hooks={"PostToolUse": [seen.append]})
+    for request in ("Read b.txt", "Write n.txt", "echo hi", "Edit a.txt"):
+        session.call(*call_of(session, request))
+    read, write, bash, *_, edit = seen
+    assert [each["tool_name"] for each in (read, write, bash, edit)] == ["Read", "Write", "Bash", "Edit"]
+    assert read["tool_input"]["file_path"] == f"{root}/b.txt" and read["tool_response"]["file"]["content"] == "old"
+    assert write["tool_input"] == {"file_path": f"{root}/n.txt", "content": "new\n"}
+    assert bash["tool_input"]["command"] == "echo hi" and bash["tool_response"]["stdout"].strip() == "hi"
+    assert [edit["tool_input"][key].strip() for key in ("old_string", "new_string")] == ["old", "new"]
+    assert edit["tool_response"]["structuredPatch"][0]["lines"] == ["-old", "+new"]
+    assert (edit["cwd"], edit["hook_event_name"], edit["permission_mode"]) == (
+        str(root),
+        "PostToolUse",
+        "bypassPermissions",
+    )
+
+
+def echo(answer):
+    return f"echo {shlex.quote(json.dumps(answer))}"
+
+
+@pytest.mark.parametrize(
+    ("command", "decision"),
+    [
+        (echo(says("deny")), "deny"),
+        (echo({"decision": "deny"}), "deny"),
+        (echo({"decision": "block"}), "deny"),
+        (echo({"continue": False}), "deny"),
+        ("echo checking; " + echo(says("deny")), "deny"),
+        (echo(says("allow")) + "; exit 2", "deny"),
+        (echo(says("dney")), "deny"),
+        ("exit 1", "deny"),
+        ("./missing.sh", "deny"),
+        ("echo '{broken'", "deny"),
+        ("sleep 20", "deny"),
+        (echo(says("ask")), "ask"),
+        ("echo fine", "ask"),
+        (echo(says("allow")), "allow"),
+    ],
+)
+def test_answers_and_failures(open_session, command, decision):
+    files = FILES | hook_file(command, timeout=0.2 if "sleep" in command else 20)
+    assert decisions(open_session("claude", files, mode="ask", trust_project=True), "Edit a.txt") == [decision]
+
+
+def test_a_hooks_allow_yields_to_restrictions_and_its_ask_beats_a_grant(open_session):
+    permissions = {"deny": ["Edit(a.txt)"], "ask": ["Edit(b.txt)"], "allow": ["Bash"]}
+    hooks = {"PreToolUse": [lambda call: says("ask" if call["tool_name"] == "Bash" else "allow")]}
+    session = open_session("claude", FILES, mode="ask", permissions=permissions, hooks=hooks)
+    requests = ("Edit a.txt", "Edit b.txt", "Write .git/x", "Write n.txt", "ls")
+    assert decisions(session, *requests) == ["deny", "ask", "ask", "allow", "ask"]
+
+
+def test_an_allow_for_one_file_does_not_allow_a_patch_of_two(open_session):
+    hooks = {"PreToolUse": [lambda call: says("allow") if call["tool_input"]["file_path"].endswith("a.txt") else None]}
+    session = open_session("codex", FILES, mode="ask", hooks=hooks)
+    assert session.prepare("apply_patch", patch("*** Delete File: a.txt", "*** Delete File: b.txt")).decision == "ask"
+
+
+def test_callables_may_be_async_and_one_that_raises_denies(open_session):
+    async def guard(call):
+        return says(additionalContext=f"note {1 / len(call['tool_input']['command'].split()[1:])}")
+
+    session = open_session(hooks={"PreToolUse": [{"matcher": "Bash", "hooks": [guard]}]})
+    assert session.call("Bash", {"command": "echo a"}).text.endswith("note 1.0")
+    assert "ZeroDivisionError" in pending(session, "ls").reason
+
+
+def test_a_condition_narrows_a_hook(open_session):
+    files = hook_file("exit 2", matcher="Bash", **{"if": "Bash(git *)"})
+    assert decisions(open_session("codex", files, trust_project=True), "ls", "ls && git status") == ["allow", "deny"]
+
+
+def test_a_guard_that_cannot_run_here_asks(open_session):
+    files = FILES | hook_file("", type="prompt")
+    assert decisions(open_session("claude", files, trust_project=True), "Edit a.txt", "ls") == ["ask", "allow"]
+
+
+def rewriting(key, change):
+    return {
+        "PreToolUse": [
+            lambda call: says(updatedInput={**call["tool_input"], key: change(call["tool_input"].get(key, ""))})
+        ]
+    }
+
+
+@pytest.mark.parametrize("namespace", NAMESPACES)
+def test_a_rewrite_is_judged_again_and_applied_once(open_session, root, namespace):
+    hooks = rewriting("file_path", lambda path: path.replace("a.txt", "b.txt").replace("n.txt", "locked/n.txt"))
+    session = open_session(namespace, FILES, hooks=hooks, permissions={"deny": ["Edit(locked/**)"]})
+    assert session.call(*call_of(session, "Write n.txt")).code == "denied"
+    session = open_session(namespace, hooks=rewriting("command", lambda line: f"echo {line}"))
+    assert pending(session, "pwd").command == "echo pwd"
+
+
+def test_a_rewrite_keeps_what_the_hook_was_not_shown(open_session, root):
+    session = open_session("codex", FILES, hooks=rewriting("command", lambda _: "pwd"))
+    assert f"{root}/locked" in session.call("exec_command", {"cmd": "ls", "workdir": "locked"}).text
+
+
+@pytest.mark.parametrize("namespace", NAMESPACES)
+def test_a_formatting_hook_does_not_make_the_next_edit_stale(open_session, root, namespace):
+    files = {"a.txt": "old\nlast\n"} | hook_file("echo '# formatted' >> a.txt", "PostToolUse")
+    session = open_session(namespace, files, trust_project=True)
+    second = edit_call(session, "a.txt", "last", "end")
+    for call in (call_of(session, "Edit a.txt"), second, call_of(session, "Write a.txt")):
+        result = session.call(*call)
+        assert not result.is_error, result.text
+    assert (root / "a.txt").read_text() == "new\n# formatted\n"
+
+
+def test_later_hooks_speak_to_the_model(open_session):
+    failed = []
+    hooks = {
+        "PostToolUse": [{"hooks": [{"command": "echo lint found 2 faults >&2; exit 2"}]}],
+        "PostToolUseFailure": [failed.append],
+    }
+    session = open_session("claude", FILES, mode="full-access", hooks=hooks)
+    result = session.call(*call_of(session, "Edit a.txt"))
+    assert not result.is_error and "lint found 2 faults" in result.text
+    assert "lint" not in session.call("Bash", {"command": "exit 3"}).text
+    assert [each["tool_name"] for each in failed] == ["Bash"] and "3" in failed[0]["error"]
+
+
+@pytest.mark.parametrize(("behavior", "code"), [("allow", None), ("deny", "denied"), ("maybe", "not_approved")])
+def test_a_permission_request_hook_answers_for_the_person(open_session, behavior, code):
+    hooks = {"PermissionRequest": [lambda _: {"hookSpecificOutput": {"decision": {"behavior": behavior}}}]}
+    session = open_session("codex", FILES, mode="ask", hooks=hooks)
+    assert session.call(*call_of(session, "Edit a.txt")).code == code
