@@ -79,7 +79,11 @@ def texts(provider, messages):
     """The text of each result in what `respond` gave."""
 
     def text(content):
-        return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+        return (
+            content
+            if isinstance(content, str)
+            else "".join(part.get("text") or part.get("stdout", "") for part in content)
+        )
 
     match provider:
         case "openai_chat":

@@ -173,3 +173,15 @@ def test_the_server_refuses_what_breaks_the_rules():
         first, ask = anthropic(url, [tool])
         with pytest.raises(pytest.importorskip("anthropic").BadRequestError):
             ask([first])
+
+
+@pytest.mark.parametrize(
+    ("provider", "call"),
+    [
+        ("anthropic", ("bash", {"command": "expr 40 + 2"})),
+        ("openai_responses", ("shell_call", {"commands": ["expr 40 + 2"]})),
+    ],
+)
+def test_the_builtin_shells(open_session, provider, call):
+    (text,), _ = run(open_session(mode="full-access"), provider, [[call]], builtin=True)
+    assert text.strip() == "42"

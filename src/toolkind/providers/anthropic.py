@@ -63,8 +63,9 @@ def _image(media: Media) -> Json:
 
 def _builtins() -> Sequence[Builtin]:
     from toolkind.providers.builtin.editor import EDITOR
+    from toolkind.providers.builtin.shells import BASH
 
-    return (EDITOR,)
+    return EDITOR, BASH
 
 
 PROVIDER = Provider(_declare, _calls, _answer, DIALECT, STRICT, _builtins)

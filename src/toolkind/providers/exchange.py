@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from importlib import import_module
 from itertools import groupby
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple
 
 from toolkind.aliases import claude_names
 from toolkind.errors import Failure
@@ -14,17 +14,19 @@ from toolkind.providers import mcp
 from toolkind.providers.base import Builtin, Json, Provider, ToolCall
 from toolkind.providers.dialect import fitted
 from toolkind.providers.turns import side_by_side
-from toolkind.tools.host import HostTool
 from toolkind.tools.names import Names
+from toolkind.tools.overrides import HostTool
 from toolkind.tools.result import Result
 from toolkind.tools.tool import AnyTool
 from toolkind.tools.toolbox import Definition, Toolbox
 
-ProviderName = Literal["openai_chat", "openai_responses", "anthropic", "gemini", "bedrock"]
-PROVIDERS: tuple[str, ...] = get_args(ProviderName)
+PROVIDERS = ("openai_chat", "openai_responses", "anthropic", "gemini", "bedrock")
 
 # These are read-only, but they wait for a person or change what later calls may do.
 _IN_ORDER = (ToolKind.ASK_USER, ToolKind.ENTER_PLAN, ToolKind.EXIT_PLAN)
+# A built-in shell starts no tasks, so without the former tools the latter have nothing to act on.
+_START_TASKS = (ToolKind.MONITOR, ToolKind.TASK)
+_FOLLOW_TASKS = (ToolKind.BACKGROUND_TASK_ACTION, ToolKind.WAIT_TASKS_ACTION, ToolKind.KILL_TASK_ACTION)
 
 
 @cache
@@ -96,6 +98,8 @@ class Exchange:
         kept = [
             tool for tool in self._toolbox.offered if isinstance(tool, HostTool) or not claude_names(tool.name) & jobs
         ]
+        if "Bash" in jobs and not any(tool.kind in _START_TASKS for tool in kept):
+            kept = [tool for tool in kept if isinstance(tool, HostTool) or tool.kind not in _FOLLOW_TASKS]
         if taken := {tool.shown_name for tool in kept} & {tool.shown_name for tool in new}:
             raise ValueError(f"The name {min(taken)!r} is taken: the provider's built-in tool has it.")
         return [

@@ -31,7 +31,7 @@ def _calls(reply: Any) -> list[ToolCall] | None:
     if candidates is None and get(reply, "parts") is None:
         return [] if _either(reply, "prompt_feedback", "promptFeedback") else None  # a blocked prompt has no candidate
     candidate = candidates[0] if candidates else {"content": reply}
-    parts = get(candidate, "content", "parts") or ()
+    parts = get(candidate, "content", "parts") or []
     stopped = _either(candidate, "finish_reason", "finishReason") in ("MAX_TOKENS", "MALFORMED_FUNCTION_CALL")
     calls = []
     for part in parts:

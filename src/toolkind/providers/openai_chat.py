@@ -40,7 +40,7 @@ def _calls(reply: Any) -> list[ToolCall] | None:
 
 
 def _calls_of(message: Any, stopped: bool) -> list[ToolCall]:
-    items = get(message, "tool_calls") or ()
+    items = get(message, "tool_calls") or []
     calls = []
     for item in items:
         body, field = (get(item, "custom"), "input") if get(item, "custom") else (get(item, "function"), "arguments")

@@ -1,9 +1,9 @@
 """OpenAI's Responses API."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 from typing import Any
 
+from toolkind.actions.base import Media
 from toolkind.providers.base import Builtin, Json, Provider, ToolCall, data_url, get, parts_of, text_of
 from toolkind.providers.dialect import Dialect
 from toolkind.providers.grammar import PATCH_GRAMMAR
@@ -36,52 +36,58 @@ def _calls(reply: Any) -> list[ToolCall] | None:
     for item in items:
         status = get(item, "status")
         cut_off = status == "incomplete" or (stopped and item is items[-1] and status != "completed")
-        if get(item, "call_id") not in answered:
-            calls += [ToolCall(name or "", arguments, item, cut_off) for name, arguments in _requests(item)]
+        if get(item, "call_id") not in answered and (request := _request(item)):
+            calls.append(ToolCall(*request, item, cut_off))
     return calls
 
 
-def _requests(item: Any) -> Iterator[tuple[str, object]]:
+def _request(item: Any) -> tuple[str, object] | None:
     match get(item, "type"):
         case "function_call":
-            yield get(item, "name"), get(item, "arguments")
+            return get(item, "name") or "", get(item, "arguments")
         case "custom_tool_call":
-            yield get(item, "name"), get(item, "input")
+            return get(item, "name") or "", get(item, "input")
         case "apply_patch_call":
-            yield "apply_patch_call", get(item, "operation")
+            return "apply_patch_call", get(item, "operation")
+        case "shell_call" if get(item, "environment", "type") in (None, "local"):
+            return "shell_call", get(item, "action")
+    return None
 
 
 def _answer(answers: Sequence[tuple[ToolCall, Result]]) -> list[Json]:
-    items = []
-    for _, group in groupby(answers, key=lambda answer: id(answer[0].source)):
-        calls, results = zip(*group, strict=True)
-        source = calls[0].source
-        item = {"type": f"{get(source, 'type')}_output", "call_id": get(source, "call_id"), **_body(source, results)}
-        if caller_id := get(source, "caller", "caller_id"):
-            item["caller"] = {"type": get(source, "caller", "type"), "caller_id": caller_id}
-        items.append(item)
-    return items
+    return [_item(call.source, result) for call, result in answers]
 
 
-def _body(source: Any, results: Sequence[Result]) -> Json:
-    (result,) = results
-    if get(source, "type") == "apply_patch_call":
+def _item(call: Any, result: Result) -> Json:
+    item = {"type": f"{get(call, 'type')}_output", "call_id": get(call, "call_id"), **_body(call, result)}
+    if caller_id := get(call, "caller", "caller_id"):  # a program that the model wrote made the call
+        item["caller"] = {"type": get(call, "caller", "type"), "caller_id": caller_id}
+    return item
+
+
+def _body(call: Any, result: Result) -> Json:
+    if get(call, "type") == "shell_call":
+        from toolkind.providers.builtin.shells import shell_output
+
+        return shell_output(get(call, "action"), result)
+    if get(call, "type") == "apply_patch_call":
         return {"status": "failed" if result.is_error else "completed", "output": text_of(result)}
-    if not result.media:
-        return {"output": text_of(result)}
-    return {
-        "output": parts_of(
-            result,
-            lambda text: {"type": "input_text", "text": text},
-            lambda media: {"type": "input_image", "image_url": data_url(media)},
-        )
-    }
+    return {"output": parts_of(result, _text, _image) if result.media else text_of(result)}
+
+
+def _text(text: str) -> Json:
+    return {"type": "input_text", "text": text}
+
+
+def _image(media: Media) -> Json:
+    return {"type": "input_image", "image_url": data_url(media)}
 
 
 def _builtins() -> Sequence[Builtin]:
     from toolkind.providers.builtin.patch import PATCH
+    from toolkind.providers.builtin.shells import SHELL
 
-    return (PATCH,)
+    return PATCH, SHELL
 
 
 PROVIDER = Provider(_declare, _calls, _answer, Dialect(), STRICT, _builtins)

@@ -13,16 +13,12 @@ from toolkind.actions.base import Media
 from toolkind.actions.host import CallHost, Fields, literal
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
-from toolkind.tools.overrides import check_tool_name
+from toolkind.tools.overrides import HostTool, check_tool_name
 from toolkind.tools.schema import Parameters, Schema, rewrite
-from toolkind.tools.tool import AnyTool, Reply, Tool
+from toolkind.tools.tool import AnyTool, Reply
 from toolkind.workspace.paths import Access, Target
 
 _MAX_FAULT_CHARS = 300
-
-
-class HostTool(Tool[Any, object]):
-    """A tool that no namespace has."""
 
 
 def host_tool(
@@ -89,7 +85,7 @@ def _model_of_schema(given: Mapping[str, Any]) -> type[BaseModel]:
     _check_references(schema)
     validator = dialect(schema, registry=Registry())
 
-    class Arguments(RootModel[Fields]):
+    class Arguments(RootModel[dict[str, Any]]):
         @classmethod
         def model_json_schema(cls, *_: Any, **__: Any) -> Schema:
             return schema

@@ -102,7 +102,7 @@ _COMMANDS = {
         _render_change,
     ),
     "insert": _command(
-        "Edit", ToolKind.EDIT, Insert, lambda a: InsertLines(a.file_path, a.insert_line, a.insert_text), _render_change
+        NAME, ToolKind.EDIT, Insert, lambda a: InsertLines(a.file_path, a.insert_line, a.insert_text), _render_change
     ),
 }
 
