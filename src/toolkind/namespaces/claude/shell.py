@@ -1,3 +1,141 @@
-from toolkind.tools.tool import AnyTool
+"""The shell, whose directory carries over, and stopping its tasks."""
 
-TOOLS: tuple[AnyTool, ...] = ()
+import re
+
+from pydantic import Field
+
+from toolkind.actions.base import Action
+from toolkind.actions.commands.follow import Stopped, StopTask
+from toolkind.actions.commands.run import RunCommand
+from toolkind.actions.commands.task import Ran
+from toolkind.errors import Failure
+from toolkind.kinds import ToolKind
+from toolkind.tools.names import Names
+from toolkind.tools.schema import Parameters
+from toolkind.tools.shell_wording import SANDBOX_RULE, log_of, remarks, size
+from toolkind.tools.tool import Reply, Tool
+
+_DEFAULT_TIMEOUT_MS = 120_000
+_MAX_TIMEOUT_MS = 600_000
+_MAX_CHARS = 30_000
+_MAX_FAILURE_CHARS = 10_000
+_PREVIEW_BYTES = 2048
+_ONE_IS_AN_ANSWER = {("grep",), ("rg",), ("diff",), ("find",), ("test",), ("[",), ("git", "diff"), ("git", "grep")}
+
+
+class BashParameters(Parameters):
+    command: str
+    timeout: float | None = Field(
+        None, ge=0, description=f"In milliseconds: default {_DEFAULT_TIMEOUT_MS}, at most {_MAX_TIMEOUT_MS}."
+    )
+    description: str | None = Field(None, description="What it does, in a few words.")
+    run_in_background: bool = False
+    leaves_sandbox: bool = Field(
+        False, alias="dangerouslyDisableSandbox", description="Ask the user to run it outside the sandbox."
+    )
+
+
+def _bash_action(arguments: BashParameters) -> Action[Ran]:
+    wait = min(arguments.timeout or _DEFAULT_TIMEOUT_MS, _MAX_TIMEOUT_MS) / 1000
+    return RunCommand(
+        arguments.command,
+        wait=0 if arguments.run_in_background else wait,
+        label=arguments.description or "",
+        carry="directory",
+        leaves_sandbox=arguments.leaves_sandbox,
+        keep_log_over=_MAX_FAILURE_CHARS,
+    ).action()
+
+
+def _has_failed(ran: Ran) -> bool:
+    program = ran.command.analysis.last_program
+    is_answer = ran.status == 1 and not _ONE_IS_AN_ANSWER.isdisjoint([program[:1], program[:2]])
+    return bool(ran.stopped or (ran.status and not is_answer))
+
+
+def _trimmed(text: str) -> str:
+    return re.sub(r"\A\s*\n", "", text.rstrip())
+
+
+def _both_ends(ran: Ran) -> str:
+    head, tail, omitted = ran.output.by_chars(_MAX_FAILURE_CHARS // 2, _MAX_FAILURE_CHARS // 2)
+    if not omitted:
+        return _trimmed(head)
+    ends = _trimmed(f"{head}\n\n... [{omitted} characters truncated] ...\n\n{tail}")
+    return f"{ends}\n\nFull output saved to: {log_of(ran)}"
+
+
+def _whole_or_saved(ran: Ran) -> str:
+    text, _, omitted = ran.output.by_chars(_MAX_CHARS, 0)
+    if not omitted:
+        return _trimmed(text)
+    head, tail, _ = ran.output.by_bytes(_PREVIEW_BYTES, _PREVIEW_BYTES)
+    return (
+        f"<persisted-output>\nOutput too large ({size(ran.output.size)}). Full output saved to: {log_of(ran)}\n\n"
+        f"Preview (first and last {_PREVIEW_BYTES >> 10} KB):\n{head}\n...\n{tail.rstrip()}\n</persisted-output>"
+    )
+
+
+def _render_bash(arguments: BashParameters, ran: Ran, names: Names) -> Reply:
+    has_failed = _has_failed(ran)
+    if ran.status is None:
+        where = f"with ID: {ran.id}. Output is being written to: {ran.log}"
+        moved = [_both_ends(ran), f"Command still running after {ran.seconds:.0f}s, moved to the background {where}"]
+        parts = [f"Command running in background {where}"] if arguments.run_in_background else moved
+    else:
+        parts = [f"Exit code {ran.exit_code}", _both_ends(ran)] if has_failed else [_whole_or_saved(ran)]
+    if ran.left_workspace:
+        parts.append(f"Shell cwd was reset to {ran.root}")
+    text = "\n".join(filter(None, parts)) or f"({names['execute']} completed with no output)"
+    return Reply(text + remarks(ran, names["dangerouslyDisableSandbox"]), has_failed)
+
+
+BASH = Tool(
+    "Bash",
+    ToolKind.EXECUTE,
+    "Run a bash command, with no input and no terminal. The directory carries over to the next call if the command "
+    "succeeds inside the workspace; variables do not. To read or edit files, prefer {read} and {edit}.\n"
+    "- At {timeout} the command is not killed. It moves to the background, and you get its id and output file.\n"
+    "- Set {run_in_background} for a server or a long job, with no `&`. See its output with {read}, and end it with "
+    "{kill_task_action}.\n"
+    f"- stdout and stderr come together. Over {_MAX_CHARS:,} characters ({_MAX_FAILURE_CHARS:,} after a failure) you "
+    "get both ends, and a file with the rest.\n"
+    f"- {SANDBOX_RULE} Set {{dangerouslyDisableSandbox}} only after it has refused a command.\n"
+    "- Commit, push or rewrite history only when the user asks.",
+    BashParameters,
+    _bash_action,
+    _render_bash,
+    needs="commands",
+)
+
+
+class StopParameters(Parameters):
+    task_id: str | None = None
+    shell_id: str | None = Field(None, description="An older name for task_id.")
+
+
+def _stop_action(arguments: StopParameters) -> StopTask:
+    name = (arguments.task_id or arguments.shell_id or "").strip()
+    if not name:
+        raise Failure("bad_arguments", "No task was named.", "Give its id as {task_id}.")
+    return StopTask(name)
+
+
+def _render_stop(_: StopParameters, stopped: Stopped, __: Names) -> str:
+    ran = stopped.ran
+    if stopped.was_running:
+        return f"Successfully stopped task: {ran.id} ({ran.label})"
+    return f"Task {ran.id} ({ran.label}) had already ended, with exit code {ran.exit_code}."
+
+
+TASK_STOP = Tool(
+    "TaskStop",
+    ToolKind.KILL_TASK_ACTION,
+    "End a background command and all that it started.",
+    StopParameters,
+    _stop_action,
+    _render_stop,
+    needs="commands",
+)
+
+TOOLS = (BASH, TASK_STOP)

@@ -1,3 +1,128 @@
-from toolkind.tools.tool import AnyTool
+"""The shell, whose commands live on as sessions."""
 
-TOOLS: tuple[AnyTool, ...] = ()
+from secrets import token_hex
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from toolkind.actions.base import Action
+from toolkind.actions.commands.follow import TypeInto
+from toolkind.actions.commands.run import RunCommand
+from toolkind.actions.commands.task import Ran
+from toolkind.kinds import ToolKind
+from toolkind.text.truncate import END_BYTES
+from toolkind.tools.names import Names
+from toolkind.tools.schema import Count, Hidden, Parameters
+from toolkind.tools.shell_wording import log_of, remarks
+from toolkind.tools.tool import Tool
+
+_TOKEN_BYTES = 4
+_DEFAULT_TOKENS = 10_000
+_MAX_TOKENS = 2 * END_BYTES // _TOKEN_BYTES
+_DEFAULT_YIELD_MS = 10_000
+_YIELD_MS = (250, 30_000)
+_POLL_MS = (5_000, 300_000)
+
+Amount = Annotated[Count, Field(ge=0)]
+
+
+class _Budgeted(Parameters):
+    max_output_tokens: Amount | None = Field(None, description=f"Default {_DEFAULT_TOKENS}. The middle is cut.")
+
+    @property
+    def budget(self) -> int:
+        """In bytes."""
+        return min(self.max_output_tokens or _DEFAULT_TOKENS, _MAX_TOKENS) * _TOKEN_BYTES
+
+
+class ExecParameters(_Budgeted):
+    cmd: str = Field(description="Each call is a new shell.")
+    workdir: str | None = Field(None, description="Default: the workspace.")
+    tty: bool = Field(False, description="Give it a terminal to type on. Otherwise its input is closed.")
+    yield_time_ms: Amount | None = Field(
+        None, description=f"How long to wait: default {_DEFAULT_YIELD_MS}, at most {_YIELD_MS[1]}. It kills nothing."
+    )
+    shell: str | None = Field(None, description="Default: bash.")
+    login: bool = Field(True, description="Use the user's profile, if the host allows.")
+    sandbox_permissions: Literal["use_default", "require_escalated"] = Field(
+        "use_default", description="require_escalated asks the user to run it outside the sandbox."
+    )
+    justification: str | None = Field(None, description="Why, for that user.")
+    prefix_rule: Hidden[list[str] | None] = None
+
+
+def _seconds(milliseconds: int, bounds: tuple[int, int]) -> float:
+    return min(max(milliseconds, bounds[0]), bounds[1]) / 1000
+
+
+def _exec_action(arguments: ExecParameters) -> Action[Ran]:
+    wait = _DEFAULT_YIELD_MS if arguments.yield_time_ms is None else arguments.yield_time_ms
+    return RunCommand(
+        arguments.cmd,
+        arguments.workdir,
+        wait=_seconds(wait, _YIELD_MS),
+        terminal=arguments.tty,
+        profile=arguments.login,
+        program=arguments.shell or None,
+        leaves_sandbox=arguments.sandbox_permissions == "require_escalated",
+        reason=arguments.justification or "",
+        keep_log_over=arguments.budget,
+    ).action()
+
+
+def _tokens(size: int) -> int:
+    return -(-size // _TOKEN_BYTES)
+
+
+def _render(arguments: _Budgeted, ran: Ran, _: Names) -> str:
+    output, tail, omitted = ran.output.by_bytes(arguments.budget // 2, arguments.budget // 2)
+    if ran.was_patch:
+        return f"Wall time: 0.0000 seconds\nOutput:\nExit code: 0\nWall time: 0 seconds\nOutput:\n{output}{tail}"
+    tokens = _tokens(ran.output.size)
+    if omitted:
+        output = (
+            f"Warning: truncated output (original token count: {tokens})\nTotal output lines: {ran.output.lines}\n\n"
+            f"{output}…{_tokens(omitted)} tokens truncated…{tail}\n\n[Full output saved to: {log_of(ran)}]"
+        )
+    state = f"running with session ID {ran.number}" if ran.status is None else f"exited with code {ran.exit_code}"
+    return (
+        f"Chunk ID: {token_hex(3)}\nWall time: {ran.seconds:.4f} seconds\nProcess {state}\n"
+        f"Original token count: {tokens}\nOutput:\n{output}{remarks(ran, 'sandbox_permissions=require_escalated')}"
+    )
+
+
+EXEC_COMMAND = Tool(
+    "exec_command",
+    ToolKind.EXECUTE,
+    "Run a shell command. Gives its output, and a session ID if it is still running.",
+    ExecParameters,
+    _exec_action,
+    _render,
+    needs="commands",
+)
+
+
+class StdinParameters(_Budgeted):
+    session_id: Count
+    chars: str = Field("", description="Needs a tty, but for \\u0003, which interrupts. Empty only waits.")
+    yield_time_ms: Amount | None = Field(
+        None, description=f"How long to wait: {_YIELD_MS[0]} after typing, else {_POLL_MS[0]} to {_POLL_MS[1]}."
+    )
+
+
+def _stdin_action(arguments: StdinParameters) -> TypeInto:
+    wait = _seconds(arguments.yield_time_ms or 0, _YIELD_MS if arguments.chars else _POLL_MS)
+    return TypeInto(str(arguments.session_id), arguments.chars, wait)
+
+
+WRITE_STDIN = Tool(
+    "write_stdin",
+    ToolKind.BACKGROUND_TASK_ACTION,
+    "Type to a running session, or wait for it, and get the output that is new.",
+    StdinParameters,
+    _stdin_action,
+    _render,
+    needs="commands",
+)
+
+TOOLS = (EXEC_COMMAND, WRITE_STDIN)

@@ -1,3 +1,261 @@
-from toolkind.tools.tool import AnyTool
+"""The shell, and its background tasks."""
 
-TOOLS: tuple[AnyTool, ...] = ()
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from toolkind.actions.base import Action
+from toolkind.actions.commands.follow import AwaitTasks, Stopped, StopTask
+from toolkind.actions.commands.monitor import FLOOD_SECONDS, LINE_BYTES
+from toolkind.actions.commands.run import MAX_LIFE_SECONDS, RunCommand
+from toolkind.actions.commands.task import Ran
+from toolkind.errors import Failure
+from toolkind.kinds import ToolKind
+from toolkind.text.truncate import without_controls, wrapped
+from toolkind.tools.names import Names
+from toolkind.tools.schema import Expected, Nullable, Parameters
+from toolkind.tools.shell_wording import SANDBOX_RULE, log_of, remarks, size
+from toolkind.tools.tool import Reply, Tool
+
+MAX_CHARS = 20_000
+FOREGROUND_SECONDS = 15
+DEFAULT_TIMEOUT_MS = 120_000
+_MAX_LIFE_MS = MAX_LIFE_SECONDS * 1000
+_MAX_WAIT_MS = 3_600_000
+_DEFAULT_WAIT_MS = 30_000
+_MAX_IDS = 20
+_WIDTH = 2000
+
+Milliseconds = Nullable[Annotated[int, Field(ge=0)]]
+Found = Mapping[str, Ran | None]
+
+
+class ShellParameters(Parameters):
+    command: str
+    timeout: Milliseconds = Field(DEFAULT_TIMEOUT_MS, description="In milliseconds.")
+    description: Expected[str] = Field("", description="What it is for, in a few words.")
+
+
+class RunParameters(ShellParameters):
+    background: bool = False
+
+
+def shell_action(arguments: ShellParameters, background: bool) -> Action[Ran]:
+    run = RunCommand(arguments.command, label=arguments.description, keep_log_over=MAX_CHARS)
+    if not background:
+        wait = min(arguments.timeout or DEFAULT_TIMEOUT_MS, FOREGROUND_SECONDS * 1000)
+        return run._replace(wait=wait / 1000).action()
+    given = arguments.timeout if "timeout" in arguments.model_fields_set else None
+    return run._replace(wait=0, limit=min(given or _MAX_LIFE_MS, _MAX_LIFE_MS) / 1000).action()
+
+
+def shown_output(ran: Ran) -> tuple[str, str]:
+    """The output, and the note that says how it was cut."""
+    head, tail, omitted = ran.output.by_chars(MAX_CHARS // 2, MAX_CHARS // 2)
+    if not omitted:
+        return without_controls(head), ""
+    sizes = f"{size(ran.output.size - omitted)} of {size(ran.output.size)}"
+    text = f"{head.rstrip()}\n\n... (output truncated) ...\n\n{tail.lstrip()}"
+    return without_controls(text), f" [truncated: showing first/last {sizes} - full output at: {log_of(ran)}]"
+
+
+def is_killed(ran: Ran) -> bool:
+    return bool(ran.stopped) or (ran.status or 0) < 0
+
+
+def exit_status(ran: Ran) -> str:
+    return f"killed ({ran.stopped or f'signal {-(ran.status or 0)}'})" if is_killed(ran) else str(ran.status)
+
+
+def task_notice(ran: Ran, background: bool, names: Names) -> str:
+    moved = f'Command "{ran.label}" moved to the background after {ran.seconds:.1f}s and is still running'
+    text = (
+        f"<task-id>{ran.id}</task-id>\n<task-type>bash</task-type>\n<output-file>{ran.log}</output-file>\n"
+        f"<status>running</status>\n<summary>{f'Background task {ran.id} started' if background else moved}</summary>\n"
+        f'Use {names["background_task_action"]} with task_ids=["{ran.id}"] when you need the output.'
+    )
+    others = "".join(f"- {other.id} ({other.seconds:.0f}s): {other.label}\n" for other in ran.others)
+    return f"{text}\n\n<system-reminder>\nAlso running:\n{others}</system-reminder>" if others else text
+
+
+def _render_run(arguments: RunParameters, ran: Ran, names: Names) -> str | Reply:
+    if ran.status is None:
+        return task_notice(ran, arguments.background, names)
+    output, note = shown_output(ran)
+    return Reply(f"exit: {exit_status(ran)}{note}\n{wrapped(output, _WIDTH)}{remarks(ran)}", is_killed(ran))
+
+
+RUN_TERMINAL_COMMAND = Tool(
+    "run_terminal_command",
+    ToolKind.EXECUTE,
+    "Run a bash command. Each call is a new shell in the workspace's root, with no input and no terminal: "
+    "cd and variables do not last. To read, search or edit files, prefer {read}, {search} and {edit}.\n"
+    f"- A command that still runs after {{timeout}} or {FOREGROUND_SECONDS} s, whichever is sooner, is not killed. "
+    "It goes on as a background task: wait for it with {background_task_action}, or end it with {kill_task_action}.\n"
+    "- Set {background} for a server or a long job, with no `&`. A {timeout} that you give then kills it; "
+    f"otherwise it may run for {MAX_LIFE_SECONDS // 3600} hours.\n"
+    f"- stdout and stderr come together. Over {MAX_CHARS:,} characters you get both ends, and a file with the rest.\n"
+    f"- {SANDBOX_RULE}",
+    RunParameters,
+    lambda arguments: shell_action(arguments, arguments.background),
+    _render_run,
+    needs="commands",
+)
+
+
+class OutputParameters(Parameters):
+    task_ids: list[str] = Field([], description=f"1 to {_MAX_IDS} ids.")
+    timeout_ms: Milliseconds = Field(None, description=f"Wait up to this long, at most {_MAX_WAIT_MS}.")
+
+
+class WaitParameters(Parameters):
+    task_ids: list[str] = Field(description=f"1 to {_MAX_IDS} ids.")
+    mode: Expected[Literal["wait_all", "wait_any"]] = "wait_all"
+    timeout_ms: Milliseconds = _DEFAULT_WAIT_MS
+
+
+def _await(given: Sequence[str], milliseconds: int | None, for_any: bool = False) -> AwaitTasks:
+    ids = list(dict.fromkeys(filter(None, map(str.strip, given))))
+    if not 1 <= len(ids) <= _MAX_IDS:
+        raise Failure("bad_arguments", f"{len(ids)} ids were given.", f"Give 1 to {_MAX_IDS} in {{task_ids}}.")
+    return AwaitTasks(ids, min(milliseconds or 0, _MAX_WAIT_MS) / 1000, for_any)
+
+
+def _task_status(ran: Ran) -> str:
+    if ran.stopped:
+        return "timed_out" if ran.stopped == "timeout" else "cancelled"
+    return "running" if ran.status is None else "failed" if ran.status else "completed"
+
+
+def _task_command(ran: Ran) -> str:
+    return f"Command: [monitor] {ran.label}" if ran.is_monitor else f"Command: {ran.command.line}"
+
+
+def _task_ending(ran: Ran) -> str:
+    has_code = ran.status is not None and not ran.stopped
+    return f"Duration: {ran.seconds:.2f}s" + f"\nExit Code: {ran.exit_code}" * has_code
+
+
+def _task_output(ran: Ran, names: Names) -> str:
+    output, note = shown_output(ran)
+    cut = f"\n[truncated - use {names['read']} on output_file for full content]" if note else ""
+    return wrapped(output, _WIDTH) + cut + remarks(ran)
+
+
+def _render_one(ran: Ran, waited_ms: int | None, names: Names) -> str:
+    output = _task_output(ran, names)
+    if ran.status is None:
+        waited = f" after a wait of {min(waited_ms, _MAX_WAIT_MS) / 1000:g}s" if waited_ms else ""
+        output += f"\n\nThe task is still running{waited}. To wait for its end, pass a {names['timeout_ms']}."
+    return (
+        f"=== Task {ran.id} ===\n{_task_command(ran)}\nStatus: {_task_status(ran)}\n{_task_ending(ran)}\n"
+        f"Output File: {log_of(ran)}\n\n=== Output ===\n{output or '(no output)'}"
+    )
+
+
+def _render_several(found: Found, mode: str, names: Names) -> str:
+    parts = [f"=== Multi-wait ({mode}) ==="]
+    for name, ran in found.items():
+        if ran is None:
+            parts.append(f"--- Task {name} [not_found] ---\nCommand: \nDuration: 0.00s\nTask {name} not found.")
+        else:
+            parts.append(f"--- Task {name} [{_task_status(ran)}] ---\n{_task_command(ran)}\n{_task_ending(ran)}")
+            parts += filter(None, [_task_output(ran, names)])
+    ended = sum(ran is not None and ran.status is not None for ran in found.values())
+    return "\n".join([*parts, f"\n{ended}/{len(found)} tasks completed ({mode})"])
+
+
+def _render_output(arguments: OutputParameters, found: Found, names: Names) -> str:
+    first, *others = found.values()
+    if first and not others:
+        return _render_one(first, arguments.timeout_ms, names)
+    return _render_several(found, "wait_all" if arguments.timeout_ms else "poll", names)
+
+
+GET_OUTPUT = Tool(
+    "get_command_or_subagent_output",
+    ToolKind.BACKGROUND_TASK_ACTION,
+    "Get the status of background tasks, and their output from the start. It answers at once, or with {timeout_ms} "
+    "waits until all have ended: prefer that to polling. A wait that runs out kills nothing.",
+    OutputParameters,
+    lambda arguments: _await(arguments.task_ids, arguments.timeout_ms),
+    _render_output,
+    read_only=True,
+    needs="commands",
+)
+
+WAIT = Tool(
+    "wait_commands_or_subagents",
+    ToolKind.WAIT_TASKS_ACTION,
+    "Wait until all, or any one, of some background tasks have ended, and get the status and output of each.",
+    WaitParameters,
+    lambda arguments: _await(
+        arguments.task_ids, arguments.timeout_ms or _DEFAULT_WAIT_MS, arguments.mode == "wait_any"
+    ),
+    lambda arguments, found, names: _render_several(found, arguments.mode, names),
+    read_only=True,
+    needs="commands",
+)
+
+
+class KillParameters(Parameters):
+    task_id: str
+
+
+def _render_kill(_: KillParameters, stopped: Stopped, __: Names) -> str:
+    if stopped.was_running:
+        return "killed: Task was terminated successfully"
+    return "already_exited: Task had already completed"
+
+
+KILL = Tool(
+    "kill_command_or_subagent",
+    ToolKind.KILL_TASK_ACTION,
+    "End a background task and all that it started. Its output can still be fetched.",
+    KillParameters,
+    lambda arguments: StopTask(arguments.task_id.strip()),
+    _render_kill,
+    needs="commands",
+)
+
+
+class MonitorParameters(Parameters):
+    command: str
+    description: Expected[str] = ""
+    timeout_ms: Milliseconds = _MAX_LIFE_MS
+    persistent: bool = Field(False, description="No time limit.")
+
+
+def _monitor_action(arguments: MonitorParameters) -> Action[Ran]:
+    milliseconds = arguments.timeout_ms or _MAX_LIFE_MS
+    if milliseconds > _MAX_LIFE_MS and not arguments.persistent:
+        problem = f"A monitor may run for at most {_MAX_LIFE_MS} ms."
+        raise Failure("bad_arguments", problem, "Lower {timeout_ms}, or set {persistent}.")
+    limit = None if arguments.persistent else milliseconds / 1000
+    return RunCommand(arguments.command, wait=0, limit=limit, label=arguments.description, monitor=True).action()
+
+
+def _render_monitor(arguments: MonitorParameters, ran: Ran, names: Names) -> str:
+    if ran.was_patch:
+        return shown_output(ran)[0]
+    life = "persistent" if arguments.persistent else f"timeout {arguments.timeout_ms or _MAX_LIFE_MS}ms"
+    return (
+        f"Monitor started (task {ran.id}, {life}).\n"
+        f"Its lines will come to you as events, so do not poll. End it with {names['kill_task_action']}."
+    )
+
+
+MONITOR = Tool(
+    "monitor",
+    ToolKind.MONITOR,
+    "Run a command in the background, and get each line that it prints as an event between your calls. "
+    f"Print only what matters (`grep --line-buffered`): lines are cut at {LINE_BYTES} bytes, and a flood of "
+    f"{FLOOD_SECONDS} s kills it. End it with {{kill_task_action}}.",
+    MonitorParameters,
+    _monitor_action,
+    _render_monitor,
+    needs="commands",
+)
+
+TOOLS = (RUN_TERMINAL_COMMAND, GET_OUTPUT, WAIT, KILL, MONITOR)

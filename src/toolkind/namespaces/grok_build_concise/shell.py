@@ -1,3 +1,46 @@
-from toolkind.tools.tool import AnyTool
+"""The shell, and its background tasks."""
 
-TOOLS: tuple[AnyTool, ...] = ()
+from dataclasses import replace
+
+from toolkind.actions.commands.task import Ran
+from toolkind.kinds import ToolKind
+from toolkind.namespaces.grok_build import shell
+from toolkind.tools.names import Names
+from toolkind.tools.shell_wording import SANDBOX_RULE, remarks
+from toolkind.tools.tool import Reply, Tool
+
+
+class RunParameters(shell.ShellParameters):
+    is_background: bool = False
+
+
+def _render_run(arguments: RunParameters, ran: Ran, names: Names) -> str | Reply:
+    if ran.status is None:
+        return shell.task_notice(ran, arguments.is_background, names)
+    output, note = shell.shown_output(ran)
+    text = (
+        f"Exit code: {shell.exit_status(ran)}{note}\n\nCommand output:\n\n```\n{output}\n```\n\nCommand completed.\n\n"
+        f"The next call gets a new shell.\n\nIt will start in {ran.root}.{remarks(ran)}"
+    )
+    return Reply(text, shell.is_killed(ran))
+
+
+RUN_TERMINAL_CMD = Tool(
+    "run_terminal_cmd",
+    ToolKind.EXECUTE,
+    "Run a command in a new bash at the workspace's root, with no input. "
+    f"After {{timeout}} or {shell.FOREGROUND_SECONDS} s it goes on as a background task. "
+    "With {is_background} it starts as one, and a given {timeout} kills it. "
+    f"Output over {shell.MAX_CHARS:,} characters is cut and saved. {SANDBOX_RULE}",
+    RunParameters,
+    lambda arguments: shell.shell_action(arguments, arguments.is_background),
+    _render_run,
+    needs="commands",
+)
+
+TOOLS = (
+    RUN_TERMINAL_CMD,
+    replace(shell.GET_OUTPUT, description="Get background tasks' status and output. {timeout_ms} waits for their end."),
+    replace(shell.KILL, description="End a background task."),
+    shell.MONITOR,
+)

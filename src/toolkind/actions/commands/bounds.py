@@ -1,0 +1,96 @@
+"""What one session's confined commands may touch."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from toolkind.actions.commands.denied import Denied, DeniedFiles
+from toolkind.actions.commands.git import git_folders
+from toolkind.backend.process import Confines, Runner
+from toolkind.shell import UNKNOWN, Analysis
+
+if TYPE_CHECKING:
+    from toolkind.actions.commands.manager import Restrictions
+    from toolkind.actions.commands.options import CommandOptions
+    from toolkind.workspace.workspace import Workspace
+
+_GIT_SETTINGS = ("hooks", "config", "config.worktree", "commondir", "gitdir")
+
+
+class Hold(NamedTuple):
+    """How one command is to be held."""
+
+    confined: bool = False
+    confines: Callable[[], Confines | None] = lambda: None
+    """Asked when the command starts, which may be long after it was prepared."""
+    hides_denied: bool = False
+
+
+class Bounds:
+    def __init__(
+        self, workspace: Workspace, runner: Runner, options: CommandOptions, restrictions: Restrictions
+    ) -> None:
+        self._workspace = workspace
+        self._runner = runner
+        self._options = options
+        self._restrictions = restrictions
+        self._denied_files = DeniedFiles(workspace.backend)
+
+    def hold(self, analysis: Analysis, cwd: str, leaves_sandbox: bool) -> Hold:
+        if self._workspace.backend.is_sandbox:
+            return Hold(confined=True)
+        if leaves_sandbox or self._restrictions.mode == "full-access" or not (sandbox := self._runner.sandbox()):
+            return Hold()
+        if not sandbox.masks:
+            return Hold(True, self._plain)
+        return Hold(True, self._masked, self._denied().is_complete and self._searches_inside(analysis, cwd))
+
+    def _plain(self) -> Confines:
+        self._workspace.scratch()  # which joins the roots
+        return Confines((*self._workspace.paths.roots, *self._git, *self._others), self._options.network)
+
+    def _masked(self) -> Confines:
+        protected = self._restrictions.protected_files()
+        of_git = [f"{folder}/{name}" for folder in self._git for name in _GIT_SETTINGS]
+        pointer = [marker] if self._git and (marker := f"{self._workspace.root}/.git") not in self._git else []
+        plain = self._plain()
+        # A mount cannot be renamed, so no folder can be swapped for one with other settings.
+        parents = {folder for path in protected if self._is_inside(folder := posixpath.dirname(path))}
+        writable = tuple(dict.fromkeys((*plain.writable, *parents)))
+        read_only = tuple(dict.fromkeys((*protected, *of_git, *pointer)))
+        return plain._replace(writable=writable, read_only=read_only, hidden=self._denied().paths)
+
+    def _denied(self) -> Denied:
+        readable = self._restrictions.read_test()
+        if readable is None:
+            return Denied()
+        roots = [root for root in self._workspace.paths.roots if not self._workspace.in_scratch(f"{root}/")]
+        settings = [path for path in self._restrictions.protected_files() if "/.git/" not in path]
+        return self._denied_files.find(roots, readable, settings)
+
+    def _searches_inside(self, analysis: Analysis, cwd: str) -> bool:
+        """Only what lies in the workspace is hidden."""
+        paths = [use.path for use in analysis.uses if use.reach != "itself"]
+        if any(path.startswith("~") or UNKNOWN in path or "\0" in path for path in paths):
+            return False
+        resolved = self._workspace.backend.resolve([posixpath.join(cwd, path) for path in paths]) if paths else ()
+        return all(map(self._is_inside, resolved))
+
+    def _is_inside(self, path: str) -> bool:
+        return self._workspace.paths.holds(path, "write")
+
+    @cached_property
+    def _git(self) -> list[str]:
+        return git_folders(self._workspace.backend, self._workspace.root)
+
+    @cached_property
+    def _others(self) -> list[str]:
+        variables = {**self._runner.environment(), **self._options.env}
+        home = self._workspace.paths.home or variables.get("HOME", "~")
+        named = [home + path[1:] if path.startswith("~/") else path for path in map(str, self._options.writable)]
+        paths = ["/tmp", variables.get("TMPDIR") or "/tmp", *named]
+        resolved = self._workspace.backend.resolve([posixpath.join(self._workspace.root, path) for path in paths])
+        return list(dict.fromkeys(resolved))

@@ -1,0 +1,107 @@
+"""Look at, wait for, type to and stop the commands that went on in the background."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from toolkind.actions.base import Effects, Plan
+from toolkind.errors import Failure
+from toolkind.shell import analyse
+
+if TYPE_CHECKING:
+    from toolkind.actions.commands.task import Ran, Task
+    from toolkind.actions.commands.tasks import Tasks
+    from toolkind.actions.context import Context
+    from toolkind.workspace.paths import Place, Target
+
+_INTERRUPT = "\x03"
+_END_OF_INPUT = "\x04"
+
+
+def _find(tasks: Tasks, name: str) -> Task:
+    task = tasks.find(name)
+    if task is None:
+        raise tasks.unknown(name)
+    return task
+
+
+class AwaitTasks(NamedTuple):
+    """Gives each task by its id, or None for an unknown one. That is a failure only if it is alone."""
+
+    ids: Sequence[str]
+    wait: float = 0
+    for_any: bool = False
+
+    def targets(self) -> Sequence[Target]:
+        return []
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[dict[str, Ran | None]]:
+        tasks = context.commands.shell().tasks
+        found = {name: tasks.find(name) if len(self.ids) > 1 else _find(tasks, name) for name in self.ids}
+
+        def run() -> dict[str, Ran | None]:
+            if known := [task for task in found.values() if task]:
+                tasks.wait(known, self.wait, any if self.for_any else all)
+            return {name: tasks.report(task) if task else None for name, task in found.items()}
+
+        return Plan(Effects(), run)
+
+
+class Stopped(NamedTuple):
+    ran: Ran
+    was_running: bool
+
+
+class StopTask(NamedTuple):
+    id: str
+
+    def targets(self) -> Sequence[Target]:
+        return []
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Stopped]:
+        tasks = context.commands.shell().tasks
+        task = _find(tasks, self.id)
+
+        def run() -> Stopped:
+            was_running = task.status is None
+            task.stop("cancelled")  # even one that has ended may have left children
+            return Stopped(tasks.report(task), was_running)
+
+        return Plan(Effects(), run)
+
+
+class TypeInto(NamedTuple):
+    """Type on a task's terminal, wait, and give the output that is new. Once its end is told, the id is spent."""
+
+    id: str
+    text: str
+    wait: float
+
+    def targets(self) -> Sequence[Target]:
+        return []
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Ran]:
+        tasks = context.commands.shell().tasks
+        task = _find(tasks, self.id)
+        if task.is_spent:
+            raise tasks.unknown(self.id)
+        if not task.has_terminal and self.text not in ("", _INTERRUPT):
+            problem = "This command has no terminal, so its input is closed."
+            raise Failure("bad_arguments", problem, "Start it again with tty set to true.")
+
+        def run() -> Ran:
+            if task.has_terminal:
+                task.process.write(self.text.encode(errors="replace"))
+            elif self.text:
+                task.process.interrupt()
+            tasks.wait([task], self.wait, all)
+            ran = tasks.report(task, only_unread=True)
+            task.is_spent = ran.status is not None
+            return ran
+
+        if not self.text.strip(_INTERRUPT + _END_OF_INPUT):
+            return Plan(Effects(), run)
+        # A shell may be listening, so the text is judged as a command, held as that task is held.
+        analysis = analyse(self.text)._replace(read_only=False)
+        return Plan(Effects(commands=(task.begun.command._replace(line=self.text, analysis=analysis),)), run)

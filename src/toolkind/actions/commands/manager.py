@@ -1,0 +1,77 @@
+"""One session's commands. It is cheap to make: all that runs them loads with the first."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from toolkind.actions.commands.options import CommandOptions, Notice
+    from toolkind.actions.commands.shell import Shell
+    from toolkind.workspace.workspace import Workspace
+
+
+class Restrictions(Protocol):
+    """What commands need to know of the policy."""
+
+    @property
+    def mode(self) -> str: ...
+
+    def protected_files(self) -> Sequence[str]: ...
+
+    def read_test(self) -> Callable[[str], bool] | None:
+        """Whether the rules let a path be read, or None if they deny no reading."""
+
+
+class Commands:
+    def __init__(
+        self,
+        workspace: Workspace,
+        options: CommandOptions | None,
+        restrictions: Restrictions,
+        state: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._workspace = workspace
+        self._options = options
+        self._restrictions = restrictions
+        self._directory: str = (state or {}).get("directory", ".")
+        self._shell: Shell | None = None
+        self._lock = threading.Lock()
+
+    def shell(self) -> Shell:
+        with self._lock:
+            if self._shell is None:
+                from toolkind.actions.commands.shell import Shell
+
+                self._shell = Shell(self._workspace, self._options, self._restrictions, self._directory)
+                # A session that is dropped unclosed. The collector may run under any lock, hence the thread.
+                self._abandon = weakref.finalize(self, _in_thread, self._shell.runner.close)
+                self._abandon.atexit = False
+            return self._shell
+
+    def sandbox(self) -> str | None:
+        """The name of what confines commands, or None if nothing does."""
+        if self._workspace.backend.is_sandbox:
+            return "backend"
+        found = None if self._restrictions.mode == "full-access" else self.shell().runner.sandbox()
+        return found.name if found else None
+
+    def notices(self) -> list[Notice]:
+        return self._shell.tasks.notices() if self._shell else []
+
+    def state(self) -> dict[str, Any]:
+        return {"directory": self._shell.directory if self._shell else self._directory}
+
+    def close(self) -> None:
+        with self._lock:
+            if self._shell:
+                self._abandon.detach()
+                self._shell.close()
+
+
+def _in_thread(work: Callable[[], object]) -> None:
+    from _thread import start_new_thread
+
+    start_new_thread(work, ())

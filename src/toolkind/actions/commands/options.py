@@ -1,0 +1,54 @@
+"""What a host says about commands, and what it hears of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+
+from toolkind.backend.process import SandboxChoice, Stream
+
+if TYPE_CHECKING:
+    from os import PathLike
+
+
+class Chunk(NamedTuple):
+    """A piece of a command's output, as it comes."""
+
+    task_id: str
+    command: str
+    stream: Stream
+    text: str
+
+
+class Notice(NamedTuple):
+    """News of a background task that no tool result has given."""
+
+    task_id: str
+    kind: Literal["finished", "event"]
+    text: str
+    """Ready to be added to the conversation."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommandOptions:
+    network: bool = False
+    """Whether confined commands may connect out."""
+    writable: Sequence[str | PathLike[str]] = ()
+    """More folders that confined commands may write."""
+    pass_env: Sequence[str] = ()
+    """Variables that commands inherit although they look secret. `*` matches anything."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Variables to set, over all others."""
+    sandbox: SandboxChoice = "auto"
+    on_output: Callable[[Chunk], object] | None = None
+    """Called from another thread. The command waits for it."""
+
+    def __post_init__(self) -> None:
+        if self.sandbox not in get_args(SandboxChoice):
+            raise ValueError(f"Unknown sandbox {self.sandbox!r}. Choose one of: {', '.join(get_args(SandboxChoice))}.")
+        for name in ("writable", "pass_env"):
+            if isinstance(value := getattr(self, name), str) or not isinstance(value, Sequence):
+                raise TypeError(f"Give {name} as a list.")
+        if not all(isinstance(text, str) for pair in self.env.items() for text in pair):
+            raise TypeError("The names and values in env must be strings.")

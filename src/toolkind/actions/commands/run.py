@@ -1,0 +1,216 @@
+"""Run a command line."""
+
+from __future__ import annotations
+
+import posixpath
+import shlex
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from toolkind.actions.base import Action, Command, Effects, Plan
+from toolkind.actions.commands.task import Ran
+from toolkind.errors import Failure
+from toolkind.shell import analyse, patch_invocation
+from toolkind.text.truncate import Output
+from toolkind.workspace.paths import Place, Target
+
+if TYPE_CHECKING:
+    from toolkind.actions.commands.bounds import Hold
+    from toolkind.actions.commands.script import Carry
+    from toolkind.actions.commands.shell import Shell
+    from toolkind.actions.commands.task import Task
+    from toolkind.actions.context import Context
+    from toolkind.actions.patch import ApplyPatch
+    from toolkind.workspace.workspace import Workspace
+
+MAX_LINE_CHARS = 4 << 20
+MAX_LIFE_SECONDS = 36_000
+
+_BASH_NAMES = ("bash", "/bin/bash", "/usr/bin/bash")
+
+
+class RunCommand(NamedTuple):
+    line: str
+    folder: str | None = None
+    wait: float | None = None
+    """The seconds after which the call answers and the command goes on as a task. None waits for its end."""
+    limit: float | None = MAX_LIFE_SECONDS
+    """The seconds after which it is killed."""
+    label: str = ""
+    carry: Carry = "nothing"
+    """What it takes over from the last command that carried, and leaves for the next."""
+    terminal: bool = False
+    split: bool = False
+    """Whether stderr is kept apart."""
+    monitor: bool = False
+    """Whether its lines become notices."""
+    profile: bool = True
+    """Whether the user's shell profile applies, in a session that has a home."""
+    program: str | None = None
+    """Another shell than bash."""
+    leaves_sandbox: bool = False
+    reason: str = ""
+    """Why it should, for the person who is asked."""
+    keep_log_over: int = 0
+    """Output of no more bytes than this is shown whole, so its log goes when the command ends."""
+
+    def action(self) -> Action[Ran]:
+        """What a tool should run: this, or the patch engine if the line only hands a patch to `apply_patch`."""
+        if "\0" in self.line or len(self.line) > MAX_LINE_CHARS:
+            problem = f"The command holds a NUL character, or more than {MAX_LINE_CHARS:,} characters."
+            raise Failure("bad_arguments", problem)
+        if self.line.lstrip().startswith("*** Begin Patch"):
+            advice = "Send it to the patch tool, or as apply_patch <<'EOF', the patch, and a last line EOF."
+            raise Failure("bad_arguments", "This is a patch, not a command.", advice)
+        found = patch_invocation(self.line)
+        if found is None:
+            return self
+        from toolkind.actions.patch import ApplyPatch
+
+        folder = posixpath.normpath(posixpath.join(self.folder or ".", found[0]))
+        return PatchCommand(self, ApplyPatch.parse(found[1], "" if folder == "." else folder))
+
+    def targets(self) -> Sequence[Target]:
+        return [Target(self.folder, "enter")] if self.folder else []
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Ran]:
+        workspace, shell = context.workspace, context.commands.shell()
+        cwd = workspace.root if self.carry == "nothing" else shell.current_directory()
+        if places:
+            cwd, found = places[0].real, workspace.backend.stat(places[0].real)
+            if found is None or found.type != "folder":
+                raise Failure("not_found", f"The working directory {places[0].given} is not an existing folder.")
+        # The policy must see another program, since it could do anything with the line.
+        line = self.line if self.program in (None, *_BASH_NAMES) else shlex.join([str(self.program), "-c", self.line])
+        analysis = analyse(line)
+        hold = shell.bounds.hold(analysis, cwd, self.leaves_sandbox)
+        leaves = self.leaves_sandbox and not hold.confined
+        command = Command(line, cwd, analysis, hold.confined, hold.hides_denied, leaves)
+        shown = () if self.wait == 0 else _shown(workspace, command)
+        effects = Effects(commands=(command,), detail=self.reason, shown=shown)
+        return Plan(effects, partial(self._run, context, command, hold, shown))
+
+    def _run(self, context: Context, command: Command, hold: Hold, shown: Sequence[Place]) -> Ran:
+        workspace, shell = context.workspace, context.commands.shell()
+        if self.wait == 0:
+            shell.tasks.check_room()
+        versions = {place.real: workspace.current_version(place.real) for place in shown}
+        task = shell.start(self if self.wait != 0 else self._replace(carry="nothing"), command, hold)
+        if not self._await(shell, task):
+            return self._hand_over(shell, task)
+        ran = shell.carry_over(self, shell.tasks.report(task))
+        if task.size > self.keep_log_over:
+            shell.tasks.keep(task)
+        else:
+            task.process.remove_log()
+        for path, version in versions.items():
+            if version and ran.status == 0:
+                workspace.seen.note(path, version)
+        return ran
+
+    def _await(self, shell: Shell, task: Task) -> bool:
+        """Say whether it is over."""
+        kills = self.limit is not None and (self.wait is None or self.limit < self.wait)
+        try:
+            shell.tasks.wait([task], self.limit if kills else self.wait, all)
+        except BaseException:
+            task.stop("cancelled")
+            task.process.remove_log()
+            raise
+        if kills and task.status is None:
+            task.stop("timeout")
+        return self.wait != 0 and task.status is not None
+
+    def _hand_over(self, shell: Shell, task: Task) -> Ran:
+        others = tuple(other.view() for other in shell.tasks.running())
+        shell.tasks.keep(task)
+        if self.limit is not None:
+            task.stop_after(self.limit, "timeout")
+        # Should it end just now, the next look at it will tell.
+        return task.view(only_unread=self.wait != 0)._replace(status=None, stopped=None, others=others)
+
+
+def _shown(workspace: Workspace, command: Command) -> tuple[Place, ...]:
+    names = command.analysis.shown_files
+    paths = [posixpath.join(command.cwd, name) for name in names]
+    resolved = workspace.backend.resolve(paths) if paths else ()
+    return tuple(
+        Place(name, posixpath.normpath(path), real, "read")
+        for name, path, real in zip(names, paths, resolved, strict=True)
+        if workspace.paths.holds(real) and _is_file(workspace, real)
+    )
+
+
+def _is_file(workspace: Workspace, path: str) -> bool:
+    try:
+        found = workspace.backend.stat(path)
+    except OSError:  # the command will say so itself
+        return False
+    return found is not None and found.type == "file"
+
+
+class PatchCommand(NamedTuple):
+    """A patch that came as a command, and gets the diff, policy and undo of any other."""
+
+    request: RunCommand
+    patch: ApplyPatch
+
+    def targets(self) -> Sequence[Target]:
+        return self.patch.targets()
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Ran]:
+        root = context.workspace.root
+        if self.request.carry != "nothing" and context.commands.shell().current_directory() != root:
+            problem = "The paths of a patch start at the workspace's root, and the shell is in another directory."
+            raise Failure("bad_arguments", problem, "Go back to the root first, or use {edit}.")
+        plan = self.patch.prepare(context, places)
+        command = Command(self.request.line, root, analyse(""), confined=True)
+        return Plan(
+            plan.effects,
+            lambda: Ran(command, 0, Output.of(plan.run().summary()), was_patch=True, root=root),
+            plan.notes,
+        )
+
+
+class RunCommands(NamedTuple):
+    """Several command lines in turn, under one decision. One that runs out of time is the last."""
+
+    requests: Sequence[RunCommand]
+
+    def targets(self) -> Sequence[Target]:
+        return [target for action in self._actions() for target in action.targets()]
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[list[Ran]]:
+        remaining = iter(places)
+        plans = [action.prepare(context, [next(remaining) for _ in action.targets()]) for action in self._actions()]
+
+        def run() -> list[Ran]:
+            results: list[Ran] = []
+            for plan in plans:
+                results.append(plan.run())
+                if results[-1].stopped:
+                    break
+            return results
+
+        effects = Effects(
+            changes=tuple(change for plan in plans for change in plan.effects.changes),
+            commands=tuple(command for plan in plans for command in plan.effects.commands),
+            shown=tuple(place for plan in plans for place in plan.effects.shown),
+        )
+        return Plan(effects, run, tuple(note for plan in plans for note in plan.notes))
+
+    def _actions(self) -> Sequence[Action[Ran]]:
+        """Changes are made before anything runs, so among other lines a patch is left to the shell."""
+        actions = [request.action() for request in self.requests]
+        return actions if len(actions) == 1 else self.requests
+
+
+class RestartShell(NamedTuple):
+    """Forget the directory and variables that carry over."""
+
+    def targets(self) -> Sequence[Target]:
+        return []
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[None]:
+        return Plan(Effects(), context.commands.shell().restart)

@@ -1,0 +1,145 @@
+"""Starts a session's commands, and holds what carries over between them."""
+
+from __future__ import annotations
+
+import posixpath
+import random
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property, partial
+from itertools import count
+from typing import TYPE_CHECKING
+from uuid import uuid4
+
+from toolkind.actions.commands import script
+from toolkind.actions.commands.bounds import Bounds, Hold
+from toolkind.actions.commands.environment import (
+    QUIET,
+    Profile,
+    cache_variables,
+    inheritable,
+    read_profile,
+    with_profile,
+)
+from toolkind.actions.commands.options import CommandOptions
+from toolkind.actions.commands.task import Ran, Task, Wall
+from toolkind.actions.commands.tasks import Tasks
+from toolkind.backend.base import Change, Conflict, File
+from toolkind.backend.process import Confines, Process, Spec
+
+if TYPE_CHECKING:
+    from toolkind.actions.base import Command
+    from toolkind.actions.commands.manager import Restrictions
+    from toolkind.actions.commands.run import RunCommand
+    from toolkind.workspace.workspace import Workspace
+
+_MAX_STATE_BYTES = 4 << 20
+
+
+class Shell:
+    def __init__(
+        self, workspace: Workspace, options: CommandOptions | None, restrictions: Restrictions, directory: str
+    ) -> None:
+        self._workspace = workspace
+        self._options = options or CommandOptions()
+        self.runner = workspace.backend.runner(self._options.sandbox)
+        self.bounds = Bounds(workspace, self.runner, self._options, restrictions)
+        self.tasks = Tasks()
+        self.directory = directory
+        """Where the next command that carries it starts, relative to the root where it lies inside."""
+        self._carried = ""
+        self._profile: Profile | None = None
+        self._numbers = count(random.SystemRandom().randrange(10_000, 90_000))  # a resumed session's ids are not these
+        self._lock = threading.Lock()
+
+    def current_directory(self) -> str:
+        """The carried one, while it is still a folder of the workspace."""
+        workspace = self._workspace
+        if self.directory != ".":
+            [path] = workspace.backend.resolve([posixpath.join(workspace.root, self.directory)])
+            found = workspace.paths.holds(path, "enter") and workspace.backend.stat(path)
+            if found and found.type == "folder":
+                return path
+        return workspace.root
+
+    def start(self, request: RunCommand, command: Command, hold: Hold) -> Task:
+        confines = hold.confines()
+        spawn = partial(self.runner.spawn, confines=confines)
+        number = next(self._numbers)
+        log = f"{self._workspace.scratch()}/command-{number}.log"
+        profile = self._read_profile(spawn) if request.profile else Profile()
+        variables = self._variables(profile, confines is not None)
+        restores = request.carry == "everything" and self._carried
+        setup = script.saving(request.carry, command.line, f"{log}.state")
+        setup += script.restoring(self._carried, variables) if restores else profile.definitions
+        argv, stdin = script.invocation(command.line, setup, request.terminal)
+
+        label = " ".join((request.label or command.line)[:200].split())
+        begun = Ran(command, None, id=str(uuid4()), number=number, label=label, log=log, root=self._workspace.root)
+        begun = begun._replace(is_monitor=request.monitor)
+        task = Task(begun, _possible_walls(confines), self.tasks.changed, self._options.on_output)
+        task.start(spawn, Spec(argv, command.cwd, variables, False, stdin, request.terminal, request.split))
+        return task
+
+    def carry_over(self, request: RunCommand, ran: Ran) -> Ran:
+        """Take up what an ended command's shell left."""
+        path = f"{ran.log}.state"
+        saved = self._take(path) if script.saving(request.carry, ran.command.line, path) else ""
+        directory, separator, state = saved.partition("\n\0")
+        if not separator or ran.stopped or (ran.status and request.carry == "directory"):
+            return ran
+        if request.carry == "everything":
+            self._carried = state
+        is_inside = self._workspace.paths.holds(directory, "enter")
+        self.directory = self._workspace.paths.name(directory) if is_inside else "."
+        return ran._replace(left_workspace=not is_inside)
+
+    def restart(self) -> None:
+        self.directory, self._carried = ".", ""
+
+    def close(self) -> None:
+        for task in self.tasks.running():
+            task.expect_end("cancelled")
+        self.runner.close()
+
+    def _take(self, path: str) -> str:
+        with suppress(OSError, Conflict):
+            if file := self._workspace.backend.load(path, _MAX_STATE_BYTES):
+                self._workspace.backend.commit([Change(path, path, file, None)])
+                return file.data.decode(errors="surrogateescape")
+        return ""
+
+    def _read_profile(self, spawn: Callable[[Spec], Process]) -> Profile:
+        home = self._workspace.paths.home
+        with self._lock:
+            if self._profile is None:
+                inherited = inheritable(self.runner.environment(), self._options.pass_env)
+                self._profile = read_profile(spawn, home, inherited | QUIET) if home else Profile()
+            return self._profile
+
+    def _variables(self, profile: Profile, is_confined: bool) -> dict[str, str]:
+        variables = inheritable(with_profile(self.runner.environment(), profile), self._options.pass_env)
+        variables |= QUIET
+        if is_confined:
+            variables |= cache_variables(variables, f"{self._workspace.scratch()}/cache")
+        variables |= self._options.env
+        if self._programs:
+            variables["PATH"] = f"{variables.get('PATH', '/usr/local/bin:/usr/bin:/bin')}:{self._programs}"
+        return variables
+
+    @cached_property
+    def _programs(self) -> str | None:
+        """A folder that holds only `apply_patch`: the rest of our installation does not belong on PATH."""
+        program = self.runner.own_program("apply_patch")
+        if program is None:
+            return None
+        folder = f"{self._workspace.scratch()}/bin"
+        link = File(program.encode(errors="surrogateescape"), is_link=True)
+        with suppress(Conflict):  # another thread was first
+            self._workspace.backend.commit([Change(f"{folder}/apply_patch", "apply_patch", None, link)])
+        return folder
+
+
+def _possible_walls(confines: Confines | None) -> tuple[Wall, ...]:
+    return () if confines is None else ("files",) if confines.network else ("files", "network")

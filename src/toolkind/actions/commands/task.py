@@ -1,0 +1,183 @@
+"""One command, from its start until it is forgotten."""
+
+from __future__ import annotations
+
+import re
+import threading
+import time
+from collections.abc import Callable
+from encodings.utf_8 import IncrementalDecoder
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from toolkind.actions.commands.monitor import Events
+from toolkind.actions.commands.options import Chunk
+from toolkind.backend.process import Process, Spec, Stream
+from toolkind.text.truncate import Output, Recorder
+
+if TYPE_CHECKING:
+    from toolkind.actions.base import Command
+
+MAX_OUTPUT_BYTES = 5 << 30
+
+Stop = Literal["timeout", "cancelled", "flooded"]
+Wall = Literal["files", "network"]
+
+_REFUSED = re.compile(rb"permission denied|read-only file system|operation not permitted|resource busy|eacces|erofs")
+_UNREACHABLE = re.compile(
+    rb"network is unreachable|name resolution|(?:not|n't|failed to|unable to) (?:resolve host|connect)"
+    rb"|connection refused|name or service not known|eai_again|enotfound\b|econnrefused|enetunreach|dial tcp|dns error"
+)
+_SIGN_BYTES = 16 << 10
+
+
+class Ran(NamedTuple):
+    """A command as it stands."""
+
+    command: Command
+    status: int | None
+    """None while it runs, and -N for signal N."""
+    output: Output = Output()
+    """With stderr, unless that was kept apart."""
+    errors: Output = Output()
+    seconds: float = 0
+    id: str = ""
+    number: int = 0
+    """The id, for those who need a number."""
+    label: str = ""
+    log: str = ""
+    stopped: Stop | None = None
+    """Why we ended it, if we did."""
+    walls: tuple[Wall, ...] = ()
+    """What the sandbox refuses, if the output suggests that the command ran into that."""
+    is_monitor: bool = False
+    was_patch: bool = False
+    """Whether it was a patch, for which no shell was started."""
+    left_workspace: bool = False
+    """Whether its directory was to carry over, but lay outside."""
+    root: str = ""
+    others: tuple[Ran, ...] = ()
+    """If it still runs, the other tasks that do."""
+
+    @property
+    def exit_code(self) -> int | None:
+        """As a shell would give it."""
+        return self.status if self.status is None or self.status >= 0 else 128 - self.status
+
+
+class Task:
+    def __init__(
+        self,
+        begun: Ran,
+        possible_walls: tuple[Wall, ...],
+        changed: threading.Condition,
+        follower: Callable[[Chunk], object] | None,
+    ) -> None:
+        self.begun = begun
+        self.id = begun.id
+        self.status: int | None = None
+        self.has_terminal = False
+        self.is_reported = False
+        """Whether the model has been told of its end."""
+        self.is_spent = False
+        """Whether it has been read to its end piece by piece."""
+        self._possible_walls = possible_walls
+        self._changed = changed
+        self._follower = follower
+        self._decoders = {"stdout": IncrementalDecoder("replace"), "stderr": IncrementalDecoder("replace")}
+        self._streams = {"stdout": Recorder(), "stderr": Recorder()}
+        self._unread = Recorder()
+        self._events = Events() if begun.is_monitor else None
+        self._stopped: Stop | None = None
+        self._timer: threading.Timer | None = None
+        self._lock = threading.Lock()
+        self._began = time.monotonic()
+        self._ended: float | None = None
+
+    @property
+    def size(self) -> int:
+        return self._streams["stdout"].size + self._streams["stderr"].size
+
+    def start(self, spawn: Callable[[Spec], Process], spec: Spec) -> None:
+        self.has_terminal = spec.terminal
+        with self._lock:  # its output may come before `process` is set
+            self.process = spawn(spec._replace(log=self.begun.log, on_output=self._heard, on_exit=self._exited))
+
+    def stop(self, why: Stop) -> None:
+        """End it with all that it started, and return once they are gone."""
+        self.expect_end(why)
+        self.process.kill()
+        with self._changed:
+            self._changed.wait_for(lambda: self.status is not None, 1)
+
+    def expect_end(self, why: Stop) -> None:
+        if self.status is None:
+            self._stopped = self._stopped or why
+
+    def stop_after(self, seconds: float, why: Stop) -> None:
+        """The time counts from its start."""
+        with self._lock:
+            if self._timer:
+                self._timer.cancel()
+            if self._ended is None:
+                left = min(self._began + seconds - time.monotonic(), threading.TIMEOUT_MAX)
+                self._timer = threading.Timer(left, self.stop, [why])
+                self._timer.daemon = True
+                self._timer.start()
+
+    def view(self, *, only_unread: bool = False) -> Ran:
+        with self._lock:
+            status = self.status
+            output = self._unread.take(final=status is not None) if only_unread else self._streams["stdout"].output()
+            errors = self._streams["stderr"].output()
+        return self.begun._replace(
+            status=status,
+            output=output,
+            errors=errors,
+            seconds=(self._ended or time.monotonic()) - self._began,
+            stopped=None if status is None else self._stopped,
+            walls=self._walls(status, output, errors),
+        )
+
+    def take_events(self) -> tuple[list[str], int]:
+        with self._lock:
+            return self._events.take() if self._events else ([], 0)
+
+    def _walls(self, status: int | None, *outputs: Output) -> tuple[Wall, ...]:
+        # A failure may hide behind `| tail`, but what a mere reader printed is only a file's text.
+        if not self._possible_walls or (not status and self.begun.command.analysis.read_only):
+            return ()
+        text = b"".join(output.head[:_SIGN_BYTES] + output.tail[-_SIGN_BYTES:] for output in outputs).lower()
+        if _REFUSED.search(text):  # Landlock refuses a connection in the same words as a write
+            return self._possible_walls
+        return ("network",) if "network" in self._possible_walls and _UNREACHABLE.search(text) else ()
+
+    def _heard(self, stream: Stream, data: bytes) -> None:
+        with self._lock:
+            self._streams[stream].add(data)
+            self._unread.add(data)
+            if self._events:
+                self._events.add(data)
+        if not self._stopped and (self.size > MAX_OUTPUT_BYTES or (self._events and self._events.is_flooded)):
+            self.expect_end("flooded")
+            self.stop_after(0, "flooded")
+        self._tell_host(stream, data)
+
+    def _tell_host(self, stream: Stream, data: bytes) -> None:
+        if self._follower and (text := self._decoders[stream].decode(data)):
+            try:
+                self._follower(Chunk(self.id, self.begun.command.line, stream, text))
+            except Exception:
+                import logging
+
+                self._follower = None
+                logging.getLogger("toolkind").exception("on_output failed, and hears no more of this command")
+
+    def _exited(self, status: int) -> None:
+        with self._lock:
+            if self._timer:
+                self._timer.cancel()
+            if self._events:
+                self._events.add(b"\n")
+            self._timer, self._ended, self.status = None, time.monotonic(), status
+        with self._changed:
+            self._changed.notify_all()

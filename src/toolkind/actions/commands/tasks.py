@@ -1,0 +1,108 @@
+"""A session's commands that run, and those that are remembered."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from toolkind.actions.commands.options import Notice
+from toolkind.actions.commands.task import Ran, Task
+from toolkind.backend.process import MAX_LOG_BYTES
+from toolkind.concurrency import check_cancelled, on_cancel
+from toolkind.errors import Failure
+
+MAX_RUNNING = 64
+MAX_FINISHED = 100
+MAX_KEPT_LOG_BYTES = 1 << 30
+
+_STOPS = {"timeout": "was killed at its time limit", "cancelled": "was killed", "flooded": "was killed for its flood"}
+
+
+class Tasks:
+    def __init__(self) -> None:
+        self.changed = threading.Condition()
+        self._kept: dict[str, Task] = {}
+        """Those that went to the background, or whose log a result named. The oldest come first."""
+
+    def all(self) -> list[Task]:
+        with self.changed:
+            return list(self._kept.values())
+
+    def running(self) -> list[Task]:
+        return [task for task in self.all() if task.status is None]
+
+    def check_room(self) -> None:
+        if len(self.running()) >= MAX_RUNNING:
+            problem = f"{MAX_RUNNING} commands are running in the background, which is the most that may."
+            raise Failure("too_large", problem, "Stop some of them first.")
+
+    def keep(self, task: Task) -> None:
+        with self.changed:
+            self._kept[task.id] = task
+            finished = [other for other in self._kept.values() if other.status is not None]
+            size = sum(min(other.size, MAX_LOG_BYTES) for other in finished)
+            forgotten = []
+            while len(finished) > MAX_FINISHED or size > MAX_KEPT_LOG_BYTES:
+                forgotten.append(self._kept.pop(finished.pop(0).id))
+                size -= min(forgotten[-1].size, MAX_LOG_BYTES)
+        for old in forgotten:
+            old.process.remove_log()
+
+    def find(self, name: str) -> Task | None:
+        return next((task for task in self.all() if name in (task.id, str(task.begun.number))), None)
+
+    def unknown(self, name: str) -> Failure:
+        ids = [str(task.begun.number) if name.isdigit() else task.id for task in self.running()]
+        listing = f"These are running: {', '.join(ids)}." if ids else "No task is running."
+        return Failure("not_found", f"Task {name[:80]} not found. {listing}")
+
+    def wait(self, tasks: Sequence[Task], seconds: float | None, enough: Callable[[Iterable[bool]], bool]) -> None:
+        """Until `any` or `all` of them have ended. Raises `Cancelled` if the async caller goes."""
+        gone = False
+
+        def give_up() -> None:
+            nonlocal gone
+            with self.changed:
+                gone = True
+                self.changed.notify_all()
+
+        timeout = None if seconds is None else min(seconds, threading.TIMEOUT_MAX)
+        with on_cancel(give_up), self.changed:
+            self.changed.wait_for(lambda: gone or enough(task.status is not None for task in tasks), timeout)
+        check_cancelled()
+
+    def report(self, task: Task, *, only_unread: bool = False) -> Ran:
+        """A view for the model, after which its end needs no notice."""
+        ran = task.view(only_unread=only_unread)
+        task.is_reported |= ran.status is not None
+        return ran
+
+    def notices(self) -> list[Notice]:
+        with self.changed:
+            return [notice for task in self._kept.values() for notice in self._notices_of(task)]
+
+    def _notices_of(self, task: Task) -> Iterator[Notice]:
+        has_ended = task.status is not None
+        lines, dropped = task.take_events()
+        if lines or dropped:
+            yield Notice(task.id, "event", _reminder(_events(task.begun, lines, dropped)))
+        if has_ended and not task.is_reported:
+            yield Notice(task.id, "finished", _reminder(_ending(self.report(task))))
+
+
+def _events(ran: Ran, lines: Sequence[str], dropped: int) -> str:
+    from html import escape
+
+    body = [f"[{number}] {line}" for number, line in enumerate(lines, 1)]
+    body += [f"({dropped} more lines came too fast. They are in {ran.log}.)"] if dropped else []
+    return "\n".join([f'<monitor description="{escape(ran.label)}" task_id="{ran.id}">', *body, "</monitor>"])
+
+
+def _ending(ran: Ran) -> str:
+    how = _STOPS[ran.stopped] if ran.stopped else f"ended with exit code {ran.exit_code}"
+    return f"Background task {ran.id} ({ran.label}) {how} after {ran.seconds:.1f}s. Its output is in {ran.log}."
+
+
+def _reminder(text: str) -> str:
+    """A command's output must not be able to close the tags around it, and so speak as the harness."""
+    return f"<system-reminder>\n{text.replace('</system-reminder', '&lt;/system-reminder')}\n</system-reminder>"
