@@ -26,19 +26,23 @@ LEFT_OUT = Path(__file__).parent.parent / "docs" / "left-out.md"
 SHARE_OF_REAL_DESCRIPTIONS = {Namespace.GROK_BUILD_CONCISE: 0.5, Namespace.CODEX: None}
 """The default is 1. Codex has no budget: its models know the patch language, and others have to be taught it."""
 
-_NOT_RECORDED = "The real program offers it only behind a setting, which was off for the recording."
+_NOT_RECORDED = "Grok has this tool, but did not offer it in the recorded runs."
 _FILLED_BY_INTERFACE = "The real program's interface fills this in. A model must not answer for the user."
+_HOSTS_HANDLER = "A subagent runs in the host's handler, which the kill tool could not stop, so the call waits for it."
 _ONE_SEARCH_SERVICE = "It tunes one vendor's search service."
 
 DEPARTURES = {
     "grok_build* web_fetch: not recorded": _NOT_RECORDED,
     "grok_build* web_search: not recorded": _NOT_RECORDED,
+    "grok_build* wait_commands_or_subagents: not recorded": "Grok offers it under `--agent grok-build` only.",
+    "grok_build* spawn_subagent background: not offered": _HOSTS_HANDLER,
+    "codex exec_command prefix_rule: not offered": "It proposes a lasting rule, and toolkind writes none.",
     "codex read_file mode: values is indentation|slice, not any": "The real program names these two in prose.",
     "opencode task command: not offered": "It names the slash command behind a task, and there are none here.",
     "opencode websearch livecrawl: not offered": _ONE_SEARCH_SERVICE,
     "opencode websearch type: not offered": _ONE_SEARCH_SERVICE,
     "opencode websearch contextMaxCharacters: not offered": _ONE_SEARCH_SERVICE,
-    "claude Agent run_in_background: not offered": "Claude has no tool that could collect the answer later.",
+    "claude Agent run_in_background: not offered": _HOSTS_HANDLER,
     "claude AskUserQuestion answers: not offered": _FILLED_BY_INTERFACE,
     "claude AskUserQuestion annotations: not offered": _FILLED_BY_INTERFACE,
     "claude AskUserQuestion metadata: not offered": "It serves the vendor's analytics.",

@@ -1,10 +1,19 @@
-"""The wording that the namespaces share for answers, search hits and fetched pages."""
+"""The wording that the namespaces share for questions, subagents, search hits and fetched pages."""
 
 from collections.abc import Callable, Iterable, Sequence
 
 from toolkind.actions.services import Choice, Hit
 from toolkind.actions.web.fetch import Excerpt, Fetched, SavedFile
 from toolkind.tools.names import Names
+
+ASKING = (
+    "Ask the user to choose among options, when the choice is theirs to make. Put the one that you recommend first. "
+    'The user can always answer in other words, so add no "Other".'
+)
+DELEGATING = (
+    "Hand a self-contained task to a subagent, and wait for its last message. It does not see this conversation, so "
+    "put all that it needs into {prompt}, and say what it should report. The user does not see that report."
+)
 
 
 def answers_text(questions: Iterable[str], choices: Sequence[Choice] | None) -> str:

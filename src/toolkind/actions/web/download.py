@@ -17,7 +17,6 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
-from toolkind import __version__
 from toolkind.actions.web.addresses import check_addresses, is_same_site, literal_address, parse_url
 from toolkind.actions.web.options import MAX_REDIRECTS, Web
 from toolkind.concurrency import settle
@@ -118,7 +117,7 @@ async def _get(
 ) -> httpx.Response:
     headers = {
         "Host": url.netloc.decode(),
-        "User-Agent": f"toolkind/{__version__}",
+        "User-Agent": "toolkind",
         "Accept": accept,
         "Accept-Encoding": "gzip",
     }

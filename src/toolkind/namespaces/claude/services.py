@@ -9,7 +9,7 @@ from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage
 from toolkind.kinds import ToolKind
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Expected, Parameters
-from toolkind.tools.service_texts import answers_text, page_text, titled_hits_text
+from toolkind.tools.service_texts import ASKING, DELEGATING, answers_text, page_text, titled_hits_text
 from toolkind.tools.tool import AnyTool, Tool
 
 _SECONDS = 60
@@ -98,8 +98,7 @@ def _question(fields: QuestionFields) -> Question:
 ASK_USER_QUESTION = Tool(
     "AskUserQuestion",
     ToolKind.ASK_USER,
-    "Ask the user to choose among options, when the choice is theirs to make. Put the one that you recommend first. "
-    'The user can always answer in other words, so add no "Other".',
+    ASKING,
     AskParameters,
     lambda arguments: AskUser([_question(fields) for fields in arguments.questions]),
     lambda arguments, choices, _: answers_text((fields.question for fields in arguments.questions), choices),
@@ -128,8 +127,7 @@ def _agent_action(arguments: AgentParameters) -> Delegate:
 AGENT = Tool(
     "Agent",
     ToolKind.TASK,
-    "Hand a self-contained task to a subagent, and wait for its last message. It does not see this conversation, so "
-    "put all that it needs into {prompt}, and say what it should report. The user does not see that report.",
+    DELEGATING,
     AgentParameters,
     _agent_action,
     lambda _, report, __: report.text or "(The subagent ended without a message.)",

@@ -9,7 +9,7 @@ from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage
 from toolkind.kinds import ToolKind
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Expected, Nullable, Parameters
-from toolkind.tools.service_texts import answers_text, page_text, titled_hits_text
+from toolkind.tools.service_texts import DELEGATING, answers_text, page_text, titled_hits_text
 from toolkind.tools.tool import AnyTool, Tool
 
 _SECONDS = 60
@@ -119,8 +119,7 @@ def _render_report(_: SpawnParameters, report: Report, names: Names) -> str:
 SPAWN_SUBAGENT = Tool(
     "spawn_subagent",
     ToolKind.TASK,
-    "Hand a self-contained task to a subagent, and wait for its last message. It does not see this conversation, so "
-    "put all that it needs into {prompt}, and say what it should report.",
+    DELEGATING,
     SpawnParameters,
     _spawn_action,
     _render_report,

@@ -7,7 +7,7 @@ from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage, Form
 from toolkind.kinds import ToolKind
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Count, Expected, Parameters
-from toolkind.tools.service_texts import answers_text, hits_text, page_text
+from toolkind.tools.service_texts import ASKING, DELEGATING, answers_text, hits_text, page_text
 from toolkind.tools.tool import AnyTool, Tool
 
 _DEFAULT_SECONDS = 30
@@ -92,8 +92,7 @@ def _question(fields: QuestionFields) -> Question:
 QUESTION = Tool(
     "question",
     ToolKind.ASK_USER,
-    "Ask the user to choose among options, when the choice is theirs to make. Put the one that you recommend first. "
-    'The user can always answer in other words, so add no "Other".',
+    ASKING,
     AskParameters,
     lambda arguments: AskUser([_question(fields) for fields in arguments.questions]),
     lambda arguments, choices, _: answers_text((fields.question for fields in arguments.questions), choices),
@@ -120,8 +119,7 @@ def _render_report(_: TaskParameters, report: Report, __: Names) -> str:
 TASK = Tool(
     "task",
     ToolKind.TASK,
-    "Hand a self-contained task to a subagent, and wait for its last message. It does not see this conversation, so "
-    "put all that it needs into {prompt}, and say what it should report. The user does not see that report.",
+    DELEGATING,
     TaskParameters,
     _task_action,
     _render_report,
