@@ -23,6 +23,7 @@ _FILES_LISTED_OF_MORE = 100
 _DEFAULT_LINES = 250
 _MAX_WIDTH = 500
 _MAX_CHARS = 20_000
+_PREVIEW_KB = 2
 _ONE_GLOB = re.compile(r"(?:\{(?:[^{}]|\{[^{}]*\})*\}|\[[^\]]*\]|\\.|[^\s,])+")
 
 Amount = Annotated[Count, Field(ge=0)]
@@ -142,7 +143,10 @@ def _grep_action(arguments: GrepParameters) -> SearchAndSave:
 
 
 def _render_grep(_: GrepParameters, worded: Worded, __: Names) -> str:
-    return persisted_output(len(worded.text.encode()), worded.saved, worded.text) if worded.saved else worded.text
+    if worded.saved is None:
+        return worded.text
+    preview = worded.text[: _PREVIEW_KB << 10].rpartition("\n")[0] + "\n..."
+    return persisted_output(len(worded.text.encode()), worded.saved, f"first {_PREVIEW_KB} KB", preview)
 
 
 GREP = Tool(
