@@ -161,9 +161,11 @@ class PatchCommand(NamedTuple):
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Ran]:
         root = context.workspace.root
-        if self.request.carry != "nothing" and context.commands.shell().current_directory() != root:
+        # Its paths were guarded before the carried directory could be known.
+        is_relative = self.request.carry != "nothing" and not self.patch.folder.startswith("/")
+        if is_relative and context.commands.shell().current_directory() != root:
             problem = "The paths of a patch start at the workspace's root, and the shell is in another directory."
-            raise Failure("bad_arguments", problem, "Go back to the root first, or use {edit}.")
+            raise Failure("bad_arguments", problem, "Put `cd` with an absolute path and `&&` before it, or use {edit}.")
         plan = self.patch.prepare(context, places)
         command = Command(self.request.line, root, analyse(""), confined=True)
         return Plan(

@@ -1,0 +1,42 @@
+"""Watching real processes."""
+
+import os
+import re
+import subprocess
+import time
+from itertools import count
+
+_numbers = count(1)
+
+
+def bash(session, command, **arguments):
+    return session.call("Bash", {"command": command, **arguments})
+
+
+def long_sleep():
+    """A command that no other process runs."""
+    return f"sleep 120.{os.getpid()}{next(_numbers):04}"
+
+
+def running(command):
+    lines = subprocess.run(["ps", "-A", "-o", "args="], capture_output=True, text=True, errors="replace").stdout
+    return [line.strip() for line in lines.splitlines()].count(command)
+
+
+def eventually(test, seconds=10):
+    deadline = time.monotonic() + seconds
+    while not (found := test()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return found
+
+
+def task_id(result):
+    return re.search(r"[0-9a-f]{8}-[0-9a-f-]{27}", result.text)[0]
+
+
+def session_id(result):
+    return int(re.search(r"session ID (\d+)", result.text)[1])
+
+
+def log_path(result):
+    return re.search(r"/\S+/command-\d+\.log", result.text)[0]

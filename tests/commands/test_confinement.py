@@ -1,0 +1,163 @@
+import socket
+import subprocess
+
+import pytest
+from command_support import bash, eventually, long_sleep, running
+from support import lay_out
+
+from toolkind import CommandOptions, Session
+from toolkind.backend.local import LocalBackend
+
+GIT = "git -c user.name=t -c user.email=t@example.com -c commit.gpgsign=false -c protocol.file.allow=always"
+
+ORDINARY = """
+import multiprocessing, os, pty, socket, tempfile
+
+def test_multiprocessing():
+    with multiprocessing.Pool(2) as pool:
+        assert pool.map(abs, [-1, -2]) == [1, 2]
+
+def test_terminal():
+    ours, theirs = pty.openpty()
+    os.write(theirs, b"x")
+    assert os.read(ours, 1) == b"x"
+
+def test_listening():
+    socket.create_server(("127.0.0.1", 0)).close()
+
+def test_files():
+    os.makedirs("a/b")
+    with tempfile.NamedTemporaryFile() as file, open("a/b/f", "w"), open(os.devnull, "w"):
+        os.rename("a/b/f", "a/f")
+    os.makedirs(os.environ["XDG_CACHE_HOME"] + "/tool")
+"""
+
+
+def prepare_git(folder, script):
+    subprocess.run(["bash", "-ec", script], cwd=folder, check=True, capture_output=True)
+
+
+def test_ordinary_work_runs(confined):
+    session = confined(files={"test_work.py": ORDINARY})
+    pytest_line = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $PYTHON -m pytest -q test_work.py"
+    result = bash(session, f"{pytest_line} && $PYTHON -m venv --without-pip env && env/bin/python -c 'print(6 * 7)'")
+    assert "4 passed" in result.text and result.text.endswith("42"), result.text
+
+
+@pytest.mark.parametrize("place", ["repo", "repo/sub", "tree", "repo/module"])
+def test_git_commits(sandbox, outside, place):
+    prepare_git(
+        outside,
+        f"git init -q lib; {GIT} -C lib commit --allow-empty -m first; git init -q repo; cd repo; mkdir sub;"
+        f"{GIT} commit --allow-empty -m first; git worktree add ../tree; {GIT} submodule add ../lib module",
+    )
+    with Session(outside / place, commands=CommandOptions(sandbox=sandbox)) as session:
+        result = bash(session, f"echo x > f && git add f && {GIT} commit -qm second && git log -1 --format=%s")
+    assert result.text == "second"
+
+
+def test_a_planted_git_pointer_opens_nothing(confined, outside):
+    prepare_git(outside, "git init -q")
+    session = confined(files={".git": f"gitdir: {outside}/.git\n"})
+    assert bash(session, f"$PYTHON -c \"open('{outside}/.git/new', 'w')\"").is_error
+    assert not (outside / ".git/new").exists()
+
+
+def test_a_write_outside_fails_and_says_why(confined, outside):
+    (outside / "kept").write_text("mine")
+    session = confined(files={"link": outside})
+    result = bash(session, f"echo x > {outside}/new; echo x > link/kept; rm link/kept")
+    assert result.is_error
+    assert all(word in result.text for word in ("sandbox", "CommandOptions.writable", "dangerouslyDisableSandbox"))
+    assert [(path.name, path.read_text()) for path in outside.iterdir()] == [("kept", "mine")]
+
+
+def test_another_failure_is_not_blamed_on_it(confined):
+    assert bash(confined(), "echo ModuleNotFoundError; exit 1").text == "Exit code 1\nModuleNotFoundError"
+
+
+def test_the_host_opens_a_folder(confined, outside):
+    assert not bash(confined(options={"writable": [outside]}), f"touch {outside}/a").is_error
+    assert not bash(confined(extra_roots=[outside]), f"touch {outside}/b").is_error
+
+
+@pytest.mark.parametrize("network", [False, True])
+def test_a_connection_needs_the_network_opened(confined, network):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        line = f"exec 3<>/dev/tcp/127.0.0.1/{listener.getsockname()[1]}"
+        result = bash(confined(options={"network": network}, approve=lambda _: True), line)
+    assert result.is_error == ("CommandOptions.network" in result.text) == (not network)
+
+
+def test_a_server_is_reached_by_the_next_command(confined, sandbox):
+    session = confined(options={"network": sandbox == "landlock"})  # which cannot tell loopback from the network
+    serve = "import socket; s = socket.create_server(('127.0.0.1', 0)); print(s.getsockname()[1], flush=True);"
+    bash(session, f"$PYTHON -c \"{serve} s.accept()[0].send(b'hi')\" > port &")
+    fetch = "import socket; print(socket.create_connection(('127.0.0.1', int(input()))).recv(2))"
+    assert bash(session, f'until [ -s port ]; do sleep 0.02; done; $PYTHON -c "{fetch}" < port').text == "b'hi'"
+
+
+@pytest.mark.parametrize("how", ["kill {pid}", "pkill -f '{sleep}'"])
+def test_an_earlier_command_can_be_killed(confined, how):
+    session, sleep = confined(), long_sleep()
+    pid = bash(session, f"{sleep} >/dev/null 2>&1 & echo $!").text
+    assert eventually(lambda: running(sleep))
+    assert bash(session, how.format(pid=pid, sleep=sleep) + " && echo done").text == "done"
+    assert eventually(lambda: not running(sleep))
+
+
+def test_secrets_are_absent(confined, monkeypatch):
+    secret = ["OPENAI_API_KEY", "GH_TOKEN", "db_password", "AWS_SECRET_ACCESS_KEY", "MYSQL_PWD", "GITHUB_PAT"]
+    for name in secret:
+        monkeypatch.setenv(name, "hush")
+    monkeypatch.setenv("DATABASE_URL", "postgres://me:hush@db/app")
+    for name in ("NPM_TOKEN", "TOKENIZERS_PARALLELISM", "GIT_AUTHOR_NAME"):
+        monkeypatch.setenv(name, "seen")
+    text = bash(confined(options={"pass_env": ["NPM_*"]}), "env").text
+    assert "hush" not in text and text.count("=seen") == 3
+
+
+@pytest.mark.parametrize(
+    ("tool", "leaving"),
+    [("Bash", {"dangerouslyDisableSandbox": True}), ("exec_command", {"sandbox_permissions": "require_escalated"})],
+)
+def test_leaving_it_asks(confined, outside, tool, leaving):
+    arguments = {"command": f"touch {outside}/made", **leaving}
+    assert confined().call(tool, arguments).is_error and not (outside / "made").exists()
+    assert not confined(approve=lambda _: True).call(tool, arguments).is_error and (outside / "made").exists()
+
+
+def test_full_access_is_unconfined(free, outside):
+    session = free()
+    assert not bash(session, f"touch {outside}/made").is_error and session.sandbox is None
+
+
+def test_without_a_sandbox_only_read_only_commands_run(open_session, root):
+    session = open_session(commands=CommandOptions(sandbox="none"))
+    assert bash(session, "echo hi").text == "hi"
+    assert "no sandbox" in bash(session, "touch made").text and not (root / "made").exists()
+
+
+def test_a_backend_that_is_a_sandbox_counts_as_confined(open_session):
+    class Container(LocalBackend):
+        is_sandbox = True
+
+    session = open_session(backend=Container(), commands=CommandOptions(sandbox="none"))
+    assert not bash(session, "touch made").is_error and session.sandbox == "backend"
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap"], indirect=True)
+def test_bubblewrap_hides_denied_files_and_protects_settings(confined, root):
+    settings = '{"permissions": {"deny": ["Read(.env)", "Read(vault/**)"]}}'
+    prepare_git(root, "git init -q; mkdir -p .git/hooks")
+    files = {".claude/settings.json": settings, ".env": "K=hush", "vault/a": "K=hush", "open.txt": "K=plain"}
+    session = confined(files=files | {".cursorignore": "open.txt"})
+    assert "hush" not in bash(session, "grep -r K= .").text
+    lay_out(root, {"later/.env": "K=hush"})
+    text = bash(session, "grep -r K= .").text
+    assert "hush" not in text and "plain" in text
+
+    attempts = ["open('.claude/settings.json', 'w')", "open('.git/hooks/pre-commit', 'w')", "open('.git/config', 'a')"]
+    for attempt in [*attempts, "os.rename('.git', 'old')", "os.rename('.claude', 'old')"]:
+        assert "OSError" in bash(session, f'$PYTHON -c "import os; {attempt}"').text
+    assert (root / ".claude/settings.json").read_text() == settings
