@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from policy.calls import decisions, pending
+from support import NAMESPACES
 
 from toolkind.backend.local import LocalBackend
 
@@ -28,7 +29,7 @@ RULES = {"deny": ["Read(/.env)", "Read(secret/**)", "Edit(/src/m.py)", "Bash(git
 
 @pytest.fixture
 def confined(open_session):
-    return lambda **options: open_session("claude", FILES, backend=Sandboxed(), **options)
+    return lambda namespace="claude", **options: open_session(namespace, FILES, backend=Sandboxed(), **options)
 
 
 def wrong(session, decision, lines):
@@ -82,8 +83,9 @@ def test_what_may_reach_a_denied_file_asks(confined):
     assert wrong(confined(permissions=RULES, mode="full-access"), "ask", lines) == {}
 
 
-def test_a_search_that_skips_hidden_files_does_not_reach_them(confined):
-    session = confined(permissions={"deny": ["Read(.env)"]})
+@pytest.mark.parametrize("namespace", NAMESPACES)
+def test_a_search_that_skips_hidden_files_does_not_reach_them(confined, namespace):
+    session = confined(namespace, permissions={"deny": ["Read(.env)"]})
     assert decisions(session, "rg K=", "ls | rg x", "grep -r K= .") == ["allow", "allow", "ask"]
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from policy.calls import call_of, decisions, list_call, pending, search_call, settings
 from support import NAMESPACES, lay_out, patch, snapshot
 
-from toolkind import Answer, Session
+from toolkind import Answer, Services, Session, host_tool
 
 FILES = {"a.txt": "old\n", "b.txt": "old\n", "keys/prod.txt": "old\nhunter2\n"}
 ANYTHING = {"allow": ["Bash", "Edit"]}
@@ -70,6 +70,12 @@ def test_cursorignore_leaves_the_shell_alone(open_session):
 def test_a_search_that_would_reach_a_file_under_an_ask_rule_asks(open_session):
     session = open_session("claude", FILES | {"src/m.py": ""}, permissions={"ask": ["Read(prod.txt)"]})
     assert [session.prepare(*search_call("claude", "x", path)).decision for path in (".", "src")] == ["ask", "allow"]
+
+
+def test_a_failed_edit_does_not_quote_a_file_under_an_ask_rule(open_session):
+    near_miss = {"file_path": "keys/prod.txt", "old_string": "hunter33", "new_string": "x"}
+    assert "hunter2" in open_session("claude", FILES).call("Edit", near_miss).text
+    assert "hunter2" not in open_session(permissions={"ask": ["Read(prod.txt)"]}).call("Edit", near_miss).text
 
 
 def test_a_rule_covers_each_file_of_a_patch_and_names_its_place(open_session, root):
@@ -142,3 +148,29 @@ def test_settings_and_hook_scripts_are_protected_under_any_name(open_session):
     session = open_session("claude", files | {"g": Path(".git")}, trust_project=True)
     requests = ("echo > real.json", "Edit guard.sh", "Write g/config", "Write sub/.GIT/x", "Write .gitignore")
     assert decisions(session, *requests) == ["ask", "ask", "ask", "ask", "allow"]
+
+
+def test_rules_name_subagents_and_a_read_only_session_needs_one(open_session):
+    services = Services(subagent=lambda assignment: "done")
+    permissions = {"allow": ["Agent(Explore)"], "deny": ["Task(deployer)"]}
+
+    def decided(mode):
+        session = open_session("opencode", mode=mode, permissions=permissions, services=services)
+        jobs = [{"prompt": "x", "description": "x", "subagent_type": name} for name in ("Explore", "deployer", "other")]
+        return [session.prepare("task", job).decision for job in jobs]
+
+    assert decided("workspace") == ["allow", "deny", "allow"]
+    assert decided("read-only") == ["allow", "deny", "deny"]
+
+
+def test_a_hosts_tool_goes_by_its_kind_and_its_paths(open_session):
+    def tool(name, **options):
+        return host_tool(touch, name=name, **options)
+
+    def touch(path: str):
+        """Does nothing."""
+
+    tools = [tool("look", kind="read", reads=["path"]), tool("tidy", kind="edit", writes=["path"]), tool("unknown")]
+    session = open_session("claude", FILES, extra_tools=tools, permissions={"deny": ["Read(keys/**)"]})
+    for path, expected in (("a.txt", ["allow", "allow", "ask"]), ("keys/prod.txt", ["deny", "deny", "ask"])):
+        assert [session.prepare(each.name, {"path": path}).decision for each in tools] == expected

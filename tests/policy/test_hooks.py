@@ -140,6 +140,14 @@ def test_a_rewrite_is_judged_again_and_applied_once(open_session, root, namespac
     assert pending(session, "pwd").command == "echo pwd"
 
 
+@pytest.mark.parametrize("namespace", NAMESPACES)
+def test_a_rewritten_edit_lands(open_session, root, namespace):
+    hooks = {"PreToolUse": [{"matcher": "Edit", "hooks": rewriting("new_string", str.upper)["PreToolUse"]}]}
+    session = open_session(namespace, FILES, hooks=hooks)
+    assert not session.call(*call_of(session, "Edit a.txt")).is_error
+    assert (root / "a.txt").read_text() == "NEW\n"
+
+
 def test_a_rewrite_keeps_what_the_hook_was_not_shown(open_session, root):
     session = open_session("codex", FILES, hooks=rewriting("command", lambda _: "pwd"))
     assert f"{root}/locked" in session.call("exec_command", {"cmd": "ls", "workdir": "locked"}).text

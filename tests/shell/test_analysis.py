@@ -32,6 +32,7 @@ if test -d src; then ls src; fi
 echo "$(git rev-parse HEAD) ${HOME} $((1 + 2))"
 diff <(sort a) <(sort b)
 cat <<< hello
+while IFS= read -r line; do echo "$line"; done < a.txt
 command -v python; /usr/bin/env ls
 date +%F; ps aux; ps -eo pid,etime
 cat {a,b}.txt # rm -rf x

@@ -73,12 +73,15 @@ def _fault(rule: Rule, file: Settings, sources: Sources, names: frozenset[str]) 
         return ""  # its keys include tools of plugins, and its reader knows its order
     if not is_about(rule, names) and not rule.tools[0].startswith("mcp__"):
         return f"no tool is called {rule.tools[0]}"
-    for other in sources.rules.rules if rule.decision != "deny" else ():
-        is_same = other[4:8] == rule[4:8] or other.syntax is None
-        is_ordered = "opencode" in other.origin.source
-        if other.decision == "deny" and is_same and set(rule.tools) <= set(other.tools) and not is_ordered:
-            return f"the deny rule {other.text} in {other.origin} comes first"
-    return ""
+    others = (other for each in sources.first if each.program != "opencode" for other in each.rules)
+    denial = next((other for other in others if _overrules(other, rule)), None)
+    return f"the deny rule {denial.text} in {denial.origin} comes first" if denial else ""
+
+
+def _overrules(other: Rule, rule: Rule) -> bool:
+    if other.decision != "deny" or rule.decision == "deny" or not set(rule.tools) <= set(other.tools):
+        return False
+    return other.syntax is None or (other.pattern, other.anchor, other.words) == (rule.pattern, rule.anchor, rule.words)
 
 
 def _left_out(file: Settings, sources: Sources) -> Iterator[Problem]:

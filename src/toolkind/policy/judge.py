@@ -66,6 +66,13 @@ class Judge:
         rule = self.path_ruling(subject, (place.path, place.real), False if writes else None)
         return ruled(rule, self._doing(place)) if rule and rule.decision == "deny" else None
 
+    def unquotable(self, places: Sequence[Place]) -> list[str]:
+        """The files to be changed whose reading asks. A failed edit must not quote them, since nobody was asked."""
+        written = (place for place in places if place.access == "write")
+        reading = Subject(READ, incidental=True)
+        rulings = ((place, self.path_ruling(reading, (place.path, place.real), False)) for place in written)
+        return [place.real for place, rule in rulings if rule and rule.decision != "allow"]
+
     def _doing(self, place: Place) -> str:
         return f"{'changing' if place.access == 'write' else 'reading'} {self.workspace.paths.name(place.path)}"
 

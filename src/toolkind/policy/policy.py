@@ -54,6 +54,7 @@ class Policy:
         self._granted: frozenset[str] = frozenset((state or {}).get("grants", ()))
         self._loaded: Judge | None = None
         self._lock = threading.RLock()
+        self._call = threading.local()
         self.hooks = Hooks(workspace, self._judge, planning)
 
     def _judge(self) -> Judge:
@@ -73,6 +74,7 @@ class Policy:
         """Raise a `Failure` with code `denied` if a place may not even be opened."""
         judge = self._judge()
         judge.sources.refresh()
+        self._call.unquotable = judge.unquotable(places) if judge.sources.rules.rules else ()
         for place in places:
             reason = judge.forbidden(place) if judge.sources.rules.rules else None
             if reason is None and place.access == "read" and self._is_ignored(place):
@@ -101,10 +103,12 @@ class Policy:
         return bool(rules.rules and rules.restriction(READ, lambda rule: rule.decision == "deny"))
 
     def visibility(self) -> Visible | None:
+        """The test for the call that this thread has just guarded."""
         ignored, readable = self._ignored(), self.read_test()
-        if ignored is None:
+        unquotable = getattr(self._call, "unquotable", ())
+        if ignored is None and not unquotable:
             return readable
-        return lambda path: not ignored(path) and (readable is None or readable(path))
+        return lambda path: not (path in unquotable or (ignored and ignored(path))) and (not readable or readable(path))
 
     def protected_files(self) -> list[str]:
         """The settings and hooks that exist, resolved, for a sandbox to make read-only."""

@@ -27,6 +27,7 @@ def with_settings(words: Sequence[Word]) -> Behaviour:
     """`NAME=value ... COMMAND`."""
     count = next((at for at, word in enumerate(words) if not ASSIGNMENT.match(word.text)), len(words))
     harmless = all(is_harmless_setting(word.text) for word in words[:count])
+    harmless |= [word.text for word in words[:2]] == ["IFS=", "read"]
     return Behaviour(harmless, runs=[words[count:]], transparent=True)
 
 
