@@ -191,6 +191,12 @@ def test_grok_tasks_are_awaited_and_killed(confined):
     assert "Status: cancelled" in session.call("get_command_or_subagent_output", {"task_id": slow}).text
 
 
+def test_a_signal_is_told_from_an_exit_code(confined):
+    session = confined("grok_build")
+    assert run(session, "kill -TERM $$").text == "exit: killed (signal 15)\n"
+    assert run(session, "exit 129").text == "exit: 129\n"
+
+
 def test_a_background_timeout_kills(free):
     session = free("grok_build")
     name = task_id(run(session, "sleep 30", background=True, timeout=50))

@@ -22,6 +22,7 @@ _POLL_SECONDS = 0.05
 _LINGER_SECONDS = 0.1
 """How long after the exit a child that holds the output is heard, such as the `tee` in `> >(tee log)`."""
 _LINGER_READS = 64
+_FATAL_SIGNALS = (signal.SIGINT, signal.SIGABRT, signal.SIGKILL, signal.SIGSEGV, signal.SIGTERM)
 _TERMINAL_SIZE = (24, 120)
 # A session's leader gets its controlling terminal by opening it.
 _TAKE_TERMINAL = ("/bin/sh", "-c", 'true <>"$(tty)"; exec "$@"', "sh")
@@ -64,7 +65,7 @@ class Child(Process):
         threading.Thread(target=self._pump, name="toolkind-output", daemon=True).start()
 
     def wait(self, timeout: float | None = None) -> int | None:
-        return self._popen.returncode if self._done.wait(timeout) else None
+        return self._status() if self._done.wait(timeout) else None
 
     def write(self, data: bytes) -> None:
         with self._input_lock:
@@ -89,6 +90,11 @@ class Child(Process):
         """Its session, unless that has emptied: the number may then be a stranger's."""
         alive = self._popen.returncode is None or (send(-self.pid, 0) and not send(self.pid, 0))
         return [self.pid] if alive else []
+
+    def _status(self) -> int:
+        """A launcher gives 128 + N for signal N. Where programs use that code for nothing else, it is turned back."""
+        status: int = self._popen.returncode
+        return 128 - status if self._detaches and status - 128 in _FATAL_SIGNALS else status
 
     def _is_launcher(self, session: int) -> bool:
         return self._detaches and session == self.pid
@@ -151,7 +157,7 @@ class Child(Process):
                 break
 
     def _finish(self) -> None:
-        status = self._popen.wait()
+        self._popen.wait()
         on_exit = self._spec.on_exit
         self._spec = self._spec._replace(on_output=None, on_exit=None)
         if not self._outputs:
@@ -159,7 +165,7 @@ class Child(Process):
         self._on_reaped()
         self._done.set()
         if on_exit:
-            on_exit(status)
+            on_exit(self._status())
 
     def _move(self, timeout: float | None) -> bool:
         """Wait for output or for room for input, move one block of each, and say whether there was any."""
