@@ -1,7 +1,9 @@
 """What each API refuses in a request, by its documentation. Written apart from the exporter, to check it."""
 
 import base64
+import json
 import re
+from functools import cache
 
 from jsonschema import Draft202012Validator
 
@@ -20,10 +22,15 @@ def nodes(schema):
             yield from nodes(part)
 
 
+@cache
+def check_meta_schema(text):
+    Draft202012Validator.check_schema(json.loads(text))
+
+
 def check_function(name, description, schema, parameter_name=".+"):
     assert re.fullmatch(TOOL_NAME, name)
     assert description.strip()
-    Draft202012Validator.check_schema(schema)
+    check_meta_schema(json.dumps(schema))
     assert schema["type"] == "object"
     assert not schema.keys() & {"oneOf", "anyOf", "allOf", "enum", "const", "not"}
     for node in nodes(schema):

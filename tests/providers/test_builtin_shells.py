@@ -106,3 +106,11 @@ def test_rule_files_stay_out_of_stdout_and_a_patch_can_be_undone(open_session, r
     assert out == "one\n" and "Use tabs." in err
     assert shell(session, f"apply_patch <<'EOF'\n{patch('*** Delete File: src/a')}\nEOF")[0][2] == 0
     assert not session.undo().is_error and (root / "src/a").exists()
+
+
+def test_a_call_with_the_parameters_of_claudes_bash_is_for_that_unless_the_builtin_one_was_offered(open_session):
+    session = open_session("claude", mode="full-access")
+    bash(session, command="word=tea")
+    assert bash(session, command='echo "[$word]"', timeout=5000) == "[]"
+    session.tools("anthropic", builtin=True)
+    assert bash(session, command='echo "[$word]"', timeout=5000) == "[tea]"

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from functools import partial
 from typing import Annotated, Literal
 
 import pytest
@@ -10,7 +11,7 @@ from providers.scripted_api import PROVIDERS, answers
 from pydantic import BaseModel, Field
 from support import NAMESPACES
 
-from toolkind import Session, host_tool
+from toolkind import Services, Session, host_tool
 
 STRICT_PROVIDERS = [name for name in PROVIDERS if name != "gemini"]
 
@@ -23,24 +24,38 @@ def only(open_session, *tools):
     return open_session(extra_tools=tools, tools=[tool.name for tool in tools], mode="full-access")
 
 
+ALTERNATIVES = [("claude", ["TaskCreate"]), ("opencode", ["apply_patch"])]
+
+
+@pytest.fixture
+def equipped(open_session):
+    """Like `open_session`, with all the backing that any tool needs."""
+    skill = {".claude/skills/tea/SKILL.md": "---\nname: tea\ndescription: Brew tea.\n---\nBoil water."}
+    return partial(open_session, files=skill, services=Services(print, print, print), approve=print)
+
+
 @pytest.mark.parametrize("provider", PROVIDERS)
-@pytest.mark.parametrize("namespace", NAMESPACES)
-def test_every_namespace_exports_validly(open_session, namespace, provider):
-    session = open_session(namespace)
+@pytest.mark.parametrize(("namespace", "alternatives"), [*((name, []) for name in NAMESPACES), *ALTERNATIVES])
+def test_every_namespace_exports_validly(equipped, namespace, alternatives, provider):
+    session = equipped(namespace, tools=["*", *alternatives])
     RULES[provider]({"tools": session.tools(provider)})
-    if provider in ("anthropic", "openai_responses"):
-        RULES[provider]({"tools": session.tools(provider, builtin=True)})
+    RULES[provider]({"tools": session.tools(provider, builtin=True)})
 
 
 @pytest.mark.parametrize("namespace", NAMESPACES)
-def test_every_namespace_exports_strictly_for_openai(open_session, namespace):
-    RULES["openai_chat"]({"tools": open_session(namespace).tools("openai_chat", strict=True)})
+def test_every_namespace_exports_strictly_for_openai(equipped, namespace):
+    RULES["openai_chat"]({"tools": equipped(namespace).tools("openai_chat", strict=True)})
 
 
 @pytest.mark.parametrize("namespace", NAMESPACES)
-def test_every_tool_by_itself_fits_the_strict_mode_of_anthropic(open_session, namespace):
-    for tool in open_session(namespace).tools():
-        RULES["anthropic"]({"tools": open_session(namespace, tools=[tool["name"]]).tools("anthropic", strict=True)})
+def test_every_tool_by_itself_fits_the_strict_mode_of_anthropic(equipped, namespace):
+    for tool in equipped(namespace).tools():
+        RULES["anthropic"]({"tools": equipped(namespace, tools=[tool["name"]]).tools("anthropic", strict=True)})
+
+
+def test_a_whole_namespace_can_pass_the_strict_budget_of_anthropic(equipped):
+    with pytest.raises(ValueError, match=r"optional parameters \(the limit is 24\)"):
+        equipped("claude").tools("anthropic", strict=True)
 
 
 def test_no_provider_gives_the_shape_of_mcp(open_session):
@@ -225,3 +240,24 @@ def test_a_model_gets_the_namespace_of_its_family(root, model, namespace):
 def test_a_named_namespace_wins_and_the_model_picks_among_its_alternatives(open_session, model, patches):
     names = {tool["name"] for tool in open_session("opencode", model=model).tools()}
     assert names & {"apply_patch", "edit", "write"} == ({"apply_patch"} if patches else {"edit", "write"})
+
+
+def least(schema):
+    """The arguments of a model under OpenAI's strict mode that leaves out all it can."""
+    if Draft202012Validator(schema).is_valid(None):
+        return None
+    if "anyOf" in schema or "enum" in schema:
+        return schema["enum"][0] if "enum" in schema else least(schema["anyOf"][0])
+    if schema["type"] == "array":
+        return [least(schema["items"])] * max(schema.get("minItems", 0), 1)
+    if schema["type"] == "object":
+        return {name: least(field) for name, field in schema["properties"].items()}
+    return {"string": "text", "boolean": True}.get(schema["type"], 1)
+
+
+@pytest.mark.parametrize("namespace", NAMESPACES)
+def test_every_tool_takes_the_nulls_that_strict_mode_forces(equipped, namespace):
+    session = equipped(namespace)
+    for tool in session.tools("openai_chat", strict=True):
+        pending = session.prepare(tool["function"]["name"], least(tool["function"]["parameters"]))
+        assert "Invalid arguments" not in pending.reason

@@ -28,8 +28,10 @@ class Builtin(NamedTuple):
     declaration: Json
     tools: Sequence[AnyTool]
     """One for each job that it does."""
-    choose: Callable[[object], tuple[AnyTool, object] | None]
-    """The tool and the arguments that a call's arguments mean, or None if they are for another tool of this name."""
+    choose: Callable[[object], tuple[AnyTool, object]]
+    """The tool and the arguments that a call's arguments mean."""
+    fits: Callable[[object], bool] = lambda _: True
+    """Whether arguments are for this form, and not for a namespace's tool whose name was misspelt."""
 
 
 class Provider(NamedTuple):

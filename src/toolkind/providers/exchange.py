@@ -112,8 +112,8 @@ class Exchange:
             if call.cut_off:
                 problem = "The reply stopped before this call was complete, so it was not run."
                 raise Failure("bad_arguments", problem, "Make the call again, in smaller steps if it was long.")
-            if chosen := self._builtin(call, provider):
-                return _Job(partial(self._call, *chosen), chosen[0])
+            if form := self._form_meant(call, provider):
+                return self._builtin_job(form, call)
         except Failure as failure:
             refusal = Result(self._toolbox.names().explain(failure), failure.code)
             return _Job(lambda: refusal)
@@ -123,18 +123,23 @@ class Exchange:
             tool = None  # the call will say why
         return _Job(partial(self._call, call.name, call.arguments), tool)
 
-    def _builtin(self, call: ToolCall, provider: str) -> tuple[AnyTool, object] | None:
-        # OpenCode's `bash` has the name of Anthropic's. Only what the model was offered tells them apart.
+    def _form_meant(self, call: ToolCall, provider: str) -> Builtin | None:
+        """OpenCode's `bash` has the name of Anthropic's. Only what the model was offered tells them apart."""
+        was_asked_for = self._builtin_last.get(provider)
         is_own = any(tool.shown_name == call.name for tool in self._toolbox.offered)
-        if is_own and not self._builtin_last.get(provider):
+        if is_own and not was_asked_for:
             return None
-        form = next((form for form in _provider(provider).builtins() if form.name == call.name), None)
-        chosen = form.choose(call.arguments) if form and (not is_own or self._may_offer(form)) else None
-        if chosen and not self._toolbox.admits(chosen[0]):
-            raise Failure(
-                "denied", f"This call is denied: it does the job of {chosen[0].name}, which is not allowed here."
-            )
-        return chosen
+        for form in _provider(provider).builtins():
+            if form.name == call.name:
+                was_offered = was_asked_for and self._may_offer(form)
+                return form if was_offered or (not is_own and form.fits(call.arguments)) else None
+        return None
+
+    def _builtin_job(self, form: Builtin, call: ToolCall) -> _Job:
+        tool, arguments = form.choose(call.arguments)
+        if not self._toolbox.admits(tool):
+            raise Failure("denied", f"This call is denied: this session has no {tool.kind.presentation_name} tool.")
+        return _Job(partial(self._call, tool, arguments), tool)
 
     def _is_slow(self, job: _Job) -> bool:
         is_file_read = job.tool is not None and job.tool.kind is ToolKind.READ and not isinstance(job.tool, HostTool)

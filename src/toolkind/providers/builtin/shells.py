@@ -17,7 +17,7 @@ from toolkind.tools.names import Names
 from toolkind.tools.result import Result
 from toolkind.tools.schema import Parameters
 from toolkind.tools.shell_wording import log_of, remarks, size
-from toolkind.tools.tool import AnyTool, Reply, Tool
+from toolkind.tools.tool import Reply, Tool
 
 DEFAULT_SECONDS = 120
 MAX_SECONDS = 600
@@ -69,12 +69,13 @@ _BASH = Tool(
 )
 
 
-def _choose_bash(arguments: object) -> tuple[AnyTool, object] | None:
-    is_own = isinstance(arguments, Mapping) and arguments.keys() <= BashParameters.model_fields.keys()
-    return (_BASH, arguments) if is_own else None
-
-
-BASH = Builtin("bash", {"type": "bash_20250124", "name": "bash"}, [_BASH], _choose_bash)
+BASH = Builtin(
+    "bash",
+    {"type": "bash_20250124", "name": "bash"},
+    [_BASH],
+    lambda arguments: (_BASH, arguments),
+    lambda arguments: isinstance(arguments, Mapping) and arguments.keys() <= BashParameters.model_fields.keys(),
+)
 
 
 class ShellParameters(Parameters):
@@ -122,6 +123,7 @@ def shell_output(action: object, result: Result) -> Json:
     return {"output": entries} | ({"max_output_length": limit} if limit else {})
 
 
+# Like Codex's shell, and unlike Claude's, it has parameters that a hook's input for Bash cannot stand in for.
 _SHELL = Tool(
     "exec_command",
     ToolKind.EXECUTE,
