@@ -14,7 +14,7 @@ import signal
 from argparse import ArgumentParser
 from argparse import Namespace as Options
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from toolkind.cli.options import UsageError, open_session, report_problems
 
@@ -23,20 +23,43 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--grok", action="store_true", help="serve the tools that hand work to the grok program instead")
+    parser.add_argument(
+        "--grok", action="store_true", help="serve the tools that hand work to the grok program instead"
+    )
 
 
 def run(options: Options) -> int:
     if find_spec("mcp") is None:
         raise UsageError("The MCP server needs an extra. Install it with: pip install 'toolkind[mcp]'")
+    if options.grok:
+        return _serve_grok(options)
+    with open_session(options) as session:
+        return _serve(session, instructions=session.instructions())
+
+
+def _serve_grok(options: Options) -> int:
+    from toolkind.bridge import grok_tools
+    from toolkind.bridge.envelope import in_envelope
+
+    tools = grok_tools()
+    names = [tool.name for tool in tools]
+    options.tools = options.tools or ",".join(names)
+    if not set(options.tools.replace(",", " ").split()) <= set(names):
+        raise UsageError(f"With --grok, --tools chooses among: {', '.join(names)}.")
+    # The client asks before it calls a tool, and the bridge confines grok. Full access still needs its variable.
+    options.mode = options.mode or "full-access"
+    with open_session(options, extra_tools=tools) as session:
+        return _serve(session, name="grok", reword=in_envelope)
+
+
+def _serve(session: Session, **server_options: Any) -> int:
     import asyncio
 
     from toolkind.integrations.mcp import create_server, serve_stdio
 
-    with open_session(options) as session:
-        report_problems(session)
-        _close_on_signals(session)
-        asyncio.run(serve_stdio(create_server(session, instructions=session.instructions())))
+    report_problems(session)
+    _close_on_signals(session)
+    asyncio.run(serve_stdio(create_server(session, **server_options)))
     return 0
 
 

@@ -1,5 +1,6 @@
 """A session as an MCP server, with approval by elicitation."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -21,15 +22,22 @@ from toolkind.tools.result import Result
 _QUESTION = "approval"
 _SECONDS_TO_ANSWER = 24 * 3600
 
+Reword = Callable[[str, Result], Result]
 
-def create_server(session: Session, name: str = "toolkind", *, instructions: str | None = None) -> Server[Any]:
-    """A server for any of the SDK's transports. Every client that it serves shares the session."""
+
+def create_server(
+    session: Session, name: str = "toolkind", *, instructions: str | None = None, reword: Reword | None = None
+) -> Server[Any]:
+    """A server for any of the SDK's transports. Every client that it serves shares the session.
+
+    `reword` is given each call's tool name and result, and gives the result to send.
+    """
     server: Server[Any] = Server(
         name,
         version=__version__,
         instructions=instructions or None,
         on_list_tools=partial(_list_tools, session),
-        on_call_tool=partial(_call_tool, session),
+        on_call_tool=partial(_call_tool, session, reword),
     )
     # The token travels through the client. Sealed, it comes back only with the call that it was given for.
     security = RequestStateSecurity.ephemeral(ttl=_SECONDS_TO_ANSWER)
@@ -48,37 +56,45 @@ async def _list_tools(session: Session, *_: object) -> types.ListToolsResult:
 
 
 async def _call_tool(
-    session: Session, context: ServerRequestContext[Any], call: types.CallToolRequestParams
+    session: Session, reword: Reword | None, context: ServerRequestContext[Any], call: types.CallToolRequestParams
 ) -> types.CallToolResult | types.InputRequiredResult:
     try:
-        if call.request_state is not None:
-            return _reply(await _resume(session, call, call.request_state))
-        result = await session.acall(call.name, call.arguments)
-        if not isinstance(result, Unanswered) or not _shows_forms(context):
-            return _reply(result)
-        pending, form = result.pending, _form(result.pending)
-        if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
-            requests = {_QUESTION: types.ElicitRequest(params=form)}
-            return types.InputRequiredResult(input_requests=requests, request_state=pending.token)
-        try:
-            answer = await context.session.elicit_form(form.message, form.requested_schema, context.request_id)
-        except MCPError:  # the client could not ask after all
-            return _reply(result)
-        return _reply(await pending.arun(pending.token) if _is_yes(answer) else refusal())
+        result = await (_start(session, context, call) if call.request_state is None else _resume(session, call))
     except BackendLost as error:  # the SDK hides the text of any other exception
         raise MCPError(types.INTERNAL_ERROR, str(error)) from error
+    if isinstance(result, types.InputRequiredResult):
+        return result
+    return _reply(reword(call.name, result) if reword else result)
 
 
-async def _resume(session: Session, call: types.CallToolRequestParams, token: str) -> Result:
+async def _start(
+    session: Session, context: ServerRequestContext[Any], call: types.CallToolRequestParams
+) -> Result | types.InputRequiredResult:
+    """The newer revisions ask by ending the call, which the client makes again. The older ones ask within it."""
+    result = await session.acall(call.name, call.arguments)
+    if not isinstance(result, Unanswered) or not _shows_forms(context):
+        return result
+    pending, form = result.pending, _form(result.pending)
+    if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+        requests: types.InputRequests = {_QUESTION: types.ElicitRequest(params=form)}
+        return types.InputRequiredResult(input_requests=requests, request_state=pending.token)
+    try:
+        answer = await context.session.elicit_form(form.message, form.requested_schema, context.request_id)
+    except MCPError:  # the client could not ask after all
+        return result
+    return await pending.arun(pending.token) if _is_yes(answer) else refusal()
+
+
+async def _resume(session: Session, call: types.CallToolRequestParams) -> Result:
     if not _is_yes((call.input_responses or {}).get(_QUESTION)):
         return refusal()
     pending = await session.aprepare(call.name, call.arguments)
-    return await pending.arun(token)
+    return await pending.arun(call.request_state)
 
 
 def _shows_forms(context: ServerRequestContext[Any]) -> bool:
     capabilities = context.session.client_capabilities
-    modes = capabilities and capabilities.elicitation
+    modes = capabilities.elicitation if capabilities else None
     return modes is not None and (modes.form is not None or modes.url is None)  # naming no mode means forms
 
 

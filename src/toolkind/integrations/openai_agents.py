@@ -23,7 +23,7 @@ def tools(
     """The tools that the session offers now.
 
     The SDK's interruptions have no room for a diff or a token, so these go into `questions`, by call id. To resume in
-    another process, save it with the run's state. `freeform` offers a patch as bare text, which needs the Responses API.
+    another process, save it with the run's state. `freeform` offers a patch as bare text, on the Responses API only.
     """
     calls = _Calls(session, {} if questions is None else questions)
     formats = {tool["name"]: tool.get("format") for tool in session.tools("openai_responses")} if freeform else {}

@@ -1,0 +1,49 @@
+"""The files that grok must leave alone, as its own deny rules and as a sandbox. Neither is enough by itself.
+
+A rule cannot stop a link that leads out of the project, and not every sandbox can protect a path within it.
+"""
+
+import re
+from collections.abc import Iterable
+
+from toolkind.actions.context import Fence
+from toolkind.backend.process import Confines
+from toolkind.policy.protected import PROTECTED
+
+
+def sandbox_for(fence: Fence, writable: Iterable[str]) -> Confines:
+    return Confines(tuple(writable), True, read_only=_outermost(fence.read_only), hidden=_outermost(fence.hidden))
+
+
+def session_rules(fence: Fence) -> list[str]:
+    reading = [f"--deny=Read({glob})" for glob in _globs(fence.hidden)]
+    return [*reading, *(f"--deny=Edit({glob})" for glob in _globs((*fence.hidden, *fence.read_only)))]
+
+
+def editing_rules(roots: Iterable[str], own: Iterable[str]) -> list[str]:
+    """Bars the protected paths in the roots, and the folders that the sandbox leaves open for the program's own use."""
+    named = [f"{_literal(root)}/**/{_any_case(name)}" for root in roots for name in PROTECTED]
+    folders = [*named, *map(_literal, (*own, "/dev/shm"))]
+    return [f"--deny=Edit({folder}{below})" for folder in folders for below in ("", "/**")]
+
+
+def _outermost(paths: Iterable[str]) -> tuple[str, ...]:
+    kept: list[str] = []
+    for path in sorted(set(paths)):
+        if not (kept and kept[-1].endswith("/") and path.startswith(kept[-1])):
+            kept.append(path)
+    return tuple(kept)
+
+
+def _globs(paths: Iterable[str]) -> list[str]:
+    return [_literal(path) + "**" * path.endswith("/") for path in _outermost(paths)]
+
+
+def _literal(path: str) -> str:
+    """Any character that a rule or a glob would take for syntax becomes a wildcard, which bars a little more."""
+    return re.sub(r"[*?\[\]{}(),\\]", "?", path)
+
+
+def _any_case(name: str) -> str:
+    """On macOS `.GIT` is `.git`."""
+    return "".join(f"[{letter}{letter.upper()}]" if letter.isalpha() else letter for letter in name)

@@ -1,0 +1,65 @@
+"""`grok_imagine`: grok makes images in its own folder, and they are copied to where the caller wants them."""
+
+import posixpath
+from collections.abc import Sequence
+from uuid import uuid4
+
+from pydantic import Field
+
+from toolkind.backend.base import Change, File
+from toolkind.bridge.envelope import BridgeError, Fields
+from toolkind.bridge.job import Common, Text, Word, report
+from toolkind.bridge.permissions import IMAGINE, Permission
+from toolkind.bridge.program import Program
+from toolkind.workspace.paths import Target, is_within
+
+TIMEOUT_MS = 120_000
+MAX_TURNS = 4
+SAVE_DIR = ".grokodex/images"
+
+DESCRIPTION = f"""\
+Have Grok generate an image, and save it in the workspace ({TIMEOUT_MS // 1000} s by default). \
+The result is JSON: check `ok`, then take the paths from `artifacts`."""
+
+
+class ImagineRequest(Common):
+    prompt: Text = Field(description="What the image shows.")
+    aspect_ratio: Word = Field("auto", description="Such as 1:1, 16:9 or 9:16.")
+    save_dir: str | None = Field(None, description=f"Absolute, or relative to cwd. Default: {SAVE_DIR}.")
+
+    def destination(self) -> Target:
+        given = self.save_dir or SAVE_DIR
+        return Target(given if given.startswith("~") else posixpath.join(self.cwd or "", given), "write")
+
+
+def imagine(request: ImagineRequest, program: Program, cwd: str, save_dir: str) -> Fields:
+    settings = program.settings
+    tools = settings.names("IMAGINE_TOOLS", IMAGINE.tools)
+    permission = Permission(IMAGINE._replace(tools=tools))
+    ratio = request.aspect_ratio or "auto"
+    prompt = (
+        f"Call image_gen with aspect_ratio {ratio} to make this image, then answer in one line.\n\n{request.prompt}"
+    )
+    max_turns = settings.count("IMAGINE_MAX_TURNS", MAX_TURNS)
+    turn = request.turn(prompt, permission, cwd, max_turns, settings.count("IMAGINE_TIMEOUT_MS", TIMEOUT_MS))
+    transcript = program.converse(turn)
+    saved = _save(program, transcript.images, save_dir)
+
+    meta = {"save_dir": save_dir, "aspect_ratio": ratio, "artifact_count": len(saved), "max_turns": max_turns}
+    fields = report(request, permission, turn, transcript, meta | {"tools_allowlist": tools})
+    if not saved and not fields["error"]:
+        fields["error"] = BridgeError("GROK_EXIT_NONZERO", f"grok made no image. {transcript.complaint}".strip()).fields
+    return fields | {"artifacts": [{"type": "image", "path": path} for path in saved]}
+
+
+def _save(program: Program, images: Sequence[str], folder: str) -> list[str]:
+    """Copy the images under new names, as one change that the session can undo."""
+    workspace, changes = program.workspace, []
+    for source in workspace.backend.resolve(images):
+        if is_within(source, program.home) and (file := workspace.load(source)):
+            # The folder is located again, since minutes have passed.
+            name = f"grok-{uuid4().hex[:8]}{posixpath.splitext(source)[1]}"
+            [place] = workspace.paths.locate([Target(f"{folder}/{name}", "write")])
+            changes.append(Change(place.real, workspace.paths.name(place.real), None, File(file.data)))
+    workspace.commit(changes)
+    return [change.path for change in changes]

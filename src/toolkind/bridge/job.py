@@ -1,0 +1,81 @@
+"""What the bridge's tools share: the action that they run as, their common parameters, and their reports."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Annotated, NamedTuple
+
+from pydantic import Field, StringConstraints
+
+from toolkind.actions.base import Effects, Plan
+from toolkind.actions.context import Context
+from toolkind.bridge.envelope import BridgeError, Fields, present
+from toolkind.bridge.permissions import Permission
+from toolkind.bridge.program import Program, Turn
+from toolkind.bridge.transcript import Transcript
+from toolkind.errors import Failure
+from toolkind.tools.schema import Count, Hidden, Parameters
+from toolkind.workspace.paths import Place, Target
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Word = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^\x00]*$")]
+"""Fit for a command line."""
+
+
+class Common(Parameters):
+    cwd: str | None = Field(
+        None, description="The folder for Grok to work in, inside the workspace. Default: its root."
+    )
+    model: Word | None = Field(None, description="A Grok model id. Default: the user's choice.")
+    timeout_ms: Count | None = Field(None, gt=0, lt=2**53, description="Time limit in milliseconds.")
+    use_leader: Hidden[bool | None] = None
+
+    def folder(self) -> Target:
+        return Target(self.cwd or ".", "enter")
+
+    def turn(self, prompt: str, permission: Permission, cwd: str, max_turns: int, default_ms: int) -> Turn:
+        deadline = time.monotonic() + (self.timeout_ms or default_ms) / 1000
+        return Turn(prompt, permission.profile, cwd, self.model, max_turns, deadline)
+
+
+class Job(NamedTuple):
+    """An action that has grok do something. Its outcome is the envelope's fields."""
+
+    work: Callable[..., Fields]
+    """Given the program, and then the resolved path of each target."""
+    environment: Mapping[str, str]
+    paths: tuple[Target, ...] = ()
+
+    def targets(self) -> Sequence[Target]:
+        return self.paths
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Fields]:
+        for place in places:
+            found = context.workspace.backend.stat(place.real)
+            if found.type != "folder" if found else place.access == "enter":
+                raise Failure("not_found", f"{place.given} is not a folder.")
+        return Plan(Effects(opaque=True), partial(self._run, context, places))
+
+    def _run(self, context: Context, places: Sequence[Place]) -> Fields:
+        began = time.monotonic()
+        try:
+            with Program(context, self.environment) as program:
+                fields = self.work(program, *(place.real for place in places))
+        except BridgeError as error:
+            return {"error": error.fields}
+        return fields | {"meta": {"duration_ms": round((time.monotonic() - began) * 1000), **fields["meta"]}}
+
+
+def report(request: Common, permission: Permission, turn: Turn, transcript: Transcript, meta: Fields) -> Fields:
+    """A failure too has the text so far, and the session's id."""
+    failure = transcript.failure()
+    leader = {"requested": bool(request.use_leader), "used": False, "mode": "off", "socket": None, "ensured": False}
+    leader |= {"fallback": False, "fallback_reason": None}
+    facts = present({"cwd": turn.cwd, "model": turn.model, "exit_code": transcript.status})
+    return {
+        "error": failure and failure.fields,
+        "text": transcript.text,
+        "session_id": transcript.session_id,
+        **permission.fields(),
+        "meta": {**facts, "leader": leader, **meta},
+    }

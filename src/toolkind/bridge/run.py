@@ -1,0 +1,84 @@
+"""`grok_run`: a task, in a conversation that a host's thread can carry on."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from toolkind.bridge.conversations import Conversations, fingerprint, thread_name
+from toolkind.bridge.envelope import Fields
+from toolkind.bridge.job import Common, Text, Word, report
+from toolkind.bridge.permissions import HostSandbox, Requested, choose
+from toolkind.bridge.program import Program
+from toolkind.tools.schema import Count, Hidden
+
+TIMEOUT_MS = 600_000
+MAX_TURNS = 30
+
+DESCRIPTION = f"""\
+Hand a task or question to the local Grok agent, and wait for its answer ({TIMEOUT_MS // 1000} s by default). \
+Grok cannot see this conversation, so the prompt must stand alone. The result is JSON: check `ok`, then read `text`. \
+A failed run may have changed files: look first, and pass its session_id to carry on instead of repeating the task."""
+
+
+class RunRequest(Common):
+    prompt: Text = Field(description="The task.")
+    permission_mode: Requested | None = Field(
+        None,
+        description="restricted (default): edit files in cwd, run no commands. read-only: change nothing. "
+        "inherit: follow host_sandbox.",
+    )
+    host_sandbox: HostSandbox | None = Field(
+        None, description="For inherit: the sandbox that you run in. Full access also needs the user's own setting."
+    )
+    codex_sandbox: Hidden[HostSandbox | None] = None
+    host_approval: Hidden[Literal["untrusted", "on-failure", "on-request", "never"] | None] = None
+    codex_approval: Hidden[Literal["untrusted", "on-failure", "on-request", "never"] | None] = None
+    max_turns: Count = Field(MAX_TURNS, gt=0, lt=2**31, description="The most steps that Grok may take.")
+    extra_rules: str | None = Field(None, description="Rules to add after the prompt.")
+    host_thread_id: Word | None = Field(None, description="Your thread's id. Calls that share it share a conversation.")
+    fresh: bool = Field(False, description="Start a new conversation.")
+    session_id: Word | None = Field(None, description="Carry on this Grok session, from an earlier result.")
+
+
+def run(conversations: Conversations, request: RunRequest, program: Program, cwd: str) -> Fields:
+    settings = program.settings
+    permission = choose(request.permission_mode, (request.host_sandbox, request.codex_sandbox), settings)
+    rules = (request.extra_rules or "").strip()
+    prompt = f"{request.prompt}\n\n## Extra rules\n{rules}" if rules else request.prompt
+    thread = thread_name(request.host_thread_id, program.environment)
+    conditions = fingerprint(permission.requested, permission.profile, permission.sandbox, cwd, request.model)
+    key = (thread, conditions) if thread else None
+
+    with conversations.turn():
+        resume, reason = _resumption(request, settings.flag("SESSION_REUSE", True), key and conversations.get(key))
+        stores = reason != "reuse_disabled"
+        turn = request.turn(prompt, permission, cwd, request.max_turns, TIMEOUT_MS)
+        transcript = program.converse(turn._replace(resume=resume))
+        did_nothing = transcript.status and transcript.session_id is None
+        if resume and did_nothing and settings.flag("SESSION_RESUME_FALLBACK", True):
+            resume, reason, transcript = None, "resume_failed_fallback", program.converse(turn)
+        if key and stores and transcript.session_id:
+            conversations.put(key, transcript.session_id)
+
+    session = {
+        "resumed": bool(resume and transcript.session_id),
+        "reason": reason,
+        "host_thread_id": thread,
+        "fingerprint": conditions,
+        "grok_session_id": transcript.session_id,
+        "map_updated": bool(key and stores and transcript.session_id),
+    }
+    return report(request, permission, turn, transcript, {"session": session})
+
+
+def _resumption(request: RunRequest, reuses: bool, remembered: str | None) -> tuple[str | None, str]:
+    """The session to carry on, and why."""
+    if request.fresh:
+        return None, "fresh_requested"
+    if request.session_id:
+        return request.session_id, "explicit_session_id"
+    if not reuses:
+        return None, "reuse_disabled"
+    if not request.host_thread_id:
+        return None, "no_host_key"
+    return remembered, "host_map_hit" if remembered else "fingerprint_miss"

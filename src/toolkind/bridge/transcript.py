@@ -1,0 +1,73 @@
+"""What one run of `grok --output-format streaming-json` amounts to."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from toolkind.backend.process import Captured
+from toolkind.bridge.envelope import BridgeError
+
+_MAX_COMPLAINT_CHARS = 2000
+
+
+class Transcript(NamedTuple):
+    status: int | None
+    """None if the time ran out."""
+    session_id: str | None
+    """None if grok gave up before it began the turn, and so did nothing."""
+    text: str
+    stop_reason: str | None
+    images: list[str]
+    complaint: str
+
+    def failure(self) -> BridgeError | None:
+        carry_on = self.session_id and "Changes so far are kept. Pass session_id to carry on."
+        if self.status is None:
+            return BridgeError("TIMEOUT", "The time ran out, and grok was stopped.", carry_on)
+        if self.status == 0 and self.stop_reason == "end_turn":
+            return None
+        if self.session_id is None and "not signed in" in self.complaint.lower():
+            return BridgeError("GROK_NOT_LOGGED_IN", "grok is not logged in.", LOGIN_HINT)
+        if self.status == 0 and self.stop_reason == "cancelled":
+            problem = "grok's turn was cancelled, because it tried something that this permission mode does not allow."
+        elif self.status == 0:
+            problem = f"grok did not finish its turn (stop reason: {self.stop_reason or 'none given'})."
+        else:
+            problem = f"grok exited with code {self.status}."
+        return BridgeError("GROK_EXIT_NONZERO", f"{problem} {self.complaint}".strip(), carry_on)
+
+
+LOGIN_HINT = "Ask the user to run `grok login`, or to set XAI_API_KEY."
+
+
+def read_transcript(captured: Captured, session_id: str) -> Transcript:
+    """`session_id` is the one that grok was given. It names the session itself only at the end."""
+    passages: list[list[str]] = [[]]
+    images: list[str] = []
+    began, stop_reason, trouble = False, None, ""
+    for event in _events(captured.stdout):
+        began |= event["type"] != "error"
+        match event:
+            case {"type": "text", "data": str(text)}:
+                passages[-1].append(text)
+            case {"type": "tool_call"}:
+                passages.append([])
+            case {"status": "completed", "rawOutput": {"type": "ImageGen", "path": str(path)}}:
+                images.append(path)
+            case {"status": "failed", "content": [{"content": {"text": str(text)}}]} | {"message": str(text)}:
+                trouble = text
+            case {"type": "end"}:
+                stop_reason, session_id = event.get("stopReason"), event.get("sessionId", session_id)
+    text = "\n\n".join(filter(None, ("".join(passage).strip() for passage in passages)))
+    complaint = captured.stderr.decode(errors="replace").strip() or trouble
+    known = session_id if began else None
+    return Transcript(captured.status, known, text, stop_reason, images, complaint[-_MAX_COMPLAINT_CHARS:])
+
+
+def _events(output: bytes) -> Iterator[dict[str, Any]]:
+    for line in output.splitlines():
+        with suppress(ValueError):  # a timeout can cut the last line
+            event = json.loads(line)
+            if isinstance(event, dict) and "type" in event:
+                yield event

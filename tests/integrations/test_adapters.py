@@ -1,0 +1,194 @@
+import io
+import json
+
+import pytest
+from agents.testing import function_call
+from integrations.framework_hosts import AgentsHost, AsyncLangChainHost, LangChainHost, PydanticHost
+from langgraph.types import Command
+from openai.types.responses import ResponseCustomToolCall
+from PIL import Image
+from support import edit_call, patch
+
+from toolkind.integrations import langchain
+
+FILES = {"app.py": "one\ntwo\n"}
+
+
+@pytest.fixture(params=[AgentsHost, PydanticHost, LangChainHost, AsyncLangChainHost])
+def host_of(request):
+    return request.param
+
+
+def paused_at_an_edit(host_of, open_session, **options):
+    host = host_of(open_session("claude", FILES, mode="ask", **options))
+    host.run([edit_call(host.session, "app.py", "one", "uno")])
+    return host
+
+
+def with_hook(event, answer):
+    """Files whose one hook notes each run in `hook.log` and gives this answer."""
+    command = f"echo ran >> hook.log; echo '{json.dumps({'hookSpecificOutput': {'hookEventName': event, **answer}})}'"
+    settings = {"hooks": {event: [{"hooks": [{"type": "command", "command": command}]}]}}
+    return FILES | {".claude/settings.json": json.dumps(settings)}
+
+
+def test_edit_approve_switch_edit_and_undo(host_of, open_session, root):
+    session = open_session(None, FILES, model="gpt-5.5", mode="ask")
+    host = host_of(session)
+    host.run([("apply_patch", {"input": patch("*** Update File: app.py", "@@", "-one", "+uno")})])
+    assert "-one\n+uno\n" in host.questions[0]["preview"]
+    assert (root / "app.py").read_text() == "one\ntwo\n"
+    host.answer()
+    assert (root / "app.py").read_text() == "uno\ntwo\n"
+
+    session.switch(model="claude-sonnet-5")
+    host.run([("Edit", {"file_path": "app.py", "old_string": "two", "new_string": "dos"})])
+    host.answer()
+    assert (root / "app.py").read_text() == "uno\ndos\n"
+    assert not host.questions
+
+    session.undo()
+    assert (root / "app.py").read_text() == "uno\ntwo\n"
+
+
+def test_missed_edits_and_bad_arguments_do_not_end_the_run(host_of, open_session, root):
+    session = open_session("claude", FILES)
+    miss = [edit_call(session, "app.py", "absent", "x")]
+    host = host_of(session)
+    host.run(miss, miss, miss, [("Edit", {})], [edit_call(session, "app.py", "one", "uno")])
+    assert [text.startswith("Error") for text in host.results] == [True, True, True, True, False]
+    assert (root / "app.py").read_text() == "uno\ntwo\n"
+
+
+def test_a_refusal_reaches_the_model(host_of, open_session, root):
+    host = paused_at_an_edit(host_of, open_session)
+    host.answer(refusal="Keep it in English.")
+    assert "Keep it in English." in host.results[0]
+    assert (root / "app.py").read_text() == "one\ntwo\n"
+
+
+def test_an_approval_holds_in_another_process(host_of, open_session, root):
+    host = paused_at_an_edit(host_of, open_session).moved_to(open_session(mode="ask"))
+    host.answer()
+    assert (root / "app.py").read_text() == "uno\ntwo\n"
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_an_approval_does_not_cover_a_file_that_changed(host_of, open_session, root, moved):
+    host = paused_at_an_edit(host_of, open_session)
+    (root / "app.py").write_text("zero\none\n")
+    host = host.moved_to(open_session(mode="ask")) if moved else host
+    host.answer()
+    assert "changed meanwhile" in host.results[0]
+    assert (root / "app.py").read_text() == "zero\none\n"
+
+
+def test_several_questions_of_one_reply_each_get_their_answer(host_of, open_session, root):
+    session = open_session("claude", FILES | {"b.py": "b\n"}, mode="ask")
+    host = host_of(session)
+    host.run([edit_call(session, "app.py", "one", "uno"), edit_call(session, "b.py", "b", "c")])
+    assert len(host.questions) == 2
+    host.answer()
+    assert [(root / name).read_text() for name in ("app.py", "b.py")] == ["uno\ntwo\n", "c\n"]
+
+
+@pytest.mark.parametrize("allow", [True, False])
+def test_the_sessions_own_approver_answers_once_without_a_pause(host_of, open_session, root, allow):
+    asked = []
+    host = paused_at_an_edit(host_of, open_session, approve=lambda pending: asked.append(pending) or allow)
+    assert (host.questions, len(asked)) == ([], 1)
+    assert (root / "app.py").read_text().startswith("uno") is allow
+
+
+@pytest.mark.parametrize("behavior", ["allow", "deny"])
+def test_a_permission_hook_answers_without_a_pause(host_of, open_session, root, behavior):
+    files = with_hook("PermissionRequest", {"decision": {"behavior": behavior}})
+    host = host_of(open_session("claude", files, mode="ask", trust_project=True))
+    host.run([edit_call(host.session, "app.py", "one", "uno")])
+    assert (host.questions, (root / "hook.log").read_text()) == ([], "ran\n")
+    assert (root / "app.py").read_text().startswith("uno") is (behavior == "allow")
+
+
+@pytest.mark.parametrize("host_of", [PydanticHost, LangChainHost])
+def test_an_allowed_call_passes_the_hooks_once(host_of, open_session, root):
+    host = host_of(open_session("claude", with_hook("PreToolUse", {}), trust_project=True))
+    host.run([edit_call(host.session, "app.py", "one", "uno")])
+    assert (root / "hook.log").read_text() == "ran\n"
+
+
+@pytest.mark.parametrize("host_of", [AgentsHost, PydanticHost])
+def test_changes_of_one_reply_keep_their_order(host_of, open_session, root):
+    session = open_session("claude", {"n.txt": "v0\n"})
+    host_of(session).run([edit_call(session, "n.txt", f"v{step}", f"v{step + 1}") for step in range(9)])
+    assert (root / "n.txt").read_text() == "v9\n"
+
+
+def test_an_image_reaches_the_model(host_of, open_session):
+    picture = io.BytesIO()
+    Image.new("RGB", (4, 4), "red").save(picture, "PNG")
+    host = host_of(open_session("claude", {"dot.png": picture.getvalue()}))
+    host.run([("Read", {"file_path": "dot.png"})])
+    assert "image/png" in repr(host.results[0][-1])
+
+
+def test_agents_freeform_patch(open_session, root):
+    host = AgentsHost(open_session("codex", FILES, mode="ask"), freeform=True)
+    text = patch("*** Update File: app.py", "@@", "-one", "+uno")
+    host.play([[ResponseCustomToolCall(type="custom_tool_call", call_id="c", name="apply_patch", input=text)]])
+    assert "+uno" in host.questions[0]["preview"]
+    host.answer()
+    assert (root / "app.py").read_text() == "uno\ntwo\n"
+
+
+def test_agents_yes_without_the_question_runs_nothing(open_session, root):
+    host = paused_at_an_edit(AgentsHost, open_session)
+    host.asked.clear()
+    host.answer()
+    assert "was not run" in host.results[0]
+    assert (root / "app.py").read_text() == "one\ntwo\n"
+
+
+def test_agents_always_approve_covers_later_calls(open_session, root):
+    host = AgentsHost(open_session("claude", FILES, mode="ask"))
+    host.run([edit_call(host.session, "app.py", "one", "uno")], [edit_call(host.session, "app.py", "two", "dos")])
+    host.answer(always_approve=True)
+    assert (root / "app.py").read_text() == "uno\ndos\n"
+
+
+def test_agents_broken_json_pauses_with_no_question_and_then_fails_plainly(open_session):
+    host = AgentsHost(open_session())
+    host.play([[function_call("Edit", '{"file_path": ', call_id="c")]])
+    assert host.questions == [None]
+    host.answer()
+    assert host.results[0].startswith("Error")
+
+
+def test_pydantic_broken_json_spends_no_retries(open_session):
+    host = PydanticHost(open_session())
+    host.run(*[[("Edit", '{"file_path": ')]] * 3)
+    assert [text[:5] for text in host.results] == ["Error"] * 3
+
+
+def test_pydantic_offers_what_the_session_offers_now(open_session):
+    host = PydanticHost(open_session("claude"))
+    host.session.switch("codex")
+    host.run()
+    assert host.offered == [tool["name"] for tool in host.session.tools()]
+
+
+@pytest.mark.parametrize(
+    ("moved", "answer", "text"), [(False, True, "uno"), (True, True, "one"), (False, False, "one")]
+)
+def test_langchain_plain_yes_counts_only_where_it_was_asked(open_session, root, moved, answer, text):
+    host = paused_at_an_edit(LangChainHost, open_session)
+    host = host.moved_to(open_session(mode="ask")) if moved else host
+    host.go(Command(resume=answer))
+    assert (root / "app.py").read_text() == f"{text}\ntwo\n"
+    assert host.messages[0].status == ("success" if text == "uno" else "error")
+
+
+def test_langchain_tool_outside_a_graph_cannot_pause(open_session):
+    session = open_session("claude", FILES, mode="ask")
+    name, arguments = edit_call(session, "app.py", "one", "uno")
+    tool = next(tool for tool in langchain.tools(session) if tool.name == name)
+    assert "needs approval" in tool.invoke(arguments)
