@@ -63,6 +63,18 @@ def test_a_planted_git_pointer_opens_nothing(confined, outside):
     assert not (outside / ".git/new").exists()
 
 
+def test_a_link_in_the_place_of_a_writable_folder_opens_nothing(confined, outside, tmp_path):
+    cache = tmp_path / "cache"
+    session = confined(options={"writable": [cache]})
+    bash(session, f"ln -s {outside} {cache}")
+    assert cache.is_symlink() and bash(session, f"touch {outside}/new").is_error
+
+
+def test_linked_hooks_do_not_stop_commands(confined, root):
+    prepare_git(root, "git init -q; rm -rf .git/hooks; mkdir hooks; ln -s $PWD/hooks .git/hooks")
+    assert bash(confined(), "echo hi").text == "hi"
+
+
 def test_a_write_outside_fails_and_says_why(confined, outside):
     (outside / "kept").write_text("mine")
     session = confined(files={"link": outside})
@@ -149,13 +161,15 @@ def test_a_backend_that_is_a_sandbox_counts_as_confined(open_session):
 @pytest.mark.parametrize("sandbox", ["bubblewrap"], indirect=True)
 def test_bubblewrap_hides_denied_files_and_protects_settings(confined, root):
     settings = '{"permissions": {"deny": ["Read(.env)", "Read(vault/**)"]}}'
-    prepare_git(root, "git init -q; mkdir -p .git/hooks")
+    prepare_git(root, f"git init -q; mkdir -p .git/hooks vault; touch vault/a; git add .; {GIT} commit -m first")
     files = {".claude/settings.json": settings, ".env": "K=hush", "vault/a": "K=hush", "open.txt": "K=plain"}
     session = confined(files=files | {".cursorignore": "open.txt"})
     assert "hush" not in bash(session, "grep -r K= .").text
     lay_out(root, {"later/.env": "K=hush"})
     text = bash(session, "grep -r K= .").text
     assert "hush" not in text and "plain" in text
+    bash(session, f"{GIT} commit -am second")
+    prepare_git(root, "git show HEAD:vault/a")
 
     attempts = ["open('.claude/settings.json', 'w')", "open('.git/hooks/pre-commit', 'w')", "open('.git/config', 'a')"]
     for attempt in [*attempts, "os.rename('.git', 'old')", "os.rename('.claude', 'old')"]:

@@ -1,6 +1,8 @@
 import json
 import os
+import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -144,7 +146,17 @@ def test_the_profile_is_read_only_with_a_home(free, tmp_path, monkeypatch):
     assert bash(free(), line).text == f"[] {os.environ['PATH'].split(':')[0]}"
 
 
-def test_a_terminal_takes_typing_and_interrupts(confined):
+@pytest.fixture
+def on_sigint():
+    """Sets what this process does at SIGINT, which commands inherit."""
+    before = signal.getsignal(signal.SIGINT)
+    yield partial(signal.signal, signal.SIGINT)
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.parametrize("handler", [signal.default_int_handler, signal.SIG_IGN])
+def test_a_terminal_takes_typing_and_interrupts(confined, on_sigint, handler):
+    on_sigint(handler)
     session = confined("codex")
     line = "trap 'echo caught' INT; echo ready >/dev/tty; while read -r w || [ $? != 1 ]; do echo got-$w; done; exit 4"
     result = run(session, line, tty=True, yield_time_ms=250)
@@ -156,6 +168,7 @@ def test_a_terminal_takes_typing_and_interrupts(confined):
             heard.append(session.call("write_stdin", {"session_id": number, "chars": "\n"}).text)
             assert len(heard) < 30
 
+    say("\n", "ready")
     say("tea\n", "got-tea\r\n")
     say("\x03", "caught")
     say("\x04", "exited with code 4")
@@ -163,7 +176,8 @@ def test_a_terminal_takes_typing_and_interrupts(confined):
     assert session.call("write_stdin", {"session_id": number}).is_error
 
 
-def test_without_a_terminal_only_an_interrupt_gets_in(confined):
+def test_without_a_terminal_only_an_interrupt_gets_in(confined, on_sigint):
+    on_sigint(signal.default_int_handler)
     session, sleep = confined("codex"), long_sleep()
     number = session_id(run(session, sleep, yield_time_ms=0))
     assert eventually(lambda: running(sleep))

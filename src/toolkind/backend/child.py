@@ -6,6 +6,7 @@ import os
 import select
 import signal
 import subprocess
+import sys
 import termios
 import threading
 import time
@@ -26,8 +27,18 @@ _FATAL_SIGNALS = (signal.SIGINT, signal.SIGABRT, signal.SIGKILL, signal.SIGSEGV,
 _TERMINAL_SIZE = (24, 120)
 # A session's leader gets its controlling terminal by opening it.
 _TAKE_TERMINAL = ("/bin/sh", "-c", 'true <>"$(tty)"; exec "$@"', "sh")
+_HEAR_INTERRUPTS = (
+    *(sys.executable, "-ISc"),
+    "import os, sys, signal as s; [s.signal(n, s.SIG_DFL) for n in (s.SIGINT, s.SIGPIPE)]; "
+    "os.execv(sys.argv[1], sys.argv[1:])",
+)
 
 Popen = subprocess.Popen[bytes]
+
+
+def _is_deaf() -> bool:
+    """A host that was started with `&` ignores SIGINT, and hands that down. No shell can take it back."""
+    return signal.getsignal(signal.SIGINT) == signal.SIG_IGN
 
 
 class Launch(NamedTuple):
@@ -74,11 +85,11 @@ class Child(Process):
 
     def interrupt(self) -> None:
         for pid, session in WATCHDOG.family(self._mark, self.sessions()).members().items():
-            if not self._is_launcher(session):
-                send(pid, signal.SIGINT)
+            if session not in self.launchers():
+                send(pid, signal.SIGTERM if _is_deaf() else signal.SIGINT)
 
     def kill(self) -> None:
-        WATCHDOG.family(self._mark, self.sessions()).end(self._is_launcher)
+        WATCHDOG.family(self._mark, self.sessions()).end(self.launchers())
         self._done.wait(1)
 
     def remove_log(self) -> None:
@@ -91,17 +102,19 @@ class Child(Process):
         alive = self._popen.returncode is None or (send(-self.pid, 0) and not send(self.pid, 0))
         return [self.pid] if alive else []
 
+    def launchers(self) -> list[int]:
+        """Its session, if that holds only the sandbox's own programs."""
+        return [self.pid] if self._detaches else []
+
     def _status(self) -> int:
         """A launcher gives 128 + N for signal N. Where programs use that code for nothing else, it is turned back."""
         status: int = self._popen.returncode
         return 128 - status if self._detaches and status - 128 in _FATAL_SIGNALS else status
 
-    def _is_launcher(self, session: int) -> bool:
-        return self._detaches and session == self.pid
-
     def _start(self, launch: Launch) -> Popen:
         spec = self._spec
-        argv = [*launch.prefix, *(_TAKE_TERMINAL if spec.terminal else ()), *spec.argv]
+        for_terminal = (*(_HEAR_INTERRUPTS if _is_deaf() else ()), *_TAKE_TERMINAL) if spec.terminal else ()
+        argv = [*launch.prefix, *for_terminal, *spec.argv]
         env = {**(os.environ if spec.inherit else {}), **spec.env, WATCHDOG.variable: self._mark}
         if spec.log:
             self._log = os.open(spec.log, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)

@@ -40,6 +40,7 @@ class Confines(NamedTuple):
     """What a sandbox lets a program do. It may always read, and write terminals, `/dev/null` and `/dev/shm`."""
 
     writable: tuple[str, ...]
+    """Resolved paths. One that has since become a link is left out, for a command could have made it so."""
     network: bool = False
     read_only: tuple[str, ...] = ()
     """Exceptions within `writable`. Only a sandbox that `masks` honours these and `hidden`."""

@@ -63,7 +63,8 @@ class LocalRunner(Runner):
             self._is_closed = True
             children = list(self._children)
         if self._was_used:
-            WATCHDOG.family(self._mark, [session for child in children for session in child.sessions()]).end()
+            family = WATCHDOG.family(self._mark, [session for child in children for session in child.sessions()])
+            family.end([session for child in children for session in child.launchers()])
         with self._lock:
             if jail := vars(self).get("_jail"):
                 jail.close()
@@ -76,7 +77,8 @@ class LocalRunner(Runner):
             return Launch()
         if self._jail is None:
             raise OSError(errno.ENOTSUP, "No sandbox works here")
-        return self._jail.launch(confines, spec.cwd)
+        writable = tuple(path for path in confines.writable if os.path.realpath(path) == path)
+        return self._jail.launch(confines._replace(writable=writable), spec.cwd)
 
     def _prune(self) -> None:
         with self._lock:

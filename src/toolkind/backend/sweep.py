@@ -9,7 +9,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -73,20 +73,23 @@ class Family:
             new = [pid for pid, s in rest.items() if s.parent in found or s.session in self._sessions]
         return found
 
-    def end(self, spare_at_first: Callable[[int], bool] = lambda session: False) -> None:
-        """Ask the members to end, then force them, and return when they are gone."""
+    def end(self, launchers: Collection[int] = ()) -> None:
+        """Ask the members to end, then force them, and return when they are gone.
+
+        Those in the sessions of `launchers` are not asked: they reap their program and then end by themselves.
+        """
         began = time.monotonic()
-        members = self.members()
-        for pid, session in members.items():
-            if not spare_at_first(session):
-                send(pid, signal.SIGTERM)
-                send(pid, signal.SIGCONT)
-        while members and (waited := time.monotonic() - began) < _GIVE_UP_SECONDS:
+        has_asked = False
+        while (members := self.members()) and (waited := time.monotonic() - began) < _GIVE_UP_SECONDS:
             if waited > GRACE_SECONDS:
                 for pid in members:
                     send(pid, signal.SIGKILL)
+            elif not has_asked:  # once, so that what they start in order to clean up may finish
+                for pid in (pid for pid, session in members.items() if session not in launchers):
+                    send(pid, signal.SIGTERM)
+                    send(pid, signal.SIGCONT)
+                    has_asked = True
             time.sleep(min(0.001 + waited / 4, 0.05))
-            members = self.members()
 
 
 if __name__ == "__main__":

@@ -55,10 +55,12 @@ class Bounds:
     def _masked(self) -> Confines:
         protected = self._restrictions.protected_files()
         of_git = [f"{folder}/{name}" for folder in self._git for name in _GIT_SETTINGS]
-        pointer = [marker] if self._git and (marker := f"{self._workspace.root}/.git") not in self._git else []
+        found = self._workspace.backend.stat(marker := f"{self._workspace.root}/.git")
+        pointer = [marker] if found and found.type == "file" else []
         plain = self._plain()
-        # A mount cannot be renamed, so no folder can be swapped for one with other settings.
-        parents = {folder for path in protected if self._is_inside(folder := posixpath.dirname(path))}
+        # A mount cannot be renamed, so a folder such as `.claude` cannot be swapped for one with other settings.
+        folders = map(posixpath.dirname, protected)
+        parents = [path for path in folders if posixpath.basename(path).startswith(".") and self._is_inside(path)]
         writable = tuple(dict.fromkeys((*plain.writable, *parents)))
         read_only = tuple(dict.fromkeys((*protected, *of_git, *pointer)))
         return plain._replace(writable=writable, read_only=read_only, hidden=self._denied().paths)

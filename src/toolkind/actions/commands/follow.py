@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -84,21 +85,21 @@ class TypeInto(NamedTuple):
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Ran]:
         tasks = context.commands.shell().tasks
         task = _find(tasks, self.id)
-        if task.is_spent:
-            raise tasks.unknown(self.id)
         if not task.has_terminal and self.text not in ("", _INTERRUPT):
             problem = "This command has no terminal, so its input is closed."
             raise Failure("bad_arguments", problem, "Start it again with tty set to true.")
 
         def run() -> Ran:
+            began = time.monotonic()
             if task.has_terminal:
                 task.process.write(self.text.encode(errors="replace"))
             elif self.text:
                 task.process.interrupt()
             tasks.wait([task], self.wait, all)
             ran = tasks.report(task, only_unread=True)
-            task.is_spent = ran.status is not None
-            return ran
+            if ran.status is not None:
+                task.drop_output()
+            return ran._replace(seconds=time.monotonic() - began)
 
         if not self.text.strip(_INTERRUPT + _END_OF_INPUT):
             return Plan(Effects(), run)

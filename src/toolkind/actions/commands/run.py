@@ -101,6 +101,7 @@ class RunCommand(NamedTuple):
             return self._hand_over(shell, task)
         ran = shell.carry_over(self, shell.tasks.report(task))
         if task.size > self.keep_log_over:
+            task.drop_output()
             shell.tasks.keep(task)
         else:
             task.process.remove_log()

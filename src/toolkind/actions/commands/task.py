@@ -75,11 +75,12 @@ class Task:
         self.begun = begun
         self.id = begun.id
         self.status: int | None = None
+        self.size = 0
         self.has_terminal = False
         self.is_reported = False
         """Whether the model has been told of its end."""
         self.is_spent = False
-        """Whether it has been read to its end piece by piece."""
+        """Whether its output has been handed over for good."""
         self._possible_walls = possible_walls
         self._changed = changed
         self._follower = follower
@@ -92,10 +93,6 @@ class Task:
         self._lock = threading.Lock()
         self._began = time.monotonic()
         self._ended: float | None = None
-
-    @property
-    def size(self) -> int:
-        return self._streams["stdout"].size + self._streams["stderr"].size
 
     def start(self, spawn: Callable[[Spec], Process], spec: Spec) -> None:
         self.has_terminal = spec.terminal
@@ -138,6 +135,13 @@ class Task:
             walls=self._walls(status, output, errors),
         )
 
+    def drop_output(self) -> None:
+        """For one that has been answered to its end, and is remembered only for its log."""
+        with self._lock:
+            self._streams = {"stdout": Recorder(), "stderr": Recorder()}
+            self._unread = Recorder()
+            self.is_spent = True
+
     def take_events(self) -> tuple[list[str], int]:
         with self._lock:
             return self._events.take() if self._events else ([], 0)
@@ -153,6 +157,7 @@ class Task:
 
     def _heard(self, stream: Stream, data: bytes) -> None:
         with self._lock:
+            self.size += len(data)
             self._streams[stream].add(data)
             self._unread.add(data)
             if self._events:

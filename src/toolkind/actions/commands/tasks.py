@@ -49,7 +49,8 @@ class Tasks:
             old.process.remove_log()
 
     def find(self, name: str) -> Task | None:
-        return next((task for task in self.all() if name in (task.id, str(task.begun.number))), None)
+        named = (task for task in self.all() if name in (task.id, str(task.begun.number)))
+        return next((task for task in named if not task.is_spent), None)
 
     def unknown(self, name: str) -> Failure:
         ids = [str(task.begun.number) if name.isdigit() else task.id for task in self.running()]

@@ -32,8 +32,8 @@ def _passes_self_test(name: str) -> bool:
         with tempfile.TemporaryDirectory(prefix="toolkind-test-") as temporary:
             folder = os.path.realpath(temporary)
             inside, outside = f"{folder}/inside", f"{folder}/outside"
-            os.mkdir(inside)
-            launch = jail.launch(Confines((inside,)), inside)
+            os.makedirs(f"{inside}/hidden")
+            launch = jail.launch(Confines((inside,), hidden=(f"{inside}/hidden/",)), inside)
             argv = [*launch.prefix, "/bin/sh", "-c", f"echo >file; echo >{shlex.quote(outside)}"]
             process = launch.around(
                 lambda: subprocess.Popen(

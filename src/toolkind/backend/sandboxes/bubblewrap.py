@@ -18,12 +18,13 @@ from contextlib import suppress
 from toolkind.backend.child import Launch, Popen
 from toolkind.backend.process import Confines, Sandbox
 from toolkind.backend.sweep import send
-from toolkind.backend.watchdog import WATCHDOG
 
 _NEW_USER = ("--unshare-user", "--cap-drop", "ALL")
 _HOLD = 'trap "" HUP INT QUIT TERM; echo ready >&2; read'
 # Through these, a service would act for the command with rights that it lacks.
-_SERVICE_SOCKETS = ("/run/docker.sock", "/run/containerd", "/run/podman", "/run/dbus", "/run/systemd/private")
+_SERVICE_SOCKETS = tuple(
+    f"/run/{name}" for name in ("docker.sock", "containerd", "podman", "dbus", "systemd/private", "user")
+)
 
 
 def _program(name: str) -> str:
@@ -40,14 +41,13 @@ class _Holder:
         spaces = ("--unshare-pid", "--as-pid-1", "--unshare-ipc", *(() if network else ("--unshare-net",)))
         mounts = ("--dev-bind", "/", "/", "--proc", "/proc")
         nsenter, bash = _program("nsenter"), _program("bash")
-        WATCHDOG.start()
         self.process: Popen = subprocess.Popen(
             [self.bwrap, *_NEW_USER, *spaces, *mounts, "--info-fd", "1", bash, "--norc", "-c", _HOLD],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             cwd="/",
-            env={WATCHDOG.variable: "holder"},
+            env={},
             start_new_session=True,
         )
         self._first = self._await_start()
@@ -93,13 +93,14 @@ class Bubblewrap:
 
 
 def _mounts(confines: Confines) -> Iterator[tuple[str, ...]]:
-    yield "--ro-bind", "/", "/", "--dev", "/dev"
-    for path in ("/dev/shm", *sorted(confines.writable)):
-        yield "--bind-try", path, path
-    for path in confines.read_only:
-        yield "--ro-bind-try", path, path
-    for path in (*confines.hidden, *_SERVICE_SOCKETS, f"/run/user/{os.getuid()}"):
-        if os.path.isdir(path):
-            yield "--tmpfs", path, "--remount-ro", path
-        elif os.path.exists(path):
-            yield "--ro-bind", "/dev/null", os.path.realpath(path)  # without device rights, so opening it fails
+    yield "--bind" if "/" in confines.writable else "--ro-bind", "/", "/", "--dev", "/dev"
+    for path in sorted({"/dev/shm", *confines.writable} - {"/"}):
+        yield "--dev-bind-try" if path.startswith("/dev/") else "--bind-try", path, path
+    for path in filter(os.path.exists, confines.read_only):
+        yield "--ro-bind-try", os.path.realpath(path), os.path.realpath(path)
+    services = [path for path in _SERVICE_SOCKETS if not any(own.startswith(path) for own in confines.writable)]
+    for path in map(os.path.realpath, filter(os.path.exists, (*confines.hidden, *services))):
+        if os.path.isdir(path):  # closed, not empty, or `git commit -a` would record its files as deleted
+            yield "--perms", "000", "--tmpfs", path, "--remount-ro", path
+        else:  # without device rights, so opening it fails
+            yield "--ro-bind", "/dev/null", path

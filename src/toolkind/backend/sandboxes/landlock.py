@@ -5,8 +5,8 @@ from __future__ import annotations
 import errno
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
 from functools import partial
 from queue import SimpleQueue
 
@@ -21,38 +21,57 @@ _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/de
 class Landlock:
     sandbox = Sandbox("landlock")
 
+    def __init__(self) -> None:
+        self._ruleset: int | None = None
+        self._made_for: object = None
+
     def launch(self, confines: Confines, cwd: str) -> Launch:
-        return Launch(around=partial(_start_confined, confines))
+        from py_landlock import LandlockError
+
+        # Rules name inodes, so a folder that has been made anew needs new ones.
+        wanted = (confines.network, [_inode(path) for path in confines.writable])
+        if self._ruleset is None or wanted != self._made_for:
+            self.close()
+            try:
+                self._ruleset, self._made_for = _ruleset((*confines.writable, *_DEVICES), confines.network), wanted
+            except LandlockError as error:
+                raise OSError(errno.ENOTSUP, f"Landlock failed: {error}") from error
+        return Launch(around=partial(_start_confined, self._ruleset))
 
     def close(self) -> None:
-        """Nothing outlasts a start: the rules are made anew each time, since they name inodes and not paths."""
+        if self._ruleset is not None:
+            os.close(self._ruleset)
+            self._ruleset = None
 
 
-def _start_confined(confines: Confines, start: Callable[[], Popen]) -> Popen:
-    import py_landlock
+def _inode(path: str) -> tuple[int, int] | None:
+    with suppress(OSError):
+        found = os.stat(path)
+        return found.st_dev, found.st_ino
+    return None
+
+
+def _start_confined(ruleset: int, start: Callable[[], Popen]) -> Popen:
+    from py_landlock import LandlockError, RulesetFd, restrict_self
     from py_landlock.prctl import set_no_new_privs
 
     outcome: SimpleQueue[Popen | Exception] = SimpleQueue()
 
-    def confine_and_start(ruleset: py_landlock.RulesetFd) -> None:
+    def confine_and_start() -> None:
         try:
             set_no_new_privs()
-            py_landlock.restrict_self(ruleset, None)
+            restrict_self(RulesetFd(ruleset), None)
             outcome.put(start())
+        except LandlockError as error:
+            outcome.put(OSError(errno.ENOTSUP, f"Landlock failed: {error}"))
         except Exception as error:
             outcome.put(error)
-        finally:
-            os.close(ruleset)
 
-    try:
-        ruleset = py_landlock.RulesetFd(_ruleset((*confines.writable, *_DEVICES), confines.network))
-        threading.Thread(target=confine_and_start, args=(ruleset,), name="toolkind-landlock").start()
-        started = outcome.get()
-        if isinstance(started, Exception):
-            raise started
-        return started
-    except py_landlock.LandlockError as error:
-        raise OSError(errno.ENOTSUP, f"Landlock failed: {error}") from error
+    threading.Thread(target=confine_and_start, name="toolkind-landlock").start()
+    started = outcome.get()
+    if isinstance(started, Exception):
+        raise started
+    return started
 
 
 def _ruleset(writable: Iterable[str], network: bool) -> int:
@@ -60,25 +79,18 @@ def _ruleset(writable: Iterable[str], network: bool) -> int:
 
     if get_abi_version() < _LEAST_ABI:
         raise OSError(errno.ENOTSUP, "This kernel's Landlock is too old")
-    on_files = int(AccessFs.WRITE_FILE | AccessFs.TRUNCATE)
     # Rights that the ruleset does not handle stay free, so reading needs no rule.
-    handled = int(~(AccessFs.EXECUTE | AccessFs.READ_FILE | AccessFs.READ_DIR | AccessFs.IOCTL_DEV))
-    on_folders = handled & ~int(AccessFs.MAKE_CHAR | AccessFs.MAKE_BLOCK)
+    handled = ~(AccessFs.EXECUTE | AccessFs.READ_FILE | AccessFs.READ_DIR | AccessFs.IOCTL_DEV)
+    on_folders = handled & ~(AccessFs.MAKE_CHAR | AccessFs.MAKE_BLOCK)
+    on_files = AccessFs.WRITE_FILE | AccessFs.TRUNCATE
     ruleset = create_ruleset(RulesetAttr(handled, 0 if network else AccessNet.CONNECT_TCP, 0))
-    try:
-        for path in writable:
-            with suppress(FileNotFoundError), _opened(path) as descriptor:
-                add_rule(ruleset, PathBeneathAttr(on_folders if os.path.isdir(descriptor) else on_files, descriptor))
-    except BaseException:
-        os.close(ruleset)
-        raise
+    with ExitStack() as on_failure:
+        on_failure.callback(os.close, ruleset)
+        for path in filter(os.path.exists, writable):
+            descriptor = os.open(path, os.O_PATH)
+            try:
+                add_rule(ruleset, PathBeneathAttr(on_folders if os.path.isdir(path) else on_files, descriptor))
+            finally:
+                os.close(descriptor)
+        on_failure.pop_all()
     return ruleset
-
-
-@contextmanager
-def _opened(path: str) -> Iterator[int]:
-    descriptor = os.open(path, os.O_PATH)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
