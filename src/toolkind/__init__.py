@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from toolkind.actions.web.options import Web as Web
     from toolkind.approval import Answer as Answer
     from toolkind.approval import Pending as Pending
+    from toolkind.backend.remote import RemoteBackend as RemoteBackend
     from toolkind.errors import BackendLost as BackendLost
     from toolkind.errors import Failure as Failure
     from toolkind.errors import Problem as Problem
@@ -53,6 +54,7 @@ _HOMES = {
     "Problem": "errors",
     "Query": "actions.services",
     "Question": "actions.services",
+    "RemoteBackend": "backend.remote",
     "Result": "tools.result",
     "Services": "actions.services",
     "Session": "session",

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from toolkind.actions.commands.manager import Commands
 from toolkind.actions.context import Context
@@ -43,6 +44,21 @@ if TYPE_CHECKING:
 STATE_VERSION = 1
 
 PathLike = str | os.PathLike[str]
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_NO_SEARCH = "The search and listing tools are not offered: they need ripgrep (rg) over there, and the encoding UTF-8."
+
+
+def _one_visit(method: Callable[Concatenate[Session, P], T]) -> Callable[Concatenate[Session, P], T]:
+    """Outside a visit, every question to a distant backend is a round trip."""
+
+    @wraps(method)
+    def visiting(self: Session, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        with self._workspace.backend.visit():
+            return method(self, *args, **kwargs)
+
+    return visiting
 
 
 class Session:
@@ -176,14 +192,17 @@ class Session:
         self._pipeline = Pipeline(self._toolbox, self._context, self._policy, self._approve, wrap_rules)
         self._exchange = Exchange(self._toolbox, self.call, local=isinstance(self._workspace.backend, LocalBackend))
 
+    @_one_visit
     def definitions(self) -> list[Definition]:
         """The offered tools in no provider's shape, each with its kind and schema."""
         return self._toolbox.definitions()
 
+    @_one_visit
     def tools(self, provider: str | None = None, *, strict: bool = False, builtin: bool = False) -> list[Any]:
         """The tool list for a provider's SDK, or in MCP's shape. `builtin` prefers the tools that the API defines."""
         return self._exchange.tools(provider, strict=strict, builtin=builtin)
 
+    @_one_visit
     def instructions(self) -> str:
         """The project's text for the system prompt."""
         offers_skills = any(tool.kind is ToolKind.SKILL for tool in self._toolbox.offered)
@@ -211,6 +230,7 @@ class Session:
     async def aprepare(self, tool: str | AnyTool, arguments: object = None) -> Pending:
         return await in_thread(lambda: self.prepare(tool, arguments))
 
+    @_one_visit
     def undo(self) -> Result:
         """Take back the last file tool's changes. A refusal is a result with `is_error`, and changes nothing."""
         try:
@@ -230,22 +250,27 @@ class Session:
         """Give each rule again at its next matching read. Call this after compacting the model's history."""
         self._project.forget()
 
+    @_one_visit
     def agents(self) -> list[Agent]:
         return self._project.agents()
 
+    @_one_visit
     def explain_files(self, path: str | None = None) -> FilesExplanation:
         """Each rule, skill and agent file, when it reaches the model, and whether a read of `path` would bring it."""
         return self._project.explain(path)
 
+    @_one_visit
     def explain_policy(self) -> PolicyExplanation:
         """The mode, permission rules and hooks, each with its source."""
         return self._policy.explain([tool.name for tool in self._toolbox.all])
 
+    @_one_visit
     def problems(self) -> list[Problem]:
         """What was left out of the user's files and settings, or looks mistaken."""
         tools = self._toolbox.all
         unknown = [Problem("tools", f"{name!r} is no tool or kind.") for name in self._selection.unknown(tools)]
-        return [*unknown, *self._project.problems(), *self._policy.problems([tool.name for tool in tools])]
+        lacking = [] if self._has("search") else [Problem("backend", _NO_SEARCH)]
+        return [*unknown, *lacking, *self._project.problems(), *self._policy.problems([tool.name for tool in tools])]
 
     def state(self, *, journal: bool = False) -> dict[str, Any]:
         """Plain JSON for `Session(state=...)`. It holds file contents only if the journal is asked for."""

@@ -62,6 +62,20 @@ class Change(NamedTuple):
         return f"<Change {'create' if not self.old else 'update' if self.new else 'delete'} {self.name}>"
 
 
+class Errand(NamedTuple):
+    """What a tool call is about, before the guard has looked at it."""
+
+    purpose: Literal["read", "write", "search", "other"] = "other"
+    paths: Sequence[str] = ()
+    """As the model wrote them: absolute, or relative to the first root."""
+    roots: Sequence[str] = ()
+    """Nothing outside these may be opened ahead of being asked for."""
+
+
+class WrongGuess(Exception):
+    """A backend answered ahead of its round trip, wrongly. Nothing was done. Start again, without the errand."""
+
+
 class Conflict(Exception):
     """Another program changed a file between its reading and the commit. Nothing was written."""
 
@@ -145,6 +159,9 @@ class Backend(ABC):
     def watch(self, paths: Sequence[str] = ()) -> Watch:
         """A way to ask cheaply whether these paths have changed. It is asked several times in every read."""
 
-    def visit(self) -> AbstractContextManager[object]:
-        """Brackets one tool call in one thread. Within it, a backend with slow round trips may reuse what it learns."""
+    def visit(self, errand: Errand | None = None) -> AbstractContextManager[object]:
+        """Brackets one piece of work in one thread, within which a distant backend may reuse what it learns.
+
+        Only a search may end in `WrongGuess`.
+        """
         return nullcontext()

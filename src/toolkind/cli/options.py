@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from toolkind.kinds import Namespace
 
 if TYPE_CHECKING:
+    from toolkind.backend.base import Backend
     from toolkind.session import Session
 
 
@@ -30,6 +31,7 @@ def add_session_options(parser: ArgumentParser) -> None:
     add("--tools", metavar="A,B", help="only these tools: Claude names, native names or kinds")
     add("--extra-root", action="append", default=[], metavar="DIR", help="a further folder for the file tools")
     add("--encoding", default="utf-8", metavar="CODEC", help="of files without a BOM (default: utf-8)")
+    add("--via", metavar="COMMAND", help="work on another machine, where DIR then lies: 'ssh HOST' and the like")
     add("--no-home", action="store_true", help="leave out the rules and settings in your home folder")
 
 
@@ -45,7 +47,8 @@ def open_session(options: Options, **extra: Any) -> Session:
             trust_project=options.trust_project,
             extra_roots=options.extra_root,
             encoding=options.encoding,
-            home=None if options.no_home else os.path.expanduser("~"),
+            backend=_remote(options.via) if options.via else None,
+            home=None if options.no_home or options.via else os.path.expanduser("~"),
             **{
                 "tools": None if options.tools is None else re.findall(r"[^\s,(]+(?:\([^)]*\))?", options.tools),
                 **extra,
@@ -53,6 +56,12 @@ def open_session(options: Options, **extra: Any) -> Session:
         )
     except (OSError, LookupError, ValueError) as error:
         raise UsageError(error) from None
+
+
+def _remote(command: str) -> Backend:
+    from toolkind.backend.remote import RemoteBackend
+
+    return RemoteBackend(command)
 
 
 def add_call_arguments(parser: ArgumentParser) -> None:
