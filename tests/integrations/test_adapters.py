@@ -116,7 +116,6 @@ def test_an_allowed_call_passes_the_hooks_once(host_of, open_session, root):
     assert (root / "hook.log").read_text() == "ran\n"
 
 
-@pytest.mark.parametrize("host_of", [AgentsHost, PydanticHost])
 def test_changes_of_one_reply_keep_their_order(host_of, open_session, root):
     session = open_session("claude", {"n.txt": "v0\n"})
     host_of(session).run([edit_call(session, "n.txt", f"v{step}", f"v{step + 1}") for step in range(9)])

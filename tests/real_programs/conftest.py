@@ -17,6 +17,7 @@ approval_policy = "never"
 sandbox_mode = "workspace-write"
 check_for_update_on_startup = false
 web_search = "disabled"
+mcp_optional_startup_grace_ms = 20000
 analytics.enabled = false
 feedback.enabled = false
 otel.metrics_exporter = "none"

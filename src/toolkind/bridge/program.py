@@ -1,6 +1,5 @@
 """The grok program, as one call of a bridge tool sees it."""
 
-import posixpath
 import re
 import time
 from collections.abc import Mapping, Sequence
@@ -73,10 +72,8 @@ class Program:
     @cached_property
     def home(self) -> str:
         """grok's own folder. A sandbox can open only a folder that exists."""
-        given = self.environment.get("GROK_HOME") or posixpath.join(
-            self.environment.get("HOME", self._scratch), ".grok"
-        )
-        [home] = self._backend.resolve([given])
+        default = f"{self.environment.get('HOME', self._scratch)}/.grok"
+        [home] = self._backend.resolve([self.environment.get("GROK_HOME") or default])
         if self._backend.stat(home) is None:
             capture(self._runner.spawn, Spec(["mkdir", "-p", "-m", "700", home], "/"), _PROBE_SECONDS)
         return home
@@ -132,11 +129,8 @@ class Program:
         configuration = b""
         with suppress(OSError), self._backend.open(f"{self.home}/config.toml") as source:
             configuration = b"".join(source.blocks())
-        return [
-            "XAI_*",
-            "GROK_*",
-            *self.environment.keys() & re.findall(r"\w+", configuration.decode(errors="replace")),
-        ]
+        words = re.findall(r"\w+", configuration.decode(errors="replace"))
+        return ["XAI_*", "GROK_*", *(self.environment.keys() & words)]
 
     def _start(self, arguments: Sequence[str], cwd: str, confines: Confines | None, seconds: float) -> Captured:
         environment = inheritable(self.environment, self._own_secrets()) if confines else self.environment

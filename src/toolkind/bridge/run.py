@@ -54,7 +54,7 @@ def run(conversations: Conversations, request: RunRequest, program: Program, cwd
         stores = reason != "reuse_disabled"
         turn = request.turn(prompt, permission, cwd, request.max_turns, TIMEOUT_MS)
         transcript = program.converse(turn._replace(resume=resume))
-        did_nothing = transcript.status and transcript.session_id is None
+        did_nothing = transcript.status == 1 and transcript.session_id is None  # a crash proves nothing
         if resume and did_nothing and settings.flag("SESSION_RESUME_FALLBACK", True):
             resume, reason, transcript = None, "resume_failed_fallback", program.converse(turn)
         if key and stores and transcript.session_id:

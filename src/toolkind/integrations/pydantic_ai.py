@@ -5,6 +5,7 @@ from typing import Any
 from pydantic_ai import ApprovalRequired, BinaryContent, ModelResponse, RunContext, ToolDefinition, ToolReturn
 from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
+from pydantic_core import from_json
 
 from toolkind.approval import Unanswered
 from toolkind.integrations.common import details, question_of
@@ -71,8 +72,6 @@ class _AsSent:
         return input
 
     def validate_json(self, input: str | bytes | bytearray, **_: Any) -> Any:
-        from pydantic_core import from_json
-
         try:
             return from_json(input)
         except ValueError:
