@@ -10,6 +10,7 @@ import atheris
 
 with atheris.instrument_imports(include=["toolkind.policy", "toolkind.project.settings", "toolkind.shell"]):
     from toolkind import Session
+    from toolkind.backend.local import LocalBackend
     from toolkind.project.settings.files import read
     from toolkind.project.settings.model import Settings
 
@@ -42,6 +43,16 @@ FILES = [
 ]
 
 
+class NoWalks(LocalBackend):
+    """A line such as `grep -r x /` would spend the fuzzer's time on listing this machine."""
+
+    def search(self, encoding):
+        return None
+
+    def list_folder(self, path):
+        return []
+
+
 def text(data: atheris.FuzzedDataProvider) -> str:
     def piece() -> str:
         at = data.ConsumeIntInRange(0, len(PIECES) + 15)
@@ -59,7 +70,7 @@ def check(raw: bytes) -> None:
     rule = data.PickValueInList(["%s", "Read(%s)", "Edit(%s)", "Bash(%s)"]) % text(data)
     permissions = {decision: [rule]}
     permissions["deny"] = [*permissions.get("deny", ()), "Read(secret)"]
-    with Session(ROOT.name, mode="ask", permissions=permissions) as session:
+    with Session(ROOT.name, backend=NoWalks(), mode="ask", permissions=permissions) as session:
         session.problems()
         session.prepare("Bash", {"command": text(data)})  # nothing is run
         session.prepare("WebFetch", {"url": "https://a.test/", "prompt": "x"})
