@@ -1,7 +1,6 @@
 """Laying out files, and spelling one request in each namespace."""
 
 import os
-import re
 from pathlib import Path
 
 from toolkind import Namespace
@@ -64,8 +63,8 @@ def edit_call(session, path, old, new):
             return "edit", {"filePath": path, "oldString": old, "newString": new}
         case "grok_build_hashline":
             shown = session.call("hashline_read", {"target_file": path}).text
-            found = re.search(rf"^(\d+:\w+:\w+)→{re.escape(old)}$", shown, re.MULTILINE)
-            edit = {"op": "replace", "anchor": found[1] if found else "1:aaa:aaa", "content": new + "\n"}
+            anchors = {text: anchor for anchor, _, text in (line.partition("→") for line in shown.split("\n"))}
+            edit = {"op": "replace", "anchor": anchors.get(old, "1:aaa:aaa"), "content": new + "\n"}
             return "hashline_edit", {"file_path": path, "edits": [edit]}
     tool = "Edit" if session.namespace == "claude" else "search_replace"
     return tool, {"file_path": path, "old_string": old, "new_string": new}

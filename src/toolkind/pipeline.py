@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from toolkind.actions.base import Plan
 from toolkind.actions.context import Context
+from toolkind.actions.host import CallHost
 from toolkind.approval import Answer, Approver, Pending, Unanswered, token_of
 from toolkind.backend.base import Conflict, Errand, WrongGuess
 from toolkind.concurrency import check_cancelled, settle
@@ -98,7 +99,7 @@ class Pipeline:
             errand = errand._replace(purpose="write")
         elif request.tool.kind is ToolKind.READ:
             errand = errand._replace(purpose="read")
-        elif may_guess and request.tool.kind in _SEARCHING:
+        elif may_guess and request.tool.kind in _SEARCHING and not isinstance(request.action, CallHost):
             errand = errand._replace(purpose="search")
         return self._workspace.backend.visit(errand)
 

@@ -162,6 +162,6 @@ def test_10000_calls_leak_nothing(open_session, root, tmp_path, monkeypatch):
     after, growth = in_use(), tracemalloc.get_traced_memory()[0] - memory
     tracemalloc.stop()
     assert all(now <= earlier for now, earlier in zip(after, before, strict=True)), (before, after)
-    assert growth < 300_000
+    assert growth < 100_000
     session.close()
     assert os.listdir(tmp_path / "tmp") == []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any
 
 from toolkind.backend.base import Change
@@ -16,6 +16,7 @@ from toolkind.text.lines import flatten
 
 MAX_REMEMBERED = 100_000
 """Anchors, over all files. A forgotten one still works for as long as its line stays where it was."""
+_NAMES_PER_LINE = 16  # on average; each edit gives the lines near it and below it new ones
 
 
 class AnchorMemory:
@@ -34,13 +35,17 @@ class AnchorMemory:
         numbers = list(numbers)
         with self._lock:
             shown = self._files.pop(path, None) or Shown({}, {})
-            if any(shown.differs(anchors, number) for number in numbers) or len(shown.anchors) > MAX_REMEMBERED:
+            if any(shown.differs(anchors, number) for number in numbers):
                 shown.anchors.clear()  # another program was here, so nobody knows where those lines went
             for number in numbers:
-                shown.anchors[anchors.of(number)] = number
+                shown.anchors.pop(anchor := anchors.of(number), None)  # the oldest are the first to go
+                shown.anchors[anchor] = number
                 shown.lines[number] = checksum(anchors.line(number))
             for chunk in set(map(anchors.chunk, numbers)):
                 shown.lines.update((near, checksum(anchors.line(near))) for near in chunk if near not in shown.lines)
+            excess = len(shown.anchors) - min(_NAMES_PER_LINE * max(len(shown.lines), 16), MAX_REMEMBERED)
+            for anchor in list(islice(shown.anchors, max(excess, 0))):
+                del shown.anchors[anchor]
             self._files[path] = shown
             while len(self._files) > 1 and sum(len(each.anchors) for each in self._files.values()) > MAX_REMEMBERED:
                 del self._files[next(iter(self._files))]
