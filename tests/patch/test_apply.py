@@ -38,6 +38,7 @@ PLACED = {
     "the end of the file": (CLASSES, f"{X_TO_Y}\n*** End of File", classes_with(3)),
     "loosely at the end of a repetitive file": ("x \n" * 3000, "-x\n+y\n*** End of File", "x \n" * 2999 + "y\n"),
     "hunks out of order": ("a\nb\nc\n", "-c\n+C\n@@\n-a \n+A", "A\nb\nC\n"),
+    "exact first, after a loose hunk too": ("a \n b\nb\nb\n\n \n", "-a\n+A\n@@\n-b\n+B\n@@\n- ", "A\n b\nB\nb\n\n"),
     "hunks that share context": ("a\nb\nc\n", "-a\n+A\n b\n@@\n b\n-c\n+C", "A\nb\nC\n"),
     "added lines alone are appended": ("a\n\nb", "@@\n+z\n\n@@\n-b\n+B", "a\n\nB\nz"),
     "or go below their anchor": ("a\r\nb\n", "@@ a\n+z", "a\r\nz\r\nb\n"),

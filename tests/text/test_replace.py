@@ -71,11 +71,16 @@ def test_fuzz_findings_that_delete_across_a_missing_line_break(text, old):
 @pytest.mark.parametrize("blanks", range(8, 16))
 def test_fuzz_finding_with_about_as_many_blank_lines_as_can_be_left_out(blanks):
     text = "a\n" + "\n" * blanks + "b\nc\n"
-    if blanks <= 12:
+    if blanks <= 13:
         assert replace(text, "a\nb\n", "a\nB\n").text == text.replace("b", "B")
     else:
         with pytest.raises(Failure):
             replace(text, "a\nb\n", "a\nB\n")
+
+
+def test_fuzz_finding_where_only_the_search_for_a_slip_reaches_across_the_blank_lines():
+    text = "\nx" + "\n" * 10 + "yy" + "\n" * 10 + "z\n"
+    assert replace(text, "\nx\nyy\nz", "\nx\nYY\nz") == (text.replace("yy", "YY"), 1, ())
 
 
 def test_several_exact_places_are_counted_and_shown():

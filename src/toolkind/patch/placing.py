@@ -15,7 +15,7 @@ from toolkind.patch.splices import Splices
 from toolkind.text.change import REMOVED, Change
 from toolkind.text.lines import Source, Splice, join_lines
 from toolkind.text.refusals import MAX_LINES_SHOWN, MAX_PLACES_SHOWN, ambiguous, clip, no_match, quote
-from toolkind.text.rungs import longest_fit
+from toolkind.text.rungs import EXACT, longest_fit
 from toolkind.text.seeking import Seeker
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ class Placer:
         self._cursor = 0
         self._anchors: tuple[str, ...] = ()  # of the hunk before, with its floor
         self._floor = 0
+        self._drifting = False
         self._splices = Splices()
         self._appended: list[Splice] = []
         self._first_fits: list[tuple[str, str]] = []  # the name and old text of hunks that only their order placed
@@ -54,10 +55,8 @@ class Placer:
             return self._end
         if not block:
             start = self._insertion_point(hunk, scope, name)
-        elif (exact := self._exact_place(hunk, block, scope, name)) is not None:
-            start = exact
         else:
-            start, change = self._other_place(hunk, block, scope, name)
+            start, change = self._locate(hunk, block, scope, name)
         self._cursor = self._splices.add(change, start)
         self._anchors, self._floor = hunk.anchors, scope.floor
         return start
@@ -116,6 +115,16 @@ class Placer:
             raise _overlap(name)
         return start
 
+    def _locate(self, hunk: Hunk, block: str, scope: _Scope, name: str) -> tuple[int, Change]:
+        """Where the hunk's old lines start, and its change in the file's own words."""
+        # After a loose hunk the next is likely loose too, and a sole loose fit shows that there is no exact one.
+        found = self._loose_fits(hunk, scope) if self._drifting else None
+        self._drifting = bool(found and found.complete and len(found.fits) == 1 and found.fits[0].rung != EXACT)
+        if not self._drifting and (start := self._exact_place(hunk, block, scope, name)) is not None:
+            return start, hunk.change
+        self._drifting = True
+        return self._other_place(found or self._loose_fits(hunk, scope), hunk, block, name)
+
     def _exact_place(self, hunk: Hunk, block: str, scope: _Scope, name: str) -> int | None:
         if hunk.at_end:
             start = self._end - len(block)
@@ -140,9 +149,8 @@ class Placer:
         below = self._seeker.exact(block, heading) if heading >= self._cursor else ()
         return next((start for start in below if self._fits_exactly(block, start)), None)
 
-    def _other_place(self, hunk: Hunk, block: str, scope: _Scope, name: str) -> tuple[int, Change]:
+    def _other_place(self, found: "Found", hunk: Hunk, block: str, name: str) -> tuple[int, Change]:
         """The place of a hunk that has no exact fit after the cursor: a loose fit there, or any fit above."""
-        found = self._loose_fits(hunk, scope)
         if not found.fits:
             raise self._not_found(hunk, block, name)
         if len(found.fits) > 1 or not found.complete:

@@ -67,7 +67,9 @@ class Ladder:
 
     def _names_another_line(self, fit: Fit) -> bool:
         """A line that the file really has is no slip: the request may well mean that place, and be wrong about it."""
-        asked = fit.reading.change.old[fit.slip or 0]
+        if fit.slip is None:
+            return False
+        asked = fit.reading.change.old[fit.slip]
         return any(likeness(asked, real) != UNLIKE for real in self._lookalikes(asked))
 
 
