@@ -49,9 +49,9 @@ def test_a_timeout_ends_the_whole_tree(confined):
     assert not running(sleep) and running(earlier)
 
 
-def test_force_follows_a_request_that_is_ignored(free):
+def test_force_follows_a_request_that_is_ignored(confined):
     sleep = long_sleep()
-    assert free("opencode").call("bash", {"command": f"trap '' TERM; {sleep}; true", "timeout": 100}).is_error
+    assert confined("opencode").call("bash", {"command": f"trap '' TERM; {sleep}; true", "timeout": 100}).is_error
     assert not running(sleep)
 
 

@@ -1,7 +1,7 @@
 """Find and end a family of processes. It also runs as a script once the host has died, so it imports no toolkind.
 
 A process belongs to a family if it is in one of the family's sessions, carries its mark in the environment, or descends
-from or shares a session with one that does. That catches a daemon, and a child of `env -i`. Without /proc, only
+from or is led by one that does. That catches a daemon, and a child of `env -i`. Without /proc, only
 process groups can be found.
 """
 
@@ -19,6 +19,7 @@ _GIVE_UP_SECONDS = 3.0
 
 class _Status(NamedTuple):
     parent: int
+    group: int
     session: int
     started: int
 
@@ -35,7 +36,7 @@ def _status(pid: int) -> _Status | None:
     fields = _read(pid, "stat").rpartition(b")")[2].split()
     if not fields or (fields[0] in b"ZX" and fields[17] == b"1"):  # a zombie may still have live threads
         return None
-    return _Status(int(fields[1]), int(fields[3]), int(fields[19]))
+    return _Status(int(fields[1]), int(fields[2]), int(fields[3]), int(fields[19]))
 
 
 def start_time() -> int:
@@ -59,19 +60,19 @@ class Family:
         self._sessions = set(sessions)
 
     def members(self) -> dict[int, int]:
-        """The session of each live member, by an id to signal."""
+        """The session of each live member, by an id for `send`: if possible its group, which no fork outruns."""
         if not os.path.exists("/proc/self/stat"):
             return {-leader: leader for leader in self._sessions if send(-leader, 0)}
         pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
         own = os.getsid(0)
         rest = {pid: s for pid in pids if (s := _status(pid)) and s.started >= self._since and s.session != own}
-        found: dict[int, int] = {}
+        found: dict[int, _Status] = {}
         new = [pid for pid, s in rest.items() if s.session in self._sessions or self._mark in _read(pid, "environ")]
         while new:
-            found |= {pid: rest.pop(pid).session for pid in new}
-            self._sessions.update(filter(None, found.values()))
+            found |= {pid: rest.pop(pid) for pid in new}
+            self._sessions.update(pid for pid in new if found[pid].session == pid)
             new = [pid for pid, s in rest.items() if s.parent in found or s.session in self._sessions]
-        return found
+        return {-s.group if s.session in self._sessions else pid: s.session for pid, s in found.items()}
 
     def end(self, launchers: Collection[int] = ()) -> None:
         """Ask the members to end, then force them, and return when they are gone.
@@ -79,16 +80,15 @@ class Family:
         Those in the sessions of `launchers` are not asked: they reap their program and then end by themselves.
         """
         began = time.monotonic()
-        has_asked = False
+        asked = set()
         while (members := self.members()) and (waited := time.monotonic() - began) < _GIVE_UP_SECONDS:
-            if waited > GRACE_SECONDS:
-                for pid in members:
-                    send(pid, signal.SIGKILL)
-            elif not has_asked:  # once, so that what they start in order to clean up may finish
-                for pid in (pid for pid, session in members.items() if session not in launchers):
-                    send(pid, signal.SIGTERM)
-                    send(pid, signal.SIGCONT)
-                    has_asked = True
+            for member, session in members.items():
+                if waited > GRACE_SECONDS * (2 if session in launchers else 1):
+                    send(member, signal.SIGKILL)
+                elif member not in asked and session not in launchers:  # once, so that a clean-up may finish
+                    asked.add(member)
+                    send(member, signal.SIGTERM)
+                    send(member, signal.SIGCONT)
             time.sleep(min(0.001 + waited / 4, 0.05))
 
 
