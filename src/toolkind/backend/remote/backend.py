@@ -1,0 +1,233 @@
+"""The seam's operations, each answered from the visit in hand or by a round trip."""
+
+from __future__ import annotations
+
+import errno
+import posixpath
+import random
+import shlex
+import threading
+import time
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Self
+
+from toolkind.backend.base import Backend, Change, Conflict, Entry, Errand, File, NotAFile, Source, Stat, TooLarge
+from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
+from toolkind.backend.remote.calls import Calls, Run
+from toolkind.backend.remote.commit import commit
+from toolkind.backend.remote.machine import Machine
+from toolkind.backend.remote.pipes import Pipes
+from toolkind.backend.remote.runner import RemoteRunner
+from toolkind.backend.remote.scripts import decode, line, os_error
+from toolkind.backend.remote.search import RemoteRipgrep
+from toolkind.backend.remote.source import RemoteSource
+from toolkind.backend.remote.survey import Found, Look, Survey
+from toolkind.backend.remote.transport import Transport
+from toolkind.backend.remote.visit import HEAD_BYTES, Visit, Watched
+from toolkind.backend.remote.watch import RemoteWatch
+from toolkind.backend.search.base import Engine
+from toolkind.backend.watch import Watch
+from toolkind.errors import BackendLost, Failure
+
+_NO_ERRAND = Errand()
+_MAX_BACKOFF_SECONDS = 0.5
+
+
+class _Current(threading.local):
+    visit: Visit | None = None
+    commits_seen = 0
+
+
+class RemoteBackend(Backend):
+    """Files and commands on another machine. Any number of sessions and threads may share one.
+
+    `via` is a command that runs its further arguments there, such as `ssh HOST` or `docker exec -i NAME`, as a string
+    or a list. Or it is a function that runs a shell line there and gives its output. Nothing connects until first use.
+    """
+
+    def __init__(self, via: str | Sequence[str] | Run, *, is_sandbox: bool = False) -> None:
+        self.is_sandbox = is_sandbox
+        self._transport = _transport(via)
+        self._machine = Machine(self._transport)
+        self._current = current = _Current()
+        self._shared = RemoteRunner(self._machine, lambda: _forget(current))
+        self._watches: list[weakref.ref[RemoteWatch]] = []
+        self._turns = threading.Condition()
+        self._locked: set[str] = set()
+        self._commits = 0
+        weakref.finalize(self, self._transport.close)
+
+    def close(self) -> None:
+        """Hang up the connections that are idle. Later use connects again."""
+        self._transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def visit(self, errand: Errand | None = None) -> Iterator[None]:
+        current = self._current
+        if outer := current.visit:
+            outer.confirm()
+        visit = current.visit = Visit(self._transport, errand or _NO_ERRAND, self._watched)
+        current.commits_seen = self._commits
+        try:
+            yield
+        except (Failure, OSError):
+            visit.confirm()
+            raise
+        else:
+            visit.confirm()
+        finally:
+            current.visit = outer
+            _forget(current)
+
+    def resolve(self, paths: Sequence[str]) -> list[str]:
+        start = self._machine.traits().folder
+        return self._visit().resolve([posixpath.join(start, path) for path in paths])
+
+    def stat(self, path: str) -> Stat | None:
+        visit = self._visit()
+        found, look = visit.stat(path), visit.facts.looks.get(path)
+        if found is None and look:
+            _check_reachable(path, look)
+        return found
+
+    def list_folder(self, path: str) -> list[Entry]:
+        entries = self._visit().listing(path)
+        if entries is None:
+            found = self.stat(path)
+            raise os_error(
+                errno.ENOENT if not found else errno.EACCES if found.type == "folder" else errno.ENOTDIR, path
+            )
+        return list(entries)
+
+    @contextmanager
+    def open(self, path: str) -> Iterator[Source]:
+        look, found = self._visit().look(path, HEAD_BYTES)
+        if found is None:
+            _check_reachable(path, look)
+            raise os_error(errno.ENOENT, path)
+        yield RemoteSource(self._transport, path, found, _head(path, look, found), look.is_whole)
+
+    def load(self, path: str, limit: int) -> File | None:
+        visit = self._visit()
+        look, found = visit.facts.looks.get(path), visit.facts.found.get(path)
+        if not (look and (look.target or (found and found.stat.size > limit))):
+            look, found = visit.look(path, limit + 1)
+        if look.target:
+            return File(look.target, is_link=True)
+        if found is None:
+            _check_reachable(path, look)
+            return None
+        if found.stat.size > limit or len(data := _head(path, look, found)) > limit:
+            raise TooLarge(path)
+        # The mode is looked at too, since root may write anything and a rename asks nobody.
+        writable = look.writable and bool(found.stat.mode & 0o222)
+        return File(data, found.stat.mode, mtime_ns=found.stat.mtime_ns, writable=writable)
+
+    def commit(self, changes: Sequence[Change], prune: Sequence[str] = ()) -> list[str]:
+        visit = self._visit()
+        visit.confirm()
+        began = time.monotonic()
+        try:
+            folders, facts = commit(self._transport, changes, prune)
+        except Conflict:
+            visit.forget()
+            visit.conflicts += 1
+            # Rivals who all tried again at once would keep spoiling each other's work.
+            time.sleep(random.uniform(0, min((time.monotonic() - began) * visit.conflicts**2, _MAX_BACKOFF_SECONDS)))
+            raise
+        self._commits += 1
+        visit.forget(marks=False)
+        visit.facts.found |= facts.found
+        return folders
+
+    @contextmanager
+    def lock(self, paths: Sequence[str]) -> Iterator[None]:
+        """This backend's threads take turns. Other processes are kept apart by `commit`, which locks and compares."""
+        with self._turns:
+            self._turns.wait_for(lambda: self._locked.isdisjoint(paths))
+            self._locked.update(paths)
+        try:
+            if (visit := self._current.visit) and self._current.commits_seen != self._commits:
+                visit.ask(Survey(dict.fromkeys(paths, HEAD_BYTES), paths))
+            yield
+        finally:
+            with self._turns:
+                self._locked.difference_update(paths)
+                self._turns.notify_all()
+
+    def make_scratch(self) -> str:
+        folder = self._transport.run('made=$(mktemp -d "${TMPDIR:-/tmp}/toolkind-XXXXXXXX") && cd -P "$made" && pwd')
+        if not folder:
+            raise OSError(errno.EIO, "No temporary folder can be made on the far side")
+        return decode(folder[:-1])
+
+    def remove_scratch(self, path: str) -> None:
+        with suppress(BackendLost):
+            self._transport.run(line("rm -rf --", path))
+
+    def spawn(self, spec: Spec) -> Process:
+        return self._shared.spawn(spec)
+
+    def runner(self, sandbox: SandboxChoice = "auto") -> Runner:
+        current = self._current
+        return RemoteRunner(self._machine, lambda: _forget(current))
+
+    def search(self, encoding: str) -> Engine | None:
+        works = encoding in ("utf-8", "utf-8-sig") and "rg" in self._machine.traits().programs
+        return RemoteRipgrep(self._visit) if works else None
+
+    def watch(self, paths: Sequence[str] = ()) -> Watch:
+        watch = RemoteWatch(self._visit)
+        with self._turns:
+            self._watches = [*(each for each in self._watches if each()), weakref.ref(watch)]
+        watch.add(paths)
+        return watch
+
+    def _watched(self) -> list[Watched]:
+        return [watch.watched() for each in self._watches if (watch := each())]
+
+    def _visit(self) -> Visit:
+        return self._current.visit or Visit(self._transport, _NO_ERRAND, list)
+
+
+def _transport(via: str | Sequence[str] | Run) -> Transport:
+    if callable(via):
+        return Calls(via)
+    argv = shlex.split(via) if isinstance(via, str) else list(via)
+    if not argv:
+        raise ValueError("Give a command that leads to the far side, such as 'ssh HOST'.")
+    return Pipes(argv)
+
+
+def _forget(current: _Current) -> None:
+    """A program or a nested call may change anything."""
+    if current.visit:
+        current.visit.confirm()
+        current.visit.forget()
+
+
+def _check_reachable(path: str, look: Look) -> None:
+    if look.error:
+        raise os_error(look.error, path)
+    if any(len(name.encode(errors="replace")) > 255 for name in path.split("/")):
+        raise os_error(errno.ENAMETOOLONG, path)
+
+
+def _head(path: str, look: Look, found: Found) -> bytes:
+    if found.stat.type == "folder":
+        raise IsADirectoryError(path)
+    if found.stat.type != "file":
+        raise NotAFile(path)
+    if look.target:
+        raise os_error(errno.ELOOP, path)
+    if look.head is None:
+        raise os_error(errno.EIO if look.readable else errno.EACCES, path)
+    return look.head

@@ -1,0 +1,161 @@
+# All-or-nothing changes. Change N is described by $pathN, $oldN and $modeN, and its content by the function `contentN`.
+# New files are first written in full under temporary names. Then, under the lock, each file is compared with what its
+# change found and is renamed into place. If a step fails, those before it are reversed from links to the old files.
+# Nothing is printed until the end, so a lost connection cannot stop it halfway.
+
+# nearest PATH: sets $folder to the closest one above it that exists, without a final slash.
+nearest() {
+  folder=${1%/*}
+  until [ -d "$folder/" ]; do folder=${folder%/*}; done
+}
+
+# take N
+take() {
+  n=$1
+  eval "path=\$path$n old=\$old$n mode=\$mode$n staged=\$staged$n backup=\$backup$n"
+}
+
+# try COMMAND...: on failure, gives up with its message.
+try() {
+  message=$("$@" 2>&1) || give_up "error $n $message"
+}
+
+give_up() {
+  eval "$reversals"
+  clean_up
+  printf %s "$1"
+  exit
+}
+
+clean_up() {
+  set --
+  for n in $numbers; do
+    take $n
+    for name in "$staged" "$backup"; do
+      if [ -e "$name" ] || [ -L "$name" ]; then set -- "$@" "$name"; fi
+    done
+  done
+  [ $# = 0 ] || rm -f "$@"
+}
+
+write() {
+  case $mode in
+    link) target=$(content$n; echo .) && ln -s -- "${target%.}" "$staged" ;;
+    default) content$n >"$staged" ;;
+    *)
+      # The copy brings the owner, and the extended attributes where cp knows of them.
+      umask 77
+      if [ -f "$path" ] && [ ! -L "$path" ] && [ -w "$path" ]; then cp -a "$path" "$staged" 2>/dev/null; fi
+      content$n >"$staged" && chmod "$mode" "$staged"
+  esac
+}
+
+stage() {
+  nearest "$path"
+  while is_pruned "$folder"; do folder=${folder%/*}; done
+  eval "staged$n=\$folder/.toolkind-$token-$n.tmp backup$n=\$folder/.toolkind-$token-$n.old"
+  take $n
+  [ "$mode" = none ] || try write
+}
+
+is_as_found() {
+  case $old in
+    none) [ ! -e "$path" ] && [ ! -L "$path" ] ;;
+    link\ *) [ -L "$path" ] && read_link "$path" && [ "link $target" = "$old" ] ;;
+    *) [ -f "$path" ] && [ ! -L "$path" ] && case "$(sha256sum <"$path") $(stat -c %a "$path")" in $old) ;; *) false; esac
+  esac
+}
+
+# put SOURCE DESTINATION: plain mv would move it into a folder that the destination leads to.
+put() {
+  if [ -d "$2" ]; then mv -fT "$1" "$2"; else mv -f "$1" "$2"; fi
+}
+
+# reverse_by COMMAND FOLDER
+reverse_by() {
+  eval "folder$((folders += 1))=\$2"
+  reversals="$1 \"\$folder$folders\"; $reversals"
+}
+
+make_folder() {
+  [ ! -d "$1/" ] || return 0
+  make_folder "${1%/*}"
+  if message=$(mkdir "$1" 2>&1); then
+    reverse_by rmdir "$1"
+    made="$made \"\$folder$folders\""
+  elif [ ! -d "$1" ]; then
+    give_up "error $n $message"
+  fi
+}
+
+prune() {
+  if is_pruned "$1" && rmdir "$1"; then
+    reverse_by mkdir "$1"
+    prune "${1%/*}"
+  fi
+}
+
+back_up() {
+  { [ ! -L "$path" ] && ln "$path" "$backup" 2>/dev/null; } || cp -a "$path" "$backup"
+}
+
+swap() {
+  is_as_found || give_up "conflict $n"
+  [ "$old" = none ] || [ "$numbers" = 0 ] || try back_up
+  if [ "$mode" = none ]; then
+    try rm -f "$path"
+  else
+    make_folder "${path%/*}"
+    try put "$staged" "$path"
+  fi
+  if [ "$old" = none ]; then
+    reversals="rm -f \"\$path$n\"; $reversals"
+  else  # should the reversal fail too, the old content stays on disk
+    reversals="put \"\$backup$n\" \"\$path$n\" || backup$n=; $reversals"
+  fi
+  [ "$mode" != none ] || prune "${path%/*}"
+}
+
+swap_all() {
+  for n in $numbers; do take $n; swap; done
+}
+
+# with_folders FOLDER...: takes the locks that sessions on the far side itself take, on the nearest that exist.
+# Each redirection keeps the one before it open. All are let go if one is taken, which rules out deadlock.
+with_folders() {
+  if [ $# = 0 ]; then swap_all; is_done=yes; return; fi
+  nearest "$1/"
+  shift
+  case $held in *"$token$folder$token"*) with_folders "$@"; return; esac
+  held=$held$token$folder$token
+  if [ -r "$folder/" ]; then { flock -n 9 && with_folders "$@"; } 9<"$folder/"; else with_folders "$@"; fi
+}
+
+# Without flock, one lock serves all of a user's commits: a link that names its holder.
+with_link() {
+  lock=/tmp/.toolkind-$(id -u).lock
+  read -r me _ </proc/self/stat
+  if ln -s $me "$lock"; then
+    trap 'rm -f "$lock"' EXIT
+    swap_all
+    is_done=yes
+  elif mkdir "$lock.breaking"; then
+    holder=$(readlink "$lock") && ! kill -0 "$holder" && [ "$(readlink "$lock")" = "$holder" ] && rm -f "$lock"
+    rmdir "$lock.breaking"
+  fi
+}
+
+# commit FOLDER...: those of the changes, each once.
+commit() {
+  trap '' HUP INT PIPE TERM
+  folders=0 reversals= made= is_done= tries=0
+  for n in $numbers; do take $n; stage; done
+  while [ -z "$is_done" ]; do
+    [ $((tries += 1)) = 1 ] || sleep 0.01
+    [ $tries -lt 4000 ] || give_up "error 0 Another program holds the lock"
+    if command -v flock >/dev/null; then held=; with_folders "$@"; else with_link; fi
+  done
+  clean_up
+  printf 'done '
+  eval "printf '%s\\0' $made"
+}

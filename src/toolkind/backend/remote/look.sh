@@ -1,0 +1,85 @@
+# Questions about paths. A reply is a series of records, each $mark, a letter, and fields that end in a NUL.
+# Starting a program costs a millisecond, so the shell does what it can itself, and programs get many paths at once.
+
+record() {
+  printf %s "$mark$1"
+  shift
+  printf '%s\0' "$@"
+}
+
+read_link() {
+  target=$(readlink "$1"; echo .)
+  target=${target%??}
+}
+
+# resolve PATH: sets $real, whether or not it exists, and $trouble to the error that would stop `stat`.
+resolve() {
+  rest=$1/ real= trouble= hops=0
+  while [ -n "$rest" ]; do
+    name=${rest%%/*} rest=${rest#*/}
+    case $name in
+      '' | .) continue ;;
+      ..) real=${real%/*}; continue ;;
+    esac
+    [ -x "$real/" ] || [ ! -d "$real/" ] || trouble=EACCES
+    if [ ! -L "$real/$name" ]; then
+      real=$real/$name
+    elif [ $((hops += 1)) -gt 40 ] && [ ! -e "$real/$name" ]; then
+      real=$real/$name trouble=ELOOP rest=
+    else
+      read_link "$real/$name"
+      case $target in /*) real= ;; esac
+      rest=$target/$rest
+    fi
+  done
+  real=${real:-/}
+}
+
+# look PATH BYTES: with up to so many bytes of a regular file, if `may_open` takes its real path.
+look() {
+  resolve "$1"
+  target= access=
+  [ ! -L "$1" ] || read_link "$1"
+  [ ! -r "$1" ] || access=r
+  [ ! -w "$1" ] || access=${access}w
+  record P "$1" "$real" "$target" "$access" "$trouble"
+  if [ "$2" != 0 ] && [ -f "$1" ] && [ -r "$1" ] && may_open "$real"; then
+    record C "$1" "$2"
+    head -c "$2" "$real" || record U "$1"
+  fi
+}
+
+# list FOLDER...: passes over what is no folder or cannot be read.
+list() {
+  for folder; do
+    [ -d "$folder" ] && [ -r "$folder" ] || continue
+    record L "$folder"
+    for entry in "$folder"/.* "$folder"/*; do
+      if [ -L "$entry" ]; then type=l
+      elif [ -f "$entry" ]; then type=f
+      elif [ -d "$entry" ]; then type=d
+      elif [ -e "$entry" ]; then type=s
+      else continue
+      fi
+      printf '%s\0' "$type${entry##*/}"
+    done
+  done
+}
+
+# stats PATH...: with links followed. What is missing gives no record.
+stats() {
+  printf '%s\0' "$@" | xargs -0 stat -L -c "${mark}S%f %s %i %Y %y %n"
+}
+
+# marks PATH...: what `stats` leaves out of a watch's mark. Times may be coarse, so small files are hashed.
+marks() {
+  list "$@"
+  record H
+  find -L "$@" -maxdepth 0 -type f -size -2049 -exec sha256sum {} +
+}
+
+# part PATH FIRST COUNT: in blocks of 64 KiB. The stat is that of what was opened.
+part() {
+  [ -f "$1" ] && [ ! -L "$1" ] || return
+  { stat -L -c %i /proc/self/fd/0 && dd bs=65536 skip="$2" count="$3" && printf .; } <"$1"
+}

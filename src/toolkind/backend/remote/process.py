@@ -1,0 +1,160 @@
+"""One far process, and the thread that follows it. `process.sh` is its other half."""
+
+from __future__ import annotations
+
+import errno
+import os
+import signal
+import threading
+from base64 import b64decode
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import groupby
+
+from toolkind.backend.process import MAX_LOG_BYTES, Process, Spec, Stream
+from toolkind.backend.remote.machine import Machine, Traits
+from toolkind.backend.remote.scripts import before_mark, encode, library, line, new_mark, os_error, packed, quote
+from toolkind.backend.remote.transport import Output
+from toolkind.errors import BackendLost
+
+LOST_STATUS = 255
+_VARIABLE = "TOOLKIND_RUN_REMOTE"
+_TERMINAL_SIZE = "rows 24 cols 120"
+
+Frame = tuple[bytes, bytes]
+"""A letter and a value. Plain output has the letter `o`."""
+
+
+class RemoteProcess(Process):
+    def __init__(self, machine: Machine, spec: Spec, family: str) -> None:
+        self._transport = machine.transport
+        self._spec = spec
+        self._family = family
+        self._terminal = f"/tmp/.toolkind-{os.urandom(8).hex()}.terminal" if spec.terminal else ""
+        self._typist = ThreadPoolExecutor(1, "toolkind-input")
+        self._was_interrupted = False
+        self._status: int | None = None
+        self._lost: BackendLost | None = None
+        self._done = threading.Event()
+        mark = new_mark()
+        self._frames = _frames(self._transport.follow(self._script(machine.traits(), mark)), encode(mark))
+        self._leader = self._await_start()
+
+    def follow(self) -> None:
+        threading.Thread(target=self._pump, name="toolkind-output", daemon=True).start()
+
+    def wait(self, timeout: float | None = None) -> int | None:
+        self._done.wait(timeout)
+        if self._lost:
+            raise self._lost
+        return self._status
+
+    def write(self, data: bytes) -> None:
+        self._typist.submit(self._transport.run, library("process") + line("type_into", self._terminal, packed(data)))
+
+    def interrupt(self) -> None:
+        self._was_interrupted = True
+        self._transport.run(library("family") + line("interrupt_family", self._family, self.session()))
+
+    def kill(self) -> None:
+        self._transport.run(library("family") + line("end_family", self._family, self.session()))
+        self._done.wait(1)
+
+    def remove_log(self) -> None:
+        if self._spec.log:
+            self._transport.run(line("rm -f", self._spec.log))
+
+    def session(self) -> int:
+        """As `family.sh` takes it."""
+        return self._leader if self._status is None else -self._leader
+
+    def _script(self, traits: Traits, mark: str) -> str:
+        spec, argv = self._spec, self._spec.argv
+        variables = {**(traits.environment if spec.inherit else {}), **spec.env}
+        pairs = quote(*(f"{name}={value}" for name, value in variables.items() if name != _VARIABLE))
+        command = f"{pairs} {quote(*argv)}"
+        if spec.terminal:
+            if "script" not in traits.programs:
+                raise OSError(errno.ENOTSUP, "A terminal needs the program `script` on the far side")
+            inner = f'stty {_TERMINAL_SIZE}; exec env -i {_VARIABLE}="${_VARIABLE}" {command}'
+            path = f"PATH={traits.environment.get('PATH', os.defpath)}"
+            command = quote(path, "SHELL=/bin/sh", "script", "-qefc", inner, "/dev/null")
+        settings = {
+            "mark": mark,
+            "family": self._family,
+            "log": spec.log or "",
+            "log_blocks": MAX_LOG_BYTES // 512,
+            "terminal": self._terminal,
+            "input": "" if spec.terminal else packed(spec.stdin),
+            "errors": "errors" if spec.split and not spec.terminal else "output",
+        }
+        start = quote(spec.cwd, variables.get("PATH", os.defpath), argv[0])
+        return "".join(
+            [
+                library("family") + library("process"),
+                *(f"{name}={quote(value)}\n" for name, value in settings.items()),
+                f'supervise {start} env -i "{_VARIABLE}={self._family} $connection" {command} | cat',
+            ]
+        )
+
+    def _await_start(self) -> int:
+        early = []
+        for letter, value in self._frames:
+            if letter == b"p":
+                return int(value)
+            early.append((letter, value))
+        if (b"f", b"folder") in early:
+            raise os_error(errno.ENOENT, self._spec.cwd)
+        if (b"f", b"program") in early:
+            raise os_error(errno.ENOENT, self._spec.argv[0])
+        raise OSError(errno.EIO, "It could not be started on the far side", self._spec.argv[0])
+
+    def _pump(self) -> None:
+        try:
+            for letter, value in self._frames:
+                if self._status is not None:
+                    continue  # a child that was left running must not die of a closed pipe
+                if letter == b"x":
+                    by_interrupt = (
+                        self._was_interrupted and int(value) == 128 + signal.SIGINT
+                    )  # shells do not remark on it
+                    self._finish(-signal.SIGINT if by_interrupt else int(value))
+                elif self._spec.on_output:
+                    stream: Stream = "stdout" if letter == b"o" else "stderr"
+                    self._spec.on_output(stream, value)
+        except BackendLost as error:
+            if self._status is None:
+                self._lost = error
+                if self._spec.on_output:
+                    self._spec.on_output("stderr" if self._spec.split else "stdout", encode(f"\n{error}\n"))
+        finally:
+            if self._status is None:
+                self._finish(LOST_STATUS)
+
+    def _finish(self, status: int) -> None:
+        on_exit = self._spec.on_exit
+        self._spec = self._spec._replace(on_output=None, on_exit=None)
+        self._status = status
+        self._done.set()
+        if on_exit:
+            on_exit(status)
+
+
+def _frames(blocks: Output, mark: bytes) -> Iterator[Frame]:
+    data = b""
+    with closing(blocks):
+        for block in blocks:
+            plain, *framed = (data + block).split(mark)
+            found, data = [(b"o", plain)], b""
+            if framed and b"\n" not in framed[-1]:
+                data = mark + framed.pop()
+            for each in framed:
+                value, _, plain = each[1:].partition(b"\n")
+                found += [(each[:1], b64decode(value) if each[:1] == b"e" else value), (b"o", plain)]
+            if not data:
+                size = before_mark(plain, mark)
+                found[-1], data = (b"o", plain[:size]), plain[size:]
+            for letter, run in groupby((frame for frame in found if frame[1]), lambda frame: frame[0]):
+                values = [value for _, value in run]
+                yield letter, b"".join(values) if letter in b"oe" else values[0]

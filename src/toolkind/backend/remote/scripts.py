@@ -1,0 +1,67 @@
+"""Writing shell scripts in which no value is ever syntax, and reading their replies."""
+
+import errno
+import os
+from base64 import b64encode
+from functools import cache
+from importlib.resources import files
+
+
+def encode(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def decode(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+def quote(*words: object) -> str:
+    texts = list(map(str, words))
+    if any("\0" in text for text in texts):
+        raise ValueError("embedded null byte")
+    return " ".join("'" + text.replace("'", "'\\''") + "'" for text in texts)
+
+
+def line(command: str, *words: object) -> str:
+    return f"{command} {quote(*words)}\n"
+
+
+def packed(data: bytes) -> str:
+    """Bytes as one word, which `base64 -d` gives back."""
+    return b64encode(data).decode()
+
+
+@cache
+def library(name: str) -> str:
+    """The functions in one of the shell files beside this module, less what only people need."""
+    lines = (each.strip() for each in files(__package__).joinpath(f"{name}.sh").read_text("utf-8").splitlines())
+    return "".join(f"{each}\n" for each in lines if each and not each.startswith("#"))
+
+
+def new_mark() -> str:
+    """A separator that no file or output holds. It starts with a rare byte, so text seldom looks like its start."""
+    return f"\x1e{os.urandom(10).hex()}"
+
+
+def before_mark(data: bytes, mark: bytes) -> int:
+    """How much of the data cannot be the start of a mark that is still to come in full."""
+    start = data.rfind(mark[:1], -len(mark))
+    return start if start >= 0 and mark.startswith(data[start:]) else len(data)
+
+
+_NUMBERS = {os.strerror(number): number for number in errno.errorcode} | {
+    "Directory nonexistent": errno.ENOENT,  # dash
+    "nonexistent directory": errno.ENOENT,  # BusyBox
+    "Filename too long": errno.ENAMETOOLONG,  # musl
+}
+
+
+def os_error(number: int, path: str) -> OSError:
+    return OSError(number, os.strerror(number), path)
+
+
+def complaint(message: bytes, path: str) -> OSError:
+    """The error that a utility's message stands for."""
+    text = message.decode(errors="replace").strip()
+    number = _NUMBERS.get(text.rpartition(": ")[2])
+    return os_error(number, path) if number else OSError(errno.EIO, text[-300:] or "It failed on the far side", path)

@@ -1,0 +1,33 @@
+# Searching. The output is the command's own, then $mark, ripgrep's errors, $mark and ripgrep's status.
+
+# search FOLDER COMMAND: the folder must be as the guard took it, with no link on the way.
+search() {
+  cd -P "$1" && [ "$PWD" = "$1" ] || { printf '%s./: (os error 13)\n%s2' "$mark" "$mark"; exit; }
+  exec 4>&1
+  report=$(eval "$2" 5>&1 >&4)
+  printf %s "$mark$report"
+}
+
+# stoppable PROGRAM...
+stoppable() {
+  "$@" 2>&5 &
+  worker=$!
+  { abandoned && kill $worker; } >/dev/null 4>&- 5>&- &
+  wait $worker
+  printf %s "$mark$?" >&5
+  kill $!
+  wait $!
+}
+
+# with_times SEPARATOR: each NUL-ended path that comes in goes out with its time.
+with_times() {
+  xargs -0 -r stat -c "%Y %y %n$1"
+}
+
+# others OPTION...: the entries that are not regular files, each after a letter for its type.
+others() {
+  for type in d l p s b c; do
+    set -- "$@" -o -type $type -exec sh -c 'printf "$0%s\0" "$@"' $type {} +
+  done
+  find . -mindepth 1 "$@"
+}
