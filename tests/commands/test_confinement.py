@@ -1,3 +1,4 @@
+import os
 import socket
 import subprocess
 
@@ -137,6 +138,17 @@ def test_leaving_it_asks(confined, outside, tool, leaving):
     arguments = {"command": f"touch {outside}/made", **leaving}
     assert confined().call(tool, arguments).is_error and not (outside / "made").exists()
     assert not confined(approve=lambda _: True).call(tool, arguments).is_error and (outside / "made").exists()
+
+
+def test_the_hosts_variables_cannot_be_read_in_proc(confined):
+    assert bash(confined(), f"cat /proc/{os.getpid()}/environ >/dev/null").is_error
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+@pytest.mark.parametrize("sandbox", ["landlock"], indirect=True)
+def test_root_works_in_another_users_workspace(sandbox, open_session, root):
+    os.chown(root, 12345, 12345)
+    assert not bash(open_session(), "touch made").is_error
 
 
 def test_full_access_is_unconfined(free, outside):

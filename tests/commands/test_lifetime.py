@@ -79,7 +79,7 @@ sys.stdin.read()
 """
 
 
-@pytest.mark.parametrize("death", [None, signal.SIGKILL])
+@pytest.mark.parametrize("death", [None, signal.SIGTERM, signal.SIGKILL])
 def test_nothing_outlives_the_interpreter(sandbox, root, death):
     sleep = long_sleep()
     argv = [sys.executable, "-c", HOST, root, sandbox, strays(sleep)]

@@ -12,6 +12,7 @@ from support import patch, read_call, write_call
 from toolkind import CommandOptions
 from toolkind.actions.commands import monitor
 from toolkind.actions.commands.run import RestartShell, RunCommand, RunCommands
+from toolkind.backend.runner import LocalRunner
 from toolkind.kinds import ToolKind
 from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import Tool
@@ -129,6 +130,14 @@ def test_a_lasting_shell_carries_everything_until_a_restart(confined, root):
     assert lasting('pwd; printenv A; echo "${b[1]} [$CI]"; f') == f"{root}/sub\nx\ny\n2 []\nfn\n"
     act(session, RestartShell())
     assert lasting('pwd; echo "[$A]"') == f"{root}\n[]\n"
+
+
+def test_without_bash_commands_run_in_sh(open_session, root, monkeypatch):
+    monkeypatch.setattr(LocalRunner, "has_bash", lambda _: False)
+    session = open_session(files={"sub/a": ""}, mode="ask", approve=lambda _: True)
+    act(session, RunCommand("cd sub; export A=1 # pkill", carry="everything"))
+    assert act(session, RunCommand("echo $0 $A; pwd", carry="everything")).output.head.decode() == f"sh 1\n{root}/sub\n"
+    assert session.prepare("Bash", {"command": "ls &>/dev/null"}).decision == "ask"
 
 
 def test_commands_in_turn_with_streams_apart(free):

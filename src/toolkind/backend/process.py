@@ -96,6 +96,13 @@ class Runner(ABC):
     def close(self) -> None:
         """End every process that is left, also those whose parents ended long ago."""
 
+    def work_in(self, folder: str) -> None:  # noqa: B027
+        """Told before first use where commands will work, which may bear on the choice of sandbox."""
+
+    def has_bash(self) -> bool:
+        """Without it, commands run in `sh`."""
+        return True
+
     def own_program(self, name: str) -> str | None:
         """The path of one of toolkind's commands, if it is installed on the backend's side."""
         return None

@@ -36,6 +36,11 @@ class LocalRunner(Runner):
 
         return open_jail(self._choice)
 
+    def work_in(self, folder: str) -> None:
+        # In bubblewrap's user namespace, root has no rights over another user's files.
+        if self._choice == "auto" and sys.platform == "linux" and os.geteuid() == 0 != os.stat(folder).st_uid:
+            self._choice = "landlock"
+
     def sandbox(self) -> Sandbox | None:
         with self._lock:
             return self._jail.sandbox if self._jail else None

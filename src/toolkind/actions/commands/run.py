@@ -83,7 +83,7 @@ class RunCommand(NamedTuple):
                 raise Failure("not_found", f"The working directory {places[0].given} is not an existing folder.")
         # The policy must see another program, since it could do anything with the line.
         line = self.line if self.program in (None, *_BASH_NAMES) else shlex.join([str(self.program), "-c", self.line])
-        analysis = analyse(line)
+        analysis = shell.analyse(line)
         hold = shell.bounds.hold(analysis, cwd, self.leaves_sandbox)
         leaves = self.leaves_sandbox and not hold.confined
         command = Command(line, cwd, analysis, hold.confined, hold.hides_denied, leaves)
@@ -121,6 +121,7 @@ class RunCommand(NamedTuple):
             raise
         if kills and task.status is None:
             task.stop("timeout")
+        task.process.wait(0)  # raises if the backend was lost meanwhile
         return self.wait != 0 and task.status is not None
 
     def _hand_over(self, shell: Shell, task: Task) -> Ran:

@@ -5,14 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from shlex import quote
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Carry = Literal["nothing", "directory", "everything"]
 
-_BASH = ("bash", "--norc", "-O", "extglob", "-c")
 _MAX_ARGUMENT_CHARS = 30_000
 """Linux takes 128 KiB in one argument, and a character takes up to four bytes."""
-_FROM_INPUT = 'eval "$(</dev/stdin)" </dev/null'
 _MAY_MOVE = re.compile(r"\b(?:cd|pushd|popd|source|eval)\b|(?<![^\s;&|{])\.\s")
 _MATCHES_PROCESSES = re.compile(r"\b(?:pkill|pgrep)\b")
 _OWN_VARIABLES = (
@@ -25,24 +23,40 @@ _PRINT_STATE = (
 )
 
 
-def invocation(line: str, setup: str, terminal: bool) -> tuple[tuple[str, ...], bytes]:
-    """The arguments and the input of a bash that runs `setup`, silently, and then the line."""
-    script = f"shopt -s expand_aliases; eval {quote(setup)} 2>/dev/null; eval {quote(line)}" if setup else line
-    is_long = len(script) > _MAX_ARGUMENT_CHARS
-    if terminal:
-        return (*_BASH, "--", line if is_long else script), b""
-    if is_long or _MATCHES_PROCESSES.search(line):  # `pkill -f` would find its pattern in its own shell's arguments
-        return (*_BASH, _FROM_INPUT), script.encode(errors="surrogateescape")
-    return (*_BASH, "--", script), b""
+class Dialect(NamedTuple):
+    argv: tuple[str, ...]
+    with_aliases: str
+    read_input: str
+    print_state: str
+
+    def invocation(self, line: str, setup: str, terminal: bool) -> tuple[tuple[str, ...], bytes]:
+        """The arguments and the input of a shell that runs `setup`, silently, and then the line."""
+        script = f"{self.with_aliases}eval {quote(setup)} 2>/dev/null; eval {quote(line)}" if setup else line
+        is_long = len(script) > _MAX_ARGUMENT_CHARS
+        if terminal:
+            return (*self.argv, line if is_long else script), b""
+        if is_long or _MATCHES_PROCESSES.search(line):  # `pkill -f` would find its pattern in its own shell's arguments
+            return (*self.argv, f'eval "$({self.read_input})" </dev/null'), script.encode(errors="surrogateescape")
+        return (*self.argv, script), b""
+
+    def saving(self, carry: Carry, line: str, path: str) -> str:
+        """Setup by which the shell leaves in `path` its directory, a NUL and a script that restores the rest."""
+        if carry == "nothing" or (carry == "directory" and not _MAY_MOVE.search(line)):
+            return ""
+        state = self.print_state if carry == "everything" else ":"
+        save = f"{{ set +eux; command pwd -P; printf '\\0'; {state}; }} 2>/dev/null >|{quote(path)}"
+        return f"trap {quote(save)} EXIT; "
 
 
-def saving(carry: Carry, line: str, path: str) -> str:
-    """Setup by which the shell leaves in `path` its directory, a NUL and a script that restores the rest."""
-    if carry == "nothing" or (carry == "directory" and not _MAY_MOVE.search(line)):
-        return ""
-    state = _PRINT_STATE if carry == "everything" else ":"
-    save = f"{{ set +eux; builtin pwd -P; printf '\\0'; {state}; }} 2>/dev/null >|{quote(path)}"
-    return f"trap {quote(save)} EXIT\n"
+BASH = Dialect(
+    ("bash", "--norc", "-O", "extglob", "-c", "--"), "shopt -s expand_aliases; ", "</dev/stdin", _PRINT_STATE
+)
+SH = Dialect(("sh", "-c", "--"), "", "cat", "export -p | grep -v '^export TOOLKIND_RUN_'")
+
+
+def sh_reads_otherwise(line: str) -> bool:
+    """Whether `sh` may find other commands in the line than bash does, as it finds two in `a &>/dev/null b`."""
+    return any(syntax in line for syntax in ("&>", "$'", "[[", "(("))
 
 
 def restoring(state: str, inherited: Iterable[str]) -> str:

@@ -27,6 +27,7 @@ from toolkind.actions.commands.task import Ran, Task, Wall
 from toolkind.actions.commands.tasks import Tasks
 from toolkind.backend.base import Change, Conflict, File
 from toolkind.backend.process import Confines, Process, Spec
+from toolkind.shell import Analysis, analyse
 
 if TYPE_CHECKING:
     from toolkind.actions.base import Command
@@ -44,6 +45,7 @@ class Shell:
         self._workspace = workspace
         self._options = options or CommandOptions()
         self.runner = workspace.backend.runner(self._options.sandbox)
+        self.runner.work_in(workspace.root)
         self.bounds = Bounds(workspace, self.runner, self._options, restrictions)
         self.tasks = Tasks()
         self.directory = directory
@@ -52,6 +54,15 @@ class Shell:
         self._profile: Profile | None = None
         self._numbers = count(random.SystemRandom().randrange(10_000, 90_000))  # a resumed session's ids are not these
         self._lock = threading.Lock()
+
+    @cached_property
+    def _dialect(self) -> script.Dialect:
+        return script.BASH if self.runner.has_bash() else script.SH
+
+    def analyse(self, line: str) -> Analysis:
+        if self._dialect is script.SH and script.sh_reads_otherwise(line):
+            return analyse(line)._replace(understood=False, read_only=False, shown_files=())
+        return analyse(line)
 
     def current_directory(self) -> str:
         """The carried one, while it is still a folder of the workspace."""
@@ -71,9 +82,9 @@ class Shell:
         profile = self._read_profile(spawn) if request.profile else Profile()
         variables = self._variables(profile, confines is not None)
         restores = request.carry == "everything" and self._carried
-        setup = script.saving(request.carry, command.line, f"{log}.state")
+        setup = self._dialect.saving(request.carry, command.line, f"{log}.state")
         setup += script.restoring(self._carried, variables) if restores else profile.definitions
-        argv, stdin = script.invocation(command.line, setup, request.terminal)
+        argv, stdin = self._dialect.invocation(command.line, setup, request.terminal)
 
         label = " ".join((request.label or command.line)[:200].split())
         begun = Ran(command, None, id=str(uuid4()), number=number, label=label, log=log, root=self._workspace.root)
@@ -85,7 +96,7 @@ class Shell:
     def carry_over(self, request: RunCommand, ran: Ran) -> Ran:
         """Take up what an ended command's shell left."""
         path = f"{ran.log}.state"
-        saved = self._take(path) if script.saving(request.carry, ran.command.line, path) else ""
+        saved = self._take(path) if self._dialect.saving(request.carry, ran.command.line, path) else ""
         directory, separator, state = saved.partition("\n\0")
         if not separator or ran.stopped or (ran.status and request.carry == "directory"):
             return ran

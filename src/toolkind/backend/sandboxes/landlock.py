@@ -15,6 +15,9 @@ from toolkind.backend.process import Confines, Sandbox
 
 _LEAST_ABI = 4
 """Linux 6.7. Before it, Landlock cannot stop a connection."""
+_CAPABILITY_VERSION = 0x20080522
+_KEPT_CAPABILITIES = 0b100_1111_1011
+"""CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID, SETUID and NET_BIND_SERVICE: enough for another user's files."""
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm")
 
 
@@ -60,6 +63,8 @@ def _start_confined(ruleset: int, start: Callable[[], Popen]) -> Popen:
     def confine_and_start() -> None:
         try:
             set_no_new_privs()
+            if os.geteuid() == 0:
+                _drop_capabilities()
             restrict_self(RulesetFd(ruleset), None)
             outcome.put(start())
         except LandlockError as error:
@@ -72,6 +77,19 @@ def _start_confined(ruleset: int, start: Callable[[], Popen]) -> Popen:
     if isinstance(started, Exception):
         raise started
     return started
+
+
+def _drop_capabilities() -> None:
+    """This thread's. With all of root's, a command could read the host's secrets in /proc, or load a kernel module."""
+    import ctypes
+
+    libc = ctypes.CDLL(None, use_errno=True)
+    header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0)
+    sets = (ctypes.c_uint32 * 6)()  # effective, permitted and inheritable, for the low 32 and then for the high
+    libc.capget(header, sets)
+    sets[:] = [sets[0] & _KEPT_CAPABILITIES, sets[1] & _KEPT_CAPABILITIES, 0, 0, 0, 0]
+    if libc.capset(header, sets):
+        raise OSError(ctypes.get_errno(), "Root's capabilities could not be dropped")
 
 
 def _ruleset(writable: Iterable[str], network: bool) -> int:

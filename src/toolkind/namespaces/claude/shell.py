@@ -10,9 +10,10 @@ from toolkind.actions.commands.run import RunCommand
 from toolkind.actions.commands.task import Ran
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
+from toolkind.namespaces.claude.persisted import persisted_output
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Parameters
-from toolkind.tools.shell_wording import SANDBOX_RULE, log_of, remarks, size
+from toolkind.tools.shell_wording import SANDBOX_RULE, log_of, remarks
 from toolkind.tools.tool import Reply, Tool
 
 _DEFAULT_TIMEOUT_MS = 120_000
@@ -70,10 +71,8 @@ def _whole_or_saved(ran: Ran) -> str:
     if not omitted:
         return _trimmed(text)
     head, tail, _ = ran.output.by_bytes(_PREVIEW_BYTES, _PREVIEW_BYTES)
-    return (
-        f"<persisted-output>\nOutput too large ({size(ran.output.size)}). Full output saved to: {log_of(ran)}\n\n"
-        f"Preview (first and last {_PREVIEW_BYTES >> 10} KB):\n{head}\n...\n{tail.rstrip()}\n</persisted-output>"
-    )
+    extent = f"first and last {_PREVIEW_BYTES >> 10} KB"
+    return persisted_output(ran.output.size, log_of(ran), extent, f"{head}\n...\n{tail.rstrip()}")
 
 
 def _render_bash(arguments: BashParameters, ran: Ran, names: Names) -> Reply:
