@@ -94,9 +94,10 @@ def _apply(section: Section, draft: Draft, places: Sequence[Place]) -> tuple[str
         draft.delete(places[0])
     else:
         if section.hunks:
-            document = draft.open(places[0])
-            text, _, notes = apply_hunks(document.text, section.hunks)
-            draft.edit(places[0], document, text)
+            hunks, is_ascii = section.hunks, all(hunk.is_ascii for hunk in section.hunks)
+            _, _, notes = draft.change(
+                places[0], lambda text, exact: apply_hunks(text, hunks, exact=exact), is_ascii=is_ascii
+            )
         if section.move_to is not None:
             draft.move(places[-2], places[-1])
     return notes

@@ -7,8 +7,7 @@ from toolkind.actions.base import Effects, Plan
 from toolkind.actions.blame import blame
 from toolkind.actions.context import Context
 from toolkind.errors import Failure
-from toolkind.text.encoding import bom_of
-from toolkind.text.replace import replace
+from toolkind.text.replace import Edited, replace
 from toolkind.workspace.draft import Draft
 from toolkind.workspace.paths import Place, Target
 
@@ -38,12 +37,13 @@ class ReplaceText(NamedTuple):
     def _substitute(self, draft: Draft, place: Place) -> tuple[int, tuple[str, ...]]:
         if self.old == self.new:
             raise Failure("bad_arguments", "The old and the new text are the same.", "Make {new_string} differ.")
-        document = draft.open(place)
-        old, new = self.old, self.new
-        if bom_of(document.data) and old.startswith("\ufeff") and len(old) > 1:
-            old = old[1:]
-        edited = replace(document.text, old, new, everywhere=self.everywhere)
-        draft.edit(place, document, edited.text)
+
+        def edit(text: str, exact: bool) -> Edited:
+            quotes_bom = self.old.startswith("\ufeff") and self.old[1:] and self.old not in text
+            old, new = (self.old[1:], self.new.removeprefix("\ufeff")) if quotes_bom else (self.old, self.new)
+            return replace(text, old, new, everywhere=self.everywhere, exact=exact)
+
+        edited = draft.change(place, edit, is_ascii=self.old.isascii() and self.new.isascii())
         return edited.places, edited.notes
 
     def _fill(self, draft: Draft, place: Place) -> tuple[int, tuple[str, ...]]:

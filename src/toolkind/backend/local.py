@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import stat
 from collections.abc import Iterator, Sequence
@@ -10,7 +9,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from toolkind.backend.base import Backend, Change, Entry, File, FileType, NotAFile, Source, Stat, TooLarge
-from toolkind.backend.transaction import commit, nearest_folder
+from toolkind.backend.locking import FolderLock
+from toolkind.backend.transaction import commit
 
 if TYPE_CHECKING:
     from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
@@ -82,32 +82,22 @@ class LocalBackend(Backend):
             return File(os.fsencode(os.readlink(path)), is_link=True, mtime_ns=found.mtime_ns)
         if found.size > limit:
             raise TooLarge(path)
-        with open(_open_regular(path, found), "rb", buffering=0) as file:
-            # The mode is looked at too, since root may write anything and a rename asks nobody.
-            writable = bool(found.mode & 0o222) and os.access(path, os.W_OK)
-            return File(file.readall(), found.mode, mtime_ns=found.mtime_ns, writable=writable)
+        descriptor = _open_regular(path, found)
+        try:
+            data = os.read(descriptor, found.size + 1)
+            if len(data) != found.size:
+                data = b"".join(_OpenFile(descriptor, found).blocks())
+        finally:
+            os.close(descriptor)
+        # The mode is looked at too, since root may write anything and a rename asks nobody.
+        writable = bool(found.mode & 0o222) and os.access(path, os.W_OK)
+        return File(data, found.mode, False, found.mtime_ns, writable)
 
     def commit(self, changes: Sequence[Change], prune: Sequence[str] = ()) -> list[str]:
         return commit(changes, prune)
 
-    @contextmanager
-    def lock(self, paths: Sequence[str]) -> Iterator[None]:
-        # The folder is locked, since a write replaces the file. That needs no lock file, and
-        # holds between sessions whose roots differ. A fixed order rules out deadlock.
-        folders: dict[tuple[int, int], int] = {}
-        try:
-            for folder in {nearest_folder(path) for path in paths}:
-                descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-                found = os.fstat(descriptor)
-                if folders.setdefault((found.st_dev, found.st_ino), descriptor) != descriptor:
-                    os.close(descriptor)
-            for _, descriptor in sorted(folders.items()):
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            for descriptor in folders.values():
-                fcntl.flock(descriptor, fcntl.LOCK_UN)  # a child forked meanwhile shares the descriptor
-                os.close(descriptor)
+    def lock(self, paths: Sequence[str]) -> FolderLock:
+        return FolderLock(paths)
 
     def make_scratch(self) -> str:
         import tempfile

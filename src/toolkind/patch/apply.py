@@ -12,10 +12,10 @@ from toolkind.text.lines import Source, join_lines
 _BOM = "\ufeff"
 
 
-def apply_hunks(text: str, hunks: Sequence[Hunk]) -> Edited:
+def apply_hunks(text: str, hunks: Sequence[Hunk], *, exact: bool = False) -> Edited:
     """The text after the hunks of one update. Raises a `Failure` if any of them has no sure place."""
     source = Source(text)
-    placer = Placer(source)
+    placer = Placer(source, exact=exact)
     for number, hunk in enumerate(hunks, 1):
         placer.place(hunk, f"hunk {number}")
     return Edited(source.spliced(placer.finish()), len(hunks), tuple(placer.notes))

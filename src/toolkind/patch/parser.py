@@ -67,12 +67,14 @@ def _inside_envelope(lines: list[str]) -> tuple[int, int]:
             break
         first, last = _trimmed(lines, first + 1, last - (lines[last].strip() == closing))
     if lines[first].strip() != _BEGIN:
-        raise PatchError(f"it must start with `{_BEGIN}`, not {quote(lines[first])}.", line=first + 1)
+        problem = f"it must start with `{_BEGIN}`, but line {first + 1} is {quote(lines[first])}."
+        raise PatchError(problem, line=first + 1, in_hunk=False)
     if lines[last].strip() != _END:
         raise PatchError(
-            f"it must end with `{_END}`, not {quote(lines[last])}.",
+            f"it must end with `{_END}`, but line {last + 1} is {quote(lines[last])}.",
             "If it was cut off, send it again whole, or as several smaller patches.",
             last + 1,
+            in_hunk=False,
         )
     return first + 1, last
 

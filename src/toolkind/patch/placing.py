@@ -14,7 +14,7 @@ from toolkind.patch.sections import Hunk, UnifiedHeader
 from toolkind.patch.splices import Splices
 from toolkind.text.change import REMOVED, Change
 from toolkind.text.lines import Source, Splice, join_lines
-from toolkind.text.refusals import MAX_LINES_SHOWN, MAX_PLACES_SHOWN, ambiguous, clip, no_match, quote
+from toolkind.text.refusals import MAX_LINES_SHOWN, MAX_PLACES_SHOWN, ambiguous, clip, no_match, not_exact, quote
 from toolkind.text.rungs import EXACT, longest_fit
 from toolkind.text.seeking import Seeker
 
@@ -32,8 +32,9 @@ class _Scope(NamedTuple):
 
 
 class Placer:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, *, exact: bool = False) -> None:
         self.notes: list[str] = []
+        self._exact = exact
         self._source = source
         self._seeker = Seeker(source.flat)
         self._end = len(source.flat)
@@ -71,6 +72,8 @@ class Placer:
 
     @cached_property
     def _ladder(self) -> "Ladder":
+        if self._exact:
+            raise not_exact()
         from toolkind.text.ladder import Ladder
 
         return Ladder(self._seeker)

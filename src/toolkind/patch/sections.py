@@ -20,6 +20,10 @@ class Hunk(NamedTuple):
     at_end: bool = False
     header: UnifiedHeader | None = None
 
+    @property
+    def is_ascii(self) -> bool:
+        return "".join((*self.change.lines, *self.anchors, self.header.heading if self.header else "")).isascii()
+
 
 class AddFile(NamedTuple):
     path: str
@@ -42,10 +46,17 @@ Section = AddFile | DeleteFile | UpdateFile
 class PatchError(Failure):
     """A patch that does not parse. `line` counts from 1 in the text as it was sent."""
 
-    def __init__(self, problem: str, advice: str = "", line: int | None = None, code: ErrorCode = "bad_patch") -> None:
-        super().__init__(code, f"Invalid patch{f' at line {line}' if line else ''}: {problem}", advice)
+    def __init__(
+        self,
+        problem: str,
+        advice: str = "",
+        line: int | None = None,
+        code: ErrorCode = "bad_patch",
+        in_hunk: bool = True,
+    ) -> None:
+        super().__init__(code, f"Invalid patch{f' hunk on line {line}' if line and in_hunk else ''}: {problem}", advice)
         self.line = line
-        self._arguments = problem, advice, line, code
+        self._arguments = problem, advice, line, code, in_hunk
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PatchError, self._arguments

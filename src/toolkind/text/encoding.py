@@ -2,7 +2,9 @@
 
 import codecs
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -12,9 +14,11 @@ from toolkind.errors import Failure
 
 SNIFF_BYTES = 8192
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_WITHOUT_BOM = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le"}
 _CONTROL_BYTES = bytes([*range(9), *range(14, 27), *range(28, 32)])  # escape is at home in logs
 
 
+@cache
 def codec(name: str) -> webencodings.Encoding:
     """Any Python text codec, in the form that the decoder takes. An unknown name raises LookupError."""
     "".encode(name)
@@ -84,27 +88,31 @@ class Document(NamedTuple):
         _refuse_binary(text)
         return cls(text, data, used.codec_info.name)
 
+    @classmethod
+    def bytewise(cls, data: bytes, encoding: str) -> "Document | None":
+        """A UTF-8 file with each byte as one character, where that is quicker than decoding it.
+
+        ASCII text is found at the same places in both forms. One emoji makes the decoded form four times the size.
+        """
+        if encoding != "utf-8" or data.isascii() or data.startswith(_BOMS[1:]):
+            return None
+        _refuse_binary(decode(data[: 4 * SNIFF_BYTES]))
+        return cls(data.removeprefix(codecs.BOM_UTF8).decode("latin-1"), data, "latin-1")
+
     def edited(self, text: str) -> bytes:
         """The bytes of `text`, a changed copy of this document's."""
-        # UTF-8 always round-trips, and a large file is spared the copy.
-        if self.encoding != "utf-8" and self._encode(self.text, "surrogateescape") != self.data:
+        # A large file is spared the copy where the codec is known to round-trip.
+        if self.encoding not in ("utf-8", "latin-1") and self._encode(self.text, "surrogateescape") != self.data:
             raise Failure(
                 "encoding",
                 f"The file's text does not encode back to the same bytes in {self.encoding.upper()}, "
                 "so an edit would change other parts of it.",
                 "Ask the user to convert the file.",
             )
-        if text.isascii() or displayable(self.text) is self.text:
+        if text.isascii() or self._is_decoded_whole():
             return self._encode(text, "strict")
-        from collections import Counter
-
-        if Counter(re.findall(r"[^\0-\x7f]", text)) - Counter(re.findall(r"[^\0-\x7f]", self.text)):
-            raise Failure(
-                "encoding",
-                f"The file is not valid {self.encoding.upper()}, so adding non-ASCII text would mix two encodings.",
-                "Use ASCII only, keep the undecodable characters out of the changed text, "
-                "or ask the user for the file's encoding.",
-            )
+        if _non_ascii(text) - _non_ascii(self.text):
+            raise self._mixed_encodings()
         return self._encode(text, "surrogateescape")
 
     def rewritten(self, text: str) -> bytes:
@@ -113,16 +121,19 @@ class Document(NamedTuple):
             text = text.replace("\n", "\r\n")
         if bom_of(self.data):
             text = text.removeprefix("\ufeff")
-        return self._encode(text, "strict") if text.isascii() or not self.data else self._reencode(text)
-
-    def _reencode(self, text: str) -> bytes:
-        if displayable(self.text) is not self.text:
-            raise Failure(
-                "encoding",
-                f"The file is not valid {self.encoding.upper()}, so its encoding cannot be kept for non-ASCII text.",
-                "Use ASCII only, change just the lines that need it, or ask the user for the file's encoding.",
-            )
+        if not text.isascii() and not self._is_decoded_whole():
+            raise self._mixed_encodings()
         return self._encode(text, "strict")
+
+    def _is_decoded_whole(self) -> bool:
+        return self.encoding == "latin-1" or displayable(self.text) is self.text
+
+    def _mixed_encodings(self) -> Failure:
+        return Failure(
+            "encoding",
+            f"The file is not valid {self.encoding.upper()}, so non-ASCII text cannot be written in its encoding.",
+            "Change only ASCII text and leave the rest out of the edit, or ask the user for the file's encoding.",
+        )
 
     def _encode(self, text: str, errors: str) -> bytes:
         # These codecs write a BOM of their own accord, and we write the file's.
@@ -134,4 +145,5 @@ class Document(NamedTuple):
             raise Failure("encoding", f"{character} cannot be stored in {self.encoding.upper()}.") from None
 
 
-_WITHOUT_BOM = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le"}
+def _non_ascii(text: str) -> Counter[str]:
+    return Counter(re.findall(r"[^\0-\x7f]", text))

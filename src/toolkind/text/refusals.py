@@ -34,6 +34,10 @@ def ambiguous(source: Source, offsets: Sequence[int], problem: str, advice: str)
     return _LazyFailure("ambiguous", problem, advice, partial(_places, source, offsets))
 
 
+def not_exact() -> Failure:
+    return Failure("no_match", "the text is not there exactly.")
+
+
 def clip(line: str) -> str:
     return line if len(line) <= MAX_WIDTH_SHOWN else line[:MAX_WIDTH_SHOWN] + "…"
 

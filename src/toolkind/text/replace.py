@@ -5,16 +5,16 @@ from itertools import islice
 from toolkind.errors import Failure
 from toolkind.text.change import Change, Edited
 from toolkind.text.lines import Source, Splice, flatten
-from toolkind.text.refusals import MAX_PLACES_SHOWN, ambiguous, no_match
+from toolkind.text.refusals import MAX_PLACES_SHOWN, ambiguous, no_match, not_exact
 from toolkind.text.seeking import Seeker, occurrences
 
 __all__ = ["Edited", "replace"]
 
 
-def replace(text: str, old: str, new: str, *, everywhere: bool = False) -> Edited:
+def replace(text: str, old: str, new: str, *, everywhere: bool = False, exact: bool = False) -> Edited:
     """Replace `old`, which must not be empty, at its one place, or with `everywhere` at each place that has it exactly.
 
-    Raises a `Failure` if it fits nowhere or in several places.
+    Raises a `Failure` if it fits nowhere or in several places. With `exact`, no loose fit is looked for.
     """
     flat_old, flat_new = flatten(old), flatten(new)
     about_endings = flat_old == flat_new or (old.endswith("\r") and old in text)
@@ -26,6 +26,8 @@ def replace(text: str, old: str, new: str, *, everywhere: bool = False) -> Edite
     searched = source.flat[: len(source.flat) - (not text.endswith("\n"))] if source else text
 
     first = searched.find(flat_old)
+    if first < 0 and exact:
+        raise not_exact()
     if first < 0:
         return _replace_loosely(source or Source(text), flatten(old), flatten(new))
     end = first + len(flat_old)

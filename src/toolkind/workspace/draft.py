@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import os
 import posixpath
+from collections.abc import Callable
+from contextlib import suppress
 
 from toolkind.backend.base import Change, File
 from toolkind.errors import Failure
+from toolkind.text.change import Edited
 from toolkind.text.encoding import Document
 from toolkind.workspace.paths import Place
 from toolkind.workspace.seen import version
@@ -40,6 +43,19 @@ class Draft:
     def edit(self, place: Place, document: Document, text: str) -> None:
         """Store a changed copy of what `open` gave."""
         self._put(place, self._existing(place)._replace(data=document.edited(text)))
+
+    def change(self, place: Place, edit: Callable[[str, bool], Edited], *, is_ascii: bool) -> Edited:
+        """Open, edit and store. `edit` is given the text, and whether it may only match exactly."""
+        file = self._existing(place)
+        if is_ascii and not file.is_link and (raw := Document.bytewise(file.data, self._workspace.encoding)):
+            with suppress(Failure):  # loose matches and error messages need the real characters
+                edited = edit(raw.text, True)
+                self.edit(place, raw, edited.text)
+                return edited
+        document = self.open(place)
+        edited = edit(document.text, False)
+        self.edit(place, document, edited.text)
+        return edited
 
     def write(self, place: Place, text: str, advice: str = "Read it with {read} first.") -> bool:
         """Replace or create a whole file, but never blindly. Says whether it is new."""
