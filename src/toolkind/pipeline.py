@@ -73,7 +73,7 @@ class Pipeline:
 
     def _request(self, tool: str | AnyTool) -> Request:
         self._workspace.check_open()
-        return Request(tool, self._toolbox, self._workspace.encoding)
+        return Request(tool, self._toolbox, self._context)
 
     def _run(self, request: Request, token: str | None, approved: bool, may_guess: bool = True) -> Result:
         """Run the call. With a token, only if it still has the effects that gave the token."""

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from toolkind.actions.base import Action
+from toolkind.actions.context import Context
 from toolkind.errors import ErrorCode, Failure
 from toolkind.kinds import ToolKind
 from toolkind.policy.call import Opinion, Rewrite
@@ -25,7 +26,7 @@ class Request:
     tool: AnyTool
     action: Action[Any]
 
-    def __init__(self, tool: str | AnyTool, toolbox: Toolbox, encoding: str) -> None:
+    def __init__(self, tool: str | AnyTool, toolbox: Toolbox, context: Context) -> None:
         self.name = tool.shown_name if isinstance(tool, Tool) else displayable(str(tool)[:200])
         self.fields: dict[str, Any] = {}
         self.targets: Sequence[Target] = ()
@@ -33,7 +34,7 @@ class Request:
         """Of the hooks, once they have run."""
         self._found = tool if isinstance(tool, Tool) else None
         self._toolbox = toolbox
-        self._encoding = encoding
+        self._context = context
         self._arguments: Any = None
         self._repairs: list[str] = []
 
@@ -78,10 +79,10 @@ class Request:
         self.tool = self._found = tool
         self._arguments, self.fields, repairs = tool.decode(arguments)
         self._repairs += repairs
-        self.action = tool.action(self._arguments)
+        self.action = self._context.commands.situated(tool.action(self._arguments))
         self.targets = self.action.targets()
 
     def _result(self, reply: Reply, code: ErrorCode | None) -> Result:
         about = partial(envelope, self._toolbox.namespace, self.name, self._found, self.fields, self.targets)
-        text = displayable(reply.text)
-        return Result(text, code, reply.media, repairs=self._repairs, _encoding=self._encoding, _envelope=about)
+        text, encoding = displayable(reply.text), self._context.workspace.encoding
+        return Result(text, code, reply.media, repairs=self._repairs, _encoding=encoding, _envelope=about)

@@ -140,6 +140,9 @@ class Backend(ABC):
     def make_scratch(self) -> str:
         """A new private temporary folder, as a resolved path."""
 
+    def mend_scratch(self, path: str) -> None:  # noqa: B027
+        """Make it anew if a command has removed it, or put a link in its place."""
+
     @abstractmethod
     def remove_scratch(self, path: str) -> None: ...
 

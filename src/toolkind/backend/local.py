@@ -6,6 +6,7 @@ import os
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from toolkind.backend.base import Backend, Change, Entry, File, FileType, NotAFile, Source, Stat, TooLarge
@@ -14,6 +15,7 @@ from toolkind.backend.transaction import commit
 
 if TYPE_CHECKING:
     from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
+    from toolkind.backend.scratch import Scratches
     from toolkind.backend.search.base import Engine
     from toolkind.backend.watch import Watch
 
@@ -99,15 +101,20 @@ class LocalBackend(Backend):
     def lock(self, paths: Sequence[str]) -> FolderLock:
         return FolderLock(paths)
 
-    def make_scratch(self) -> str:
-        import tempfile
+    @cached_property
+    def _scratches(self) -> Scratches:
+        from toolkind.backend.scratch import Scratches
 
-        return os.path.realpath(tempfile.mkdtemp(prefix="toolkind-"))
+        return Scratches()
+
+    def make_scratch(self) -> str:
+        return self._scratches.make()
+
+    def mend_scratch(self, path: str) -> None:
+        self._scratches.mend(path)
 
     def remove_scratch(self, path: str) -> None:
-        import shutil
-
-        shutil.rmtree(path, ignore_errors=True)
+        self._scratches.remove(path)
 
     def spawn(self, spec: Spec) -> Process:
         from toolkind.backend.runner import SHARED

@@ -54,6 +54,8 @@ class Workspace:
             if self._scratch is None:
                 self._scratch = self.backend.make_scratch()
                 self.paths.roots.append(self._scratch)
+            else:
+                self.backend.mend_scratch(self._scratch)
             return self._scratch
 
     def in_scratch(self, path: str) -> bool:
