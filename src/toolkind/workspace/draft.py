@@ -10,6 +10,7 @@ from contextlib import suppress
 from toolkind.backend.base import Change, File
 from toolkind.errors import Failure
 from toolkind.text.change import Edited
+from toolkind.text.data_uris import refuse_pasted_mark
 from toolkind.text.encoding import Document
 from toolkind.workspace.paths import Place
 from toolkind.workspace.seen import version
@@ -68,7 +69,9 @@ class Draft:
         if model is None or model.is_link:
             model = File(b"")
         try:
-            data = Document.open(model.data, self._workspace.encoding).rewritten(text)
+            document = Document.open(model.data, self._workspace.encoding)
+            refuse_pasted_mark(text, document.text)
+            data = document.rewritten(text)
         except Failure as failure:
             if file is not None and failure.code != "binary":
                 raise

@@ -11,6 +11,7 @@ from toolkind.backend.base import Backend
 from toolkind.errors import Failure
 
 MAX_PATH_CHARS = 4096
+MAX_PATH_DEPTH = 200
 
 Access = Literal["read", "write", "enter"]
 """`enter` is for a command's working directory, which is neither read nor written."""
@@ -92,8 +93,12 @@ class Confinement:
     def _absolute(self, given: str) -> str:
         if "\0" in given or len(given) > MAX_PATH_CHARS:
             raise Failure("bad_arguments", f"The path {given[:80]!r} is too long or holds a NUL character.")
+        if given.count("/") > MAX_PATH_DEPTH:
+            raise Failure("bad_arguments", f"The path {given[:80]!r} is over {MAX_PATH_DEPTH} folders deep.")
         tidy = given.strip().strip("\"'").strip()
-        if tidy.startswith(self.root[1:] + "/") and self.root != "/" and self.root.count("/") > 1:
+        if tidy.startswith("file:///"):
+            tidy = tidy.removeprefix("file://").replace("%20", " ")
+        elif tidy.startswith(self.root[1:] + "/") and self.root != "/" and self.root.count("/") > 1:
             tidy = "/" + tidy
         elif tidy == "~" or tidy.startswith("~/"):
             if self.home is None:
