@@ -98,7 +98,7 @@ class BackendConformance:
         assert found and found[:3] == ("file", 3, 0o640)
         link = folder.load("link")
         assert link and (link.data, link.is_link) == (b"file", True)
-        assert backend.stat(folder / "missing") is backend.stat(folder / "file/below") is folder.load("missing") is None
+        assert not any([backend.stat(folder / "missing"), backend.stat(folder / "file/below"), folder.load("missing")])
 
     def test_what_cannot_be_read_says_why(self, backend: Backend, folder: Folder) -> None:
         folder.shell("printf abc >file; mkfifo pipe")
@@ -117,6 +117,16 @@ class BackendConformance:
             assert source.stat.size == len(data)
             assert data.startswith(next(source.blocks()))
             assert b"".join(source.blocks()) == data
+
+    def test_a_large_file_is_changed_at_any_place(self, backend: Backend, folder: Folder) -> None:
+        data = ALL_BYTES * 100
+        for new in (data, b"start" + data, data, data + data, data[:9] + b"middle" + data, data[:-1]):
+            folder.write({"large": new})
+            assert folder.read("large") == new
+        change = folder.change("large", data)
+        folder.shell("touch -t 200001010000 other; mv other large")
+        with pytest.raises(Conflict):
+            backend.commit([change])
 
     def test_a_write_keeps_the_mode_and_replaces_the_file(self, folder: Folder) -> None:
         folder.shell("printf old >run; chmod 751 run; ln run twin")

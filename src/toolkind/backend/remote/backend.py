@@ -17,6 +17,7 @@ from toolkind.backend.base import Backend, Change, Conflict, Entry, Errand, File
 from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
 from toolkind.backend.remote.calls import Calls, Run
 from toolkind.backend.remote.commit import commit
+from toolkind.backend.remote.habits import Habits
 from toolkind.backend.remote.machine import Machine
 from toolkind.backend.remote.pipes import Pipes
 from toolkind.backend.remote.runner import RemoteRunner
@@ -25,7 +26,7 @@ from toolkind.backend.remote.search import RemoteRipgrep
 from toolkind.backend.remote.source import RemoteSource
 from toolkind.backend.remote.survey import Found, Look, Survey
 from toolkind.backend.remote.transport import Transport
-from toolkind.backend.remote.visit import HEAD_BYTES, Visit, Watched
+from toolkind.backend.remote.visit import HEAD_BYTES, Visit
 from toolkind.backend.remote.watch import RemoteWatch
 from toolkind.backend.search.base import Engine
 from toolkind.backend.watch import Watch
@@ -53,7 +54,7 @@ class RemoteBackend(Backend):
         self._machine = Machine(self._transport)
         self._current = current = _Current()
         self._shared = RemoteRunner(self._machine, lambda: _forget(current))
-        self._watches: list[weakref.ref[RemoteWatch]] = []
+        self._habits = Habits()
         self._turns = threading.Condition()
         self._locked: set[str] = set()
         self._commits = 0
@@ -74,7 +75,7 @@ class RemoteBackend(Backend):
         current = self._current
         if outer := current.visit:
             outer.confirm()
-        visit = current.visit = Visit(self._transport, errand or _NO_ERRAND, self._watched)
+        visit = current.visit = Visit(self._transport, errand or _NO_ERRAND, self._habits)
         current.commits_seen = self._commits
         try:
             yield
@@ -155,8 +156,10 @@ class RemoteBackend(Backend):
             self._turns.wait_for(lambda: self._locked.isdisjoint(paths))
             self._locked.update(paths)
         try:
-            if (visit := self._current.visit) and self._current.commits_seen != self._commits:
-                visit.ask(Survey(dict.fromkeys(paths, HEAD_BYTES), paths))
+            visit, is_stale = self._current.visit, self._current.commits_seen != self._commits
+            if visit and (is_stale or not visit.facts.looks.keys() >= set(paths)):
+                folders = dict.fromkeys(map(posixpath.dirname, paths), 0)
+                visit.ask(Survey(folders | dict.fromkeys(paths, HEAD_BYTES), paths))
             yield
         finally:
             with self._turns:
@@ -186,16 +189,12 @@ class RemoteBackend(Backend):
 
     def watch(self, paths: Sequence[str] = ()) -> Watch:
         watch = RemoteWatch(self._visit)
-        with self._turns:
-            self._watches = [*(each for each in self._watches if each()), weakref.ref(watch)]
+        self._habits.note_watch(watch)
         watch.add(paths)
         return watch
 
-    def _watched(self) -> list[Watched]:
-        return [watch.watched() for each in self._watches if (watch := each())]
-
     def _visit(self) -> Visit:
-        return self._current.visit or Visit(self._transport, _NO_ERRAND, list)
+        return self._current.visit or Visit(self._transport, _NO_ERRAND, Habits())
 
 
 def _transport(via: str | Sequence[str] | Run) -> Transport:

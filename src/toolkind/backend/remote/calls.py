@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from toolkind.backend.remote.scripts import encode, library, line, packed
 from toolkind.backend.remote.transport import Output, Transport
-from toolkind.concurrency import Cancelled, check_cancelled, settle
+from toolkind.concurrency import check_cancelled
 from toolkind.errors import BackendLost
 
 MAX_COMMAND_CHARS = 100_000
@@ -70,11 +70,7 @@ class Calls(Transport):
     def _call(self, command: str) -> bytes:
         """The quotes keep the marks out of the line itself, should the function echo it."""
         try:
-            output = settle(
-                self._function(f"echo to''olkind{{; {{ {command}; }} 2>/dev/null | base64; echo }}to''olkind")
-            )
-        except (BackendLost, Cancelled):
-            raise
+            output = self._function(f"echo to''olkind{{; {{ {command}; }} 2>/dev/null | base64; echo }}to''olkind")
         except Exception as error:
             raise BackendLost(f"The function that runs commands raised {type(error).__name__}: {error}") from error
         if not isinstance(output, str | bytes):

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+from bisect import bisect_left
 from collections.abc import Sequence
 from hashlib import sha256
 
@@ -9,6 +10,8 @@ from toolkind.backend.base import Change, Conflict, File
 from toolkind.backend.remote.scripts import complaint, decode, encode, library, line, packed, quote
 from toolkind.backend.remote.survey import Facts, Survey
 from toolkind.backend.remote.transport import Transport
+
+_SENT_WHOLE_BYTES = 1 << 14
 
 
 def commit(transport: Transport, changes: Sequence[Change], prune: Sequence[str]) -> tuple[list[str], Facts]:
@@ -36,7 +39,29 @@ def _described(number: int, change: Change) -> str:
     new = change.new
     mode = "none" if new is None else "link" if new.is_link else "default" if new.mode is None else f"{new.mode:o}"
     facts = f"path{number}={quote(change.path)} old{number}={quote(_fingerprint(change.old))} mode{number}={mode}"
-    return f"{facts}\ncontent{number}() {{ printf %s '{packed(change.after or b'')}' | base64 -d; }}\n"
+    content, digest = _content(change)
+    return f"{facts} digest{number}={digest}\ncontent{number}() {{ {content}; }}\n"
+
+
+def _content(change: Change) -> tuple[str, str]:
+    """Commands that print the new content. Of a large file only the changed part travels, with a digest of it all."""
+    old, new = change.before or b"", change.after or b""
+    if min(len(old), len(new)) < _SENT_WHOLE_BYTES:
+        return _printing(new), ""
+    start = _shared_length(old, new)
+    end = _shared_length(old[start:][::-1], new[start:][::-1])
+    pieces = f'head -c {start} "$path"; {_printing(new[start : len(new) - end])}; tail -c +{len(old) - end + 1} "$path"'
+    return f'[ ! -f "$path" ] || {{ {pieces}; }}', sha256(new).hexdigest()
+
+
+def _printing(data: bytes) -> str:
+    return f"printf %s '{packed(data)}' | base64 -d"
+
+
+def _shared_length(one: bytes, other: bytes) -> int:
+    """Of their common start."""
+    view = memoryview(other)
+    return bisect_left(range(1, len(other) + 1), True, key=lambda size: not one.startswith(view[:size]))
 
 
 def _fingerprint(file: File | None) -> str:

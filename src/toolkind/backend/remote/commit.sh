@@ -1,4 +1,4 @@
-# All-or-nothing changes. Change N is described by $pathN, $oldN and $modeN, and its content by the function `contentN`.
+# All-or-nothing changes. Change N is described by $pathN, $oldN, $modeN and $digestN, and its content by the function `contentN`.
 # New files are first written in full under temporary names. Then, under the lock, each file is compared with what its
 # change found and is renamed into place. If a step fails, those before it are reversed from links to the old files.
 # Nothing is printed until the end, so a lost connection cannot stop it halfway.
@@ -12,7 +12,7 @@ nearest() {
 # take N
 take() {
   n=$1
-  eval "path=\$path$n old=\$old$n mode=\$mode$n staged=\$staged$n backup=\$backup$n"
+  eval "path=\$path$n old=\$old$n mode=\$mode$n digest=\$digest$n staged=\$staged$n backup=\$backup$n"
 }
 
 # try COMMAND...: on failure, gives up with its message.
@@ -21,10 +21,15 @@ try() {
 }
 
 give_up() {
-  eval "$reversals"
-  clean_up
+  roll_back
   printf %s "$1"
   exit
+}
+
+roll_back() {
+  eval "$reversals"
+  reversals=
+  clean_up
 }
 
 clean_up() {
@@ -36,6 +41,7 @@ clean_up() {
     done
   done
   [ $# = 0 ] || rm -f "$@"
+  numbers=
 }
 
 write() {
@@ -56,6 +62,11 @@ stage() {
   eval "staged$n=\$folder/.toolkind-$token-$n.tmp backup$n=\$folder/.toolkind-$token-$n.old"
   take $n
   [ "$mode" = none ] || try write
+  # Content that was pieced together from the old file has a digest.
+  if [ -n "$digest" ] && [ "$(sha256sum <"$staged")" != "$digest  -" ]; then
+    is_as_found || give_up "conflict $n"
+    give_up "error $n It could not be written in full"
+  fi
 }
 
 is_as_found() {
@@ -77,22 +88,26 @@ reverse_by() {
   reversals="$1 \"\$folder$folders\"; $reversals"
 }
 
-make_folder() {
-  [ ! -d "$1/" ] || return 0
-  make_folder "${1%/*}"
-  if message=$(mkdir "$1" 2>&1); then
-    reverse_by rmdir "$1"
-    made="$made \"\$folder$folders\""
-  elif [ ! -d "$1" ]; then
-    give_up "error $n $message"
-  fi
+make_folders() {
+  nearest "$path"
+  while [ "$folder" != "${path%/*}" ]; do
+    below=${path#"$folder"/}
+    folder=$folder/${below%%/*}
+    if message=$(mkdir "$folder" 2>&1); then
+      reverse_by rmdir "$folder"
+      made="$made \"\$folder$folders\""
+    elif [ ! -d "$folder" ]; then
+      give_up "error $n $message"
+    fi
+  done
 }
 
-prune() {
-  if is_pruned "$1" && rmdir "$1"; then
-    reverse_by mkdir "$1"
-    prune "${1%/*}"
-  fi
+prune_folders() {
+  folder=${path%/*}
+  while is_pruned "$folder" && rmdir "$folder"; do
+    reverse_by mkdir "$folder"
+    folder=${folder%/*}
+  done
 }
 
 back_up() {
@@ -105,7 +120,7 @@ swap() {
   if [ "$mode" = none ]; then
     try rm -f "$path"
   else
-    make_folder "${path%/*}"
+    make_folders
     try put "$staged" "$path"
   fi
   if [ "$old" = none ]; then
@@ -113,7 +128,7 @@ swap() {
   else  # should the reversal fail too, the old content stays on disk
     reversals="put \"\$backup$n\" \"\$path$n\" || backup$n=; $reversals"
   fi
-  [ "$mode" != none ] || prune "${path%/*}"
+  [ "$mode" != none ] || prune_folders
 }
 
 swap_all() {
@@ -136,7 +151,7 @@ with_link() {
   lock=/tmp/.toolkind-$(id -u).lock
   read -r me _ </proc/self/stat
   if ln -s $me "$lock"; then
-    trap 'rm -f "$lock"' EXIT
+    held_link=$lock
     swap_all
     is_done=yes
   elif mkdir "$lock.breaking"; then
@@ -148,13 +163,15 @@ with_link() {
 # commit FOLDER...: those of the changes, each once.
 commit() {
   trap '' HUP INT PIPE TERM
-  folders=0 reversals= made= is_done= tries=0
+  trap 'roll_back; [ -z "$held_link" ] || rm -f "$held_link"' EXIT  # also should the shell itself fail
+  folders=0 reversals= made= held_link= is_done= tries=0
   for n in $numbers; do take $n; stage; done
   while [ -z "$is_done" ]; do
     [ $((tries += 1)) = 1 ] || sleep 0.01
     [ $tries -lt 4000 ] || give_up "error 0 Another program holds the lock"
     if command -v flock >/dev/null; then held=; with_folders "$@"; else with_link; fi
   done
+  reversals=
   clean_up
   printf 'done '
   eval "printf '%s\\0' $made"

@@ -1,6 +1,8 @@
 # Questions about paths. A reply is a series of records, each $mark, a letter, and fields that end in a NUL.
 # Starting a program costs a millisecond, so the shell does what it can itself, and programs get many paths at once.
 
+export LC_ALL=C
+
 record() {
   printf %s "$mark$1"
   shift
@@ -25,7 +27,9 @@ resolve() {
     if [ ! -L "$real/$name" ]; then
       real=$real/$name
     elif [ $((hops += 1)) -gt 40 ] && [ ! -e "$real/$name" ]; then
-      real=$real/$name trouble=ELOOP rest=
+      case /$rest in */../*) rest= ;; esac  # nothing may lead on from a link that was not followed
+      real=$real/$name/$rest
+      real=${real%/} trouble=ELOOP rest=
     else
       read_link "$real/$name"
       case $target in /*) real= ;; esac
@@ -35,7 +39,7 @@ resolve() {
   real=${real:-/}
 }
 
-# look PATH BYTES: with up to so many bytes of a regular file, if `may_open` takes its real path.
+# look PATH BYTES: with so many bytes of a regular file, if it is $wanted or `may_open` takes its real path.
 look() {
   resolve "$1"
   target= access=
@@ -43,7 +47,7 @@ look() {
   [ ! -r "$1" ] || access=r
   [ ! -w "$1" ] || access=${access}w
   record P "$1" "$real" "$target" "$access" "$trouble"
-  if [ "$2" != 0 ] && [ -f "$1" ] && [ -r "$1" ] && may_open "$real"; then
+  if [ "$2" != 0 ] && [ -f "$1" ] && [ -r "$1" ] && { [ "$1$target" = "$wanted" ] || may_open "$real"; }; then
     record C "$1" "$2"
     head -c "$2" "$real" || record U "$1"
   fi

@@ -9,7 +9,7 @@ from toolkind.errors import BackendLost
 
 NEEDED = (
     *("awk", "base64", "cat", "chmod", "cp", "dd", "env", "find", "grep", "head", "ln", "mkdir", "mkfifo", "mktemp"),
-    *("mv", "readlink", "rm", "rmdir", "setsid", "sha256sum", "sleep", "stat", "tee", "xargs"),
+    *("mv", "readlink", "rm", "rmdir", "setsid", "sha256sum", "sleep", "stat", "tail", "tee", "xargs"),
 )
 _OPTIONAL = ("bash", "rg", "script")
 _SCRIPT = f"""

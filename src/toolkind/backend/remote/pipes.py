@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from subprocess import PIPE, Popen, TimeoutExpired
+from typing import Literal
 
 from toolkind.backend.remote.scripts import before_mark, encode, library, line, new_mark
 from toolkind.backend.remote.transport import Output, Transport
@@ -30,6 +31,7 @@ class Pipes(Transport):
         self._argv = [*argv, "sh"]
         self._idle: list[_Connection] = []
         self._lock = threading.Lock()
+        self._greetings = threading.Semaphore(4)  # sshd drops connections when ten are logging in
 
     def run(self, script: str) -> bytes:
         def check(moved: float) -> None:
@@ -56,7 +58,7 @@ class Pipes(Transport):
             connection.close()
 
     def _exchange(self, script: str, check: Check) -> Output:
-        connection = self._take()
+        connection = self._take(check)
         try:
             yield from connection.exchange(script, check)
         except BackendLost:
@@ -67,13 +69,20 @@ class Pipes(Transport):
             if connection.settle():
                 self._idle.append(connection)
 
-    def _take(self) -> "_Connection":
+    def _take(self, check: Check) -> "_Connection":
         with self._lock:
             while self._idle:
                 if (connection := self._idle.pop()).is_alive():
                     return connection
                 connection.close()
-        return _Connection(self._argv)
+        with self._greetings:
+            connection = _Connection(self._argv)
+            try:
+                connection.greet(check)
+            except BaseException:
+                connection.close()
+                raise
+        return connection
 
 
 class _Connection:
@@ -94,17 +103,17 @@ class _Connection:
         self._poller.register(self._output, select.POLLIN)
         self._poller.register(self._errors, select.POLLIN)
         self._complaints = b""
-        self._is_new = True
+        self._state: Literal["new", "idle", "asking", "listening", "closed"] = "new"
+
+    def greet(self, check: Check) -> None:
+        """A shell reads ahead, so nothing may follow its own program until that is running."""
+        ready = new_mark()
+        program = library("family") + library("serve") + line("serve", ready, os.urandom(8).hex())
+        self._skip_to(encode(ready), encode(program), check)
         self._state = "idle"
 
     def exchange(self, script: str, check: Check) -> Output:
         self._state = "asking"
-        if self._is_new:
-            # A shell reads ahead, so nothing may follow its own program until that is running.
-            ready = new_mark()
-            program = library("family") + library("serve") + line("serve", ready, os.urandom(8).hex())
-            self._skip_to(encode(ready), encode(program), check)
-            self._is_new = False
         start, end = new_mark(), new_mark()
         request = encode(f"{{ printf {start}; ({script}\n) </dev/null; printf {end}; }}")
         data = self._skip_to(encode(start), b"%d\n%b" % (len(request), request), check)
@@ -190,6 +199,6 @@ class _Connection:
         with suppress(BlockingIOError):
             self._hear_complaint()
         said = self._complaints.decode(errors="replace").strip()
-        if self._is_new:
+        if self._state == "new":
             return BackendLost(f"`{self._name}` gave no shell. {said or 'It must pass on its input, as `-i` does.'}")
         return BackendLost(f"The connection through `{self._name}` was lost. {said}".strip())

@@ -8,7 +8,7 @@ from toolkind.backend.base import FileType
 from toolkind.backend.remote.scripts import before_mark, decode, encode, library, line, new_mark, quote
 from toolkind.backend.remote.survey import LETTERS, Survey, nanoseconds
 from toolkind.backend.remote.visit import Visit
-from toolkind.backend.search.base import Scope, Stream, timed_out
+from toolkind.backend.search.base import Line, Query, Scope, Stream, timed_out
 from toolkind.backend.search.ripgrep import Ripgrep, check_exit
 from toolkind.errors import Failure
 
@@ -34,6 +34,13 @@ class RemoteRipgrep(Ripgrep):
                 *records, rest = (rest + block).split(encode(separator))
                 if records:
                     yield b"".join(map(self._note_time, records))
+
+    def lines(self, scope: Scope, query: Query) -> Stream[tuple[str, list[Line]]]:
+        hits = self._visit().hits
+        with closing(super().lines(scope, query)) as found:
+            for path, lines in found:
+                hits.append(f"{scope.folder}/{path}")
+                yield path, lines
 
     def modified(self, folder: str, paths: Sequence[str]) -> list[int]:
         if unknown := {path: f"{folder}/{path}" for path in paths if path not in self._times}:

@@ -14,7 +14,8 @@ stoppable() {
   worker=$!
   { abandoned && kill $worker; } >/dev/null 4>&- 5>&- &
   wait $worker
-  printf %s "$mark$?" >&5
+  status=$?
+  printf %s "$mark$status" >&5
   kill $!
   wait $!
 }
@@ -24,10 +25,11 @@ with_times() {
   xargs -0 -r stat -c "%Y %y %n$1"
 }
 
-# others OPTION...: the entries that are not regular files, each after a letter for its type.
+# others OPTION...: unless ripgrep was stopped, the entries that are not regular files, each after a letter for its type.
 others() {
+  [ $status -le 2 ] || return
   for type in d l p s b c; do
     set -- "$@" -o -type $type -exec sh -c 'printf "$0%s\0" "$@"' $type {} +
   done
-  find . -mindepth 1 "$@"
+  stoppable find . -mindepth 1 "$@" 5>/dev/null
 }

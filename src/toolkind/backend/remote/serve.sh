@@ -14,7 +14,7 @@ serve() {
   exec 3<&0 2>/dev/null
   printf %s "$1"
   while read -r size; do
-    [ -z "$size" ] || eval "$(head -c "$size")" || :
+    [ -z "$size" ] || command eval "$(head -c "$size")"
   done
   end_family "$connection"
   exit

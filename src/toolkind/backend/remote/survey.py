@@ -51,6 +51,9 @@ class Survey:
     looks: dict[str, int] = field(default_factory=dict)
     """Each path with the most bytes to fetch of it."""
     opens_within: Sequence[str] = ()
+    """Content is fetched ahead of need only from these files and folders, with links resolved."""
+    wanted: str = ""
+    """A file whose content was asked for."""
     stats: list[str] = field(default_factory=list)
     listings: list[str] = field(default_factory=list)
     marks: list[str] = field(default_factory=list)
@@ -61,7 +64,7 @@ class Survey:
         inside = "|".join(quote(root.rstrip("/") + "/") + "*" for root in self.opens_within) or "''"
         parts = [
             library("look"),
-            f"mark={self.mark}\n",
+            f"mark={self.mark} wanted={quote(self.wanted)}\n",
             f'may_open() {{ case "$1/" in {inside}) ;; *) false; esac; }}\n',
         ]
         parts.append(line("stats", *self._statted()))

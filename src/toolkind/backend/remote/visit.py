@@ -8,11 +8,11 @@ A search cannot wait for that trip, since ripgrep's arguments follow from the an
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from typing import NamedTuple
 
 from toolkind.backend.base import Entry, Errand, Stat, WrongGuess
+from toolkind.backend.remote.habits import Habits
 from toolkind.backend.remote.scripts import encode, new_mark
 from toolkind.backend.remote.survey import Facts, Found, Look, Survey
 from toolkind.backend.remote.transport import Output, Transport
@@ -21,23 +21,20 @@ HEAD_BYTES = (1 << 20) + 1
 """How much of a file comes with the first question about it."""
 _NEIGHBOUR_BYTES = 1 << 16
 _MAX_NEIGHBOURS = 500
+_MAX_PATH_CHARS = 4096
 _FOLDER = Stat("folder", 0, 0o755, 0)
 
 
-class Watched(NamedTuple):
-    paths: Iterable[str]
-    folder: str | None
-    """If they matter only to the files below one folder, that folder."""
-
-
 class Visit:
-    def __init__(self, transport: Transport, errand: Errand, watched: Callable[[], list[Watched]]) -> None:
+    def __init__(self, transport: Transport, errand: Errand, habits: Habits) -> None:
         self.facts = Facts()
         self.conflicts = 0
+        self.hits: list[str] = []
+        """Files that a search has matched. If one is opened, the others will be too."""
         self._transport = transport
         self._errand = errand
-        self._watched = watched
-        self._paths = [posixpath.join(errand.roots[0], path) for path in errand.paths if "\0" not in path]
+        self._habits = habits
+        self._paths = [posixpath.join(errand.roots[0], path) for path in errand.paths if _is_possible(path)]
         self._has_asked = False
         self._guess = _likely_folder(self._paths, errand.roots[0]) if errand.purpose == "search" else None
         self._guess_was_given = False
@@ -48,6 +45,7 @@ class Visit:
         if self._guess and not self._guess_was_given and list(paths) == self._paths:
             self._guess_was_given = True
             return [self._guess]
+        self._habits.note_resolved(path for path in paths if path not in self._paths)
         if unknown := [path for path in paths if path not in self.facts.looks]:
             self.ask(Survey(dict.fromkeys(unknown, 0)))
         return [self.facts.looks[path].real for path in paths]
@@ -63,9 +61,11 @@ class Visit:
     def look(self, path: str, size: int) -> tuple[Look, Found | None]:
         """With at least `size` bytes, or all, of a regular file that can be read and is no link."""
         look, found = self.facts.looks.get(path), self.facts.found.get(path)
-        lacks = look and found and found.stat.type == "file" and not look.is_whole and len(look.head or b"") < size
-        if look is None or lacks:
-            self.ask(Survey({path: size}, ["/"]))
+        is_file = look and found and found.stat.type == "file" and not look.target
+        if look is None or (is_file and not look.is_whole and len(look.head or b"") < size):
+            others = [each for each in self.hits if each not in self.facts.looks] if path in self.hits else []
+            others = others[:_MAX_NEIGHBOURS]
+            self.ask(Survey(dict.fromkeys(others, _NEIGHBOUR_BYTES) | {path: size}, others, wanted=path))
         return self.facts.looks[path], self.facts.found[path]
 
     def listing(self, path: str) -> list[Entry] | None:
@@ -124,15 +124,19 @@ class Visit:
     def _widen(self, survey: Survey) -> None:
         if self._has_asked:
             return
-        purpose, watched = self._errand.purpose, self._watched()
+        purpose, watched = self._errand.purpose, self._habits.watched()
         above = {folder for path in self._paths for folder in _folders_above(path)}
-        near = (each.paths for each in watched if each.folder is None or each.folder in above or not self._paths)
+        near = (each.marks for each in watched if each.folder is None or each.folder in above or not self._paths)
         survey.marks = list(dict.fromkeys([*survey.marks, *self._vouched, *(path for paths in near for path in paths)]))
         for path in self._paths:
             survey.looks[path] = survey.looks.get(path) or HEAD_BYTES * (purpose != "other")
         survey.opens_within = [*survey.opens_within, *self._errand.roots]
         survey.stats += above
-        if purpose == "read":  # rule files will be looked for in each folder that is new
+        if purpose == "write":
+            # A deletion resolves its folder, and the rules for writing resolve what they name at their first use.
+            likely = [*map(posixpath.dirname, self._paths), *self._habits.resolved]
+            survey.looks = dict.fromkeys(likely, 0) | survey.looks
+        elif purpose == "read":  # rule files will be looked for in each folder that is new
             unwatched = above - {each.folder for each in watched}
             survey.listings += [each for each in unwatched if f"{each}/".startswith(f"{self._errand.roots[0]}/")]
 
@@ -177,6 +181,10 @@ def shared_folder(paths: Sequence[str]) -> str | None:
     """The folder of several paths that lie side by side."""
     folders = set(map(posixpath.dirname, paths))
     return folders.pop() if len(paths) > 1 and len(folders) == 1 else None
+
+
+def _is_possible(path: str) -> bool:
+    return len(path) <= _MAX_PATH_CHARS and "\0" not in path
 
 
 def _folders_above(path: str) -> Iterator[str]:

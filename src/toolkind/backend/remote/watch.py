@@ -3,26 +3,23 @@
 import threading
 from collections.abc import Callable, Iterable
 
-from toolkind.backend.remote.visit import Visit, Watched, shared_folder
+from toolkind.backend.remote.visit import Visit, shared_folder
 
 
 class RemoteWatch:
     def __init__(self, visit: Callable[[], Visit]) -> None:
         self._visit = visit
         self._lock = threading.Lock()
-        self._marks: dict[str, object] = {}  # replaced and never changed, so that any thread may read it
-        self._folder: str | None = None
+        self.marks: dict[str, object] = {}
+        self.folder: str | None = None
 
     def add(self, paths: Iterable[str]) -> None:
         with self._lock:
-            if new := [path for path in paths if path not in self._marks]:
-                self._folder = self._folder if self._marks else shared_folder(new)
-                self._marks = self._marks | self._visit().first_marks(new)
+            if new := [path for path in paths if path not in self.marks]:
+                self.folder = self.folder if self.marks else shared_folder(new)
+                self.marks = self.marks | self._visit().first_marks(new)
 
     def changed(self) -> bool:
         with self._lock:
-            before, self._marks = self._marks, dict(self._visit().marks(self._marks))
-            return before != self._marks
-
-    def watched(self) -> Watched:
-        return Watched(self._marks, self._folder)
+            before, self.marks = self.marks, dict(self._visit().marks(self.marks))
+            return before != self.marks

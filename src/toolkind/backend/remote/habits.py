@@ -1,0 +1,34 @@
+"""What earlier visits tell of the questions that the next will ask. No answer is kept from one visit to another."""
+
+import threading
+import weakref
+from collections.abc import Iterable
+from typing import Protocol
+
+_MAX_RESOLVED = 32
+
+
+class Watched(Protocol):
+    marks: dict[str, object]
+    """By path. It is replaced and never changed, so any thread may read it."""
+    folder: str | None
+    """If the paths matter only to the files below one folder, that folder."""
+
+
+class Habits:
+    def __init__(self) -> None:
+        self.resolved: list[str] = []
+        """The latest paths that were resolved apart from a call's own."""
+        self._watches: weakref.WeakSet[Watched] = weakref.WeakSet()
+        self._lock = threading.Lock()
+
+    def note_resolved(self, paths: Iterable[str]) -> None:
+        self.resolved = list(dict.fromkeys([*paths, *self.resolved]))[:_MAX_RESOLVED]
+
+    def note_watch(self, watch: Watched) -> None:
+        with self._lock:
+            self._watches.add(watch)
+
+    def watched(self) -> list[Watched]:
+        with self._lock:
+            return list(self._watches)

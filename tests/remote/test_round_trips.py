@@ -1,0 +1,150 @@
+"""A function is called once for each round trip, so counting its calls counts them."""
+
+from pathlib import Path
+
+import pytest
+from support import NAMESPACES, edit_call, lay_out, patch, read_call, write_call
+
+from toolkind import RemoteBackend
+
+RULE = "---\nglobs: '*.py'\n---\nRule number {}."
+FILES = {
+    "AGENTS.md": "Be brief.",
+    ".cursorignore": "hidden/\n",
+    ".claude/settings.json": '{"permissions": {"deny": ["Read(secret/**)"]}}',
+    ".cursor/rules/python.mdc": RULE.format(1),
+    "src/AGENTS.md": "Mind the source.",
+    "src/a.py": "one\ntwo\n",
+    "src/deep/er/b c.py": "three\n",
+    "secret/key.py": "two SECRET\n",
+}
+
+
+class Counter:
+    def __init__(self, function):
+        self.function, self.outputs = function, []
+
+    def __call__(self, command):
+        self.outputs.append(self.function(command))
+        return self.outputs[-1]
+
+    def trips(self, session, *call):
+        self.outputs.clear()
+        result = session.call(*call)
+        assert not result.is_error, result.text
+        return len(self.outputs)
+
+
+@pytest.fixture
+def far(function):
+    return Counter(function)
+
+
+@pytest.fixture
+def warm(open_session, far):
+    def open_(namespace="claude"):
+        session = open_session(namespace, FILES, backend=RemoteBackend(far))
+        session.tools()
+        session.call(*read_call(namespace, "src/a.py"))
+        return session
+
+    return open_
+
+
+def needs_search(session):
+    if any(problem.source == "backend" for problem in session.problems()):
+        pytest.skip("ripgrep is not installed")
+    return session
+
+
+@pytest.mark.parametrize("namespace", NAMESPACES)
+def test_a_read_takes_one_and_a_change_two(namespace, warm, far):
+    session = warm(namespace)
+    assert far.trips(session, *read_call(namespace, "src/a.py")) == 1
+    assert far.trips(session, *read_call(namespace, "src/deep/er/b c.py")) == 1
+    assert far.trips(session, *edit_call(session, "src/a.py", "one", "1")) == 2
+    assert far.trips(session, *write_call(namespace, "new/folder/c.py", "new\n")) == 2
+
+
+def test_a_patch_and_its_undo_take_two_each_for_any_number_of_files(warm, far):
+    lines = ["*** Update File: src/a.py", "*** Move to: lib/a.py", "@@", "-one", "+1"]
+    lines += ["*** Delete File: src/deep/er/b c.py", "*** Add File: d.py", "+new"]
+    session = warm("codex")
+    assert far.trips(session, "apply_patch", patch(*lines)) == 2
+    assert (session.undo().is_error, len(far.outputs)) == (False, 4)
+
+
+@pytest.mark.parametrize(
+    ("namespace", "tool", "arguments"),
+    [
+        ("claude", "Grep", {"pattern": "two"}),
+        ("claude", "Grep", {"pattern": "t", "path": "src/deep", "output_mode": "content"}),
+        ("claude", "Glob", {"pattern": "**/*.py"}),
+        ("codex", "grep_files", {"pattern": "two"}),
+        ("opencode", "glob", {"pattern": "*.py", "path": "src"}),
+        ("grok_build", "list_dir", {"target_directory": "."}),
+    ],
+)
+def test_a_search_takes_one(namespace, tool, arguments, warm, far):
+    session = needs_search(warm(namespace))
+    session.call(tool, arguments)
+    assert far.trips(session, tool, arguments) == 1
+
+
+def test_anchors_for_a_search_come_in_one_more(warm, far):
+    assert far.trips(needs_search(warm("grok_build_hashline")), "hashline_grep", {"pattern": "t"}) == 2
+
+
+def test_only_the_changed_part_of_a_large_file_is_sent(warm, far, root):
+    lay_out(root, {"large": "before\n" * 200_000 + "old\n" + "after\n" * 1000})
+    assert far.trips(warm(), "Edit", {"file_path": "large", "old_string": "old", "new_string": "new"}) == 3
+    assert (root / "large").read_text() == "before\n" * 200_000 + "new\n" + "after\n" * 1000
+
+
+def test_rule_files_load_in_batches(open_session, far):
+    files = {f".cursor/rules/{number % 3}/{number}.mdc": RULE.format(number) for number in range(30)}
+    files |= {f".claude/skills/s{number}/SKILL.md": "---\ndescription: A skill.\n---\nDo." for number in range(10)}
+    session = open_session("grok_build", files | {"a.py": "x\n"}, backend=RemoteBackend(far))
+    assert session.call("read_file", {"target_file": "a.py"}).text.count("Rule number") == 30
+    assert len(far.outputs) < 20
+
+
+def test_a_changed_rule_is_noticed_by_the_next_read(warm, root):
+    session = warm("grok_build")
+    lay_out(root, {".cursor/rules/python.mdc": RULE.format(2)})
+    assert "Rule number 2." in session.call("read_file", {"target_file": "src/a.py"}).text
+
+
+def test_a_search_never_rests_on_a_wrong_guess(warm, root):
+    session = needs_search(warm())
+    lay_out(root.parent, {"outside/x.py": "two OUTSIDE\n"})
+    lay_out(root, {"out": Path("../outside"), "alias": Path("secret"), "Makefile": "two\n"})
+
+    def grep(path):
+        return session.call("Grep", {"pattern": "two", "path": path, "output_mode": "content"})
+
+    assert [grep(path).code for path in ("out", "alias", "missing", "Makefile")] == [
+        "denied",
+        "denied",
+        "not_found",
+        None,
+    ]
+    assert "a.py" in grep(".").text
+    lay_out(root, {".cursorignore": "a.py\n"})
+    assert "a.py" not in grep(".").text
+
+
+def test_a_file_outside_is_never_sent(warm, far, root):
+    session = warm()
+    lay_out(root.parent, {"outside": "x" * 100_000})
+    lay_out(root, {"link": Path("../outside")})
+    assert session.call("Read", {"file_path": "link"}).code == "denied"
+    assert max(map(len, far.outputs)) < 50_000
+
+
+def test_a_huge_file_is_fetched_only_as_far_as_it_is_read(warm, far, root):
+    session = warm()
+    lay_out(root, {"huge": b"".join(b"%099d\n" % number for number in range(1, 200_001))})
+    assert far.trips(session, "Read", {"file_path": "huge", "limit": 5}) == 1
+    assert len(far.outputs[0]) < 2 << 20
+    assert session.call("Read", {"file_path": "huge", "offset": 199_999, "limit": 1}).text.endswith("0199999")
