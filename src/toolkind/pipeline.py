@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
@@ -152,7 +153,7 @@ class Pipeline:
 
     def _finish(self, request: Request, prepared: _Prepared) -> Result:
         call, plan, _ = prepared
-        outcome = None
+        outcome, started = None, time.monotonic()
         try:
             outcome = plan.run()
             result = request.rendered(outcome, "command_failed" if call.effects.commands else "failed")
@@ -160,7 +161,7 @@ class Pipeline:
             result = request.failed(error)
         result.outcome, result.changes = outcome, list(call.effects.changes)
 
-        remarks = self._policy.hooks.after(call, outcome, result.text, result.is_error)
+        remarks = self._policy.hooks.after(call, outcome, result.text, result.is_error, time.monotonic() - started)
         additions = [*plan.notes, *(request.opinion or _NO_OPINION).notes, *remarks]
         if call.effects.shown and not result.is_error:
             wait_turn()

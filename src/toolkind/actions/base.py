@@ -43,6 +43,8 @@ class Effects(NamedTuple):
     """What else that person should see, such as a plan."""
     shown: tuple[Place, ...] = ()
     """The files whose content the result shows. Their rules follow a successful result."""
+    names: tuple[str, ...] = ()
+    """Every name of the skill that it loads, since a rule may use any."""
 
 
 class Plan(NamedTuple, Generic[Outcome]):
