@@ -22,6 +22,8 @@ class Draft:
         self._workspace = workspace
         self._old: dict[str, File | None] = {}
         self._new: dict[str, File | None] = {}
+        self._folders: set[str] = set()
+        """Those that new files go into."""
 
     def changes(self) -> tuple[Change, ...]:
         name = self._workspace.paths.name
@@ -119,23 +121,19 @@ class Draft:
             raise Failure("stale", "The file has changed since you last read it, so it was not replaced.", advice)
 
     def _check_creatable(self, place: Place) -> None:
-        if place.given.endswith("/") or any(
-            new and path.startswith(place.real + "/") for path, new in self._new.items()
-        ):
+        if place.given.endswith("/") or self._is_new_folder(place.real):
             raise IsADirectoryError(place.real)
         folder = posixpath.dirname(place.real)
-        while True:
-            if folder in self._new:
-                blocked = self._new[folder] is not None
-            elif found := self._workspace.backend.stat(folder):
-                blocked = found.type != "folder"
-            else:
-                folder = posixpath.dirname(folder)
-                continue
-            if blocked:
-                name = self._workspace.paths.name(folder)
-                raise Failure("wrong_file_type", f"It cannot be created, because {name} is a file and not a folder.")
-            return
+        while folder not in self._new and not (found := self._workspace.backend.stat(folder)):
+            self._folders.add(folder)
+            folder = posixpath.dirname(folder)
+        if self._new[folder] if folder in self._new else found and found.type != "folder":
+            name = self._workspace.paths.name(folder)
+            raise Failure("wrong_file_type", f"It cannot be created, because {name} is a file and not a folder.")
+        self._folders.add(folder)
+
+    def _is_new_folder(self, path: str) -> bool:
+        return path in self._folders and any(new and name.startswith(path + "/") for name, new in self._new.items())
 
 
 def _relinked(link: File, source: str, destination: str) -> File:
