@@ -71,6 +71,7 @@ def __dir__() -> list[str]:
 
 
 if not TYPE_CHECKING:
+    __all__ = list(_HOMES)
 
     def __getattr__(name: str) -> object:
         if name in _HOMES:
