@@ -1,9 +1,11 @@
 import os
 import socket
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
-from command_support import bash, eventually, long_sleep, running
+from command_support import bash, eventually, log_path, long_sleep, running
 from support import lay_out
 
 from toolkind import CommandOptions, Session
@@ -71,6 +73,42 @@ def test_a_link_in_the_place_of_a_writable_folder_opens_nothing(confined, outsid
     assert cache.is_symlink() and bash(session, f"touch {outside}/new").is_error
 
 
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_command_cannot_move_the_scratch_folder(confined, outside, linked):
+    session = confined(approve=lambda _: True)
+    scratch = Path(log_path(bash(session, "seq 20000"))).parent
+    confined(approve=lambda _: True).call(
+        "Bash", {"command": f"rm -r {scratch}" + f" && ln -s {outside} {scratch}" * linked}
+    )
+    assert scratch.is_symlink() == scratch.exists() == linked
+    assert Path(log_path(bash(session, "seq 20000"))).read_text().endswith("\n20000\n")
+    assert not list(outside.iterdir())
+
+
+def test_a_link_above_the_scratch_folder_leads_nowhere(confined, outside, tmp_path, monkeypatch):
+    (above := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(above))
+    session = confined()
+    bash(session, f"mv {above} {above}.old && ln -s {outside} {above}")
+    assert above.is_symlink() and "link" in bash(session, "seq 20000").text and not list(outside.iterdir())
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap"], indirect=True)
+def test_gits_config_opens_as_the_note_says(confined, root):
+    prepare_git(root, "git init -q")
+    for line in ("git config a.b c", "git remote add origin ../other", "git init"):
+        text = bash(confined(), line).text
+        assert "naming the repository's .git folder in CommandOptions.writable" in text and "network" not in text
+        assert not bash(confined(options={"writable": [".git"]}), line).is_error
+
+
+def test_what_is_installed_in_the_users_cache_is_still_found(confined, outside, monkeypatch):
+    (outside / "pre-commit").mkdir()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(outside))
+    monkeypatch.delenv("PRE_COMMIT_HOME", raising=False)
+    assert bash(confined(), "mkdir -p $XDG_CACHE_HOME/pip && echo $PRE_COMMIT_HOME").text == f"{outside}/pre-commit"
+
+
 def test_linked_hooks_do_not_stop_commands(confined, root):
     prepare_git(root, "git init -q; rm -rf .git/hooks; mkdir hooks; ln -s $PWD/hooks .git/hooks")
     assert bash(confined(), "echo hi").text == "hi"
@@ -123,11 +161,29 @@ def test_secrets_are_absent(confined, monkeypatch):
     secret = ["OPENAI_API_KEY", "GH_TOKEN", "db_password", "AWS_SECRET_ACCESS_KEY", "MYSQL_PWD", "GITHUB_PAT"]
     for name in secret:
         monkeypatch.setenv(name, "hush")
-    monkeypatch.setenv("DATABASE_URL", "postgres://me:hush@db/app")
-    for name in ("NPM_TOKEN", "TOKENIZERS_PARALLELISM", "GIT_AUTHOR_NAME"):
+    values = ["postgres://me:hush@db/app", f"https://{'hush' * 6}@git.example", "Server=db;Password=hush"]
+    for number, value in enumerate(values):
+        monkeypatch.setenv(f"PLAIN_{number}", value)
+    needed = ["NPM_TOKEN", "TOKENIZERS_PARALLELISM", "GIT_AUTHOR_NAME", "KEYCLOAK_URL", "TOKEN_CACHE_DIR", "MAX_TOKENS"]
+    for name in needed:
         monkeypatch.setenv(name, "seen")
+    monkeypatch.setenv("USE_AUTH", "false")
     text = bash(confined(options={"pass_env": ["NPM_*"]}), "env").text
-    assert "hush" not in text and text.count("=seen") == 3
+    assert "hush" not in text and text.count("=seen") == len(needed) and "USE_AUTH=false" in text
+
+
+def test_git_starts_without_a_secret_setting(free, monkeypatch):
+    settings = {
+        "url.https://me:hush@git.example/.insteadOf": "https://git.example/",
+        "http.extraHeader": "Authorization: basic hush",
+        "user.name": "Kept",
+    }
+    monkeypatch.setenv("GIT_CONFIG_COUNT", str(len(settings)))
+    for number, (key, value) in enumerate(settings.items()):
+        monkeypatch.setenv(f"GIT_CONFIG_KEY_{number}", key)
+        monkeypatch.setenv(f"GIT_CONFIG_VALUE_{number}", value)
+    text = bash(free(), "git config --list").text
+    assert "hush" not in text and "user.name=Kept" in text
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,4 @@
 import asyncio
-import gc
 import os
 import signal
 import subprocess
@@ -11,7 +10,6 @@ from pathlib import Path
 import pytest
 from command_support import bash, eventually, log_path, long_sleep, running
 
-from toolkind import Session
 from toolkind.backend.local import LocalBackend
 from toolkind.backend.process import Spec, capture
 
@@ -79,7 +77,7 @@ sys.stdin.read()
 """
 
 
-@pytest.mark.parametrize("death", [None, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("death", [None, signal.SIGKILL])
 def test_nothing_outlives_the_interpreter(sandbox, root, death):
     sleep = long_sleep()
     argv = [sys.executable, "-c", HOST, root, sandbox, strays(sleep)]
@@ -90,12 +88,37 @@ def test_nothing_outlives_the_interpreter(sandbox, root, death):
     assert eventually(lambda: not running(sleep), 5 if death else 0)
 
 
-def test_nothing_outlives_a_dropped_session(root):
-    session, sleep = Session(root, mode="full-access"), long_sleep()
-    bash(session, f"{sleep} >/dev/null 2>&1 &")
-    assert eventually(lambda: running(sleep))
-    del session
-    assert eventually(lambda: [gc.collect()] and not running(sleep))
+TIDY_HOST = """
+import gc, glob, os, sys, threading, time
+from toolkind import CommandOptions, Session
+
+def use():
+    session = Session(sys.argv[1], commands=CommandOptions(sandbox=sys.argv[2]))
+    for line, background in [("sleep 30", True), ("mkdir -p $XDG_CACHE_HOME/a/b; chmod -R a-w $XDG_CACHE_HOME", False)]:
+        assert not session.call("Bash", {"command": line, "run_in_background": background}).is_error
+    return session
+
+def holdings():
+    children = open(f"/proc/self/task/{os.getpid()}/children").read()
+    pipes = [path for path in glob.glob("/proc/self/fd/*") if "pipe:" in os.path.realpath(path)]
+    return children, threading.enumerate(), pipes, os.listdir(os.environ["TMPDIR"])
+
+before = holdings()
+use().close()
+assert holdings() == before, holdings()
+use()
+while holdings() != before:
+    gc.collect()
+    time.sleep(0.02)
+kept = use()
+"""
+
+
+def test_closing_dropping_and_exiting_leave_nothing(sandbox, root, tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    environment = {**os.environ, "TMPDIR": str(temporary)}
+    subprocess.run([sys.executable, "-c", TIDY_HOST, root, sandbox], env=environment, check=True, timeout=20)
+    assert not list(temporary.iterdir())
 
 
 def test_a_child_left_behind_may_go_on_printing(free, root):

@@ -86,7 +86,12 @@ def test_only_a_plain_read_counts_as_seeing(free, line, counts):
 
 @pytest.mark.parametrize(
     ("arguments", "named"),
-    [({"cmd": "ls", "workdir": "nowhere"}, "nowhere"), ({"cmd": "a\0b"}, "NUL"), ({"cmd": patch()}, "apply_patch")],
+    [
+        ({"cmd": "ls", "workdir": "nowhere"}, "nowhere"),
+        ({"cmd": "a\0b"}, "NUL"),
+        ({"cmd": "ls", "shell": "a\0"}, "NUL"),
+        ({"cmd": patch()}, "apply_patch"),
+    ],
 )
 def test_bad_commands_are_refused(free, arguments, named):
     result = free("codex").call("exec_command", arguments)
@@ -111,8 +116,10 @@ def test_claudes_directory_carries_over(free, root):
     bash(session, "cd ..; false")
     assert bash(session, "pwd").text == f"{root}/it's here"
     assert bash(free(state=json.loads(json.dumps(session.state()))), "pwd").text == f"{root}/it's here"
-    assert "another directory" in bash(session, EDIT).text
-    assert "M a.txt" in bash(session, f'cd "{root}/it\'s here" && {EDIT}').text
+    for start in ("", "cd . && ", f'cd "{root}/it\'s here" && '):
+        assert "M a.txt" in bash(session, start + EDIT).text
+        assert (root / "it's here/a.txt").read_text() == "new $HOME\n" and not session.undo().is_error
+    assert "outside the workspace" in bash(session, f"cd ../.. && {EDIT}").text
     assert bash(session, "cd /").text == f"Shell cwd was reset to {root}"
     bash(session, "mkdir gone; cd gone")
     (root / "gone").rmdir()
@@ -217,7 +224,9 @@ def test_grok_tasks_are_awaited_and_killed(confined):
 def test_a_signal_is_told_from_an_exit_code(confined):
     session = confined("grok_build")
     assert run(session, "kill -TERM $$").text == "exit: killed (signal 15)\n"
-    assert run(session, "exit 129").text == "exit: 129\n"
+    assert run(session, "kill -KILL $$").text == "exit: killed (signal 9)\n"
+    for line, code in [("exit 129", 129), ("exit 130", 130), ("sh -c 'exit 143'", 143)]:
+        assert run(session, line).text == f"exit: {code}\n"
 
 
 def test_a_background_timeout_kills(free):
@@ -277,7 +286,9 @@ def test_a_failing_follower_loses_no_output(free, caplog):
     assert "ZeroDivisionError" in caplog.text
 
 
-@pytest.mark.parametrize("options", [{"sandbox": "jail"}, {"writable": "/data"}, {"env": {"N": 1}}])
+@pytest.mark.parametrize(
+    "options", [{"sandbox": "jail"}, {"writable": "/data"}, {"env": {"N": 1}}, {"env": {"A=": ""}}]
+)
 def test_bad_options_are_refused(options):
     with pytest.raises((TypeError, ValueError), match=next(iter(options))):
         CommandOptions(**options)

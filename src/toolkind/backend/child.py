@@ -41,6 +41,15 @@ def _is_deaf() -> bool:
     return signal.getsignal(signal.SIGINT) == signal.SIG_IGN
 
 
+def _create(path: str) -> int:
+    """Through no link that another command has put in the place of the file or of its folder."""
+    folder = os.open(os.path.dirname(path), os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        return os.open(os.path.basename(path), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
+    finally:
+        os.close(folder)
+
+
 class Launch(NamedTuple):
     """How a sandbox has a program started."""
 
@@ -63,7 +72,6 @@ class Child(Process):
         self._input_lock = threading.Lock()
         self._log: int | None = None
         self._log_room = MAX_LOG_BYTES
-        WATCHDOG.start()
         try:
             self._popen = self._start(launch)
         except BaseException:
@@ -71,9 +79,15 @@ class Child(Process):
             self.remove_log()
             raise
         self.pid = self._popen.pid
+        self._thread = threading.Thread(target=self._pump, name="toolkind-output", daemon=True)
 
     def follow(self) -> None:
-        threading.Thread(target=self._pump, name="toolkind-output", daemon=True).start()
+        self._thread.start()
+
+    def join(self, timeout: float) -> None:
+        """Wait until its output has closed, and it holds nothing more."""
+        if self._thread is not threading.current_thread():
+            self._thread.join(timeout)
 
     def wait(self, timeout: float | None = None) -> int | None:
         return self._status() if self._done.wait(timeout) else None
@@ -117,7 +131,7 @@ class Child(Process):
         argv = [*launch.prefix, *for_terminal, *spec.argv]
         env = {**(os.environ if spec.inherit else {}), **spec.env, WATCHDOG.variable: self._mark}
         if spec.log:
-            self._log = os.open(spec.log, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            self._log = _create(spec.log)
         with ExitStack() as theirs:
             stdin, stdout, stderr = self._open_terminal(theirs) if spec.terminal else self._open_pipes(theirs)
             if self._input is not None:

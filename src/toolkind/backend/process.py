@@ -52,6 +52,8 @@ class Sandbox(NamedTuple):
     name: str
     masks: bool = False
     """Whether it can protect and hide paths inside a writable folder."""
+    blurs_signals: bool = False
+    """Whether it reports exit codes such as 130 and 143 as their signals."""
 
 
 class Process(ABC):

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import errno
 import os
+import shutil
 import sys
 import threading
+import time
+import weakref
 from collections.abc import Mapping
 from functools import cached_property
 from itertools import count
@@ -18,6 +21,7 @@ from toolkind.backend.watchdog import WATCHDOG
 if TYPE_CHECKING:
     from toolkind.backend.sandboxes.base import Jail
 
+_JOIN_SECONDS = 1
 _numbers = count(1)
 
 
@@ -26,6 +30,8 @@ class LocalRunner(Runner):
         self._choice = sandbox
         self._mark = f"{next(_numbers)}."
         self._children: set[Child] = set()
+        self._followed: weakref.WeakSet[Child] = weakref.WeakSet()
+        """Their threads keep them here, which may be after their processes have gone."""
         self._was_used = False
         self._is_closed = False
         self._lock = threading.Lock()
@@ -48,6 +54,9 @@ class LocalRunner(Runner):
     def environment(self) -> Mapping[str, str]:
         return os.environ
 
+    def has_bash(self) -> bool:
+        return shutil.which("bash") is not None
+
     def own_program(self, name: str) -> str | None:
         path = os.path.join(os.path.dirname(sys.executable), name)
         return path if os.path.isfile(path) else None
@@ -57,10 +66,12 @@ class LocalRunner(Runner):
             if self._is_closed:
                 raise OSError(errno.ESHUTDOWN, "The session is closed")
             self._was_used = True
+            WATCHDOG.hold(self._mark)
             child = Child(spec, self._launch(spec, confines), f"{self._mark}{next(_numbers)}.", self._prune)
             self._children.add(child)
             WATCHDOG.watch(child.pid)
-        child.follow()
+            child.follow()
+            self._followed.add(child)
         return child
 
     def close(self) -> None:
@@ -76,6 +87,10 @@ class LocalRunner(Runner):
             for child in self._children:
                 WATCHDOG.forget(child.pid)
             self._children.clear()
+        WATCHDOG.release(self._mark)
+        deadline = time.monotonic() + _JOIN_SECONDS
+        for child in list(self._followed):
+            child.join(deadline - time.monotonic())
 
     def _launch(self, spec: Spec, confines: Confines | None) -> Launch:
         if confines is None:

@@ -29,6 +29,7 @@ class Watchdog:
         """Marks every command. The name is this interpreter's own, so that the marks of nested hosts add up."""
         self._since = sweep.start_time()
         self._sessions: set[int] = set()
+        self._holders: set[str] = set()
         self._lock = threading.Lock()
         self._shell: subprocess.Popen[bytes] | None = None
 
@@ -36,9 +37,10 @@ class Watchdog:
         """The processes of these sessions, and those whose mark begins with `mark`."""
         return Family(f"{self.variable}={mark}", self._since, sessions)
 
-    def start(self) -> None:
-        """Call this before each spawn, and from a thread that is not confined."""
+    def hold(self, mark: str) -> None:
+        """Stand guard for a runner. Call this before each spawn, and from a thread that is not confined."""
         with self._lock:
+            self._holders.add(mark)
             if self._shell is None or self._shell.poll() is not None:
                 self._close_pipe()
                 self._shell = subprocess.Popen(
@@ -51,6 +53,12 @@ class Watchdog:
                     env={"PY": sys.executable, "SWEEP": sweep.__file__},
                     start_new_session=True,
                 )
+
+    def release(self, mark: str) -> None:
+        with self._lock:
+            self._holders.discard(mark)
+            if not self._holders:
+                self._stop()
 
     def watch(self, session: int) -> None:
         with self._lock:
@@ -72,13 +80,17 @@ class Watchdog:
         if shell and shell.stdin:
             shell.stdin.close()
 
+    def _stop(self) -> None:
+        if self._shell:
+            self._shell.kill()
+            self._shell.wait()
+            self._close_pipe()
+
     def _at_exit(self) -> None:
-        if shell := self._shell:
+        if self._shell:
             self.family("", list(self._sessions)).end()
-            shell.kill()
-            shell.wait()
             with self._lock:
-                self._close_pipe()
+                self._stop()
 
     def _after_fork(self) -> None:
         """A fork must neither keep its parent's pipe open nor end its parent's commands."""

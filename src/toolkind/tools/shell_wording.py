@@ -6,11 +6,15 @@ from toolkind.backend.process import MAX_LOG_BYTES
 SANDBOX_RULE = "A sandbox may refuse the network, and writes outside the workspace and temporary folders."
 
 _WALLS = {
-    "files": "writes outside the workspace and temporary folders, and may protect settings, git's config and hooks, "
-    "and denied files",
+    "files": "writes outside the workspace and temporary folders, and may protect settings and hide denied files",
+    "git": "changes to git's config and hooks, which could make git run a program later, outside it",
     "network": "network connections",
 }
-_OPENERS = {"files": "more folders (CommandOptions.writable)", "network": "the network (CommandOptions.network)"}
+_OPENERS = {
+    "files": "more folders (CommandOptions.writable)",
+    "git": "them by naming the repository's .git folder in CommandOptions.writable",
+    "network": "the network (CommandOptions.network)",
+}
 
 
 def remarks(ran: Ran, way_out: str = "") -> str:

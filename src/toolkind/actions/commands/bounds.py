@@ -27,6 +27,7 @@ class Hold(NamedTuple):
     confines: Callable[[], Confines | None] = lambda: None
     """Asked when the command starts, which may be long after it was prepared."""
     hides_denied: bool = False
+    blurs_signals: bool = False
 
 
 class Bounds:
@@ -46,7 +47,8 @@ class Bounds:
             return Hold()
         if not sandbox.masks:
             return Hold(True, self._plain)
-        return Hold(True, self._masked, self._denied().is_complete and self._searches_inside(analysis, cwd))
+        hides_denied = self._denied().is_complete and self._searches_inside(analysis, cwd)
+        return Hold(True, self._masked, hides_denied, sandbox.blurs_signals)
 
     def _plain(self) -> Confines:
         self._workspace.scratch()  # which joins the roots
@@ -62,7 +64,9 @@ class Bounds:
         folders = map(posixpath.dirname, protected)
         parents = [path for path in folders if posixpath.basename(path).startswith(".") and self._is_inside(path)]
         writable = tuple(dict.fromkeys((*plain.writable, *parents)))
-        read_only = tuple(dict.fromkeys((*protected, *of_git, *pointer)))
+        opened = {*self._git, marker}.intersection(self._others)  # by the host, by name
+        guarded = [path for path in dict.fromkeys((*protected, *of_git)) if posixpath.dirname(path) not in opened]
+        read_only = (*guarded, *pointer)
         return plain._replace(writable=writable, read_only=read_only, hidden=self._denied().paths)
 
     def _denied(self) -> Denied:

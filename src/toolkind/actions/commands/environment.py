@@ -1,16 +1,11 @@
-"""The variables that a command gets, and the user's shell profile."""
-
-from __future__ import annotations
+"""The variables that a command gets."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import NamedTuple
 
-from toolkind.backend.process import Process, Spec, capture
-
-PROFILE_SECONDS = 5
+from toolkind.backend.base import Backend
 
 QUIET = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER", "SYSTEMD_PAGER"), "cat"),
@@ -27,52 +22,52 @@ QUIET = {
 
 _UNWANTED = frozenset(["BASH_ENV", "FORCE_COLOR", "CLICOLOR_FORCE", "PWD", "OLDPWD", "SHLVL", "_"])
 _SECRET_NAME = re.compile(
-    r"KEY(?!BOARD|MAP|RING|TIMEOUT)|SECRET|TOKEN(?!IZER)|PASS(?:WORD|WD|PHRASE)|CREDENTIAL|AUTHORIZATION"
-    r"|(?:^|_)(?:PASS|PAT|AUTH|JWT|DSN|COOKIES?|CREDS?|BEARER|WEBHOOK)(?:_|$)|_PWD?$",
+    r"KEY|SECRET|TOKEN|PASS(?:WORD|WD|PHRASE)|CREDENTIAL|AUTHORIZATION"
+    r"|(?:^|_)(?:PASS|PAT|AUTH|JWT|DSN|COOKIES?|CREDS?|BEARER|WEBHOOK)(?:_|$)|_PWD?$"
+)
+_LOOK_ALIKE = re.compile(
+    r"KEY(?:BOARD|CLOAK|MAP|RING|TIMEOUT|WORD)|MONKEY|TOKENIZER|TIKTOKEN|MAX_(?:[A-Z]+_)?TOKENS"
+    r"|^GIT_CONFIG_KEY_|^SSH_AUTH_SOCK$|^.*_(?:DIR|HOME)$"
+)
+_SECRET_VALUE = re.compile(
+    r"://[^/\s:@]*:[^/\s@]+@|https?://[^/\s:@]{20,}@"  # a URL with a password, or a token for a user
+    r"|(?:^|[;?&\s])(?:password|(?:access_?|api_?|account)(?:key|token))=[^;&\s]"
+    r"|authorization[:=]|PRIVATE KEY-----",
     re.IGNORECASE,
 )
-_NO_SECRET = re.compile(r"GIT_CONFIG_KEY_\d+|SSH_AUTH_SOCK")
-_URL_WITH_PASSWORD = re.compile(r"://[^/\s:@]*:[^/\s@]+@")
+_SWITCHES = frozenset(["", "0", "1", "true", "false"])
+
 _CACHES = ("UV_CACHE_DIR", "PIP_CACHE_DIR", "GOCACHE", "CCACHE_DIR", "YARN_CACHE_FOLDER", "NPM_CONFIG_CACHE")
-_MARK = "--toolkind--"
-_CAPTURE = (
-    f"printf '\\0%s\\0' {_MARK}; env -0; printf '%s\\0' {_MARK}; alias -p; "
-    "for name in $(compgen -A function -X '_[!_]*'); do declare -f -- $name; done"  # all but completions
-)
-
-
-class Profile(NamedTuple):
-    variables: Mapping[str, str] = {}
-    definitions: str = ""
-    """Aliases and functions, as a script."""
-
-
-@lru_cache(maxsize=1024)
-def _is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name)) and not _NO_SECRET.fullmatch(name)
-
-
-def _is_secret(name: str, value: str) -> bool:
-    # Without its proxy, an open network would not be open.
-    has_password = "@" in value and not name.lower().endswith("_proxy") and _URL_WITH_PASSWORD.search(value)
-    return _is_secret_name(name) or bool(has_password)
+_INSTALLED_IN_CACHE = {
+    "COREPACK_HOME": "node/corepack",
+    "CYPRESS_CACHE_FOLDER": "Cypress",
+    "HF_HOME": "huggingface",
+    "PLAYWRIGHT_BROWSERS_PATH": "ms-playwright",
+    "POETRY_VIRTUALENVS_PATH": "pypoetry/virtualenvs",
+    "PRE_COMMIT_HOME": "pre-commit",
+    "TORCH_HOME": "torch",
+}
 
 
 def inheritable(variables: Mapping[str, str], passed: Sequence[str]) -> dict[str, str]:
-    return {
-        name: value
-        for name, value in variables.items()
-        if not (name in _UNWANTED or _is_secret(name, value)) or any(fnmatchcase(name, glob) for glob in passed)
-    }
+    """Without those that look secret, unless a glob in `passed` names them."""
+    kept = {}
+    for name, value in variables.items():
+        if not _is_withheld(name, value) or any(fnmatchcase(name, glob) for glob in passed):
+            kept[name] = value
+        elif name.startswith(("GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_")):  # git does not start with a gap in these
+            kept[name] = "toolkind.withheld" if "KEY" in name else ""
+    return kept
 
 
-def with_profile(variables: Mapping[str, str], profile: Profile) -> Mapping[str, str]:
-    """The profile fills what is unset. The folders that it adds to PATH come first, and the rest keep their order."""
-    if not profile.variables:
-        return variables
-    own = variables.get("PATH", "").split(":")
-    added = [folder for folder in profile.variables.get("PATH", "").split(":") if folder not in own]
-    return {**profile.variables, **variables, "PATH": ":".join(filter(None, [*added, *own]))}
+@lru_cache(maxsize=1024)
+def _is_withheld(name: str, value: str) -> bool:
+    if name in _UNWANTED:
+        return True
+    if _SECRET_NAME.search(_LOOK_ALIKE.sub("", name.upper())):
+        return value.lower() not in _SWITCHES
+    # Without its proxy, an open network would not be open.
+    return bool(_SECRET_VALUE.search(value)) and not name.upper().endswith("_PROXY")
 
 
 def cache_variables(variables: Mapping[str, str], folder: str) -> dict[str, str]:
@@ -81,17 +76,10 @@ def cache_variables(variables: Mapping[str, str], folder: str) -> dict[str, str]
     return {"XDG_CACHE_HOME": folder, "npm_config_cache": f"{folder}/npm", **moved}
 
 
-def read_profile(spawn: Callable[[Spec], Process], home: str, variables: Mapping[str, str]) -> Profile:
-    """What a login shell and `~/.bashrc` set up. If they fail or hang, commands go without."""
-    login = f"[ -r ~/.bashrc ] && . ~/.bashrc\n{_CAPTURE}"
-    spec = Spec(["bash", "-lic", login], home, {**variables, "HOME": home, "HISTFILE": ""}, inherit=False)
+def installed_in_cache(backend: Backend, variables: Mapping[str, str]) -> dict[str, str]:
+    """Variables by which tools still find what they keep in the user's cache, and could not fetch again offline."""
+    cache = variables.get("XDG_CACHE_HOME") or f"{variables.get('HOME', '')}/.cache"
     try:
-        printed = capture(spawn, spec, PROFILE_SECONDS).stdout
+        return {name: path for name, part in _INSTALLED_IN_CACHE.items() if backend.stat(path := f"{cache}/{part}")}
     except OSError:
-        return Profile()
-    parts = printed.decode(errors="surrogateescape").split(f"\0{_MARK}\0")
-    if len(parts) != 3:
-        return Profile()
-    pairs = (entry.partition("=") for entry in parts[1].split("\0"))
-    found = {name: value for name, _, value in pairs if name and not name.startswith(("TOOLKIND_RUN_", "HISTFILE"))}
-    return Profile(found, parts[2])
+        return {}

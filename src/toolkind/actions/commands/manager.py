@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import threading
 import weakref
+from _thread import start_new_thread
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
+from toolkind.actions.commands.run import PatchCommand
+
 if TYPE_CHECKING:
+    from toolkind.actions.base import Action
     from toolkind.actions.commands.options import CommandOptions, Notice
     from toolkind.actions.commands.shell import Shell
     from toolkind.workspace.workspace import Workspace
@@ -46,10 +50,16 @@ class Commands:
                 from toolkind.actions.commands.shell import Shell
 
                 self._shell = Shell(self._workspace, self._options, self._restrictions, self._directory)
-                # A session that is dropped unclosed. The collector may run under any lock, hence the thread.
+                # For a session that is dropped unclosed.
                 self._abandon = weakref.finalize(self, _in_thread, self._shell.runner.close)
                 self._abandon.atexit = False
             return self._shell
+
+    def situated(self, action: Action[Any]) -> Action[Any]:
+        """A patch that came as a command starts where the shell is. Ask this before its paths are guarded."""
+        if isinstance(action, PatchCommand) and action.request.carry != "nothing":
+            return action.within(self._workspace.paths.name(self.shell().current_directory()))
+        return action
 
     def sandbox(self) -> str | None:
         """The name of what confines commands, or None if nothing does."""
@@ -72,6 +82,5 @@ class Commands:
 
 
 def _in_thread(work: Callable[[], object]) -> None:
-    from _thread import start_new_thread
-
-    start_new_thread(work, ())
+    """The collector may run under any lock, even the one that `Thread.start` waits for."""
+    start_new_thread(threading.Thread(target=work, daemon=True).start, ())

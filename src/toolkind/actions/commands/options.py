@@ -52,3 +52,5 @@ class CommandOptions:
                 raise TypeError(f"Give {name} as a list.")
         if not all(isinstance(text, str) for pair in self.env.items() for text in pair):
             raise TypeError("The names and values in env must be strings.")
+        if any(not name or "=" in name or "\0" in name + value for name, value in self.env.items()):
+            raise ValueError("A name in env is empty or holds `=`, or a name or value holds a NUL character.")

@@ -52,12 +52,14 @@ class RunCommand(NamedTuple):
     leaves_sandbox: bool = False
     reason: str = ""
     """Why it should, for the person who is asked."""
+    tells_signals: bool = False
+    """Whether death by signal N must be told from exit code 128 + N. It does not go with `carry`."""
     keep_log_over: int = 0
     """Output of no more bytes than this is shown whole, so its log goes when the command ends."""
 
     def action(self) -> Action[Ran]:
         """What a tool should run: this, or the patch engine if the line only hands a patch to `apply_patch`."""
-        if "\0" in self.line or len(self.line) > MAX_LINE_CHARS:
+        if "\0" in f"{self.line}{self.program}" or len(self.line) > MAX_LINE_CHARS:
             problem = f"The command holds a NUL character, or more than {MAX_LINE_CHARS:,} characters."
             raise Failure("bad_arguments", problem)
         if self.line.lstrip().startswith("*** Begin Patch"):
@@ -68,8 +70,8 @@ class RunCommand(NamedTuple):
             return self
         from toolkind.actions.patch import ApplyPatch
 
-        folder = posixpath.normpath(posixpath.join(self.folder or ".", found[0]))
-        return PatchCommand(self, ApplyPatch.parse(found[1], "" if folder == "." else folder))
+        folder, text = found
+        return PatchCommand(self, ApplyPatch.parse(text, folder)).within(self.folder or ".")
 
     def targets(self) -> Sequence[Target]:
         return [Target(self.folder, "enter")] if self.folder else []
@@ -99,7 +101,7 @@ class RunCommand(NamedTuple):
         task = shell.start(self if self.wait != 0 else self._replace(carry="nothing"), command, hold)
         if not self._await(shell, task):
             return self._hand_over(shell, task)
-        ran = shell.carry_over(self, shell.tasks.report(task))
+        ran = shell.carry_over(self, shell.with_true_status(shell.tasks.report(task)))
         if task.size > self.keep_log_over:
             task.drop_output()
             shell.tasks.keep(task)
@@ -158,16 +160,15 @@ class PatchCommand(NamedTuple):
     request: RunCommand
     patch: ApplyPatch
 
+    def within(self, directory: str) -> PatchCommand:
+        folder = posixpath.normpath(posixpath.join(directory, self.patch.folder))
+        return self._replace(patch=self.patch._replace(folder="" if folder == "." else folder))
+
     def targets(self) -> Sequence[Target]:
         return self.patch.targets()
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Ran]:
         root = context.workspace.root
-        # Its paths were guarded before the carried directory could be known.
-        is_relative = self.request.carry != "nothing" and not self.patch.folder.startswith("/")
-        if is_relative and context.commands.shell().current_directory() != root:
-            problem = "The paths of a patch start at the workspace's root, and the shell is in another directory."
-            raise Failure("bad_arguments", problem, "Put `cd` with an absolute path and `&&` before it, or use {edit}.")
         plan = self.patch.prepare(context, places)
         command = Command(self.request.line, root, analyse(""), confined=True)
         return Plan(

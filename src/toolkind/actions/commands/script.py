@@ -59,6 +59,12 @@ def sh_reads_otherwise(line: str) -> bool:
     return any(syntax in line for syntax in ("&>", "$'", "[[", "(("))
 
 
+def noting_exit(path: str) -> str:
+    """Setup by which the shell writes `path` if it exits by itself with a code that could stand for a signal."""
+    note = f"{{ [ $? -le 128 ] || echo >|{quote(path)}; }} 2>/dev/null"
+    return f"trap {quote(note)} EXIT; "
+
+
 def restoring(state: str, inherited: Iterable[str]) -> str:
     """Setup that brings a saved state back, without the variables that it had unset."""
     return f"unset {' '.join(name for name in inherited if name.isidentifier())}\n{state}"

@@ -14,19 +14,14 @@ from uuid import uuid4
 
 from toolkind.actions.commands import script
 from toolkind.actions.commands.bounds import Bounds, Hold
-from toolkind.actions.commands.environment import (
-    QUIET,
-    Profile,
-    cache_variables,
-    inheritable,
-    read_profile,
-    with_profile,
-)
+from toolkind.actions.commands.environment import QUIET, cache_variables, inheritable, installed_in_cache
 from toolkind.actions.commands.options import CommandOptions
-from toolkind.actions.commands.task import Ran, Task, Wall
+from toolkind.actions.commands.profile import Profile, read_profile
+from toolkind.actions.commands.task import Ran, Task
 from toolkind.actions.commands.tasks import Tasks
+from toolkind.actions.commands.walls import walls_of
 from toolkind.backend.base import Change, Conflict, File
-from toolkind.backend.process import Confines, Process, Spec
+from toolkind.backend.process import Process, Spec
 from toolkind.shell import Analysis, analyse
 
 if TYPE_CHECKING:
@@ -83,21 +78,29 @@ class Shell:
         variables = self._variables(profile, confines is not None)
         restores = request.carry == "everything" and self._carried
         setup = self._dialect.saving(request.carry, command.line, f"{log}.state")
+        setup += script.noting_exit(f"{log}.exit") if request.tells_signals and hold.blurs_signals else ""
         setup += script.restoring(self._carried, variables) if restores else profile.definitions
         argv, stdin = self._dialect.invocation(command.line, setup, request.terminal)
 
         label = " ".join((request.label or command.line)[:200].split())
-        begun = Ran(command, None, id=str(uuid4()), number=number, label=label, log=log, root=self._workspace.root)
+        begun = Ran(command, id=str(uuid4()), number=number, label=label, log=log, root=self._workspace.root)
         begun = begun._replace(is_monitor=request.monitor)
-        task = Task(begun, _possible_walls(confines), self.tasks.changed, self._options.on_output)
-        task.start(spawn, Spec(argv, command.cwd, variables, False, stdin, request.terminal, request.split))
+        task = Task(begun, walls_of(confines), self.tasks.changed, self._options.on_output)
+        spec = Spec(argv, command.cwd, variables, inherit=False, stdin=stdin)
+        task.start(spawn, spec._replace(terminal=request.terminal, split=request.split))
         return task
+
+    def with_true_status(self, ran: Ran) -> Ran:
+        """What a sandbox took for a signal may have been a plain exit."""
+        is_plain = ran.status and ran.status < 0 and self._take(f"{ran.log}.exit")
+        return ran._replace(status=ran.exit_code) if is_plain else ran
 
     def carry_over(self, request: RunCommand, ran: Ran) -> Ran:
         """Take up what an ended command's shell left."""
         path = f"{ran.log}.state"
         saved = self._take(path) if self._dialect.saving(request.carry, ran.command.line, path) else ""
-        directory, separator, state = saved.partition("\n\0")
+        printed, separator, state = saved.partition("\0")
+        directory = printed.removesuffix("\n")
         if not separator or ran.stopped or (ran.status and request.carry == "directory"):
             return ran
         if request.carry == "everything":
@@ -130,14 +133,18 @@ class Shell:
             return self._profile
 
     def _variables(self, profile: Profile, is_confined: bool) -> dict[str, str]:
-        variables = inheritable(with_profile(self.runner.environment(), profile), self._options.pass_env)
+        variables = inheritable(profile.beneath(self.runner.environment()), self._options.pass_env)
         variables |= QUIET
         if is_confined:
-            variables |= cache_variables(variables, f"{self._workspace.scratch()}/cache")
+            variables = self._installed | variables | cache_variables(variables, f"{self._workspace.scratch()}/cache")
         variables |= self._options.env
         if self._programs:
             variables["PATH"] = f"{variables.get('PATH', '/usr/local/bin:/usr/bin:/bin')}:{self._programs}"
         return variables
+
+    @cached_property
+    def _installed(self) -> dict[str, str]:
+        return installed_in_cache(self._workspace.backend, self.runner.environment())
 
     @cached_property
     def _programs(self) -> str | None:
@@ -150,7 +157,3 @@ class Shell:
         with suppress(Conflict):  # another thread was first
             self._workspace.backend.commit([Change(f"{folder}/apply_patch", "apply_patch", None, link)])
         return folder
-
-
-def _possible_walls(confines: Confines | None) -> tuple[Wall, ...]:
-    return () if confines is None else ("files",) if confines.network else ("files", "network")

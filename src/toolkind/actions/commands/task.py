@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import threading
 import time
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from toolkind.actions.commands.monitor import Events
 from toolkind.actions.commands.options import Chunk
+from toolkind.actions.commands.walls import Wall, suspected
 from toolkind.backend.process import Process, Spec, Stream
 from toolkind.text.truncate import Output, Recorder
 
@@ -20,21 +20,13 @@ if TYPE_CHECKING:
 MAX_OUTPUT_BYTES = 5 << 30
 
 Stop = Literal["timeout", "cancelled", "flooded"]
-Wall = Literal["files", "network"]
-
-_REFUSED = re.compile(rb"permission denied|read-only file system|operation not permitted|resource busy|eacces|erofs")
-_UNREACHABLE = re.compile(
-    rb"network is unreachable|name resolution|(?:not|n't|failed to|unable to) (?:resolve host|connect)"
-    rb"|connection refused|name or service not known|eai_again|enotfound\b|econnrefused|enetunreach|dial tcp|dns error"
-)
-_SIGN_BYTES = 16 << 10
 
 
 class Ran(NamedTuple):
     """A command as it stands."""
 
     command: Command
-    status: int | None
+    status: int | None = None
     """None while it runs, and -N for signal N."""
     output: Output = Output()
     """With stderr, unless that was kept apart."""
@@ -150,10 +142,7 @@ class Task:
         # A failure may hide behind `| tail`, but what a mere reader printed is only a file's text.
         if not self._possible_walls or (not status and self.begun.command.analysis.read_only):
             return ()
-        text = b"".join(output.head[:_SIGN_BYTES] + output.tail[-_SIGN_BYTES:] for output in outputs).lower()
-        if _REFUSED.search(text):  # Landlock refuses a connection in the same words as a write
-            return self._possible_walls
-        return ("network",) if "network" in self._possible_walls and _UNREACHABLE.search(text) else ()
+        return suspected(self._possible_walls, outputs)
 
     def _heard(self, stream: Stream, data: bytes) -> None:
         with self._lock:

@@ -72,7 +72,7 @@ class _Holder:
 
 
 class Bubblewrap:
-    sandbox = Sandbox("bubblewrap", masks=True)
+    sandbox = Sandbox("bubblewrap", masks=True, blurs_signals=True)
 
     def __init__(self) -> None:
         self._holders: dict[bool, _Holder] = {}

@@ -45,7 +45,7 @@ def shell_action(arguments: ShellParameters, background: bool) -> Action[Ran]:
     run = RunCommand(arguments.command, label=arguments.description, keep_log_over=MAX_CHARS)
     if not background:
         wait = min(arguments.timeout or DEFAULT_TIMEOUT_MS, FOREGROUND_SECONDS * 1000)
-        return run._replace(wait=wait / 1000).action()
+        return run._replace(wait=wait / 1000, tells_signals=True).action()
     given = arguments.timeout if "timeout" in arguments.model_fields_set else None
     return run._replace(wait=0, limit=min(given or _MAX_LIFE_MS, _MAX_LIFE_MS) / 1000).action()
 
