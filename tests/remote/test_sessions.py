@@ -101,8 +101,8 @@ def test_a_search_that_takes_too_long_is_ended_there(open_session, root, monkeyp
     with RemoteBackend(["env", f"PATH={root.parent}/bin:/usr/bin:/bin"]) as backend:
         session = open_session(backend=backend)
         assert session.call("Grep", {"pattern": "x"}).code == "timeout"
-        pid = session.call("Read", {"file_path": "pid"}).text.split()[-1]
-    assert not Path(f"/proc/{pid}").exists()
+        assert not session.call("Read", {"file_path": "pid"}).is_error  # which waits for the connection to be free
+        assert not Path("/proc", (root / "pid").read_text().strip()).exists()
 
 
 @pytest.mark.parametrize("lines", [1, 20_000], ids=["sent whole", "pieced together"])

@@ -35,8 +35,7 @@ class Calls(Transport):
             piece = word[offset : offset + _PIECE_CHARS]
             self._call(f"mkdir -p -m 700 {folder} && printf %s {piece} >{folder}/{offset:012}")
         whole = f'[ "$(cat {folder}/* | wc -c)" -eq {len(word)} ]'
-        script = f"cat {folder}/* | base64 -d"
-        output = self._call(f"{whole} && printf + && {script} | sh; rm -rf {folder}")
+        output = self._call(f"{whole} && printf + && cat {folder}/* | base64 -d | sh; rm -rf {folder}")
         if not output:
             raise BackendLost("The far side could not keep a request in its temporary folder.")
         return output[1:]

@@ -13,6 +13,8 @@ class Watched(Protocol):
     """By path. It is replaced and never changed, so any thread may read it."""
     folder: str | None
     """If the paths matter only to the files below one folder, that folder."""
+    root: str | None
+    """Of the workspace whose calls ask about it, once that is known."""
 
 
 class Habits:
@@ -29,6 +31,7 @@ class Habits:
         with self._lock:
             self._watches.add(watch)
 
-    def watched(self) -> list[Watched]:
+    def watched(self, root: str | None) -> list[Watched]:
+        """Those that a call in this workspace may ask. Other sessions' cost it nothing."""
         with self._lock:
-            return list(self._watches)
+            return [watch for watch in self._watches if watch.root in (root, None)]

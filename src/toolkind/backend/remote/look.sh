@@ -47,7 +47,8 @@ look() {
   [ ! -r "$1" ] || access=r
   [ ! -w "$1" ] || access=${access}w
   record P "$1" "$real" "$target" "$access" "$trouble"
-  if [ "$2" != 0 ] && [ -f "$1" ] && [ -r "$1" ] && { [ "$1$target" = "$wanted" ] || may_open "$real"; }; then
+  [ "$2" != 0 ] && [ -f "$1" ] && [ -r "$1" ] || return
+  if may_open "$real" || { [ "$1" = "$wanted" ] && [ ! -L "$1" ]; }; then
     record C "$1" "$2"
     head -c "$2" "$real" || record U "$1"
   fi

@@ -63,5 +63,5 @@ def os_error(number: int, path: str) -> OSError:
 def complaint(message: bytes, path: str) -> OSError:
     """The error that a utility's message stands for."""
     text = message.decode(errors="replace").strip()
-    number = _NUMBERS.get(text.rpartition(": ")[2])
+    number = _NUMBERS.get(text.partition("\n")[0].rpartition(": ")[2])
     return os_error(number, path) if number else OSError(errno.EIO, text[-300:] or "It failed on the far side", path)

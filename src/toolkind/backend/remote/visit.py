@@ -28,6 +28,7 @@ _FOLDER = Stat("folder", 0, 0o755, 0)
 class Visit:
     def __init__(self, transport: Transport, errand: Errand, habits: Habits) -> None:
         self.facts = Facts()
+        self.root = errand.roots[0] if errand.roots else None
         self.conflicts = 0
         self.hits: list[str] = []
         """Files that a search has matched. If one is opened, the others will be too."""
@@ -124,7 +125,7 @@ class Visit:
     def _widen(self, survey: Survey) -> None:
         if self._has_asked:
             return
-        purpose, watched = self._errand.purpose, self._habits.watched()
+        purpose, watched = self._errand.purpose, self._habits.watched(self.root)
         above = {folder for path in self._paths for folder in _folders_above(path)}
         near = (each.marks for each in watched if each.folder is None or each.folder in above or not self._paths)
         survey.marks = list(dict.fromkeys([*survey.marks, *self._vouched, *(path for paths in near for path in paths)]))
@@ -138,7 +139,7 @@ class Visit:
             survey.looks = dict.fromkeys(likely, 0) | survey.looks
         elif purpose == "read":  # rule files will be looked for in each folder that is new
             unwatched = above - {each.folder for each in watched}
-            survey.listings += [each for each in unwatched if f"{each}/".startswith(f"{self._errand.roots[0]}/")]
+            survey.listings += [each for each in unwatched if f"{each}/".startswith(f"{self.root}/")]
 
     def _learn(self, survey: Survey, reply: bytes) -> None:
         new, facts = survey.read(reply), self.facts

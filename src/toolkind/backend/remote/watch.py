@@ -12,14 +12,20 @@ class RemoteWatch:
         self._lock = threading.Lock()
         self.marks: dict[str, object] = {}
         self.folder: str | None = None
+        self.root: str | None = None
 
     def add(self, paths: Iterable[str]) -> None:
         with self._lock:
             if new := [path for path in paths if path not in self.marks]:
                 self.folder = self.folder if self.marks else shared_folder(new)
-                self.marks = self.marks | self._visit().first_marks(new)
+                self.marks = self.marks | self._asked().first_marks(new)
 
     def changed(self) -> bool:
         with self._lock:
-            before, self.marks = self.marks, dict(self._visit().marks(self.marks))
+            before, self.marks = self.marks, dict(self._asked().marks(self.marks))
             return before != self.marks
+
+    def _asked(self) -> Visit:
+        visit = self._visit()
+        self.root = visit.root or self.root
+        return visit
