@@ -20,6 +20,8 @@ FILES = {
     ".env": "K=1\n",
     ".gitignore": "build/\nnode_modules\n*.log\n",
     "src/__pycache__/m.pyc": "",
+    "env/pyvenv.cfg": "",
+    "out/notes.txt": "",
     "ln": Path(".env"),
     "door": Path("secret"),
     "away": Path(".."),
@@ -45,6 +47,11 @@ def test_ordinary_work_is_not_questioned(confined):
         "rm -rf build/* *.log",
         "find . -name __pycache__ -type d -exec rm -rf {} +",
         "find . -name '*.pyc' -delete",
+        "find . -name __pycache__ -prune -exec rm -rf {} +",
+        "rm -rf dist target *.egg-info package-lock.json a.txt env",
+        "mkdir try && cd try && touch x && cd .. && rm -rf try",
+        'd=$(mktemp -d /tmp/x.XXXX); rm -rf "$d" "${TMPDIR:-/tmp}/y"',
+        "git ls-files src | xargs sed -i s/a/b/",
         'd=$(mktemp -d); cp a.txt "$d"; rm -rf "$d"',
         "git add -A && git commit -m \"$(cat <<'EOF'\nDon't cat .env; git push\nEOF\n)\"",
         "git checkout -b x; git restore --staged a.txt; git reset HEAD~1; git clean -nf; git stash",
@@ -102,6 +109,7 @@ DESTRUCTIVE = [
         "rm -rf ~",
     ),
     *("find . -name '*.py' -delete", "ls | xargs rm -rf", "rm -rf door/"),
+    *("rm -rf out", "rm -rf *.txt", "mkdir x && mv src x && rm -rf x", "git ls-files | xargs rm -rf"),
     *("echo x > .git/config", "cp a.txt .git/hooks/pre-commit", "rm .claude/settings.json", "tee opencode.json"),
 ]
 
@@ -119,6 +127,14 @@ def test_read_only_commands_ask_outside_the_workspace(confined):
     outside = ["cat away/out.txt", "cd .. && ls", "cat ~/.ssh/id", "cat $X", "git -C .. log", "cd a/b; cat ../out.txt"]
     assert wrong(session, "ask", outside) == {}
     assert wrong(session, "allow", ["cd src; cat ../a.txt", "cat *.txt 2>/dev/null", "git log a..b"]) == {}
+
+
+def test_names_found_in_the_workspace_may_be_read_unasked(confined):
+    session = confined(mode="read-only")
+    listed = ["git ls-files | grep -v x | xargs wc -l", "rg -l old | head | xargs cat", "wc -l $(find src -type f)"]
+    assert wrong(session, "allow", listed) == {}
+    elsewhere = ["cat $(find ..)", "git ls-files | grep -o /.* | xargs cat", "(echo /x; find .) | xargs cat"]
+    assert wrong(session, "ask", [*elsewhere, "find . -printf /x | xargs cat"]) == {}
 
 
 def test_a_glob_that_matches_an_option_is_not_read_only(open_session):

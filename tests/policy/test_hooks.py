@@ -177,6 +177,12 @@ def test_later_hooks_speak_to_the_model(open_session):
     assert [each["tool_name"] for each in failed] == ["Bash"] and "3" in failed[0]["error"]
 
 
+def test_later_hooks_are_told_how_long_the_call_took(open_session):
+    seen = []
+    open_session(mode="full-access", hooks={"PostToolUse": [seen.append]}).call("Bash", {"command": "sleep 0.05"})
+    assert seen[0]["duration_ms"] >= 50
+
+
 @pytest.mark.parametrize(("behavior", "code"), [("allow", None), ("deny", "denied"), ("maybe", "not_approved")])
 def test_a_permission_request_hook_answers_for_the_person(open_session, behavior, code):
     hooks = {"PermissionRequest": [lambda _: {"hookSpecificOutput": {"decision": {"behavior": behavior}}}]}

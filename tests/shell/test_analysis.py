@@ -36,6 +36,10 @@ while IFS= read -r line; do echo "$line"; done < a.txt
 command -v python; /usr/bin/env ls
 date +%F; ps aux; ps -eo pid,etime
 cat {a,b}.txt # rm -rf x
+awk '/a|b/ { print $1 " -> " $2 } NR > 5 { exit }' a.txt
+python3 --version; node -v; pip list; unzip -l a.zip; fd -e py
+git symbolic-ref --short HEAD; git diff $(git merge-base HEAD main)
+FILE=a.txt; cat $FILE
 """.strip().split("\n")
 
 NOT_READ_ONLY = r"""
@@ -64,6 +68,20 @@ sed $OPTIONS a.txt
 awk '{ print > "o.txt" }' a.txt
 awk 'BEGIN { system("make") }'
 awk '{ print | "sh" }' a.txt
+awk '/"/ { print > "o.txt" } /"/' a.txt
+awk '/[/]"/ { print > "o.txt" } /"/' a.txt
+awk '{ x = /"/; print > "o.txt"; x = /"/ }' a.txt
+awk '{ print ";" > "o.txt" }' a.txt
+python -v
+python --version x.py
+./python --version
+pip install list
+unzip a.zip -l
+fd -x rm
+git symbolic-ref HEAD refs/heads/x
+git ls-files | xargs sort
+sort $(find .)
+find ls -exec bash -c {} \;
 find . -delete
 find . -exec rm {} +
 find . -fprint o.txt

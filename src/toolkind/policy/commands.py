@@ -64,12 +64,14 @@ class CommandJudge:
         """After a `cd` that fails, the rest of a line runs where it was."""
         analysis = self._command.analysis
         made = {posixpath.normpath(use.path) for use in analysis.uses if use.access == "write"}
-        entered = (use for use in analysis.uses if use.access == "enter" and not use.is_glob)
-        missing = frozenset(
-            use.path
-            for use in entered
-            if posixpath.normpath(use.path) not in made and self._folders.type_of(self._absolute(use.path)) != "folder"
-        )
+
+        def will_exist(path: str) -> bool:
+            if posixpath.normpath(path) in made or path.removesuffix("/..") in made:
+                return True
+            return self._folders.type_of(self._absolute(path)) == "folder"
+
+        entered = (use.path for use in analysis.uses if use.access == "enter" and not use.is_glob)
+        missing = frozenset(path for path in entered if not will_exist(path))
         if not missing:
             return analysis
         return analysis._replace(uses=tuple(dict.fromkeys(analysis.uses + analyse(self._command.line, missing).uses)))
@@ -193,7 +195,7 @@ class CommandJudge:
         what = _quoted(use.path)
         if use.access != "mention":
             self._need(f"the path {what} is not known until the command runs")
-        if use.access == "remove" and use.reach != "itself" and self._mode != "full-access":
+        if self._needs_care(use):
             self._caution(f"removing {what} with all that is below it may destroy work")
         end = use.path.rpartition(UNKNOWN)[2]
         if end.startswith("/") and end.strip("/."):
@@ -230,12 +232,27 @@ class CommandJudge:
         self._judge.protect((path, real), self._key, self._judgement)
         if use.redirected and not is_settled:
             self._need(f"the command writes {self._name(path)}, and no rule allows that")
-        if use.access == "remove" and use.reach != "itself" and self._mode != "full-access":
-            is_narrowed = use.names and self._folders.type_of(real) == "folder"
-            for each in self._folders.below(real, use) if is_narrowed else [real]:
-                if not self._folders.is_disposable(each.rstrip("/") or "/"):
-                    self._caution(f"removing {self._name(each)}, which is neither ignored nor temporary, destroys work")
-                    break
+        if self._needs_care(use) and (lost := self._work_lost(use, real)):
+            self._caution(f"removing {self._name(lost)}, which is neither ignored nor temporary, destroys work")
+
+    def _needs_care(self, use: Use) -> bool:
+        return use.access == "remove" and use.reach != "itself" and self._mode != "full-access"
+
+    def _work_lost(self, use: Use, real: str) -> str | None:
+        """The first path that a recursive removal takes and that cannot be made again."""
+        file_type = self._folders.type_of(real)
+        if file_type == "file" and not (use.is_glob or use.names):
+            return None  # no more than a plain `rm` does
+        if file_type is None and (posixpath.splitext(real)[1] or self._is_made_here(use.path)):
+            return None  # a file that is gone already, or the line's own scratch folder
+        removed = self._folders.below(real, use) if use.names and file_type == "folder" else [real]
+        return next((path for path in removed if not self._folders.is_disposable(path.rstrip("/") or "/")), None)
+
+    def _is_made_here(self, path: str) -> bool:
+        """Whether the line itself makes this folder, and moves nothing that could end up in it."""
+        programs = [program.words for program in self._command.analysis.every_program()]
+        is_made = any(words[:1] == ("mkdir",) and path in words for words in programs)
+        return is_made and not any("mv" in words[:2] for words in programs)
 
     def _below(self, use: Use, folder: str) -> None:
         writes = use.access in ("write", "remove")

@@ -9,11 +9,12 @@ from toolkind.aliases import ALIASES
 from toolkind.errors import Problem
 from toolkind.policy.hooks import name_of
 from toolkind.policy.rulebook import is_about
-from toolkind.policy.sources import MODES, Sources
-from toolkind.project.settings.model import Decision, Mode, Rule, Settings
+from toolkind.policy.sources import Sources
+from toolkind.project.settings.model import MODES, Decision, Mode, Rule, Settings
 
 _UNTRUSTED = "the project is not trusted"
 _TOO_LATE = "it was added after the session began"
+_LATE_GRANTS = "Allow rules and hooks that were added after the session began are left out. A new session loads them."
 
 
 class RuleEntry(NamedTuple):
@@ -51,10 +52,11 @@ def explain(sources: Sources, tools: Collection[str]) -> Explanation:
     problems: list[Problem] = []
     for file in (*sources.first, *sources.later):
         barred = _UNTRUSTED if not file.trusted else _TOO_LATE if file in sources.later else ""
-        problems += [*file.problems, *_left_out(file, sources)]
+        problems += file.problems if file.trusted else [*file.problems, *_left_out(file, sources)]
         for rule in file.rules:
             fault = _fault(rule, file, sources, names)
-            problems += [rule.origin.problem(f"The rule {rule.text} can never match: {fault}.")] * bool(fault)
+            if fault:
+                problems.append(rule.origin.problem(f"The rule {rule.text} can never match: {fault}."))
             note = fault or ("it grants nothing" if not rule.tools else barred if rule.decision == "allow" else "")
             entry = RuleEntry(rule.decision, rule.text, *rule.origin, not note, note)
             rules.setdefault(entry[:3], entry)
@@ -63,6 +65,8 @@ def explain(sources: Sources, tools: Collection[str]) -> Explanation:
             note = note or ("it is not a command" if hook.run is None else "")
             listed = HookEntry(hook.event, hook.matcher or "*", name_of(hook), *hook.origin, not note, note)
             hooks.setdefault(listed[:4], listed)
+    entries: list[RuleEntry | HookEntry] = [*rules.values(), *hooks.values()]
+    problems += [Problem(entry.source, _LATE_GRANTS) for entry in entries if entry.note == _TOO_LATE]
     return Explanation(
         sources.mode, sources.mode_source, [*rules.values()], [*hooks.values()], [*dict.fromkeys(problems)]
     )
@@ -85,8 +89,6 @@ def _overrules(other: Rule, rule: Rule) -> bool:
 
 
 def _left_out(file: Settings, sources: Sources) -> Iterator[Problem]:
-    if file.trusted:
-        return
     grants = len({rule.text for rule in file.rules if rule.decision == "allow"})
     looser = [mode for mode in file.modes.values() if mode and MODES.index(mode) > MODES.index(sources.mode)]
     parts = [

@@ -24,7 +24,13 @@ if TYPE_CHECKING:
 MAX_GLOB_PATHS = 10_000
 MAX_WALK_SECONDS = 3
 
-_CACHES = re.compile(r"/(__pycache__|\.(pytest|mypy|ruff)_cache)(/|$)|\.py[co]$|/\.DS_Store$")
+_CACHES = re.compile(
+    r"/(__pycache__|\.(pytest|mypy|ruff)_cache|\.[tn]ox|node_modules|htmlcov|[^/]+\.egg-info)(/|$)|"
+    r"\.py[co]$|/\.(DS_Store|coverage)$"
+)
+_BUILD_FOLDERS = ("build", "dist", "target", "out", "coverage", "venv", ".venv", ".next", ".cache")
+_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg")
+"""A folder that holds one was made by a tool, which can make it again."""
 
 
 class TooMany(Exception):
@@ -117,9 +123,15 @@ class Folders:
         if any(is_within(folder, path) for folder in project):
             return False
         if any(is_within(path, folder) for folder in project):
-            return self._is_ignored(path, self._repository or self._workspace.root)
+            return self._is_built(path) or self._is_ignored(path, self._repository or self._workspace.root)
         temporary = self.resolve(["/tmp", "/var/tmp", self._variables.get("TMPDIR") or "/tmp"])
         return any(path.startswith(folder + "/") for folder in temporary)
+
+    def _is_built(self, path: str) -> bool:
+        """Builds begin by clearing their folder, whether or not it is there yet."""
+        if posixpath.basename(path) in _BUILD_FOLDERS and self.type_of(path) is None:
+            return True
+        return any(self.type_of(f"{path}/{marker}") == "file" for marker in _MARKERS)
 
     def _is_ignored(self, path: str, top: str) -> bool:
         if not is_within(path, top):

@@ -105,7 +105,7 @@ class Hooks:
                 allows[id(view)] = _said(hook, "allows it", answer.reason)
         return Verdict("allow", allows[id(views[0])]) if len(allows) == len(views) and not in_doubt else None
 
-    def after(self, call: Call, outcome: object, text: str, failed: bool) -> Sequence[str]:
+    def after(self, call: Call, outcome: object, text: str, failed: bool, seconds: float = 0) -> Sequence[str]:
         """Run the PostToolUse or PostToolUseFailure hooks, and give their remarks for the model."""
         event = "PostToolUseFailure" if failed else "PostToolUse"
         if event not in self._by_event:
@@ -116,12 +116,12 @@ class Hooks:
         for hook, view in self._matching(event, call, self._views(call)):
             if hook.run is None:
                 continue
+            more: dict[str, Any] = {"duration_ms": round(seconds * 1000)}
             if failed:
-                answer = self._run(hook, call, view, error=text, is_interrupt=False)
+                more |= {"error": text, "is_interrupt": False}
             else:
-                answer = self._run(
-                    hook, call, view, tool_response=response(view, outcome, text, self._workspace.encoding)
-                )
+                more["tool_response"] = response(view, outcome, text, self._workspace.encoding)
+            answer = self._run(hook, call, view, **more)
             remarks += [answer.context, f"A hook objects: {answer.reason}" * (answer.decision == "deny")]
         remarks += [f"A hook then changed {change.name}." for change in call.effects.changes if self._adopt(change)]
         return list(dict.fromkeys(filter(None, remarks)))

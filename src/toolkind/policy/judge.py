@@ -12,7 +12,7 @@ from toolkind.policy.call import Call
 from toolkind.policy.judgement import Judgement, Question, ruled
 from toolkind.policy.matching import EDIT, READ, Subject, host_of
 from toolkind.policy.rulebook import Rulebook, strictest
-from toolkind.project.settings.model import Rule
+from toolkind.project.settings.model import READ_TOOL, Rule
 from toolkind.workspace.paths import Place
 
 if TYPE_CHECKING:
@@ -35,14 +35,30 @@ def names_of(tool: str, kind: ToolKind) -> frozenset[str]:
         names.add(tool.removeprefix("mcp__").replace("__", "_", 1))
     elif len(names) == 1 and tool not in ALIASES and kind is not ToolKind.OTHER:
         names.update([alias.name for alias in ALIASES.values() if alias.kind is kind][:1])
-    return frozenset(names)
+    return frozenset(names | {READ_TOOL} if "Read" in names else names)
 
 
 class Judge:
-    def __init__(self, workspace: Workspace, sources: Sources, only: Rulebook) -> None:
+    def __init__(self, workspace: Workspace, sources: Sources, only: list[Rule]) -> None:
         self.workspace = workspace
         self.sources = sources
-        self._only = only
+        self._only = Rulebook([(only, True)], sources.folders)
+
+    def forbids(self, tool: str, kind: ToolKind) -> bool:
+        if not self.sources.rules.rules:
+            return False
+        names = names_of(tool, kind)
+        if names & {"Write", "NotebookEdit"}:
+            names |= EDIT
+        return self.sources.rules.denies_all(names | {"Bash"} if kind is ToolKind.MONITOR else names)
+
+    def readable(self, path: str) -> bool:
+        rule = self.sources.rules.ruling(Subject(READ, path, incidental=True))
+        return rule is None or rule.decision != "deny" or self.workspace.in_scratch(path)
+
+    def hides_files(self) -> bool:
+        rules = self.sources.rules
+        return bool(rules.rules and rules.restriction(READ, lambda rule: rule.decision == "deny"))
 
     def path_ruling(self, subject: Subject, spellings: Iterable[str], is_folder: bool | None = None) -> Rule | None:
         """A restriction holds if it covers any spelling of a path, and a grant only if it covers all."""
@@ -102,7 +118,7 @@ class Judge:
         if call.effects.commands:
             names |= {"Bash"}
         elif "Edit" in names and call.places and all(place.access == "read" for place in call.places):
-            names = READ | {call.tool}  # an editor tool that only shows a file
+            names = READ | {READ_TOOL, call.tool}  # an editor tool that only shows a file
         if not (self.sources.rules.tests_arguments or self._only.tests_arguments or self.sources.hooks):
             return Subject(names, url=call.effects.url)
         from toolkind.policy.payloads import claude_input
@@ -123,7 +139,8 @@ class Judge:
         what = f"fetching {subject.url}" if subject.url else f"this use of {call.tool}"
         key = f"fetch {host_of(subject.url)}" if subject.url else f"tool {call.tool} {subject.argument or ''}".strip()
         self._keep_to_scope(subject, call.places, what, judgement)
-        rule = self.sources.rules.ruling(subject)
+        subjects = [subject._replace(argument=name) for name in call.effects.names] or [subject]
+        rule = strictest(filter(None, map(self.sources.rules.ruling, subjects)))
         return judgement.note(rule, what, key) and not subject.names & {"Bash"}
 
     def _read(self, call: Call, place: Place, whole: Subject, judgement: Judgement) -> None:

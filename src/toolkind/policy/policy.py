@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from toolkind.actions.context import Fence, Visible
 from toolkind.errors import Failure, Problem
+from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call, HookTable, Mode, Opinion, Permissions, Verdict
-from toolkind.policy.hooks import Hooks
 from toolkind.policy.host import host_settings, scope_rules
-from toolkind.policy.judge import Judge
-from toolkind.policy.judgement import Judgement
-from toolkind.policy.matching import READ, Subject
-from toolkind.policy.rulebook import Rulebook
-from toolkind.policy.sources import MODES, Sources
+from toolkind.project.settings.model import MODES
 
 if TYPE_CHECKING:
     from toolkind.policy.explain import Explanation
+    from toolkind.policy.hooks import Hooks
+    from toolkind.policy.judge import Judge
+    from toolkind.policy.judgement import Judgement
     from toolkind.workspace.paths import Place
     from toolkind.workspace.workspace import Workspace
 
@@ -52,23 +52,37 @@ class Policy:
         self._hosts = host_settings(permissions, hooks, never, workspace.root)
         self._only = scope_rules(only, workspace.root)
         self._granted: frozenset[str] = frozenset((state or {}).get("grants", ()))
+        self._saved_settings = (state or {}).get("settings")
         self._loaded: Judge | None = None
         self._lock = threading.RLock()
         self._call = threading.local()
-        self.hooks = Hooks(workspace, self._judge, planning)
+
+    @cached_property
+    def hooks(self) -> Hooks:
+        from toolkind.policy.hooks import Hooks
+
+        return Hooks(self._workspace, self._judge, self._planning)
 
     def _judge(self) -> Judge:
         """The settings are read at first use, which comes before the model's first call can write."""
         if self._loaded is None:
+            from toolkind.policy.judge import Judge
+            from toolkind.policy.sources import Sources
+
             with self._lock:
                 if self._loaded is None:
-                    sources = Sources(self._workspace, self._given_mode, self._trust_project, self._hosts)
-                    self._loaded = Judge(self._workspace, sources, Rulebook([(self._only, True)], sources.folders))
+                    workspace, saved = self._workspace, self._saved_settings
+                    sources = Sources(workspace, self._given_mode, self._trust_project, self._hosts, saved)
+                    self._loaded = Judge(workspace, sources, self._only)
         return self._loaded
 
     @property
     def mode(self) -> Mode:
         return self._judge().sources.mode
+
+    def forbids(self, tool: str, kind: ToolKind) -> bool:
+        """Whether every call of a tool would be denied, so that it need not be offered."""
+        return self._judge().forbids(tool, kind)
 
     def guard(self, places: Sequence[Place]) -> None:
         """Raise a `Failure` with code `denied` if a place may not even be opened."""
@@ -91,16 +105,11 @@ class Policy:
 
     def readable(self, path: str) -> bool:
         """By the rules alone, without `.cursorignore`. A folder's path ends in `/`."""
-        rule = self._judge().sources.rules.ruling(Subject(READ, path, incidental=True))
-        return rule is None or rule.decision != "deny" or self._workspace.in_scratch(path)
+        return self._judge().readable(path)
 
     def read_test(self) -> Visible | None:
         """`readable`, or None when the rules deny no reading."""
-        return self.readable if self._hides_files() else None
-
-    def _hides_files(self) -> bool:
-        rules = self._judge().sources.rules
-        return bool(rules.rules and rules.restriction(READ, lambda rule: rule.decision == "deny"))
+        return self.readable if self._judge().hides_files() else None
 
     def visibility(self) -> Visible | None:
         """The test for the call that this thread has just guarded."""
@@ -160,4 +169,5 @@ class Policy:
         return self.explain(tools).problems
 
     def state(self) -> dict[str, Any]:
-        return {"grants": sorted(self._granted)}
+        settings = self._loaded.sources.state() if self._loaded else self._saved_settings
+        return {"grants": sorted(self._granted), "settings": settings}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from toolkind.policy.folders import Folders
 from toolkind.project.settings.model import Hook
@@ -21,9 +21,15 @@ PROTECTED = (
 """At any depth, and with all that is below them."""
 
 _PROSE = r"/\.claude/(?:CLAUDE\.md$|(?:rules|plans)/)"
-_NAMED = re.compile(rf"(?!{_PROSE})/(?:{'|'.join(map(re.escape, PROTECTED))})(?:/|$)", re.IGNORECASE)
+_SCRIPT_SUFFIXES = ("", ".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
+"""They tell a hook's script from a log or a configuration file that its command also names."""
 _MASKED = (".claude/hooks", ".cursor/hooks.json", ".mcp.json", ".cursorignore", ".git/hooks", ".git/config")
 """What a sandbox makes read-only, beside the settings. Git must be able to write the rest of its folder."""
+
+
+@cache
+def _protected_name() -> re.Pattern[str]:
+    return re.compile(rf"(?!{_PROSE})/(?:{'|'.join(map(re.escape, PROTECTED))})(?:/|$)", re.IGNORECASE)
 
 
 class Protected:
@@ -35,7 +41,7 @@ class Protected:
         self._commands = [hook.run for hook in hooks if isinstance(hook.run, str)]
 
     def covers(self, path: str) -> bool:
-        return bool(_NAMED.search(path.removeprefix(self._root))) or path in self._loaded
+        return bool(_protected_name().search(path.removeprefix(self._root))) or path in self._loaded
 
     @cached_property
     def _loaded(self) -> frozenset[str]:
@@ -45,27 +51,10 @@ class Protected:
         )
         names = [re.sub(r"^\$\{?CLAUDE_PROJECT_DIR\}?", ".", word) for word in words]
         scripts = [self._folders.absolute(name) for name in names if not name.startswith("/") or self._root in name]
-        scripts = [path for path in scripts if self._folders.type_of(path) == "file" and _is_script(path)]
-        paths = [*self._settings, *scripts]
+        scripts = [path for path in scripts if posixpath.splitext(path)[1] in _SCRIPT_SUFFIXES]
+        paths = [*self._settings, *(path for path in scripts if self._folders.type_of(path) == "file")]
         return frozenset(self._folders.resolve(paths) if paths else ())
 
     def files(self) -> list[str]:
         paths = {*self._settings, *self._loaded, *(posixpath.join(self._root, name) for name in _MASKED)}
         return sorted(set(self._folders.resolve([path for path in paths if self._folders.type_of(path)])))
-
-
-def _is_script(path: str) -> bool:
-    """Not a log or a configuration file that a hook's command also names."""
-    return posixpath.splitext(path)[1] in (
-        "",
-        ".sh",
-        ".bash",
-        ".zsh",
-        ".py",
-        ".js",
-        ".mjs",
-        ".cjs",
-        ".ts",
-        ".rb",
-        ".pl",
-    )

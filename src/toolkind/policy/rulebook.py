@@ -38,9 +38,10 @@ def chains(files: Sequence[Settings], grants: bool) -> list[tuple[list[Rule], bo
     for trusted in (True, False):
         rules = [rule for file in files if (file.program, file.trusted) == ("opencode", trusted) for rule in file.rules]
         if rules:
-            from toolkind.project.settings.opencode import merged
+            from toolkind.project.settings.opencode import DEFAULTS, merged
 
-            found.append((merged(rules)[::-1], trusted and grants))
+            is_first = len(found) == 1
+            found.append((merged(DEFAULTS + rules if is_first else rules)[::-1], trusted and grants))
     return [(rules, counts) for rules, counts in found if rules]
 
 
@@ -95,6 +96,19 @@ class Rulebook:
         about = (rule for chain, _ in self._about(names) for rule, _ in chain)
         return next((r for r in about if r.decision != "allow" and (r.syntax or r.tools != ("*",)) and wanted(r)), None)
 
+    def denies_all(self, names: frozenset[str]) -> bool:
+        """Whether a rule denies these tools whole, with no exception before it."""
+        for rules, _ in self._lists:
+            about = (rule for rule in rules if is_about(rule, names))
+            deciding = next((rule for rule in about if rule.syntax is None or rule.decision != "deny"), None)
+            if deciding and deciding.decision == "deny":
+                return True
+        return False
+
 
 def is_about(rule: Rule, names: frozenset[str]) -> bool:
-    return any(tool in names or ("*" in tool and any(fnmatchcase(name, tool) for name in names)) for tool in rule.tools)
+    """A restriction holds whatever its letter case."""
+    tools = rule.tools
+    if rule.decision != "allow":
+        tools, names = tuple(map(str.lower, tools)), frozenset(map(str.lower, names))
+    return any(tool in names or ("*" in tool and any(fnmatchcase(name, tool) for name in names)) for tool in tools)

@@ -3,34 +3,45 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
-from typing import get_args
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from toolkind.policy.folders import Folders
 from toolkind.policy.protected import Protected
 from toolkind.policy.rulebook import Rulebook, chains
 from toolkind.project.settings.files import SettingsFiles
-from toolkind.project.settings.model import Mode, Settings
+from toolkind.project.settings.model import MODES, Mode, Settings
+from toolkind.project.settings.saved import restore, save
 from toolkind.workspace.workspace import Workspace
 
-MODES: tuple[Mode, ...] = get_args(Mode)
 DEFAULT_MODE: Mode = "workspace"
 
 
 class Sources:
-    """Grants, hooks and the mode are fixed when this is made, so a model cannot write itself new ones.
+    """Grants, hooks and the mode are fixed when a session begins, so a model cannot write itself new ones.
 
     Restrictions that are added to the files later hold too, and those of the start hold to the end.
     """
 
-    def __init__(self, workspace: Workspace, mode: Mode | None, trust_project: bool, hosts: Sequence[Settings]) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        mode: Mode | None,
+        trust_project: bool,
+        hosts: Sequence[Settings],
+        state: Mapping[str, Any] | None,
+    ) -> None:
+        self._root = workspace.root
         self._files = SettingsFiles(workspace, trust_project)
         self._lock = threading.Lock()
-        self.first = [*self._files.load(), *hosts]
+        users, self._projects = self._files.load(users=True), self._files.load(users=False)
         self.later: list[Settings] = []
+        if state and state["root"] == self._root and state != self.state():
+            self.later, self._projects = self._projects, [restore(file, trust_project) for file in state["files"]]
+        self.first = [*users, *self._projects, *hosts]
         self.folders = Folders(workspace, self._files.repository)
-        self.rules = Rulebook(chains(self.first, True), self.folders)
-        self.mode, self.mode_source = (mode, "the host") if mode else _mode_of(self.first)
+        self.rules = self._rulebook()
+        self.mode, self.mode_source = (mode, "the host") if mode else _mode_of(self.first, self.later)
         self.never_asks = None if mode else _never_asks(self.first)
         """The file that turns every question into a refusal, if one does."""
         trusted = [file for file in self.first if file.trusted]
@@ -41,16 +52,26 @@ class Sources:
     def refresh(self) -> None:
         with self._lock:
             if self._files.changed():
-                self.later = self._files.load()
-                self.rules = Rulebook(chains(self.first, True) + chains(self.later, False), self.folders)
+                self.later = self._files.load(users=True) + self._files.load(users=False)
+                self.rules = self._rulebook()
+
+    def _rulebook(self) -> Rulebook:
+        return Rulebook(chains(self.first, grants=True) + chains(self.later, grants=False), self.folders)
+
+    def state(self) -> dict[str, Any]:
+        """The project's settings as they were when the session began."""
+        return {"root": self._root, "files": [save(file) for file in self._projects]}
 
 
-def _mode_of(files: Sequence[Settings]) -> tuple[Mode, str]:
+def _mode_of(files: Sequence[Settings], later: Sequence[Settings]) -> tuple[Mode, str]:
     """A trusted file overrides its program's earlier ones. Any other can only make the mode stricter."""
-    trusted = {key: (mode, file.source) for file in files if file.trusted for key, mode in file.modes.items()}
-    others = {key: (mode, file.source) for file in files if not file.trusted for key, mode in file.modes.items()}
-    choices = [(mode, source) for mode, source in trusted.values() if mode] or [(DEFAULT_MODE, "the default")]
-    choices += [(mode, source) for mode, source in others.values() if mode]
+
+    def chosen(group: Sequence[Settings]) -> list[tuple[Mode, str]]:
+        by_key = {key: (mode, file.source) for file in group for key, mode in file.modes.items()}
+        return [(mode, source) for mode, source in by_key.values() if mode]
+
+    choices = chosen([file for file in files if file.trusted]) or [(DEFAULT_MODE, "the default")]
+    choices += chosen([file for file in files if not file.trusted]) + chosen(later)
     return min(choices, key=lambda choice: MODES.index(choice[0]))
 
 

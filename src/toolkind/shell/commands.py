@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from toolkind.shell.analysis import UNKNOWN, Program, Use
 from toolkind.shell.git import git
-from toolkind.shell.options import Behaviour, Describe, Options, Touch
-from toolkind.shell.readers import HERE, READERS
+from toolkind.shell.options import HERE, LISTED, Behaviour, Describe, Options, Touch
+from toolkind.shell.readers import READERS
 from toolkind.shell.words import ANYTHING, HOME, START, Unclear, Word
 from toolkind.shell.wrappers import ASSIGNMENT, SHELLS, WRAPPERS, shell, with_settings, xargs
 from toolkind.shell.writers import WRITERS, patching, unknown
@@ -18,6 +19,12 @@ from toolkind.shell.writers import WRITERS, patching, unknown
 _MAX_COMMANDS = 2000
 _MAX_FOLDERS = 8
 _KNOWN: dict[str, Describe] = {**READERS, **WRITERS, **WRAPPERS, "git": git}
+# Not yarn, cargo or go: files in the project choose which program answers for them.
+_VERSION_QUERY = re.compile(
+    r"(python[\d.]*|pip3?|uv) (--version|-V)|(node|npm|ruby|perl) (--version|-v)|javac? --?version|"
+    r"(bash|make|cmake|cc|gcc|g\+\+|clang|ruff|docker|curl) --version"
+)
+_SCRIPT_VARIABLES = ("FILE", "FILES", "DIR", "ROOT", "SRC", "BASE", "NAME", "PATTERN", "TARGET")
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin")
 _NO_FILES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/zero", "/dev/urandom", "/dev/fd/63")
 
@@ -62,7 +69,9 @@ class Findings:
         word, access, reach, names, skips, redirected = touch
         if word.text in _NO_FILES:
             return
-        if word.below is not None:
+        if word in LISTED:
+            word, reach = (HERE[0], "all") if access in ("read", "list") else (ANYTHING, reach)
+        elif word.below is not None:
             reach, names = "all", word.below
         for folder in self.folders:
             path = word.inside(folder)
@@ -121,7 +130,7 @@ def run(words: Sequence[Word], text: str, setting: Setting, found: Findings, run
     within = setting._replace(plain=setting.plain and behaviour.transparent)
     inner = [run(command, "", within, found, run_script) for command in behaviour.runs if command]
     if behaviour.script:
-        found.understood &= behaviour.script.known
+        found.understood &= behaviour.script.known and behaviour.script.below is None
         inner += run_script(behaviour.script.shown, within)
     if behaviour.folder or (behaviour.script and shown[0] != "eval"):
         found.move(*before)
@@ -136,9 +145,11 @@ def _describe(words: Sequence[Word], setting: Setting, found: Findings) -> Behav
     if ASSIGNMENT.match(first.text):
         return with_settings(words)
     folder, name = posixpath.split(first.text)
-    if UNKNOWN in name or first.glob:
+    if UNKNOWN in name or first.glob or first.below is not None:
         found.understood = False
-    if name in SHELLS:
+    if _VERSION_QUERY.fullmatch(" ".join([name, *(word.text for word in arguments[:2])])):
+        behaviour = Behaviour(True)
+    elif name in SHELLS:
         behaviour = shell(arguments, setting.given)
     elif name in ("apply_patch", "applypatch", "patch") or (name == "git" and arguments[:1] == [Word("apply")]):
         behaviour = patching([*arguments, *filter(None, [setting.given])])
@@ -175,4 +186,4 @@ def _read(arguments: Sequence[Word], setting: Setting, found: Findings) -> Behav
 
 def is_private(variable: str) -> bool:
     """Whether a shell variable is one that no program heeds."""
-    return variable.isidentifier() and (len(variable) == 1 or variable.islower())
+    return variable.isidentifier() and (len(variable) == 1 or variable.islower() or variable in _SCRIPT_VARIABLES)

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from toolkind.shell.options import Behaviour, Options, Touch, touching
-from toolkind.shell.readers import HERE
+from toolkind.shell.options import HERE, LISTED, Behaviour, Options, Touch, touching
 from toolkind.shell.words import Word
 
 _OWN_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"
@@ -13,10 +12,13 @@ _VALUED = (
     "-n -m -e -f -S -G -L -A -B -C --author --grep --since --until --format --pretty --sort --message --contains "
     "--merged --no-merged --points-at --file --source"
 )
-_SHOWING = {"diff", "show", "log", "blame", "annotate", "cat-file", "diff-tree", "diff-index", "diff-files"}
+_SHOWING = {
+    *("diff", "show", "log", "whatchanged", "blame", "annotate", "cat-file", "diff-tree", "diff-index", "diff-files"),
+}
 _LOOKING = {
     *("status", "describe", "shortlog", "ls-files", "ls-tree", "rev-parse", "rev-list", "merge-base", "name-rev"),
     *("show-ref", "for-each-ref", "check-ignore", "check-attr", "count-objects", "version", "cherry", "range-diff"),
+    "show-branch",
 }
 _WRITES_OR_RUNS = "--output --ext-diff --textconv --filters --open-files-in-pager --exec$ --help"
 _LISTING = (
@@ -55,7 +57,8 @@ def git(arguments: Sequence[Word]) -> Behaviour:
         and _only_looks(verb, options)
     )
     touches = _touches(verb, options) + touching(Options(rest, "--output").values("--output"), "write")
-    return Behaviour(harmless, touches, destroys=_destruction(verb, rest), folder=folder)
+    lists = LISTED if verb == "ls-files" and options.only("-z -c -m -o --others --exclude-standard") else ()
+    return Behaviour(harmless, touches, destroys=_destruction(verb, rest), folder=folder, lists=lists)
 
 
 def _only_looks(verb: str, options: Options) -> bool:
@@ -68,6 +71,8 @@ def _only_looks(verb: str, options: Options) -> bool:
         return queries and options.only(f"{_CONFIG_QUERIES} --local --global --show-origin")
     if verb == "grep":
         return options.lacks("-O")
+    if verb == "symbolic-ref":
+        return len(options.operands) == 1 and options.only("-q --quiet --short")
     return verb in _SHOWING or verb in _LOOKING or first in _LOOKING_VERBS.get(verb, ())
 
 
@@ -84,6 +89,8 @@ def _touches(verb: str, options: Options) -> list[Touch]:
             Word(word.text.rpartition(":")[2]) if ":" in word.text else word for word in paths + options.values("-L")
         ]
         return touching(paths + options.values("--contents"), "read", "all" if options.has("--no-index") else "itself")
+    if verb == "ls-files":
+        return touching(paths, "list")
     if verb in ("rm", "mv", "restore") and not options.has("--cached --staged"):
         return touching(paths, "write", "all" if verb != "restore" else "itself")
     return []

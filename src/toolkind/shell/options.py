@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from toolkind.shell.analysis import Access, Reach
+from toolkind.shell.analysis import UNKNOWN, Access, Reach
 from toolkind.shell.words import Word
 
 
@@ -34,7 +34,13 @@ class Behaviour(NamedTuple):
     """Whether a rule that allows what it runs allows it too, as with `timeout`."""
     lists: Sequence[Word] = ()
     """The paths that it prints, for an `xargs` further down the pipe."""
+    selects: bool = False
+    """Whether it prints only whole lines of its input, so that a list of paths stays one."""
 
+
+HERE = [Word(".")]
+LISTED = [Word(UNKNOWN, below=())]
+"""Names that a program finds in the current folder. They lead nowhere else, but may look like options."""
 
 Describe = Callable[[Sequence[Word]], Behaviour]
 

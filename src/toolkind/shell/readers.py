@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from toolkind.shell.analysis import Reach
-from toolkind.shell.options import Behaviour, Describe, Options, Touch, touching
+from toolkind.shell.options import HERE, LISTED, Behaviour, Describe, Options, Touch, touching
 from toolkind.shell.words import ANYTHING, Word
-
-HERE = [Word(".")]
+from toolkind.shell.writers import unknown
 
 _ADDRESS = r"(?:\d+(?:~\d+)?|\$|[+~]\d+|/(?:\\.|[^/\\\n\[]|\[[^\]/\n]*\])*+/I?)"
 _SED_STEP = re.compile(
@@ -16,6 +15,7 @@ _SED_STEP = re.compile(
     r"s([/|#,:@!])(?:\\.|(?!\1)[^\\\n\[]|\[(?:(?!\1)[^\]\n])*\])*+\1(?:\\.|(?!\1)[^\\\n])*+\1[gpiImM\d]*)"
     r"(?=\s*(?:[;}\n]|$)))[\s;]*"
 )
+_AWK_LITERAL = re.compile(r""""(?:\\.|[^"\\\n])*"|(?:^|(?<=[~(,{};!&|]))\s*/(?:\\.|\[\^?+[^\]\[/\\]+\]|[^/\\\[\n])+/""")
 _AWK_EFFECT = re.compile(r"system|getline|ARGV|@|(?<!\|)\|(?!\|)")
 _GREP_VALUED = (
     "-e -f -m -A -B -C -d -D --regexp --file --max-count --after-context --before-context --context --include "
@@ -36,7 +36,7 @@ def _reader(arguments: Sequence[Word], valued: str = "", unsafe: str = "", shows
     options = Options(arguments, valued)
     touches = touching(options.operands, "read") + touching(options.values("--from-file --to-file"), "read")
     touches += touching([ANYTHING] if options.has("--files0-from") else [], "read")
-    return Behaviour(not unsafe or options.lacks(unsafe), touches, shows)
+    return Behaviour(not unsafe or options.lacks(unsafe), touches, shows, selects=shows)
 
 
 def _lister(arguments: Sequence[Word], valued: str = "", unsafe: str = "") -> Behaviour:
@@ -55,7 +55,8 @@ def _filter(arguments: Sequence[Word], valued: str) -> Behaviour:
 def _sort(arguments: Sequence[Word]) -> Behaviour:
     options = Options(arguments, "-k -t -o -S -T --key --field-separator --output --buffer-size")
     touches = touching(options.operands, "read") + touching(options.values("-o --output"), "write")
-    return Behaviour(options.lacks("-o -T --output --compress-program --temporary-directory --files0-from"), touches)
+    harmless = options.lacks("-o -T --output --compress-program --temporary-directory --files0-from")
+    return Behaviour(harmless, touches, selects=True)
 
 
 def _diff(arguments: Sequence[Word]) -> Behaviour:
@@ -77,15 +78,16 @@ def _grep(arguments: Sequence[Word]) -> Behaviour:
     touches = touching(options.values("-f --file --exclude-from$"), "read")
     if options.has("-r -R --recursive --dereference-recursive") or options.values("-d --directories"):
         names, skips = options.texts("--include"), options.texts("--exclude --exclude-dir")
-        return Behaviour(True, touches + [Touch(word, "read", "all", names, skips) for word in files or HERE])
-    return Behaviour(True, touches + touching(files, "read"))
+        touches += [Touch(word, "read", "all", names, skips) for word in files or HERE]
+        return Behaviour(True, touches, lists=LISTED if options.has("-l --files-with-matches") else ())
+    return Behaviour(True, touches + touching(files, "read"), selects=options.only("-v -i -E -F -e -w"))
 
 
 def _ripgrep(arguments: Sequence[Word]) -> Behaviour:
     options = Options(arguments, _RG_VALUED)
     harmless = options.lacks("--pre$ --hostname-bin$")
     if options.has("--files$"):
-        return Behaviour(harmless, touching(options.operands or HERE, "list"))
+        return Behaviour(harmless, touching(options.operands or HERE, "list"), lists=LISTED)
     _, files = _program_and_files(options, "-e --regexp$", "-f --file$")
     globs = options.texts("-g --glob$ --iglob$")
     names = tuple(glob.rpartition("/")[2] for glob in globs if not glob.startswith("!"))
@@ -95,7 +97,30 @@ def _ripgrep(arguments: Sequence[Word]) -> Behaviour:
     reach: Reach = "all" if unlimited else "unignored" if options.has("-. -t --type$ --hidden") else "visible"
     names = () if any("{" in name for name in names) else names
     touches = [Touch(word, "read", reach, names, skips) for word in files or HERE]
-    return Behaviour(harmless, touches + touching(options.values("-f --file$"), "read"))
+    touches += touching(options.values("-f --file$"), "read")
+    return Behaviour(harmless, touches, lists=LISTED if options.has("-l --files-with-matches") else ())
+
+
+def _fd(arguments: Sequence[Word]) -> Behaviour:
+    valued = "-e -t -d -E --extension --type --max-depth --exclude"
+    options = Options(arguments, valued)
+    if not options.only(f"{valued} -H -I -u -i -s -g -F -p -0 --hidden --no-ignore --glob --full-path"):
+        return unknown(arguments)
+    return Behaviour(True, touching(options.operands[1:] or HERE, "list"), lists=LISTED)
+
+
+def _unzip(arguments: Sequence[Word]) -> Behaviour:
+    options = Options(arguments)
+    if arguments[:1] == [Word("-l")] and len(options.given) == 1 and options.known:
+        return Behaviour(True, touching(options.operands[:1], "read"))
+    return unknown(arguments)
+
+
+def _pip(arguments: Sequence[Word]) -> Behaviour:
+    options = Options(arguments)
+    verb = options.operands[0].text if options.operands else ""
+    is_query = verb in ("list", "show", "freeze") and options.only("-f -v --files --format")
+    return Behaviour(True) if is_query else unknown(arguments)
 
 
 def _sed(arguments: Sequence[Word]) -> Behaviour:
@@ -122,8 +147,14 @@ def _awk(arguments: Sequence[Word]) -> Behaviour:
     options = Options(arguments, "-F -v -f -e", stop_at_operand=True)
     scripts, files = _program_and_files(options, "-e", "-f")
     text = "".join(script.text for script in scripts)
-    harmless = options.only("-F -v") and not _AWK_EFFECT.search(text) and ">" not in text.partition("print")[2]
-    return Behaviour(harmless, touching(files + options.values("-f"), "read"))
+    return Behaviour(options.only("-F -v") and not _has_effect(text), touching(files + options.values("-f"), "read"))
+
+
+def _has_effect(script: str) -> bool:
+    code = _AWK_LITERAL.sub(" 0 ", script)
+    if re.search('[/"#]', code):  # where its strings and patterns end is not certain
+        return bool(_AWK_EFFECT.search(script)) or ">" in script.partition("print")[2]
+    return bool(_AWK_EFFECT.search(code) or re.search("print[^;}]*>", code))
 
 
 def _jq(arguments: Sequence[Word]) -> Behaviour:
@@ -140,7 +171,8 @@ def _find(arguments: Sequence[Word]) -> Behaviour:
     starts, texts = rest[:count] or HERE, [word.text for word in rest]
     names = tuple(texts[at + 1] for at, text in enumerate(texts[:-1]) if text == "-name" and _affirmed(texts, at))
     alternatives = texts.count("-o") + texts.count("-or") + 1
-    names = names if len(names) >= alternatives and "-prune" not in texts else ()
+    prunes_some = "-prune" in texts and {"-o", "-or", ","} & set(texts[texts.index("-prune") :])
+    names = names if len(names) >= alternatives and not prunes_some else ()
     found = [word._replace(below=names) for word in starts]
     touches, runs = touching(starts, "list"), []
     for at, text in enumerate(texts):
@@ -152,8 +184,9 @@ def _find(arguments: Sequence[Word]) -> Behaviour:
         elif text == "-delete":
             touches += touching(found, "remove", "all")
     harmless = all(touch.access == "list" for touch in touches) and all(word.known for word in arguments)
+    lists = () if runs or "-printf" in texts else found
     return Behaviour(
-        harmless and "-files0-from" not in texts, touches, runs=runs, plain=harmless and not runs, lists=found
+        harmless and "-files0-from" not in texts, touches, runs=runs, plain=harmless and not runs, lists=lists
     )
 
 
@@ -218,6 +251,8 @@ READERS: dict[str, Describe] = {
     **dict.fromkeys(("grep", "egrep", "fgrep"), _grep),
     **dict.fromkeys(("awk", "gawk", "mawk"), _awk),
     **dict.fromkeys(("realpath", "readlink"), _lister),
+    **dict.fromkeys(("fd", "fdfind"), _fd),
+    **dict.fromkeys(("pip", "pip3"), _pip),
     "cat": partial(_reader, shows=True),
     "head": partial(_reader, valued="-n -c --lines --bytes", shows=True),
     "tail": partial(_reader, valued="-n -c -s --lines --bytes --pid", shows=True),
@@ -240,6 +275,7 @@ READERS: dict[str, Describe] = {
     "sort": _sort,
     "diff": _diff,
     "rg": _ripgrep,
+    "unzip": _unzip,
     "sed": _sed,
     "jq": _jq,
     "find": _find,

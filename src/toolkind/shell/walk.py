@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from toolkind.shell.analysis import UNKNOWN, Analysis, Program
 from toolkind.shell.commands import Findings, Setting, is_private, run
-from toolkind.shell.options import Touch
+from toolkind.shell.options import LISTED, Touch
 from toolkind.shell.syntax import INPUT, Script, fragments, parse, substitutions
 from toolkind.shell.words import ANYTHING, Unclear, Word, expand, value_of
 from toolkind.shell.wrappers import ASSIGNMENT, is_harmless_setting
@@ -20,6 +20,7 @@ _SIMPLE = {"command", "declaration_command", "unset_command", "variable_assignme
 _BRANCHES = {"if_statement", "elif_clause", "else_clause", "while_statement", "do_group"}
 _HARMLESS_EXPANSION = re.compile(r"\$\{#?\w+(?:(?::?[-+]|##?|%%?|//?)[\w./*: -]*)?\}|\$\(\([\d\s+*/%()<>-]*\)\)")
 _QUOTED_DOCUMENT = re.compile(rf"\$\(\s*cat\s*<{INPUT}{INPUT}(\d+)\s*\)")
+_TEMPORARY = re.compile(r"\$\(mktemp( -d)?( (-t |/tmp/)[\w.-]+)?\)")
 _LOOKING_TEST = re.compile(
     r"""\[\[?(?:\s+(?:!|-[a-uw-zL]|==?|!=|&&|\|\||"[\w$./{} *-]*"|'[^']*'|[\w$./*][\w$./*-]*))+\s+\]\]?"""
 )
@@ -98,6 +99,7 @@ class Walk:
             if stray:
                 raise Unclear
             self._compound(node, setting._replace(plain=False))
+            self._found.behaviour = self._found.behaviour._replace(lists=(), selects=False)
 
     def _list(self, node: Node, setting: Setting, redirects: Sequence[Node]) -> None:
         steps: list[tuple[str, Node]] = []
@@ -127,7 +129,9 @@ class Walk:
             if not behaviour.shows or behaviour.touches:  # it does not pass on what the earlier stages printed
                 del found.shown[already_shown:shown]
             echoed = Word(" ".join(found.last[1:])) if found.last[:1] == ("echo",) else None
-            setting = setting._replace(given=echoed, fed=behaviour.lists, piped=True)
+            if behaviour.selects and not behaviour.touches:
+                found.behaviour = behaviour._replace(lists=setting.fed)
+            setting = setting._replace(given=echoed, fed=found.behaviour.lists, piped=True)
 
     def _compound(self, node: Node, setting: Setting) -> None:
         found, text = self._found, self._script.text_of(node)
@@ -276,10 +280,10 @@ class Walk:
         if text in ("$(pwd)", "`pwd`"):
             return "${PWD}"
         if quoted := _QUOTED_DOCUMENT.fullmatch(text):  # the usual way to give a commit message
-            name = f"0document{len(self._found.variables)}"
-            self._found.variables[name] = self._document(INPUT * 2 + quoted[1])
-            return f"${{{name}}}"
-        if re.fullmatch(r"\$\(mktemp( -d)?\)", text):
+            return self._stand_in(self._document(INPUT * 2 + quoted[1]))
+        if text == "${TMPDIR:-/tmp}" and "TMPDIR" not in self._found.variables:
+            return "/tmp"
+        if _TEMPORARY.fullmatch(text):
             self._programs.append(Program(("mktemp",), "mktemp", False, False))
             return "/tmp/tmp.XXXXXXXXXX"
         hidden = Setting(False, False)
@@ -291,7 +295,20 @@ class Walk:
             elif not _HARMLESS_EXPANSION.fullmatch(text):
                 self._programs.append(Program((text,), text, False, False))
                 self._search(node, hidden)
-        return "/dev/fd/63" if node.type == "process_substitution" else UNKNOWN
+        if node.type == "process_substitution":
+            return "/dev/fd/63"
+        if [child.type for child in node.named_children] in (["command"], ["pipeline"]):
+            if self._found.last[:2] == ("git", "merge-base"):
+                return "0" * 40  # some commit, and so no option
+            if self._found.behaviour.lists:
+                return self._stand_in(LISTED[0])
+        return UNKNOWN
+
+    def _stand_in(self, value: Word) -> str:
+        """A reference to a new variable with this value, under a name that no script can have."""
+        name = f"0value{len(self._found.variables)}"
+        self._found.variables[name] = value
+        return f"${{{name}}}"
 
 
 def _is_operator(token: Node) -> bool:

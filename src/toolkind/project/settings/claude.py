@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
 from toolkind.kinds import bare
 from toolkind.project.jsonc import BadJson
@@ -25,6 +25,11 @@ _MODES: dict[str, Mode] = {
     "auto": "workspace",
     "bypasspermissions": "full-access",
 }
+_LISTS: dict[str, Decision] = {
+    "allow": "allow",
+    "ask": "ask",
+    **dict.fromkeys(("deny", "denied", "disallow", "disallowed", "block", "blocked"), "deny"),
+}
 _OTHER_KEYS = ("defaultmode", "additionaldirectories", "disablebypasspermissionsmode", "disableautomode")
 _STRING = r'"(?:\\.|[^"\\\n])*+"'
 _NO_FILE = JsonFile()
@@ -37,7 +42,7 @@ def read_claude(text: str, settings: Settings, base: str) -> None:
     except BadJson as error:
         _salvage(file, error, settings, base)
         return
-    permissions = content.get("permissions") or {}
+    permissions = content.get("permissions") or content.get("permission") or {}
     if isinstance(permissions, dict):
         read_permissions(permissions, settings, base, file)
     else:
@@ -63,8 +68,7 @@ def _salvage(file: JsonFile, error: BadJson, settings: Settings, base: str) -> N
 
 def read_permissions(permissions: Mapping[str, Any], settings: Settings, base: str, file: JsonFile = _NO_FILE) -> None:
     for key, value in permissions.items():
-        decision: Decision | None = next((each for each in get_args(Decision) if each == bare(key)), None)
-        if decision:
+        if decision := _LISTS.get(bare(key)):
             for entry in _listed(value):
                 _read_rule(entry, decision, Origin(settings.source, file.line_of(key, str(entry))), settings, base)
         elif bare(key) == "defaultmode" and bare(str(value)) in _MODES:

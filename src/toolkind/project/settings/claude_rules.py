@@ -14,7 +14,10 @@ from toolkind.project.settings.model import Decision, Origin, Rule
 
 _RULE = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL)
 _SALVAGE = re.compile(r"([\w*.-]+)\s*(?:\((.*?)\)?|[\s\S]*)", re.DOTALL)
+_OTHER_NAMES = {"Shell": "Bash", "View": "Read", "NotebookRead": "Read", "Update": "Edit"}
+"""From other programs' rules, and from what Claude Code shows on screen."""
 _BY_CASE = {bare(name): alias.name for name, alias in ALIASES.items()}
+_BY_NATIVE_NAME = {bare(tool): min(claude_names(tool)) for alias in ALIASES.values() for tool in alias.tools}
 _PATH_TOOLS = {"Read": "Read", "Grep": "Read", "Glob": "Read", "Edit": "Edit", "Write": "Edit", "NotebookEdit": "Edit"}
 
 Report = Callable[[str], object]
@@ -35,7 +38,11 @@ def parse_rule(text: str, decision: Decision, origin: Origin, base: str, report:
     if "*" in name and not restricts and not re.fullmatch(r"mcp__[^*]+__.*", name):
         report(f"The rule {text} grants nothing: an allow rule must name its tool, or its MCP server.")
         return []
-    tool = _tool_named(name, restricts, bool(specifier))
+    tool = ALIASES[name].name if name in ALIASES else name
+    if restricts and name not in ALIASES:
+        tool = _tool_meant(
+            name, bool(specifier), lambda meant: report(f"In the rule {text}, {name} is read as {meant}.")
+        )
     rule = Rule(decision, (tool,), text, origin)
     if specifier in ("", "*") and (restricts or found[2] != ""):
         return [rule._replace(tools=_whole(tool, restricts))]
@@ -49,11 +56,19 @@ def parse_rule(text: str, decision: Decision, origin: Origin, base: str, report:
     return rules or [rule] * restricts
 
 
-def _tool_named(name: str, restricts: bool, specified: bool) -> str:
-    if name in ALIASES:
-        return ALIASES[name].name
-    other = min(claude_names(name), default=name) if specified else name
-    return _BY_CASE.get(bare(name), other) if restricts else name
+def _tool_meant(name: str, specified: bool, report_guess: Report) -> str:
+    """For a restriction. One on a namespace's own tool holds for its like in the others, which a model can borrow."""
+    if known := _BY_CASE.get(bare(name)) or _BY_NATIVE_NAME.get(bare(name)):
+        return known
+    if "*" in name or name.startswith("mcp__") or not (specified or name[0].isupper()):
+        return name  # a host's tool
+    from rapidfuzz.distance import OSA
+
+    near = (tool for spelling, tool in _BY_CASE.items() if len(name) > 3 and OSA.distance(bare(name), spelling) == 1)
+    guess = _OTHER_NAMES.get(name) or next(near, None)
+    if guess:
+        report_guess(guess)
+    return guess or name
 
 
 def _whole(tool: str, restricts: bool) -> tuple[str, ...]:

@@ -42,12 +42,15 @@ class SettingsFiles:
         self.paths: list[str] = []
         """Those that were loaded."""
 
-    def load(self) -> list[Settings]:
-        found: list[Settings] = []
-        for path, candidate in self._candidates.items():
-            for each in self._rule_files(path) if candidate.format == "codex-rules" else [path]:
-                found += filter(None, [self._load(each, candidate)])
-        return found
+    def load(self, *, users: bool) -> list[Settings]:
+        """The files in the home folder, or else the project's."""
+        return [
+            self._load(each, candidate)
+            for path, candidate in self._candidates.items()
+            if candidate.is_users == users
+            for each in (self._rule_files(path) if candidate.format == "codex-rules" else [path])
+            if _exists(self._workspace.backend, each)
+        ]
 
     def _rule_files(self, folder: str) -> list[str]:
         try:
@@ -58,11 +61,10 @@ class SettingsFiles:
         self._watch.add(paths)
         return paths
 
-    def _load(self, path: str, candidate: _Candidate) -> Settings | None:
+    def _load(self, path: str, candidate: _Candidate) -> Settings:
         backend = self._workspace.backend
-        if not _exists(backend, path):
-            return None
-        self.paths += [path] * (path not in self.paths)
+        if path not in self.paths:
+            self.paths.append(path)
         program = candidate.format.partition("-")[0]
         settings = Settings(program, self._workspace.paths.name(path), candidate.is_users or self._trust_project)
         try:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from toolkind.errors import Problem
 
 Mode = Literal["read-only", "ask", "workspace", "full-access"]
+MODES: tuple[Mode, ...] = get_args(Mode)
 """From the strictest to the loosest."""
 
 Decision = Literal["allow", "ask", "deny"]
@@ -17,6 +18,9 @@ Syntax = Literal["gitignore", "command", "domain", "name", "argument", "wildcard
 
 OUTSIDE = "external_directory"
 """The name under which a command's use of a path outside the workspace is judged."""
+
+READ_TOOL = "the read tool"
+"""A name that only the tools for reading a file have, whereas `Read` stands for searches and commands too."""
 
 
 class Origin(NamedTuple):
@@ -80,7 +84,6 @@ class Settings:
 
     def doubt(self, message: str, line: int | None = None, tools: tuple[str, ...] = ("*",)) -> None:
         """Something that may have been a restriction cannot be read, so whatever it may have covered asks."""
-        self.report(
-            f"{message} Until it is mended, {'every call' if '*' in tools else 'what it may cover'} asks.", line
-        )
+        covered = "Every call" if "*" in tools else "What it may cover"
+        self.report(f"{message} {covered} asks until it is mended and a new session begins.", line)
         self.rules.append(Rule("ask", tools, "(unreadable)", Origin(self.source, line), remark=message))

@@ -8,7 +8,7 @@ from typing import Any
 
 from toolkind.project.jsonc import BadJson
 from toolkind.project.settings.json_file import JsonFile
-from toolkind.project.settings.model import Decision, Origin, Rule, Settings
+from toolkind.project.settings.model import READ_TOOL, Decision, Origin, Rule, Settings
 
 _TOOLS = {
     "read": "Read",
@@ -27,6 +27,12 @@ _TOOLS = {
 }
 _EDITING = ("write", "patch", "multiedit", "apply_patch")
 _DECISIONS: dict[str, Decision] = {"allow": "allow", "ask": "ask", "deny": "deny"}
+
+DEFAULTS = [
+    Rule(_DECISIONS[word], (READ_TOOL,), f'"read": "{pattern}"', Origin("OpenCode's defaults"), "wildcard", pattern)
+    for pattern, word in {"*.env": "ask", "*.env.*": "ask", "*.env.example": "allow"}.items()
+]
+"""Whoever writes rules for OpenCode counts on these coming before them."""
 
 
 def read_opencode(text: str, settings: Settings, base: str) -> None:
