@@ -111,8 +111,46 @@ def test_huge_lines_binaries_and_pipes_do_not_spoil_the_rest(open_session, root)
         f"{root}/c.txt",
         "1:hit",
     ]
-    assert session.call("grep", {"pattern": "hit", "path": "a.bin"}).code == "binary"
     assert session.call("grep", {"pattern": "hit", "path": "pipe"}).code == "wrong_file_type"
+
+
+def test_a_binary_file_is_searched_when_named(open_session):
+    session = open_session(files={"crash.log": b"\0\0boot\nhit\0\n"})
+    assert grep(session, "hit") == ["No matches found"]
+    line, _, remark = grep(session, "hit", path="crash.log")
+    assert line == "2:hit\ufffd" and "binary" in remark
+
+
+def test_a_bracketed_name_in_a_glob_also_means_itself(open_session):
+    routes = ["app/[id]/page.tsx", "app/[[...rest]]/page.tsx", "pages/[slug].tsx"]
+    session = open_session(files=dict.fromkeys([*routes, "app/d/page.tsx"], ""))
+    assert glob(session, "**/[id]/*.tsx") == [routes[0], "app/d/page.tsx"]
+    assert [glob(session, route) for route in routes[1:]] == [[route] for route in routes[1:]]
+
+
+@pytest.mark.parametrize("include", ["*.ts,*.{js,css}", "*.ts, *.js", "*.ts *.js"])
+def test_a_list_of_globs_is_taken_where_one_is_expected(open_session, root, include):
+    session = open_session("codex", dict.fromkeys(["a.ts", "b.js", "c.py"], "hit"))
+    found = session.call("grep_files", {"pattern": "hit", "include": include}).text
+    assert sorted(found.split("\n")) == [f"{root}/a.ts", f"{root}/b.js"]
+
+
+def test_a_blank_in_a_glob_is_otherwise_itself(open_session):
+    assert glob(open_session(files={"a b.png": "", "c.png": ""}), "* *.png") == ["a b.png"]
+
+
+@pytest.mark.parametrize(("kind", "name"), [("msbuild", "a.props"), ("license", "LICENSE"), ("robot", "a.robot")])
+def test_ripgreps_rarer_types_are_known(open_session, kind, name):
+    assert grep(open_session(files={name: "hit", "b.py": "hit"}), "hit", type=kind) == [f"{name}:1:hit"]
+
+
+def test_order_by_time_holds_across_many_files(open_session, root, monkeypatch):
+    monkeypatch.setattr("toolkind.actions.search_scope._TIMES_AT_ONCE", 3)
+    monkeypatch.setattr("toolkind.actions.search_scope.MAX_RESULTS", 4)
+    session = open_session(files={str(number): "hit" for number in range(30)})
+    for number in range(30):
+        os.utime(root / str(number), (number, number))
+    assert session.call("Grep", {"pattern": "hit", "head_limit": 3}).text.split("\n")[1:] == ["29", "28", "27"]
 
 
 def test_a_file_that_turns_binary_does_not_garble_the_next(open_session):

@@ -47,8 +47,10 @@ class FindFiles(NamedTuple):
         return [Target(self._split()[0], "read")]
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Paths]:
+        _, glob = self._split()
+
         def run() -> Paths:
-            visit = Visit(context, places[0], Filters((self._split()[1],), None, self.hidden, self.ignored))
+            visit = Visit(context, places[0], Filters((glob,), hidden=self.hidden, ignored=self.ignored))
             with closing(visit.engine.files(visit.scope)) as found:
                 first, total = visit.first(found, self.order, self.limit)
             paths = list(map(visit.absolute, first))

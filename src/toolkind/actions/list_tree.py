@@ -42,8 +42,9 @@ class ListTree(NamedTuple):
     def _run(self, context: Context, place: Place) -> Tree:
         visit = Visit(context, place, Filters(hidden=self.everything, ignored=self.everything))
         entries = _entries(visit, self.depth and min(self.depth, MAX_RESULTS))
-        stopped = len(entries) > MAX_RESULTS
-        if stopped:
+        cut = ""
+        if len(entries) > MAX_RESULTS:
+            cut = f"\n\n(The walk stopped after {MAX_RESULTS:,} entries, so some are missing. List a subdirectory.)"
             entries |= _entries(visit, 1)  # one huge folder must not crowd out its siblings
         folders: dict[str, list[Node]] = {"": []}
         for path, file_type in entries.items():
@@ -52,11 +53,10 @@ class ListTree(NamedTuple):
                 folders[parent].append(node := Node(name, file_type, []))
                 if file_type == "folder":
                     folders[path] = node.children
-        cut = f"\n\n(The walk stopped after {MAX_RESULTS:,} entries, so some are missing. List a smaller directory.)"
-        return Tree(place.path, folders[""], cut * stopped + visit.remark())
+        return Tree(place.path, folders[""], cut + visit.remark())
 
 
 def _entries(visit: Visit, depth: int | None) -> dict[str, FileType]:
     with closing(visit.engine.tree(visit.scope._replace(globs=()), depth)) as found:
-        shown = (entry for entry in found if visit.visible(entry[0] + "/" * (entry[1] == "folder")))
+        shown = ((path, kind) for path, kind in found if visit.visible(path + "/" if kind == "folder" else path))
         return dict(islice(shown, MAX_RESULTS + 1))

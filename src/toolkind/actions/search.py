@@ -79,6 +79,8 @@ class Search(NamedTuple):
         def hit(path: str, matches: int = 0, lines: Sequence[Line] = ()) -> Hit:
             absolute = visit.absolute(path)
             anchors = _anchors(context, f"{visit.scope.folder}/{path}", lines) if self.anchored and lines else ()
+            if visit.scope.file:  # only a file that is named is searched past a NUL
+                lines = [line._replace(text=line.text.replace("\0", "\ufffd")) for line in lines]
             return Hit(absolute, context.workspace.paths.name(absolute), matches, lines, anchors)
 
         counts: dict[str, int] = {}
@@ -93,8 +95,16 @@ class Search(NamedTuple):
             with closing(visit.engine.matching_files(visit.scope, pattern)) as found:
                 paths, total = visit.first(found, self.order, limit)
             hits, more = [*map(hit, paths)], total > limit
-        about = context.workspace.root, visit.scope.file is not None, bool(self.before or self.after)
-        return Found(hits, more, visit.remark(), *about, len(counts), sum(counts.values()))
+        return Found(
+            hits,
+            more,
+            visit.remark(),
+            context.workspace.root,
+            one_file=visit.scope.file is not None,
+            has_context=bool(self.before or self.after),
+            total_files=len(counts),
+            total_matches=sum(counts.values()),
+        )
 
     def _content(self, visit: Visit, pattern: Pattern, limit: int) -> tuple[list[tuple[str, list[Line]]], bool]:
         # Sorting would hold ripgrep to one thread. Instead, files that sort after enough others are passed over.
@@ -133,7 +143,8 @@ class _FirstLines:
     def within_limit(self) -> list[tuple[str, list[Line]]]:
         files = [(path, lines) for _, path, lines in self._files]
         if self.full:
-            del files[-1][1][self._limit - self._count :]
+            excess = self._count - self._limit
+            del files[-1][1][-excess:]
         return [(path, lines) for path, lines in files if lines]
 
 

@@ -5,14 +5,16 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import translate
+from heapq import nsmallest
 from itertools import islice
 from typing import Literal, NamedTuple
 
 from toolkind.actions.blame import blame
 from toolkind.actions.context import Context
+from toolkind.actions.search_globs import engine_globs
 from toolkind.actions.search_types import names_of
 from toolkind.backend.search.base import Engine, Scope
-from toolkind.backend.search.globs import MAX_GLOBS, expand, selects
+from toolkind.backend.search.globs import selects
 from toolkind.errors import Failure
 from toolkind.text.encoding import decode_blocks
 from toolkind.workspace.paths import Place
@@ -25,7 +27,8 @@ Order = Literal["any", "path", "oldest", "newest"]
 """With `any`, the work stops at the limit. What was found by then is sorted by path."""
 
 _MAX_NAMED = 3
-_WILDCARD = re.compile(r"[*?\[\\]")
+_TIMES_AT_ONCE = 2000
+"""Few enough that times are looked up while the walk goes on."""
 
 
 class Filters(NamedTuple):
@@ -46,7 +49,8 @@ class Visit:
         if engine is None:
             raise Failure("unavailable", "Files cannot be searched or listed here.", "Use {execute} instead.")
         with blame(place, workspace, context.visibility):
-            is_file = _check(context, place, file_allowed)
+            is_file = _is_file(context, place, file_allowed)
+            self.is_binary = is_file and _is_binary(context, place)
         self.engine: Engine = engine
         self._place = place
         self._is_file = is_file
@@ -59,7 +63,7 @@ class Visit:
         if is_file:
             self.scope = scope._replace(folder=posixpath.dirname(place.real), file=posixpath.basename(place.real))
         else:
-            globs = _engine_globs(filters.globs, (self._given, self._real, workspace.paths.name(place.path) + "/"))
+            globs = engine_globs(filters.globs, (self._given, self._real, workspace.paths.name(place.path) + "/"))
             wanted = self._wanted(names, dots=filters.hidden or selects(globs))
             self.scope = scope._replace(
                 globs=globs, names=names, hidden=filters.hidden, ignored=filters.ignored, wanted=wanted
@@ -91,23 +95,30 @@ class Visit:
         paths = sorted({path for path in self._unreadable if self.visible(path) and self.visible(path + "/")})
         if paths and (self._is_file or paths[0] in ("", ".")):
             raise Failure("io", f"{self._place.given}: It could not be read.")
+        if not paths:
+            return "\n\n(This is a binary file. It was searched as text.)" if self.is_binary else ""
         named = ", ".join(map(self.absolute, paths[:_MAX_NAMED]))
-        others = f" and {len(paths) - _MAX_NAMED} more" * (len(paths) > _MAX_NAMED)
-        return f"\n\n(Left out, as unreadable or too slow to search: {named}{others}.)" if paths else ""
+        if len(paths) > _MAX_NAMED:
+            named += f" and {len(paths) - _MAX_NAMED} more"
+        return f"\n\n(Left out, as unreadable or too slow to search: {named}.)"
 
     def first(self, paths: Iterator[str], order: Order, limit: int) -> tuple[list[str], int]:
         """The first paths in that order, and how many were met: one over the limit at most, if any order will do."""
         if order == "any":
             found = list(islice(paths, limit + 1))
             return sorted(found[:limit], key=by_path), len(found)
+        if order == "path":
+            found = sorted(paths, key=by_path)
+            return found[:limit], len(found)
         kept: list[tuple[int, str]] = []
         total = 0
-        while batch := list(islice(paths, MAX_RESULTS)):
+        while batch := list(islice(paths, _TIMES_AT_ONCE)):
             total += len(batch)
-            times = [0] * len(batch) if order == "path" else self.engine.modified(self.scope.folder, batch)
-            kept += zip([-time for time in times] if order == "newest" else times, map(by_path, batch), strict=True)
-            kept = sorted(kept)[:limit]
-        return [key.replace("\0", "/") for _, key in kept], total
+            times = self.engine.modified(self.scope.folder, batch)
+            kept += zip([-time for time in times] if order == "newest" else times, batch, strict=True)
+            if len(kept) > 2 * MAX_RESULTS:
+                kept = nsmallest(limit, kept)
+        return [path for _, path in nsmallest(limit, kept)], total
 
 
 def by_path(path: str) -> str:
@@ -115,44 +126,20 @@ def by_path(path: str) -> str:
     return path.replace("/", "\0")
 
 
-def _check(context: Context, place: Place, file_allowed: bool) -> bool:
-    """Refuse what cannot be visited, and say whether it is a file."""
-    backend = context.workspace.backend
-    found = backend.stat(place.real)
+def _is_file(context: Context, place: Place, file_allowed: bool) -> bool:
+    """Otherwise it is a folder. What cannot be visited is refused."""
+    found = context.workspace.backend.stat(place.real)
     if found is None:
         raise FileNotFoundError
-    if found.type == "folder":
-        return False
-    if not file_allowed:
+    if found.type != "folder" and not file_allowed:
         raise Failure("wrong_file_type", "This is a file, not a directory.", "To see it, use {read}.")
-    with backend.open(place.real) as source:
-        next(decode_blocks(source.blocks(), context.workspace.encoding))  # refuses a binary file
-    return True
+    return found.type != "folder"
 
 
-def _engine_globs(given: Sequence[str], spellings: Sequence[str]) -> list[str]:
-    """`spellings` are those of the searched folder, with which a glob may begin."""
-    globs = []
-    for glob in (each for one in given for each in expand(one.strip())):
-        sign = "!" * glob.startswith("!")
-        body = re.sub(r"^(\./)+", "/", glob.removeprefix("!").rstrip())
-        body += "**" * (body.endswith("/") and not sign)
-        bodies = [body, *("/" + body.removeprefix(folder) for folder in spellings if body.startswith(folder))]
-        globs += [sign + "\\" * each.startswith("#") + each for each in dict.fromkeys(bodies) if each.strip("/")]
-    if len(globs) > MAX_GLOBS:
-        raise Failure("bad_pattern", f"There are over {MAX_GLOBS} globs.")
-    chosen = [glob.lstrip("/").split("/") for glob in globs if glob[0] != "!"]
-    git = ["!.git"] * all(".git" not in parts for parts in chosen)
-    return [*_named_folders(chosen), *globs, *git]
-
-
-def _named_folders(globs: Sequence[Sequence[str]]) -> list[str]:
-    """Globs that let the walk into the hidden and ignored folders that these name, and keep it from needless ones."""
-    all_rooted = bool(globs) and all(len(parts) > 1 and not _WILDCARD.search(parts[0]) for parts in globs)
-    named = [
-        "/" + "/".join(parts[: end + 1]) + "/"
-        for parts in globs
-        for end, name in enumerate(parts[:-1])
-        if name.startswith(".") or (name and not _WILDCARD.search("".join(parts[: end + 1])))
-    ]
-    return ["!/*/"] * all_rooted + list(dict.fromkeys(named))
+def _is_binary(context: Context, place: Place) -> bool:
+    with context.workspace.backend.open(place.real) as source:
+        try:
+            next(decode_blocks(source.blocks(), context.workspace.encoding))
+        except Failure:
+            return True
+    return False

@@ -1,7 +1,6 @@
 """Finding files by name and by content."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,6 +8,7 @@ from pydantic import Field
 
 from toolkind.actions.find import FindFiles, Paths
 from toolkind.actions.search import Found, Mode, Search
+from toolkind.actions.search_globs import split_globs
 from toolkind.actions.search_overflow import SearchAndSave, Worded
 from toolkind.actions.search_scope import MAX_RESULTS, Filters
 from toolkind.errors import Failure
@@ -24,7 +24,6 @@ _DEFAULT_LINES = 250
 _MAX_WIDTH = 500
 _MAX_CHARS = 20_000
 _PREVIEW_KB = 2
-_ONE_GLOB = re.compile(r"(?:\{(?:[^{}]|\{[^{}]*\})*\}|\[[^\]]*\]|\\.|[^\s,])+")
 
 Amount = Annotated[Count, Field(ge=0)]
 
@@ -89,9 +88,12 @@ class _Wording:
         shown = rows[self.offset : self.offset + self.limit]
         if found.more and not shown:
             raise Failure("too_large", f"Only the first {MAX_RESULTS:,} results can be paged.", "Narrow the search.")
-        cut = found.more or len(rows) > self.offset + self.limit
-        paging = ", ".join([f"limit: {len(shown)}"] * cut + [f"offset: {self.offset}"] * bool(self.offset))
-        return self._framed(found, shown, paging if rows else "") + found.remark
+        paging = []
+        if found.more or len(rows) > self.offset + self.limit:
+            paging.append(f"limit: {len(shown)}")
+        if rows and self.offset:
+            paging.append(f"offset: {self.offset}")
+        return self._framed(found, shown, ", ".join(paging)) + found.remark
 
     def _framed(self, found: Found, shown: list[str], paging: str) -> str:
         if self.mode == "files_with_matches" and not found.hits:
@@ -99,27 +101,33 @@ class _Wording:
         body = "\n".join(shown) if shown else "No entries at this offset" if found.hits else "No matches found"
         if self.mode == "count":
             totals = f"{_some(found.total_matches, 'total occurrence')} across {_some(found.total_files, 'file')}"
-            return f"{body}\n\nFound {totals}." + f" with pagination = {paging}" * bool(paging)
+            return f"{body}\n\nFound {totals}." + (f" with pagination = {paging}" if paging else "")
         if self.mode == "files_with_matches" and shown:
             return f"Found {_some(len(shown), 'file')} {paging}".rstrip() + f"\n{body}"
-        return body + f"\n\n[Showing results with pagination = {paging}]" * bool(paging)
+        return f"{body}\n\n[Showing results with pagination = {paging}]" if paging else body
 
-    def _rows(self, found: Found) -> Iterator[str]:
-        if self.mode != "content":
-            yield from (f"{hit.name}:{hit.matches}" if self.mode == "count" else hit.name for hit in found.hits)
-        last: tuple[str, int] | None = None
+    def _rows(self, found: Found) -> Iterable[str]:
+        if self.mode == "content":
+            return self._content_rows(found)
+        return (f"{hit.name}:{hit.matches}" if self.mode == "count" else hit.name for hit in found.hits)
+
+    def _content_rows(self, found: Found) -> Iterator[str]:
+        following: tuple[str, int] | None = None
         for hit in found.hits:
             for number, matches, text, length in hit.lines:
-                if found.has_context and last and (last[0] != hit.name or number > last[1] + 1):
+                if found.has_context and following and (following[0] != hit.name or number > following[1]):
                     yield "--"
-                last, mark = (hit.name, number), ":" if matches else "-"
+                following = hit.name, number + 1
+                mark = ":" if matches else "-"
                 if length > _MAX_WIDTH:
                     text = f"[Omitted long {'matching' if matches else 'context'} line]"
-                yield (hit.name + mark) * (not found.one_file) + f"{number}{mark}" * self.numbers + text
+                if self.numbers:
+                    text = f"{number}{mark}{text}"
+                yield text if found.one_file else f"{hit.name}{mark}{text}"
 
 
 def _some(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def _grep_action(arguments: GrepParameters) -> SearchAndSave:
@@ -131,7 +139,7 @@ def _grep_action(arguments: GrepParameters) -> SearchAndSave:
         mode,
         arguments.offset + limit,
         "newest" if mode == "files_with_matches" else "path",
-        Filters(tuple(_ONE_GLOB.findall(arguments.glob or "")), arguments.type, hidden=True),
+        Filters(tuple(split_globs(arguments.glob or "")), arguments.type, hidden=True),
         ignore_case=arguments.ignore_case,
         multiline=arguments.multiline,
         before=around or arguments.before or 0,

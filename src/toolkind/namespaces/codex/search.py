@@ -42,8 +42,9 @@ def _render_list(arguments: ListParameters, tree: Tree, _: Names) -> str:
         raise Failure("bad_arguments", problem, "Use a smaller {offset}.")
     rest = rows[arguments.offset - 1 :]
     shown = rest[: min(arguments.limit, _MAX_RESULTS)]
-    more = [f"More than {len(shown)} entries found"] * (len(shown) < len(rest))
-    return "\n".join([f"Absolute path: {tree.path}", *shown, *more]) + tree.remark
+    if len(shown) < len(rest):
+        shown.append(f"More than {len(shown)} entries found")
+    return "\n".join([f"Absolute path: {tree.path}", *shown]) + tree.remark
 
 
 LIST_DIR = Tool(

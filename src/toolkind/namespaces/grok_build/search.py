@@ -1,7 +1,8 @@
 """Searching and listing."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import accumulate, islice, takewhile
+from itertools import accumulate, islice
 from typing import Annotated
 
 from pydantic import Field
@@ -85,7 +86,7 @@ def _content_rows(found: Found) -> Iterator[_Row]:
                 yield "--", 0
             start = f"{hit.anchors[index] if hit.anchors else line.number}{':' if line.matches else '-'}"
             length = len(start) + line.length
-            mark = f" [... truncated ({length} chars total)]" * (length > _MAX_WIDTH)
+            mark = f" [... truncated ({length} chars total)]" if length > _MAX_WIDTH else ""
             yield (start + line.text)[:_MAX_WIDTH] + mark, line.matches
 
 
@@ -95,17 +96,18 @@ def _body(arguments: GrepParameters, found: Found) -> list[str]:
         rows = list(islice(_content_rows(found), limit + 1))
     else:
         rows = [(f"{hit.path}:{hit.matches}", hit.matches) if mode == "count" else (hit.path, 1) for hit in found.hits]
-    at_least = "at least " * (found.more or len(rows) > limit)
+    at_least = "at least " if found.more or len(rows) > limit else ""
     rows = rows[:limit]
     unit = {"content": "matching lines", "files_with_matches": "files", "count": f"across {len(rows)} files"}[mode]
-    sizes = accumulate(len(text.encode(errors="replace")) for text, _ in rows)
-    fitting = len(list(takewhile(_MAX_BYTES.__ge__, sizes)))
-    cut = [f"... [{sum(min(matches, 1) for _, matches in rows[fitting:])} lines truncated] ..."] * (fitting < len(rows))
-    return [
-        f"Found {at_least}{sum(matches for _, matches in rows)} {unit}",
-        *(text for text, _ in rows[:fitting]),
-        *cut,
-    ]
+    return [f"Found {at_least}{sum(matches for _, matches in rows)} {unit}", *_within_budget(rows)]
+
+
+def _within_budget(rows: list[_Row]) -> list[str]:
+    texts = [text for text, _ in rows]
+    fitting = bisect_right(list(accumulate(len(text.encode(errors="replace")) for text in texts)), _MAX_BYTES)
+    if fitting < len(rows):
+        texts[fitting:] = [f"... [{sum(1 for _, matches in rows[fitting:] if matches)} lines truncated] ..."]
+    return texts
 
 
 def _render_grep(arguments: GrepParameters, found: Found, _: Names) -> str:

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from toolkind.actions.find import FindFiles, Paths
-from toolkind.actions.search import Found, Search
+from toolkind.actions.search import Found, Hit, Search
 from toolkind.actions.search_scope import Filters
 from toolkind.kinds import ToolKind
 from toolkind.tools.names import Names
@@ -22,8 +22,10 @@ class GlobParameters(Parameters):
 
 
 def _render_glob(_: GlobParameters, found: Paths, __: Names) -> str:
-    cut = f"\n\n(Results are truncated: showing first {_MAX_RESULTS} results. {_NARROW})" * (found.total > _MAX_RESULTS)
-    return ("\n".join(found.paths) or _NOTHING) + cut + found.remark
+    text = "\n".join(found.paths) or _NOTHING
+    if found.total > _MAX_RESULTS:
+        text += f"\n\n(Results are truncated: showing first {_MAX_RESULTS} results. {_NARROW})"
+    return text + found.remark
 
 
 GLOB = Tool(
@@ -52,14 +54,16 @@ def _grep_action(arguments: GrepParameters) -> Search:
 def _render_grep(_: GrepParameters, found: Found, __: Names) -> str:
     if not found.hits:
         return _NOTHING + found.remark
-    files = [
-        "\n".join(
-            [f"{hit.path}:", *(f"  Line {n}: {text}{'...' * (size > _MAX_WIDTH)}" for n, _, text, size in hit.lines)]
-        )
-        for hit in found.hits
-    ]
-    header = f"Found {sum(len(hit.lines) for hit in found.hits)} matches{' (more matches available)' * found.more}\n"
-    return header + "\n\n".join(files + [f"(Results truncated. {_NARROW})"] * found.more) + found.remark
+    header = f"Found {sum(len(hit.lines) for hit in found.hits)} matches"
+    body = "\n\n".join(map(_file_text, found.hits))
+    if found.more:
+        return f"{header} (more matches available)\n{body}\n\n(Results truncated. {_NARROW}){found.remark}"
+    return f"{header}\n{body}{found.remark}"
+
+
+def _file_text(hit: Hit) -> str:
+    rows = [f"  Line {line.number}: {line.text}{'...' if line.length > _MAX_WIDTH else ''}" for line in hit.lines]
+    return "\n".join([f"{hit.path}:", *rows])
 
 
 GREP = Tool(
