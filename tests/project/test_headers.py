@@ -134,3 +134,8 @@ def test_any_header_reads_the_same_from_windows(header):
     text = headed(header)
     windows = "\ufeff" + text.replace("\n", "\r\n")
     assert (parse_rule(text), parse_agent(text)) == (parse_rule(windows), parse_agent(windows))
+
+
+@pytest.mark.parametrize("value", ['"[*.py, *.js]"', """'["*.py", "*.js"]'""", "`*.py`, `*.js`"])
+def test_a_list_in_quotes_or_backticks_is_still_a_list(value):
+    assert parse_rule(f"---\nglobs: {value}\n---\n").globs == ["*.py", "*.js"]

@@ -227,3 +227,18 @@ def test_explain_says_what_a_read_would_bring_and_spends_nothing(open_session, b
     assert [(Path(problem.source).name, problem.line) for problem in problems] == [("go.mdc", 2)]
     assert brought(session, "src/a.py") == ["py"]
     assert not any(entry.brought for entry in session.explain_files("src/a.py").entries)
+
+
+@pytest.mark.parametrize("name", ["agents.md", "Agents.md", "AGENT.md", "claude.md"])
+def test_other_spellings_count_in_the_root_only(open_session, brought, name):
+    session = open_session(files={name: "MARK_root", f"docs/{name}": "MARK_page"})
+    assert marks(session) == ["root"] and brought(session, "docs/other.md") == []
+
+
+@pytest.mark.parametrize(
+    ("body", "filled"),
+    [("Move $0 to $1, not $2, for $1.50.", "Move a b to c, not $2, for $1.50."), ("awk '{print $1}'",) * 2],
+)
+def test_numbered_arguments_are_filled_in_a_skill_that_counts_from_zero(open_session, body, filled):
+    session = open_session(files={".claude/skills/move/SKILL.md": body})
+    assert session.call("Skill", {"skill": "Move", "args": '"a b" c'}).text.endswith(f'{filled}\n\nARGUMENTS: "a b" c')

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from toolkind.actions.base import Effects, Plan
@@ -15,6 +16,7 @@ from toolkind.workspace.paths import Place, Target
 
 _MAX_NAMES_SHOWN = 100
 _MAX_FOLDERS_LISTED = 50
+_PLACEHOLDER = re.compile(r"\$\{CLAUDE_SKILL_DIR\}|\$ARGUMENTS(?:\[(?P<index>\d{1,3})\])?|\$(?P<short>\d)(?![.,]?\w)")
 
 
 class LoadedSkill(NamedTuple):
@@ -27,7 +29,7 @@ class LoadedSkill(NamedTuple):
 class LoadSkill(NamedTuple):
     name: str
     arguments: str | None = None
-    """For the body's `$ARGUMENTS`. With None, the body is left as it is."""
+    """For the body's `$ARGUMENTS` and `$0`. With None, the body is left as it is."""
     max_files: int = 0
     """How many of the folder's other files to name."""
 
@@ -38,14 +40,13 @@ class LoadSkill(NamedTuple):
         skill = self._find(context.project.skills())
 
         def run() -> LoadedSkill:
-            return LoadedSkill(skill.name, skill.folder.path, self._filled(skill), self._files(context, skill))
+            body = skill.body if self.arguments is None else _filled(skill, self.arguments)
+            return LoadedSkill(skill.name, skill.folder.path, body, self._files(context, skill))
 
         return Plan(Effects(), run)
 
     def _find(self, skills: Sequence[Skill]) -> Skill:
-        wanted = composed(self.name.strip().removeprefix("/"))
-        by_name = {each.alias: each for each in skills if each.alias} | {each.name: each for each in skills}
-        skill = by_name.get(wanted)
+        skill = _named(composed(self.name.strip().removeprefix("/")), skills)
         if skill is None:
             names = [skill.name for skill in skills if skill.for_model][:_MAX_NAMES_SHOWN]
             problem = f"There is no skill {self.name[:200]!r}. The skills are: {', '.join(names) or 'none'}."
@@ -54,35 +55,45 @@ class LoadSkill(NamedTuple):
             raise Failure("denied", f"Only the user may start the skill {skill.name!r} (disable-model-invocation).")
         return skill
 
-    def _filled(self, skill: Skill) -> str:
-        arguments = self.arguments
-        if arguments is None:
-            return skill.body
-        words = [word.strip("\"'") for word in re.findall(r""""[^"]*"|'[^']*'|\S+""", arguments)]
-
-        def value(mention: re.Match[str]) -> str:
-            if mention[0] == "${CLAUDE_SKILL_DIR}":
-                return skill.folder.path
-            return "".join(words[int(mention[1]) :][:1]) if mention[1] else arguments
-
-        body = re.sub(r"\$ARGUMENTS(?:\[(\d{1,3})\])?|\$\{CLAUDE_SKILL_DIR\}", value, skill.body)
-        return f"{body}\n\nARGUMENTS: {arguments}" if arguments and "$ARGUMENTS" not in skill.body else body
-
     def _files(self, context: Context, skill: Skill) -> list[str]:
         """The shallowest first."""
         visible = context.visibility()
         files: list[str] = []
         folders = [""]
-        for folder in folders:
+        for folder in islice(folders, _MAX_FOLDERS_LISTED):  # the list grows meanwhile
             if len(files) >= self.max_files:
                 break
             with suppress(OSError):
                 for name, file_type in sorted(context.workspace.backend.list_folder(skill.folder.real + folder)):
-                    relative, slash = f"{folder}/{name}", "/" * (file_type == "folder")
-                    if name in NEVER_SEARCHED or (visible and not visible(skill.folder.real + relative + slash)):
+                    relative = f"{folder}/{name}/" if file_type == "folder" else f"{folder}/{name}"
+                    if name in NEVER_SEARCHED or (visible and not visible(skill.folder.real + relative)):
                         continue
-                    if not slash:
-                        files += [path] if (path := skill.folder.path + relative) != skill.file.path else []
-                    elif len(folders) < _MAX_FOLDERS_LISTED:
-                        folders.append(relative)
+                    if file_type == "folder":
+                        folders.append(relative.rstrip("/"))
+                    elif skill.folder.path + relative != skill.file.path:
+                        files.append(skill.folder.path + relative)
         return files[: self.max_files]
+
+
+def _named(wanted: str, skills: Sequence[Skill]) -> Skill | None:
+    """A folder's name beats a header's, and either beats one in another letter case."""
+    names = [(skill.name, skill) for skill in skills] + [(skill.alias, skill) for skill in skills if skill.alias]
+    fitting = [skill for name, skill in names if name == wanted]
+    fitting += [skill for name, skill in names if name.casefold() == wanted.casefold()]
+    return fitting[0] if fitting else None
+
+
+def _filled(skill: Skill, arguments: str) -> str:
+    words = [word.strip("\"'") for word in re.findall(r""""[^"]*"|'[^']*'|\S+""", arguments)]
+    # Arguments count from 0, so in a body without `$0`, a `$1` is a price or a piece of a script.
+    is_numbered = any(mention["short"] == "0" for mention in _PLACEHOLDER.finditer(skill.body))
+
+    def value(mention: re.Match[str]) -> str:
+        if mention["short"]:
+            return words[int(mention["short"])] if is_numbered and int(mention["short"]) < len(words) else mention[0]
+        if mention["index"]:
+            return words[int(mention["index"])] if int(mention["index"]) < len(words) else ""
+        return arguments if mention[0] == "$ARGUMENTS" else skill.folder.path
+
+    body = _PLACEHOLDER.sub(value, skill.body)
+    return f"{body}\n\nARGUMENTS: {arguments}" if arguments and "$ARGUMENTS" not in skill.body else body

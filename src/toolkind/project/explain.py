@@ -77,7 +77,8 @@ class Explainer:
         if self._real is None:
             return entry
         brought, why = self._judge(source, scope, self._real, at_start)
-        self._brought |= {source.file.real} if brought else set()
+        if brought:
+            self._brought.add(source.file.real)
         return entry._replace(brought=brought, why=why)
 
     def listings(self, scopes: Sequence[Scope], skills: Sequence[Skill], agents: Sequence[Agent]) -> Iterator[Entry]:

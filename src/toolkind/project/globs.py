@@ -66,14 +66,14 @@ def composed(text: str) -> str:
 def _compile(written: str, room: int) -> list[Pattern]:
     if len(written) > MAX_PATTERN_CHARS:
         raise ValueError(f"it is longer than {MAX_PATTERN_CHARS:,} characters")
-    sign = "!" * written.startswith("!")
+    includes = not written.startswith("!")
     patterns = []
-    for expanded in expand_braces(composed(written.removeprefix(sign)), room):
+    for expanded in expand_braces(composed(written.removeprefix("!")), room):
         expanded = expanded.removeprefix(".") if expanded.startswith("./") else expanded
         if expanded.replace("**/", "*/").replace("/**", "/*").count("*") > MAX_WILDCARDS:
             raise ValueError(f"it has more than {MAX_WILDCARDS} wildcards")
-        escape = "\\" * expanded.startswith(("#", "!"))
-        patterns.append(Pattern(written, expanded, not sign, gitignore_search(escape + expanded)))
+        escaped = "\\" + expanded if expanded.startswith(("#", "!")) else expanded
+        patterns.append(Pattern(written, expanded, includes, gitignore_search(escaped)))
     return patterns
 
 
@@ -81,10 +81,26 @@ def gitignore_search(pattern: str) -> Callable[[str], object]:
     """The test of one pattern on relative paths. A bad pattern is a ValueError."""
     from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
 
-    with suppress(ValueError, re.error), warnings.catch_warnings(action="ignore"):  # `re` has doubts about `[[`
-        if regex := GitIgnoreBasicPattern(pattern).regex:
-            return regex.search
+    with suppress(ValueError, re.error):
+        source, _ = GitIgnoreBasicPattern.pattern_to_regex(pattern)
+        if source and "[" in pattern:  # a class is all that can fail to compile
+            with warnings.catch_warnings(action="ignore"):  # `re` has doubts about `[[`
+                return re.compile(source).search
+        if source:
+            return _Regex(source).search
     raise ValueError("it is not a valid gitignore pattern")
+
+
+class _Regex:
+    """Compiled at first use, since that is most of a rule's cost and most rules are never tried."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._compiled: re.Pattern[str] | None = None
+
+    def search(self, path: str) -> object:
+        self._compiled = self._compiled or re.compile(self._source)
+        return self._compiled.search(path)
 
 
 def expand_braces(pattern: str, room: int = MAX_PATTERNS) -> list[str]:

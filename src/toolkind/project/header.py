@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 from toolkind.errors import Problem
 
 MAX_YAML_CHARS = 20_000
-_QUOTES = "\"'“”‘’"
+_QUOTES = "\"'`“”‘’"
 _OPENING = re.compile(r"---+[^\S\n]*+\n")
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'"""
 _BLOCK = re.compile(r"\s*+[|>][-+\d]{0,2}\s*+(#.*)?$")
 
 
 def key_of(name: str) -> str:
-    return re.sub("[-_]", "", name.lower())
+    return name.lower().replace("-", "").replace("_", "")
 
 
 class Field(NamedTuple):
@@ -56,7 +56,8 @@ class Document:
 
     def expect(self, *names: str) -> None:
         """Report a broken header, and each of these keys that is repeated or indented."""
-        self.problems += [self.broken] if self.broken else []
+        if self.broken:
+            self.problems.append(self.broken)
         for name in names:
             if sum(field.key == key_of(name) for field in self.fields) > 1:
                 self.report(name, f"`{name}` is given more than once, and the last one counts.")
@@ -91,8 +92,11 @@ class Document:
     def items(self, name: str, brackets: str, *, at_blanks: bool = False) -> list[str]:
         """A list in any spelling, split at the commas outside a pair of `brackets`."""
         lines = self._value_lines(name)
-        if lines and lines[0].startswith("[") and lines[-1].endswith("]") and not _is_class(" ".join(lines)):
-            lines = [" ".join(lines)[1:-1]]
+        whole = " ".join(lines)
+        if _is_bracketed_list(whole):
+            lines = [whole[1:-1]]
+        elif "," in whole and _is_bracketed_list(_trimmed(whole)):  # a list inside quotes
+            lines = [_trimmed(whole)[1:-1]]
         elif lines in (["null"], ["~"]):
             return []
         lines = [re.sub(r"^-(\s+|$)", "", line) for line in lines]
@@ -152,10 +156,10 @@ def _without_comment(line: str) -> str:
     return line[: next((mark.start() for mark in marks if mark[0] == "#"), None)].strip()
 
 
-def _is_class(text: str) -> bool:
-    """Whether the first bracket closes early, as in the pattern `[Mm]ain.[ch]`, so that this is no list."""
+def _is_bracketed_list(text: str) -> bool:
+    """It is none if the first bracket closes early, as in the pattern `[Mm]ain.[ch]`."""
     inside = re.sub(_QUOTED, "", text[1:-1])
-    return "]" in inside.partition("[")[0]
+    return text.startswith("[") and text.endswith("]") and "]" not in inside.partition("[")[0]
 
 
 def _yaml(text: str) -> Any:

@@ -73,7 +73,9 @@ class CursorIgnore:
 
 def _compile(line: str) -> _Pattern:
     name = line.removeprefix("!").rstrip("/")
-    whole = (name if "/" in name else f"**/{name}") + "/*" * name.endswith("/**")
+    whole = name if "/" in name else f"**/{name}"
+    if name.endswith("/**"):  # what is inside, and not the folder itself
+        whole += "/*"
     return _Pattern(gitignore_search(whole + _END), not line.startswith("!"), line.endswith("/"))
 
 

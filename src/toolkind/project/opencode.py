@@ -77,7 +77,8 @@ class OpenCodeConfig:
             folder, (part, *rest) = waiting.pop()
             if (searched := searched + 1) > 10 * MAX_FOLDERS:
                 raise ValueError(f"it needs a search of more than {10 * MAX_FOLDERS:,} folders")
-            waiting += [(folder, rest or ["*"])] if part == "**" else []
+            if part == "**":
+                waiting.append((folder, rest or ["*"]))
             for name, file_type in self._reader.names(folder, watched=False).items():
                 if name in NEVER_SEARCHED or not fnmatchcase(name, part):
                     continue

@@ -22,8 +22,9 @@ _VENDORS = (".claude", ".agents", ".cursor", ".grok", ".opencode", ".codex")
 HOME_VENDORS = (".claude", ".agents", ".cursor", ".grok", ".config/opencode", ".codex")
 SKILL_FOLDERS = ("skills", "skill")
 SCOPE_NAMES = frozenset(["AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", *_VENDORS])
-_ROOT_NAMES = SCOPE_NAMES | {".cursorrules", *CONFIG_NAMES}
-
+# Only in the root, since deeper down `agents.md` is more likely a page of a manual.
+_OTHER_SPELLINGS = {"AGENTS.md": ("Agents.md", "agents.md", "AGENT.md"), "CLAUDE.md": ("Claude.md", "claude.md")}
+_ROOT_NAMES = SCOPE_NAMES.union([".cursorrules"], CONFIG_NAMES, *_OTHER_SPELLINGS.values())
 
 T = TypeVar("T")
 
@@ -51,6 +52,8 @@ class Scope:
     @_lazy
     def sources(self) -> list[Source]:
         """In the order in which they are given."""
+        if self._is_bare():
+            return []
         notices = [from_skill(skill) for skill in self.skills]
         return [*self._texts(), *(notice for notice in notices if not self.is_root or notice.when != "always")]
 
@@ -65,8 +68,15 @@ class Scope:
         return [*self._agent_files(), *(agent for config in self._configs for agent in config.agents())]
 
     def problems(self) -> list[Problem]:
-        _ = self.sources, self.agents if self.is_root else None  # they are found in the reading
+        """They come to light in the reading, so all is read first."""
+        _ = self.sources
+        if self.is_root:
+            _ = self.agents
         return self.reader.problems
+
+    def _is_bare(self) -> bool:
+        """As most folders are."""
+        return not self.reader.names(self._top)
 
     @_lazy
     def _top(self) -> Node:
@@ -87,21 +97,23 @@ class Scope:
 
     def _texts(self) -> Iterator[Source]:
         top, find = self._top, self.reader.find
-        if self.reader.names(top):
-            yield from self._instructions(top)
-            yield from self._claude_rules(find(top, ".claude/rules"))
-            yield from self._plain(find(top, ".cursorrules"))
-            yield from self._cursor_rules(find(top, ".cursor/rules"))
-            yield from self._configured()
+        yield from self._instructions(top)
+        yield from self._claude_rules(find(top, ".claude/rules"))
+        yield from self._plain(find(top, ".cursorrules"))
+        yield from self._cursor_rules(find(top, ".cursor/rules"))
+        yield from self._configured()
 
     def _instructions(self, folder: Node) -> Iterator[Source]:
-        find = self.reader.find
-        override = list(self._plain(find(folder, "AGENTS.override.md")))
+        def find(name: str) -> Node | None:
+            spellings = (name, *_OTHER_SPELLINGS.get(name, ()))
+            return next(filter(None, (self.reader.find(folder, each) for each in spellings)), None)
+
+        override = list(self._plain(find("AGENTS.override.md")))
         yield from override
-        for source in self._plain(find(folder, "AGENTS.md")):
+        for source in self._plain(find("AGENTS.md")):
             yield source._replace(when="never", note="AGENTS.override.md hides it.") if override else source
         for name in ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"):
-            if (file := find(folder, name)) and (document := self.reader.document(file)):
+            if (file := find(name)) and (document := self.reader.document(file)):
                 yield from self._unless_excluded(with_imports(self.reader, plain(file, document), document))
 
     def _plain(self, file: Node | None) -> Iterator[Source]:
@@ -163,6 +175,9 @@ class UserScope(Scope):
     def __init__(self, reader: Reader, home: str) -> None:
         super().__init__(reader, reader.workspace.root)
         self._home = home
+
+    def _is_bare(self) -> bool:
+        return not self._vendors
 
     @_lazy
     def _vendors(self) -> list[Node]:
