@@ -180,6 +180,12 @@ def test_a_pdf_is_saved_and_other_binaries_are_refused(fetch, site):
     assert Path(re.search(r"9 bytes\) to: (.+\.pdf)", result.text)[1]).read_bytes() == b"%PDF-1.7\0"
     assert fetch(site.page("/b", b"PK\3\4\0", "application/zip")).code == "binary"
     assert fetch(site.page("/c", b"\0\1", "application/octet-stream")).code == "binary"
+    assert fetch(site.page("/d", b"\0\1", "text/plain")).code == "binary"
+
+
+def test_source_code_and_html_without_a_type_are_shown(fetch, site):
+    assert fetch(site.page("/a", "print(1)", "application/x-python")).text == "print(1)"
+    assert fetch(site.page("/b", PAGE, "")).text.startswith("# Tea")
 
 
 @pytest.mark.parametrize("namespace", FETCH)

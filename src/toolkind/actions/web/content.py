@@ -13,7 +13,11 @@ from toolkind.errors import Failure
 from toolkind.text.encoding import SNIFF_BYTES
 
 _HTML = ("text/html", "application/xhtml+xml")
-_TEXT = re.compile(r"text/.*|.*[/+.-](json|ndjson|xml|yaml|toml|javascript|sh|sql)")
+_TEXT = re.compile(
+    r"text/.*|.*[/+.-](json|jsonl|ndjson|xml|yaml|toml|csv|sql|graphql|tex|latex|patch|diff"
+    r"|javascript|ecmascript|typescript|python|ruby|perl|php|sh|shellscript)"
+)
+_HTML_START = re.compile(rb"\s*+<(!doctype html|html)\b", re.IGNORECASE)
 _KEPT_AS_FILE = re.compile(r"application/pdf|(image|video)/.*")
 _UNTOLD = ("", "application/octet-stream")
 _DATA_URI = re.compile(r"data:[\w.+/=;-]{0,100};base64,[A-Za-z0-9+/=]+")
@@ -23,7 +27,9 @@ def media_type(found: Download) -> str:
     told: str = found.response.headers.get("content-type", "").partition(";")[0].strip().lower()
     if told not in _UNTOLD:
         return told
-    return "application/pdf" if found.body.startswith(b"%PDF-") else picture_type(found.body[:12]) or told
+    if found.body.startswith(b"%PDF-"):
+        return "application/pdf"
+    return "text/html" if _HTML_START.match(found.body) else picture_type(found.body[:12]) or told
 
 
 def file_suffix(kind: str) -> str | None:
@@ -35,7 +41,8 @@ def text_of(found: Download, form: str) -> str:
     kind = media_type(found)
     label = found.response.charset_encoding or EncodingDetector.find_declared_encoding(found.body, kind in _HTML)
     text: str = webencodings.decode(found.body, webencodings.lookup(label or "") or webencodings.UTF8)[0]
-    if not _TEXT.fullmatch(kind) and (kind not in _UNTOLD or "\0" in text[:SNIFF_BYTES]):
+    may_be_text = kind in _UNTOLD or _TEXT.fullmatch(kind)
+    if not may_be_text or (kind not in _HTML and "\0" in text[:SNIFF_BYTES]):
         raise Failure("binary", f"{found.url} is binary ({kind[:80] or 'of no stated type'}), so it cannot be shown.")
     if form == "html":
         return text

@@ -1,10 +1,13 @@
 """The web, questions to the user, and subagents."""
 
+from html import escape
+
 from pydantic import Field
 
 from toolkind.actions.services import AskUser, Assignment, Delegate, Option, Query, Question, Report, SearchWeb
 from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage, Form
 from toolkind.kinds import ToolKind
+from toolkind.project.start_text import escape_tags
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Count, Expected, Parameters
 from toolkind.tools.service_texts import ASKING, DELEGATING, answers_text, hits_text, page_text
@@ -113,7 +116,8 @@ def _task_action(arguments: TaskParameters) -> Delegate:
 
 
 def _render_report(_: TaskParameters, report: Report, __: Names) -> str:
-    return f'<task id="{report.id}" state="completed">\n<task_result>\n{report.text}\n</task_result>\n</task>'
+    text = escape_tags(report.text, "task_result")
+    return f'<task id="{escape(report.id)}" state="completed">\n<task_result>\n{text}\n</task_result>\n</task>'
 
 
 TASK = Tool(
