@@ -187,6 +187,7 @@ class Session:
             self._selection,
             requested=alternatives_for(model),
             has=self._has,
+            is_denied=lambda tool: self._policy.forbids(tool.name, tool.kind),
             foreign=lambda: foreign_tools(chosen),
         )
         self._pipeline = Pipeline(self._toolbox, self._context, self._policy, self._approve, wrap_rules)

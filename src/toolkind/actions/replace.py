@@ -7,8 +7,9 @@ from toolkind.actions.base import Effects, Plan
 from toolkind.actions.blame import blame
 from toolkind.actions.context import Context
 from toolkind.errors import Failure
+from toolkind.text.lines import flatten
 from toolkind.text.replace import Edited, replace
-from toolkind.workspace.draft import Draft
+from toolkind.workspace.draft import Draft, check_size
 from toolkind.workspace.paths import Place, Target
 
 
@@ -41,6 +42,8 @@ class ReplaceText(NamedTuple):
         def edit(text: str, exact: bool) -> Edited:
             quotes_bom = self.old.startswith("\ufeff") and self.old[1:] and self.old not in text
             old, new = (self.old[1:], self.new.removeprefix("\ufeff")) if quotes_bom else (self.old, self.new)
+            if self.everywhere and len(new) > len(old):  # before the result is built
+                check_size((len(new) - len(old)) * flatten(text).count(flatten(old)))
             return replace(text, old, new, everywhere=self.everywhere, exact=exact)
 
         edited = draft.change(place, edit, is_ascii=self.old.isascii() and self.new.isascii())

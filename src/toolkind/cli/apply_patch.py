@@ -1,5 +1,6 @@
 """The `apply_patch` command: Codex's arguments, output and exit codes, but all or nothing."""
 
+import os
 import sys
 
 from toolkind.actions.patch import ApplyPatch, Patched
@@ -14,17 +15,17 @@ _USAGE = "Usage: apply_patch 'PATCH'\n       apply_patch < FILE"
 
 
 def main() -> int:
-    arguments = sys.argv[1:]
-    if arguments in (["-h"], ["--help"]):
+    arguments = [os.fsencode(argument) for argument in sys.argv[1:]]
+    if arguments in ([b"-h"], [b"--help"]):
         print(_USAGE)
         return 0
     if not arguments and not sys.stdin.isatty():
-        arguments = [decode(sys.stdin.buffer.read(4 * MAX_PATCH_CHARS + 1), errors="surrogateescape")]
+        arguments = [sys.stdin.buffer.read(4 * MAX_PATCH_CHARS + 1)]
     if len(arguments) != 1 or not arguments[0]:
         print(_USAGE, file=sys.stderr)
         return 2
     try:
-        print(_apply(arguments[0]).summary(), end="")
+        print(_apply(decode(arguments[0], errors="surrogateescape")).summary(), end="")
         return 0
     except Failure as failure:
         # Advice that names a session's tools means nothing here.

@@ -17,6 +17,11 @@ from toolkind.workspace.seen import version
 from toolkind.workspace.workspace import MAX_FILE_BYTES, Workspace
 
 
+def check_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise Failure("too_large", f"The file would be larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
+
+
 class Draft:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -110,8 +115,7 @@ class Draft:
         old = self._old[place.real]
         if old and not old.writable:
             raise Failure("denied", "The file is read-only.", "Ask the user whether it should be changed.")
-        if file and len(file.data) > MAX_FILE_BYTES:
-            raise Failure("too_large", f"The file would be larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
+        check_size(len(file.data) if file else 0)
         self._new[place.real] = file
 
     def _check_seen(self, place: Place, advice: str) -> None:
