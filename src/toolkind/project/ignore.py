@@ -21,6 +21,8 @@ _END = "/\0"
 
 
 class _Pattern(NamedTuple):
+    plain: str
+    """Text that every matching path holds, which is far quicker to look for."""
     search: Callable[[str], object]
     hides: bool
     folders_only: bool
@@ -76,14 +78,16 @@ def _compile(line: str) -> _Pattern:
     whole = name if "/" in name else f"**/{name}"
     if name.endswith("/**"):  # what is inside, and not the folder itself
         whole += "/*"
-    return _Pattern(gitignore_search(whole + _END), not line.startswith("!"), line.endswith("/"))
+    plain = max(re.split(r"[*?/]|[\[\\].*", name), key=len)
+    return _Pattern(plain, gitignore_search(whole + _END), not line.startswith("!"), line.endswith("/"))
 
 
 def _test(last_first: list[_Pattern], prefix: str) -> Ignored:
     def hides(relative: str, is_folder: bool) -> bool:
-        marked = relative + _END
-        fitting = (each for each in last_first if (is_folder or not each.folders_only) and each.search(marked))
-        return next((each.hides for each in fitting), False)
+        for each in last_first:
+            if each.plain in relative and (is_folder or not each.folders_only) and each.search(relative + _END):
+                return each.hides
+        return False
 
     @lru_cache(maxsize=1 << 14)
     def hides_folder(folder: str) -> bool:
