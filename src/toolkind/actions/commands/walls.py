@@ -12,7 +12,7 @@ Wall = Literal["files", "git", "network"]
 _END_BYTES = 16 << 10
 _REFUSED = rb"permission denied|operation not permitted|eacces"
 _SIGNS: dict[Wall, re.Pattern[bytes]] = {
-    "files": re.compile(_REFUSED + rb"|read-only file system|erofs|resource busy"),
+    "files": re.compile(_REFUSED + rb"|read-only file system|erofs|resource busy|cross-device link"),
     "git": re.compile(rb"(?:\.git/(?:config|hooks)|write config file).*(?:resource busy|read-only file system)"),
     "network": re.compile(  # Landlock refuses a connection in the same words as a write
         _REFUSED + rb"|network is unreachable|name resolution|(?:not|n't|failed to|unable to) (?:resolve host|connect)"
