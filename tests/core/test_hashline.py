@@ -82,3 +82,18 @@ def test_pasted_anchors_never_reach_the_file(session, root):
     pasted = session.call("hashline_read", {"target_file": "f.txt"}).text
     assert session.call("write", {"file_path": "f.txt", "content": pasted}).code == "bad_arguments"
     assert (root / "f.txt").read_text() == ROWS
+
+
+def test_a_huge_line_beside_an_edit_is_cut_in_the_reply(session, root):
+    (root / "f.txt").write_text("// banner\n" + "x" * 500_000)
+    result = replace(session, anchors(session, limit=1)[1], "// new")
+    assert (len(result.text) < 11_000, result.text.endswith("[line cut]")) == (True, True)
+
+
+def test_anchors_deep_in_a_large_file_follow_changes_all_through_it(session, root):
+    (root / "f.txt").write_text("".join(f"plank {number}\r\n" for number in range(1, 30_000)))
+    shown = anchors(session, offset=25_001, limit=9)
+    everywhere = {"file_path": "f.txt", "old_string": "7\n", "new_string": "7\nnail\n", "replace_all": True}
+    assert not session.call("search_replace", everywhere).is_error
+    assert not replace(session, shown[25_003], "here").is_error
+    assert "plank 25002\nhere\nplank 25004\n" in (root / "f.txt").read_text()

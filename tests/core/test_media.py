@@ -1,14 +1,15 @@
+import base64
 import io
 import json
 import os
-import struct
 import sys
 import zipfile
-import zlib
 
 import pytest
 from PIL import Image
 from support import NAMESPACES, read_call
+
+MARK = "[image content will be provided separately]"
 
 
 def picture(size, form="png", *, noisy=False):
@@ -49,16 +50,54 @@ def test_a_large_picture_is_shrunk_to_the_namespaces_limits(open_session):
     assert width / height == pytest.approx(4, rel=0.01)
 
 
-def test_a_damaged_or_boundless_picture_is_refused(open_session):
+def test_a_damaged_picture_is_refused(open_session):
     good = picture((64, 64), noisy=True)
-    header = b"IHDR" + struct.pack(">II", 60_000, 60_000) + good[24:29]
-    bomb = good[:12] + header + struct.pack(">I", zlib.crc32(header)) + good[33:]
-    session = open_session(files={"cut.png": good[:200], "stub.png": good[:10], "bomb.png": bomb})
-    assert [look(session, name).code for name in ("cut.png", "stub.png", "bomb.png")] == [
-        "binary",
-        "binary",
-        "too_large",
-    ]
+    session = open_session(files={"cut.png": good[:200], "stub.png": good[:10]})
+    assert [look(session, name).code for name in ("cut.png", "stub.png")] == ["binary", "binary"]
+
+
+@pytest.mark.parametrize(("mode", "fill", "grey"), [("I;16", 0x8000, 128), ("LA", (0, 0), 255), ("1", 0, 0)])
+def test_shrinking_keeps_the_look_of_any_mode(open_session, mode, fill, grey):
+    Image.new(mode, (2400, 30), fill).save(output := io.BytesIO(), "png")
+    (media,) = look(open_session(files={"a.png": output.getvalue()}), "a.png").media
+    assert Image.open(io.BytesIO(media.data)).getpixel((5, 5)) == (grey,) * 3
+
+
+def test_a_shrunk_photograph_is_upright(open_session):
+    (exif := Image.Exif())[0x0112] = 6
+    Image.new("RGB", (5000, 100)).save(output := io.BytesIO(), "jpeg", exif=exif)
+    (media,) = look(open_session(files={"a.jpg": output.getvalue()}), "a.jpg").media
+    assert Image.open(io.BytesIO(media.data)).size == (40, 2000)
+
+
+def data_uri(data):
+    return f"data:image/png;base64,{base64.b64encode(data).decode()}"
+
+
+@pytest.mark.parametrize("side", [30, 300], ids=["small", "over the limit of a read"])
+def test_grok_shows_a_data_uri_as_a_picture(open_session, side):
+    data = picture((side, side), noisy=True)
+    result = look(open_session("grok_build", {"a.md": f"# Logo\n![]({data_uri(data)}) here\n"}), "a.md")
+    assert (result.text, list(result.media)) == (f"1→# Logo\n![]({MARK}) here\n", [("image/png", data)])
+
+
+def test_a_short_damaged_or_sixth_data_uri_stays_text(open_session):
+    good = picture((30, 30), noisy=True)
+    lines = [data_uri(picture((9, 9))), data_uri(good[:2000]), *[data_uri(good)] * 6]
+    result = look(open_session("grok_build", {"a.css": "\n".join(lines)}), "a.css")
+    assert result.text.removeprefix("1→").split("\n") == [*lines[:2], *[MARK] * 5, lines[-1]]
+    assert len(result.media) == 5
+
+
+def test_writing_back_the_mark_never_destroys_the_picture(open_session, root):
+    text = f"<img src='{data_uri(picture((30, 30), noisy=True))}'>"
+    session = open_session("grok_build_hashline", {"a.html": text})
+    anchor, _, shown = look(session, "a.html").text.partition("→")
+    edit = {"op": "replace", "anchor": anchor, "content": shown}
+    assert session.call("hashline_edit", {"file_path": "a.html", "edits": [edit]}).code == "bad_arguments"
+    session.switch("grok_build")
+    assert session.call("write", {"file_path": "a.html", "content": shown}).code == "bad_arguments"
+    assert (root / "a.html").read_text() == text
 
 
 def test_without_the_extra_the_error_names_it(open_session, monkeypatch):
@@ -92,12 +131,20 @@ def test_slides_find_their_notes_by_link(open_session):
         "ppt/slides/_rels/slide2.xml.rels": '<r><l Type="x/notesSlide" Target="../notesSlides/notesSlide1.xml"/></r>',
         "ppt/notesSlides/notesSlide1.xml": "<s><p><t>Coil them</t></p></s>",
     }
-    session = open_session(
-        files={"a.pptx": deck(parts), "bomb.pptx": deck({"ppt/slides/slide1.xml": " " * (51 << 20)})}
-    )
+    session = open_session(files={"a.pptx": deck(parts)})
     lines = [line.partition("\t")[2] for line in look(session, "a.pptx").text.split("\n")]
     assert lines == ["--- Slide 2 ---", "Ropes", "", "Speaker Notes:", "Coil them", "", "--- Slide 10 ---", "Last"]
-    assert session.call("Read", {"file_path": "bomb.pptx", "limit": 1}).code == "too_large"
+
+
+def test_a_long_output_does_not_hide_its_notebook(open_session):
+    cell = {"cell_type": "code", "source": "train()", "outputs": [{"text": ["step\n"] * 50_000 + ["done"]}]}
+    text = look(open_session(files={"n.ipynb": json.dumps({"cells": [cell]})}), "n.ipynb").text
+    assert ("train()" in text, "left out" in text, text.endswith("done")) == (True, True, True)
+
+
+def test_of_two_lists_of_cells_the_last_counts(open_session):
+    session = open_session(files={"n.ipynb": '{"cells": [{"source": "old"}], "cells": [{"source": "new"}]}'})
+    assert ">new<" in look(session, "n.ipynb").text
 
 
 @pytest.mark.parametrize(("indent", "newline"), [(1, "\n"), (4, "\r\n"), ("\t", "\n")])

@@ -106,3 +106,13 @@ def test_an_encoding_that_does_not_round_trip_is_refused(open_session):
     session = open_session(files={"a.txt": b"\x87\x90 a\n"}, encoding="cp932")
     result = session.call("Edit", {"file_path": "a.txt", "old_string": "a", "new_string": "b"})
     assert (result.code, "same bytes" in result.text) == ("encoding", True)
+
+
+def test_codex_cuts_a_line_by_bytes_and_between_characters(open_session):
+    text = open_session("codex", {"a.txt": "終" * 200}).call(*read_call("codex", "a.txt")).text
+    assert text == f"L1: {'終' * 166}… [line cut]"
+
+
+def test_a_format_means_nothing_for_a_text_file(open_session):
+    session = open_session("grok_build", {"a.md": "text"})
+    assert session.call("read_file", {"target_file": "a.md", "format": "markdown"}).text == "1→text"

@@ -36,7 +36,7 @@ class blame:
             error = self._worded(error)
         if isinstance(error, Failure):
             shown = self._visible(self._place.path) and self._visible(self._place.real)
-            problem = f"{self._place.given}: {error.problem}"
+            problem = f"{self._place.given.strip() or 'The path is empty'}: {error.problem}"
             raise Failure(error.code, problem, error.advice, error.excerpt if shown else "") from None
 
     def _visible(self, path: str) -> bool:

@@ -9,10 +9,12 @@ from toolkind.actions.blame import blame
 from toolkind.actions.context import Context
 from toolkind.actions.write import Written
 from toolkind.text.anchors import Anchors
+from toolkind.text.data_uris import refuse_pasted_mark
 from toolkind.text.diff import Span
 from toolkind.text.encoding import decode
 from toolkind.text.line_edits import LineEdit, Locator, refuse_pasted_anchors
-from toolkind.text.lines import flatten, splice_lines
+from toolkind.text.lines import splice_lines
+from toolkind.text.window import LazyLines
 from toolkind.workspace.draft import Draft
 from toolkind.workspace.paths import Place, Target
 
@@ -48,8 +50,9 @@ class EditLines(NamedTuple):
         draft = Draft(context.workspace)
         with blame(place, context.workspace, context.visibility):
             document = draft.open(place)
-            for edit in self.edits:
-                refuse_pasted_anchors(edit.text, document.text)
+            new_text = "\n".join(edit.text for edit in self.edits)
+            refuse_pasted_anchors(new_text, document.text)
+            refuse_pasted_mark(new_text, document.text)
             current = _anchors(document.text, document.data)
             locator = Locator(current, context.anchors.of(place.real), changed=draft.is_stale(place))
             placed = locator.place_all(self.edits)
@@ -96,7 +99,7 @@ class RewriteLines(NamedTuple):
 
 
 def _anchors(text: str, data: bytes) -> Anchors:
-    return Anchors(flatten(text).split("\n"), utf8_bom=data.startswith(BOM_UTF8))
+    return Anchors(LazyLines(text), utf8_bom=data.startswith(BOM_UTF8))
 
 
 def _shown(context: Context, place: Place, edited: LinesEdited) -> LinesEdited:

@@ -9,11 +9,13 @@ from toolkind.actions.base import Effects, Media, Plan
 from toolkind.actions.blame import blame
 from toolkind.actions.context import Context
 from toolkind.actions.media import MAX_MEDIA_BYTES
+from toolkind.actions.media.embedded import lift_pictures
 from toolkind.actions.media.notebooks import Cell, parse_notebook
 from toolkind.actions.media.pdf import Pages, pdf_pictures, pdf_text
 from toolkind.actions.media.pictures import Picture, PictureLimits, open_picture, picture_type
 from toolkind.backend.base import Source
 from toolkind.errors import Failure
+from toolkind.text import data_uris
 from toolkind.text.blocks import Block, block_around
 from toolkind.text.encoding import decode, decode_blocks
 from toolkind.text.window import Window, count_lines, take_window
@@ -22,6 +24,7 @@ from toolkind.workspace.paths import Place, Target
 COUNTED_BYTES = 8 << 20
 """The lines of a larger file are not counted, so that its start is as quick to read as a small file."""
 _MAX_BLOCK_SEARCH_BYTES = 32 << 20
+_MAX_EMBEDDED_BYTES = 8 << 20
 _NARROW = (
     "Read a part of it with {offset} and {limit}, or find the part with {search}. For one huge line, use {execute}."
 )
@@ -34,6 +37,8 @@ class Text(NamedTuple):
     """One for each line, the empty last one included, if they were asked for."""
     extracted: bool = False
     """Whether it was taken out of a PDF or a deck, and so cannot be edited."""
+    pictures: Sequence[Media] = ()
+    """Those that stood in the lines as data URIs."""
 
 
 class Folder(NamedTuple):
@@ -70,6 +75,8 @@ class ReadFile(NamedTuple):
     """Without these, pictures, PDFs and decks are binary files like any other."""
     pages: str | None = None
     pdf_as_text: bool = False
+    embedded: bool = False
+    """Whether data URIs in the text come as pictures."""
     notebooks: bool = False
     folders: bool = False
 
@@ -106,11 +113,27 @@ class ReadFile(NamedTuple):
         if self.max_size is not None and size > self.max_size:
             next(blocks())  # a binary file is better refused as that
             raise Failure("too_large", f"At {size:,} bytes, it is over the {self.max_size:,} of a whole read.", _NARROW)
-        window = self._window(blocks, count=self.wants_total and size <= COUNTED_BYTES)
+        count = self.wants_total and size <= COUNTED_BYTES
+        window = self._window(blocks, count=count)
+        pictures: Sequence[Media] = ()
+        if self.embedded and self.pictures and (window.over_budget or data_uris.START in "\n".join(window.lines)):
+            window, pictures = self._without_pictures(blocks, window, self.pictures, count=count)
+        self._check(window)
         if not self.anchored:
-            return Text(place, window)
+            return Text(place, window, pictures=pictures)
         numbers = range(window.first, window.first + len(window.with_empty_last_line(self.limit)))
-        return Text(place, window, show_anchors(context, place.real, source, numbers))
+        return Text(place, window, show_anchors(context, place.real, source, numbers), pictures=pictures)
+
+    def _without_pictures(
+        self, blocks: Callable[[], Iterator[str]], window: Window, limits: PictureLimits, *, count: bool
+    ) -> tuple[Window, Sequence[Media]]:
+        """The window with its pictures lifted out, which then do not count towards the budget."""
+        whole = take_window(blocks(), window.first, self.limit, budget=_MAX_EMBEDDED_BYTES, count=count)
+        if not whole.over_budget:
+            lines, pictures = lift_pictures(whole.lines, limits)
+            if len("\n".join(lines).encode()) <= self.budget:
+                return whole._replace(lines=lines), pictures
+        return window, ()
 
     def _window(self, blocks: Callable[[], Iterator[str]], *, count: bool) -> Window:
         first = self.first if self.first > 0 else max(count_lines(blocks()) + self.first + 1, 1)
@@ -122,13 +145,14 @@ class ReadFile(NamedTuple):
             if first <= window.last:
                 block = block_around(window.lines, first - window.first, self.block, limit)
                 first, limit = window.first + block.start, len(block)
-        window = take_window(blocks(), first, limit, budget=self.budget, width=self.width, count=count)
+        return take_window(blocks(), first, limit, budget=self.budget, width=self.width, count=count)
+
+    def _check(self, window: Window) -> None:
         if window.over_budget and self.over_budget == "fail":
             raise Failure("too_large", f"These lines are over the limit of {self.budget // 4:,} tokens.", _NARROW)
-        if self.past_end == "fail" and not window.lines and first > 1:
-            problem = f"The offset {first} is past the end: the file has {window.total} lines."
+        if self.past_end == "fail" and not window.lines and window.first > 1:
+            problem = f"The offset {window.first} is past the end: the file has {window.total} lines."
             raise Failure("bad_arguments", problem, "Use a smaller {offset}.")
-        return window
 
     def _media(self, source: Source, place: Place, encoding: str) -> Content | None:
         if self.pictures is None:
@@ -150,7 +174,9 @@ class ReadFile(NamedTuple):
         return None
 
     def _extracted(self, place: Place, text: str) -> Text:
-        return Text(place, self._window(lambda: iter([text]), count=True), extracted=True)
+        window = self._window(lambda: iter([text]), count=True)
+        self._check(window)
+        return Text(place, window, extracted=True)
 
     def _cells(self, text: str, limits: PictureLimits) -> Cells | None:
         try:

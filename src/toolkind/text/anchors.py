@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from zlib import crc32
 
+from toolkind.text.window import LazyLines
+
 CHUNK_LINES = 8
+_MAX_SHOWN_CHARS = 10_000
 
 _PRIME = 16777619
 _LINE_SEED = 2166136261
 _CHUNK_SEED = 0x80BF3DC2
 # Unicode's White_Space. Python's own strip() would also take U+001C to U+001F.
 _WHITE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
-_BLANKS = re.compile(rb"[ \t\n\f\r]+")
+_BLANKS = re.compile(rb"[ \t\n\f\r]{2,}|[\t\n\f\r]")  # what is not one space already
 
 
 def _mix(state: int, values: Sequence[int]) -> int:
@@ -38,7 +41,7 @@ def chunk_start(number: int) -> int:
 class Anchors:
     """The anchors of a run of lines that begins and ends with a chunk. Each chunk is hashed only when it is needed."""
 
-    def __init__(self, lines: Sequence[str], first: int = 1, *, utf8_bom: bool = False) -> None:
+    def __init__(self, lines: Sequence[str] | LazyLines, first: int = 1, *, utf8_bom: bool = False) -> None:
         self._lines = lines
         self._first = first
         self._utf8_bom = utf8_bom
@@ -64,13 +67,17 @@ class Anchors:
         return f"{number}:{self.letters(number)}"
 
     def tagged(self, first: int, last: int) -> list[str]:
-        """The lines from `first` to `last` that exist, each behind its anchor."""
+        """The lines from `first` to `last` that exist, each behind its anchor. A huge one is cut."""
         numbers = range(max(first, self._first), min(last, self.last) + 1)
-        return [f"{self.of(number)}→{self.line(number)}" for number in numbers]
+        return [f"{self.of(number)}→{_cut(self.line(number))}" for number in numbers]
 
     def _hash(self, number: int) -> int:
         line = "\ufeff" * (self._utf8_bom and number == 1) + self.line(number)
         return _mix(_LINE_SEED, _BLANKS.sub(b" ", line.strip(_WHITE).encode()))
+
+
+def _cut(line: str) -> str:
+    return line if len(line) <= _MAX_SHOWN_CHARS else f"{line[:_MAX_SHOWN_CHARS]}... [line cut]"
 
 
 def checksum(line: str) -> int:

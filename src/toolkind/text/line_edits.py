@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -35,9 +36,12 @@ class Placed(NamedTuple):
 
 
 def refuse_pasted_anchors(text: str, old: str) -> None:
-    for found in _PASTED.finditer(text):
-        if found[0] not in old:
-            problem = f"The new text holds the anchor {found[1]} with its arrow, which is no part of the file."
+    """Anchors that the file itself has at the start of a line, as a test of this format would, may be written."""
+    pasted = _PASTED.findall(text)
+    own = set(_PASTED.findall(old)) if pasted else ()
+    for anchor in pasted:
+        if anchor not in own:
+            problem = f"The new text holds the anchor {anchor} with its arrow, which is no part of the file."
             raise Failure("bad_arguments", problem, "Send the lines without their anchors.")
 
 
@@ -103,16 +107,19 @@ class Locator:
         return number
 
     def _find_by_letters(self, letters: str) -> int:
-        fits = self._lines_with(letters, range(1, self._current.last + 1))
+        fits = self._by_letters.get(letters, [])
         if len(fits) != 1:
             raise Failure(
                 "stale", f"The anchor {letters} has no line number, and fits {len(fits)} lines.", "Use {read}."
             )
         return self._find(self._current.of(fits[0]))
 
-    def _lines_with(self, letters: str, numbers: range) -> list[int]:
-        current = self._current
-        return [number for number in numbers if 1 <= number <= current.last and current.letters(number) == letters]
+    @cached_property
+    def _by_letters(self) -> dict[str, list[int]]:
+        numbers: dict[str, list[int]] = {}
+        for number in range(1, self._current.last + 1):
+            numbers.setdefault(self._current.letters(number), []).append(number)
+        return numbers
 
     def _check_between(self, first: int, last: int) -> None:
         """Anchors vouch only for their own chunks. For the lines between, what was shown must still be there."""
@@ -134,8 +141,9 @@ class Locator:
         )
 
     def _stale(self, anchor: str, number: int, letters: str) -> Failure:
-        nearby = range(number - _SEARCHED_FOR_MOVED, number + _SEARCHED_FOR_MOVED + 1)
-        moved = [self._current.of(other) for other in self._lines_with(letters, nearby) if other != number]
+        current = self._current
+        nearby = range(max(number - _SEARCHED_FOR_MOVED, 1), min(number + _SEARCHED_FOR_MOVED, current.last) + 1)
+        moved = [current.of(other) for other in nearby if other != number and current.letters(other) == letters]
         hint = f"The line may now be {' or '.join(moved)}.\n" if moved else ""
         problem = f"The anchor {anchor} is stale: that line, or one near it, is not what it was."
         return Failure("stale", problem, _AGAIN, hint + self._around(number))

@@ -1,4 +1,4 @@
-"""Taking a run of lines from a stream of text, in flat memory."""
+"""Getting at some lines of a large text without paying for the rest."""
 
 import sys
 from bisect import bisect_right
@@ -7,6 +7,8 @@ from itertools import accumulate, chain
 from typing import NamedTuple
 
 from toolkind.text.lines import flatten
+
+_PIECE_CHARS = 16_000
 
 
 class Window(NamedTuple):
@@ -30,6 +32,29 @@ class Window(NamedTuple):
         """The lines as shown by programs that take a final newline to open one more line."""
         reaches = self.terminated and self.first <= (self.total or 0) + 1 and len(self.lines) != limit
         return [*self.lines, ""] if reaches else self.lines
+
+
+class LazyLines:
+    """A whole text's lines and its empty last one, split off only near those that are asked for."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text = flatten(text)
+        self._starts, self._firsts = [0], [0]
+        while end := text.find("\n", self._starts[-1] + _PIECE_CHARS) + 1:
+            self._firsts.append(self._firsts[-1] + text.count("\n", self._starts[-1], end))
+            self._starts.append(end)
+        self._length = self._firsts[-1] + text.count("\n", self._starts[-1]) + 1
+        self._starts.append(len(text))
+        self._pieces: dict[int, list[str]] = {}
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, index: int) -> str:
+        piece = bisect_right(self._firsts, index) - 1
+        if piece not in self._pieces:
+            self._pieces[piece] = self._text[self._starts[piece] : self._starts[piece + 1]].split("\n")
+        return self._pieces[piece][index - self._firsts[piece]]
 
 
 def count_lines(blocks: Iterable[str]) -> int:
@@ -72,12 +97,14 @@ def take_window(
     lines: list[str] = []
     size, partial, ended = 0, "", False
     for block in chain([rest], stream):
-        *whole, partial = flatten(partial + block).split("\n")
-        partial = partial[: keep + 1]
-        if whole and max(map(len, whole)) > keep:
-            whole = [line[:keep] for line in whole]
-        lines += whole
-        size += _size("\n".join(whole)) + bool(whole)
+        if "\n" in block:
+            *whole, partial = flatten(partial + block).split("\n")
+            if max(map(len, whole)) > keep:
+                whole = [line[:keep] for line in whole]
+            lines += whole
+            size += _size("\n".join(whole)) + 1
+        elif len(partial) <= keep:
+            partial += block
         if len(lines) + bool(partial) > limit or size > budget + 1 or (width is None and len(partial) > budget):
             break
     else:

@@ -13,6 +13,7 @@ from toolkind.text.anchors import Anchors, Shown, checksum
 from toolkind.text.diff import Span, changed_spans
 from toolkind.text.encoding import decode
 from toolkind.text.lines import flatten
+from toolkind.text.window import LazyLines
 
 MAX_REMEMBERED = 100_000
 """Anchors, over all files. A forgotten one still works for as long as its line stays where it was."""
@@ -47,7 +48,7 @@ class AnchorMemory:
             for anchor in list(islice(shown.anchors, max(excess, 0))):
                 del shown.anchors[anchor]
             self._files[path] = shown
-            while len(self._files) > 1 and sum(len(each.anchors) for each in self._files.values()) > MAX_REMEMBERED:
+            while len(self._files) > 1 and sum(map(_size, self._files.values())) > MAX_REMEMBERED:
                 del self._files[next(iter(self._files))]
 
     def follow(self, change: Change) -> None:
@@ -56,9 +57,9 @@ class AnchorMemory:
             shown = self._files.pop(change.path, None)
             if shown is None or change.before is None or change.after is None:
                 return
-            after = self._lines(change.after)
-            spans = change.spans or changed_spans(self._lines(change.before), after)
-            self._files[change.path] = _moved(shown, spans, after)
+            after = decode(change.after, self._encoding)
+            spans = change.spans or changed_spans(_lines(decode(change.before, self._encoding)), _lines(after))
+            self._files[change.path] = _moved(shown, spans, LazyLines(after))
 
     def state(self) -> dict[str, Any]:
         with self._lock:
@@ -67,11 +68,16 @@ class AnchorMemory:
                 for path, shown in self._files.items()
             }
 
-    def _lines(self, data: bytes) -> list[str]:
-        return flatten(decode(data, self._encoding)).split("\n")
+
+def _lines(text: str) -> list[str]:
+    return flatten(text).split("\n")
 
 
-def _moved(shown: Shown, spans: Sequence[Span], after: Sequence[str]) -> Shown:
+def _size(shown: Shown) -> int:
+    return max(len(shown.anchors), len(shown.lines))
+
+
+def _moved(shown: Shown, spans: Sequence[Span], after: LazyLines) -> Shown:
     starts = [span.start for span in spans]
     shifts = [0, *accumulate(added - (end - start) for start, end, added in spans)]
 
@@ -82,6 +88,6 @@ def _moved(shown: Shown, spans: Sequence[Span], after: Sequence[str]) -> Shown:
     anchors = {anchor: new for anchor, number in shown.anchors.items() if (new := move(number))}
     lines = {new: known for number, known in shown.lines.items() if (new := move(number))}
     for span, shift in zip(spans, shifts, strict=False):
-        written = after[span.start + shift : span.start + shift + span.added]
-        lines.update(enumerate(map(checksum, written), span.start + shift + 1))
+        written = range(span.start + shift, span.start + shift + span.added)
+        lines.update((index + 1, checksum(after[index])) for index in written)
     return Shown(anchors, lines)

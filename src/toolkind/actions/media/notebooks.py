@@ -2,17 +2,17 @@
 
 import json
 import re
-from binascii import a2b_base64
-from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 from toolkind.actions.base import Media
-from toolkind.actions.media.pictures import PictureLimits, open_picture, picture_type
+from toolkind.actions.media.pictures import PictureLimits, from_base64
 from toolkind.errors import Failure
 
 _GAP = re.compile(r"[\s,:]*")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _MAX_PICTURES = 20
+_MAX_OUTPUT_CHARS = 20_000
 
 
 class Cell(NamedTuple):
@@ -39,7 +39,7 @@ class Cell(NamedTuple):
         for output in self.outputs:
             error = _COLOUR.sub("", _joined(output.get("traceback"), "\n"))
             texts.append(_joined(output.get("text") or _data(output).get("text/plain")) or error)
-        return [text for text in texts if text]
+        return [_shortened(text) for text in texts if text]
 
 
 class Notebook(NamedTuple):
@@ -50,13 +50,9 @@ class Notebook(NamedTuple):
     """Whether its format version has cell ids."""
 
     def pictures(self, limits: PictureLimits) -> list[Media]:
-        found: list[Media] = []
-        for output in (output for cell in self.cells for output in cell.outputs):
-            with suppress(Failure, ValueError):
-                data = a2b_base64(_joined(_data(output).get("image/png") or _data(output).get("image/jpeg")))
-                if (mime_type := picture_type(data)) and len(found) < _MAX_PICTURES:
-                    found.append(open_picture(data, mime_type, limits).media)
-        return found
+        bundles = (_data(output) for cell in self.cells for output in cell.outputs)
+        found = (from_base64(_joined(data.get("image/png") or data.get("image/jpeg")), limits) for data in bundles)
+        return [picture.media for picture in islice(filter(None, found), _MAX_PICTURES)]
 
 
 def parse_notebook(text: str) -> Notebook:
@@ -70,10 +66,13 @@ def parse_notebook(text: str) -> Notebook:
         raise Failure("wrong_file_type", "This is not a valid Jupyter notebook.")
 
     decoder = json.JSONDecoder()
-    key, at = _value(decoder, text, text.index("{") + 1)
-    while key != "cells":
-        key, at = _value(decoder, text, _value(decoder, text, at)[1])
-    opening = at = text.index("[", at) + 1
+    at = opening = text.index("{") + 1
+    while text[at := _past_gap(text, at)] != "}":  # to the end, since of two equal keys the last one counts
+        key, at = decoder.raw_decode(text, at)
+        start = _past_gap(text, at)
+        at = decoder.raw_decode(text, start)[1]
+        opening = start + 1 if key == "cells" else opening
+    at = opening
     cells = []
     for index in range(len(whole["cells"])):
         start = text.index("{", at)
@@ -82,9 +81,16 @@ def parse_notebook(text: str) -> Notebook:
     return Notebook(cells, opening, has_ids)
 
 
-def _value(decoder: json.JSONDecoder, text: str, at: int) -> tuple[Any, int]:
+def _past_gap(text: str, at: int) -> int:
     gap = _GAP.match(text, at)
-    return decoder.raw_decode(text, gap.end() if gap else at)
+    return gap.end() if gap else at
+
+
+def _shortened(text: str) -> str:
+    """A long training log must not make its cell unreadable."""
+    half = _MAX_OUTPUT_CHARS // 2
+    left_out = len(text) - _MAX_OUTPUT_CHARS
+    return f"{text[:half]}\n... [{left_out} characters left out] ...\n{text[-half:]}" if left_out > 0 else text
 
 
 def _data(output: dict[str, Any]) -> dict[str, Any]:

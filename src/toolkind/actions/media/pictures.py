@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from binascii import a2b_base64
+from contextlib import suppress
 from io import BytesIO
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -26,10 +28,14 @@ class PictureLimits(NamedTuple):
     side: int = 2000
     pixels: int = 4_000_000
     base64_bytes: int = 5 << 20
+    smallest_side: int = 1
 
     def scale(self, width: float, height: float) -> float:
         """The factor that brings a size within the limits. It may be above 1."""
         return float(min(self.side / max(width, height), (self.pixels / (width * height)) ** 0.5))
+
+    def is_too_small(self, picture: Picture) -> bool:
+        return min(picture.width, picture.height) < self.smallest_side
 
     def holds(self, data: bytes) -> bool:
         return (len(data) + 2) // 3 * 4 <= self.base64_bytes
@@ -49,9 +55,9 @@ def picture_type(head: bytes) -> str | None:
 
 def open_picture(data: bytes, mime_type: str, limits: PictureLimits) -> Picture:
     width, height = _measure(data)
-    if width * height > MAX_PIXELS:
-        raise Failure("too_large", f"The image has {width} by {height} pixels, over the limit of {MAX_PIXELS:,}.")
-    fits = limits.scale(width, height) >= 1 and limits.holds(data)
+    _check_size(width, height)
+    scale = limits.scale(width, height)
+    fits = scale >= 1 and limits.holds(data)
     try:
         from PIL import Image, ImageOps
     except ImportError:
@@ -61,20 +67,37 @@ def open_picture(data: bytes, mime_type: str, limits: PictureLimits) -> Picture:
     try:
         # Unpacked even if it fits: a damaged image would make the provider refuse every later request.
         with Image.open(BytesIO(data)) as image:
+            _check_size(*image.size)  # a frame can be larger than the header says
+            image.draft(None, (int(width * scale) + 1, int(height * scale) + 1))  # a JPEG can be unpacked small
             image.load()
-            media = Media(mime_type, data) if fits else encode(ImageOps.exif_transpose(image), limits)
+            if not fits:
+                ImageOps.exif_transpose(image, in_place=True)
+            media = Media(mime_type, data) if fits else encode(image, limits)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         raise _damaged() from None
     return Picture(media, width, height)
 
 
+def from_base64(text: str, limits: PictureLimits) -> Picture | None:
+    """A picture that another file holds, if it is one that can be shown."""
+    with suppress(Failure, ValueError):
+        data = a2b_base64(text + "==")
+        if mime_type := picture_type(data):
+            return open_picture(data, mime_type, limits)
+    return None
+
+
 def encode(image: Image, limits: PictureLimits, *, try_png: bool = True) -> Media:
     from PIL import Image
 
+    if image.mode.startswith("I"):  # 16 bits of grey, which a conversion would clip to white
+        image = image.point(lambda grey: grey / 256).convert("L")
+    elif image.mode not in ("L", "RGB", "RGBA") or "transparency" in image.info:
+        image = image.convert("RGBA")
     scale = min(limits.scale(*image.size), 1)
     while True:
         size = (max(int(image.width * scale), 1), max(int(image.height * scale), 1))
-        small = image.convert("RGBA").resize(size, reducing_gap=2)
+        small = image.resize(size, reducing_gap=2).convert("RGBA")
         flat = Image.alpha_composite(Image.new("RGBA", size, "white"), small).convert("RGB")
         for form, quality in [("png", 0)] * try_png + [("jpeg", quality) for quality in _JPEG_QUALITIES]:
             output = BytesIO()
@@ -82,6 +105,11 @@ def encode(image: Image, limits: PictureLimits, *, try_png: bool = True) -> Medi
             if limits.holds(output.getvalue()):
                 return Media(f"image/{form}", output.getvalue())
         scale *= 0.7
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise Failure("too_large", f"The image has {width} by {height} pixels, over the limit of {MAX_PIXELS:,}.")
 
 
 def _measure(data: bytes) -> tuple[int, int]:

@@ -3,61 +3,83 @@
 import re
 import zlib
 from io import BytesIO
-from xml.etree import ElementTree
-from zipfile import BadZipFile, ZipFile
+from xml.parsers import expat
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from toolkind.actions.media import MAX_MEDIA_BYTES
 from toolkind.errors import Failure
 
+MAX_ELEMENTS = 1_000_000
+
+_SLIDE = re.compile(r"ppt/slides/slide([1-9][0-9]{0,8})\.xml")
+
 
 def slide_text(data: bytes) -> str:
     try:
-        with ZipFile(BytesIO(data)) as deck:
-            # The reader stops at each part's declared size, so the sum is a true bound.
-            if (
-                sum(part.file_size for part in deck.infolist() if part.filename.endswith(("xml", "rels")))
-                > MAX_MEDIA_BYTES
-            ):
-                raise Failure("too_large", f"The deck's text would unpack to over {MAX_MEDIA_BYTES >> 20} MiB.")
-            found = (re.fullmatch(r"ppt/slides/slide([1-9][0-9]{0,8})\.xml", name) for name in deck.namelist())
-            slides = [_slide(deck, number) for number in sorted(int(match[1]) for match in found if match)]
-    except (BadZipFile, ElementTree.ParseError, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        with ZipFile(BytesIO(data)) as archive:
+            deck = _Deck(archive)
+            numbers = sorted(int(found[1]) for name in deck.parts if (found := _SLIDE.fullmatch(name)))
+            slides = [deck.slide(number) for number in numbers]
+    except (BadZipFile, expat.ExpatError, zlib.error, EOFError, LookupError, RuntimeError, ValueError) as error:
         raise Failure("binary", f"This binary file cannot be opened as a deck of slides: {error}") from None
     if not slides:
         raise Failure("binary", "This binary file holds no slides.")
     return "\n\n".join(slides)
 
 
-def _slide(deck: ZipFile, number: int) -> str:
-    lines = [f"--- Slide {number} ---", *_paragraphs(deck, f"ppt/slides/slide{number}.xml")]
-    notes = _paragraphs(deck, f"ppt/notesSlides/{_notes_name(deck, number)}")
-    return "\n".join([*lines, "", "Speaker Notes:", *notes] if notes else lines)
+class _Deck:
+    """Parts are streamed and charged to one allowance, since a small archive can hold a vast tree."""
 
+    def __init__(self, archive: ZipFile) -> None:
+        self._archive = archive
+        self.parts = {part.filename: part for part in archive.infolist()}
+        self._bytes = self._elements = 0
 
-def _notes_name(deck: ZipFile, number: int) -> str:
-    """Notes are numbered apart from slides, so the slide's own links decide where it has any."""
-    links = _part(deck, f"ppt/slides/_rels/slide{number}.xml.rels")
-    if links is None:
-        return f"notesSlide{number}.xml"
-    notes = (link.get("Target", "") for link in links if link.get("Type", "").endswith("/notesSlide"))
-    return next(notes, "").rpartition("/")[2]
+    def slide(self, number: int) -> str:
+        lines = [f"--- Slide {number} ---", *self._parse(f"ppt/slides/slide{number}.xml")[0]]
+        # Notes are numbered apart from slides, so the slide's own links decide where it has any.
+        links = f"ppt/slides/_rels/slide{number}.xml.rels"
+        name = self._parse(links)[1] if links in self.parts else f"notesSlide{number}.xml"
+        notes = self._parse(f"ppt/notesSlides/{name}")[0]
+        return "\n".join([*lines, "", "Speaker Notes:", *notes] if notes else lines)
 
+    def _parse(self, name: str) -> tuple[list[str], str]:
+        """A part's paragraphs, and the name of the notes that it links to."""
+        paragraphs: list[list[str]] = [[]]
+        notes = ""
 
-def _paragraphs(deck: ZipFile, name: str) -> list[str]:
-    part = _part(deck, name)
-    paragraphs = [] if part is None else [node for node in part.iter() if _is(node, "p")]
-    texts = ("".join(node.text or "" for node in paragraph.iter() if _is(node, "t")) for paragraph in paragraphs)
-    return [text for text in texts if text]
+        def start(tag: str, attributes: dict[str, str]) -> None:
+            nonlocal notes
+            self._elements += 1
+            if self._elements > MAX_ELEMENTS:
+                raise Failure("too_large", f"The deck has over {MAX_ELEMENTS:,} XML elements.")
+            tag = tag.rpartition(":")[2]
+            if tag == "p":
+                paragraphs.append([])
+            elif tag == "t":
+                parser.CharacterDataHandler = paragraphs[-1].append
+            elif attributes.get("Type", "").endswith("/notesSlide"):
+                notes = attributes.get("Target", "").rpartition("/")[2]
 
+        def end(_: str) -> None:
+            parser.CharacterDataHandler = None
 
-def _part(deck: ZipFile, name: str) -> ElementTree.Element | None:
-    try:
-        info = deck.getinfo(name)
-    except KeyError:
-        return None
-    with deck.open(info) as part:
-        return ElementTree.parse(part).getroot()
+        def refuse_entities(*_: object) -> None:
+            raise ValueError("it defines XML entities")
 
+        parser = expat.ParserCreate()
+        parser.buffer_text = True
+        parser.StartElementHandler, parser.EndElementHandler, parser.EntityDeclHandler = start, end, refuse_entities
+        if name in self.parts:
+            parser.Parse(self._unpack(name), True)
+        return list(filter(None, map("".join, paragraphs))), notes
 
-def _is(node: ElementTree.Element, tag: str) -> bool:
-    return node.tag.rpartition("}")[2] == tag
+    def _unpack(self, name: str) -> bytes:
+        part = self.parts[name]
+        if part.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # only these stop at the size that is asked for
+            raise ValueError("it is compressed in a way that PowerPoint does not use")
+        self._bytes += part.file_size
+        if self._bytes > MAX_MEDIA_BYTES:
+            raise Failure("too_large", f"The deck's text would unpack to over {MAX_MEDIA_BYTES >> 20} MiB.")
+        with self._archive.open(part) as stream:
+            return stream.read(part.file_size)

@@ -10,7 +10,6 @@ from toolkind.actions.read import Content, ReadFile, Text, ViewPicture
 from toolkind.kinds import ToolKind
 from toolkind.text.blocks import Block
 from toolkind.tools.names import Names
-from toolkind.tools.numbering import numbered
 from toolkind.tools.patch_language import PATCH_LANGUAGE
 from toolkind.tools.schema import Count, Parameters
 from toolkind.tools.tool import Reply, Tool
@@ -75,10 +74,16 @@ def _read_action(arguments: ReadParameters) -> ReadFile:
     )
 
 
+def _cut(line: str) -> str:
+    if len(line) <= _MAX_WIDTH // 4 or len(data := line.encode()) <= _MAX_WIDTH:
+        return line
+    return data[:_MAX_WIDTH].decode(errors="ignore") + "… [line cut]"
+
+
 def _render_read(arguments: ReadParameters, content: Content, names: Names) -> str:
     assert isinstance(content, Text)
     window = content.window
-    text = numbered(window.lines, window.first, "L%d: %s", _MAX_WIDTH, "… [line cut]")
+    text = "\n".join([f"L{number}: {_cut(line)}" for number, line in enumerate(window.lines, window.first)])
     stopped_short = window.over_budget or (arguments.mode == "slice" and "limit" not in arguments.model_fields_set)
     if window.more and stopped_short:
         text += f"\n\n[More lines follow. Continue with {names['offset']}={window.last + 1}.]"
@@ -88,7 +93,7 @@ def _render_read(arguments: ReadParameters, content: Content, names: Names) -> s
 READ_FILE = Tool(
     "read_file",
     ToolKind.READ,
-    f"Read a text file as `L12: text` lines, each cut at {_MAX_WIDTH} characters, and {_MAX_KB} KB in all. "
+    f"Read a text file as `L12: text` lines, each cut at {_MAX_WIDTH} bytes, and {_MAX_KB} KB in all. "
     "{mode} slice gives {limit} lines from {offset}; indentation gives the block of code around a line.",
     ReadParameters,
     _read_action,

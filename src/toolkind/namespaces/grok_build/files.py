@@ -17,8 +17,7 @@ from toolkind.tools.tool import Reply, Tool
 
 MAX_LINES = 1000
 MAX_TOKENS = 25_000
-_PICTURES = PictureLimits(side=2000, pixels=1 << 20, base64_bytes=768 << 10)
-_SMALLEST_SIDE = 8
+_PICTURES = PictureLimits(side=2000, pixels=1 << 20, base64_bytes=768 << 10, smallest_side=8)
 
 
 class ReadParameters(Parameters):
@@ -34,8 +33,8 @@ def _line_limit(arguments: ReadParameters) -> int:
 
 
 def read_action(arguments: ReadParameters) -> ReadFile:
-    form = (arguments.format or "image").lower()
-    if form not in ("image", "text"):
+    form = (arguments.format or "image").strip().lower()
+    if form not in ("image", "text") and arguments.target_file.lower().endswith(".pdf"):
         raise Failure("bad_arguments", f"The format {form[:40]!r} is neither image nor text.")
     limit = _line_limit(arguments)
     return ReadFile(
@@ -48,20 +47,21 @@ def read_action(arguments: ReadParameters) -> ReadFile:
         pictures=_PICTURES,
         pages=arguments.pages,
         pdf_as_text=form == "text",
+        embedded=True,
     )
 
 
 def _render_read(arguments: ReadParameters, content: Content, names: Names) -> str | Reply:
     path = arguments.target_file
     if isinstance(content, Picture):
-        if min(content.width, content.height) < _SMALLEST_SIDE:
+        if _PICTURES.is_too_small(content):
             return f"The image {path} has only {content.width}x{content.height} pixels, too small to show."
         return Reply(f"Read image file: {path}", media=[content.media])
     if isinstance(content, Pages):
         text = f"Read PDF file: {path} ({len(content.pictures)} pages rendered, {content.total} total)"
         return Reply(text, media=content.pictures)
     assert isinstance(content, Text)
-    return _render_text(arguments, content, names)
+    return Reply(_render_text(arguments, content, names), media=content.pictures)
 
 
 def _render_text(arguments: ReadParameters, text: Text, names: Names) -> str:
