@@ -1,13 +1,16 @@
 """Differences between two texts, worked out only when somebody wants to see them."""
 
 import re
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import NamedTuple
 
 _CONTEXT = 3
-_MAX_COMPARED = 5_000
-"""Comparing is quadratic at worst. A longer differing stretch is first cut at a line that both sides have once."""
+_MAX_COMPARED = 4_000
+"""Lines on each side. Comparing is quadratic, so a longer stretch is cut into pieces first."""
+_LANDMARK_STEP = 32  # a cut at every one would make needlessly many pieces
 
 
 class Span(NamedTuple):
@@ -18,20 +21,52 @@ class Span(NamedTuple):
     added: int
 
 
-def changed_spans(old: Sequence[str], new: Sequence[str], offset: int = 0) -> list[Span]:
+def changed_spans(old: Sequence[str], new: Sequence[str]) -> list[Span]:
+    from rapidfuzz.distance import Indel
+
     shortest = min(len(old), len(new))
     head = next((index for index in range(shortest) if old[index] != new[index]), shortest)
     tail = next((index for index in range(shortest - head) if old[~index] != new[~index]), shortest - head)
-    old, new, offset = old[head : len(old) - tail], new[head : len(new) - tail], offset + head
-    if min(len(old), len(new)) <= _MAX_COMPARED:
-        steps = SequenceMatcher(None, old, new).get_opcodes()
-        return [Span(offset + i, offset + j, m - k) for tag, i, j, k, m in steps if tag != "equal"]
-    for middle in range(len(old) // 2, len(old) // 2 + 20):
-        if old.count(old[middle]) == 1 == new.count(old[middle]):
-            twin = new.index(old[middle])
-            before = changed_spans(old[:middle], new[:twin], offset)
-            return before + changed_spans(old[middle:], new[twin:], offset + middle)
-    return [Span(offset, offset + len(old), len(new))]
+    ids: dict[str, int] = {}  # rapidfuzz would take lines with the same hash for equal
+    before, after = ([ids.setdefault(line, len(ids)) for line in side[head : len(side) - tail]] for side in (old, new))
+    spans: list[Span] = []
+    for (left, right), (left_end, right_end) in pairwise(_cuts(before, after)):
+        for step in Indel.opcodes(before[left:left_end], after[right:right_end]):
+            if step.tag != "equal":
+                span = Span(head + left + step.src_start, head + left + step.src_end, step.dest_end - step.dest_start)
+                if spans and spans[-1].end == span.start:
+                    previous = spans.pop()
+                    span = Span(previous.start, span.end, previous.added + span.added)
+                spans.append(span)
+    return spans
+
+
+def _cuts(old: Sequence[int], new: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Where to cut both sides into pieces that are short enough: at landmarks, or evenly where there are none."""
+    marks = _landmarks(old, new) if max(len(old), len(new)) > _MAX_COMPARED else []
+    yield 0, 0
+    for (left, right), (left_end, right_end) in pairwise([(0, 0), *marks, (len(old), len(new))]):
+        width, height = left_end - left, right_end - right
+        pieces = 1 if width * height <= _MAX_COMPARED**2 else max(width, height) // _MAX_COMPARED + 1
+        for piece in range(1, pieces + 1):
+            yield left + width * piece // pieces, right + height * piece // pieces
+
+
+def _landmarks(old: Sequence[int], new: Sequence[int]) -> list[tuple[int, int]]:
+    """The places of lines that each side has once: the longest run of them that is in the same order on both."""
+    in_old, in_new = Counter(old), Counter(new)
+    places = {line: index for index, line in enumerate(new) if in_new[line] == 1 == in_old.get(line)}
+    pairs = [(index, places[line]) for index, line in enumerate(old) if line in places]
+    lowest_ends: list[int] = []  # for each length of run, the lowest place on which one ends
+    lengths = []
+    for _, place in pairs:
+        lengths.append(length := bisect_left(lowest_ends, place))
+        lowest_ends[length : length + 1] = [place]
+    run: list[tuple[int, int]] = []
+    for pair, length in zip(reversed(pairs), reversed(lengths), strict=True):
+        if length == len(lowest_ends) - len(run) - 1:
+            run.append(pair)
+    return run[::-_LANDMARK_STEP]
 
 
 def unified(old: str, new: str) -> str:
