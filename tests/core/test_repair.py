@@ -11,6 +11,7 @@ FILES = {"a.txt": "one\ntwo\nthree\n"}
     [
         ("Read", {"file_path": "a.txt", "offset": "2", "limit": 1.0}),
         ("read", {"FilePath": "a.txt", "Offset": " 2.0 ", "limit": 1, "pages": None, "colour": "red"}),
+        ("Read", {"file_path": "a.txt", "offset": "\x1d2", "limit": 1}),
         ("Read", json.dumps(json.dumps({"target_file": "a.txt", "offset": 2, "head_limit": 1}))),
     ],
 )
@@ -29,6 +30,8 @@ def test_a_clean_call_reports_no_repair(open_session):
     [
         ("Read", {"file_path": "a.txt", "offset": 1.5}, "offset"),
         ("Read", {"file_path": "a.txt", "limit": True}, "limit"),
+        ("Read", {"file_path": "a.txt", "offset": 1e300}, "offset"),
+        ("TaskCreate", '{"subject": "a", "description": "b", "metadata": {"size": NaN}}', "size"),
         ("Read", {"path": "a.txt", "filePath": "b.txt"}, "file_path"),
         ("Write", {"file_path": "b.txt"}, "content"),
         ("Write", {"file_path": "b.txt", "content": None}, "content"),

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
+from math import isfinite
 from typing import Any
 
 from toolkind.errors import Failure
@@ -12,8 +13,9 @@ from toolkind.tools.schema import Schema
 from toolkind.tools.spellings import meaning
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_NUMBER = re.compile(r"\s*[-+]?[0-9]{1,30}(\.[0-9]{1,30})?\s*")
+_NUMBER = re.compile(r"[-+]?[0-9]{1,30}(\.[0-9]{1,30})?")
 _MAX_DEPTH = 50
+_MAX_BITS = 128
 
 
 def repair(
@@ -91,7 +93,7 @@ class _Mender:
             self.notes.append(f"read {prefix}{displayable(key)} as {prefix}{name}")
             return name
         if is_open:
-            return key
+            return displayable(key)
         self.notes.append(f"ignored {prefix}{displayable(key[:80])}")
         return None
 
@@ -156,15 +158,18 @@ def _scalar(value: Any, schema: Schema, types: list[str], name: str) -> Any:
             return value
         if "boolean" in types:
             return _BOOLEANS.get(value.strip().lower(), value)
-        if numeric and _NUMBER.fullmatch(value):
-            return _scalar(float(value), schema, types, name) if "." in value else int(value)
+        if numeric and _NUMBER.fullmatch(digits := value.strip()):
+            return _scalar(float(digits), schema, types, name) if "." in digits else int(digits)
     elif isinstance(value, bool):
         if numeric and "boolean" not in types:
             raise Failure("bad_arguments", f"{name} must be a number, not a boolean.")
-    elif isinstance(value, float) and value.is_integer() and "integer" in types:
-        return int(value)
+    elif isinstance(value, float):
+        if not isfinite(value):
+            raise Failure("bad_arguments", f"{name} is {value}, which JSON does not have.")
+        if value.is_integer() and "integer" in types:
+            return _scalar(int(value), schema, types, name)
     elif isinstance(value, int):
-        if value.bit_length() > 128:
+        if value.bit_length() > _MAX_BITS:
             raise Failure("bad_arguments", f"{name} is too large a number.")
         if value in (0, 1) and "boolean" in types and not numeric:
             return bool(value)
