@@ -64,3 +64,10 @@ def test_alternatives_are_not_offered_together(open_session):
     assert offered(open_session("opencode")) & changing == {"edit", "write"}
     assert offered(open_session("opencode", model="gpt-5.5")) & changing == {"apply_patch"}
     assert offered(open_session("opencode", tools=["*", "apply_patch"])) & changing == {"apply_patch"}
+
+
+def test_an_agent_cannot_widen_the_hosts_scope_under_another_name(open_session, root):
+    files = {".claude/agents/a.md": "---\nname: a\ndescription: d\ntools: search_replace(*.txt)\n---\n", "a.txt": "x"}
+    session = open_session(files=files, tools=["Edit(docs/**)"], agent="a")
+    assert session.call("Edit", {"file_path": "a.txt", "old_string": "x", "new_string": "y"}).is_error
+    assert (root / "a.txt").read_text() == "x"

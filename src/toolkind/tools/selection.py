@@ -63,6 +63,18 @@ def _scopes(entries: Sequence[str]) -> dict[str, list[str]]:
     return {head: [entry for entry in entries if _head(entry) == head] for head in heads}
 
 
+def _common_scopes(lists: Sequence[Sequence[str]]) -> dict[str, list[str]]:
+    """Where several lists scope one tool, under whatever names, only the entries that they share."""
+    scopes: dict[str, list[str]] = {}
+    for entries in lists:
+        earlier = dict(scopes)
+        for head, rules in _scopes(entries).items():
+            for other in (other for other in earlier if other == head or _jobs(other) & _jobs(head)):
+                scopes[other] = rules = [rule for rule in earlier[other] if rule in rules]
+            scopes[head] = rules
+    return scopes
+
+
 class Selection:
     """A tool must be on every list of allowed tools, the host's and an agent file's, and not be disallowed."""
 
@@ -72,10 +84,7 @@ class Selection:
         self._named = [_head(entry) for entries in lists for entry in entries]
         self._limits = [list(map(_head, entries)) for entries in lists if _EVERYTHING not in entries]
 
-        scopes: dict[str, list[str]] = {}
-        for entries in lists:
-            for head, rules in _scopes(entries).items():
-                scopes[head] = [rule for rule in scopes.get(head, rules) if rule in rules]
+        scopes = _common_scopes(lists)
         self.only = [entry for entries in scopes.values() for entry in entries]
         """Entries such as `Bash(git diff:*)`. The tool is offered, and the policy holds it to these rules."""
         self.never = [entry for entry in disallowed if _is_scoped(entry)]

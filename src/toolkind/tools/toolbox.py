@@ -1,6 +1,6 @@
 """A session's tools, and finding the one that a call means."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -32,18 +32,21 @@ class Toolbox:
         requested: Collection[str],
         has: Callable[[Need], bool],
         foreign: Callable[[], Iterable[AnyTool]],
+        is_denied: Callable[[AnyTool], bool] = lambda _: False,
     ) -> None:
         self.namespace = namespace
         self.all = tools
         self._selection = selection
         self._has = has
         self._foreign = foreign
+        self._is_denied = is_denied
         self._chosen, accepted = selection.choose(tools, requested)
         self._accepted = {tool.name: tool for tool in accepted} | {tool.shown_name: tool for tool in accepted}
 
     @cached_property
     def offered(self) -> list[AnyTool]:
-        return [tool for tool in self._chosen if self._is_backed(tool)]
+        """A tool that a rule denies outright is not offered, but a call of it still gets that rule's denial."""
+        return [tool for tool in self._chosen if self._is_backed(tool) and not self._is_denied(tool)]
 
     def names(self, current: AnyTool | None = None) -> Names:
         return Names(self._chosen, current)
@@ -78,7 +81,7 @@ class Toolbox:
     def _borrowed(self, name: str, arguments: object) -> AnyTool | None:
         if any(bare(tool.name) == bare(name) for tool in self.all):
             return None  # it was left out on purpose
-        candidates = list(self._foreign_tools(name))
+        namesakes = [tool for tool in self._foreign() if bare(tool.name) == bare(name)]
 
         def strain(tool: AnyTool) -> tuple[int, bool]:
             """Several namespaces have a `read_file`. The arguments tell which one the model remembers."""
@@ -86,12 +89,7 @@ class Toolbox:
                 return len(tool.decode(arguments).repairs), tool.name != name
             return 1_000, tool.name != name
 
-        return min(candidates, key=strain, default=None)
-
-    def _foreign_tools(self, name: str) -> Iterator[AnyTool]:
-        for tool in self._foreign():
-            if bare(tool.name) == bare(name) and self._selection.admits_foreign(tool):
-                yield tool
+        return min(filter(self._selection.admits_foreign, namesakes), key=strain, default=None)
 
     def _unknown(self, name: str) -> Failure:
         from rapidfuzz import fuzz, process
