@@ -126,3 +126,19 @@ def test_apply_patch_loads_no_heavy_library(run):
     imports = run("apply_patch", patch("*** Update File: a.txt", "@@", "-one", "+two"), PYTHONPROFILEIMPORTTIME="1")[2]
     assert "toolkind.patch" in imports
     assert not [name for name in ("pydantic", "rapidfuzz", "dataclasses") if name in imports]
+
+
+def test_a_dry_run_can_be_json(run, root):
+    code, output, _ = run("toolkind", "call", "--dry-run", "--json", "Edit", EDIT)
+    assert (code, json.loads(output)["decision"], "+two" in json.loads(output)["diff"]) == (0, "allow", True)
+    assert (root / "a.txt").read_text() == "one\n"
+
+
+def test_an_unknown_name_among_the_tools_is_reported(run):
+    assert "codebase" in run("toolkind", "tools", "--tools", "Read,codebase")[2]
+
+
+def test_text_is_utf_8_whatever_the_locale(run):
+    ascii_locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    run("toolkind", "call", "Write", '{"file_path": "b.txt", "content": "café"}', **ascii_locale)
+    assert run("toolkind", "call", "Read", '{"file_path": "b.txt"}', **ascii_locale) == (0, "1\tcafé\n", "")

@@ -16,7 +16,7 @@ from argparse import Namespace as Options
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from toolkind.cli.options import UsageError, add_call_arguments, call_arguments, open_session
+from toolkind.cli.options import UsageError, add_call_arguments, call_arguments, open_session, report_problems
 
 if TYPE_CHECKING:
     from toolkind.approval import Approver, Pending
@@ -34,8 +34,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Options) -> int:
     arguments = call_arguments(options)
     with open_session(options, state=_load(options.state), approve=_approver(options)) as session:
+        if options.tools:
+            report_problems(session)
         if options.dry_run:
-            return _preview(session.prepare(options.tool, arguments))
+            return _preview(session.prepare(options.tool, arguments), as_json=options.json)
         result = session.call(options.tool, arguments)
         _show(result, as_json=options.json)
         if options.state:
@@ -53,12 +55,16 @@ def _approver(options: Options) -> Approver | None:
     return ask_in_terminal
 
 
-def _preview(pending: Pending) -> int:
+def _preview(pending: Pending, *, as_json: bool) -> int:
     from toolkind.terminal import coloured
 
     if pending.decision != "allow":
         print(f"{pending.decision}: {pending.reason}", file=sys.stderr)
-    if pending.decision != "deny":
+    if as_json:
+        print(
+            json.dumps({name: getattr(pending, name) for name in ("decision", "reason", "diff", "preview")}, indent=2)
+        )
+    elif pending.decision != "deny":
         wants_colour = (sys.stdout.isatty() or os.environ.get("FORCE_COLOR")) and not os.environ.get("NO_COLOR")
         print((coloured(pending.preview) if wants_colour else pending.preview).removesuffix("\n"))
     return int(pending.decision == "deny")
@@ -71,10 +77,8 @@ def _show(result: Result, *, as_json: bool) -> None:
         print(json.dumps({**facts, "media": media, "_meta": result.meta}, indent=2))
         return
     print(result.text.removesuffix("\n"), file=sys.stderr if result.is_error else sys.stdout)
-    for note in (
-        *result.repairs,
-        *(f"{item.mime_type} of {len(item.data):,} bytes (see --json)" for item in result.media),
-    ):
+    pictures = [f"{item.mime_type} of {len(item.data):,} bytes (see --json)" for item in result.media]
+    for note in (*result.repairs, *pictures):
         print(f"toolkind: {note}", file=sys.stderr)
 
 

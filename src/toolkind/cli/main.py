@@ -1,5 +1,6 @@
 """The `toolkind` command. Each subcommand is a module with `add_arguments` and `run`."""
 
+import io
 import logging
 import os
 import sys
@@ -47,6 +48,8 @@ def _parser() -> ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # like the input, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     options = _parser().parse_args(arguments)
     logging.getLogger("toolkind").addHandler(logging.NullHandler())  # the subcommands report problems themselves
     try:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from toolkind.backend.base import Backend
     from toolkind.session import Session
 
+_TOOL_ENTRY = re.compile(r"[^\s,(]+(?:\([^)]*\))?")  # a rule in parentheses may hold commas and blanks
+
 
 class UsageError(Exception):
     """The person's mistake, reported with exit code 2."""
@@ -38,6 +40,7 @@ def add_session_options(parser: ArgumentParser) -> None:
 def open_session(options: Options, **extra: Any) -> Session:
     from toolkind.session import Session
 
+    extra.setdefault("tools", None if options.tools is None else _TOOL_ENTRY.findall(options.tools))
     try:
         return Session(
             options.root,
@@ -49,10 +52,7 @@ def open_session(options: Options, **extra: Any) -> Session:
             encoding=options.encoding,
             backend=_remote(options.via) if options.via else None,
             home=None if options.no_home or options.via else os.path.expanduser("~"),
-            **{
-                "tools": None if options.tools is None else re.findall(r"[^\s,(]+(?:\([^)]*\))?", options.tools),
-                **extra,
-            },
+            **extra,
         )
     except (OSError, LookupError, ValueError) as error:
         raise UsageError(error) from None
@@ -74,7 +74,8 @@ def add_call_arguments(parser: ArgumentParser) -> None:
 def call_arguments(options: Options) -> str:
     from toolkind.text.encoding import decode
 
-    return decode(sys.stdin.buffer.read(), errors="surrogateescape") if options.arguments == "-" else options.arguments
+    data = sys.stdin.buffer.read() if options.arguments == "-" else os.fsencode(options.arguments)
+    return decode(data, errors="surrogateescape")
 
 
 def report_problems(session: Session) -> None:

@@ -9,7 +9,7 @@ import json
 from argparse import ArgumentParser
 from argparse import Namespace as Options
 
-from toolkind.cli.options import UsageError, open_session
+from toolkind.cli.options import UsageError, open_session, report_problems
 from toolkind.cli.table import print_table
 
 
@@ -20,6 +20,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Options) -> int:
     with open_session(options) as session:
+        if options.tools:
+            report_problems(session)
         if options.json or options.provider:
             try:
                 print(json.dumps(session.tools(options.provider), indent=2))
