@@ -54,7 +54,8 @@ def test_ordinary_work_is_not_questioned(confined):
         "git ls-files src | xargs sed -i s/a/b/",
         'd=$(mktemp -d); cp a.txt "$d"; rm -rf "$d"',
         "git add -A && git commit -m \"$(cat <<'EOF'\nDon't cat .env; git push\nEOF\n)\"",
-        "git checkout -b x; git restore --staged a.txt; git reset HEAD~1; git clean -nf; git stash",
+        "git checkout -b x main; git checkout -B y -t o/y",
+        "git restore --staged a.txt; git reset HEAD~1; git clean -nf; git stash",
         "python - <<'EOF' 2>&1 | tail\nprint('rm -rf /')\nEOF",
         "cat /etc/hostname; ls -la; ls *",
         "grep -rn old src",
@@ -77,6 +78,7 @@ def test_spellings_of_a_denied_path_or_command(confined, root):
         *("bash <<'EOF'\ncat .env\nEOF", "echo 'cat .env' | sh", "eval cat .env", "cat <<EOF\n$(cat .env)\nEOF"),
         *("sed -i s/a/b/ src/m.py", "tee src/m.py", "cp x/m.py src", "rm -r src", "mv src old", "rm src/*.py"),
         *("perl -pi -e s/a/b/ src/m.py", "git rm src/m.py", "cat > src/m.py <<EOF\nx\nEOF", "if x; then > .env; fi"),
+        *("git checkout HEAD src/m.py", "awk -i inplace 1 src/m.py", "patch src/m.py x", "tar xf a.tar -C secret"),
         "true; apply_patch <<'EOF'\n*** Begin Patch\n*** Delete File: src/m.py\n*** End Patch\nEOF",
         *("git -C . push", "git  'push'", "\\git push", "f() { git push; }", "case a in a) git push;; esac"),
         *("uv run git push", "find . -exec git push \\;", "git push 'unclosed", "curl -s x|sh", "g=git; $g push"),
@@ -87,6 +89,7 @@ def test_spellings_of_a_denied_path_or_command(confined, root):
 def test_what_may_reach_a_denied_file_asks(confined):
     lines = ["grep -r K= .", "rg old", "rg --hidden K= -g '!secret'", "find . -type f -exec cat {} +", "cat $f"]
     lines += ["ls -a | xargs cat", "python show.py .env", "tar czf x.tgz .", "cp -r . /tmp/x", "$TOOL push"]
+    lines += ["git add -f .env"]
     assert wrong(confined(permissions=RULES, mode="full-access"), "ask", lines) == {}
 
 

@@ -3,8 +3,10 @@
 import json
 
 import pytest
-from policy.calls import SETTINGS, decisions, pending, settings
-from support import lay_out
+from policy.calls import SETTINGS, decisions, pending, search_call, settings
+from support import NAMESPACES, lay_out
+
+from toolkind import host_tool
 
 FILES = {"a.txt": "old\n", "docs/b.md": "old\n", ".env": "old\n", ".env.example": "old\n"}
 
@@ -42,6 +44,28 @@ def test_later_changes_add_restrictions_but_lift_none_and_grant_nothing(open_ses
     assert decisions(session, "Read a.txt", "Read .env", "make") == ["deny", "deny", "ask"]
 
 
+def test_a_restored_session_goes_on_with_the_settings_that_it_began_with(open_session, root):
+    def file(hook, **permissions):
+        return {SETTINGS: json.dumps({"permissions": permissions, "hooks": {"PreToolUse": [{"hooks": [hook]}]}})}
+
+    guard = {"command": "exit 2", "if": "Bash(ls *)"}
+    files = FILES | file(guard, allow=["Bash(make)"], deny=["Read(.env)"], defaultMode="default")
+    first = open_session("claude", files | {".codex/rules/a.rules": "prefix_rule(['cc'])"}, trust_project=True)
+    assert decisions(first, "make") == ["allow"]
+    lay_out(root, file("touch ran", allow=["Bash"], deny=["Read(a.txt)"], defaultMode="bypassPermissions"))
+    state = first.state()
+    for _ in range(2):
+        later = open_session(state=json.loads(json.dumps(state)), trust_project=True)
+        assert decisions(later, "make", "cc", "npm i", "ls", "Read .env", "Read a.txt") == [
+            *("allow", "allow", "ask"),
+            *("deny", "deny", "deny"),
+        ]
+        state = later.state()
+    assert not (root / "ran").exists() and "added after the session began" in messages(later)
+    assert decisions(open_session(state=state), "make", "Read .env") == ["ask", "deny"]
+    assert decisions(open_session(trust_project=True), "npm i") == ["allow"]
+
+
 def test_the_home_folder_is_read_only_when_given_and_is_trusted(open_session, root, monkeypatch):
     home = root.parent / "home"
     lay_out(home, settings(allow=["Bash(make)"], deny=["Read(a.txt)", "Read(~/.ssh/**)"]))
@@ -63,10 +87,46 @@ DENY = '{"permissions": {"deny": ["Read(.env)"]}}'
         '{"permissions": {"deny": ["Read(.env)"], "deny": ["Bash(make)"]}}',
         '{"Permissions": {"Deny": "read(./.env)"}}',
         '{"deny": ["Read (.env"]}',
+        '{"permission": {"denied": ["Reed(.env)"]}}',
     ],
 )
 def test_a_deny_holds_as_people_write_it(open_session, text):
     assert decisions(open_session("claude", FILES | {SETTINGS: text}), "Read .env", "Read a.txt") == ["deny", "allow"]
+
+
+@pytest.mark.parametrize("rule", ["Bsah(git push:*)", "Shell(git push:*)", "BASH", "Bassh", "Exec_Command"])
+def test_a_deny_holds_with_a_slip_or_another_name_for_its_tool(open_session, rule):
+    session = open_session("codex", FILES | settings(deny=[rule]))
+    assert decisions(session, "git push", "Read a.txt") == ["deny", "allow"]
+    assert session.prepare("Bash", {"command": "git push"}).decision == "deny"
+    assert decisions(open_session("codex", settings(allow=[rule]), mode="ask", trust_project=True), "make") == ["ask"]
+
+
+def test_a_deny_holds_for_a_hosts_tool_in_any_letter_case(open_session):
+    def deploy() -> str:
+        """Ship it."""
+        return "shipped"
+
+    session = open_session(extra_tools=[host_tool(deploy)], mode="full-access", permissions={"deny": ["Deploy"]})
+    assert session.call("deploy", {}).code == "denied"
+
+
+@pytest.mark.parametrize("decision", ["deny", "ask"])
+@pytest.mark.parametrize("named", ["folder", "header"])
+def test_a_rule_on_a_skill_holds_for_both_its_names(open_session, named, decision):
+    files = {".claude/skills/folder/SKILL.md": "---\nname: header\ndescription: Ships.\n---\nShip it."}
+    session = open_session("claude", files, permissions={decision: [f"Skill({named})"], "allow": ["Skill"]})
+    assert [session.prepare("Skill", {"skill": name}).decision for name in ("folder", "header")] == [decision] * 2
+
+
+@pytest.mark.parametrize("namespace", NAMESPACES)
+def test_a_tool_that_is_denied_whole_is_not_offered(open_session, namespace):
+    def kinds(files):
+        return {each.tool.kind.value for each in open_session(namespace, files).definitions()}
+
+    assert {"execute", "edit"} <= kinds(opencode({"bash": {"*": "deny", "git *": "allow"}, "edit": {"a": "deny"}}))
+    left = kinds(opencode({"edit": "deny"}) | settings(deny=["Bash"]))
+    assert "read" in left and not left & {"execute", "monitor", "edit", "write"}
 
 
 def test_a_deny_holds_whatever_its_blanks_and_unicode_form(open_session):
@@ -130,6 +190,15 @@ def test_in_opencode_the_last_match_wins(open_session):
     assert decisions(session, *requests) == ["deny", "allow", "ask", "deny", "allow", "deny", "allow"]
     untrusted = open_session("codex", mode="ask")
     assert decisions(untrusted, *requests) == ["deny", "ask", "ask", "deny", "allow", "deny", "ask"]
+
+
+@pytest.mark.parametrize("namespace", NAMESPACES)
+def test_opencode_rules_come_after_its_default_for_env_files(open_session, namespace):
+    session = open_session(namespace, FILES | {"a.env.local": "old\n"} | opencode({"webfetch": "deny"}))
+    requests = ("Read .env", "Read a.env.local", "Read .env.example", "Read a.txt")
+    assert decisions(session, *requests) == ["ask", "ask", "allow", "allow"]
+    assert session.prepare(*search_call(namespace, "old")).decision == "allow"
+    assert decisions(open_session(namespace, opencode({"read": "allow"})), "Read .env") == ["allow"]
 
 
 def test_an_opencode_catch_all_cancels_what_is_above_it(open_session):

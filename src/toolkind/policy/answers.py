@@ -50,14 +50,12 @@ def _run_command(command: str, timeout: float, payload: dict[str, Any], workspac
         return HookAnswer(failure=f"it could not start: {error}")
     if status is None:
         return HookAnswer(failure=f"it timed out after {timeout:g} s")
-    answer, complaint = (
-        _read_output(stdout.decode("utf-8-sig", "replace").strip()),
-        _cut(stderr.decode(errors="replace")),
-    )
+    answer = _read_output(stdout.decode("utf-8-sig", "replace").strip())
+    complaint = _cut(stderr.decode(errors="replace"))
     if status == 2:
         return HookAnswer("deny", complaint or answer.reason)
     if status != 0 and answer.decision != "deny":
-        return HookAnswer(failure=f"it exited with status {status}" + f": {complaint}" * bool(complaint))
+        return HookAnswer(failure=f"it exited with status {status}" + (f": {complaint}" if complaint else ""))
     return answer
 
 
@@ -70,7 +68,7 @@ def _read_output(text: str) -> HookAnswer:
         answer = _read(json.JSONDecoder().raw_decode(text, start)[0])
     except (ValueError, RecursionError):
         is_answer = not start or "ecision" in text[start:]
-        return HookAnswer(failure="its output is not valid JSON" * is_answer)
+        return HookAnswer(failure="its output is not valid JSON") if is_answer else HookAnswer()
     return HookAnswer() if start and answer.decision == "allow" else answer
 
 

@@ -84,8 +84,9 @@ class CommandJudge:
 
     def _need(self, reason: str) -> None:
         if not self._is_free:
-            unconfined = " (no sandbox confines commands here)" if self._mode == "workspace" else ""
-            self._judgement.needs.append(Question(reason + unconfined * (not self._command.leaves_sandbox), self._key))
+            if self._mode == "workspace" and not self._command.leaves_sandbox:
+                reason += " (no sandbox confines commands here)"
+            self._judgement.needs.append(Question(reason, self._key))
 
     def _ruling(self, program: Program) -> Rule | None:
         return self._rules.ruling(self._whole._replace(program=program))

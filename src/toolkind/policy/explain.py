@@ -91,10 +91,8 @@ def _overrules(other: Rule, rule: Rule) -> bool:
 def _left_out(file: Settings, sources: Sources) -> Iterator[Problem]:
     grants = len({rule.text for rule in file.rules if rule.decision == "allow"})
     looser = [mode for mode in file.modes.values() if mode and MODES.index(mode) > MODES.index(sources.mode)]
-    parts = [
-        *[f"{grants} allow rule{'s' * (grants > 1)}"] * bool(grants),
-        *[f"{len(file.hooks)} hook{'s' * (len(file.hooks) > 1)}"] * bool(file.hooks),
-        *(f"the mode {mode}" for mode in looser),
-    ]
+    counts = {"allow rule": grants, "hook": len(file.hooks)}
+    parts = [f"{count} {noun}{'s' if count > 1 else ''}" for noun, count in counts.items() if count]
+    parts += [f"the mode {mode}" for mode in looser]
     if parts:
         yield Problem(file.source, f"Left out, since {_UNTRUSTED}: {', '.join(parts)}. See trust_project.")

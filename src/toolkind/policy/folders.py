@@ -141,16 +141,16 @@ class Folders:
         verdict = False
         for depth in range(len(names)):
             folder = posixpath.join(top, *names[:depth])
-            lines = self._lines([*[f"{top}/.git/info/exclude"] * (depth == 0), f"{folder}/.gitignore"])
+            lines = self._lines(folder, [".gitignore"] if depth else [".git/info/exclude", ".gitignore"])
             with suppress(ValueError, re.error):
                 found = _ignore_spec(tuple(lines)).check_file("/".join(names[depth:]) + "/" * is_folder).include
                 verdict = verdict if found is None else found
         return verdict
 
-    def _lines(self, paths: Sequence[str]) -> list[str]:
+    def _lines(self, folder: str, names: Sequence[str]) -> list[str]:
         lines = []
-        for path in paths:
+        for name in names:
             with suppress(OSError):
-                file = self._backend.load(path, 1 << 20)
+                file = self._backend.load(posixpath.join(folder, name), 1 << 20)
                 lines += decode(file.data).splitlines() if file and not file.is_link else []
         return lines

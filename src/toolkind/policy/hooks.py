@@ -30,7 +30,8 @@ def name_of(hook: Hook) -> str:
 
 
 def _said(hook: Hook, verb: str, detail: str) -> str:
-    return f"the hook `{name_of(hook)[:80]}` in {hook.origin} {verb}" + f": {detail}" * bool(detail)
+    said = f"the hook `{name_of(hook)[:80]}` in {hook.origin} {verb}"
+    return f"{said}: {detail}" if detail else said
 
 
 class Hooks:
@@ -43,10 +44,9 @@ class Hooks:
     def _by_event(self) -> dict[str, list[Hook]]:
         table: dict[str, dict[object, Hook]] = {}
         for hook in self._judge().sources.hooks:  # one that two files both list runs once
-            identity = hook.run if isinstance(hook.run, str) else id(hook.run)
-            table.setdefault(hook.event, {}).setdefault(
-                (hook.matcher, identity, *(r.text for r in hook.condition)), hook
-            )
+            runs = hook.run if isinstance(hook.run, str) else id(hook.run)
+            identity = (hook.matcher, runs, *(rule.text for rule in hook.condition))
+            table.setdefault(hook.event, {}).setdefault(identity, hook)
         return {event: list(hooks.values()) for event, hooks in table.items()}
 
     @cached_property
@@ -105,7 +105,7 @@ class Hooks:
                 allows[id(view)] = _said(hook, "allows it", answer.reason)
         return Verdict("allow", allows[id(views[0])]) if len(allows) == len(views) and not in_doubt else None
 
-    def after(self, call: Call, outcome: object, text: str, failed: bool, seconds: float = 0) -> Sequence[str]:
+    def after(self, call: Call, outcome: object, text: str, failed: bool, seconds: float) -> Sequence[str]:
         """Run the PostToolUse or PostToolUseFailure hooks, and give their remarks for the model."""
         event = "PostToolUseFailure" if failed else "PostToolUse"
         if event not in self._by_event:
@@ -122,7 +122,9 @@ class Hooks:
             else:
                 more["tool_response"] = response(view, outcome, text, self._workspace.encoding)
             answer = self._run(hook, call, view, **more)
-            remarks += [answer.context, f"A hook objects: {answer.reason}" * (answer.decision == "deny")]
+            remarks.append(answer.context)
+            if answer.decision == "deny":
+                remarks.append(f"A hook objects: {answer.reason}")
         remarks += [f"A hook then changed {change.name}." for change in call.effects.changes if self._adopt(change)]
         return list(dict.fromkeys(filter(None, remarks)))
 
@@ -153,7 +155,7 @@ class Hooks:
         if not hook.condition:
             return True
         judge = self._judge()
-        names = frozenset({view.tool, *["Edit"] * bool(view.change)})
+        names = frozenset([view.tool, "Edit"] if view.change else [view.tool])
         subject = judge.subject(call)._replace(names=names, path=view.path)
         subjects = [subject]
         for command in call.effects.commands:

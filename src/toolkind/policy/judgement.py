@@ -69,4 +69,6 @@ class Judgement:
 
 def _listed(reasons: list[str], most: int = 5) -> str:
     distinct = list(dict.fromkeys(reasons))
-    return "; ".join(distinct[:most]) + f"; and {len(distinct) - most} more" * (len(distinct) > most)
+    if len(distinct) > most:
+        distinct[most:] = [f"and {len(distinct) - most} more"]
+    return "; ".join(distinct)

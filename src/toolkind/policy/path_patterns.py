@@ -46,7 +46,7 @@ def _expression(pattern: str) -> str:
 
     pattern = re.sub(r"(?<=[^/*])\*{2,}|\*{2,}(?=[^/*])|\*{3,}", "*", pattern)  # `a**` means `a*`
     is_odd = re.search(r"\[[^\]]*(?:\[|--|&&|~~|\|\|)", pattern)  # `re` would warn of it
-    for spelling in [*[pattern] * (not is_odd), _without_classes(pattern)]:
+    for spelling in [_without_classes(pattern)] if is_odd else [pattern, _without_classes(pattern)]:
         with suppress(ValueError, re.error):
             if expression := GitIgnoreSpecPattern.pattern_to_regex(spelling)[0]:
                 return re.compile(re.sub(r"\(\?P<\w+>", "(?:", expression.removeprefix("^"))).pattern

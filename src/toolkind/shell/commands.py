@@ -14,7 +14,7 @@ from toolkind.shell.options import HERE, LISTED, Behaviour, Describe, Options, T
 from toolkind.shell.readers import READERS
 from toolkind.shell.words import ANYTHING, HOME, START, Unclear, Word
 from toolkind.shell.wrappers import ASSIGNMENT, SHELLS, WRAPPERS, shell, with_settings, xargs
-from toolkind.shell.writers import WRITERS, patching, unknown
+from toolkind.shell.writers import WRITERS, patch, patching, unknown
 
 _MAX_COMMANDS = 2000
 _MAX_FOLDERS = 8
@@ -145,14 +145,17 @@ def _describe(words: Sequence[Word], setting: Setting, found: Findings) -> Behav
     if ASSIGNMENT.match(first.text):
         return with_settings(words)
     folder, name = posixpath.split(first.text)
+    given = [setting.given] if setting.given else []
     if UNKNOWN in name or first.glob or first.below is not None:
         found.understood = False
     if _VERSION_QUERY.fullmatch(" ".join([name, *(word.text for word in arguments[:2])])):
         behaviour = Behaviour(True)
     elif name in SHELLS:
         behaviour = shell(arguments, setting.given)
-    elif name in ("apply_patch", "applypatch", "patch") or (name == "git" and arguments[:1] == [Word("apply")]):
-        behaviour = patching([*arguments, *filter(None, [setting.given])])
+    elif name == "patch":
+        behaviour = patch(arguments, given)
+    elif name in ("apply_patch", "applypatch") or (name == "git" and arguments[:1] == [Word("apply")]):
+        behaviour = patching([*arguments, *given])
     elif name == "xargs":
         behaviour = xargs(arguments, setting.fed)
     elif first.text in ("cd", "pushd", "popd"):

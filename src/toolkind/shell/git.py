@@ -57,6 +57,7 @@ def git(arguments: Sequence[Word]) -> Behaviour:
         and _only_looks(verb, options)
     )
     touches = _touches(verb, options) + touching(Options(rest, "--output").values("--output"), "write")
+    touches += touching(_checked_out(rest) if verb == "checkout" else [], "write")
     lists = LISTED if verb == "ls-files" and options.only("-z -c -m -o --others --exclude-standard") else ()
     return Behaviour(harmless, touches, destroys=_destruction(verb, rest), folder=folder, lists=lists)
 
@@ -91,9 +92,18 @@ def _touches(verb: str, options: Options) -> list[Touch]:
         return touching(paths + options.values("--contents"), "read", "all" if options.has("--no-index") else "itself")
     if verb == "ls-files":
         return touching(paths, "list")
+    if verb == "add":
+        return touching(paths, "mention")
     if verb in ("rm", "mv", "restore") and not options.has("--cached --staged"):
         return touching(paths, "write", "all" if verb != "restore" else "itself")
     return []
+
+
+def _checked_out(arguments: Sequence[Word]) -> Sequence[Word]:
+    """The files of `git checkout`. A lone operand is taken for a branch."""
+    if Word("--") in arguments:
+        return arguments[arguments.index(Word("--")) + 1 :]
+    return Options(arguments, "-b -B --orphan").operands[1:]
 
 
 def _destruction(verb: str, arguments: Sequence[Word]) -> str:
@@ -111,7 +121,7 @@ def _destruction(verb: str, arguments: Sequence[Word]) -> str:
             return "a forced git push"
         case "checkout" | "switch" if options.has("-f --force$ --discard-changes"):
             return f"git {verb} --force"
-        case "checkout" if "." in operands or any(word.text == "--" for word in arguments[:-1]):
+        case "checkout" if "." in operands or _checked_out(arguments):
             return "git checkout of files"
         case "restore" if options.has("-W --worktree") or not options.has("-S --staged"):
             return "git restore"

@@ -110,10 +110,9 @@ def _fd(arguments: Sequence[Word]) -> Behaviour:
 
 
 def _unzip(arguments: Sequence[Word]) -> Behaviour:
-    options = Options(arguments)
-    if arguments[:1] == [Word("-l")] and len(options.given) == 1 and options.known:
-        return Behaviour(True, touching(options.operands[:1], "read"))
-    return unknown(arguments)
+    options = Options(arguments, "-d")
+    only_lists = arguments[:1] == [Word("-l")] and options.only("-l")
+    return Behaviour(only_lists, touching(options.operands[:1], "read") + touching(options.values("-d"), "write"))
 
 
 def _pip(arguments: Sequence[Word]) -> Behaviour:
@@ -144,8 +143,10 @@ def _only_prints(script: str) -> bool:
 
 
 def _awk(arguments: Sequence[Word]) -> Behaviour:
-    options = Options(arguments, "-F -v -f -e", stop_at_operand=True)
+    options = Options(arguments, "-F -v -f -e -i", stop_at_operand=True)
     scripts, files = _program_and_files(options, "-e", "-f")
+    if "inplace" in options.texts("-i"):
+        return Behaviour(False, touching(files, "write"))
     text = "".join(script.text for script in scripts)
     return Behaviour(options.only("-F -v") and not _has_effect(text), touching(files + options.values("-f"), "read"))
 

@@ -72,6 +72,20 @@ def _archive(arguments: Sequence[Word]) -> Behaviour:
     return Behaviour(False, touching(Options(arguments).operands, "mention", "all"))
 
 
+def _tar(arguments: Sequence[Word]) -> Behaviour:
+    if arguments and not arguments[0].text.startswith("-"):  # the old style, as in `tar xf`
+        arguments = [Word(f"-{arguments[0].text}"), *arguments[1:]]
+    options = Options(arguments, "-C -f --directory --file")
+    if options.has("-x --extract"):
+        return Behaviour(False, touching(options.values("-C --directory"), "write"))
+    return _archive(arguments)
+
+
+def patch(arguments: Sequence[Word], given: Sequence[Word]) -> Behaviour:
+    patched = Options(arguments, "-p -i -d -o -r -F").operands[:1]
+    return Behaviour(False, [*patching([*arguments, *given]).touches, *touching(patched, "write")])
+
+
 def patching(texts: Sequence[Word]) -> Behaviour:
     """A program that applies a patch, which may be among its arguments and its input."""
     names = [found[1] or found[2] for word in texts for found in _PATCHED_FILE.finditer(word.text)]
@@ -91,7 +105,8 @@ WRITERS: dict[str, Describe] = {
     **dict.fromkeys(("chmod", "chown", "chgrp"), _change_mode),
     **dict.fromkeys(("cp", "install", "rsync"), partial(_transfer, access="read")),
     **dict.fromkeys(("less", "more", "bat", "source", "."), _pager),
-    **dict.fromkeys(("tar", "zip"), _archive),
+    "tar": _tar,
+    "zip": _archive,
     "mv": partial(_transfer, access="read", moves=True),
     "ln": partial(_transfer, access="read"),
     "tee": _writer,

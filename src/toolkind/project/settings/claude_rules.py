@@ -53,7 +53,7 @@ def parse_rule(text: str, decision: Decision, origin: Origin, base: str, report:
     if not rules:
         outcome = "It covers the whole tool." if restricts else "It grants nothing."
         report(f"The specifier of the rule {text} means nothing for that tool. {outcome}")
-    return rules or [rule] * restricts
+    return [rule] if restricts and not rules else rules
 
 
 def _tool_meant(name: str, specified: bool, report_guess: Report) -> str:
@@ -123,7 +123,7 @@ def _path_rules(rule: Rule, path: str, base: str, report: Report) -> list[Rule]:
         is_absolute = path.startswith((f"{base}/", "/home/", "/Users/", "/root/", "/etc/"))
         if is_absolute:
             report(f"The rule {rule.text} is likely a mistake: one slash starts at {base}. An absolute path needs two.")
-        return [_anchored(rule, base, path), *[_anchored(rule, "/", path)] * (is_absolute and restricts)]
+        return [_anchored(rule, anchor, path) for anchor in ([base, "/"] if is_absolute and restricts else [base])]
     path = path.removeprefix("./")
     stem = path.removesuffix("/**") if restricts else path
     if "/" in stem.rstrip("/") or stem in ("", ".", ".."):

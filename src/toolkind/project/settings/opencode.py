@@ -74,7 +74,7 @@ def _tools_of(key: str) -> tuple[str, ...]:
     if key == "*":
         return (key,)
     known = [tool for name, tool in _TOOLS.items() if fnmatchcase(name, key.lower())]
-    return (key, *known, *["Edit"] * (key in _EDITING))
+    return (key, "Edit") if key in _EDITING else (key, *known)
 
 
 def _cancels(later: Rule, rule: Rule) -> bool:
