@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from toolkind.actions.base import Effects, Plan
-from toolkind.concurrency import settle
+from toolkind.actions.host import call_handler
 from toolkind.errors import Failure
 from toolkind.workspace.paths import Place, Target
 
@@ -88,7 +88,7 @@ class Services(NamedTuple):
 
 def _call(handler: Handler[Request, Response] | None, request: Request) -> Response:
     assert handler is not None, "a tool without its handler is never run"
-    return settle(handler(request))
+    return call_handler(handler, request)
 
 
 class AskUser(NamedTuple):

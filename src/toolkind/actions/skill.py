@@ -43,7 +43,7 @@ class LoadSkill(NamedTuple):
             body = skill.body if self.arguments is None else _filled(skill, self.arguments)
             return LoadedSkill(skill.name, skill.folder.path, body, self._files(context, skill))
 
-        return Plan(Effects(), run)
+        return Plan(Effects(names=(skill.name, skill.alias or skill.name)), run)
 
     def _find(self, skills: Sequence[Skill]) -> Skill:
         skill = _named(composed(self.name.strip().removeprefix("/")), skills)
