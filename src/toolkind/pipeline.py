@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from toolkind.actions.base import Plan
 from toolkind.actions.context import Context
@@ -95,14 +95,8 @@ class Pipeline:
 
     def _visit(self, request: Request, may_guess: bool) -> AbstractContextManager[object]:
         """Tell the backend what is coming, so that a distant one can fetch it all at once."""
-        errand = Errand("other", [target.path for target in request.targets], self._workspace.paths.roots)
-        if request.writes:
-            errand = errand._replace(purpose="write")
-        elif request.tool.kind is ToolKind.READ:
-            errand = errand._replace(purpose="read")
-        elif may_guess and request.tool.kind in _SEARCHING and not isinstance(request.action, CallHost):
-            errand = errand._replace(purpose="search")
-        return self._workspace.backend.visit(errand)
+        paths = [target.path for target in request.targets]
+        return self._workspace.backend.visit(Errand(_purpose(request, may_guess), paths, self._workspace.paths.roots))
 
     def _consult_hooks(self, request: Request) -> None:
         """Hooks run with no lock held. What they rewrite is judged again from the start, but not rewritten again."""
@@ -214,6 +208,15 @@ class Pipeline:
         if answer.remember:
             self._policy.grant(call)
         return True
+
+
+def _purpose(request: Request, may_guess: bool) -> Literal["read", "write", "search", "other"]:
+    if request.writes:
+        return "write"
+    if request.tool.kind is ToolKind.READ:
+        return "read"
+    searches = request.tool.kind in _SEARCHING and not isinstance(request.action, CallHost)
+    return "search" if searches and may_guess else "other"
 
 
 def _denial(verdict: Verdict) -> Failure:

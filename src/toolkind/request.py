@@ -40,7 +40,7 @@ class Request:
 
     @property
     def writes(self) -> bool:
-        return any(target.access == "write" for target in self.targets)
+        return "write" in [target.access for target in self.targets]
 
     def understand(self, arguments: object) -> None:
         tool = self._found or self._toolbox.find(self.name, arguments)

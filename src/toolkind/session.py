@@ -103,6 +103,7 @@ class Session:
             encoding=encoding,
             state=state,
         )
+        self._is_local = isinstance(workspace.backend, LocalBackend)
         self._project = project = Project(workspace, state.get("project"))
         self._agent = agent = project.agent(agent) if isinstance(agent, str) else agent
         self._selection = Selection(
@@ -191,7 +192,7 @@ class Session:
             foreign=lambda: foreign_tools(chosen),
         )
         self._pipeline = Pipeline(self._toolbox, self._context, self._policy, self._approve, wrap_rules)
-        self._exchange = Exchange(self._toolbox, self.call, local=isinstance(self._workspace.backend, LocalBackend))
+        self._exchange = Exchange(self._toolbox, self.call, local=self._is_local)
 
     @_one_visit
     def definitions(self) -> list[Definition]:
@@ -305,7 +306,7 @@ class Session:
             case "commands":
                 return True
             case "search":
-                return self._workspace.backend.search(self._workspace.encoding) is not None
+                return self._is_local or self._workspace.backend.search(self._workspace.encoding) is not None
             case "skills":
                 return self._project.has_skills()
             case "web":
@@ -320,4 +321,7 @@ def _checked(state: Mapping[str, Any] | None) -> Mapping[str, Any]:
     version = state.get("version") if isinstance(state, Mapping) else None
     if state is not None and version != STATE_VERSION:
         raise ValueError(f"This state has format version {version!r}, and this toolkind reads {STATE_VERSION}.")
+    for part, value in (state or {}).items():
+        if part not in ("version", "namespace") and not isinstance(value, list if part == "journal" else Mapping):
+            raise ValueError(f"This state is damaged: its {part!r} is a {type(value).__name__}.")
     return state or {}

@@ -32,6 +32,15 @@ def _entry_type(entry: os.DirEntry[str]) -> FileType:
     return "link" if entry.is_symlink() else "folder" if entry.is_dir() else "file" if entry.is_file() else "special"
 
 
+def _is_resolved(path: str) -> bool:
+    """Most paths are, and seeing that takes a third of the time of resolving them."""
+    if not path.startswith("/") or path.startswith("//") or os.path.normpath(path) != path:
+        return False
+    while path and not os.path.islink(path):
+        path = path.rpartition("/")[0]
+    return not path
+
+
 def _open_regular(path: str, found: Stat) -> int:
     if found.type == "folder":
         raise IsADirectoryError(path)
@@ -55,7 +64,7 @@ class LocalBackend(Backend):
     """What the `apply_patch` command has no use for is imported late, to keep its start quick."""
 
     def resolve(self, paths: Sequence[str]) -> list[str]:
-        return [os.path.realpath(path) for path in paths]
+        return [path if _is_resolved(path) else os.path.realpath(path) for path in paths]
 
     def stat(self, path: str) -> Stat | None:
         try:

@@ -14,7 +14,7 @@ from toolkind.backend.base import Change, Conflict, File
 
 def nearest_folder(path: str) -> str:
     """The closest folder above `path` that exists."""
-    folder = os.path.dirname(path)
+    folder = path.rpartition("/")[0] or "/"
     return folder if os.path.isdir(folder) else nearest_folder(folder)
 
 

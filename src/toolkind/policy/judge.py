@@ -179,7 +179,7 @@ class Judge:
 
     def protect(self, spellings: Sequence[str], key: str, judgement: Judgement) -> None:
         if self.sources.mode != "full-access":
-            for path in spellings:
+            for path in dict.fromkeys(spellings):
                 if self.sources.protected.covers(path):
                     judgement.cautions.append(Question(f"{self.workspace.paths.name(path)} is a protected path", key))
                     return

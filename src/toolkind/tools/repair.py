@@ -14,6 +14,7 @@ from toolkind.tools.spellings import meaning
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _NUMBER = re.compile(r"[-+]?[0-9]{1,30}(\.[0-9]{1,30})?")
+_PLAIN_TEXT = {"type": "string"}
 _MAX_DEPTH = 50
 _MAX_BITS = 128
 
@@ -81,7 +82,8 @@ class _Mender:
             name = key if key in known else self._rename(str(key), known, fields, prefix, bool(is_open))
             if name is None or (value is None and name in known and name not in schema.get("required", ())):
                 continue
-            value = self._mend(value, known.get(name), prefix + name, depth + 1)
+            if not (type(value) is str and value.isascii() and known.get(name) == _PLAIN_TEXT):  # most are
+                value = self._mend(value, known.get(name), prefix + name, depth + 1)
             if name in mended and mended[name] != value:
                 raise Failure("bad_arguments", f"{prefix}{name} is given twice, under two names and with two values.")
             mended[name] = value

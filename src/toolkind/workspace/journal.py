@@ -22,7 +22,7 @@ class JournalEntry(NamedTuple):
 
     @property
     def size(self) -> int:
-        return sum(len(change.before or b"") + len(change.after or b"") for change in self.changes)
+        return sum([len(file.data) for change in self.changes for file in (change.old, change.new) if file])
 
 
 class Journal:

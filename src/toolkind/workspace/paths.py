@@ -61,7 +61,7 @@ class Confinement:
 
     def holds(self, real: str, access: Access = "read") -> bool:
         folders = self.roots + self.readable if access == "read" else self.roots
-        return any(is_within(real, folder) for folder in folders)
+        return is_within(real, self.root) or any(is_within(real, folder) for folder in folders)
 
     def name(self, path: str) -> str:
         """A path as people like to see it: relative to the root where it lies inside."""
