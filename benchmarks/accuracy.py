@@ -1,12 +1,11 @@
-"""Edit accuracy on real changes: `python benchmarks/accuracy.py [--releases second] [--seed N] [--show]`.
+"""Edit accuracy on real changes: `python benchmarks/accuracy.py [--releases NAME] [--seed N] [--show]`.
 
 Each change is sent with each kind of drift: as a patch, as a string edit of whole lines, and as one that starts and
 ends inside a line. The result is right if it has exactly the wanted bytes, or is a refusal where one is due. It is
 wrong if it reports success with other bytes. The target is 99% right in every kind, and nothing wrong.
 
-Two sorts of request are left out, and counted. One has old lines that, blanks aside, stand at several places in the
-file, so that it does not say which it means. The other has drifted into text that the file has exactly, so that it is
-no longer a drifted request.
+Some requests do not determine their result, which is judged from the request and the file alone. They are sent too,
+but counted in a second table, by reason, and not towards the target.
 """
 
 import argparse
@@ -17,97 +16,117 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from random import Random
+from typing import NamedTuple
 
-from accuracy_changes import RELEASES, Sample, new_lines, old_lines, samples
-from accuracy_drifts import MUST_LAND, MUST_REFUSE, Drift, Trial, crlf_file, exact, no_final_newline
+from accuracy_changes import RELEASES, Row, new_lines, old_lines, samples
+from accuracy_drifts import MUST_LAND, MUST_REFUSE, UNDRIFTED, Drift, Trial
 
 from toolkind.errors import Failure
 from toolkind.patch import apply_to_text
 from toolkind.text.replace import replace
 
 FORMS = ("patch", "string", "mid-line")
+VERDICTS = ("right", "refused", "wrong")
 TARGET = 0.99
 
 
-def has_one_place(sample: Sample) -> bool:
-    def bare(lines: list[str]) -> str:
-        return "\n".join(filter(None, ("".join(line.split()) for line in lines)))
+class Request(NamedTuple):
+    """`meant` is its old text without the drift. Both have line breaks around them if they must be whole lines."""
 
-    text, old = bare(sample.lines), bare(old_lines(sample.rows))
-    return bool(old) and text.find(old) == text.rfind(old)
-
-
-def string_edit(trial: Trial, form: str, rng: Random) -> tuple[str, str] | None:
-    rows = list(trial.sent)
-    if form == "mid-line":
-        # The first and last lines lose their outer word, if they are unchanged and have two more.
-        first, last = (
-            re.fullmatch(r"\s*\S+\s+(\S+\s+\S.*)", rows[0][1]),
-            re.fullmatch(r"(.*\S\s+\S+)\s+\S+", rows[-1][1]),
-        )
-        # With its start, the first line loses all sign of its indentation or number, so another line must show them.
-        if first and rows[0][0] == " " and _depth_shows_below(trial.sample):
-            rows[0] = " ", first[1]
-        if last and rows[-1][0] == " ":
-            rows[-1] = " ", last[1]
-        if rows == trial.sent or not has_one_place(trial.sample._replace(rows=_cut_alike(trial, rows))):
-            return None
-    ended = (
-        not new_lines(rows) or not old_lines(trial.sample.rows)[-1].strip() or (form == "string" and rng.random() < 0.5)
-    )
-    old, new = ("\n".join([*lines, *[""] * ended]) for lines in (old_lines(rows), new_lines(rows)))
-    return (old, new) if old != new else None
+    form: str
+    arguments: tuple[str, ...]
+    old: str
+    meant: str
+    doubt: str
 
 
-def _depth_shows_below(sample: Sample) -> bool:
-    first, *others = old_lines(sample.rows)
+def requests(trial: Trial, rng: Random) -> Iterator[Request]:
+    body = "".join(f"{tag}{line}\n" for tag, line in trial.sent)
+    patch = f"*** Begin Patch\n*** Update File: file\n@@\n{body}*** End Patch\n"
+    old, meant = ("\n".join(["", *old_lines(rows), ""]) for rows in (trial.sent, trial.sample.rows))
+    yield Request("patch", (patch,), old, meant, trial.doubt)
+    yield _string_edit("string", trial, trial.sent, trial.sample.rows, ended=rng.random() < 0.5)
+    if cut := _mid_line(trial):
+        yield cut
+
+
+def _string_edit(form: str, trial: Trial, sent: list[Row], meant: list[Row], *, ended: bool) -> Request:
+    ended = ended or not new_lines(sent) or not old_lines(meant)[-1].strip()
+    sides = old_lines(sent), new_lines(meant if trial.old_text_only else sent), old_lines(meant)
+    old, new, meant_old = ("\n".join([*lines, *[""] * ended]) for lines in sides)
+    doubt = trial.doubt or trial.string_doubt
+    if old == new or _moved_lines(sent) > _moved_lines(meant):
+        doubt = doubt or "the drift turns a removed line into its replacement"
+    return Request(form, (old, new), old, meant_old, doubt)
+
+
+def _moved_lines(rows: list[Row]) -> int:
+    removed, added = ({line for tag, line in rows if tag == wanted and line.strip()} for wanted in "-+")
+    return len(removed & added)
+
+
+def _mid_line(trial: Trial) -> Request | None:
+    """The first and last lines lose their outer word, if they are unchanged and have two more."""
+    sent, meant = list(trial.sent), list(trial.sample.rows)
+    for at, pattern in ((0, r"\s*\S+\s+(\S+\s+\S.*)"), (-1, r"(.*\S\s+\S+)\s+\S+")):
+        cuts = [re.fullmatch(pattern, rows[at][1]) for rows in (sent, meant)]
+        if all(cuts) and sent[at][0] == meant[at][0] == " ":
+            sent[at], meant[at] = ((" ", cut[1]) for cut in cuts)
+    if sent == trial.sent:
+        return None
+    if sent[0] != trial.sent[0] and not _drift_shows_below(trial):
+        trial = trial._replace(doubt=trial.doubt or "only the part of the first line that is cut off shows the depth")
+    return _string_edit("mid-line", trial, sent, meant, ended=False)
+
+
+def _drift_shows_below(trial: Trial) -> bool:
+    """Whether the old lines after the first show how the added lines' indentation has drifted, if it has."""
+    sent, meant = ([line for tag, line in rows if tag == "+"] for rows in (trial.sent, trial.sample.rows))
+    first, *others = old_lines(trial.sample.rows)
     depth = re.match(r"\t| {,4}", first)[0]
-    return any(line.strip() and line.startswith(depth) for line in others)
+    return sent == meant or any(line.strip() and line.startswith(depth) for line in others)
 
 
-def _cut_alike(trial: Trial, rows: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    meant = list(trial.sample.rows)
-    if rows[0] != trial.sent[0]:
-        meant[0] = " ", " ".join(meant[0][1].split()[1:])
-    if rows[-1] != trial.sent[-1]:
-        meant[-1] = " ", " ".join(meant[-1][1].split()[:-1])
-    return meant
+def doubt_about(request: Request, drift: Drift, text: str) -> str:
+    """Why the request does not determine its result in this text, which has LF endings; or nothing."""
+    text = "\n" + text
+    if drift in UNDRIFTED:
+        return "" if text.find(request.old) == text.rfind(request.old) else "the exact text stands in several places"
+    if request.old in text:
+        return "the drifted text is in the file exactly"
+    bare, meant = _without_blanks(text), _without_blanks(request.meant)
+    if drift in MUST_LAND and (not meant or bare.find(meant) != bare.rfind(meant)):
+        return "blanks aside, the text stands in several places"
+    return request.doubt
 
 
-def attempts(trial: Trial, rng: Random) -> Iterator[tuple[str, bool, object, str | Failure]]:
-    """For each form: whether the file has the old text exactly, the request, and the new text or the refusal."""
-    before = trial.sample.before
-    flat = "\n" + before.replace("\r\n", "\n").removesuffix("\n") + "\n"
-    for form in FORMS:
-        try:
-            if form == "patch":
-                verbatim = "\n".join(["", *old_lines(trial.sent), ""]) in flat
-                body = "".join(f"{tag}{line}\n" for tag, line in trial.sent)
-                request = f"*** Begin Patch\n*** Update File: file\n@@\n{body}*** End Patch\n"
-                yield form, verbatim, request, apply_to_text(before, request)
-            elif request := string_edit(trial, form, rng):
-                verbatim = request[0] in flat[1:]
-                yield form, verbatim, request, replace(before, *request).text
-        except Failure as failure:
-            yield form, verbatim, request, failure
+def _without_blanks(text: str) -> str:
+    return re.sub("\n\n+", "\n", text.replace(" ", "").replace("\t", ""))
 
 
-def score(drift: Drift, changes: list[Sample], rng: Random, show: bool) -> Counter[tuple[str, str]]:
-    counts: Counter[tuple[str, str]] = Counter()
-    for sample in changes:
-        trial = drift(Trial(sample, sample.rows), rng)
-        for form, verbatim, request, result in attempts(trial, rng) if trial else ():
-            if verbatim and drift not in (exact, crlf_file, no_final_newline):
-                verdict = "not drifted"
-            elif isinstance(result, Failure):
-                verdict = "right" if drift in MUST_REFUSE else "refused"
-            else:
-                verdict = "right" if drift in MUST_LAND and result == trial.sample.after else "wrong"
-            counts[form, verdict] += 1
-            if show and verdict in ("refused", "wrong"):
-                print(f"--- {verdict}: {drift.__name__}, {form}, {sample.name}:{sample.start + 1}\n{request!r}")
-                print(result if isinstance(result, Failure) else _difference(trial.sample.after, result))
-    return counts
+def send(request: Request, text: str) -> str | Failure:
+    try:
+        if request.form == "patch":
+            return apply_to_text(text, *request.arguments)
+        return replace(text, *request.arguments).text
+    except Failure as failure:
+        return failure
+
+
+def judge(drift: Drift, trial: Trial, rng: Random, show: bool) -> Iterator[tuple[str, str]]:
+    """For each request, its form or else the reason why it is not scored, and the verdict."""
+    sample = trial.sample
+    before, after, flat = sample.before, sample.after, "\n".join([*sample.lines, ""])
+    for request in requests(trial, rng):
+        doubt, result = doubt_about(request, drift, flat), send(request, before)
+        if isinstance(result, Failure):
+            verdict = "right" if drift in MUST_REFUSE else "refused"
+        else:
+            verdict = "right" if drift in MUST_LAND and result == after else "wrong"
+        if show and not doubt and verdict != "right":
+            print(f"--- {verdict}: {drift.__name__}, {request.form}, {sample.name}:{sample.start + 1}")
+            print(request.arguments, result if isinstance(result, Failure) else _difference(after, result), sep="\n")
+        yield doubt or request.form, verdict
 
 
 def _difference(wanted: str, got: str) -> str:
@@ -121,23 +140,26 @@ def main() -> int:
     parser.add_argument("--show", action="store_true", help="print each miss")
     options = parser.parse_args()
     rng = Random(options.seed)
-    everything = samples(options.releases, rng)
-    changes = list(filter(has_one_place, everything))
+    changes = samples(options.releases, rng)
     suffixes = Counter(PurePosixPath(sample.name).suffix or "none" for sample in changes)
-    print(f"{len(changes)} changes ({len(everything) - len(changes)} more have several places):", end=" ")
-    print(", ".join(f"{suffix} {count}" for suffix, count in suffixes.most_common()))
-    print(f"{'right, of the requests sent':34}" + "".join(f"{form:>18}" for form in FORMS) + "  wrong  not drifted")
+    print(f"{len(changes)} changes:", ", ".join(f"{suffix} {count}" for suffix, count in suffixes.most_common()))
+    print(f"{'right, of the requests scored':38}" + "".join(f"{form:>18}" for form in FORMS) + "  wrong  not scored")
     met = True
+    totals: Counter[tuple[str, str]] = Counter()
     for drift in (*MUST_LAND, *MUST_REFUSE):
-        counts = score(drift, changes, rng, options.show)
-        row = f"{'refuse: ' * (drift in MUST_REFUSE) + drift.__name__.replace('_', ' '):34}"
+        trials = filter(None, (drift(Trial(sample, sample.rows), rng) for sample in changes))
+        counts = Counter(outcome for trial in trials for outcome in judge(drift, trial, rng, options.show))
+        totals += counts
+        row = f"{'refuse: ' * (drift in MUST_REFUSE) + drift.__name__.replace('_', ' '):38}"
         for form in FORMS:
-            right, sent = counts[form, "right"], sum(counts[form, verdict] for verdict in ("right", "refused", "wrong"))
+            right, sent = counts[form, "right"], sum(counts[form, verdict] for verdict in VERDICTS)
             row += f"{right / sent:>10.1%} of {sent:<4}" if sent else f"{'none':>18}"
-            met &= right >= TARGET * sent
-        wrong, same = (sum(counts[form, verdict] for form in FORMS) for verdict in ("wrong", "not drifted"))
-        print(f"{row}{wrong:7}{same:13}")
-        met &= not wrong
+            met &= right >= TARGET * sent and not counts[form, "wrong"]
+        wrong = sum(counts[form, "wrong"] for form in FORMS)
+        print(f"{row}{wrong:7}{sum(count for (group, _), count in counts.items() if group not in FORMS):12}")
+    print(f"\n{'totals, and the requests not scored':78}{'as meant':>10}{'refused':>10}{'otherwise':>10}")
+    for group in (*FORMS, *sorted({group for group, _ in totals} - {*FORMS})):
+        print(f"{group:78}" + "".join(f"{totals[group, verdict]:10}" for verdict in VERDICTS))
     print(f"Target ({TARGET:.0%} right in every kind, none wrong): {'met' if met else 'missed'}")
     return 0 if met else 1
 

@@ -26,6 +26,15 @@ RELEASES = {
         ("lxml", "4.9.3", "5.3.0"),
         ("djangorestframework", "3.11.0", "3.15.2"),
     ],
+    # Kept apart for reporting: the matching is not tuned to these.
+    "held-out": [
+        ("mypy", "1.0.0", "1.11.2"),
+        ("nbconvert", "6.5.0", "7.16.4"),
+        ("pdoc", "12.0.0", "14.7.0"),
+        ("pyzmq", "25.0.0", "26.2.0"),
+        ("django-import-export", "2.8.0", "4.1.1"),
+        ("scons", "4.4.0", "4.8.1"),
+    ],
 }
 CACHE = Path(tempfile.gettempdir()) / "toolkind-accuracy-wheels"
 PER_LANGUAGE = 60  # changes from one wheel with one file suffix, so that no language swamps the others
@@ -66,10 +75,11 @@ def new_lines(rows: list[Row]) -> list[str]:
 
 
 def samples(releases: str, rng: random.Random) -> list[Sample]:
+    """Changes to files that had some text."""
     chosen = []
     for package, old, new in RELEASES[releases]:
         before, after = _texts(package, old), _texts(package, new)
-        names = sorted(name for name in before.keys() & after.keys() if before[name] != after[name])
+        names = sorted(name for name in before.keys() & after.keys() if before[name] not in ("", after[name]))
         rng.shuffle(names)
         by_suffix: dict[str, list[Sample]] = {}
         for name in names:

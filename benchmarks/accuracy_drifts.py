@@ -6,7 +6,10 @@ from collections.abc import Callable
 from random import Random
 from typing import NamedTuple
 
-from accuracy_changes import Row, Sample, old_lines
+from accuracy_changes import Row, Sample, new_lines, old_lines
+
+_BLANKS = (" ", "  ", "\t")
+_MIXED = "the lines mix tabs and spaces, and the request has only one of them"
 
 
 class Trial(NamedTuple):
@@ -14,6 +17,9 @@ class Trial(NamedTuple):
 
     sample: Sample
     sent: list[Row]
+    doubt: str = ""  # why the request does not determine the result, if it does not
+    string_doubt: str = ""  # the same for a string edit alone, which does not mark its unchanged lines
+    old_text_only: bool = False  # a string edit's new text is free of the drift
 
 
 Drift = Callable[[Trial, Random], Trial | None]
@@ -22,6 +28,10 @@ Drift = Callable[[Trial, Random], Trial | None]
 def _mapped(trial: Trial, alter: Callable[[str], str], tags: str = " -+") -> Trial | None:
     sent = [(tag, alter(line) if tag in tags else line) for tag, line in trial.sent]
     return trial._replace(sent=sent) if old_lines(sent) != old_lines(trial.sent) else None
+
+
+def _doubted(trial: Trial | None, in_doubt: object, reason: str) -> Trial | None:
+    return trial._replace(doubt=reason) if trial and in_doubt else trial
 
 
 def _with_row(trial: Trial, at: int, *rows: Row) -> Trial:
@@ -69,29 +79,35 @@ def no_final_newline(trial: Trial, rng: Random) -> Trial | None:
     return trial._replace(sample=sample._replace(lines=lines, terminated=False)) if lines[-1] else None
 
 
-def _padded(rows: list[Row], rng: Random) -> list[Row]:
-    """Trailing blanks on the old lines.
+def trailing_blanks_sent(trial: Trial, rng: Random) -> Trial | None:
+    blanks = rng.choice(_BLANKS)
+    return _mapped(trial, lambda line: line + blanks, " -")
 
-    A repeated line of which one copy is added or removed gets none: a string edit does not say which copy stays.
-    """
+
+def _repeated_changes(rows: list[Row]) -> set[str]:
+    """The lines that the request has more than once, and of which it adds or removes a copy."""
     counts = Counter(line.rstrip() for _, line in rows)
-    unclear = {line.rstrip() for tag, line in rows if tag != " " and counts[line.rstrip()] > 1}
-    return [
-        (tag, line if tag == "+" or line.rstrip() in unclear else line + rng.choice((" ", "  ", "\t")))
-        for tag, line in rows
-    ]
+    return {line.rstrip() for tag, line in rows if tag != " " and counts[line.rstrip()] > 1}
 
 
-def trailing_blanks_sent(trial: Trial, rng: Random) -> Trial:
-    return trial._replace(sent=_padded(trial.sent, rng))
-
-
-def trailing_blanks_in_file(trial: Trial, rng: Random) -> Trial:
+def _padded_file(trial: Trial, rng: Random, spared: set[str]) -> Trial:
     sample = trial.sample
-    rows = _padded(sample.rows, rng)
+    rows = [
+        (tag, line if tag == "+" or line.rstrip() in spared else line + rng.choice(_BLANKS))
+        for tag, line in sample.rows
+    ]
     old = old_lines(rows)
     lines = [*sample.lines[: sample.start], *old, *sample.lines[sample.start + len(old) :]]
     return trial._replace(sample=sample._replace(lines=lines, rows=rows))
+
+
+def trailing_blanks_in_file(trial: Trial, rng: Random) -> Trial:
+    doubt = "copies of a line differ in their blanks, and it is not said which stays"
+    return _padded_file(trial, rng, set())._replace(string_doubt=doubt if _repeated_changes(trial.sent) else "")
+
+
+def the_same_on_unrepeated_lines(trial: Trial, rng: Random) -> Trial:
+    return _padded_file(trial, rng, _repeated_changes(trial.sent))
 
 
 def shallower(trial: Trial, rng: Random) -> Trial | None:
@@ -108,25 +124,24 @@ def deeper(trial: Trial, rng: Random) -> Trial | None:
 
 
 def spaces_for_tabs(trial: Trial, rng: Random) -> Trial | None:
-    """Where tabs are the only unit, since spaces that stood for spaces could not be told from the others."""
-    if not all(re.fullmatch(r"\t* ?", indent) for indent in _indents(trial)):
-        return None
     width = rng.choice((4, 4, 2, 8))
-    return _reindented(trial, lambda indent: indent.expandtabs(width))
+    mixed = not all(re.fullmatch(r"\t* ?", indent) for indent in _indents(trial))
+    return _doubted(_reindented(trial, lambda indent: indent.expandtabs(width)), mixed, _MIXED)
 
 
 def tabs_for_spaces(trial: Trial, rng: Random) -> Trial | None:
-    if "\t" in "".join(_indents(trial)):
-        return None
-    return _reindented(trial, lambda indent: indent.replace("    ", "\t"))
+    mixed = "\t" in "".join(_indents(trial))
+    return _doubted(_reindented(trial, lambda indent: indent.replace("    ", "\t")), mixed, _MIXED)
 
 
 def two_spaces_for_four(trial: Trial, rng: Random) -> Trial | None:
-    """Where the old lines after the first have two depths, which is the least that can show it."""
-    depths = {_indent(line) for line in old_lines(trial.sent)[1:] if line.strip()}
-    if len(depths) < 2 or any(indent.replace("    ", "") for indent in _indents(trial)):
+    if any(indent.replace("    ", "") for indent in _indents(trial)):
         return None
-    return _reindented(trial, lambda indent: indent[::2])
+    old, reason = old_lines(trial.sent), "the old lines have one depth, so another step looks like a shift"
+    # A string edit may start anywhere in its first line's indentation.
+    whole, rest = ({_indent(line) for line in lines if line.strip()} for lines in (old, old[1:]))
+    trial = trial._replace(string_doubt=reason if len(rest) < 2 else "")
+    return _doubted(_reindented(trial, lambda indent: indent[::2]), len(whole) < 2, reason)
 
 
 def typography(trial: Trial, rng: Random) -> Trial | None:
@@ -143,8 +158,8 @@ def inner_blanks(trial: Trial, rng: Random) -> Trial | None:
 
 
 def escapes(trial: Trial, rng: Random) -> Trial | None:
-    """Of the removed lines: the kept ones are part of a string edit's new text too."""
-    return _mapped(trial, lambda line: re.sub(r'["\\]', r"\\\g<0>", line), "-")
+    pattern, tags = rng.choice((r'["\\]', '"')), rng.choice(("-", " -"))
+    return _mapped(trial, lambda line: re.sub(pattern, r"\\\g<0>", line), tags)
 
 
 def line_numbers(trial: Trial, rng: Random) -> Trial:
@@ -164,26 +179,68 @@ def _between_kept_lines(trial: Trial, width: int) -> list[int]:
 
 def blank_line_missing(trial: Trial, rng: Random) -> Trial | None:
     blanks = [at for at in _between_kept_lines(trial, 3) if not trial.sent[at][1].strip()]
-    return _with_row(trial, rng.choice(blanks)) if blanks else None
+    if not blanks:
+        return None
+    at = rng.choice(blanks)
+    return _with_row(_doubting_spacing(trial, at), at)
+
+
+def blank_line_missing_beside_a_change(trial: Trial, rng: Random) -> Trial | None:
+    """Of a blank line with changed lines on just one side. What has them on both is not among the unchanged lines."""
+    rows = trial.sent
+    sides = {at: rows[at - 1][0] + rows[at + 1][0] for at in range(1, len(rows) - 1) if rows[at] == (" ", "")}
+    if not (blanks := [at for at, tags in sides.items() if tags.count(" ") == 1]):
+        return None
+    at = rng.choice(blanks)
+    gap, reason = _gap(rows, at, "+"), "inserted lines could go above or below the missing blank line"
+    trial = _with_row(_doubting_spacing(trial, at), at)
+    # A string edit shows neither that they come before a removal, nor that a line which it repeats is removed.
+    repeated = any(tag == "-" and line in new_lines(rows) for tag, line in (rows[at - 1], rows[at + 1]) if line)
+    if repeated or ("+" in gap and not gap.startswith("-")):
+        trial = trial._replace(string_doubt=reason)
+    return _doubted(trial, "+" in gap and "-" not in gap, reason)
+
+
+def _gap(rows: list[Row], at: int, absent: str) -> str:
+    """The tags, `.` for a blank line, from the line with text above row `at` to the one below, in one of the texts.
+
+    That is the old text if `absent` is `+`, and the new one if it is `-`.
+    """
+    tags = "".join(tag if line.strip() or tag == absent else "." for tag, line in rows)
+    above, below = tags[:at].rstrip(absent + "."), tags[at:].lstrip(absent + ".")
+    return tags[max(len(above) - 1, 0) : len(tags) - len(below) + 1]
+
+
+def _doubting_spacing(trial: Trial, at: int) -> Trial:
+    old, new = _gap(trial.sent, at, "+"), _gap(trial.sent, at, "-")
+    if old.count(".") != new.count("."):
+        return trial._replace(string_doubt="the change itself alters the run of blank lines that has drifted")
+    if trial.old_text_only and (old + new).strip(" ."):
+        return trial._replace(string_doubt="beside a change, the new text may or may not share the old one's mistake")
+    return trial
 
 
 def blank_line_added(trial: Trial, rng: Random) -> Trial | None:
     if not (places := _between_kept_lines(trial, 2)):
         return None
     at = rng.choice(places)
-    return _with_row(trial, at, (" ", ""), trial.sent[at])
+    return _with_row(_doubting_spacing(trial, at), at, (" ", ""), trial.sent[at])
+
+
+def blank_line_in_old_text_only(trial: Trial, rng: Random) -> Trial | None:
+    return rng.choice((blank_line_missing, blank_line_added))(trial._replace(old_text_only=True), rng)
 
 
 def slip(trial: Trial, rng: Random) -> Trial | None:
-    if sum(bool(line.strip()) for line in old_lines(trial.sent)) < 2:
-        return None
+    alone = sum(bool(line.strip()) for line in old_lines(trial.sent)) < 2
     slips = (lambda w: w[:2] + w[3:], lambda w: w[:2] + w[1:], lambda w: w[0] + w[2] + w[1] + w[3:], lambda w: w + "s")
-    return _altered(trial, rng, " ", r"[A-Za-z]{4,}", rng.choice(slips))
+    slipped = _altered(trial, rng, " ", r"[A-Za-z]{4,}", rng.choice(slips))
+    return _doubted(slipped, alone, "no other line confirms the place of a slip")
 
 
 def several_at_once(trial: Trial, rng: Random) -> Trial | None:
     groups = [
-        (crlf_file, trailing_blanks_in_file),
+        (crlf_file, the_same_on_unrepeated_lines),
         (shallower, deeper, spaces_for_tabs, tabs_for_spaces),
         (typography, inner_blanks, trailing_blanks_sent),
         (blank_line_missing, blank_line_added, slip),
@@ -202,9 +259,7 @@ def invented_line(trial: Trial, rng: Random) -> Trial | None:
 def other_number_or_operator(trial: Trial, rng: Random) -> Trial | None:
     others = {"==": "!=", "!=": "==", "<": "<=", ">": ">=", "<=": "<", ">=": ">", "+": "-", "-": "+", "*": "/"}
     pattern = r"\d|(?<= )(?:[=!<>]=|[-+*<>])(?= )"
-    altered = _altered(trial, rng, "-", pattern, lambda found: others.get(found) or str((int(found) + 1) % 10))
-    # A removed line that has become one of the new lines is no longer removed.
-    return altered if altered and {line for _, line in altered.sent} - {line for _, line in trial.sent} else None
+    return _altered(trial, rng, "-", pattern, lambda found: others.get(found) or str((int(found) + 1) % 10))
 
 
 def loose_fit_twice(trial: Trial, rng: Random) -> Trial | None:
@@ -217,12 +272,12 @@ def trailing_blanks_in_file_twice(trial: Trial, rng: Random) -> Trial:
     return trial._replace(sample=trial.sample._replace(lines=[line + " " for line in trial.sample.lines]))
 
 
+UNDRIFTED: list[Drift] = [exact, crlf_file, no_final_newline]
 MUST_LAND: list[Drift] = [
-    exact,
-    crlf_file,
-    no_final_newline,
+    *UNDRIFTED,
     trailing_blanks_sent,
     trailing_blanks_in_file,
+    the_same_on_unrepeated_lines,
     shallower,
     deeper,
     spaces_for_tabs,
@@ -233,7 +288,9 @@ MUST_LAND: list[Drift] = [
     escapes,
     line_numbers,
     blank_line_missing,
+    blank_line_missing_beside_a_change,
     blank_line_added,
+    blank_line_in_old_text_only,
     slip,
     several_at_once,
 ]

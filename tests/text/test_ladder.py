@@ -61,7 +61,15 @@ LANDS = {
     "a blank line missing": ("a\n\nb\nc\n", " a\n b\n-c\n+C", "a\n\nb\nC\n"),
     "a blank line added": ("a\nb\nc\n", " a\n \n b\n-c\n+C", "a\nb\nC\n"),
     "a blank line missing beside the change": ("a\n\nb\n", " a\n-b\n+B", "a\n\nB\n"),
-    "an insertion keeps the spacing": ("a\n\nb\n", " a\n+x\n+\n b", "a\n\nx\n\nb\n"),
+    "a blank line added above an insertion": ("a\n\nb\n", " a\n \n \n+x\n+\n b", "a\n\nx\n\nb\n"),
+    "a blank line missing below one of two braces": (
+        "p\n}\n\nq\n",
+        "-p\n+r\n+}\n+s\n }\n q",
+        "r\n}\ns\n}\n\nq\n",
+    ),
+    "escapes in an unchanged line": ('say("a")\nx\n', ' say(\\"a\\")\n-x\n+y', 'say("a")\ny\n'),
+    "escaped quotes beside the file's escapes": ('p("a\\n")\n', '-p(\\"a\\n\\")\n+p("b\\n")', 'p("b\\n")\n'),
+    "one unchanged line is off": ("f {\n    a\n  }\n", " f {\n a\n+    b\n   }", "f {\n    a\n    b\n  }\n"),
     "the lowest rung wins": ("  a\n  b\n-\na \nb\n", " a\n-b\n+B", "  a\n  b\n-\na \nB\n"),
     "undecodable bytes": (
         "caf\udce9 = 1\n\udce9\udcbbx\n",
@@ -93,6 +101,7 @@ REFUSED = {
     "over-escaped new text": ('say("a")\n', '-say(\\"a\\")\n+say(\\"b\\")', "no_match"),
     "over-escaped line breaks in new text": ("a\nb\n", "-a\\nb\n+c\\nd", "no_match"),
     "doubled backslashes in new text": ("p('a\\n')\n", "-p('a\\\\n')\n+p('b\\\\n')", "no_match"),
+    "over-escaped unchanged and new text": ('p("a")\nx\n', ' p(\\"a\\")\n-x\n+y(\\"b\\")', "no_match"),
     "a depth in doubt": ("if a:\n    b\n", "-if a:\n-b\n+c\n+d", "no_match"),
     "two depths": ("  a\n  b\n    a\n    b\n", " a\n-b\n+c", "ambiguous"),
     "two slips": ("alpha1\nx\nalpha2\nx\n", " alpha\n-x\n+y", "ambiguous"),
@@ -110,6 +119,31 @@ def test_an_edit_in_doubt_is_refused(edit, text, hunk, code):
     with pytest.raises(Failure) as raised:
         edit(text, hunk)
     assert raised.value.code == code
+
+
+def test_an_insertion_keeps_the_spacing_unless_the_new_text_may_be_right_as_it_is():
+    assert as_patch("a\n\nb\n", " a\n+x\n+\n b").text == "a\n\nx\n\nb\n"
+    with pytest.raises(Failure):
+        replace("a\n\nb\n", "a\nb", "a\nx\n\nb")
+
+
+def test_a_patch_shows_a_missing_blank_line_between_two_changes():
+    assert as_patch("a\n\nb\n", "-a\n+A\n-b\n+B").text == "A\n\nB\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new"),
+    [("a\n\nb\nc\n", "a\nb\nc", "a\n\nb\nC"), ("a\nb\nc\n", "a\n\nb\nc", "a\nb\nC")],
+    ids=["missing", "added"],
+)
+def test_a_blank_line_that_only_the_old_text_has_wrong(text, old, new):
+    assert replace(text, old, new).text == new + "\n"
+
+
+def test_a_moved_line_may_have_a_slip():
+    edited = replace("first\nb\nc\nd\n", "frst\nb\nc\nd", "b\nc\nfrst\nd")
+    assert edited.text == "b\nc\nfirst\nd\n"
+    assert edited.notes
 
 
 @pytest.mark.parametrize("prefix", ["{}: ", "L{}: ", "{}→", "{:6}→", "{}\t", "{:6}\t", "{}:abc:def→", "{} | "])

@@ -19,7 +19,7 @@ MAX_PATCH_CHARS = 16_000_000
 
 _BEGIN, _END, _END_OF_FILE = "*** Begin Patch", "*** End Patch", "*** End of File"
 _ADD, _DELETE, _UPDATE, _MOVE = "*** Add File:", "*** Delete File:", "*** Update File:", "*** Move to:"
-_HEADERS = (_ADD, _DELETE, _UPDATE)
+_SECTION_ENDS = (_ADD, _DELETE, _UPDATE, _BEGIN, _END)
 _SECTION_ADVICE = f"A section starts with `{_ADD} PATH`, `{_DELETE} PATH` or `{_UPDATE} PATH`."
 
 _FENCE = r"(`{3,}|~{3,})[\w +.-]*"
@@ -136,7 +136,7 @@ class _Reader:
         return self._lines[self._at + ahead] if self._at + ahead < self._stop else ""
 
     def _at_next_section(self) -> bool:
-        return self._peek().startswith((*_HEADERS, _BEGIN, _END))
+        return self._peek().startswith(_SECTION_ENDS)
 
     def _path_after(self, marker: str) -> str | None:
         line = self._peek().strip()
@@ -152,15 +152,15 @@ class _Reader:
         """The next hunk, or None after mere empty lines."""
         opening = self._at
         anchors, header = self._hunk_headers()
-        lines, start, end = self._lines, self._at, self._at
-        while end < self._stop and lines[end][:1] in " -+":
+        lines, start, end, stop = self._lines, self._at, self._at, self._stop
+        while end < stop and lines[end][:1] in " -+":
             end += 1
         self._at = end
         body = lines[start:end]
-        at_end = self._peek().rstrip() == _END_OF_FILE
+        at_end = end < stop and lines[end].rstrip() == _END_OF_FILE
         if at_end:
             self._at += 1
-        elif end < self._stop and not self._at_next_section() and not _is_hunk_header(lines[end]):
+        elif end < stop and not _is_hunk_header(lines[end]) and not self._at_next_section():
             raise self.error(
                 f"in the update of {path} is no line of a hunk.",
                 "Start each with a space (unchanged), `-` (removed) or `+` (added), and each hunk with `@@`.",

@@ -23,6 +23,10 @@ class Seeker:
         self.text = text
         self.scanned = 0  # characters searched so far
 
+    @property
+    def is_indexed(self) -> bool:
+        return self.scanned > _SCANS_BEFORE_INDEX * len(self.text)
+
     def line_start(self, offset: int) -> int:
         return self.text.rfind("\n", 0, offset) + 1
 
@@ -37,7 +41,7 @@ class Seeker:
 
     def exact(self, block: str, start: int) -> Iterator[int]:
         """The line starts, from the line start `start` on, at which the text has the lines of `block`."""
-        if self.scanned > _SCANS_BEFORE_INDEX * len(self.text):
+        if self.is_indexed:
             lines = block.split("\n")[:-1]
             if indexed := self.look_up(lines, start):
                 nth, offsets = indexed
@@ -67,7 +71,7 @@ class Seeker:
 
         None while scanning is cheaper, and if all the lines are common.
         """
-        if self.scanned <= _SCANS_BEFORE_INDEX * len(self.text):
+        if not self.is_indexed:
             return None
         places = [self._index.get(skeleton(line), []) for line in lines]
         count, nth = min((len(offsets) - bisect_left(offsets, start), n) for n, offsets in enumerate(places))

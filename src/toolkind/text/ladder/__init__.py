@@ -1,9 +1,9 @@
 """The loose rungs of the matching ladder, for patch hunks and string edits alike.
 
 Callers look for the exact text first, and import this package only after a miss. Then, for each reading of the request
-(`readings`), the `sieve` names a few places, and `align` compares each line by line, with `ends` and `gaps` for its
-open ends and blank lines. `search` keeps the places on the lowest rung; an edit needs exactly one. `rewrite` and
-`indent` turn that fit into the change that an exact request would have been.
+(`readings`), the `sieve` names a few places, and `align` compares each line by line, with `ends` for its open ends,
+and `gaps` and `twins` for its blank lines. `search` keeps the places on the lowest rung; an edit needs exactly one.
+`rewrite` and `indent` turn that fit into the change that an exact request would have been.
 
 A line is "solid" if it is not blank.
 """

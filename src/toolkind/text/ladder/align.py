@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from itertools import accumulate, islice, takewhile
 from typing import NamedTuple
 
-from toolkind.text.change import ADDED, KEPT
+from toolkind.text.change import ADDED, KEPT, Change
 from toolkind.text.ladder.ends import Ends
 from toolkind.text.ladder.gaps import blank_gaps, with_gaps
 from toolkind.text.ladder.readings import Reading
+from toolkind.text.ladder.twins import Twins
 from toolkind.text.rungs import (
     BLANK_LINES,
     BLANKS,
@@ -44,6 +45,7 @@ class Pattern:
         self._change = reading.change
         self._old = reading.change.old
         self._gaps = blank_gaps(self._old)
+        self._twins = Twins(self._change)
         self.solid = [line for line in self._old if line.strip(BLANKS)]
         self.whole_lines = not self._change.open_end
         self.fragment = self._change.open_end and len(self._old) == 1
@@ -51,10 +53,8 @@ class Pattern:
     def halves(self) -> list[range]:
         """Two stretches of the solid lines, of which one fits without a slip if the whole fits with one."""
         sizes = [len(line.strip()) for line in self.solid]
-        rows = zip(self._change.tags, self._change.lines, strict=True)
-        changed = [
-            n for n, tag in enumerate(tag for tag, line in rows if tag != ADDED and not is_blank(line)) if tag != KEPT
-        ]
+        stays = [stays for stays, line in zip(_unchanged(self._change), self._old, strict=True) if not is_blank(line)]
+        changed = [n for n in range(len(stays)) if not stays[n]]
         count, total = len(sizes), sum(sizes)
         if count < 2 or len(changed) == count:
             return []
@@ -84,7 +84,8 @@ class Pattern:
             return None
         (start, lines), reading = window, self._reading
         if (gaps := blank_gaps(lines)) != self._gaps:
-            if not (change := with_gaps(self._change, gaps)):
+            change = self._twins.resized(gaps) if self._change.open_end else self._change
+            if not (change := change and with_gaps(change, gaps)):
                 return None
             reading = reading._replace(change=change, rung=BLANK_LINES)
         return _compare(reading, start, lines, slips)
@@ -134,16 +135,23 @@ def _lines_below(text: str, start: int, open_end: bool) -> Iterator[str]:
         yield ""
 
 
+def _unchanged(change: Change) -> list[bool]:
+    """For each old line, whether it is kept, or merely moved by a string edit."""
+    rows = list(zip(change.tags, change.lines, strict=True))
+    moved = {line for tag, line in rows if tag == ADDED and change.open_end}
+    return [tag == KEPT or line in moved for tag, line in rows if tag != ADDED]
+
+
 def _compare(reading: Reading, start: int, lines: list[str], slips: bool) -> Fit | None:
     """The fit of the reading's old lines to as many lines of the file, which start at `start`."""
     change = reading.change
-    tags = change.tags.replace(ADDED, "")
+    unchanged = _unchanged(change) if slips else ()
     end = start + sum(map(len, lines)) + len(lines) - change.open_end
     worst, slip = EXACT, None
     for index, (asked, line) in enumerate(zip(change.old, lines, strict=True)):
         if asked == line:
             continue
-        may_slip = slips and slip is None and tags[index] == KEPT
+        may_slip = slips and slip is None and unchanged[index]
         if index == 0 and change.open_start and not is_blank(asked):
             rung, left = Ends(change).first(line, may_slip)
             start += left

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from toolkind.text.change import ADDED, REMOVED, Change
 from toolkind.text.rungs import fold, indentation, is_blank
 
+BLOCK_OPENERS = (":", "{", "(", "[")
 _TAB_WIDTHS = (4, 8, 2, 3, 6, 5, 1)  # likeliest first
 
 
@@ -33,7 +34,8 @@ class Indenter:
         self._added = {indent for row, indent in asked.items() if change.tags[row] == ADDED}
         self._unit = _changed_unit(self._distinct, self._added)
         self._width = min(_TAB_WIDTHS, key=self._misfit) if any("\t" in a + b for a, b in self._distinct) else 4
-        self._uniform = len({self._shift(pair) for pair in self._distinct}) <= 1
+        self._shifts = {pair: self._shift(pair) for pair in self._distinct}
+        self._uniform = len(set(self._shifts.values())) <= 1
 
     @cached_property
     def _steps(self) -> set[int]:
@@ -42,8 +44,7 @@ class Indenter:
 
     def explains(self, asked: str, real: str) -> bool:
         """Whether these two lines differ in indentation as one of the old lines does."""
-        shift = self._shift(Pair(_indent(asked), _indent(real)))
-        return any(self._shift(pair) == shift for pair in self._distinct)
+        return self._shift(Pair(_indent(asked), _indent(real))) in self._shifts.values()
 
     def added_lines(self) -> dict[int, str] | None:
         """The added rows that move, as they should be written. None if their depth is in doubt."""
@@ -52,7 +53,7 @@ class Indenter:
         if not self._uniform and (scaled := self._scaled()) is not None:
             return scaled
         removed = [pair for row, pair in self._pairs.items() if self._change.tags[row] == REMOVED]
-        agreed = removed[0] if len({self._shift(pair) for pair in removed}) == 1 else None
+        agreed = removed[0] if len({self._shifts[pair] for pair in removed}) == 1 else None
         known = dict(self._distinct) if self._uniform and self._unit else {}
         moved = {}
         for run in self._change.runs():
@@ -62,7 +63,7 @@ class Indenter:
             for row, guide in guides.items():
                 line = self._change.lines[row]
                 indent = _indent(line)
-                moved[row] = known.get(indent, self._moved(indent, guide)) + line[len(indent) :]
+                moved[row] = (known[indent] if indent in known else self._moved(indent, guide)) + line[len(indent) :]
         return moved
 
     def _columns(self, indent: str, width: int = 0) -> int:
@@ -111,7 +112,7 @@ class Indenter:
         depths = {self._asked[row] for row in added if row in self._asked}
         if not added:
             return {}
-        if len({self._shift(self._pairs[row]) for row in replaced}) > 1:
+        if len({self._shifts[self._pairs[row]] for row in replaced}) > 1:
             return self._guides_line_by_line(added, replaced)
         guide = (
             self._pairs[replaced[0]] if replaced else agreed or self._neighbour(run, _indent(lines[added[0]]), depths)
@@ -122,14 +123,20 @@ class Indenter:
         return dict.fromkeys(added, guide)
 
     def _neighbour(self, run: range, first: str, depths: set[str]) -> Pair:
-        """The kept line that guides an insertion: the next one at the same depth, or else the one above."""
+        """The kept line that guides an insertion: the next one at the same depth, if there is one."""
         sides = (range(run.start - 1, -1, -1), range(run.stop, len(self._change.tags)))
         near = [pair for side in sides if (pair := self._first_pair(side))]
-        guide = next((pair for pair in near if pair.asked == first), near[0])
+        guide = next((pair for pair in near if pair.asked == first), None) or self._stray_guide(run, first, near)
         # Context that lacks a patch's leading space is one column short, while the added lines are right.
         if self._shift(guide) == 1 and all(len(depth) % 2 == len(guide.real) % 2 for depth in depths):
             return Pair("", "")
         return guide
+
+    def _stray_guide(self, run: range, first: str, near: list[Pair]) -> Pair:
+        """The line above, unless that is the one that is off: another fits exactly, and so does the insertion."""
+        exact = next((pair for pair in self._distinct if pair.asked == pair.real), None)
+        above = "".join(self._change.lines[max(run.start - 3, 0) : run.start]).rstrip()
+        return exact if exact and first == near[0].real and not above.endswith(BLOCK_OPENERS) else near[0]
 
     def _first_pair(self, rows: Iterable[int]) -> Pair | None:
         return next((self._pairs[row] for row in rows if row in self._pairs), None)

@@ -39,21 +39,25 @@ def _unescaped(change: Change, in_file: Callable[[str, bool], bool]) -> Iterator
     escaped = {line for line in change.old if "\\" in line and re.search(_ESCAPE, line)}
     if not escaped:
         return
-    yield _without_escapes(change, escaped)
+    yield _without_escapes(change, escaped, _ESCAPE)
+    kinds = set(re.findall(_ESCAPE, "\n".join(escaped)))
+    for quote in "\"'" if len(kinds) > 1 else "":
+        # Only the quote marks may have been escaped, beside escapes of the file's own.
+        if quoting := {line for line in escaped if "\\" + quote in line}:
+            yield _without_escapes(change, quoting, rf"\\({quote})")
     if 1 < len(escaped) <= _MAX_LINES_LOOKED_UP:
         # Some of the lines may have been copied faithfully, with escapes of the file's own.
         unknown = {line for line in escaped if not in_file(line, not change.open_end)}
         if unknown and unknown != escaped:
-            yield _without_escapes(change, unknown)
+            yield _without_escapes(change, unknown, _ESCAPE)
 
 
-def _without_escapes(change: Change, escaped: set[str]) -> Reading:
-    decoded = {
-        line: flatten(re.sub(_ESCAPE, lambda found: _CONTROLS.get(found[1], found[1]), line)) for line in escaped
-    }
+def _without_escapes(change: Change, escaped: set[str], escape: str) -> Reading:
+    decoded = {line: flatten(re.sub(escape, lambda found: _CONTROLS.get(found[1], found[1]), line)) for line in escaped}
     if change.open_end:
-        new = change.new
-        result = Change.between("\n".join(decoded.get(line, line) for line in change.old), "\n".join(new))
+        new = [line for line in change.new if line not in decoded]
+        old_text, new_text = ("\n".join(decoded.get(line, line) for line in side) for side in (change.old, change.new))
+        result = Change.between(old_text, new_text)
     else:
         rows = list(zip(change.tags, change.lines, strict=True))
         new = [line for tag, line in rows if tag == ADDED]
@@ -80,7 +84,7 @@ def _is_over_escaped(new: list[str], decoded: dict[str, str]) -> bool:
     in_new, in_file, in_old = ({*re.findall(r"\\+", part), *re.findall(r"\\+.?", part)} for part in (text, real, sent))
     if in_new & (in_file - in_old):
         return False
-    return bool(stray or set(re.findall(_ESCAPE, text)) & (kinds if len(new) == 1 else kinds - {"n"}))
+    return bool(stray or set(re.findall(_ESCAPE, text)) & {"\\", *(kinds if len(new) == 1 else kinds - {"n"})})
 
 
 def _outside_strings(text: str) -> set[str]:

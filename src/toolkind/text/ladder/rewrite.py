@@ -1,14 +1,15 @@
 """Turns a loose fit into the change that the model would have sent, had it quoted the file exactly."""
 
 import re
+from collections import Counter, deque
 
 from toolkind.errors import Failure
 from toolkind.text.change import ADDED, REMOVED, Change
 from toolkind.text.ladder.align import Fit
-from toolkind.text.ladder.indent import Indenter
+from toolkind.text.ladder.indent import BLOCK_OPENERS, Indenter
 from toolkind.text.lines import Source
 from toolkind.text.refusals import quote
-from toolkind.text.rungs import BLANKS, INDENTATION, fold, indentation, is_blank, mark_unshown
+from toolkind.text.rungs import BLANKS, INDENTATION, NUMBERS, fold, indentation, is_blank, mark_unshown
 
 _UNDECODABLE = "[\ud800-\udfff\ufffd]+"
 
@@ -25,7 +26,7 @@ def rewrite(fit: Fit, text: str, subject: str) -> Change:
     old_rows = [row for row, tag in enumerate(change.tags) if tag != ADDED]
     real = dict(zip(old_rows, text[fit.start : fit.end].split("\n"), strict=False))
     as_deep = fit.rung < INDENTATION and not change.open_start
-    written = real if as_deep else _indented(change, real, mid_line=text[fit.start - 1] != "\n")
+    written = real if as_deep else _indented(fit, real, mid_line=text[fit.start - 1] != "\n")
     if written is None:
         raise Failure(
             "no_match",
@@ -44,14 +45,15 @@ def notes(fit: Fit, source: Source) -> tuple[str, ...]:
     return (f"Line {number} differs slightly from the unchanged line that you sent, {asked}. It was left as it is.",)
 
 
-def _indented(change: Change, real: dict[int, str], *, mid_line: bool) -> dict[int, str] | None:
+def _indented(fit: Fit, real: dict[int, str], *, mid_line: bool) -> dict[int, str] | None:
     """The old rows as the file has them, and the added rows that need another indentation."""
+    change = fit.reading.change
     evidence = {row: line for row, line in real.items() if not is_blank(line)}
     first = min(real)
     rest = {row: line for row, line in evidence.items() if row != first}
     omitted = ""
     if change.open_start and not mid_line and first in evidence:
-        omitted = _omitted_indentation(change, change.lines[first], real[first], rest)
+        omitted = _omitted_indentation(change, change.lines[first], real[first], rest, pasted=fit.rung == NUMBERS)
     moved = Indenter(change, rest if mid_line or omitted else evidence).added_lines()
     if moved is None:
         return None
@@ -64,7 +66,7 @@ def _indented(change: Change, real: dict[int, str], *, mid_line: bool) -> dict[i
     return written
 
 
-def _omitted_indentation(change: Change, asked: str, real: str, rest: dict[int, str]) -> str:
+def _omitted_indentation(change: Change, asked: str, real: str, rest: dict[int, str], *, pasted: bool) -> str:
     """The blanks before a string edit's first line, if it starts after them rather than being shifted as a whole."""
     claimed, blanks = indentation(asked), indentation(real)
     if claimed == blanks or not blanks.endswith(claimed):
@@ -76,16 +78,27 @@ def _omitted_indentation(change: Change, asked: str, real: str, rest: dict[int, 
     # One old line cannot tell. The new ones can: written from the margin, they are too shallow for this place.
     first, *others = [line for line in change.new if not is_blank(line)] or [""]
     depths = [len(indentation(line).expandtabs(4)) - len(blanks.expandtabs(4)) for line in others]
-    opens_block = first.rstrip().endswith((":", "{", "(", "["))
+    opens_block = first.rstrip().endswith(BLOCK_OPENERS)
     from_margin = bool(depths) and (min(depths) < 0 or (opens_block and depths[0] == 0))
-    return "" if claimed or from_margin else blanks
+    return "" if claimed or (from_margin and not pasted) else blanks
 
 
 def _with_moved_lines(result: Change, asked: Change) -> Change:
     """A line that a string edit only moves is not new text, so it keeps the file's own characters."""
     rows = list(zip(asked.tags, asked.lines, result.lines, strict=True))
-    own = {sent: real.lstrip(BLANKS) for tag, sent, real in rows if tag == REMOVED and not is_blank(sent)}
-    lines = [indentation(line) + own[sent] if tag == ADDED and sent in own else line for tag, sent, line in rows]
+    copies: dict[str, deque[str]] = {}
+    for tag, sent, real in rows:
+        if tag != ADDED and not is_blank(sent):
+            copies.setdefault(sent, deque()).append(real.lstrip(BLANKS))
+    old_counts, new_counts = Counter(asked.old), Counter(asked.new)
+    removed = {sent: real.lstrip(BLANKS) for tag, sent, real in rows if tag == REMOVED and sent in copies}
+    lines = []
+    for tag, sent, line in rows:
+        if tag != REMOVED and sent in removed:
+            # Equal lines that are all still there are taken to keep their order.
+            own = copies[sent].popleft() if old_counts[sent] == new_counts[sent] else None
+            line = indentation(line) + (own or removed[sent]) if own or tag == ADDED else line
+        lines.append(line)
     return result._replace(lines=lines)
 
 

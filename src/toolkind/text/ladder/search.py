@@ -7,7 +7,7 @@ from toolkind.text.change import Change
 from toolkind.text.ladder.align import Fit, Pattern
 from toolkind.text.ladder.readings import Reading, other_readings
 from toolkind.text.ladder.sieve import Sieve
-from toolkind.text.rungs import SPACING, UNLIKE, likeness, mark_unshown, skeleton
+from toolkind.text.rungs import INDENTATION, SPACING, UNLIKE, likeness, mark_unshown, skeleton
 from toolkind.text.seeking import Seeker
 
 
@@ -29,6 +29,8 @@ class Ladder:
     def search(self, change: Change, start: int = 0, allowed: Callable[[Fit], bool] = bool) -> Found:
         """The allowed places from `start` on that fit on the lowest rung, in file order."""
         patterns = [Pattern(self._seeker.text, Reading(change))]
+        if fits := self._unaltered(patterns[0], start, allowed):
+            return Found(fits)
         found = self._best(patterns, start, allowed, slips=False)
         if found.fits and found.fits[0].rung <= SPACING:
             return found
@@ -42,6 +44,12 @@ class Ladder:
             return Found([])
         return found
 
+    def _unaltered(self, pattern: Pattern, start: int, allowed: Callable[[Fit], bool]) -> list[Fit]:
+        """The best fits, if they need no rung above INDENTATION and are quick to find."""
+        places = [] if pattern.fragment else self._sieve.find_unaltered(pattern.solid, start)
+        fits = filter(None, pattern.fits(places, 0, slips=False))
+        return _lowest([fit for fit in fits if fit.rung <= INDENTATION and fit.start >= start and allowed(fit)])
+
     def _best(self, patterns: list[Pattern], start: int, allowed: Callable[[Fit], bool], *, slips: bool) -> Found:
         places: dict[int, Fit] = {}
         complete = True
@@ -53,10 +61,7 @@ class Ladder:
                 for fit in pattern.fits(candidates.places, part.start, slips=slips):
                     if fit and fit.start >= start and (fit.verbatim or not fit.reading.far_fetched) and allowed(fit):
                         places[fit.start] = min(places[fit.start], fit, key=_rank) if fit.start in places else fit
-        if len(places) < 2:
-            return Found(list(places.values()), complete)
-        lowest = min(map(_rank, places.values()))
-        return Found([fit for _, fit in sorted(places.items()) if _rank(fit) == lowest], complete)
+        return Found(_lowest([fit for _, fit in sorted(places.items())]), complete)
 
     def _lookalikes(self, line: str, whole_line: bool = True) -> Iterator[str]:
         places = self._sieve.find([line], 0, fragment=False, whole_lines=whole_line).places
@@ -71,6 +76,13 @@ class Ladder:
             return False
         asked = fit.reading.change.old[fit.slip]
         return any(likeness(asked, real) != UNLIKE for real in self._lookalikes(asked))
+
+
+def _lowest(fits: list[Fit]) -> list[Fit]:
+    if len(fits) < 2:
+        return fits
+    lowest = min(map(_rank, fits))
+    return [fit for fit in fits if _rank(fit) == lowest]
 
 
 def _rank(fit: Fit) -> tuple[int, bool]:
