@@ -31,9 +31,9 @@ def changed_spans(old: Sequence[str], new: Sequence[str]) -> list[Span]:
     before, after = ([ids.setdefault(line, len(ids)) for line in side[head : len(side) - tail]] for side in (old, new))
     spans: list[Span] = []
     for (left, right), (left_end, right_end) in pairwise(_cuts(before, after)):
-        for step in Indel.opcodes(before[left:left_end], after[right:right_end]):
-            if step.tag != "equal":
-                span = Span(head + left + step.src_start, head + left + step.src_end, step.dest_end - step.dest_start)
+        for tag, start, end, new_start, new_end in Indel.opcodes(before[left:left_end], after[right:right_end]):
+            if tag != "equal":
+                span = Span(head + left + start, head + left + end, new_end - new_start)
                 if spans and spans[-1].end == span.start:
                     previous = spans.pop()
                     span = Span(previous.start, span.end, previous.added + span.added)
@@ -71,7 +71,9 @@ def _landmarks(old: Sequence[int], new: Sequence[int]) -> list[tuple[int, int]]:
 
 def unified(old: str, new: str) -> str:
     """The hunks of a unified diff, without file headers."""
-    before, after = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (old, new))
+    head, tail = _shared_ends(old, new)
+    before, after = (re.findall(r"[^\n]*\n|[^\n]+", text[head : len(text) - tail]) for text in (old, new))
+    skipped = old.count("\n", 0, head)
     output, shift = [], 0
     for group in _groups(changed_spans(before, after)):
         first, last = max(group[0].start - _CONTEXT, 0), min(group[-1].end + _CONTEXT, len(before))
@@ -82,9 +84,22 @@ def unified(old: str, new: str) -> str:
             body += ["+" + line for line in after[start + shift : start + shift + added]]
             cursor, shift = end, shift + added - (end - start)
         body += [" " + line for line in before[cursor:last]]
-        output.append(f"@@ -{_range(first, last)} +{_range(new_first, last + shift)} @@\n")
+        ranges = _range(skipped + first, skipped + last), _range(skipped + new_first, skipped + last + shift)
+        output.append("@@ -{} +{} @@\n".format(*ranges))
         output += [line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in body]
     return "".join(output)
+
+
+def _shared_ends(old: str, new: str) -> tuple[int, int]:
+    """How many characters at each end are whole lines that no hunk shows, so that they need not be split."""
+    from rapidfuzz.distance import Postfix, Prefix
+
+    head = Prefix.similarity(old, new)
+    end = len(old) - min(Postfix.similarity(old, new), len(old) - head, len(new) - head)
+    for _ in range(_CONTEXT + 1):
+        head = max(old.rfind("\n", 0, head), 0)
+        end = old.find("\n", end) + 1 or len(old)
+    return head and head + 1, len(old) - end
 
 
 def _groups(spans: Sequence[Span]) -> Iterator[list[Span]]:
