@@ -105,7 +105,7 @@ class LangChainHost:
         self.session, self.saver = session, InMemorySaver()
 
     def run(self, *replies):
-        self.config = {"configurable": {"thread_id": next(_ids)}, "max_concurrency": 1}
+        self.config = {"configurable": {"thread_id": next(_ids)}}
         self._build(replies)
         self.go({"messages": [("user", "go")]})
 

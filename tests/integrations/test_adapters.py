@@ -1,14 +1,18 @@
 import io
 import json
+import threading
+import time
 
+import agents
 import pytest
-from agents.testing import function_call
+from agents.testing import ScriptedModel, assistant_message, function_call
 from integrations.framework_hosts import AgentsHost, AsyncLangChainHost, LangChainHost, PydanticHost
 from langgraph.types import Command
 from openai.types.responses import ResponseCustomToolCall
 from PIL import Image
 from support import edit_call, patch
 
+from toolkind import host_tool
 from toolkind.integrations import langchain
 
 FILES = {"app.py": "one\ntwo\n"}
@@ -120,6 +124,64 @@ def test_changes_of_one_reply_keep_their_order(host_of, open_session, root):
     session = open_session("claude", {"n.txt": "v0\n"})
     host_of(session).run([edit_call(session, "n.txt", f"v{step}", f"v{step + 1}") for step in range(9)])
     assert (root / "n.txt").read_text() == "v9\n"
+
+
+def stepper(steps):
+    """A tool that changes things. Each call takes less time than the one before, so overlapping ones end backwards."""
+
+    def step(number: int):
+        time.sleep((4 - number) / 200)
+        steps.append(number)
+
+    return host_tool(step, kind="edit")
+
+
+def test_reads_overlap_each_other_but_no_change(host_of, open_session):
+    steps, together = [], threading.Barrier(2, timeout=10)
+
+    def look():
+        together.wait()
+        time.sleep(0.02)
+        return repr(steps)
+
+    host = host_of(open_session(extra_tools=[stepper(steps), host_tool(look, kind="search")]))
+    host.run([("step", {"number": 0}), ("look", {}), ("look", {}), ("step", {"number": 4})])
+    assert host.results == ["Done.", "[0]", "[0]", "Done."]
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_approved_calls_keep_their_order(host_of, open_session, moved):
+    steps = []
+    options = {"extra_tools": [stepper(steps)], "mode": "ask"}
+    host = host_of(open_session(**options))
+    host.run([("step", {"number": number}) for number in range(4)])
+    (host.moved_to(open_session(**options)) if moved else host).answer()
+    assert steps == [0, 1, 2, 3]
+
+
+def test_the_sessions_approver_gets_two_edits_of_one_file_through(host_of, open_session, root):
+    session = open_session("claude", FILES, mode="ask", approve=lambda _: True)
+    host_of(session).run([edit_call(session, "app.py", "one", "uno"), edit_call(session, "app.py", "two", "dos")])
+    assert (root / "app.py").read_text() == "uno\ndos\n"
+
+
+def test_langchain_does_not_wait_long_for_a_call_that_another_process_ran(open_session, root):
+    session = open_session("claude", FILES, mode="ask")
+    host = LangChainHost(session)
+    host.run([("Read", {"file_path": "app.py"}), edit_call(session, "app.py", "one", "uno")])
+    host.moved_to(open_session(mode="ask")).answer()
+    assert (root / "app.py").read_text() == "uno\ntwo\n"
+
+
+def test_agents_tools_can_serve_a_run_inside_one_of_their_calls(open_session, root):
+    async def delegate():
+        model = ScriptedModel([[function_call(*edit, call_id="inner")], [assistant_message("done")]])
+        return (await agents.Runner.run(host.agent.clone(model=model), "go")).final_output
+
+    host = AgentsHost(open_session("claude", FILES, extra_tools=[host_tool(delegate, kind="task")]))
+    edit = edit_call(host.session, "app.py", "one", "uno")
+    host.run([("delegate", {})])
+    assert (root / "app.py").read_text() == "uno\ntwo\n"
 
 
 def test_an_image_reaches_the_model(host_of, open_session):

@@ -11,6 +11,7 @@ from mcp import Client, MCPError, StdioServerParameters, types
 from PIL import Image
 from support import NAMESPACES, edit_call, lay_out
 
+from toolkind import host_tool
 from toolkind.cli.main import main
 from toolkind.integrations.mcp import create_server
 
@@ -106,9 +107,9 @@ def test_a_yes_counts_only_for_a_question_that_was_put(open_session, root):
     assert (root / "app.py").read_text() == "one\ntwo\n"
 
 
-@pytest.mark.parametrize("request_", [("Edit", None), ("Nothing", {}), ("Read", {"file_path": "absent"})])
+@pytest.mark.parametrize("request_", [("Edit", None), ("Nothing", {}), ("Read", {"file_path": "absent"}), ("bug", {})])
 def test_a_failure_is_plain_in_the_text(open_session, request_):
-    result = call(open_session(), request_)
+    result = call(open_session(extra_tools=[host_tool(lambda: 1 / 0, name="bug", kind="read")]), request_)
     assert result.is_error and result.content[0].text.startswith("Error")
 
 
@@ -131,7 +132,8 @@ def test_the_command_serves_over_stdio(root):
     assert (root / "app.py").read_text() == "uno\ntwo\n"
 
 
-def test_a_signal_ends_the_server_and_its_commands(root):
+@pytest.mark.parametrize("signalled", [False, True])
+def test_a_signal_or_the_clients_leaving_ends_the_server_and_its_commands(root, signalled):
     hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
     loop = {"name": "Bash", "arguments": {"command": "for i in $(seq 500); do echo >> beats; sleep 0.02; done"}}
     requests = [
@@ -150,8 +152,13 @@ def test_a_signal_ends_the_server_and_its_commands(root):
         deadline = time.monotonic() + 30
         while not (root / "beats").exists() and time.monotonic() < deadline:
             time.sleep(0.02)
-        server.terminate()
-        assert server.wait(10) == 128 + signal.SIGTERM
+        assert json.loads(server.stdout.readline())["id"] == 1
+        if signalled:
+            server.terminate()
+        else:
+            server.stdout.close()
+            server.stdin.close()
+        assert server.wait(5) == (128 + signal.SIGTERM if signalled else 0)
     beats = (root / "beats").stat().st_size
     time.sleep(0.2)
     assert (root / "beats").stat().st_size == beats

@@ -102,6 +102,12 @@ def test_what_a_handler_returns_becomes_text_and_pictures(open_session, value, t
     assert (result.text, len(result.media), result.outcome) == (text, pictures, value)
 
 
+def test_media_that_an_api_would_refuse_is_an_error_result(open_session):
+    draw = host_tool(lambda: Media("image/svg+xml", b"<svg/>"), name="draw", kind="read")
+    result = open_session(extra_tools=[draw]).call("draw")
+    assert (result.code, list(result.media), "image/svg+xml" in result.text) == ("wrong_file_type", [], True)
+
+
 def test_a_json_schema_is_shown_repaired_against_and_enforced(open_session):
     before = json.dumps(TICKET)
     session = open_session(

@@ -7,7 +7,7 @@ from providers.api_rules import RULES
 from providers.scripted_api import PROVIDERS, answers, reply, texts
 from support import patch
 
-from toolkind import Media, host_tool
+from toolkind import BackendLost, Media, host_tool
 
 READ = ("Read", {"file_path": "a.txt"})
 
@@ -45,6 +45,39 @@ def test_another_providers_reply_is_an_error_and_not_an_end_of_the_run(open_sess
             open_session().respond(value, provider)
 
 
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_a_crash_in_a_hosts_tool_is_logged_and_costs_no_result(open_session, caplog, provider):
+    session = open_session(extra_tools=[host_tool(lambda: {}["gone"], name="bug", kind="search")])
+    first, *crashes, last = answers(session, provider, write("a"), ("bug", {}), ("bug", {}), write("b"))
+    assert "created" in first and "created" in last
+    assert [text.startswith("Error: ") and "KeyError('gone')" in text for text in crashes] == [True, True]
+    assert [record.exc_info[0] for record in caplog.records] == [KeyError, KeyError]
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+@pytest.mark.parametrize(("source", "error"), [("approver", EOFError), ("tool", BackendLost), ("tool", SystemExit)])
+def test_what_ends_a_run_is_raised_with_a_result_for_each_call(open_session, root, provider, source, error):
+    def stop():
+        raise error
+
+    session = open_session(extra_tools=[host_tool(stop)], approve=lambda _: source == "tool" or stop())
+    with pytest.raises(error) as raised:
+        answers(session, provider, write("a"), ("stop", {}), write("b"))
+    done, broken, left = texts(provider, raised.value.tool_results)
+    assert "created" in done and "during this call" in broken and "before this call" in left
+    assert [path.name for path in root.iterdir()] == ["a"]
+
+
+def test_calls_with_repeated_or_missing_ids_each_get_a_result(open_session):
+    response = reply("openai_chat", write("a"), write("b"), write("c"))
+    first, second, third = response["choices"][0]["message"]["tool_calls"]
+    first["id"] = second["id"] = "same"
+    del third["id"]
+    results = open_session().respond(response, "openai_chat")
+    assert [result["tool_call_id"] for result in results] == ["same", "same", None]
+    assert all("created" in text for text in texts("openai_chat", results))
+
+
 def test_the_message_alone_will_do(open_session):
     session = open_session("claude", {"a.txt": "one\n"})
     messages = {
@@ -56,6 +89,9 @@ def test_the_message_alone_will_do(open_session):
     }
     for provider, message in messages.items():
         assert "one" in texts(provider, session.respond(message, provider))[0]
+        for other in messages.keys() - {provider}:
+            with pytest.raises(ValueError, match=f"is no {other} reply"):
+                session.respond(message, other)
 
 
 def test_what_the_server_ran_itself_gets_no_result(open_session, root):

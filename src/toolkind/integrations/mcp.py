@@ -12,7 +12,7 @@ from mcp.server.stdio import stdio_server
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from toolkind import __version__
-from toolkind.actions.base import Media
+from toolkind.actions.host import report_crash
 from toolkind.approval import Pending, Unanswered
 from toolkind.errors import BackendLost
 from toolkind.integrations.common import details, refusal
@@ -47,8 +47,11 @@ def create_server(
 
 async def serve_stdio(server: Server[Any]) -> None:
     """Serve until the client closes standard input."""
-    async with stdio_server() as (reading, writing):
-        await server.run(reading, writing, server.create_initialization_options())
+    try:
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
+    except* BrokenPipeError:
+        pass  # it left without waiting for an answer
 
 
 async def _list_tools(session: Session, *_: object) -> types.ListToolsResult:
@@ -62,6 +65,8 @@ async def _call_tool(
         result = await (_start(session, context, call) if call.request_state is None else _resume(session, call))
     except BackendLost as error:  # the SDK hides the text of any other exception
         raise MCPError(types.INTERNAL_ERROR, str(error)) from error
+    except Exception as error:
+        result = Result(report_crash(error), "failed")
     if isinstance(result, types.InputRequiredResult):
         return result
     return _reply(reword(call.name, result) if reword else result)
@@ -109,12 +114,6 @@ def _is_yes(answer: object) -> bool:
 
 def _reply(result: Result) -> types.CallToolResult:
     """There is no `structuredContent`, because hosts show the model that in place of the text."""
-    content = [types.TextContent(text=result.text), *map(_block, result.media)]
+    pictures = [types.ImageContent(data=media.base64, mime_type=media.mime_type) for media in result.media]
+    content: list[types.ContentBlock] = [types.TextContent(text=result.text), *pictures]
     return types.CallToolResult(content=content, is_error=result.is_error, _meta=details(result) or None)
-
-
-def _block(media: Media) -> types.ContentBlock:
-    if media.mime_type.startswith("image/"):
-        return types.ImageContent(data=media.base64, mime_type=media.mime_type)
-    document = types.BlobResourceContents(uri="toolkind:document", blob=media.base64, mime_type=media.mime_type)
-    return types.EmbeddedResource(resource=document)

@@ -1,18 +1,20 @@
 """A session's tools for the OpenAI Agents SDK."""
 
 import asyncio
-from collections.abc import MutableMapping
+from collections.abc import AsyncIterator, MutableMapping
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
-from agents import CustomTool, FunctionTool, Tool, ToolOutputFileContent, ToolOutputImage, ToolOutputText
+from agents import CustomTool, FunctionTool, Tool, ToolOutputImage, ToolOutputText
+from agents.run_context import RunContextWrapper
 from agents.tool_context import ToolContext
 
-from toolkind.actions.base import Media
 from toolkind.approval import Pending, Unanswered
 from toolkind.concurrency import in_thread
 from toolkind.integrations.common import Question, lost_question, question_of
+from toolkind.providers.base import data_url, text_of
+from toolkind.providers.turns import may_overlap
 from toolkind.session import Session
 from toolkind.tools.result import Result
 
@@ -29,8 +31,8 @@ def tools(
     formats = {tool["name"]: tool.get("format") for tool in session.tools("openai_responses")} if freeform else {}
     made: list[Tool] = []
     for tool, name, description, schema in session.definitions():
-        invoke = partial(calls.invoke, name, tool.is_read_only)
-        pauses = partial(calls.needs_approval, name, tool.is_read_only)
+        invoke = partial(calls.invoke, name, may_overlap(tool))
+        pauses = partial(calls.needs_approval, name, may_overlap(tool))
         if grammar := formats.get(name):
             made.append(CustomTool(name, description, invoke, grammar, needs_approval=pauses))
         else:
@@ -45,10 +47,12 @@ class _Calls:
         self._session = session
         self._questions = questions
         self._answered: dict[str, Pending] = {}
-        self._queues: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
+        self._under_way: dict[asyncio.Event, tuple[object, bool]] = {}
 
-    async def needs_approval(self, name: str, read_only: bool, _: object, arguments: object, call_id: str) -> bool:
-        async with self._turn(read_only):
+    async def needs_approval(
+        self, name: str, overlaps: bool, context: RunContextWrapper[Any], arguments: object, call_id: str
+    ) -> bool:
+        async with self._turn(context, overlaps):
             pending = await self._session.aprepare(name, arguments)
             if pending.decision != "ask":
                 return False
@@ -58,15 +62,18 @@ class _Calls:
         self._questions.setdefault(call_id, question_of(pending))  # asked twice, a yes is still to what was shown
         return True
 
-    async def invoke(self, name: str, read_only: bool, context: ToolContext[Any], arguments: str) -> Any:
-        async with self._turn(read_only):
+    async def invoke(self, name: str, overlaps: bool, context: ToolContext[Any], arguments: str) -> Any:
+        async with self._turn(context, overlaps):
             result = await self._run(name, context, arguments)
-        return [ToolOutputText(text=result.text), *map(_part, result.media)] if result.media else result.text
+        pictures = [ToolOutputImage(image_url=data_url(media)) for media in result.media]
+        return [ToolOutputText(text=text_of(result)), *pictures] if pictures else text_of(result)
 
     async def _run(self, name: str, context: ToolContext[Any], arguments: str) -> Result:
         call_id = context.tool_call_id
         if answered := self._answered.pop(call_id, None):
-            return await answered.arun()
+            result = await answered.arun()
+            if result.code != "stale":  # else an earlier call of the reply changed the file, and this one asks anew
+                return result
         question = self._questions.pop(call_id, None)
         approved = context.is_tool_approved(name, call_id)
         if question and approved:
@@ -79,13 +86,17 @@ class _Calls:
             return await result.pending.arun(result.pending.token)
         return lost_question()
 
-    def _turn(self, read_only: bool) -> asyncio.Lock:
-        """The SDK starts all the calls of a reply at once. Those that change things queue, and so keep their order."""
-        return asyncio.Lock() if read_only else self._queues.setdefault(asyncio.get_running_loop(), asyncio.Lock())
-
-
-def _part(media: Media) -> ToolOutputImage | ToolOutputFileContent:
-    url = f"data:{media.mime_type};base64,{media.base64}"
-    if media.mime_type.startswith("image/"):
-        return ToolOutputImage(image_url=url)
-    return ToolOutputFileContent(file_data=url, filename="document.pdf")
+    @asynccontextmanager
+    async def _turn(self, context: RunContextWrapper[Any], overlaps: bool) -> AsyncIterator[None]:
+        """The SDK starts all the calls of a reply at once, in order. Each waits for the earlier ones of its run."""
+        run, ended = context.usage, asyncio.Event()  # the one object that all contexts of a run share
+        earlier = self._under_way.copy()
+        self._under_way[ended] = run, overlaps
+        try:
+            for other_ended, (other_run, other_overlaps) in earlier.items():
+                if other_run is run and not (overlaps and other_overlaps):
+                    await other_ended.wait()
+            yield
+        finally:
+            del self._under_way[ended]
+            ended.set()

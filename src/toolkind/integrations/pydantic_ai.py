@@ -9,6 +9,8 @@ from pydantic_core import from_json
 
 from toolkind.approval import Unanswered
 from toolkind.integrations.common import details, question_of
+from toolkind.providers.base import text_of
+from toolkind.providers.turns import may_overlap
 from toolkind.session import Session
 from toolkind.tools.result import Result
 
@@ -33,7 +35,7 @@ class SessionToolset(AbstractToolset[Any]):
                     description=description,
                     parameters_json_schema=schema,
                     strict=False,
-                    sequential=not tool.is_read_only,
+                    sequential=not may_overlap(tool),
                 ),
                 max_retries=ctx.max_retries,
                 args_validator=_AsSent(),
@@ -48,7 +50,7 @@ class SessionToolset(AbstractToolset[Any]):
         if result.is_error:
             raise ToolFailed(result.text)  # ModelRetry would end the run at the second missed edit
         media = [BinaryContent(item.data, media_type=item.mime_type) for item in result.media]
-        return ToolReturn([result.text, *media] if media else result.text, metadata=details(result))
+        return ToolReturn([text_of(result), *media] if media else text_of(result), metadata=details(result))
 
     async def _run(self, name: str, arguments: object, ctx: RunContext[Any]) -> Result:
         # The token is noted on the model's reply, because the history is what every host carries to the next run.

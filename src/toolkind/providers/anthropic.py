@@ -36,7 +36,7 @@ def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
 
 def _calls(reply: Any) -> list[ToolCall] | None:
     blocks = get(reply, "content")
-    if not isinstance(blocks, list | str) or get(reply, "tool_calls"):
+    if not isinstance(blocks, list | str) or get(reply, "tool_calls") or any(get(b, "toolUse") for b in blocks):
         return None
     # A stream's reader closes the JSON of a block that was cut off, so its input looks whole.
     stopped = get(reply, "stop_reason") in _STOPPED

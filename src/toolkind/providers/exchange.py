@@ -1,19 +1,20 @@
 """One session's dealings with the providers: the tool list that goes out, and the calls that come back."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from importlib import import_module
-from itertools import groupby
+from itertools import chain, groupby, repeat
 from typing import NamedTuple
 
+from toolkind.actions.host import report_crash
 from toolkind.aliases import claude_names
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.providers import mcp
 from toolkind.providers.base import Builtin, Json, Provider, ToolCall
 from toolkind.providers.dialect import fitted
-from toolkind.providers.turns import side_by_side
+from toolkind.providers.turns import may_overlap, side_by_side
 from toolkind.tools.names import Names
 from toolkind.tools.overrides import HostTool
 from toolkind.tools.result import Result
@@ -22,11 +23,12 @@ from toolkind.tools.toolbox import Definition, Toolbox
 
 PROVIDERS = ("openai_chat", "openai_responses", "anthropic", "gemini", "bedrock")
 
-# These are read-only, but they wait for a person or change what later calls may do.
-_IN_ORDER = (ToolKind.ASK_USER, ToolKind.ENTER_PLAN, ToolKind.EXIT_PLAN)
 # A built-in shell starts no tasks, so without the former tools the latter have nothing to act on.
 _START_TASKS = (ToolKind.MONITOR, ToolKind.TASK)
 _FOLLOW_TASKS = (ToolKind.BACKGROUND_TASK_ACTION, ToolKind.WAIT_TASKS_ACTION, ToolKind.KILL_TASK_ACTION)
+
+_BROKEN_OFF = Result("Error: The host broke off during this call, which may have had effects.", "failed")
+_NOT_RUN = Result("Error: The host broke off before this call was done. Make it again if it is needed.", "failed")
 
 
 @cache
@@ -38,11 +40,17 @@ def _provider(name: str) -> Provider:
 
 
 class _Job(NamedTuple):
-    run: Callable[[], Result]
+    work: Callable[[], Result]
     tool: AnyTool | None = None
 
+    def run(self) -> Result:
+        try:
+            return self.work()
+        except Exception as error:
+            return Result(report_crash(error), "failed")
+
     def may_overlap(self) -> bool:
-        return self.tool is not None and self.tool.is_read_only and self.tool.kind not in _IN_ORDER
+        return self.tool is not None and may_overlap(self.tool)
 
 
 class Exchange:
@@ -68,13 +76,22 @@ class Exchange:
         if calls is None:
             raise ValueError(f"This {type(reply).__name__} is no {name} reply. Pass the whole response, not a stream.")
         results: list[Result] = []
-        for may_overlap, group in groupby([self._job(call, name) for call in calls], _Job.may_overlap):
-            jobs = list(group)
-            if may_overlap and sum(map(self._is_slow, jobs)) > 1:
-                results += side_by_side([job.run for job in jobs])
-            else:
-                results += [job.run() for job in jobs]
+        try:
+            for result in self._run([self._job(call, name) for call in calls]):
+                results.append(result)
+        except BaseException as error:  # earlier calls may have changed files, and the history must say so
+            padded = chain(results, [_BROKEN_OFF], repeat(_NOT_RUN))
+            vars(error)["tool_results"] = provider.answer(list(zip(calls, padded, strict=False)))
+            raise
         return provider.answer(list(zip(calls, results, strict=True))) if calls else []
+
+    def _run(self, jobs: Sequence[_Job]) -> Iterator[Result]:
+        for overlapping, neighbours in groupby(jobs, _Job.may_overlap):
+            group = list(neighbours)
+            if overlapping and sum(map(self._is_slow, group)) > 1:
+                yield from side_by_side([job.run for job in group])
+            else:
+                yield from map(_Job.run, group)
 
     def _export(self, name: str | None, strict: bool, builtin: bool) -> list[Json]:
         provider = None if name is None else _provider(name)

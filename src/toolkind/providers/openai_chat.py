@@ -30,13 +30,20 @@ def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
 def _calls(reply: Any) -> list[ToolCall] | None:
     choices = get(reply, "choices")
     if choices is None:
-        is_message = get(reply, "tool_calls") or (get(reply, "role") and not get(reply, "stop_reason"))
-        return _calls_of(reply, False) if is_message else None
+        return _calls_of(reply, False) if _is_message(reply) else None
     if not choices:
         return []
     message = get(choices[0], "message")
     stopped = get(choices[0], "finish_reason") in ("length", "content_filter")
     return None if message is None else _calls_of(message, stopped)
+
+
+def _is_message(reply: Any) -> bool:
+    """Anthropic's and Bedrock's messages look much the same, and their calls must not pass for none."""
+    content = get(reply, "content")
+    parts = content if isinstance(content, list) else ()
+    is_foreign = get(reply, "stop_reason") or any(get(part, "type") in (None, "tool_use") for part in parts)
+    return bool(get(reply, "tool_calls") or (get(reply, "role") == "assistant" and not is_foreign))
 
 
 def _calls_of(message: Any, stopped: bool) -> list[ToolCall]:

@@ -6,14 +6,26 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from toolkind.kinds import ToolKind
+
 if TYPE_CHECKING:
     from concurrent.futures import Future
+
+    from toolkind.tools.tool import AnyTool
 
 T = TypeVar("T")
 
 MAX_AT_ONCE = 8
 
 _earlier: ContextVar[Sequence[Future[Any]]] = ContextVar("earlier", default=())
+
+# These are read-only, but they wait for a person or change what later calls may do.
+_IN_ORDER = (ToolKind.ASK_USER, ToolKind.ENTER_PLAN, ToolKind.EXIT_PLAN)
+
+
+def may_overlap(tool: AnyTool) -> bool:
+    """Whether its calls may run beside their neighbours of the same sort. Any other call runs alone, in its place."""
+    return tool.is_read_only and tool.kind not in _IN_ORDER
 
 
 def wait_turn() -> None:

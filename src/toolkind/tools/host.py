@@ -19,6 +19,7 @@ from toolkind.tools.tool import AnyTool, Reply
 from toolkind.workspace.paths import Access, Target
 
 _MAX_FAULT_CHARS = 300
+_PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 def host_tool(
@@ -156,7 +157,12 @@ def _paths_among(fields: Fields, path_fields: Sequence[tuple[str, Access]]) -> I
 def _render(_arguments: object, value: object, _names: object) -> Reply:
     parts = value if isinstance(value, list) and any(isinstance(part, Media) for part in value) else [value]
     texts = [_text(part) for part in parts if not isinstance(part, Media)]
-    return Reply("\n".join(texts), media=[part for part in parts if isinstance(part, Media)])
+    pictures = [part for part in parts if isinstance(part, Media)]
+    for picture in pictures:
+        if picture.mime_type not in _PICTURE_TYPES:  # once in the history, it would fail every later request
+            problem = f"The tool ran, but its {picture.mime_type} cannot be shown: only {', '.join(_PICTURE_TYPES)}."
+            raise Failure("wrong_file_type", problem)
+    return Reply("\n".join(texts), media=pictures)
 
 
 def _text(value: object) -> str:
