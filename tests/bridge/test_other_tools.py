@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
+from support import lay_out
 
 from toolkind import __version__
 from toolkind.bridge import grok_tools
+from toolkind.cli.main import main
 
 REPOSITORY = Path(__file__).parents[2]
 POST = {"author": "a", "time": "", "summary": "s [1]", "url_or_id": "7"}
@@ -95,6 +97,36 @@ def test_the_command_serves_only_the_bridge_and_always_in_the_envelope(root, env
     assert [tool.name for tool in tools] == ["grok_setup", "grok_run", "grok_imagine", "grok_x_search"]
     for result, (*_, code) in zip(results, calls, strict=True):
         assert (result.is_error, json.loads(result.content[0].text).get("error", {}).get("code")) == (bool(code), code)
+
+
+PLAN_MODE = {".claude/settings.json": '{"permissions": {"defaultMode": "plan"}}'}
+TASK = "grok_run", {"prompt": "say hi"}
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "full", "call", "mode", "decision"),
+    [
+        ({}, [], "", TASK, "workspace", "allow"),
+        ({}, [], "true", TASK, "full-access", "allow"),
+        ({}, ["--mode", "workspace"], "true", TASK, "workspace", "ask"),
+        ({}, [], "", ("grok_imagine", {"prompt": "a cat"}), "workspace", "allow"),
+        ({}, [], "", ("grok_imagine", {"prompt": "a cat", "save_dir": ".git/hooks"}), "workspace", "ask"),
+        ({}, ["--tools", "grok_setup", "-n", "codex"], "", TASK, "workspace", "deny"),
+        (PLAN_MODE, [], "true", TASK, "read-only", "deny"),
+        ({f"../home/{name}": text for name, text in PLAN_MODE.items()}, [], "", TASK, "workspace", "allow"),
+    ],
+)
+def test_the_command_lifts_no_limit_but_the_question_before_a_call(
+    root, environment, monkeypatch, files, options, full, call, mode, decision
+):
+    def look(session, **_):
+        return session.mode, session.prepare(*call).decision
+
+    lay_out(root, files)
+    monkeypatch.setenv("HOME", environment["HOME"])
+    monkeypatch.setenv("GROKODEX_ALLOW_FULL_ACCESS_INHERIT", full)
+    monkeypatch.setattr("toolkind.cli.mcp._serve", look)
+    assert main(["mcp", "--grok", "-C", str(root), *options]) == (mode, decision)
 
 
 def test_the_plugin_has_this_version_and_a_skill_for_each_tool():

@@ -90,15 +90,20 @@ def choose(asked: Requested | None, sandboxes: tuple[HostSandbox | None, ...], s
     given = _agreed(sandboxes, "host_sandbox and codex_sandbox")
     if requested != "inherit":
         return Permission(READ_ONLY if requested == "read-only" else RESTRICTED, requested)
-    _require(settings, "ALLOW_INHERIT", True, "inherit is switched off.")
+    if not settings.flag("ALLOW_INHERIT", True):
+        raise _switched_off("inherit", "ALLOW_INHERIT")
     variables = settings.text("HOST_SANDBOX"), settings.text("CODEX_SANDBOX")
     sandbox = given or _agreed(variables, f"{PREFIX}HOST_SANDBOX and {PREFIX}CODEX_SANDBOX")
     if sandbox is None or sandbox not in _INHERITED:
         hint = f"Pass host_sandbox ({', '.join(_INHERITED)}), or use restricted."
         raise BridgeError("INHERIT_UNAVAILABLE", "The host's sandbox is not known.", hint)
-    if _INHERITED[sandbox] is FULL_ACCESS:
-        _require(settings, "ALLOW_FULL_ACCESS_INHERIT", False, "Full access is switched off.")
+    if _INHERITED[sandbox] is FULL_ACCESS and not allows_full_access(settings):
+        raise _switched_off("Full access", "ALLOW_FULL_ACCESS_INHERIT")
     return Permission(_INHERITED[sandbox], requested, sandbox, "caller_args" if given else "env")
+
+
+def allows_full_access(settings: Settings) -> bool:
+    return settings.flag("ALLOW_FULL_ACCESS_INHERIT", False)
 
 
 def _agreed(values: tuple[str | None, ...], names: str) -> str | None:
@@ -108,6 +113,6 @@ def _agreed(values: tuple[str | None, ...], names: str) -> str | None:
     return next(iter(distinct), None)
 
 
-def _require(settings: Settings, name: str, default: bool, problem: str) -> None:
-    if not settings.flag(name, default):
-        raise BridgeError("PERMISSION_DENIED", problem, f"Use restricted. Only the user can set {PREFIX}{name}=true.")
+def _switched_off(what: str, variable: str) -> BridgeError:
+    hint = f"Use restricted. Only the user can set {PREFIX}{variable}=true."
+    return BridgeError("PERMISSION_DENIED", f"{what} is switched off.", hint)

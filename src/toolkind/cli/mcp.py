@@ -46,10 +46,22 @@ def _serve_grok(options: Options) -> int:
     options.tools = options.tools or ",".join(names)
     if not set(options.tools.replace(",", " ").split()) <= set(names):
         raise UsageError(f"With --grok, --tools chooses among: {', '.join(names)}.")
-    # The client asks before it calls a tool, and the bridge confines grok. Full access still needs its variable.
-    options.mode = options.mode or "full-access"
-    with open_session(options, extra_tools=tools) as session:
+    # Without --mode, approval is left to the client, which asks before it calls a tool.
+    permissions = None if options.mode else {"allow": names}
+    options.mode = options.mode or _mode_for_grok(options)
+    with open_session(options, extra_tools=tools, permissions=permissions) as session:
         return _serve(session, name="grok", reword=in_envelope)
+
+
+def _mode_for_grok(options: Options) -> str:
+    """The project's mode holds. One in the home folder is only how the client starts, and the client enforces it."""
+    from toolkind.bridge.permissions import allows_full_access
+    from toolkind.bridge.settings import Settings
+
+    with open_session(Options(**vars(options) | {"no_home": True})) as project:
+        return (
+            "full-access" if project.mode == "workspace" and allows_full_access(Settings(os.environ)) else project.mode
+        )
 
 
 def _serve(session: Session, **server_options: Any) -> int:
