@@ -13,7 +13,7 @@ from pathlib import Path
 from chart import chart
 from timing import Row, duration
 
-SUITES = ("patch_speed", "files", "startup", "search", "rules", "commands", "interfaces")
+SUITES = ("patch_speed", "files", "startup", "search", "rules", "commands", "interfaces", "remote")
 
 
 def verdict(row: Row) -> str:

@@ -13,6 +13,7 @@ from toolkind.actions.blame import blame
 from toolkind.actions.context import Context
 from toolkind.actions.search_globs import engine_globs
 from toolkind.actions.search_types import names_of
+from toolkind.backend.base import NotAFile
 from toolkind.backend.search.base import Engine, Scope
 from toolkind.backend.search.globs import selects
 from toolkind.errors import Failure
@@ -50,8 +51,8 @@ class Visit:
             raise Failure("unavailable", "Files cannot be searched or listed here.", "Use {execute} instead.")
         with blame(place, workspace, context.visibility):
             is_file = _is_file(context, place, file_allowed)
-            self.is_binary = is_file and _is_binary(context, place)
         self.engine: Engine = engine
+        self._context = context
         self._place = place
         self._is_file = is_file
         self._visible = context.visibility()
@@ -96,7 +97,9 @@ class Visit:
         if paths and (self._is_file or paths[0] in ("", ".")):
             raise Failure("io", f"{self._place.given}: It could not be read.")
         if not paths:
-            return "\n\n(This is a binary file. It was searched as text.)" if self.is_binary else ""
+            # Looked at only now, so that a distant backend fetches it with the search.
+            is_binary = self._is_file and _is_binary(self._context, self._place)
+            return "\n\n(This is a binary file. It was searched as text.)" if is_binary else ""
         named = ", ".join(map(self.absolute, paths[:_MAX_NAMED]))
         if len(paths) > _MAX_NAMED:
             named += f" and {len(paths) - _MAX_NAMED} more"
@@ -133,6 +136,8 @@ def _is_file(context: Context, place: Place, file_allowed: bool) -> bool:
         raise FileNotFoundError
     if found.type != "folder" and not file_allowed:
         raise Failure("wrong_file_type", "This is a file, not a directory.", "To see it, use {read}.")
+    if found.type == "special":
+        raise NotAFile(place.real)
     return found.type != "folder"
 
 
