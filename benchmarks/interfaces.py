@@ -184,6 +184,7 @@ def rows() -> Iterator[Row]:
             behaviours.running(f"run `true` under {claude.sandbox}", "true"),
             behaviours.running("print 100,000 lines", f"cat {root}/large.py"),
         ]
+        pages = root / "bisect.html", root / "argparse.html"
         others = [
             *(
                 make(root, text)
@@ -194,7 +195,7 @@ def rows() -> Iterator[Row]:
             *behaviours.searching(root / "lib/json"),
             *behaviours.searching(root / "lib"),
             *behaviours.managing_tasks(),
-            *(behaviours.fetching(f"{site}/{page.name}", page.stat().st_size) for page in sorted(root.glob("*.html"))),
+            *(behaviours.fetching(f"{site}/{page.name}", page.stat().st_size) for page in pages),
             *behaviours.keeping_house(partial(call, claude, "idle", {})),
         ]
         yield from through_session(sessions, [*common, *others])

@@ -7,6 +7,7 @@ import agents
 import pytest
 from agents.testing import ScriptedModel, assistant_message, function_call
 from integrations.framework_hosts import AgentsHost, AsyncLangChainHost, LangChainHost, PydanticHost
+from langchain_core.callbacks import BaseCallbackHandler
 from langgraph.types import Command
 from openai.types.responses import ResponseCustomToolCall
 from PIL import Image
@@ -246,6 +247,19 @@ def test_langchain_plain_yes_counts_only_where_it_was_asked(open_session, root, 
     host.go(Command(resume=answer))
     assert (root / "app.py").read_text() == f"{text}\ntwo\n"
     assert host.messages[0].status == ("success" if text == "uno" else "error")
+
+
+def test_langchain_traces_only_the_models_arguments(open_session):
+    traced = []
+
+    class Tracer(BaseCallbackHandler):
+        def on_tool_start(self, *_, inputs, **__):
+            traced.append(inputs)
+
+    host = LangChainHost(open_session(files=FILES))
+    host.invoke = lambda start: host.agent.invoke(start, host.config | {"callbacks": [Tracer()]})
+    host.run([("Read", {"file_path": "app.py"})])
+    assert traced == [{"file_path": "app.py"}]
 
 
 def test_langchain_tool_outside_a_graph_cannot_pause(open_session):

@@ -87,7 +87,12 @@ class _SessionTool(BaseTool):
     async def _arun(self, /, **arguments: Any) -> tuple[Any, dict[str, Any]]:
         return await in_thread(lambda: self._run(**arguments))
 
-    def _run(self, /, toolkind_runtime: ToolRuntime | None = None, **arguments: Any) -> tuple[Any, dict[str, Any]]:
+    def _run(
+        self,
+        /,
+        toolkind_runtime: ToolRuntime = None,  # type: ignore[assignment]  # as a union, it would show in traces
+        **arguments: Any,
+    ) -> tuple[Any, dict[str, Any]]:
         with self.replies.turn(self.name, toolkind_runtime):
             result = self._call(arguments)
         if result.is_error:
