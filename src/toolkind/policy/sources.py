@@ -47,13 +47,16 @@ class Sources:
         trusted = [file for file in self.first if file.trusted]
         hooks_off = next((file.hooks_off for file in trusted[::-1] if file.hooks_off is not None), False)
         self.hooks = [hook for file in trusted if not hooks_off or file in hosts for hook in file.hooks]
+        self._is_stale = False
         self.protected = Protected(workspace, self.folders, self._files.paths, self.hooks)
 
     def refresh(self) -> None:
         with self._lock:
-            if self._files.changed():
+            if self._files.changed() or self._is_stale:
+                self._is_stale = True  # if the loading is interrupted, the next call must try again
                 self.later = self._files.load(users=True) + self._files.load(users=False)
                 self.rules = self._rulebook()
+                self._is_stale = False
 
     def _rulebook(self) -> Rulebook:
         return Rulebook(chains(self.first, grants=True) + chains(self.later, grants=False), self.folders)

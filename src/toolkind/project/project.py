@@ -165,6 +165,7 @@ class Project:
         if scope is None or scope.reader.watch.changed() or (thorough and scope.reader.saw_unwatched):
             if scope:
                 self._queues.pop(scope, None)
+                del self._scopes[folder]  # if the loading is interrupted, the next call must try again
             scope = self._scopes[folder] = self._new_scope(folder)
         return scope
 
