@@ -26,14 +26,21 @@ RELEASES = {
         ("lxml", "4.9.3", "5.3.0"),
         ("djangorestframework", "3.11.0", "3.15.2"),
     ],
-    # Kept apart for reporting: the matching is not tuned to these.
-    "held-out": [
+    "third": [
         ("mypy", "1.0.0", "1.11.2"),
         ("nbconvert", "6.5.0", "7.16.4"),
         ("pdoc", "12.0.0", "14.7.0"),
         ("pyzmq", "25.0.0", "26.2.0"),
         ("django-import-export", "2.8.0", "4.1.1"),
         ("scons", "4.4.0", "4.8.1"),
+    ],
+    # Kept apart for reporting: the matching is not tuned to these.
+    "held-out": [
+        ("matplotlib", "3.6.2", "3.9.2"),
+        ("pythran", "0.12.0", "0.16.0"),
+        ("django-cms", "3.9.0", "4.1.2"),
+        ("tornado", "6.2", "6.4.1"),
+        ("django-grappelli", "2.15.1", "4.0.1"),
     ],
 }
 CACHE = Path(tempfile.gettempdir()) / "toolkind-accuracy-wheels"

@@ -115,12 +115,12 @@ def shallower(trial: Trial, rng: Random) -> Trial | None:
     if not all(indent.startswith(margin) for indent in _indents(trial)):
         return None
     margin = rng.choice((margin, margin[:4]))
-    return _mapped(trial, lambda line: line.removeprefix(margin))
+    return _mapped(trial, lambda line: line.removeprefix(margin) if line.strip() else line)
 
 
 def deeper(trial: Trial, rng: Random) -> Trial | None:
     extra = "\t" if "\t" in "".join(_indents(trial)) else rng.choice(("  ", "    "))
-    return _mapped(trial, lambda line: line and extra + line)
+    return _mapped(trial, lambda line: extra + line if line.strip() else line)
 
 
 def spaces_for_tabs(trial: Trial, rng: Random) -> Trial | None:

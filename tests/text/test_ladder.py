@@ -58,6 +58,12 @@ LANDS = {
     "numbers on some lines": ("a\nb\nc\n", " 9→a\n-10→b\n+10→B\n c", "a\nB\nc\n"),
     "numbers from grep": ("  a\n  b\n", " 1:  a\n-2:  b\n+  c", "  a\n  c\n"),
     "new text with numbers of its own": ("x = {\n}\n", " 1: x = {\n+    1: 'a',\n 2: }", "x = {\n    1: 'a',\n}\n"),
+    "numbers beside labels": ("L0:\n  a\n", " 40: L0:\n-41:   a\n+41:   b\n+L1:", "L0:\n  b\nL1:\n"),
+    "a label is no line number": (
+        "L0:\nx\nstop\nL1:\n\nx\nstop\n",
+        " L0:\n-x\n+y\n \n stop",
+        "L0:\ny\nstop\nL1:\n\nx\nstop\n",
+    ),
     "a blank line missing": ("a\n\nb\nc\n", " a\n b\n-c\n+C", "a\n\nb\nC\n"),
     "a blank line added": ("a\nb\nc\n", " a\n \n b\n-c\n+C", "a\nb\nC\n"),
     "a blank line missing beside the change": ("a\n\nb\n", " a\n-b\n+B", "a\n\nB\n"),
@@ -69,6 +75,9 @@ LANDS = {
     ),
     "escapes in an unchanged line": ('say("a")\nx\n', ' say(\\"a\\")\n-x\n+y', 'say("a")\ny\n'),
     "escaped quotes beside the file's escapes": ('p("a\\n")\n', '-p(\\"a\\n\\")\n+p("b\\n")', 'p("b\\n")\n'),
+    "a blank line has no depth": ("  a\n  b\n", " a\n+c\n+  \n b", "  a\n  c\n  \n  b\n"),
+    "a blank line of the shift alone": ("a\nb\n", "   a\n+  \n+  c\n   b", "a\n\nc\nb\n"),
+    "the first line lost its depth": ("  a\nb:\n  c\n", " a\n+x\n b:\n   c", "  a\nx\nb:\n  c\n"),
     "one unchanged line is off": ("f {\n    a\n  }\n", " f {\n a\n+    b\n   }", "f {\n    a\n    b\n  }\n"),
     "the lowest rung wins": ("  a\n  b\n-\na \nb\n", " a\n-b\n+B", "  a\n  b\n-\na \nB\n"),
     "undecodable bytes": (

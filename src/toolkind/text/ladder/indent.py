@@ -42,6 +42,10 @@ class Indenter:
         """By how many spaces the request goes in or out from one line to the next."""
         return {abs(len(a) - len(b)) for a, b in pairwise(self._asked.values()) if "\t" not in a + b}
 
+    @cached_property
+    def _has_empty_line(self) -> bool:
+        return "" in self._change.lines[:-1]
+
     def explains(self, asked: str, real: str) -> bool:
         """Whether these two lines differ in indentation as one of the old lines does."""
         return self._shift(Pair(_indent(asked), _indent(real))) in self._shifts.values()
@@ -64,6 +68,10 @@ class Indenter:
                 line = self._change.lines[row]
                 indent = _indent(line)
                 moved[row] = (known[indent] if indent in known else self._moved(indent, guide)) + line[len(indent) :]
+                # A blank line has no depth. It was shifted with the rest only if it is the shift alone, as all are.
+                other_unit = self._unit and line.strip(self._unit)
+                if row not in self._asked and not other_unit and (moved[row] or self._has_empty_line):
+                    del moved[row]
         return moved
 
     def _columns(self, indent: str, width: int = 0) -> int:
@@ -126,11 +134,19 @@ class Indenter:
         """The kept line that guides an insertion: the next one at the same depth, if there is one."""
         sides = (range(run.start - 1, -1, -1), range(run.stop, len(self._change.tags)))
         near = [pair for side in sides if (pair := self._first_pair(side))]
-        guide = next((pair for pair in near if pair.asked == first), None) or self._stray_guide(run, first, near)
+        level = [pair for pair in near if pair.asked == first]
+        if len(level) == 2 and self._is_only_one_off(level[0]):
+            return level[1]
+        guide = level[0] if level else self._stray_guide(run, first, near)
         # Context that lacks a patch's leading space is one column short, while the added lines are right.
         if self._shift(guide) == 1 and all(len(depth) % 2 == len(guide.real) % 2 for depth in depths):
             return Pair("", "")
         return guide
+
+    def _is_only_one_off(self, pair: Pair) -> bool:
+        """Whether all the other old lines fit exactly, and show that the request was not simply sent flush left."""
+        others = [other for other in self._distinct if other != pair]
+        return all(asked == real for asked, real in others) and any(asked for asked, _ in others)
 
     def _stray_guide(self, run: range, first: str, near: list[Pair]) -> Pair:
         """The line above, unless that is the one that is off: another fits exactly, and so does the insertion."""

@@ -32,7 +32,7 @@ def other_readings(change: Change, in_file: Callable[[str, bool], bool]) -> Iter
     unescaped = list(_unescaped(change, in_file))
     yield from unescaped
     for reading in (Reading(change), *unescaped):
-        yield from _unnumbered(reading)
+        yield from _unnumbered(reading, in_file)
 
 
 def _unescaped(change: Change, in_file: Callable[[str, bool], bool]) -> Iterator[Reading]:
@@ -92,9 +92,11 @@ def _outside_strings(text: str) -> set[str]:
     return {token[1] for line in text.split("\n") for token in re.findall(QUOTED, line) if token[0] == "\\"}
 
 
-def _unnumbered(reading: Reading) -> Iterator[Reading]:
+def _unnumbered(reading: Reading, in_file: Callable[[str, bool], bool]) -> Iterator[Reading]:
     numbered = [line for line in reading.change.old if line.lstrip(" L")[:1].isdigit()]
-    for separator in _SEPARATORS if numbered else ():
+    if all(in_file(line, not reading.change.open_end) for line in numbered[:_MAX_LINES_LOOKED_UP]):
+        return  # Any numbers are the file's own, such as labels.
+    for separator in _SEPARATORS:
         prefix = re.compile(_NUMBER + separator)
         if following := {line[found.end() : found.end() + 1] for line in numbered if (found := prefix.match(line))}:
             # A space after every colon or bar is most likely part of the prefix, rather than of the indentation.
@@ -110,19 +112,19 @@ def _without_numbers(change: Change, prefix: re.Pattern[str]) -> Change:
     pasted = [found for line in old if (found := prefix.match(line))]
     numbers = range(int(pasted[0][2]) - len(old), int(pasted[-1][2]) + len(new) + 1)
     padded = any(found[1] for found in pasted)
-    numbered_data = any(prefix.match(bare(line)) for line in old)
+    own_numbers = [bool(prefix.match(bare(line))) for line in old if not is_blank(bare(line))]
+    has_own, is_table = any(own_numbers), all(own_numbers)
     all_numbered = all(prefix.match(line) for line in new if not is_blank(line))
 
     def bare_new(line: str) -> str:
         """New text may hold numbers of its own, as in a table or the keys of a dictionary."""
         found = prefix.match(line)
-        if (
-            not found
-            or (found[1] and not padded)
-            or (numbered_data and not prefix.match(bare(line)) and line not in old)
-        ):
+        if not found or (found[1] and not padded):
             return line
-        return bare(line) if all_numbered or int(found[2]) in numbers else line
+        near = int(found[2]) in numbers
+        if has_own and (is_table or not near) and not prefix.match(bare(line)) and line not in old:
+            return line
+        return bare(line) if all_numbered or near else line
 
     if change.open_end:
         result = Change.between("\n".join(map(bare, old)), "\n".join(map(bare_new, new)))

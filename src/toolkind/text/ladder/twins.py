@@ -12,7 +12,8 @@ from toolkind.text.rungs import BLANKS, is_blank
 # A reach is how many solid lines are compared above a gap, and how many below.
 Reach = tuple[int, int]
 _BOTH_SIDES = ((1, 1), (2, 1), (1, 2), (4, 1), (1, 4), (16, 1), (1, 16))
-_ONE_SIDE = ((1, 0), (0, 1), (2, 0), (0, 2), (4, 0), (0, 4), (16, 0), (0, 16))
+_ABOVE = ((16, 0), (4, 0), (2, 0), (1, 0))
+_BELOW = ((0, 16), (0, 4), (0, 2), (0, 1))
 
 
 class _Layout:
@@ -88,19 +89,32 @@ class Twins:
         neighbours = old.surroundings(gap, (1, 1))
         if new.find(neighbours, (1, 1), sent):
             return None
-        mistaken, right = self._twins(gap, _ONE_SIDE, sent), self._twins(gap, _BOTH_SIDES + _ONE_SIDE, size)
+        mistaken, right = self._one_sided_twins(gap, size)
+        right |= (right_whole := self._twins(gap, _BOTH_SIDES, size))
         # The sides on which the new text may repeat the mistake, though it is not known where.
-        suspects = sum(bool(new.find(old.surroundings(gap, side), side, sent)) for side in _ONE_SIDE[:2])
+        suspects = sum(bool(new.find(old.surroundings(gap, side), side, sent)) for side in ((1, 0), (0, 1)))
         if not mistaken:
             if not suspects:
                 return right or set(new.find(neighbours, (1, 1), size)[:1])
-            return right if self._twins(gap, _BOTH_SIDES, size) else None
+            return right if right_whole else None
         # Beside another blank line, the mistake lies among the unchanged lines, which is the likelier reading.
         if not (sent and size) and (right or suspects > 1):
             return None
         if len(mistaken) == 1 and (right or neighbours not in new.neighbours):
             return mistaken
         return None if right else set()
+
+    def _one_sided_twins(self, gap: int, size: int) -> tuple[set[int], set[int]]:
+        """Those of the size sent, and those of the file's. On each side, the longest reach with a twin decides."""
+        sent = len(self._layouts[0].gaps[gap])
+        mistaken: set[int] = set()
+        right: set[int] = set()
+        for side in (_ABOVE, _BELOW):
+            found = ((self._twins(gap, (reach,), sent), self._twins(gap, (reach,), size)) for reach in side)
+            as_sent, as_in_file = next(filter(any, found), (set(), set()))
+            mistaken |= as_sent
+            right |= as_in_file
+        return mistaken, right
 
     def _twins(self, gap: int, reaches: tuple[Reach, ...], size: int) -> set[int]:
         """The new gaps of that size whose surroundings, at some reach, are those of the old gap and of no other."""
