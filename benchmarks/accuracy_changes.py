@@ -34,13 +34,20 @@ RELEASES = {
         ("django-import-export", "2.8.0", "4.1.1"),
         ("scons", "4.4.0", "4.8.1"),
     ],
-    # Kept apart for reporting: the matching is not tuned to these.
-    "held-out": [
+    "fourth": [
         ("matplotlib", "3.6.2", "3.9.2"),
         ("pythran", "0.12.0", "0.16.0"),
         ("django-cms", "3.9.0", "4.1.2"),
         ("tornado", "6.2", "6.4.1"),
         ("django-grappelli", "2.15.1", "4.0.1"),
+    ],
+    # Kept apart for reporting: the matching is not tuned to these.
+    "held-out": [
+        ("wagtail", "5.0", "6.2"),
+        ("numpy", "1.24.0", "1.26.4"),
+        ("sqlalchemy", "2.0.0", "2.0.35"),
+        ("django-extensions", "3.0.0", "3.2.3"),
+        ("scikit-build", "0.15.0", "0.18.1"),
     ],
 }
 CACHE = Path(tempfile.gettempdir()) / "toolkind-accuracy-wheels"

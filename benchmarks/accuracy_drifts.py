@@ -107,7 +107,8 @@ def trailing_blanks_in_file(trial: Trial, rng: Random) -> Trial:
 
 
 def the_same_on_unrepeated_lines(trial: Trial, rng: Random) -> Trial:
-    return _padded_file(trial, rng, _repeated_changes(trial.sent))
+    counts = Counter(line.rstrip() for _, line in trial.sent)
+    return _padded_file(trial, rng, {line for line, count in counts.items() if count > 1})
 
 
 def shallower(trial: Trial, rng: Random) -> Trial | None:

@@ -39,6 +39,7 @@ LANDS = {
     "only a kept line shows the tabs": ("\ta\nb\n", "     a\n-b\n+c\n+    d", "\ta\nc\n\td\n"),
     "alignment after tabs": ("\t\tf(a,\n\t\t  b)\n", " f(a,\n+  c,\n   b)", "\t\tf(a,\n\t\t  c,\n\t\t  b)\n"),
     "two spaces for four": ("f:\n    a\n", " f:\n-  a\n+  if:\n+    b", "f:\n    if:\n        b\n"),
+    "two spaces for four in a blank line": ("f:\n    a\n", " f:\n+  \n   a", "f:\n    \n    a\n"),
     "the replaced line sets the shift": (
         "f:\n        a\n",
         " f:\n-    a\n+    if:\n+        b",
@@ -147,6 +148,10 @@ def test_a_patch_shows_a_missing_blank_line_between_two_changes():
 )
 def test_a_blank_line_that_only_the_old_text_has_wrong(text, old, new):
     assert replace(text, old, new).text == new + "\n"
+
+
+def test_a_moved_empty_line_takes_no_blanks_from_the_request():
+    assert replace("a\n\nb\nc\n", "a \n \nb \nc ", "b \nc \n \na ").text == "b\nc\n\na\n"
 
 
 def test_a_moved_line_may_have_a_slip():

@@ -109,7 +109,7 @@ class Indenter:
         tags, lines = self._change.tags, self._change.lines
         if scale(0) and all(asked == real for row, (asked, real) in self._pairs.items() if tags[row] == REMOVED):
             return None
-        rows = (row for row, tag in enumerate(tags) if tag == ADDED and not is_blank(lines[row]))
+        rows = (row for row, tag in enumerate(tags) if tag == ADDED and lines[row])
         return {row: " " * int(scale(len(_indent(lines[row])))) + lines[row].lstrip(" ") for row in rows}
 
     def _guides(self, run: range, agreed: Pair | None) -> dict[int, Pair] | None:

@@ -92,9 +92,12 @@ def _with_moved_lines(result: Change, asked: Change) -> Change:
             copies.setdefault(sent, deque()).append(real.lstrip(BLANKS))
     old_counts, new_counts = Counter(asked.old), Counter(asked.new)
     removed = {sent: real.lstrip(BLANKS) for tag, sent, real in rows if tag == REMOVED and sent in copies}
+    padding = {sent for tag, sent, real in rows if tag == REMOVED and not real}  # what was sent for an empty line
     lines = []
     for tag, sent, line in rows:
-        if tag != REMOVED and sent in removed:
+        if tag == ADDED and sent in padding:
+            line = ""
+        elif tag != REMOVED and sent in removed:
             # Equal lines that are all still there are taken to keep their order.
             own = copies[sent].popleft() if old_counts[sent] == new_counts[sent] else None
             line = indentation(line) + (own or removed[sent]) if own or tag == ADDED else line
