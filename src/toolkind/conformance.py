@@ -128,11 +128,12 @@ class BackendConformance:
         with pytest.raises(Conflict):
             backend.commit([change])
 
-    def test_a_write_keeps_the_mode_and_replaces_the_file(self, folder: Folder) -> None:
+    def test_a_write_keeps_or_sets_the_mode_and_replaces_the_file(self, backend: Backend, folder: Folder) -> None:
         folder.shell("printf old >run; chmod 751 run; ln run twin")
-        folder.write({"run": b"new"})
-        file = folder.load("run")
-        assert file and (file.data, file.mode, folder.read("twin")) == (b"new", 0o751, b"old")
+        for mode in (0o751, 0o640):
+            backend.commit([Change(folder / "run", "run", folder.load("run"), File(b"new", mode))])
+            file = folder.load("run")
+            assert file and (file.data, file.mode, folder.read("twin")) == (b"new", mode, b"old")
         assert folder.names() == {"run", "twin"}
 
     def test_folders_are_made_and_pruned(self, backend: Backend, folder: Folder) -> None:
@@ -156,11 +157,8 @@ class BackendConformance:
         folder.write({"first": b"old", "file": b""})
         with pytest.raises(OSError) as caught:
             backend.commit([folder.change("first", b"new"), folder.change("file/below", b"")])
-        assert (caught.value.filename, folder.read("first"), folder.names()) == (
-            "file/below",
-            b"old",
-            {"first", "file"},
-        )
+        assert caught.value.filename == "file/below"
+        assert (folder.read("first"), folder.names()) == (b"old", {"first", "file"})
 
     def test_sessions_side_by_side_lose_no_edit(self, backend: Backend, folder: Folder) -> None:
         folder.write({"list": b"".join(b"<%d>\n" % number for number in range(8))})

@@ -63,8 +63,8 @@ def busybox(tmp_path_factory):
 def function():
     """As a vendor's sandbox might be: no input, text only, and noise around the output."""
 
-    def run(command):
-        done = subprocess.run(["sh", "-c", command], stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    def run(command, via=()):
+        done = subprocess.run([*via, "sh", "-c", command], stdin=subprocess.DEVNULL, capture_output=True, check=True)
         return "Welcome!\r\n" + done.stdout.decode("ascii").replace("\n", "\r\n")
 
     return run
@@ -73,10 +73,4 @@ def function():
 @pytest.fixture(scope="session")
 def over_ssh(ssh):
     with RemoteBackend(ssh) as backend:
-        yield backend
-
-
-@pytest.fixture(scope="session")
-def over_busybox(busybox):
-    with RemoteBackend(busybox) as backend:
         yield backend

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 from scenarios import SCENARIOS, play
 
@@ -18,16 +20,11 @@ class TestSsh(BackendConformance):
         return over_ssh
 
 
-class TestBusyBox(BackendConformance):
-    @pytest.fixture
-    def backend(self, over_busybox):
-        return over_busybox
-
-
-class TestFunction(BackendConformance):
-    @pytest.fixture
-    def backend(self, function):
-        return RemoteBackend(function)
+class TestFunctionOnBusyBox(BackendConformance):
+    @pytest.fixture(scope="class")
+    @classmethod
+    def backend(cls, function, busybox):
+        return RemoteBackend(partial(function, via=busybox))
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)

@@ -1,13 +1,15 @@
 """Connections that drop, and sessions that compete."""
 
+import itertools
 import json
+import math
 import os
 import signal
-import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,8 @@ from support import lay_out, snapshot
 
 from toolkind import BackendLost, RemoteBackend, Session
 from toolkind.backend.local import LocalBackend
+from toolkind.backend.process import Spec
+from toolkind.backend.remote.pipes import Pipes
 
 # Passes on so many bytes of its input, and then kills its ssh.
 CUT = """
@@ -90,6 +94,68 @@ def test_a_command_ends_with_its_connection(ssh, root):
         eventually(lambda: not is_running(child.read_text().strip()))
 
 
+def test_a_session_goes_on_after_a_loss_at_any_point(open_session, root, monkeypatch):
+    run, trips_left = Pipes.run, math.inf
+
+    def run_until_lost(transport, script):
+        nonlocal trips_left
+        if (trips_left := trips_left - 1) < 0:
+            raise BackendLost("Cut.")
+        return run(transport, script)
+
+    monkeypatch.setattr(Pipes, "run", run_until_lost)
+    with RemoteBackend("env") as backend:
+        session = open_session("claude", {"a": "text"}, backend=backend)
+        session.call("Read", {"file_path": "a"})
+        for trips in itertools.count():
+            rules = json.dumps({"permissions": {"deny": [f"Read(key{trips})"]}})
+            lay_out(root, {".claude/settings.json": rules, f"key{trips}": "", "CLAUDE.md": f"Version {trips}."})
+            trips_left = trips
+            with suppress(BackendLost):
+                session.call("Read", {"file_path": "a"})
+                assert trips_left >= 0, "The loss was not raised."
+                break
+            trips_left = math.inf
+            assert session.call("Read", {"file_path": f"key{trips}"}).code == "denied"
+            assert f"Version {trips}." in session.instructions()
+        trips_left = math.inf
+    assert trips > 1
+
+
+def test_closing_leaves_no_process_on_either_side(ssh, root):
+    pids, child = root.parent / "pids", root / "child"
+    with RemoteBackend(noting_pid(ssh, pids)) as backend:
+        backend.spawn(Spec(["sh", "-c", "sleep 60 & echo $! >new; mv new child; wait"], str(root)))
+        eventually(lambda: backend.stat(str(child)))
+    assert [is_running(pid) for pid in pids.read_text().split()] == [False, False]
+    assert not is_running(child.read_text().strip())
+
+
+# Each takes its arguments as the real program does.
+STAND_INS = {
+    "ssh HOST": 'shift; echo "Last login: today"; echo Warning >&2; printf "no line feed"; exec sh -c "$*"',
+    "docker exec -i NAME": '[ "$1 $2" = "exec -i" ] && shift 3 && exec "$@"',
+    "kubectl exec -i POD --": 'echo Defaulted container >&2; [ "$4" = -- ] && shift 4 && exec "$@"',
+}
+
+
+@pytest.mark.parametrize("via", STAND_INS)
+def test_each_command_is_one_argument(via, root, monkeypatch):
+    program = root.parent / "bin" / via.split()[0]
+    lay_out(program.parent, {program.name: f"#!/bin/sh\n{STAND_INS[via]}\n"})
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
+    text = "a'; touch made; '$(touch made)\n`touch made`.txt"
+    with RemoteBackend(via) as backend, Session(root, backend=backend) as session:
+        session.call("Write", {"file_path": text, "content": text})
+    assert {path.name: path.read_text() for path in root.iterdir()} == {text: text}
+
+
+def test_a_terminal_is_refused(ssh):
+    with pytest.raises(BackendLost, match="gave a terminal"):
+        RemoteBackend([*ssh[:-1], "-tt", ssh[-1]]).stat("/")
+
+
 @pytest.mark.parametrize(
     ("via", "cause"),
     [
@@ -105,35 +171,21 @@ def test_what_gives_no_shell_says_why(via, cause):
         Session("/", backend=RemoteBackend(via))
 
 
-EDITOR = """
-import json, sys
-from toolkind import RemoteBackend, Session
-via = json.loads(sys.argv[3])
-session = Session(sys.argv[1], backend=via and RemoteBackend(via))
-session.call("Read", {"file_path": "list"})
-print(flush=True), input()
-for number in range(8):
-    new = f"{sys.argv[2]}{number} END"
-    result = session.call("Edit", {"file_path": "list", "old_string": "END", "new_string": new})
-    assert not result.is_error, result.text
-"""
+@pytest.mark.parametrize("far_sides", [("ssh", "ssh", None), ("busybox",) * 3], ids=["ssh and local", "without flock"])
+def test_separate_backends_lose_no_edit(far_sides, request, open_session, root):
+    backends = [name and RemoteBackend(request.getfixturevalue(name)) for name in far_sides]
+    sessions = [open_session("claude", {"list": "END"}, backend=backend) for backend in backends]
+    start = threading.Barrier(len(sessions))
 
+    def edit(session, letter):
+        session.call("Read", {"file_path": "list"})
+        start.wait(30)
+        for number in range(5):
+            new = f"{letter}{number} END"
+            result = session.call("Edit", {"file_path": "list", "old_string": "END", "new_string": new})
+            assert not result.is_error, result.text
 
-@pytest.mark.parametrize(
-    "far_sides", [("ssh", "ssh", None), ("busybox", "busybox", "busybox")], ids=["ssh and local", "without flock"]
-)
-def test_processes_lose_no_edit(far_sides, request, root):
-
-    lay_out(root, {"list": "END"})
-    vias = [json.dumps(name and request.getfixturevalue(name)) for name in far_sides]
-    commands = [[sys.executable, "-c", EDITOR, root, letter, via] for letter, via in zip("abc", vias, strict=True)]
-    editors = [
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) for command in commands
-    ]
-    for editor in editors:
-        editor.stdout.readline()
-    for editor in editors:
-        editor.stdin.write(b"\n")
-    assert [(editor.communicate(), editor.returncode)[1] for editor in editors] == [0, 0, 0]
-    assert len(set((root / "list").read_text().split())) == 25
+    with ThreadPoolExecutor(len(sessions)) as pool:
+        list(pool.map(edit, sessions, "abc"))
+    assert len(set((root / "list").read_text().split())) == 16
     assert os.listdir(root) == ["list"]

@@ -1,5 +1,6 @@
 """A function is called once for each round trip, so counting its calls counts them."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,8 @@ FILES = {
     ".claude/settings.json": '{"permissions": {"deny": ["Read(secret/**)"]}}',
     ".cursor/rules/python.mdc": RULE.format(1),
     "src/AGENTS.md": "Mind the source.",
+    "Makefile": "all:\n",
+    "v1.2/old.py": "",
     "src/a.py": "one\ntwo\n",
     "src/deep/er/b c.py": "three\n",
     "secret/key.py": "two SECRET\n",
@@ -57,13 +60,15 @@ def needs_search(session):
     return session
 
 
-@pytest.mark.parametrize("namespace", NAMESPACES)
-def test_a_read_takes_one_and_a_change_two(namespace, warm, far):
-    session = warm(namespace)
-    assert far.trips(session, *read_call(namespace, "src/a.py")) == 1
-    assert far.trips(session, *read_call(namespace, "src/deep/er/b c.py")) == 1
-    assert far.trips(session, *edit_call(session, "src/a.py", "one", "1")) == 2
-    assert far.trips(session, *write_call(namespace, "new/folder/c.py", "new\n")) == 2
+def test_a_read_takes_one_and_a_change_two(warm, far):
+    session = warm()
+    for number, namespace in enumerate(NAMESPACES):
+        session.switch(namespace)
+        session.call(*read_call(namespace, "src/a.py"))
+        assert far.trips(session, *read_call(namespace, "src/a.py")) == 1, namespace
+        assert far.trips(session, *read_call(namespace, "src/deep/er/b c.py")) == 1, namespace
+        assert far.trips(session, *edit_call(session, "src/a.py", "one" + "!" * number, "one!" + "!" * number)) == 2
+        assert far.trips(session, *write_call(namespace, f"{namespace}/folder/c.py", "new\n")) == 2, namespace
 
 
 def test_a_patch_and_its_undo_take_two_each_for_any_number_of_files(warm, far):
@@ -74,21 +79,21 @@ def test_a_patch_and_its_undo_take_two_each_for_any_number_of_files(warm, far):
     assert (session.undo().is_error, len(far.outputs)) == (False, 4)
 
 
-@pytest.mark.parametrize(
-    ("namespace", "tool", "arguments"),
-    [
+def test_a_search_takes_one(warm, far):
+    session = needs_search(warm())
+    session.call("Grep", {"pattern": "one"})
+    for namespace, *call in [
         ("claude", "Grep", {"pattern": "two"}),
         ("claude", "Grep", {"pattern": "t", "path": "src/deep", "output_mode": "content"}),
-        ("claude", "Glob", {"pattern": "**/*.py"}),
+        ("claude", "Grep", {"pattern": "two", "path": "src/a.py", "output_mode": "content"}),
+        ("claude", "Grep", {"pattern": "all", "path": "Makefile"}),
+        ("claude", "Glob", {"pattern": "*.py", "path": "v1.2"}),
         ("codex", "grep_files", {"pattern": "two"}),
         ("opencode", "glob", {"pattern": "*.py", "path": "src"}),
         ("grok_build", "list_dir", {"target_directory": "."}),
-    ],
-)
-def test_a_search_takes_one(namespace, tool, arguments, warm, far):
-    session = needs_search(warm(namespace))
-    session.call(tool, arguments)
-    assert far.trips(session, tool, arguments) == 1
+    ]:
+        session.switch(namespace)
+        assert far.trips(session, *call) == 1, call
 
 
 def test_anchors_for_a_search_come_in_one_more(warm, far):
@@ -118,17 +123,15 @@ def test_a_changed_rule_is_noticed_by_the_next_read(warm, root):
 def test_a_search_never_rests_on_a_wrong_guess(warm, root):
     session = needs_search(warm())
     lay_out(root.parent, {"outside/x.py": "two OUTSIDE\n"})
-    lay_out(root, {"out": Path("../outside"), "alias": Path("secret"), "Makefile": "two\n"})
+    lay_out(root, {"out": Path("../outside"), "alias": Path("secret"), "out.py": Path("../outside/x.py")})
+    os.mkfifo(root / "pipe.py")
 
     def grep(path):
         return session.call("Grep", {"pattern": "two", "path": path, "output_mode": "content"})
 
-    assert [grep(path).code for path in ("out", "alias", "missing", "Makefile")] == [
-        "denied",
-        "denied",
-        "not_found",
-        None,
-    ]
+    codes = dict.fromkeys(["out", "out.py", "alias", "secret/key.py"], "denied")
+    codes |= {"missing": "not_found", "missing.py": "not_found", "pipe.py": "wrong_file_type", "Makefile": None}
+    assert {path: grep(path).code for path in codes} == codes
     assert "a.py" in grep(".").text
     lay_out(root, {".cursorignore": "a.py\n"})
     assert "a.py" not in grep(".").text

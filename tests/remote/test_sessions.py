@@ -28,8 +28,8 @@ def test_a_command_gets_the_far_environment_alone(open_session, over_ssh, monkey
     assert "SSH_CONNECTION=127.0.0.1" in text and "ONLY_HERE" not in text
 
 
-def test_with_busybox_alone_commands_run_and_search_is_not_offered(open_session, over_busybox, root):
-    session = open_session("claude", {"sub/a": "text"}, backend=over_busybox, mode="full-access")
+def test_with_busybox_alone_commands_run_and_search_is_not_offered(open_session, busybox):
+    session = open_session("claude", {"sub/a": "text"}, backend=RemoteBackend(busybox), mode="full-access")
     session.call("Bash", {"command": "cd sub"})
     assert session.call("Bash", {"command": "cat a"}).text == "text"
     assert not {"Grep", "Glob"} & {tool["name"] for tool in session.tools()}

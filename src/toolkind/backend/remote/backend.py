@@ -61,7 +61,7 @@ class RemoteBackend(Backend):
         weakref.finalize(self, self._transport.close)
 
     def close(self) -> None:
-        """Hang up the connections that are idle. Later use connects again."""
+        """Hang up, which ends the commands that still run. Later use connects again."""
         self._transport.close()
 
     def __enter__(self) -> Self:

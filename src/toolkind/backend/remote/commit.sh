@@ -1,4 +1,4 @@
-# All-or-nothing changes. Change N is described by $pathN, $oldN, $modeN and $digestN, and its content by the function `contentN`.
+# All-or-nothing changes. Change N is $pathN, $oldN, $modeN and $digestN, and the function `contentN` prints its content.
 # New files are first written in full under temporary names. Then, under the lock, each file is compared with what its
 # change found and is renamed into place. If a step fails, those before it are reversed from links to the old files.
 # Nothing is printed until the end, so a lost connection cannot stop it halfway.
@@ -51,8 +51,11 @@ write() {
     *)
       # The copy brings the owner, and the extended attributes where cp knows of them.
       umask 77
-      if [ -f "$path" ] && [ ! -L "$path" ] && [ -w "$path" ]; then cp -a "$path" "$staged" 2>/dev/null; fi
-      content$n >"$staged" && chmod "$mode" "$staged"
+      has_mode=
+      if [ -f "$path" ] && [ ! -L "$path" ] && [ -w "$path" ] && cp -a "$path" "$staged" 2>/dev/null; then
+        case $mode:$old in ???:*" $mode") has_mode=yes; esac  # writing would clear a fourth digit
+      fi
+      content$n >"$staged" && { [ -n "$has_mode" ] || chmod "$mode" "$staged"; }
   esac
 }
 
@@ -73,7 +76,9 @@ is_as_found() {
   case $old in
     none) [ ! -e "$path" ] && [ ! -L "$path" ] ;;
     link\ *) [ -L "$path" ] && read_link "$path" && [ "link $target" = "$old" ] ;;
-    *) [ -f "$path" ] && [ ! -L "$path" ] && case "$(sha256sum <"$path") $(stat -c %a "$path")" in $old) ;; *) false; esac
+    *)
+      [ -f "$path" ] && [ ! -L "$path" ] || return
+      case "$(sha256sum <"$path") $(stat -c %a "$path")" in $old) ;; *) false; esac
   esac
 }
 

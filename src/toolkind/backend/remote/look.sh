@@ -73,14 +73,18 @@ list() {
 
 # stats PATH...: with links followed. What is missing gives no record.
 stats() {
-  printf '%s\0' "$@" | xargs -0 stat -L -c "${mark}S%f %s %i %Y %y %n"
+  stat -L -c "${mark}S%f %s %i %Y %y %n" "$@"
 }
 
 # marks PATH...: what `stats` leaves out of a watch's mark. Times may be coarse, so small files are hashed.
 marks() {
   list "$@"
   record H
-  find -L "$@" -maxdepth 0 -type f -size -2049 -exec sha256sum {} +
+  for path; do
+    [ -f "$path" ] || continue
+    find -L "$@" -maxdepth 0 -type f -size -2049 -exec sha256sum {} +
+    return
+  done
 }
 
 # part PATH FIRST COUNT: in blocks of 64 KiB. The stat is that of what was opened.

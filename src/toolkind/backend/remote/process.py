@@ -116,9 +116,8 @@ class RemoteProcess(Process):
                 if self._status is not None:
                     continue  # a child that was left running must not die of a closed pipe
                 if letter == b"x":
-                    by_interrupt = (
-                        self._was_interrupted and int(value) == 128 + signal.SIGINT
-                    )  # shells do not remark on it
+                    # Shells remark on every other signal, which is how the far side tells them from exits.
+                    by_interrupt = self._was_interrupted and int(value) == 128 + signal.SIGINT
                     self._finish(-signal.SIGINT if by_interrupt else int(value))
                 elif self._spec.on_output:
                     stream: Stream = "stdout" if letter == b"o" else "stderr"

@@ -83,7 +83,7 @@ class RemoteRipgrep(Ripgrep):
     def _search(self, scope: Scope, command: str, on_errors: Callable[[str], str] = str) -> Stream[bytes]:
         """The command's output. `on_errors` may take its own lines out of the errors before they are judged."""
         mark = new_mark()
-        script = f"{library('search')}mark={mark}\n{line('search', scope.folder, command)}"
+        script = f"{library('search')}mark={mark}\n{line('search', scope.folder, scope.file or '', command)}"
         ending, data = encode(mark), b""
         try:
             with closing(self._visit().stream(script, scope.deadline)) as output:

@@ -1,10 +1,16 @@
 # Searching. The output is the command's own, then $mark, ripgrep's errors, $mark and ripgrep's status.
 
-# search FOLDER COMMAND: the folder must be as the guard took it, with no link on the way.
+# enter FOLDER [FILE]: they must be as the guard took them, with no link on the way.
+enter() {
+  cd -P "$1" && [ "$PWD" = "$1" ] || return
+  [ -z "$2" ] || { [ -f "./$2" ] && [ ! -L "./$2" ]; }
+}
+
+# search FOLDER FILE COMMAND
 search() {
-  cd -P "$1" && [ "$PWD" = "$1" ] || { printf '%s./: (os error 13)\n%s2' "$mark" "$mark"; exit; }
+  enter "$1" "$2" || { printf '%s./: (os error 13)\n%s2' "$mark" "$mark"; exit; }
   exec 4>&1
-  report=$(eval "$2" 5>&1 >&4)
+  report=$(eval "$3" 5>&1 >&4)
   printf %s "$mark$report"
 }
 

@@ -12,7 +12,7 @@ serve() {
   # A lost connection must not stop a write halfway, nor the ending of processes. Unlike '', `:` is not inherited.
   trap : HUP PIPE
   exec 3<&0 2>/dev/null
-  printf %s "$1"
+  printf '%s\n' "$1"
   while read -r size; do
     [ -z "$size" ] || command eval "$(head -c "$size")"
   done

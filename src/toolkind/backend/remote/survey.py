@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import re
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,7 +16,8 @@ _TYPES: dict[int, FileType] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder"}
 LETTERS: dict[str, FileType] = {"f": "file", "d": "folder", "l": "link", "s": "special"}
 _STAT = re.compile(rb"(\w+) (\d+) (\d+) (-?\d+) \S+ [\d:]+\.?(\d*) (?:[+-]\d+ )?(.*)\n", re.DOTALL)
 _HASH = re.compile(rb"^(\w{64})  (.*)$", re.MULTILINE)
-_MARKED_AT_ONCE = 500
+_MAX_ARGUMENT_BYTES = 100_000
+"""For one program. Linux always takes 128 KiB."""
 
 
 class Found(NamedTuple):
@@ -67,7 +68,7 @@ class Survey:
             f"mark={self.mark} wanted={quote(self.wanted)}\n",
             f'may_open() {{ case "$1/" in {inside}) ;; *) false; esac; }}\n',
         ]
-        parts.append(line("stats", *self._statted()))
+        parts += [line("stats", *chunk) for chunk in _chunks(self._statted())]
         parts += [line("marks", *chunk) for chunk in _chunks(self.marks)]
         parts += [line("list", *self.listings), *(line("look", *each) for each in self.looks.items())]
         return "".join(parts)
@@ -130,5 +131,16 @@ def _take(facts: Facts, letter: bytes, body: bytes) -> None:
         facts.listings[path] = [Entry(each[1:], LETTERS[each[0]]) for each in dict.fromkeys(entries)]
 
 
-def _chunks(paths: Sequence[str]) -> Iterable[Sequence[str]]:
-    return (paths[start : start + _MARKED_AT_ONCE] for start in range(0, len(paths), _MARKED_AT_ONCE))
+def _chunks(paths: Sequence[str]) -> Iterator[list[str]]:
+    """As many at a time as one program can be given. Each also costs a pointer and a NUL."""
+    chunk: list[str] = []
+    room = _MAX_ARGUMENT_BYTES
+    for path in paths:
+        size = len(encode(path)) + 9
+        if chunk and size > room:
+            yield chunk
+            chunk, room = [], _MAX_ARGUMENT_BYTES
+        chunk.append(path)
+        room -= size
+    if chunk:
+        yield chunk

@@ -2,7 +2,8 @@
 
 The first round trip also carries the questions that the errand will lead to: about its paths, and for the watches.
 A search cannot wait for that trip, since ripgrep's arguments follow from the answers. So its visit guesses them
-(a plain folder, no watch changed), sends the questions along with ripgrep, and shows nothing until they bear it out.
+(no link, the likely type, no watch changed), sends the questions along with ripgrep, and shows nothing until they
+bear it out.
 """
 
 from __future__ import annotations
@@ -10,8 +11,9 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
+from typing import NamedTuple
 
-from toolkind.backend.base import Entry, Errand, Stat, WrongGuess
+from toolkind.backend.base import Entry, Errand, FileType, Stat, WrongGuess
 from toolkind.backend.remote.habits import Habits
 from toolkind.backend.remote.scripts import encode, new_mark
 from toolkind.backend.remote.survey import Facts, Found, Look, Survey
@@ -22,7 +24,11 @@ HEAD_BYTES = (1 << 20) + 1
 _NEIGHBOUR_BYTES = 1 << 16
 _MAX_NEIGHBOURS = 500
 _MAX_PATH_CHARS = 4096
-_FOLDER = Stat("folder", 0, 0o755, 0)
+
+
+class _Guess(NamedTuple):
+    path: str
+    type: FileType
 
 
 class Visit:
@@ -37,7 +43,7 @@ class Visit:
         self._habits = habits
         self._paths = [posixpath.join(errand.roots[0], path) for path in errand.paths if _is_possible(path)]
         self._has_asked = False
-        self._guess = _likely_folder(self._paths, errand.roots[0]) if errand.purpose == "search" else None
+        self._guess = self._make_guess()
         self._guess_was_given = False
         self._vouched: dict[str, object] = {}
 
@@ -45,15 +51,15 @@ class Visit:
         # Only the guard gets the guess. Whoever asks after it may keep the answer.
         if self._guess and not self._guess_was_given and list(paths) == self._paths:
             self._guess_was_given = True
-            return [self._guess]
+            return [self._guess.path]
         self._habits.note_resolved(path for path in paths if path not in self._paths)
         if unknown := [path for path in paths if path not in self.facts.looks]:
             self.ask(Survey(dict.fromkeys(unknown, 0)))
         return [self.facts.looks[path].real for path in paths]
 
     def stat(self, path: str) -> Stat | None:
-        if path == self._guess:
-            return _FOLDER
+        if self._guess and path == self._guess.path:
+            return Stat(self._guess.type, 0, 0, 0)
         if not self.facts.found.get(path) and path not in self.facts.looks and not self._is_missing(path):
             self.ask(Survey({path: 0}))
         found = self.facts.found.get(path)
@@ -122,6 +128,13 @@ class Visit:
                     yield rest
                     yield from output
 
+    def _make_guess(self) -> _Guess | None:
+        if self._errand.purpose != "search" or len(self._paths) != 1 or ".." in self._paths[0].split("/"):
+            return None
+        path = posixpath.normpath(self._paths[0])
+        likely = "folder" if path == self.root else self._habits.likely_type(path)
+        return _Guess(path, likely) if likely in ("file", "folder") else None
+
     def _widen(self, survey: Survey) -> None:
         if self._has_asked:
             return
@@ -150,12 +163,22 @@ class Visit:
         facts.listings |= new.listings
         facts.marks |= new.marks
         self._has_asked = True
+        self._note_types(new)
         guess, self._guess = self._guess, None
         if guess:
             found, real = new.found[self._paths[0]], new.looks[self._paths[0]].real
-            is_folder = found is not None and found.stat.type == "folder" and real == guess
-            if not is_folder or any(new.marks[path] != mark for path, mark in self._vouched.items()):
+            is_right = found is not None and (real, found.stat.type) == guess
+            if not is_right or any(new.marks[path] != mark for path, mark in self._vouched.items()):
                 raise WrongGuess
+
+    def _note_types(self, facts: Facts) -> None:
+        for folder, entries in facts.listings.items():
+            for name, file_type in entries:
+                self._habits.note_type(posixpath.join(folder, name), file_type)
+        for path, found in facts.found.items():
+            if found:
+                path, look = posixpath.normpath(path), facts.looks.get(path)
+                self._habits.note_type(path, "link" if look and look.real != path else found.stat.type)
 
     def _is_missing(self, path: str) -> bool:
         return (path in self.facts.found and self.facts.found[path] is None) or self._is_unlisted(path)
@@ -192,10 +215,3 @@ def _folders_above(path: str) -> Iterator[str]:
     path = posixpath.normpath(path)
     while (folder := posixpath.dirname(path)) != path:
         yield (path := folder)
-
-
-def _likely_folder(paths: Sequence[str], root: str) -> str | None:
-    if len(paths) != 1 or ".." in paths[0].split("/"):
-        return None
-    path = posixpath.normpath(paths[0])
-    return path if path == root or not posixpath.splitext(path)[1] else None
