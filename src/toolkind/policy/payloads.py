@@ -20,6 +20,7 @@ from toolkind.aliases import ALIASES, claude_names
 from toolkind.backend.base import Change
 from toolkind.policy.call import Call
 from toolkind.text.diff import changed_spans, unified
+from toolkind.text.encoding import displayable
 from toolkind.text.truncate import Output
 from toolkind.workspace.preview import text_of
 
@@ -105,7 +106,7 @@ def _mapped(call: Call) -> Fields:
 def _file_view(call: Call, change: Change, encoding: str) -> View:
     if call.tool == "Edit" or (isinstance(call.action, ReplaceText) and change.old):
         return View("Edit", claude_input(call), change.path, change)
-    before, after = text_of(change.old, encoding) or "", text_of(change.new, encoding) or ""
+    before, after = _texts(change, encoding)
     if change.old is None or claude_names(call.tool) == {"Write"}:
         content = call.fields.get("content", after)
         return View("Write", {"file_path": change.path, "content": content}, change.path, change)
@@ -128,7 +129,7 @@ def _differing(before: str, after: str) -> tuple[str, str]:
 def response(view: View, outcome: object, text: str, encoding: str) -> Mapping[str, Any]:
     """Claude's `tool_response`. Where we know no shape for it, it holds the model's text."""
     if view.change and view.tool in ("Edit", "Write"):
-        before, after = text_of(view.change.old, encoding) or "", text_of(view.change.new, encoding) or ""
+        before, after = _texts(view.change, encoding)
         shared = {"filePath": view.path, "originalFile": before, "structuredPatch": _hunks(before, after)}
         if view.tool == "Write":
             return {"type": "update" if view.change.old else "create", "content": view.input["content"], **shared}
@@ -157,3 +158,7 @@ def _hunks(before: str, after: str) -> list[Fields]:
         {**{key: int(number or 1) for key, number in zip(keys, numbers, strict=True)}, "lines": body.split("\n")[:-1]}
         for *numbers, body in _HUNK.findall(unified(before, after))
     ]
+
+
+def _texts(change: Change, encoding: str) -> tuple[str, str]:
+    return displayable(text_of(change.old, encoding) or ""), displayable(text_of(change.new, encoding) or "")

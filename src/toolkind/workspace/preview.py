@@ -8,9 +8,9 @@ from toolkind.text.encoding import Document, displayable
 
 
 def text_of(file: File | None, encoding: str) -> str | None:
-    """A file's text to look at, or None if it is binary. A missing file has no text."""
+    """A file's text, with surrogates for bad bytes, or None if it is binary. A missing file has no text."""
     try:
-        return displayable(Document.open(file.data, encoding).text) if file else ""
+        return Document.open(file.data, encoding).text if file else ""
     except Failure:
         return None
 
@@ -21,7 +21,7 @@ def diff_of(changes: Iterable[Change], encoding: str) -> str:
     parts = []
     for _, name, old, new, _ in changes:
         before, after = text_of(old, encoding), text_of(new, encoding)
-        name = displayable(name).lstrip("/")
+        name = name.lstrip("/")
         parts.append(f"--- {f'a/{name}' if old else '/dev/null'}\n+++ {f'b/{name}' if new else '/dev/null'}\n")
         parts.append("Binary content differs\n" if before is None or after is None else unified(before, after))
-    return "".join(parts)
+    return displayable("".join(parts))
