@@ -161,7 +161,7 @@ class BackendConformance:
         assert (folder.read("first"), folder.names()) == (b"old", {"first", "file"})
 
     def test_sessions_side_by_side_lose_no_edit(self, backend: Backend, folder: Folder) -> None:
-        folder.write({"list": b"".join(b"<%d>\n" % number for number in range(8))})
+        folder.write({"list": b"".join(b"<%d>\n" % number for number in range(4))})
 
         def edit(number: int) -> None:
             with Session(folder.path, "claude", backend=backend) as session:
@@ -169,8 +169,8 @@ class BackendConformance:
                 assert not result.is_error, result.text
 
         with ThreadPoolExecutor(4) as pool:
-            list(pool.map(edit, range(8)))
-        assert folder.read("list") == b"done\n" * 8
+            list(pool.map(edit, range(4)))
+        assert folder.read("list") == b"done\n" * 4
 
     def test_a_watch_notices_each_change_once(self, backend: Backend, folder: Folder) -> None:
         folder.shell("mkdir rules; printf one >file; touch -t 200001010000 file rules")

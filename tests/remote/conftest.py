@@ -1,7 +1,7 @@
 """Far sides that are really this machine: an sshd on loopback, BusyBox alone, and a function that carries only text."""
 
-import getpass
 import os
+import pwd
 import shutil
 import socket
 import subprocess
@@ -26,6 +26,9 @@ def _is_listening(port):
 def ssh(tmp_path_factory):
     """The arguments of an ssh that reaches a server of our own, and reads none of the user's configuration."""
     server, client, keygen = map(_program, ("sshd", "ssh", "ssh-keygen"))
+    user = next((each for each in pwd.getpwall() if each.pw_uid == os.geteuid()), None)
+    if user is None or user.pw_shell.endswith(("nologin", "false")):
+        pytest.skip("this user has no login shell")
     folder = tmp_path_factory.mktemp("sshd")
     for name in ("host", "user"):
         subprocess.run([keygen, "-q", "-t", "ed25519", "-N", "", "-f", folder / name], check=True)
@@ -44,7 +47,7 @@ def ssh(tmp_path_factory):
             while not _is_listening(port):
                 assert daemon.poll() is None, (folder / "log").read_text()
                 time.sleep(0.01)
-            address = ["-p", str(port), f"{getpass.getuser()}@127.0.0.1"]
+            address = ["-p", str(port), f"{user.pw_name}@127.0.0.1"]
             yield [client, "-F", "none", "-i", f"{folder}/user", *(f"-o{option}" for option in options), *address]
         finally:
             daemon.terminate()

@@ -151,9 +151,9 @@ def test_each_command_is_one_argument(via, root, monkeypatch):
     assert {path.name: path.read_text() for path in root.iterdir()} == {text: text}
 
 
-def test_a_terminal_is_refused(ssh):
+def test_a_terminal_is_refused():
     with pytest.raises(BackendLost, match="gave a terminal"):
-        RemoteBackend([*ssh[:-1], "-tt", ssh[-1]]).stat("/")
+        RemoteBackend([sys.executable, "-c", "import pty, sys; pty.spawn(sys.argv[1:])"]).stat("/")
 
 
 @pytest.mark.parametrize(
