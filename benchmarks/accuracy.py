@@ -57,6 +57,8 @@ def _string_edit(form: str, trial: Trial, sent: list[Row], meant: list[Row], *, 
     doubt = trial.doubt or trial.string_doubt
     if old == new or _moved_lines(sent) > _moved_lines(meant):
         doubt = doubt or "the drift turns a removed line into its replacement"
+    if "\n" not in old and old == old.rstrip() and meant_old != meant_old.rstrip():
+        doubt = doubt or "the file's trailing blanks lie outside an old text of one line"
     return Request(form, (old, new), old, meant_old, doubt)
 
 
@@ -91,7 +93,8 @@ def doubt_about(request: Request, drift: Drift, text: str) -> str:
     """Why the request does not determine its result in this text, which has LF endings; or nothing."""
     text = "\n" + text
     if drift in UNDRIFTED:
-        return "" if text.find(request.old) == text.rfind(request.old) else "the exact text stands in several places"
+        several = text.find(request.old) != text.rfind(request.old)
+        return "the exact text stands in several places" if several else request.doubt
     if request.old in text:
         return "the drifted text is in the file exactly"
     bare, meant = _without_blanks(text), _without_blanks(request.meant)

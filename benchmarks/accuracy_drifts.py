@@ -70,7 +70,8 @@ def exact(trial: Trial, rng: Random) -> Trial:
 
 
 def crlf_file(trial: Trial, rng: Random) -> Trial:
-    return trial._replace(sample=trial.sample._replace(newline="\r\n"))
+    doubt = "" if "\n" in trial.sample.before else "the file has no line ending to go by"
+    return trial._replace(sample=trial.sample._replace(newline="\r\n"), doubt=doubt)
 
 
 def no_final_newline(trial: Trial, rng: Random) -> Trial | None:
