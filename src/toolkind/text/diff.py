@@ -31,7 +31,9 @@ def changed_spans(old: Sequence[str], new: Sequence[str]) -> list[Span]:
     before, after = ([ids.setdefault(line, len(ids)) for line in side[head : len(side) - tail]] for side in (old, new))
     spans: list[Span] = []
     for (left, right), (left_end, right_end) in pairwise(_cuts(before, after)):
-        for tag, start, end, new_start, new_end in Indel.opcodes(before[left:left_end], after[right:right_end]):
+        for tag, start, end, new_start, new_end in Indel.opcodes(
+            before[left:left_end], after[right:right_end]
+        ).as_list():
             if tag != "equal":
                 span = Span(head + left + start, head + left + end, new_end - new_start)
                 if spans and spans[-1].end == span.start:

@@ -131,7 +131,7 @@ class Draft:
         while folder not in self._new and not (found := self._workspace.backend.stat(folder)):
             self._folders.add(folder)
             folder = posixpath.dirname(folder)
-        if self._new[folder] if folder in self._new else found and found.type != "folder":
+        if self._new.get(folder, found and found.type != "folder"):
             name = self._workspace.paths.name(folder)
             raise Failure("wrong_file_type", f"It cannot be created, because {name} is a file and not a folder.")
         self._folders.add(folder)
