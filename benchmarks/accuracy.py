@@ -2,7 +2,8 @@
 
 Each change is sent with each kind of drift: as a patch, as a string edit of whole lines, and as one that starts and
 ends inside a line. The result is right if it has exactly the wanted bytes, or is a refusal where one is due. It is
-wrong if it reports success with other bytes. The target is 99% right in every kind, and nothing wrong.
+wrong if it reports success with other bytes. The target is 99% right in every kind, and nothing wrong. The four
+rows on blank lines are one rung of the ladder, and count as one kind.
 
 Some requests do not determine their result, which is judged from the request and the file alone. They are sent too,
 but counted in a second table, by reason, and not towards the target.
@@ -12,7 +13,7 @@ import argparse
 import difflib
 import re
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from random import Random
@@ -28,6 +29,7 @@ from toolkind.text.replace import replace
 FORMS = ("patch", "string", "mid-line")
 VERDICTS = ("right", "refused", "wrong")
 TARGET = 0.99
+BLANK_LINES = "blank lines, the four rows together"
 
 
 class Request(NamedTuple):
@@ -136,6 +138,19 @@ def _difference(wanted: str, got: str) -> str:
     return "\n".join(map(repr, list(difflib.unified_diff(wanted.split("\n"), got.split("\n"), n=1))[2:]))
 
 
+def scored(counts: Counter[tuple[str, str]], form: str) -> int:
+    return sum(counts[form, verdict] for verdict in VERDICTS)
+
+
+def table_row(kind: str, counts: Counter[tuple[str, str]]) -> str:
+    row = f"{kind:38}"
+    for form in FORMS:
+        sent = scored(counts, form)
+        row += f"{counts[form, 'right'] / sent:>10.1%} of {sent:<4}" if sent else f"{'none':>18}"
+    wrong = sum(counts[form, "wrong"] for form in FORMS)
+    return f"{row}{wrong:7}{sum(count for (group, _), count in counts.items() if group not in FORMS):12}"
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--releases", choices=RELEASES, default="main", help="which set of wheels")
@@ -147,19 +162,20 @@ def main() -> int:
     suffixes = Counter(PurePosixPath(sample.name).suffix or "none" for sample in changes)
     print(f"{len(changes)} changes:", ", ".join(f"{suffix} {count}" for suffix, count in suffixes.most_common()))
     print(f"{'right, of the requests scored':38}" + "".join(f"{form:>18}" for form in FORMS) + "  wrong  not scored")
-    met = True
+    kinds: defaultdict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
     totals: Counter[tuple[str, str]] = Counter()
     for drift in (*MUST_LAND, *MUST_REFUSE):
         trials = filter(None, (drift(Trial(sample, sample.rows), rng) for sample in changes))
         counts = Counter(outcome for trial in trials for outcome in judge(drift, trial, rng, options.show))
         totals += counts
-        row = f"{'refuse: ' * (drift in MUST_REFUSE) + drift.__name__.replace('_', ' '):38}"
-        for form in FORMS:
-            right, sent = counts[form, "right"], sum(counts[form, verdict] for verdict in VERDICTS)
-            row += f"{right / sent:>10.1%} of {sent:<4}" if sent else f"{'none':>18}"
-            met &= right >= TARGET * sent and not counts[form, "wrong"]
-        wrong = sum(counts[form, "wrong"] for form in FORMS)
-        print(f"{row}{wrong:7}{sum(count for (group, _), count in counts.items() if group not in FORMS):12}")
+        kinds[BLANK_LINES if drift.__name__.startswith("blank_line") else drift.__name__] += counts
+        print(table_row("refuse: " * (drift in MUST_REFUSE) + drift.__name__.replace("_", " "), counts))
+    print(table_row(BLANK_LINES, kinds[BLANK_LINES]))
+    met = all(
+        counts[form, "right"] >= TARGET * scored(counts, form) and not counts[form, "wrong"]
+        for counts in kinds.values()
+        for form in FORMS
+    )
     print(f"\n{'totals, and the requests not scored':78}{'as meant':>10}{'refused':>10}{'otherwise':>10}")
     for group in (*FORMS, *sorted({group for group, _ in totals} - {*FORMS})):
         print(f"{group:78}" + "".join(f"{totals[group, verdict]:10}" for verdict in VERDICTS))

@@ -1,7 +1,7 @@
 """Patches in memory, beside codex-apply-patch (Rust) and the `apply_diff` of openai-agents."""
 
 import sysconfig
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -25,10 +25,10 @@ def real_lines(count: int) -> list[str]:
     return lines[:count]
 
 
-def hunks(lines: list[str], drift: Callable[[str], str] = str) -> str:
-    """Three hunks, a quarter, half and nine tenths down, which each change a line that the file has only once."""
+def hunks(lines: list[str], drift: Callable[[str], str] = str, shares: Sequence[float] = (0.25, 0.5, 0.9)) -> str:
+    """Hunks that far down the file, which each change a line that it has only once."""
     body = ""
-    for share in (0.25, 0.5, 0.9):
+    for share in shares:
         at = next(n for n in range(int(len(lines) * share), len(lines)) if lines.count(lines[n]) == 1)
         rows = [(" " if n != at else "-") + drift(lines[n]) for n in range(at - 3, at + 4)]
         rows.insert(4, f"+{drift(lines[at])}  # changed")
@@ -66,6 +66,8 @@ def rows() -> Iterator[Row]:
         yield beside_rust(f"{size}, exact", lines, hunks(lines), 2, lands=True)
         yield beside_rust(f"{size}, trailing blanks", lines, hunks(lines, lambda line: line + " "), 1, lands=True)
         yield beside_rust(f"{size}, other indentation", lines, hunks(lines, lambda line: "  " + line), 1, lands=True)
+        eight = hunks(lines, lambda line: line + " ", [(n + 0.5) / 8 for n in range(8)])
+        yield beside_rust(f"{size}, trailing blanks, 8 hunks", lines, eight, 1, lands=True)
         missing = hunks(lines).replace("\n-", "\n-missing ", 1)
         yield beside_rust(f"{size}, not found", lines, missing, 1, lands=False)
 

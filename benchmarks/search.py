@@ -42,7 +42,7 @@ JOBS = [
     ("glob, few files", "opencode", "glob", {"pattern": "**/*.toml"}, ["--files", "-g", "**/*.toml"]),
     ("Glob, few files", "claude", "Glob", {"pattern": "**/*.toml"}, ["--files", "-uu", "-g", "**/*.toml"]),
     ("Glob, many files by time", "claude", "Glob", {"pattern": "*.py"}, ["--files", "--sort=modified", "-g", "*.py"]),
-    ("the same, beside no order", "claude", "Glob", {"pattern": "*.py"}, ["--files", "-uu", "-g", "*.py"]),
+    ("Glob, many files, rg unsorted", "claude", "Glob", {"pattern": "*.py"}, ["--files", "-uu", "-g", "*.py"]),
 ]
 
 
