@@ -120,6 +120,15 @@ def test_state_is_json_without_content_unless_asked(open_session, root):
     assert (root / "a.txt").read_text() == "one\n"
 
 
+def test_a_journal_from_another_workspace_undoes_nothing(open_session, root, tmp_path):
+    first = open_session(files=FILES)
+    first.call(*EDIT)
+    (tmp_path / "other").mkdir()
+    with Session(tmp_path / "other", state=first.state(journal=True)) as second:
+        assert second.undo().code == "denied"
+    assert (root / "a.txt").read_text() == "two\n"
+
+
 def test_a_large_file_is_the_same_by_size_and_time(open_session, root):
     session = open_session(files={"a.txt": "line\n" * 300_000})
     session.call("Read", {"file_path": "a.txt", "limit": 1})

@@ -122,6 +122,8 @@ class Workspace:
         return self.undo()  # another thread changed or undid something while we waited
 
     def _reversal(self, change: Change, made: Sequence[str]) -> Change:
+        if not self.paths.holds(change.path, "write"):  # the state of another workspace
+            raise Failure("denied", f"Cannot undo: {change.path} is outside the workspace.")
         folder = change.path.rpartition("/")[0] or "/"
         is_elsewhere = self.backend.resolve([folder]) != [folder]  # a link has taken a folder's place
         now = None if is_elsewhere or change.path in made else self.load(change.path)
