@@ -58,8 +58,8 @@ class Pipeline:
         request = self._request(tool)
         try:
             request.understand(arguments)
-        except Failure as failure:
-            return request.failed(failure)
+        except (Failure, OSError) as error:
+            return request.failed(error)
         return self._run(request, None, False)
 
     def prepare(self, tool: str | AnyTool, arguments: object) -> Pending:

@@ -178,3 +178,15 @@ def test_a_missing_root_and_a_closed_session_raise(root):
     for run in (lambda: session.call(*WRITE), pending.run):
         with pytest.raises(RuntimeError, match="closed"):
             run()
+
+
+def test_claudes_relative_paths_start_where_its_shell_is(open_session, root):
+    session = open_session(files={"a.txt": "top\n", "sub/a.txt": "one\n"})
+    session.call("Bash", {"command": "cd sub"})
+    assert not session.call(*EDIT).is_error
+    session.call("Write", {"file_path": "b.txt", "content": "new"})
+    assert [(root / name).read_text() for name in ("a.txt", "sub/a.txt", "sub/b.txt")] == ["top\n", "two\n", "new"]
+    assert session.call("Grep", {"pattern": "t", "output_mode": "content"}).text == "a.txt:1:two"
+    assert session.call("Glob", {"pattern": "a.txt", "path": ".."}).text.split() == [f"{root}/a.txt", "a.txt"]
+    session.switch("opencode")
+    assert "1: top" in session.call("read", {"filePath": "a.txt"}).text

@@ -31,6 +31,8 @@ class FindFiles(NamedTuple):
     order: Order = "any"
     hidden: bool = False
     ignored: bool = False
+    from_shell: bool = False
+    """Whether names start at the shell's directory."""
 
     def _split(self) -> tuple[str, str]:
         """The folder and the glob. One that is absolute or leads upwards names a folder, which must be guarded."""
@@ -54,6 +56,7 @@ class FindFiles(NamedTuple):
             with closing(visit.engine.files(visit.scope)) as found:
                 first, total = visit.first(found, self.order, self.limit)
             paths = list(map(visit.absolute, first))
-            return Paths(paths, list(map(context.workspace.paths.name, paths)), total, visit.remark())
+            start = context.commands.directory() if self.from_shell else None
+            return Paths(paths, [context.workspace.paths.name(path, start) for path in paths], total, visit.remark())
 
         return Plan(Effects(), run)

@@ -64,6 +64,8 @@ class Search(NamedTuple):
     only_matching: bool = False
     width: int = 2000
     anchored: bool = False
+    from_shell: bool = False
+    """Whether names start at the shell's directory."""
 
     def targets(self) -> Sequence[Target]:
         return [Target(self.path, "read")]
@@ -75,13 +77,14 @@ class Search(NamedTuple):
     def _run(self, context: Context, place: Place, pattern: Pattern) -> Found:
         visit = Visit(context, place, self.filters, file_allowed=True)
         limit = min(self.limit, MAX_RESULTS)
+        start = context.commands.directory() if self.from_shell else None
 
         def hit(path: str, matches: int = 0, lines: Sequence[Line] = ()) -> Hit:
             absolute = visit.absolute(path)
             anchors = _anchors(context, f"{visit.scope.folder}/{path}", lines) if self.anchored and lines else ()
             if visit.scope.file:  # only a file that is named is searched past a NUL
                 lines = [line._replace(text=line.text.replace("\0", "\ufffd")) for line in lines]
-            return Hit(absolute, context.workspace.paths.name(absolute), matches, lines, anchors)
+            return Hit(absolute, context.workspace.paths.name(absolute, start), matches, lines, anchors)
 
         counts: dict[str, int] = {}
         if self.mode == "content":

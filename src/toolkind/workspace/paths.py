@@ -63,9 +63,10 @@ class Confinement:
         folders = self.roots + self.readable if access == "read" else self.roots
         return is_within(real, self.root) or any(is_within(real, folder) for folder in folders)
 
-    def name(self, path: str) -> str:
-        """A path as people like to see it: relative to the root where it lies inside."""
-        return (path[len(self.root) :].lstrip("/") or ".") if is_within(path, self.root) else path
+    def name(self, path: str, start: str | None = None) -> str:
+        """A path as people like to see it: relative to the root, or to `start`, where it lies inside."""
+        start = start or self.root
+        return (path[len(start) :].lstrip("/") or ".") if is_within(path, start) else path
 
     def locate(self, targets: Sequence[Target]) -> list[Place]:
         """Resolve the targets, and refuse them all if one leads outside."""

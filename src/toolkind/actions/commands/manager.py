@@ -55,10 +55,15 @@ class Commands:
                 self._abandon.atexit = False
             return self._shell
 
+    def directory(self) -> str:
+        """Where a shell whose directory carries over is now."""
+        has_moved = (self._shell.directory if self._shell else self._directory) != "."
+        return self.shell().current_directory() if has_moved else self._workspace.root
+
     def situated(self, action: Action[Any]) -> Action[Any]:
         """A patch that came as a command starts where the shell is. Ask this before its paths are guarded."""
         if isinstance(action, PatchCommand) and action.request.carry != "nothing":
-            return action.within(self._workspace.paths.name(self.shell().current_directory()))
+            return action.within(self._workspace.paths.name(self.directory()))
         return action
 
     def sandbox(self) -> str | None:

@@ -30,11 +30,19 @@ Amount = Annotated[Count, Field(ge=0)]
 
 class GlobParameters(Parameters):
     pattern: str
-    path: str | None = Field(None, description="Directory. Default: the workspace.")
+    path: str | None = Field(None, description="Directory. Default: the current one.")
 
 
 def _glob_action(arguments: GlobParameters) -> FindFiles:
-    return FindFiles(arguments.pattern, arguments.path or ".", _FILES_LISTED_WHOLE, "oldest", hidden=True, ignored=True)
+    return FindFiles(
+        arguments.pattern,
+        arguments.path or ".",
+        _FILES_LISTED_WHOLE,
+        "oldest",
+        hidden=True,
+        ignored=True,
+        from_shell=True,
+    )
 
 
 def _render_glob(_: GlobParameters, found: Paths, __: Names) -> str:
@@ -55,12 +63,13 @@ GLOB = Tool(
     _glob_action,
     _render_glob,
     needs="search",
+    from_shell="path",
 )
 
 
 class GrepParameters(Parameters):
     pattern: str
-    path: str | None = Field(None, description="File or directory. Default: the workspace.")
+    path: str | None = Field(None, description="File or directory. Default: the current one.")
     glob: str | None = Field(None, description="Such as *.{ts,tsx}. Part several by spaces or commas.")
     output_mode: Mode = "files_with_matches"
     before: Amount | None = Field(None, alias="-B", description="Lines before.")
@@ -146,6 +155,7 @@ def _grep_action(arguments: GrepParameters) -> SearchAndSave:
         after=around or arguments.after or 0,
         only_matching=arguments.only_matching,
         width=_MAX_WIDTH,
+        from_shell=True,
     )
     return SearchAndSave(search, _Wording(mode, arguments.numbers, arguments.offset, limit), _MAX_CHARS)
 
@@ -168,6 +178,7 @@ GREP = Tool(
     _grep_action,
     _render_grep,
     needs="search",
+    from_shell="path",
 )
 
 TOOLS = (GLOB, GREP)
