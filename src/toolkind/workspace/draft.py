@@ -127,14 +127,18 @@ class Draft:
     def _check_creatable(self, place: Place) -> None:
         if place.given.endswith("/") or self._is_new_folder(place.real):
             raise IsADirectoryError(place.real)
-        folder = posixpath.dirname(place.real)
-        while folder not in self._new and not (found := self._workspace.backend.stat(folder)):
-            self._folders.add(folder)
-            folder = posixpath.dirname(folder)
-        if self._new.get(folder, found and found.type != "folder"):
+        folder = place.real
+        while True:
+            self._folders.add(folder := posixpath.dirname(folder))
+            if folder in self._new:
+                is_file = self._new[folder] is not None
+                break
+            if found := self._workspace.backend.stat(folder):
+                is_file = found.type != "folder"
+                break
+        if is_file:
             name = self._workspace.paths.name(folder)
             raise Failure("wrong_file_type", f"It cannot be created, because {name} is a file and not a folder.")
-        self._folders.add(folder)
 
     def _is_new_folder(self, path: str) -> bool:
         return path in self._folders and any(new and name.startswith(path + "/") for name, new in self._new.items())
