@@ -2,9 +2,10 @@
 
 import os
 import re
-import subprocess
 import time
 from itertools import count
+
+import psutil
 
 _numbers = count(1)
 
@@ -19,8 +20,7 @@ def long_sleep():
 
 
 def running(command):
-    lines = subprocess.run(["ps", "-A", "-o", "args="], capture_output=True, text=True, errors="replace").stdout
-    return [line.strip() for line in lines.splitlines()].count(command)
+    return [" ".join(process.info["cmdline"] or ()) for process in psutil.process_iter(["cmdline"])].count(command)
 
 
 def eventually(test, seconds=10):

@@ -1,4 +1,5 @@
 import os
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -150,6 +151,8 @@ def test_a_server_is_reached_by_the_next_command(confined, sandbox):
 
 @pytest.mark.parametrize("how", ["kill {pid}", "pkill -f '{sleep}'"])
 def test_an_earlier_command_can_be_killed(confined, how):
+    if how.startswith("pkill") and not shutil.which("pkill"):
+        pytest.skip("pkill is not installed")
     session, sleep = confined(), long_sleep()
     pid = bash(session, f"{sleep} >/dev/null 2>&1 & echo $!").text
     assert eventually(lambda: running(sleep))

@@ -4,6 +4,7 @@ import errno
 import gc
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,7 @@ import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 from support import NAMESPACES, edit_call, lay_out, patch, read_call, snapshot, write_call
 
@@ -84,7 +86,8 @@ def test_running_out_of_space_in_the_middle_of_a_patch_changes_nothing(open_sess
 
 
 def test_a_full_disk_in_the_middle_of_a_patch_changes_nothing(root):
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=24k", "full", root], capture_output=True).returncode:
+    mount = ["mount", "-t", "tmpfs", "-o", "size=24k", "full", root]
+    if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("mounting a small file system needs root")
     try:
         lay_out(root, {"a.txt": "a\n", "b.txt": "b\n", "d.txt": "d\n"})
@@ -151,7 +154,7 @@ def test_10000_calls_leak_nothing(open_session, root, tmp_path, monkeypatch):
 
     def in_use():
         gc.collect()
-        children = subprocess.run(["pgrep", "-P", str(os.getpid())], capture_output=True).stdout.split()
+        children = psutil.Process().children(recursive=True)
         files = len(snapshot(tmp_path))
         return len(os.listdir("/dev/fd")), threading.active_count(), len(children), files
 

@@ -119,7 +119,7 @@ def test_a_window_agrees_with_splitting_the_whole_file(text, offset, limit, padd
     with tempfile.TemporaryDirectory() as root, Session(root) as session:
         Path(root, "f").write_bytes(text.encode())
         shown = session.call("Read", {"file_path": "f", "offset": offset, "limit": limit}).text
-    if offset > len(lines) - (not lines[-1]):
+    if offset > len(lines) or not text:
         assert shown.startswith("<system-reminder>")
     else:
         assert shown == "\n".join(f"{n}\t{line}" for n, line in list(enumerate(lines, 1))[offset - 1 :][:limit])

@@ -47,10 +47,10 @@ class blame:
         match error:
             case FileNotFoundError() | NotADirectoryError():
                 similar = self._similar_paths()
-                hint = (
-                    f"Did you mean {' or '.join(similar)}?" if similar else f"The workspace is {self._workspace.root}."
+                hint = f" Did you mean {' or '.join(similar)}?" if similar else ""
+                return Failure(
+                    "not_found", f"No such file or directory. The workspace is {self._workspace.root}.{hint}"
                 )
-                return Failure("not_found", f"No such file or directory. {hint}")
             case IsADirectoryError():
                 return Failure("wrong_file_type", "This is a directory, not a file.")
             case NotAFile():
@@ -72,7 +72,7 @@ class blame:
             beside = parent == folder and (distance <= max(1, len(stem) // 3) or related)
             if (beside or other == wanted) and self._visible(path := f"{parent}/{entry}"):
                 scored.append((distance, path))
-        return [self._workspace.paths.name(path) for _, path in sorted(set(scored))[:_MAX_SUGGESTIONS]]
+        return [path for _, path in sorted(set(scored))[:_MAX_SUGGESTIONS]]
 
     def _nearby(self, folder: str) -> list[tuple[str, str]]:
         found, folders = [], list(dict.fromkeys([folder, self._workspace.root]))

@@ -87,17 +87,23 @@ class ApplyPatch(NamedTuple):
 
 
 def _apply(section: Section, draft: Draft, places: Sequence[Place]) -> tuple[str, ...]:
-    notes: tuple[str, ...] = ()
+    if isinstance(section, UpdateFile):
+        return _update(section, draft, places)
     if isinstance(section, AddFile):
         draft.write(places[0], section.text, _OVERWRITE_ADVICE)
-    elif isinstance(section, DeleteFile):
-        draft.delete(places[0])
     else:
-        if section.hunks:
-            hunks, is_ascii = section.hunks, all(hunk.is_ascii for hunk in section.hunks)
-            _, _, notes = draft.change(
-                places[0], lambda text, exact: apply_hunks(text, hunks, exact=exact), is_ascii=is_ascii
-            )
-        if section.move_to is not None:
-            draft.move(places[-2], places[-1])
-    return notes
+        draft.delete(places[0])
+    return ()
+
+
+def _update(section: UpdateFile, draft: Draft, places: Sequence[Place]) -> tuple[str, ...]:
+    place, hunks = places[0], section.hunks
+    if section.move_to is not None:
+        source, destination = places[-2:]
+        # As in Codex, a link that is both moved and changed becomes a file, and its old target is left alone.
+        draft.move(source, destination, content=place if hunks else source)
+        place = place if source.real == destination.real else destination
+    if not hunks:
+        return ()
+    is_ascii = all(hunk.is_ascii for hunk in hunks)
+    return draft.change(place, lambda text, exact: apply_hunks(text, hunks, exact=exact), is_ascii=is_ascii).notes

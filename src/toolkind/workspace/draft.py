@@ -95,8 +95,10 @@ class Draft:
         self._existing(place)
         self._put(place, None)
 
-    def move(self, source: Place, destination: Place) -> None:
-        file = self._existing(source)
+    def move(self, source: Place, destination: Place, *, content: Place) -> None:
+        """`content` is `source` again, or what it links to."""
+        self._existing(source)
+        file = self._existing(content)
         if source.real == destination.real:
             return
         if self.get(destination) is not None:

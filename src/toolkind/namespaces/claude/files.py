@@ -60,7 +60,7 @@ def _render_read(arguments: ReadParameters, content: Content, names: Names) -> s
     lines = window.with_empty_last_line(action.limit)
     if window.total == 0:
         return _remind("The file exists, but it is empty.")
-    if not window.lines:
+    if not lines:
         return _remind(f"The file has only {window.total} lines, so there is nothing at line {window.first}.")
     text = numbered(lines, window.first, "%d\t%s", action.budget, "... [line cut]")
     if window.over_budget and window.more:

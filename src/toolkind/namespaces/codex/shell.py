@@ -66,7 +66,7 @@ def _exec_action(arguments: ExecParameters) -> Action[Ran]:
         program=arguments.shell or None,
         leaves_sandbox=arguments.sandbox_permissions == "require_escalated",
         reason=arguments.justification or "",
-        keep_log_over=arguments.budget,
+        keep_log_over=_DEFAULT_TOKENS * _TOKEN_BYTES,
     ).action()
 
 
@@ -82,8 +82,10 @@ def _render(arguments: _Budgeted, ran: Ran, _: Names) -> str:
     if omitted:
         output = (
             f"Warning: truncated output (original token count: {tokens})\nTotal output lines: {ran.output.lines}\n\n"
-            f"{output}…{_tokens(omitted)} tokens truncated…{tail}\n\n[Full output saved to: {log_of(ran)}]"
+            f"{output}…{_tokens(omitted)} tokens truncated…{tail}"
         )
+        if tokens > _DEFAULT_TOKENS:  # what is smaller was only cut because the model asked for that
+            output += f"\n\n[Full output saved to: {log_of(ran)}]"
     state = f"running with session ID {ran.number}" if ran.status is None else f"exited with code {ran.exit_code}"
     return (
         f"Chunk ID: {token_hex(3)}\nWall time: {ran.seconds:.4f} seconds\nProcess {state}\n"
