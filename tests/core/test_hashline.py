@@ -97,3 +97,12 @@ def test_anchors_deep_in_a_large_file_follow_changes_all_through_it(session, roo
     assert not session.call("search_replace", everywhere).is_error
     assert not replace(session, shown[25_003], "here").is_error
     assert "plank 25002\nhere\nplank 25004\n" in (root / "f.txt").read_text()
+
+
+def test_a_change_between_two_search_hits_is_noticed(session, root):
+    found = session.call("hashline_grep", {"pattern": "plank (2|35)$"}).text.split("\n")
+    first, last = (line.rpartition(":")[0] for line in found if ":plank" in line)
+    (root / "f.txt").write_text(ROWS.replace("plank 20", "mine"))
+    assert replace(session, first, "short", end=last).code == "stale"
+    (root / "f.txt").write_text(ROWS)
+    assert not replace(session, first, "short", end=last).is_error

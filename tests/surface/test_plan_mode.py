@@ -37,8 +37,8 @@ def test_plan_approve_and_edit(open_session, root, namespace, mode):
     assert person.seen == []
 
     left = session.call(leave)
-    assert person.seen == ["1. Renew"]
-    assert left.text.endswith(f"\n\nYour plan has been saved at: {session.plan_path}\n\n## Plan:\n1. Renew")
+    assert person.seen == ["1. Renew\n"]
+    assert left.text.endswith(f"\n\nYour plan has been saved at: {session.plan_path}\n\n## Plan:\n1. Renew\n")
     session.call(*edit_call(session, "a.txt", "old", "new"))
     assert (root / "a.txt").read_text() == "new\n"
 

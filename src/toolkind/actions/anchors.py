@@ -24,5 +24,5 @@ def show_anchors(context: Context, path: str, source: Source, numbers: Sequence[
     has_bom = first == 1 and next(source.blocks(), b"").startswith(BOM_UTF8)
     anchors = Anchors(window.with_empty_last_line(count) or [""], first, utf8_bom=has_bom)
     numbers = [number for number in numbers if number <= anchors.last]
-    context.anchors.note(path, anchors, numbers)
+    context.anchors.note(path, anchors, numbers, context.workspace.version_of(source))
     return [anchors.of(number) for number in numbers]

@@ -46,16 +46,18 @@ class blame:
     def _worded(self, error: OSError) -> Failure:
         match error:
             case FileNotFoundError() | NotADirectoryError():
-                similar = self._similar_paths()
-                hint = f" Did you mean {' or '.join(similar)}?" if similar else ""
-                return Failure(
-                    "not_found", f"No such file or directory. The workspace is {self._workspace.root}.{hint}"
-                )
+                return self._missing()
             case IsADirectoryError():
                 return Failure("wrong_file_type", "This is a directory, not a file.")
             case NotAFile():
                 return Failure("wrong_file_type", "This is a pipe, socket or device, not a regular file.")
         return Failure("io", f"{error.strerror or error}.")
+
+    def _missing(self) -> Failure:
+        similar, place = self._similar_paths(), self._place
+        where = f". The workspace is {self._workspace.root}" if place.given == place.path else f" at {place.path}"
+        hint = f" Did you mean {' or '.join(similar)}?" if similar else ""
+        return Failure("not_found", f"No such file or directory{where}.{hint}")
 
     def _similar_paths(self) -> list[str]:
         """Names like the missing one: beside it first, then the same name in other folders."""

@@ -54,8 +54,9 @@ class EditLines(NamedTuple):
             refuse_pasted_anchors(new_text, document.text)
             refuse_pasted_mark(new_text, document.text)
             current = _anchors(document.text, document.data)
-            locator = Locator(current, context.anchors.of(place.real), changed=draft.is_stale(place))
-            placed = locator.place_all(self.edits)
+            shown = context.anchors.of(place.real)
+            changed = draft.is_stale(place) or shown.version not in (None, draft.version(place))  # a search is no read
+            placed = Locator(current, shown, changed=changed).place_all(self.edits)
             text = splice_lines(document.text, placed)
             draft.edit(place, document, text)
         spans = [Span(start, stop, len(new)) for start, stop, new in placed]

@@ -95,7 +95,8 @@ class ExitPlanMode(NamedTuple):
         if not mode.on:
             return Plan(Effects(), lambda: None)
         given = self.plan.strip()
-        plan = given or mode.text().strip()
+        text = given or mode.text()
+        plan = text if text.strip() else ""
 
         def run() -> Approved:
             path = None if given else mode.path()

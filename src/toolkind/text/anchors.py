@@ -91,6 +91,8 @@ class Shown(NamedTuple):
     """Where the line of each anchor is by now."""
     lines: dict[int, int]
     """A checksum of each line, which unlike an anchor takes in the indentation."""
+    version: str | None = None
+    """Of the file when anchors were last shown, unless the session has changed it since."""
 
     def differs(self, current: Anchors, number: int) -> bool:
         known = self.lines.get(number)

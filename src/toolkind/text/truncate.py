@@ -11,7 +11,7 @@ END_BYTES = 128 << 10
 
 _CONTINUATIONS = bytes(range(0x80, 0xC0))
 _CONTROLS = re.compile(
-    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-~])|[\x00-\x08\x0b-\x1f\x7f]"
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-~])|[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 )
 
 

@@ -24,14 +24,15 @@ class AnchorMemory:
     def __init__(self, encoding: str, state: Mapping[str, Any] | None = None) -> None:
         self._encoding = encoding
         self._files = {
-            path: Shown(dict(saved["anchors"]), dict(saved["lines"])) for path, saved in (state or {}).items()
+            path: Shown(dict(saved["anchors"]), dict(saved["lines"]), saved["version"])
+            for path, saved in (state or {}).items()
         }
         self._lock = threading.Lock()
 
     def of(self, path: str) -> Shown:
         return self._files.get(path) or Shown({}, {})
 
-    def note(self, path: str, anchors: Anchors, numbers: Iterable[int]) -> None:
+    def note(self, path: str, anchors: Anchors, numbers: Iterable[int], version: str | None = None) -> None:
         """Remember that these lines were shown with their anchors."""
         numbers = list(numbers)
         with self._lock:
@@ -47,7 +48,7 @@ class AnchorMemory:
             excess = len(shown.anchors) - min(_NAMES_PER_LINE * max(len(shown.lines), 16), MAX_REMEMBERED)
             for anchor in list(islice(shown.anchors, max(excess, 0))):
                 del shown.anchors[anchor]
-            self._files[path] = shown
+            self._files[path] = shown._replace(version=version)
             while len(self._files) > 1 and sum(map(_size, self._files.values())) > MAX_REMEMBERED:
                 del self._files[next(iter(self._files))]
 
@@ -64,7 +65,11 @@ class AnchorMemory:
     def state(self) -> dict[str, Any]:
         with self._lock:
             return {
-                path: {"anchors": dict(shown.anchors), "lines": [list(pair) for pair in shown.lines.items()]}
+                path: {
+                    "anchors": dict(shown.anchors),
+                    "lines": [list(pair) for pair in shown.lines.items()],
+                    "version": shown.version,
+                }
                 for path, shown in self._files.items()
             }
 

@@ -88,8 +88,11 @@ class Draft:
 
     def is_stale(self, place: Place) -> bool:
         """Whether the model has seen the file, but not as it now is."""
-        seen, file = self._workspace.seen.get(place.real), self._existing(place)
-        return seen is not None and seen != version(file.data, len(file.data), file.mtime_ns)
+        return self._workspace.seen.get(place.real) not in (None, self.version(place))
+
+    def version(self, place: Place) -> str:
+        file = self._existing(place)
+        return version(file.data, len(file.data), file.mtime_ns)
 
     def delete(self, place: Place) -> None:
         self._existing(place)

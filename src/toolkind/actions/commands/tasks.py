@@ -53,8 +53,8 @@ class Tasks:
         return next((task for task in named if not task.is_spent), None)
 
     def unknown(self, name: str) -> Failure:
-        ids = [str(task.begun.number) if name.isdigit() else task.id for task in self.running()]
-        listing = f"These are running: {', '.join(ids)}." if ids else "No task is running."
+        ids = [str(task.begun.number) if name.isdigit() else task.id for task in self.all() if not task.is_spent]
+        listing = f"The known ones are: {', '.join(ids)}." if ids else "There is no task."
         return Failure("not_found", f"Task {name[:80]} not found. {listing}")
 
     def wait(self, tasks: Sequence[Task], seconds: float | None, enough: Callable[[Iterable[bool]], bool]) -> None:
