@@ -1,8 +1,8 @@
 """Run one tool call, and print what the model would get.
 
 examples:
-  toolkind call --state s.json Read '{"file_path": "notes.txt"}'
-  toolkind call --state s.json Write '{"file_path": "notes.txt", "content": "new\\n"}'
+  toolkind call --state ../s.json Read '{"file_path": "notes.txt"}'
+  toolkind call --state ../s.json Write '{"file_path": "notes.txt", "content": "new\\n"}'
   toolkind call -n codex --dry-run apply_patch - < change.patch
 """
 
