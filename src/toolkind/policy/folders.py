@@ -124,8 +124,10 @@ class Folders:
             return False
         if any(is_within(path, folder) for folder in project):
             return self._is_built(path) or self._is_ignored(path, self._repository or self._workspace.root)
-        temporary = self.resolve(["/tmp", "/var/tmp", self._variables.get("TMPDIR") or "/tmp"])
-        return any(path.startswith(folder + "/") for folder in temporary)
+        home, *temporary = self.resolve(
+            [self.absolute("~"), "/tmp", "/var/tmp", self._variables.get("TMPDIR") or "/tmp"]
+        )
+        return not is_within(home, path) and any(path.startswith(folder + "/") for folder in temporary)
 
     def _is_built(self, path: str) -> bool:
         """Builds begin by clearing their folder, whether or not it is there yet."""
