@@ -1,17 +1,12 @@
 """The text for the system prompt."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from toolkind.project.agents import Agent
 from toolkind.project.skills import MAX_DESCRIPTION_CHARS, Skill
 from toolkind.project.sources import Source
 from toolkind.text.encoding import displayable
-
-
-def escape_tags(text: str, *tags: str) -> str:
-    """Text that can neither open nor close a reminder, or any of these tags."""
-    return re.sub(rf"<(?=\s*+/?\s*+(?:{'|'.join(('system-reminder', *tags))}))", "&lt;", text, flags=re.IGNORECASE)
+from toolkind.text.tags import escape_tags
 
 
 def start_text(

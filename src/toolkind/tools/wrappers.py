@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from toolkind.project.project import Instruction
-from toolkind.project.start_text import escape_tags
+from toolkind.text.tags import escape_tags, reminder
 
 
 def as_list(rules: Sequence[Instruction]) -> str:
@@ -14,12 +14,8 @@ def as_list(rules: Sequence[Instruction]) -> str:
 def as_one_reminder(rules: Sequence[Instruction]) -> str:
     """The deepest scope comes first."""
     ordered = sorted(rules, key=lambda rule: -rule.depth)
-    return _reminder("\n\n".join(f"Instructions from: {rule.path}\n{rule.text}" for rule in ordered))
+    return reminder("\n\n".join(f"Instructions from: {rule.path}\n{rule.text}" for rule in ordered))
 
 
 def as_reminders(rules: Sequence[Instruction]) -> str:
-    return "\n\n".join(_reminder(f"Contents of {rule.path}:\n\n{rule.text}") for rule in rules)
-
-
-def _reminder(text: str) -> str:
-    return f"<system-reminder>\n{escape_tags(text)}\n</system-reminder>"
+    return "\n\n".join(reminder(f"Contents of {rule.path}:\n\n{rule.text}") for rule in rules)

@@ -10,6 +10,7 @@ from toolkind.actions.commands.task import Ran, Task
 from toolkind.backend.process import MAX_LOG_BYTES
 from toolkind.concurrency import check_cancelled, on_cancel
 from toolkind.errors import Failure
+from toolkind.text.tags import reminder
 
 MAX_RUNNING = 64
 MAX_FINISHED = 100
@@ -86,9 +87,9 @@ class Tasks:
         has_ended = task.status is not None
         lines, dropped = task.take_events()
         if lines or dropped:
-            yield Notice(task.id, "event", _reminder(_events(task.begun, lines, dropped)))
+            yield Notice(task.id, "event", reminder(_events(task.begun, lines, dropped)))
         if has_ended and not task.is_reported:
-            yield Notice(task.id, "finished", _reminder(_ending(self.report(task))))
+            yield Notice(task.id, "finished", reminder(_ending(self.report(task))))
 
 
 def _events(ran: Ran, lines: Sequence[str], dropped: int) -> str:
@@ -102,8 +103,3 @@ def _events(ran: Ran, lines: Sequence[str], dropped: int) -> str:
 def _ending(ran: Ran) -> str:
     how = _STOPS[ran.stopped] if ran.stopped else f"ended with exit code {ran.exit_code}"
     return f"Background task {ran.id} ({ran.label}) {how} after {ran.seconds:.1f}s. Its output is in {ran.log}."
-
-
-def _reminder(text: str) -> str:
-    """A command's output must not be able to close the tags around it, and so speak as the harness."""
-    return f"<system-reminder>\n{text.replace('</system-reminder', '&lt;/system-reminder')}\n</system-reminder>"

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from toolkind.actions.skill import LoadedSkill, LoadSkill
 from toolkind.kinds import ToolKind
-from toolkind.project.start_text import escape_tags
+from toolkind.text.tags import escape_tags
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import Tool

@@ -12,6 +12,7 @@ from toolkind.actions.commands.run import MAX_LIFE_SECONDS, RunCommand
 from toolkind.actions.commands.task import Ran
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
+from toolkind.text.tags import reminder
 from toolkind.text.truncate import without_controls, wrapped
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Expected, Nullable, Parameters
@@ -75,8 +76,8 @@ def task_notice(ran: Ran, background: bool, names: Names) -> str:
         f"<status>running</status>\n<summary>{f'Background task {ran.id} started' if background else moved}</summary>\n"
         f'Use {names["background_task_action"]} with task_ids=["{ran.id}"] when you need the output.'
     )
-    others = "".join(f"- {other.id} ({other.seconds:.0f}s): {other.label}\n" for other in ran.others)
-    return f"{text}\n\n<system-reminder>\nAlso running:\n{others}</system-reminder>" if others else text
+    others = "".join(f"\n- {other.id} ({other.seconds:.0f}s): {other.label}" for other in ran.others)
+    return f"{text}\n\n{reminder('Also running:' + others)}" if others else text
 
 
 def _render_run(arguments: RunParameters, ran: Ran, names: Names) -> str | Reply:
