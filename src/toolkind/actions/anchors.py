@@ -13,7 +13,7 @@ from toolkind.text.window import take_window
 _MAX_HASHED_CHARS = 16 << 20
 
 
-def show_anchors(context: Context, path: str, source: Source, numbers: Sequence[int]) -> list[str]:
+def show_anchors(context: Context, path: str, source: Source, version: str, numbers: Sequence[int]) -> list[str]:
     """The anchor of each of these lines, given in rising order, as far as they exist. The session remembers them."""
     if not numbers:
         return []
@@ -24,5 +24,5 @@ def show_anchors(context: Context, path: str, source: Source, numbers: Sequence[
     has_bom = first == 1 and next(source.blocks(), b"").startswith(BOM_UTF8)
     anchors = Anchors(window.with_empty_last_line(count) or [""], first, utf8_bom=has_bom)
     numbers = [number for number in numbers if number <= anchors.last]
-    context.anchors.note(path, anchors, numbers, context.workspace.version_of(source))
+    context.anchors.note(path, anchors, numbers, version)
     return [anchors.of(number) for number in numbers]

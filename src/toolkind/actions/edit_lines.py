@@ -55,7 +55,8 @@ class EditLines(NamedTuple):
             refuse_pasted_mark(new_text, document.text)
             current = _anchors(document.text, document.data)
             shown = context.anchors.of(place.real)
-            changed = draft.is_stale(place) or shown.version not in (None, draft.version(place))  # a search is no read
+            known = {context.workspace.seen.get(place.real), shown.version}  # a search shows anchors, but is no read
+            changed = bool(known - {None, draft.version(place)})
             placed = Locator(current, shown, changed=changed).place_all(self.edits)
             text = splice_lines(document.text, placed)
             draft.edit(place, document, text)

@@ -99,12 +99,12 @@ class ReadFile(NamedTuple):
         with workspace.backend.open(place.real) as source:
             # Taken first: if the file changes under the read, the model is not credited with the new version.
             version = workspace.version_of(source)
-            content = self._media(source, place, workspace.encoding) or self._text(context, source, place)
+            content = self._media(source, place, workspace.encoding) or self._text(context, source, place, version)
         if not isinstance(content, Text) or content.window.lines or content.window.total == 0:
             workspace.seen.note(place.real, version)
         return content
 
-    def _text(self, context: Context, source: Source, place: Place) -> Text:
+    def _text(self, context: Context, source: Source, place: Place, version: str) -> Text:
         size = source.stat.size
 
         def blocks() -> Iterator[str]:
@@ -122,7 +122,7 @@ class ReadFile(NamedTuple):
         if not self.anchored:
             return Text(place, window, pictures=pictures)
         numbers = range(window.first, window.first + len(window.with_empty_last_line(self.limit)))
-        return Text(place, window, show_anchors(context, place.real, source, numbers), pictures=pictures)
+        return Text(place, window, show_anchors(context, place.real, source, version, numbers), pictures=pictures)
 
     def _without_pictures(
         self, blocks: Callable[[], Iterator[str]], window: Window, limits: PictureLimits, *, count: bool

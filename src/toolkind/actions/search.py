@@ -156,7 +156,10 @@ def _anchors(context: Context, path: str, lines: Sequence[Line]) -> list[str]:
     turns = groupby((line.number for line in lines), lambda number: number // _ANCHOR_WINDOW_LINES)
     try:
         with context.workspace.backend.open(path) as source:
-            anchors = [anchor for _, numbers in turns for anchor in show_anchors(context, path, source, [*numbers])]
+            version = context.workspace.version_of(source)
+            anchors = [
+                anchor for _, numbers in turns for anchor in show_anchors(context, path, source, version, [*numbers])
+            ]
     except (Failure, OSError):
         return []
     return anchors if len(anchors) == len(lines) else []

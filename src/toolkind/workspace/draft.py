@@ -86,10 +86,6 @@ class Draft:
         self._put(place, model._replace(data=data))
         return file is None
 
-    def is_stale(self, place: Place) -> bool:
-        """Whether the model has seen the file, but not as it now is."""
-        return self._workspace.seen.get(place.real) not in (None, self.version(place))
-
     def version(self, place: Place) -> str:
         file = self._existing(place)
         return version(file.data, len(file.data), file.mtime_ns)
@@ -124,9 +120,10 @@ class Draft:
         self._new[place.real] = file
 
     def _check_seen(self, place: Place, advice: str) -> None:
-        if self._workspace.seen.get(place.real) is None:
+        seen = self._workspace.seen.get(place.real)
+        if seen is None:
             raise Failure("not_seen", "The file exists and you have not read it, so it was not replaced.", advice)
-        if self.is_stale(place):
+        if seen != self.version(place):
             raise Failure("stale", "The file has changed since you last read it, so it was not replaced.", advice)
 
     def _check_creatable(self, place: Place) -> None:

@@ -57,8 +57,10 @@ class Commands:
 
     def directory(self) -> str:
         """Where a shell whose directory carries over is now."""
-        has_moved = (self._shell.directory if self._shell else self._directory) != "."
-        return self.shell().current_directory() if has_moved else self._workspace.root
+        return self._workspace.root if self._carried() == "." else self.shell().current_directory()
+
+    def _carried(self) -> str:
+        return self._shell.directory if self._shell else self._directory
 
     def situated(self, action: Action[Any]) -> Action[Any]:
         """A patch that came as a command starts where the shell is. Ask this before its paths are guarded."""
@@ -77,7 +79,7 @@ class Commands:
         return self._shell.tasks.notices() if self._shell else []
 
     def state(self) -> dict[str, Any]:
-        return {"directory": self._shell.directory if self._shell else self._directory}
+        return {"directory": self._carried()}
 
     def close(self) -> None:
         with self._lock:
