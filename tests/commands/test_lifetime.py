@@ -69,11 +69,12 @@ def test_a_cancelled_call_ends_its_processes_alone(confined):
 
 
 HOST = """
-import sys
+import atexit, sys
+atexit.register(input, "leaving\\n")  # runs last, and holds the interpreter at the very end of its exit
 from toolkind import CommandOptions, Session
 session = Session(sys.argv[1], commands=CommandOptions(sandbox=sys.argv[2]))
 session.call("Bash", {"command": sys.argv[3]})
-sys.stdin.read()
+input()
 """
 
 
@@ -81,11 +82,17 @@ sys.stdin.read()
 def test_nothing_outlives_the_interpreter(sandbox, root, death):
     sleep = long_sleep()
     argv = [sys.executable, "-c", HOST, root, sandbox, strays(sleep)]
-    with subprocess.Popen(argv, stdin=subprocess.PIPE, env={**os.environ, "TMPDIR": str(root.parent)}) as host:
+    environment = {**os.environ, "TMPDIR": str(root.parent)}
+    with subprocess.Popen(argv, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as host:
         assert eventually(lambda: running(sleep) == 4)
         if death:
             host.send_signal(death)
-    assert eventually(lambda: not running(sleep), 5 if death else 0)
+            assert eventually(lambda: not running(sleep))
+        else:
+            host.stdin.write(b"\n")
+            assert host.stdout.readline() == b"leaving\n"
+            assert not running(sleep)
+            host.stdin.write(b"\n")
 
 
 TIDY_HOST = """

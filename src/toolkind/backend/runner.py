@@ -66,7 +66,7 @@ class LocalRunner(Runner):
             if self._is_closed:
                 raise OSError(errno.ESHUTDOWN, "The session is closed")
             self._was_used = True
-            WATCHDOG.hold(self._mark)
+            WATCHDOG.hold(self._end_all)
             child = Child(spec, self._launch(spec, confines), f"{self._mark}{next(_numbers)}.", self._prune)
             self._children.add(child)
             WATCHDOG.watch(child.pid)
@@ -77,6 +77,10 @@ class LocalRunner(Runner):
     def close(self) -> None:
         with self._lock:
             self._is_closed = True
+        self._end_all()
+
+    def _end_all(self) -> None:
+        with self._lock:
             children = list(self._children)
         if self._was_used:
             family = WATCHDOG.family(self._mark, [session for child in children for session in child.sessions()])
@@ -87,7 +91,7 @@ class LocalRunner(Runner):
             for child in self._children:
                 WATCHDOG.forget(child.pid)
             self._children.clear()
-        WATCHDOG.release(self._mark)
+        WATCHDOG.release(self._end_all)
         deadline = time.monotonic() + _JOIN_SECONDS
         for child in list(self._followed):
             child.join(deadline - time.monotonic())

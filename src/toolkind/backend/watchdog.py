@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 
 from toolkind.backend import sweep
@@ -29,7 +30,7 @@ class Watchdog:
         """Marks every command. The name is this interpreter's own, so that the marks of nested hosts add up."""
         self._since = sweep.start_time()
         self._sessions: set[int] = set()
-        self._holders: set[str] = set()
+        self._enders: set[Callable[[], None]] = set()
         self._lock = threading.Lock()
         self._shell: subprocess.Popen[bytes] | None = None
 
@@ -37,10 +38,10 @@ class Watchdog:
         """The processes of these sessions, and those whose mark begins with `mark`."""
         return Family(f"{self.variable}={mark}", self._since, sessions)
 
-    def hold(self, mark: str) -> None:
+    def hold(self, end_all: Callable[[], None]) -> None:
         """Stand guard for a runner. Call this before each spawn, and from a thread that is not confined."""
         with self._lock:
-            self._holders.add(mark)
+            self._enders.add(end_all)
             if self._shell is None or self._shell.poll() is not None:
                 self._close_pipe()
                 self._shell = subprocess.Popen(
@@ -54,10 +55,10 @@ class Watchdog:
                     start_new_session=True,
                 )
 
-    def release(self, mark: str) -> None:
+    def release(self, end_all: Callable[[], None]) -> None:
         with self._lock:
-            self._holders.discard(mark)
-            if not self._holders:
+            self._enders.discard(end_all)
+            if not self._enders:
                 self._stop()
 
     def watch(self, session: int) -> None:
@@ -87,10 +88,9 @@ class Watchdog:
             self._close_pipe()
 
     def _at_exit(self) -> None:
-        if self._shell:
-            self.family("", list(self._sessions)).end()
-            with self._lock:
-                self._stop()
+        """Each runner ends its own, since only its sandbox can reach an orphan that has lost its mark."""
+        for end_all in list(self._enders):
+            end_all()
 
     def _after_fork(self) -> None:
         """A fork must neither keep its parent's pipe open nor end its parent's commands."""
