@@ -13,8 +13,7 @@ from toolkind.text.data_uris import refuse_pasted_mark
 from toolkind.text.diff import Span
 from toolkind.text.encoding import decode
 from toolkind.text.line_edits import LineEdit, Locator, refuse_pasted_anchors
-from toolkind.text.lines import splice_lines
-from toolkind.text.window import LazyLines
+from toolkind.text.lines import Lines
 from toolkind.workspace.draft import Draft
 from toolkind.workspace.paths import Place, Target
 
@@ -53,17 +52,17 @@ class EditLines(NamedTuple):
             new_text = "\n".join(edit.text for edit in self.edits)
             refuse_pasted_anchors(new_text, document.text)
             refuse_pasted_mark(new_text, document.text)
-            current = _anchors(document.text, document.data)
+            lines = Lines(document.text)
             shown = context.anchors.of(place.real)
             known = {context.workspace.seen.get(place.real), shown.version}  # a search shows anchors, but is no read
             changed = bool(known - {None, draft.version(place)})
-            placed = Locator(current, shown, changed=changed).place_all(self.edits)
-            text = splice_lines(document.text, placed)
+            placed = Locator(_anchors(lines, document.data), shown, changed=changed).place_all(self.edits)
+            text = lines.replaced(placed)
             draft.edit(place, document, text)
         spans = [Span(start, stop, len(new)) for start, stop, new in placed]
 
         def run() -> LinesEdited:
-            anchors = _anchors(text, document.data)
+            anchors = _anchors(Lines(text), document.data)
             windows = _windows(spans, anchors.last)
             whole = range(windows[0].start, windows[-1].stop)
             is_broken_up = len(whole) > _MAX_UNBROKEN
@@ -93,15 +92,15 @@ class RewriteLines(NamedTuple):
         new = draft.get(place)
 
         def run() -> LinesRewritten:
-            anchors = _anchors(self.text.removeprefix("\ufeff"), new.data if new else b"")
+            anchors = _anchors(Lines(self.text.removeprefix("\ufeff")), new.data if new else b"")
             top = range(1, min(anchors.last, _SHOWN_AFTER_REWRITE) + 1)
             return LinesRewritten(Written(place, created), _shown(context, place, LinesEdited(anchors, [top])))
 
         return Plan(Effects(draft.changes()), run)
 
 
-def _anchors(text: str, data: bytes) -> Anchors:
-    return Anchors(LazyLines(text), utf8_bom=data.startswith(BOM_UTF8))
+def _anchors(lines: Lines, data: bytes) -> Anchors:
+    return Anchors(lines, utf8_bom=data.startswith(BOM_UTF8))
 
 
 def _shown(context: Context, place: Place, edited: LinesEdited) -> LinesEdited:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from zlib import crc32
 
-from toolkind.text.window import LazyLines
+from toolkind.text.lines import Lines
 
 CHUNK_LINES = 8
 _MAX_SHOWN_CHARS = 10_000
@@ -41,7 +41,7 @@ def chunk_start(number: int) -> int:
 class Anchors:
     """The anchors of a run of lines that begins and ends with a chunk. Each chunk is hashed only when it is needed."""
 
-    def __init__(self, lines: Sequence[str] | LazyLines, first: int = 1, *, utf8_bom: bool = False) -> None:
+    def __init__(self, lines: Sequence[str] | Lines, first: int = 1, *, utf8_bom: bool = False) -> None:
         self._lines = lines
         self._first = first
         self._utf8_bom = utf8_bom

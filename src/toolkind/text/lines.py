@@ -9,6 +9,7 @@ from typing import NamedTuple
 from toolkind.text.change import ADDED, KEPT, Change
 
 _BLOCK = 4096
+_PAGE_LINES = 64
 
 
 class Splice(NamedTuple):
@@ -95,6 +96,32 @@ class Source:
         if self._unterminated and result.endswith("\n"):
             return result[: -2 if has_crlf and result.endswith("\r\n") else -1]
         return result
+
+
+class Lines(Source):
+    """A text's lines and, after a final newline, its empty last one. Only those near a wanted one are split off."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._pages: dict[int, list[str]] = {}
+
+    def __len__(self) -> int:
+        return self._newlines_before[-1] + (not self._unterminated)
+
+    def __getitem__(self, index: int) -> str:
+        first = index - index % _PAGE_LINES
+        if first not in self._pages:
+            self._pages[first] = self.flat[self.offset(first) : self.offset(first + _PAGE_LINES)].split("\n")
+        return self._pages[first][index - first]
+
+    def replaced(self, edits: Iterable[tuple[int, int, Sequence[str]]]) -> str:
+        """The text after edits `(start, stop, lines)`, each like `split_lines(text)[start:stop] = lines`.
+
+        All count lines in the original text, and must not overlap. Insertions at one place keep their order.
+        """
+        return self.spliced(
+            Splice(self.offset(start), self.offset(stop), join_lines(new)) for start, stop, new in edits
+        )
 
 
 def _advance(text: str, offset: int, count: int) -> int:

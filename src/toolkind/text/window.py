@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 from toolkind.text.lines import flatten
 
-_PIECE_CHARS = 16_000
-
 
 class Window(NamedTuple):
     first: int
@@ -32,29 +30,6 @@ class Window(NamedTuple):
         """The lines as shown by programs that take a final newline to open one more line."""
         reaches = self.terminated and self.first <= (self.total or 0) + 1 and len(self.lines) != limit
         return [*self.lines, ""] if reaches else self.lines
-
-
-class LazyLines:
-    """A whole text's lines and its empty last one, split off only near those that are asked for."""
-
-    def __init__(self, text: str) -> None:
-        self._text = text = flatten(text)
-        self._starts, self._firsts = [0], [0]
-        while end := text.find("\n", self._starts[-1] + _PIECE_CHARS) + 1:
-            self._firsts.append(self._firsts[-1] + text.count("\n", self._starts[-1], end))
-            self._starts.append(end)
-        self._length = self._firsts[-1] + text.count("\n", self._starts[-1]) + 1
-        self._starts.append(len(text))
-        self._pieces: dict[int, list[str]] = {}
-
-    def __len__(self) -> int:
-        return self._length
-
-    def __getitem__(self, index: int) -> str:
-        piece = bisect_right(self._firsts, index) - 1
-        if piece not in self._pieces:
-            self._pieces[piece] = self._text[self._starts[piece] : self._starts[piece + 1]].split("\n")
-        return self._pieces[piece][index - self._firsts[piece]]
 
 
 def count_lines(blocks: Iterable[str]) -> int:

@@ -12,8 +12,7 @@ from toolkind.backend.base import Change
 from toolkind.text.anchors import Anchors, Shown, checksum
 from toolkind.text.diff import Span, changed_spans
 from toolkind.text.encoding import decode
-from toolkind.text.lines import flatten
-from toolkind.text.window import LazyLines
+from toolkind.text.lines import Lines, flatten
 
 MAX_REMEMBERED = 100_000
 """Anchors, over all files. A forgotten one still works for as long as its line stays where it was."""
@@ -60,7 +59,7 @@ class AnchorMemory:
                 return
             after = decode(change.after, self._encoding)
             spans = change.spans or changed_spans(_lines(decode(change.before, self._encoding)), _lines(after))
-            self._files[change.path] = _moved(shown, spans, LazyLines(after))
+            self._files[change.path] = _moved(shown, spans, Lines(after))
 
     def state(self) -> dict[str, Any]:
         with self._lock:
@@ -82,7 +81,7 @@ def _size(shown: Shown) -> int:
     return max(len(shown.anchors), len(shown.lines))
 
 
-def _moved(shown: Shown, spans: Sequence[Span], after: LazyLines) -> Shown:
+def _moved(shown: Shown, spans: Sequence[Span], after: Lines) -> Shown:
     starts = [span.start for span in spans]
     shifts = [0, *accumulate(added - (end - start) for start, end, added in spans)]
 
