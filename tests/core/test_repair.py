@@ -79,6 +79,25 @@ def test_a_call_in_another_namespaces_spelling_is_understood(open_session, root,
     assert (root / "a.txt").read_text() == "new\n"
 
 
+def test_a_namesake_does_not_swallow_what_only_the_remembered_tool_takes(open_session):
+    found = open_session("opencode", FILES).call("Grep", {"pattern": "TWO", "-i": True, "output_mode": "content"})
+    assert found.text == "a.txt:2:two"
+
+    session = open_session("grok_build")
+    session.call("todo_write", {"todos": [{"id": "1", "content": "peel"}, {"id": "2", "content": "bake"}]})
+    session.switch("claude")
+    session.call("todo_write", {"todos": [{"id": "1", "content": "peel", "status": "completed"}]})
+    assert [(todo.content, todo.status) for todo in session.todos] == [("peel", "completed"), ("bake", "pending")]
+
+
+@pytest.mark.parametrize("key", ["workdir", "cwd"])
+@pytest.mark.parametrize("tool", ["Bash", "bash", "exec_command", "run_terminal_command", "run_terminal_cmd"])
+def test_every_shell_runs_in_the_folder_that_the_call_names(open_session, root, tool, key):
+    session = open_session("claude", {"build/old.o": "", "old.o": ""}, mode="full-access")
+    assert not session.call(tool, {"command": "rm old.o", key: "build"}).is_error
+    assert [path.relative_to(root).as_posix() for path in root.rglob("old.o")] == ["old.o"]
+
+
 def test_an_unknown_tool_names_the_nearest(open_session):
     result = open_session("grok_build").call("search_and_replace", {})
     assert (result.code, "Did you mean search_replace?" in result.text) == ("unknown_tool", True)

@@ -12,6 +12,9 @@ from toolkind.text.encoding import displayable
 from toolkind.tools.schema import Schema
 from toolkind.tools.spellings import meaning
 
+IGNORED = "ignored "
+"""Begins the note on a key that was dropped."""
+
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _NUMBER = re.compile(r"[-+]?[0-9]{1,30}(\.[0-9]{1,30})?")
 _PLAIN_TEXT = {"type": "string"}
@@ -96,7 +99,7 @@ class _Mender:
             return name
         if is_open:
             return displayable(key)
-        self.notes.append(f"ignored {prefix}{displayable(key[:80])}")
+        self.notes.append(f"{IGNORED}{prefix}{displayable(key[:80])}")
         return None
 
     def _mend(self, value: Any, schema: Any, name: str, depth: int) -> Any:

@@ -11,7 +11,7 @@ _SPELLINGS = {
     "limit": ("head_limit",),
     "glob": ("include",),
     "command": ("cmd",),
-    "workdir": ("cwd",),
+    "workdir": ("cwd", "working_directory"),
     "timeout": ("timeout_ms",),
     "background": ("is_background", "run_in_background"),
     "task_id": ("task_ids", "shell_id", "bash_id"),

@@ -1,13 +1,14 @@
 """A session's tools, and finding the one that a call means."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import suppress
 from functools import cached_property
-from typing import Any, NamedTuple
+from math import inf
+from typing import NamedTuple
 
 from toolkind.errors import Failure
 from toolkind.kinds import Namespace, bare
 from toolkind.tools.names import Names
+from toolkind.tools.repair import IGNORED
 from toolkind.tools.schema import Schema
 from toolkind.tools.selection import Selection
 from toolkind.tools.tool import AnyTool, Need
@@ -57,10 +58,10 @@ class Toolbox:
             for tool in self.offered
         ]
 
-    def find(self, name: Any, arguments: object) -> AnyTool:
-        """The tool of this name, else the one in another letter case, else another namespace's."""
-        name = str(name)
-        tool = self._accepted.get(name) or self._misspelt(name) or self._borrowed(name, arguments)
+    def find(self, called: object, arguments: object) -> AnyTool:
+        """The tool of this name, else the one in another letter case or of another namespace."""
+        name = str(called)
+        tool = self._accepted.get(name) or self._namesake(name, arguments)
         if tool is None:
             raise self._unknown(name)
         if not self._is_backed(tool) and tool.needs != "approver":  # a host may also approve through `prepare`
@@ -74,22 +75,24 @@ class Toolbox:
     def _is_backed(self, tool: AnyTool) -> bool:
         return tool.needs is None or self._has(tool.needs)
 
-    def _misspelt(self, name: str) -> AnyTool | None:
-        matches = {tool for known, tool in self._accepted.items() if bare(known) == bare(name)}
-        return matches.pop() if len(matches) == 1 else None
+    def _namesake(self, name: str, arguments: object) -> AnyTool | None:
+        """Several namespaces have a `grep`. The arguments tell which one the model remembers."""
+        own = {tool for known, tool in self._accepted.items() if bare(known) == bare(name)}
+        if len(own) > 1 or (not own and any(bare(tool.name) == bare(name) for tool in self.all)):
+            return None  # it is in doubt, or was left out on purpose
+        if own and _strain(*own, arguments)[0] == 0:
+            return own.pop()
+        foreign = [
+            tool
+            for tool in self._foreign()
+            if (tool.name == name if own else bare(tool.name) == bare(name)) and self._selection.admits_foreign(tool)
+        ]
 
-    def _borrowed(self, name: str, arguments: object) -> AnyTool | None:
-        if any(bare(tool.name) == bare(name) for tool in self.all):
-            return None  # it was left out on purpose
-        namesakes = [tool for tool in self._foreign() if bare(tool.name) == bare(name)]
+        def rank(tool: AnyTool) -> tuple[float, bool, int, bool]:
+            lost, mended = _strain(tool, arguments)
+            return lost, tool not in own, mended, tool.name != name
 
-        def strain(tool: AnyTool) -> tuple[int, bool]:
-            """Several namespaces have a `read_file`. The arguments tell which one the model remembers."""
-            with suppress(Failure):
-                return len(tool.decode(arguments).repairs), tool.name != name
-            return 1_000, tool.name != name
-
-        return min(filter(self._selection.admits_foreign, namesakes), key=strain, default=None)
+        return min([*own, *foreign], key=rank, default=None)
 
     def _unknown(self, name: str) -> Failure:
         from rapidfuzz import fuzz, process
@@ -99,3 +102,12 @@ class Toolbox:
         hint = f" Did you mean {nearest[0]}?" if nearest else ""
         listing = ", ".join(known) or "none"
         return Failure("unknown_tool", f"There is no tool named {name[:80]!r} here.{hint} The tools are: {listing}.")
+
+
+def _strain(tool: AnyTool, arguments: object) -> tuple[float, int]:
+    """How many of these arguments a tool would ignore, and how many repairs it would make in all."""
+    try:
+        repairs = tool.decode(arguments).repairs
+    except Failure:
+        return inf, 0
+    return sum(note.startswith(IGNORED) for note in repairs), len(repairs)

@@ -13,6 +13,7 @@ from toolkind.text.change import Edited
 from toolkind.text.data_uris import refuse_pasted_mark
 from toolkind.text.encoding import Document
 from toolkind.workspace.paths import Place
+from toolkind.workspace.preview import text_of
 from toolkind.workspace.seen import version
 from toolkind.workspace.workspace import MAX_FILE_BYTES, Workspace
 
@@ -122,6 +123,8 @@ class Draft:
     def _check_seen(self, place: Place, advice: str) -> None:
         seen = self._workspace.seen.get(place.real)
         if seen is None:
+            if text_of(self.get(place), self._workspace.encoding) is None:  # a read would be refused
+                advice = "It is a binary file. If it is to go, delete it first."
             raise Failure("not_seen", "The file exists and you have not read it, so it was not replaced.", advice)
         if seen != self.version(place):
             raise Failure("stale", "The file has changed since you last read it, so it was not replaced.", advice)

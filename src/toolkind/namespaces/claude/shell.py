@@ -12,7 +12,7 @@ from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.claude.persisted import persisted_output
 from toolkind.tools.names import Names
-from toolkind.tools.schema import Parameters
+from toolkind.tools.schema import Hidden, Parameters
 from toolkind.tools.shell_wording import SANDBOX_RULE, log_of, remarks
 from toolkind.tools.tool import Reply, Tool
 
@@ -34,12 +34,14 @@ class BashParameters(Parameters):
     leaves_sandbox: bool = Field(
         False, alias="dangerouslyDisableSandbox", description="Ask the user to run it outside the sandbox."
     )
+    workdir: Hidden[str | None] = None  # other shells have it, and to ignore it would run the command in a wrong folder
 
 
 def _bash_action(arguments: BashParameters) -> Action[Ran]:
     wait = min(arguments.timeout or _DEFAULT_TIMEOUT_MS, _MAX_TIMEOUT_MS) / 1000
     return RunCommand(
         arguments.command,
+        arguments.workdir,
         wait=0 if arguments.run_in_background else wait,
         label=arguments.description or "",
         carry="directory",

@@ -15,7 +15,7 @@ from toolkind.kinds import ToolKind
 from toolkind.text.tags import reminder
 from toolkind.text.truncate import without_controls, wrapped
 from toolkind.tools.names import Names
-from toolkind.tools.schema import Expected, Nullable, Parameters
+from toolkind.tools.schema import Expected, Hidden, Nullable, Parameters
 from toolkind.tools.shell_wording import SANDBOX_RULE, log_of, remarks, size
 from toolkind.tools.tool import Reply, Tool
 
@@ -36,6 +36,7 @@ class ShellParameters(Parameters):
     command: str
     timeout: Milliseconds = Field(DEFAULT_TIMEOUT_MS, description="In milliseconds.")
     description: Expected[str] = Field("", description="What it is for, in a few words.")
+    workdir: Hidden[str | None] = None  # other shells have it, and to ignore it would run the command in a wrong folder
 
 
 class RunParameters(ShellParameters):
@@ -43,7 +44,7 @@ class RunParameters(ShellParameters):
 
 
 def shell_action(arguments: ShellParameters, background: bool) -> Action[Ran]:
-    run = RunCommand(arguments.command, label=arguments.description, keep_log_over=MAX_CHARS)
+    run = RunCommand(arguments.command, arguments.workdir, label=arguments.description, keep_log_over=MAX_CHARS)
     if not background:
         wait = min(arguments.timeout or DEFAULT_TIMEOUT_MS, FOREGROUND_SECONDS * 1000)
         return run._replace(wait=wait / 1000, tells_signals=True).action()
