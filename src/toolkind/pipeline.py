@@ -6,13 +6,12 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from toolkind.actions.base import Plan
 from toolkind.actions.context import Context
-from toolkind.actions.host import CallHost
 from toolkind.approval import Answer, Approver, Pending, Unanswered, token_of
-from toolkind.backend.base import Conflict, Errand, WrongGuess
+from toolkind.backend.base import Conflict, Errand
 from toolkind.concurrency import check_cancelled, settle
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
@@ -29,7 +28,6 @@ from toolkind.workspace.paths import Place
 
 _MAX_ATTEMPTS = 50
 _NO_OPINION = Opinion()
-_SEARCHING = (ToolKind.SEARCH, ToolKind.LIST, ToolKind.LIST_DIR)
 
 
 class _Prepared(NamedTuple):
@@ -66,7 +64,7 @@ class Pipeline:
         request = self._request(tool)
         try:
             request.understand(arguments)
-            with self._visit(request, may_guess=False):
+            with self._visit(request, runs=False):
                 self._consult_hooks(request)
                 return self._pending(request, self._prepare(request, self._guard(request)))
         except (Failure, OSError) as error:
@@ -76,35 +74,39 @@ class Pipeline:
         self._workspace.check_open()
         return Request(tool, self._toolbox, self._context)
 
-    def _run(self, request: Request, token: str | None, approved: bool, may_guess: bool = True) -> Result:
+    def _run(self, request: Request, token: str | None, approved: bool) -> Result:
         """Run the call. With a token, only if it still has the effects that gave the token."""
         self._workspace.check_open()
         try:
-            with self._visit(request, may_guess):
+            with self._visit(request, runs=True):
                 self._consult_hooks(request)
                 prepared = self._commit(request, token, approved)
                 if approved or prepared.verdict.decision == "allow":
                     return self._finish(request, prepared)
-        except WrongGuess:
-            return self._run(request, token, approved, may_guess=False)
         except (Failure, OSError) as error:
             return request.failed(error)
         pending = self._pending(request, prepared)
         answered = pending.consult()
         return answered.run() if answered else _unanswered(request, pending)
 
-    def _visit(self, request: Request, may_guess: bool) -> AbstractContextManager[object]:
+    def _visit(self, request: Request, *, runs: bool) -> AbstractContextManager[object]:
         """Tell the backend what is coming, so that a distant one can fetch it all at once."""
-        paths = [target.path for target in request.targets]
-        return self._workspace.backend.visit(Errand(_purpose(request, may_guess), paths, self._workspace.paths.roots))
+        paths, given = self._workspace.paths, [target.path for target in request.targets]
+        forecast = getattr(request.action, "forecast", None) if runs else None  # only searches have one
+        errand = Errand(
+            "write" if request.writes else "read" if request.tool.kind is ToolKind.READ else "other",
+            [*map(paths.tidied, given), *given],
+            paths.roots,
+            forecast and partial(forecast, self._context),
+        )
+        return self._workspace.backend.visit(errand)
 
     def _consult_hooks(self, request: Request) -> None:
         """Hooks run with no lock held. What they rewrite is judged again from the start, but not rewritten again."""
         if request.opinion is not None or not self._policy.hooks.watch_before():
             return
         for may_rewrite in (True, False):
-            with self._workspace.backend.visit():  # a new one, so that no hook is shown a guess
-                prepared = self._prepare(request, self._guard(request))
+            prepared = self._prepare(request, self._guard(request))
             if prepared.verdict.decision == "deny":
                 request.opinion = Opinion(prepared.verdict)
                 return
@@ -208,15 +210,6 @@ class Pipeline:
         if answer.remember:
             self._policy.grant(call)
         return True
-
-
-def _purpose(request: Request, may_guess: bool) -> Literal["read", "write", "search", "other"]:
-    if request.writes:
-        return "write"
-    if request.tool.kind is ToolKind.READ:
-        return "read"
-    searches = request.tool.kind in _SEARCHING and not isinstance(request.action, CallHost)
-    return "search" if searches and may_guess else "other"
 
 
 def _denial(verdict: Verdict) -> Failure:

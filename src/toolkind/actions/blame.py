@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from toolkind.backend.base import NotAFile
@@ -67,7 +66,9 @@ class blame:
         wanted = name.lower()
         stem = posixpath.splitext(wanted)[0]
         scored: list[tuple[int, str]] = []
-        for parent, entry in self._nearby(folder):
+        starts = list(dict.fromkeys([folder, self._workspace.root]))
+        listings = self._workspace.backend.list_nearby(starts, _MAX_FOLDERS_SEARCHED, _NOT_SEARCHED)
+        for parent, entry in ((parent, entry.name) for parent, entries in listings.items() for entry in entries):
             other = entry.lower()
             distance = OSA.distance(wanted, other)
             related = len(stem) > 2 and (stem in other or (len(other) > 2 and other in wanted))
@@ -75,14 +76,3 @@ class blame:
             if (beside or other == wanted) and self._visible(path := f"{parent}/{entry}"):
                 scored.append((distance, path))
         return [path for _, path in sorted(set(scored))[:_MAX_SUGGESTIONS]]
-
-    def _nearby(self, folder: str) -> list[tuple[str, str]]:
-        found, folders = [], list(dict.fromkeys([folder, self._workspace.root]))
-        for parent in folders:
-            with suppress(OSError):
-                for name, file_type in sorted(self._workspace.backend.list_folder(parent)):
-                    found.append((parent, name))
-                    wanted = file_type == "folder" and name[0] != "." and name not in _NOT_SEARCHED
-                    if wanted and len(folders) < _MAX_FOLDERS_SEARCHED:
-                        folders.append(f"{parent}/{name}")
-        return found

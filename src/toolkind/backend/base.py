@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
-    from toolkind.backend.search.base import Engine
+    from toolkind.backend.search.base import Engine, Forecast
     from toolkind.backend.watch import Watch
     from toolkind.text.diff import Span
 
@@ -65,11 +65,13 @@ class Change(NamedTuple):
 class Errand(NamedTuple):
     """What a tool call is about, before the guard has looked at it."""
 
-    purpose: Literal["read", "write", "search", "other"] = "other"
+    purpose: Literal["read", "write", "other"] = "other"
     paths: Sequence[str] = ()
-    """As the model wrote them: absolute, or relative to the first root."""
+    """What the model's paths may mean, the likeliest first: absolute, or relative to the first root."""
     roots: Sequence[str] = ()
     """Nothing outside these may be opened ahead of being asked for."""
+    search: Callable[[str], Forecast] | None = None
+    """Given the first path, made absolute, the search that will follow if the guard lets it."""
 
 
 class WrongGuess(Exception):
@@ -115,6 +117,16 @@ class Backend(ABC):
     @abstractmethod
     def list_folder(self, path: str) -> list[Entry]:
         """A folder's entries, in any order, with links not followed."""
+
+    def list_nearby(self, folders: Sequence[str], most: int, skipped: Collection[str]) -> dict[str, list[Entry]]:
+        """The entries of these folders and, breadth first, of those below whose names are not hidden or `skipped`."""
+        listings, queue = {}, list(folders)
+        for folder in queue:
+            with suppress(OSError):
+                listings[folder] = entries = sorted(self.list_folder(folder))
+                names = (name for name, kind in entries if kind == "folder" and name[0] != "." and name not in skipped)
+                queue += [f"{folder}/{name}" for name in names][: most - len(queue)]
+        return listings
 
     @abstractmethod
     def open(self, path: str) -> AbstractContextManager[Source]:
@@ -163,8 +175,5 @@ class Backend(ABC):
         """A way to ask cheaply whether these paths have changed. It is asked several times in every read."""
 
     def visit(self, errand: Errand | None = None) -> AbstractContextManager[object]:
-        """Brackets one piece of work in one thread, within which a distant backend may reuse what it learns.
-
-        Only a search may end in `WrongGuess`.
-        """
+        """Brackets one piece of work in one thread, within which a distant backend may reuse what it learns."""
         return nullcontext()

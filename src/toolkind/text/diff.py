@@ -72,10 +72,15 @@ def _landmarks(old: Sequence[int], new: Sequence[int]) -> list[tuple[int, int]]:
 
 
 def unified(old: str, new: str) -> str:
-    """The hunks of a unified diff, without file headers."""
+    return hunks(*(text.encode(errors="surrogateescape") for text in (old, new)))
+
+
+def hunks(old: bytes, new: bytes) -> str:
+    """The hunks of a unified diff, without file headers. Both sides are UTF-8, and only what differs is decoded."""
     head, tail = _shared_ends(old, new)
-    before, after = (re.findall(r"[^\n]*\n|[^\n]+", text[head : len(text) - tail]) for text in (old, new))
-    skipped = old.count("\n", 0, head)
+    middles = (data[head : len(data) - tail].decode(errors="surrogateescape") for data in (old, new))
+    before, after = (re.findall(r"[^\n]*\n|[^\n]+", middle) for middle in middles)
+    skipped = old.count(b"\n", 0, head)
     output, shift = [], 0
     for group in _groups(changed_spans(before, after)):
         first, last = max(group[0].start - _CONTEXT, 0), min(group[-1].end + _CONTEXT, len(before))
@@ -92,15 +97,15 @@ def unified(old: str, new: str) -> str:
     return "".join(output)
 
 
-def _shared_ends(old: str, new: str) -> tuple[int, int]:
-    """How many characters at each end are whole lines that no hunk shows, so that they need not be split."""
+def _shared_ends(old: bytes, new: bytes) -> tuple[int, int]:
+    """How many bytes at each end are whole lines that no hunk shows, so that they need not be split."""
     from rapidfuzz.distance import Postfix, Prefix
 
     head = Prefix.similarity(old, new)
     end = len(old) - min(Postfix.similarity(old, new), len(old) - head, len(new) - head)
     for _ in range(_CONTEXT + 1):
-        head = max(old.rfind("\n", 0, head), 0)
-        end = old.find("\n", end) + 1 or len(old)
+        head = max(old.rfind(b"\n", 0, head), 0)
+        end = old.find(b"\n", end) + 1 or len(old)
     return head and head + 1, len(old) - end
 
 

@@ -61,6 +61,14 @@ def decode_blocks(stream: Iterable[bytes], encoding: str) -> Iterator[str]:
         raise _binary() from None
 
 
+def as_utf8(data: bytes, encoding: str) -> bytes:
+    """A file's text in UTF-8 without a BOM, which most files are already. It refuses a binary file."""
+    if encoding != "utf-8" or data.startswith(_BOMS[1:]):
+        return Document.open(data, encoding).text.encode(errors="surrogateescape")
+    _refuse_binary(decode(data[: 4 * SNIFF_BYTES]))
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
 def displayable(text: str) -> str:
     """Text without lone surrogates, one of which would break every later request to a provider."""
     if text.isascii():
@@ -96,8 +104,7 @@ class Document(NamedTuple):
         """
         if encoding != "utf-8" or data.isascii() or data.startswith(_BOMS[1:]):
             return None
-        _refuse_binary(decode(data[: 4 * SNIFF_BYTES]))
-        return cls(data.removeprefix(codecs.BOM_UTF8).decode("latin-1"), data, "latin-1")
+        return cls(as_utf8(data, encoding).decode("latin-1"), data, "latin-1")
 
     def edited(self, text: str) -> bytes:
         """The bytes of `text`, a changed copy of this document's."""

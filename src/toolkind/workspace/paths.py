@@ -84,6 +84,15 @@ class Confinement:
             places.append(Place(target.path, posixpath.normpath(path), real, target.access))
         return places
 
+    def tidied(self, given: str) -> str:
+        """What a path means unless a file has that very name."""
+        tidy = given.strip().strip("\"'").strip()
+        if tidy.startswith("file:///"):
+            return tidy.removeprefix("file://").replace("%20", " ")
+        if tidy.startswith(self.root[1:] + "/") and self.root.count("/") > 1:
+            return "/" + tidy
+        return self.home + tidy[1:] if self.home and tidy.partition("/")[0] == "~" else tidy
+
     def _outside(self, given: str) -> Failure:
         return Failure(
             "denied",
@@ -96,15 +105,9 @@ class Confinement:
             raise Failure("bad_arguments", f"The path {given[:80]!r} is too long or holds a NUL character.")
         if given.count("/") > MAX_PATH_DEPTH:
             raise Failure("bad_arguments", f"The path {given[:80]!r} is over {MAX_PATH_DEPTH} folders deep.")
-        tidy = given.strip().strip("\"'").strip()
-        if tidy.startswith("file:///"):
-            tidy = tidy.removeprefix("file://").replace("%20", " ")
-        elif tidy.startswith(self.root[1:] + "/") and self.root != "/" and self.root.count("/") > 1:
-            tidy = "/" + tidy
-        elif tidy == "~" or tidy.startswith("~/"):
-            if self.home is None:
-                raise self._outside(given)
-            tidy = self.home + tidy[1:]
+        tidy = self.tidied(given)
+        if tidy.partition("/")[0] == "~":
+            raise self._outside(given)
         if tidy != given and self._backend.stat(exact := posixpath.join(self.root, given)):
             return exact
         path = posixpath.join(self.root, tidy)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from toolkind.backend.base import Change, File
 from toolkind.errors import Failure
-from toolkind.text.encoding import Document, displayable
+from toolkind.text.encoding import Document, as_utf8, displayable
 
 
 def text_of(file: File | None, encoding: str) -> str | None:
@@ -16,12 +16,14 @@ def text_of(file: File | None, encoding: str) -> str | None:
 
 
 def diff_of(changes: Iterable[Change], encoding: str) -> str:
-    from toolkind.text.diff import unified
+    from toolkind.text.diff import hunks
 
     parts = []
     for _, name, old, new, _ in changes:
-        before, after = text_of(old, encoding), text_of(new, encoding)
         name = name.lstrip("/")
         parts.append(f"--- {f'a/{name}' if old else '/dev/null'}\n+++ {f'b/{name}' if new else '/dev/null'}\n")
-        parts.append("Binary content differs\n" if before is None or after is None else unified(before, after))
+        try:
+            parts.append(hunks(*(as_utf8(file.data if file else b"", encoding) for file in (old, new))))
+        except Failure:
+            parts.append("Binary content differs\n")
     return displayable("".join(parts))
