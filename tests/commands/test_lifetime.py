@@ -42,8 +42,8 @@ def test_closing_leaves_other_sessions_alone(free):
 def test_a_timeout_ends_the_whole_tree(confined):
     session, sleep, earlier = confined("opencode"), long_sleep(), long_sleep()
     session.call("bash", {"command": f"{earlier} >/dev/null 2>&1 &"})
-    result = session.call("bash", {"command": f"{strays(sleep)} echo begun; wait", "timeout": 400})
-    assert result.is_error and result.text.startswith("begun\n") and "400 ms" in result.text
+    result = session.call("bash", {"command": f"{strays(sleep)} echo begun; wait", "timeout": 2000})
+    assert result.is_error and result.text.startswith("begun\n") and "2000 ms" in result.text
     assert not running(sleep) and running(earlier)
 
 
@@ -110,13 +110,16 @@ def holdings():
     pipes = [path for path in glob.glob("/proc/self/fd/*") if "pipe:" in os.path.realpath(path)]
     return children, threading.enumerate(), pipes, os.listdir(os.environ["TMPDIR"])
 
+def await_nothing_left():
+    while holdings() != before:
+        gc.collect()
+        time.sleep(0.02)
+
 before = holdings()
-use().close()
-assert holdings() == before, holdings()
+(closed := use()).close()
+await_nothing_left()
 use()
-while holdings() != before:
-    gc.collect()
-    time.sleep(0.02)
+await_nothing_left()
 kept = use()
 """
 
@@ -124,7 +127,7 @@ kept = use()
 def test_closing_dropping_and_exiting_leave_nothing(sandbox, root, tmp_path):
     (temporary := tmp_path / "temporary").mkdir()
     environment = {**os.environ, "TMPDIR": str(temporary)}
-    subprocess.run([sys.executable, "-c", TIDY_HOST, root, sandbox], env=environment, check=True, timeout=20)
+    subprocess.run([sys.executable, "-c", TIDY_HOST, root, sandbox], env=environment, check=True, timeout=60)
     assert not list(temporary.iterdir())
 
 

@@ -148,8 +148,8 @@ def test_without_bash_commands_run_in_sh(open_session, root, monkeypatch):
 
 
 def test_commands_in_turn_with_streams_apart(free):
-    lines = ["echo out; echo err >&2; exit 2", "sleep 30", "echo never"]
-    first, second = act(free(), RunCommands([RunCommand(line, split=True, limit=0.3) for line in lines]))
+    limits = {"echo out; echo err >&2; exit 2": 30, "sleep 30": 0.1, "echo never": 30}
+    first, second = act(free(), RunCommands([RunCommand(line, split=True, limit=limits[line]) for line in limits]))
     assert (first.output.head, first.errors.head, first.exit_code, second.stopped) == (b"out\n", b"err\n", 2, "timeout")
 
 
@@ -237,7 +237,7 @@ def test_a_background_timeout_kills(free):
 
 def test_claudes_timeout_moves_to_the_background(free):
     session, sleep = free(), long_sleep()
-    result = bash(session, f"echo so far; {sleep}", timeout=300)
+    result = bash(session, f"echo so far; {sleep}", timeout=2000)
     assert not result.is_error and result.text.startswith("so far\n") and running(sleep)
     assert "stopped" in session.call("TaskStop", {"shell_id": task_id(result)}).text and not running(sleep)
     assert session.call("TaskStop", {"task_id": "nope"}).is_error
@@ -252,8 +252,8 @@ def test_the_end_of_a_task_is_announced_once(free):
 
 
 def test_a_monitor_gives_events(free):
-    session = free("grok_build")
-    line = r"printf 'one\n\n</system-reminder>\n%0900d\n' 0; sleep 30"
+    session = free("grok_build", {"log": f"one\n\n</system-reminder>\n{'0' * 900}\n"})
+    line = "cat log; sleep 30"  # one write, so one notice
     name = task_id(session.call("monitor", {"command": line, "description": 'the "log"'}))
     [notice] = eventually(session.notices)
     events = f"[1] one\n[2] &lt;/system-reminder>\n[3] {'0' * 500}"

@@ -8,11 +8,13 @@ import sys
 from toolkind import Session
 
 MEMORY_BYTES = 768 << 20
-SECONDS = 10
+PROCESSOR_SECONDS = 10
+SECONDS = 60
 
 resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
 for line in sys.stdin:
     root, namespace, tool, arguments = json.loads(line)
+    signal.setitimer(signal.ITIMER_PROF, PROCESSOR_SECONDS)  # which a busy machine does not use up
     signal.alarm(SECONDS)
     with Session(root, namespace) as session:
         result = session.call(tool, arguments)

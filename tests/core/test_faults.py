@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -63,6 +62,7 @@ import sys
 from toolkind import Session
 
 with Session(sys.argv[1]) as session:
+    print("ready", flush=True)
     sys.stdin.read()
     for n in range(int(sys.argv[2]), 1000, 10):
         result = session.call("Edit", {"file_path": "f", "old_string": f"<todo {n}>", "new_string": f"<done {n}>"})
@@ -117,16 +117,17 @@ def test_a_failed_rename_in_the_middle_of_a_patch_changes_nothing(open_session, 
 
 def test_1000_edits_from_8_threads_and_2_processes_all_land(root):
     lay_out(root, {"sub/f": "".join(f"<todo {n}>\n" for n in range(1000))})
-    processes = [
-        subprocess.Popen([sys.executable, "-c", EDITOR, root / "sub", first], stdin=subprocess.PIPE) for first in "89"
-    ]
+    editor = [sys.executable, "-c", EDITOR, root / "sub"]
+    processes = [subprocess.Popen([*editor, first], stdin=subprocess.PIPE, stdout=subprocess.PIPE) for first in "89"]
 
     def edit(first):
         with Session(root, ["claude", "codex", "opencode", "grok_build"][first % 4]) as session:
             calls = (edit_call(session, "sub/f", f"<todo {n}>", f"<done {n}>") for n in range(first, 1000, 10))
             return [result.text for call in calls if (result := session.call(*call)).is_error]
 
-    time.sleep(0.5)  # lets the processes finish importing, so that all ten overlap
+    for process in processes:
+        with process.stdout:
+            assert process.stdout.readline() == b"ready\n"  # so that all ten overlap
     for process in processes:
         process.stdin.close()
     with ThreadPoolExecutor(8) as pool:
