@@ -112,7 +112,7 @@ class Session:
         plan_mode = PlanMode(workspace, state.get("plan_mode"))
         self._policy = policy = Policy(
             workspace,
-            mode=mode,
+            mode="read-only" if agent and agent.read_only else mode,
             trust_project=trust_project,
             permissions=permissions,
             hooks=hooks,
