@@ -22,6 +22,7 @@ _MAGIC = re.compile(
     rb"(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)", re.S
 )
 _JPEG_QUALITIES = (85, 70, 50, 40)
+_PNG_EFFORT = 2
 
 
 class PictureLimits(NamedTuple):
@@ -72,7 +73,7 @@ def open_picture(data: bytes, mime_type: str, limits: PictureLimits) -> Picture:
             image.load()
             if not fits:
                 ImageOps.exif_transpose(image, in_place=True)
-            media = Media(mime_type, data) if fits else encode(image, limits)
+            media = Media(mime_type, data) if fits else encode(image, limits, try_png=mime_type != "image/jpeg")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         raise _damaged() from None
     return Picture(media, width, height)
@@ -87,7 +88,7 @@ def from_base64(text: str, limits: PictureLimits) -> Picture | None:
     return None
 
 
-def encode(image: Image, limits: PictureLimits, *, try_png: bool = True) -> Media:
+def encode(image: Image, limits: PictureLimits, *, try_png: bool) -> Media:
     from PIL import Image
 
     if image.mode.startswith("I"):  # 16 bits of grey, which a conversion would clip to white
@@ -97,11 +98,12 @@ def encode(image: Image, limits: PictureLimits, *, try_png: bool = True) -> Medi
     scale = min(limits.scale(*image.size), 1)
     while True:
         size = (max(int(image.width * scale), 1), max(int(image.height * scale), 1))
-        small = image.resize(size, reducing_gap=2).convert("RGBA")
-        flat = Image.alpha_composite(Image.new("RGBA", size, "white"), small).convert("RGB")
+        small = image.resize(size, reducing_gap=2)
+        if small.mode == "RGBA":
+            small = Image.alpha_composite(Image.new("RGBA", size, "white"), small)
         for form, quality in [("png", 0)] * try_png + [("jpeg", quality) for quality in _JPEG_QUALITIES]:
             output = BytesIO()
-            flat.save(output, form, quality=quality)
+            small.convert("RGB").save(output, form, quality=quality, compress_level=_PNG_EFFORT)
             if limits.holds(output.getvalue()):
                 return Media(f"image/{form}", output.getvalue())
         scale *= 0.7
