@@ -106,7 +106,8 @@ class Pipeline:
         if request.opinion is not None or not self._policy.hooks.watch_before():
             return
         for may_rewrite in (True, False):
-            prepared = self._prepare(request, self._guard(request))
+            with self._visit(request, runs=False):  # so that no search starts before the hooks have had their say
+                prepared = self._prepare(request, self._guard(request))
             if prepared.verdict.decision == "deny":
                 request.opinion = Opinion(prepared.verdict)
                 return

@@ -74,10 +74,6 @@ class Errand(NamedTuple):
     """Given the first path, made absolute, the search that will follow if the guard lets it."""
 
 
-class WrongGuess(Exception):
-    """A backend answered ahead of its round trip, wrongly. Nothing was done. Start again, without the errand."""
-
-
 class Conflict(Exception):
     """Another program changed a file between its reading and the commit. Nothing was written."""
 
