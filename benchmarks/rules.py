@@ -1,13 +1,15 @@
 """What rule files cost a read that brings none."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle
 from pathlib import Path
 
 from timing import Row, compare
 
 from toolkind import Session
+from toolkind.backend.local import LocalBackend
+from toolkind.backend.watch import StatWatch, Watch
 
 RULES = 500
 SHAPES = (
@@ -17,6 +19,13 @@ SHAPES = (
     "**/*widget{n}*",
     "src/**/gen_{n}_*.py",
 )
+
+
+class _WithoutInotify(LocalBackend):
+    """As on macOS and network file systems, or once the system's limit on watches is used up."""
+
+    def watch(self, paths: Sequence[str] = ()) -> Watch:
+        return StatWatch(paths)
 
 
 def _lay_out(root: Path, paths: list[str], rules: int) -> None:
@@ -45,8 +54,12 @@ def rows() -> Iterator[Row]:
         ruled, bare = Path(folder, "ruled"), Path(folder, "plain")
         _lay_out(ruled, [*many, "src/area2/a.py"], RULES)
         _lay_out(bare, many, 0)
-        for what, paths in (("one file", many[:1]), (f"{len(many):,} files in turn", many)):
-            with Session(ruled) as ours, Session(bare) as theirs:
+        for work, paths, backend, target in (
+            (f"Read one file, with {RULES} rules", many[:1], LocalBackend, 1 / 1.5),
+            (f"Read {len(many):,} files in turn, with {RULES} rules", many, LocalBackend, 1 / 1.5),
+            # The target is out of reach here: to notice a rule that was just saved, each read must stat them all.
+            (f"Read one file, with {RULES} rules and no inotify", many[:1], _WithoutInotify, None),
+        ):
+            with Session(ruled, backend=backend()) as ours, Session(bare, backend=backend()) as theirs:
                 assert "Keep to rule 2." in ours.call("Read", {"file_path": "src/area2/a.py"}).text
-                work = f"Read {what}, with {RULES} rules"
-                yield compare(work, "no rules", _reads(ours, paths), _reads(theirs, paths), 1 / 1.5)
+                yield compare(work, "no rules", _reads(ours, paths), _reads(theirs, paths), target)

@@ -1,8 +1,10 @@
 """Both ways of watching files."""
 
+import errno
 import os
 import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -26,15 +28,30 @@ CHANGES = {
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
 
 
-@pytest.fixture(params=["as it is", "no file system for inotify", "another system"])
-def watch(request, root, monkeypatch):
+def no_watch_left(*_):
+    raise OSError(errno.ENOSPC, "inotify")
+
+
+def backdate(root):
+    """A clock may be too coarse for changes within one test."""
+    for path in [root, *root.rglob("*")]:
+        os.utime(path, (1, 1), follow_symlinks=False)
+
+
+@pytest.fixture(params=["as it is", "no file system for inotify", "no watch left", "another system"])
+def system(request, monkeypatch):
     if request.param == "another system":
         monkeypatch.setattr(local_watch, "sys", SimpleNamespace(platform="darwin"))
+    elif request.param == "no watch left":
+        monkeypatch.setattr(local_watch._inotify, "number", no_watch_left)
     elif request.param != "as it is":
         monkeypatch.setattr(local_watch._inotify, "is_local", lambda *_: False)
+
+
+@pytest.fixture
+def watch(system, root):
     lay_out(root, FILES)
-    for path in [root, *root.rglob("*")]:
-        os.utime(path, (1, 1), follow_symlinks=False)  # a clock may be too coarse for changes within one test
+    backdate(root)
     return lambda path: LocalBackend().watch([str(root / path)])
 
 
@@ -47,20 +64,31 @@ def test_a_change_is_told_once_to_each_watch(watch, root, path, change):
     assert [each.changed() for each in watches * 2] == [True, True, False, False]
 
 
+def test_a_rule_saved_in_place_comes_with_the_very_next_read(system, open_session, brought, root):
+    session = open_session(files={".cursor/rules/a.mdc": "---\nglobs: *.go\n---\nMARK_a", "a.py": "x"})
+    backdate(root)
+    assert brought(session, "a.py") == []
+    (root / ".cursor/rules/a.mdc").write_text("---\nglobs: *.py\n---\nMARK_a")
+    assert brought(session, "a.py") == ["a"]
+
+
 @linux_only
 def test_watches_share_one_descriptor_and_are_released_when_dropped(root):
     def kernel_watches():
-        return sum(
-            path.read_text().count("inotify wd") for path in Path("/proc/self/fdinfo").iterdir() if path.exists()
-        )
+        """How many each inotify descriptor has."""
+        counts = []
+        for path in Path("/proc/self/fdinfo").iterdir():
+            with suppress(OSError):  # closed meanwhile
+                counts.append(path.read_text().count("inotify wd"))
+        return list(filter(None, counts))
 
     lay_out(root, {str(n): "" for n in range(200)})
     kept = LocalBackend().watch([str(root / "kept")])
-    descriptors, before = len(os.listdir("/proc/self/fd")), kernel_watches()
+    before = kernel_watches()
     watches = [LocalBackend().watch([str(root / str(n))]) for n in range(200)]
-    assert len(os.listdir("/proc/self/fd")) <= descriptors
+    assert len(kernel_watches()) <= len(before)
     del watches
-    assert not kept.changed() and kernel_watches() <= before
+    assert not kept.changed() and sum(kernel_watches()) <= sum(before)
 
 
 @linux_only

@@ -36,16 +36,7 @@ _LOCAL_FILE_SYSTEMS = {
 
 
 def watch(paths: Iterable[str]) -> Watch:
-    return _InotifyWatch(paths) if sys.platform == "linux" else StatWatch(_mark, paths)
-
-
-def _mark(path: str) -> object:
-    try:
-        found = os.stat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        # A dangling link can come alive with no change to its folder, so it does not count as missing.
-        return "dangling" if os.path.islink(path) else None
-    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+    return _InotifyWatch(paths) if sys.platform == "linux" else StatWatch(paths)
 
 
 class _Alarm:
@@ -176,7 +167,7 @@ class _InotifyWatch:
             if self._follow(path, _MAX_LINKS):
                 self._watch_content(path)
         except OSError:  # a limit of the system, a file system that is not local, or no permission
-            self._others = self._others or StatWatch(_mark)
+            self._others = self._others or StatWatch()
             self._others.add([path])
 
     def _watch_content(self, path: str) -> None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import posixpath
+import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Protocol
 
 
@@ -22,10 +22,9 @@ class Watch(Protocol):
 
 
 class StatWatch:
-    """Compares what `stat` says of each path, which is None only if its folder has no such name."""
+    """Asks this machine about each path every time, since saving a file in place leaves no trace on its folder."""
 
-    def __init__(self, stat: Callable[[str], object], paths: Iterable[str] = ()) -> None:
-        self._stat = stat
+    def __init__(self, paths: Iterable[str] = ()) -> None:
         self._lock = threading.Lock()
         self._present: dict[str, object] = {}
         # Most paths are missing, and stay so while their folder is as it was.
@@ -39,7 +38,7 @@ class StatWatch:
 
     def changed(self) -> bool:
         with self._lock:
-            if all(self._mark(path) == mark for path, mark in self._present.items()) and self._still_missing():
+            if all(_mark(path) == mark for path, mark in self._present.items()) and self._still_missing():
                 return False
             paths = [*self._present, *(path for _, paths in self._missing.values() for path in paths)]
             self._present, self._missing = {}, {}
@@ -48,9 +47,9 @@ class StatWatch:
             return True
 
     def _note(self, path: str) -> None:
-        folder = posixpath.dirname(path)
-        before = self._missing.get(folder) or (self._mark(folder), set())
-        mark = self._mark(path)
+        folder = os.path.dirname(path)
+        before = self._missing.get(folder) or (_mark(folder), set())
+        mark = _mark(path)
         if mark is None:
             self._missing.setdefault(folder, before)[1].add(path)
         else:
@@ -58,15 +57,21 @@ class StatWatch:
 
     def _still_missing(self) -> bool:
         for folder, (before, paths) in self._missing.items():
-            now = self._mark(folder)
+            now = _mark(folder)
             if now != before:
-                if any(self._mark(path) is not None for path in paths):
+                if any(_mark(path) is not None for path in paths):
                     return False
                 self._missing[folder] = (now, paths)
         return True
 
-    def _mark(self, path: str) -> object:
-        try:
-            return self._stat(path)
-        except OSError as error:
-            return error.errno
+
+def _mark(path: str) -> object:
+    """What changes when the path does. None only if its folder has no such name."""
+    try:
+        found = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        # A dangling link can come alive with no change to its folder, so it does not count as missing.
+        return "dangling" if os.path.islink(path) else None
+    except OSError as error:
+        return error.errno
+    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
