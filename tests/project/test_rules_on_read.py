@@ -166,6 +166,11 @@ def test_cursorignore_hides_files_from_searches_and_listings(open_session):
         assert set(session.call(*call).text.split()) & {*HIDDEN, *SHOWN} == {*SHOWN}
 
 
+def test_cursorignore_takes_a_leading_dot_for_the_root(open_session):
+    session = open_session(files={".cursorignore": "./keys\n", "keys/a": "x", "x/keys/a": "x"})
+    assert [session.call("Read", {"file_path": path}).is_error for path in ("keys/a", "x/keys/a")] == [True, False]
+
+
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_git_hides_the_same_files(root):
     lay_out(root, dict.fromkeys(HIDDEN + SHOWN, "x") | {".gitignore": IGNORE})

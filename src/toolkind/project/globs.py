@@ -14,6 +14,16 @@ MAX_PATTERN_CHARS = 1000
 MAX_WILDCARDS = 8
 """Each further one multiplies the time that a match can take."""
 
+# Valid patterns that are unlikely to match what their author meant.
+_DOUBTS = {
+    r"\([^()|]*+\|[^()]*+\)": "is literal in its `(a|b)`: write `{a,b}`",
+    r"\\[\w.]|\w\\\*": "has a backslash, which escapes the next character: separate folders with `/`",
+    r"\*\.\w++[;|\"' ]++\*": "is taken as one: separate patterns with commas",
+    r"(?<!\*\*)/\*\*\.": "matches nothing in subfolders: write `**/*.` for `**.`",
+    r"(^|/)\[[\[.]*+\w\w++\]++/": r"takes `[name]` for a choice of one character: write `\[name\]` for such a folder",
+    r"^\.\./": "matches nothing, since a rule applies only below its own scope",
+}
+
 
 class Pattern(NamedTuple):
     written: str
@@ -121,11 +131,6 @@ def expand_braces(pattern: str, room: int = MAX_PATTERNS) -> list[str]:
 
 
 def _doubts(pattern: str) -> Iterator[str]:
-    if re.search(r"\([^()|]*+\|[^()]*+\)", pattern):
-        yield "is literal in its `(a|b)`: write `{a,b}`"
+    yield from (doubt for sign, doubt in _DOUBTS.items() if re.search(sign, pattern))
     if pattern.count("{") != pattern.count("}"):
         yield "has a brace without its partner, which is literal"
-    if re.search(r"\\[\w.]|\w\\\*", pattern):
-        yield "has a backslash, which escapes the next character: separate folders with `/`"
-    if re.search(r"\*\.\w++[; ]++\*", pattern):
-        yield "is taken as one: separate patterns with commas"

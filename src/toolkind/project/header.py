@@ -65,6 +65,12 @@ class Document:
                 message = f"`{name}` is indented, so it belongs to the key above and has no effect."
                 self.problems += [Problem(self.source, message, line) for line in self._indented(name)]
 
+    def doubt(self, right: str, *wrong: str) -> None:
+        """Report the keys that people write by mistake for a key that is missing."""
+        for name in wrong:
+            if self.has(name) and not self.has(right):
+                self.report(name, f"`{name}` has no effect in this kind of file. Write `{right}`.")
+
     def string(self, name: str) -> str:
         """The rest of the line and those that follow, or a quoted string, or a block."""
         field = self._field(name)
@@ -77,7 +83,7 @@ class Document:
         if quoted := re.fullmatch(rf"({_QUOTED})(\s++#.*)?", text):
             value = _yaml(quoted[1]) if "\\" in text or "''" in text else None
             return (value if isinstance(value, str) else quoted[1][1:-1]).strip()
-        return text
+        return "" if text == "null" else text
 
     def word(self, name: str) -> str:
         """A short value, without its comment and quotes."""
@@ -100,6 +106,7 @@ class Document:
         elif lines in (["null"], ["~"]):
             return []
         lines = [re.sub(r"^-(\s+|$)", "", line) for line in lines]
+        lines = [line.replace("\\\\", "\\") if '"' in line else line for line in lines]  # as YAML has it in quotes
         return [item for line in lines for item in split_list(line, brackets, at_blanks=at_blanks)]
 
     def mapping(self, name: str) -> dict[Any, Any] | None:
@@ -118,9 +125,12 @@ class Document:
         field = self._field(name)
         if field is None:
             return []
-        lines = [] if _BLOCK.match(field.lines[0]) else field.lines[:1]
-        lines += [line for line in field.lines[1:] if line[:1].isspace() or line.startswith(("-", "]"))]
-        return [kept for line in lines if (kept := _without_comment(line))]
+        lines = ["" if _BLOCK.match(field.lines[0]) else _without_comment(field.lines[0])]
+        for line in field.lines[1:]:
+            belongs = line[:1].isspace() or line.startswith(("-", "]")) or lines[-1].endswith((",", "["))
+            if belongs and (kept := _without_comment(line)):
+                lines.append(kept)
+        return list(filter(None, lines))
 
     def _indented(self, name: str) -> Iterator[int]:
         for field in self.fields:

@@ -62,6 +62,8 @@ class CursorIgnore:
         return _test(patterns[::-1], posixpath.join(self._workspace.root, ""))
 
     def _pattern(self, line: str, number: int) -> _Pattern:
+        if re.search(r"\w\\[\w.]", line):
+            self._report("A backslash escapes the next character: separate folders with `/`.", number)
         try:
             return _compile(line)
         except ValueError:
@@ -74,7 +76,7 @@ class CursorIgnore:
 
 
 def _compile(line: str) -> _Pattern:
-    name = line.removeprefix("!").rstrip("/")
+    name = re.sub(r"^\./", "/", line.removeprefix("!")).rstrip("/")  # to git, `./a` matches nothing
     whole = name if "/" in name else f"**/{name}"
     if name.endswith("/**"):  # what is inside, and not the folder itself
         whole += "/*"

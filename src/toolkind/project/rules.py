@@ -23,6 +23,7 @@ def parse_rule(text: str) -> Rule:
 
 def cursor_rule(document: Document) -> Rule:
     document.expect("alwaysApply", "globs")
+    document.doubt("globs", "glob", "paths", "applyTo")
     always = document.flag("alwaysApply")
     globs = document.items("globs", "{}") if always else patterns(document, "globs")
     return Rule(always, globs, document.string("description"), document.body, document.problems)
@@ -30,9 +31,8 @@ def cursor_rule(document: Document) -> Rule:
 
 def claude_rule(document: Document) -> Rule:
     document.expect("paths")
+    document.doubt("paths", "path", "globs", "applyTo")
     globs = patterns(document, "paths")
-    if document.has("globs") and not document.has("paths"):
-        document.report("globs", "`globs` has no effect in this folder, so the rule always applies. Write `paths`.")
     return Rule(globs in ([], ["**"]), globs, document.string("description"), document.body, document.problems)
 
 
