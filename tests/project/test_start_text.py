@@ -95,6 +95,12 @@ def test_nothing_outside_or_hidden_is_pulled_in(open_session, root, home):
     assert marks(open_session(files=files | DENY_SECRET, home=home, agent="a")) == ["own"]
 
 
+def test_a_rule_that_may_not_be_read_is_reported_and_not_listed(open_session):
+    files = {".cursor/rules/ask.mdc": "---\ndescription: MARK_ask\n---\n", ".cursorignore": ".cursor/"}
+    session = open_session(files=files)
+    assert marks(session) == [] and ".cursorignore hides" in session.problems()[0].message
+
+
 def test_instructions_of_opencode_json(open_session, root):
     config = '{// why\n"instructions": ["AGENTS.md", "docs/**/*.md", "gone.md",\n"https://example.com/a",]}'
     files = {"opencode.jsonc": config, "AGENTS.md": "MARK_once", "docs/a.md": "---\na: MARK_header\n---\n"}
@@ -176,6 +182,40 @@ def test_skills_that_are_not_listed_at_the_start(open_session, brought):
     assert session.call("Skill", {"skill": "deep"}).text.endswith("Dive.")
 
 
+def test_packages_may_name_their_skills_alike(open_session):
+    places = {"lint": ["", "web/"], "e2e": ["api/", "web/"]}
+    files = {f"{at}.claude/skills/{name}/SKILL.md": f"Title\n{name} in /{at}" for name in places for at in places[name]}
+    first = open_session(files=files | {"api/a": "x", "web/a": "x", "web/.cursor/skills/e2e/SKILL.md": "A copy"})
+    notices = "".join(first.call("Read", {"file_path": path}).text for path in ("api/a", "web/a"))
+    assert re.findall("The skill `(.*)`", notices) == ["api:e2e", "web:e2e", "web:lint"]
+    for session in (first, open_session(state=first.state())):
+        loaded = [session.call("Skill", {"skill": name}).text for name in ("lint", "web:lint", "web:e2e", "e2e")]
+        assert [text.splitlines()[-1] for text in loaded[:3]] == ["lint in /", "lint in /web/", "e2e in /web/"]
+        assert "more than one" in loaded[3] and "api:e2e, web:e2e" in loaded[3]
+    denied = open_session(state=first.state(), permissions={"deny": ["Skill(e2e)"]})
+    assert "denied" in denied.call("Skill", {"skill": "web:e2e"}).text
+
+
+@pytest.mark.parametrize(
+    ("path", "header"),
+    [(".cursor/agents/a.md", "readonly: true"), (".claude/agents/a.md", "name: a\npermissionMode: plan")],
+)
+def test_a_read_only_agent_changes_nothing(open_session, root, path, header):
+    session = open_session(files={path: f"---\ndescription: Looks\n{header}\n---\n"}, agent="a", mode="full-access")
+    assert session.call("Write", {"file_path": "new", "content": "x"}).is_error and not (root / "new").exists()
+
+
+def test_opencodes_definitions_of_one_agent_are_merged(open_session):
+    files = {
+        ".opencode/agent/a.md": "---\ntools: {write: false}\n---\nMARK_prompt",
+        "opencode.json": '{"agent": {"a": {"model": "early", "permission": {"bash": "deny"}}}}',
+        "opencode.jsonc": '{"agent": {"a": {"model": "late"}}}',
+    }
+    session = open_session("opencode", files, agent="a")
+    assert offered(session) & {"read", "write", "bash"} == {"read"}
+    assert marks(session) == ["prompt"] and [agent.model for agent in session.agents()] == ["late"]
+
+
 @pytest.mark.parametrize("namespace", NAMESPACES)
 def test_an_agent_narrows_the_tools_and_gives_its_prompt(open_session, namespace):
     session = open_session(namespace, {".claude/agents/team/x.md": AGENT}, agent="reader")
@@ -227,6 +267,18 @@ def test_explain_says_what_a_read_would_bring_and_spends_nothing(open_session, b
     assert [(Path(problem.source).name, problem.line) for problem in problems] == [("go.mdc", 2)]
     assert brought(session, "src/a.py") == ["py"]
     assert not any(entry.brought for entry in session.explain_files("src/a.py").entries)
+
+
+def test_explain_names_what_has_no_effect_in_a_package(open_session):
+    files = {
+        "web/.cursor/rules/ask.mdc": "---\ndescription: On request\n---\n",
+        "web/.cursor/rules/src.mdc": "---\nglobs: web/src/**\n---\n",
+        "web/.cursorignore": "keys",
+    }
+    (asked, matched), (problem,) = open_session(files=files).explain_files("web/src/a")
+    assert asked.when == "never" and "only for the root" in asked.why
+    assert matched.why == "No pattern matches src/a. Patterns start at web."
+    assert problem.source.endswith("web/.cursorignore")
 
 
 @pytest.mark.parametrize("name", ["agents.md", "Agents.md", "AGENT.md", "claude.md"])

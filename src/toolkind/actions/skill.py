@@ -43,14 +43,15 @@ class LoadSkill(NamedTuple):
             body = skill.body if self.arguments is None else _filled(skill, self.arguments)
             return LoadedSkill(skill.name, skill.folder.path, body, self._files(context, skill))
 
-        return Plan(Effects(names=(skill.name, skill.alias or skill.name)), run)
+        return Plan(Effects(names=(skill.full_name, skill.name, skill.alias or skill.name)), run)
 
     def _find(self, skills: Sequence[Skill]) -> Skill:
-        skill = _named(composed(self.name.strip().removeprefix("/")), skills)
-        if skill is None:
-            names = [skill.name for skill in skills if skill.for_model][:_MAX_NAMES_SHOWN]
-            problem = f"There is no skill {self.name[:200]!r}. The skills are: {', '.join(names) or 'none'}."
-            raise Failure("not_found", problem)
+        fitting = _named(composed(self.name.strip().removeprefix("/")), skills)
+        if len(fitting) != 1:
+            names = [skill.full_name for skill in fitting or skills if skill.for_model][:_MAX_NAMES_SHOWN]
+            problem = f"There is {'more than one' if fitting else 'no'} skill {self.name[:200]!r}."
+            raise Failure("not_found", f"{problem} The skills are: {', '.join(names) or 'none'}.")
+        (skill,) = fitting
         if not skill.for_model:
             raise Failure("denied", f"Only the user may start the skill {skill.name!r} (disable-model-invocation).")
         return skill
@@ -75,12 +76,12 @@ class LoadSkill(NamedTuple):
         return files[: self.max_files]
 
 
-def _named(wanted: str, skills: Sequence[Skill]) -> Skill | None:
-    """A folder's name beats a header's, and either beats one in another letter case."""
-    names = [(skill.name, skill) for skill in skills] + [(skill.alias, skill) for skill in skills if skill.alias]
-    fitting = [skill for name, skill in names if name == wanted]
-    fitting += [skill for name, skill in names if name.casefold() == wanted.casefold()]
-    return fitting[0] if fitting else None
+def _named(wanted: str, skills: Sequence[Skill]) -> list[Skill]:
+    """A full name beats a folder's, which beats a header's, and each beats one in another letter case."""
+    ranks = [[(getattr(skill, field), skill) for skill in skills] for field in ("full_name", "name", "alias")]
+    exact = [[skill for name, skill in rank if name and name == wanted] for rank in ranks]
+    loose = [[skill for name, skill in rank if name and name.casefold() == wanted.casefold()] for rank in ranks]
+    return next(filter(None, exact + loose), [])
 
 
 def _filled(skill: Skill, arguments: str) -> str:

@@ -32,8 +32,22 @@ class Agent(NamedTuple):
     disallowed_tools: Sequence[str] = ()
     model: str | None = None
     """As written, for the host to interpret."""
+    read_only: bool = False
+    """Whether its session runs in the mode `read-only`."""
     path: str = ""
     problems: Sequence[Problem] = ()
+
+    def completed_by(self, other: "Agent") -> "Agent":
+        """With what a second definition adds, as OpenCode allows. The restrictions of both hold."""
+        both = [name for name in self.tools or () if other.tools is None or name in other.tools]
+        return self._replace(
+            description=self.description or other.description,
+            prompt=self.prompt or other.prompt,
+            model=self.model or other.model,
+            read_only=self.read_only or other.read_only,
+            tools=other.tools if self.tools is None else both,
+            disallowed_tools=list(dict.fromkeys([*self.disallowed_tools, *other.disallowed_tools])),
+        )
 
 
 def parse_agent(text: str) -> Agent:
@@ -43,6 +57,7 @@ def parse_agent(text: str) -> Agent:
 
 def agent_from_document(document: Document, default_name: str = "") -> Agent:
     document.expect("name", "tools", "disallowedTools", "permission")
+    document.doubt("tools", "allowedTools")
     if document.has("permissions"):
         document.report("permissions", "The key is `permission`. Its denials hold here, but not in OpenCode.")
     settings: dict[str, Any] = {key: document.word(key) for key in ("name", "model")}
@@ -53,23 +68,22 @@ def agent_from_document(document: Document, default_name: str = "") -> Agent:
     if document.broken:
         settings["tools"] = []  # whatever it meant to allow, it did not mean more than that
     agent = agent_from_settings(settings["name"] or default_name, settings, document.report)
-    return agent._replace(path=document.source, problems=document.problems)
+    read_only = document.flag("readonly") or document.word("permissionMode") == "plan"  # Cursor's key, and Claude's
+    return agent._replace(read_only=read_only, path=document.source, problems=document.problems)
 
 
 def agent_from_settings(name: str, settings: Mapping[str, Any], report: Callable[[str, str], None]) -> Agent:
     """`report` is given a key and what is wrong with it."""
     tools, denied = _tools(settings.get("tools"))
     if tools == []:
-        report(
-            "tools", "This lists no tool, or is a broken map, so the agent has none. Leave `tools` out to allow all."
-        )
+        report("tools", "This is empty or a broken map, so the agent has no tools. Leave `tools` out to allow all.")
     if unknown := [name for name in tools or () if not _is_known(name)]:
         report("tools", f"These grant nothing, unless the host has such a tool: {', '.join(unknown)[:500]}.")
     denied += _names(settings.get("disallowedTools"))
     for key in ("permission", "permissions"):
         if settings.get(key):
             denied += _denials(settings[key], partial(report, key))
-    description, prompt, model = (str(settings.get(key) or "") for key in ("description", "prompt", "model"))
+    description, prompt, model = (str(settings.get(key) or "").strip() for key in ("description", "prompt", "model"))
     return Agent(name, description, prompt, tools, list(dict.fromkeys(denied)), model or None)
 
 

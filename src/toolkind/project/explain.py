@@ -18,6 +18,8 @@ from toolkind.workspace.paths import is_within
 from toolkind.workspace.workspace import Workspace
 
 MAX_SURVEYED_FOLDERS = 50_000
+_ONLY_IN_THE_ROOT = (".cursorignore", ".cursorrules")
+_NOT_LISTED = "It has only a description, and such rules are listed only for the root."
 
 
 class Entry(NamedTuple):
@@ -28,7 +30,7 @@ class Entry(NamedTuple):
     when: str
     """start, first read, matching read, listed or never"""
     detail: str
-    """Its patterns, its name or its description."""
+    """Its patterns, its name, its description, or why it is never given."""
     brought: bool | None = None
     """Whether a read of the path that was asked about would bring it now."""
     why: str = ""
@@ -48,8 +50,11 @@ def survey(workspace: Workspace, problems: list[Problem]) -> Iterator[str]:
         folder = waiting.pop()
         with suppress(OSError):
             entries = dict(workspace.backend.list_folder(folder))
-            if folder != workspace.root and not SCOPE_NAMES.isdisjoint(entries):
-                yield folder
+            if folder != workspace.root:
+                astray = [posixpath.join(folder, name) for name in _ONLY_IN_THE_ROOT if name in entries]
+                problems += [Problem(path, "This file counts only in the workspace's root.") for path in astray]
+                if not SCOPE_NAMES.isdisjoint(entries):
+                    yield folder
             names = [name for name in entries.keys() - SCOPE_NAMES - NEVER_SEARCHED if entries[name] == "folder"]
             waiting += [posixpath.join(folder, name) for name in sorted(names, reverse=True)]
     problems.append(Problem(workspace.root, f"Only the first {MAX_SURVEYED_FOLDERS:,} folders were searched."))
@@ -66,13 +71,17 @@ class Explainer:
         self._brought: set[str] = set()
 
     def entry(self, source: Source, scope: Scope, at_start: set[str]) -> Entry:
+        if source.when == "on request" and not scope.is_root:
+            source = source._replace(when="never", note=_NOT_LISTED)
         when = {
             "always": "start" if scope.is_root else "first read",
             "on match": "matching read",
-            "on request": "listed" if scope.is_root else "never",
+            "on request": "listed",
             "never": "never",
         }[source.when]
         detail = ", ".join(source.globs.written) if source.globs and source.when == "on match" else source.note
+        if not detail and source.file.path != source.file.real:
+            detail = f"A link to {self._name(source.file.real)}."
         entry = Entry(self._name(source.file.path), source.kind, when, " ".join(detail.split()))
         if self._real is None:
             return entry
@@ -88,11 +97,12 @@ class Explainer:
         for scope in scopes:
             found = [("skill", skill.name, skill.file.path) for skill in scope.skills if skill.is_listed]
             for kind, name, path in found + [("agent", agent.name, agent.path) for agent in scope.agents]:
-                winner = in_use.get((kind, name), "")
+                winner = in_use.get((kind, name))
                 if winner == path:
                     yield self.other(path, kind, "listed", name)
                 else:
-                    yield self.other(path, kind, "never", f"{self._name(winner) or 'A permission rule'} hides {name}.")
+                    why = f"The name {name} is taken by {self._name(winner)}." if winner else "A deny rule hides it."
+                    yield self.other(path, kind, "never", why)
 
     def other(self, path: str, kind: str, when: str, detail: str) -> Entry:
         entry = Entry(self._name(path), kind, when, detail)
@@ -111,8 +121,11 @@ class Explainer:
         if source.globs:
             relative = relative_path(real, scope)
             pattern = source.globs.deciding(relative)
-            if pattern is None or not pattern.includes:
-                return False, f"`{pattern.written}` excludes it." if pattern else f"No pattern matches {relative}."
+            if pattern is None:
+                start = "" if scope.is_root else f" Patterns start at {self._name(scope.folder)}."
+                return False, f"No pattern matches {relative}.{start}"
+            if not pattern.includes:
+                return False, f"`{pattern.written}` excludes it."
             why = f"`{pattern.written}` matches."
         obstacle = self._obstacle(source, real)
         return not obstacle, obstacle or why

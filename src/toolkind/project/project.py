@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from toolkind.errors import Failure, Problem
 from toolkind.project.agents import Agent
@@ -13,14 +13,13 @@ from toolkind.project.delivery import Given, Queue
 from toolkind.project.explain import Explainer, Explanation, survey
 from toolkind.project.ignore import CursorIgnore
 from toolkind.project.reader import Reader
-from toolkind.project.scope import HOME_VENDORS, SKILL_FOLDERS, Scope, UserScope
+from toolkind.project.scope import HOME_VENDORS, SKILL_FOLDERS, Scope, UserScope, unique
 from toolkind.project.skills import Skill
 from toolkind.project.sources import Source
 from toolkind.project.start_text import start_text
 from toolkind.workspace.paths import Place, Target, is_within
 from toolkind.workspace.workspace import Workspace
 
-T = TypeVar("T")
 _USER = "~"
 
 
@@ -65,7 +64,7 @@ class Project:
             scopes = self._start_scopes(thorough=True)
             texts = self._start_sources(scopes)
             self._given.note_start(texts)
-            on_request = _unique(self._sources(scopes, "on request"), lambda source: source.file.real)
+            on_request = unique(self._sources(scopes, "on request"), lambda source: source.file.real)
             self._open_for_reading(source.file.real for source in on_request)
             skills = [skill for skill in self._skills(scopes) if skill.is_listed]
             agents = {each.name: each for each in self.agents()}
@@ -107,7 +106,7 @@ class Project:
     def agents(self) -> list[Agent]:
         with self._lock:
             found = [agent for scope in reversed(self._start_scopes()) for agent in scope.agents]
-            return _unique(found, lambda agent: agent.name)
+            return unique(found, lambda agent: agent.name)
 
     def agent(self, name: str) -> Agent:
         agents = {agent.name: agent for agent in self.agents()}
@@ -136,7 +135,7 @@ class Project:
             entries += explainer.listings(outermost, self._skills(outermost), self.agents())
             if self.ignored():
                 entries.append(explainer.other(self._ignore.path, "ignore file", "never", "Hides files from tools."))
-            return Explanation(entries, self._problems(scopes) + problems)
+            return Explanation(list(dict.fromkeys(entries)), self._problems(scopes) + problems)
 
     def state(self) -> dict[str, Any]:
         with self._lock:
@@ -178,7 +177,9 @@ class Project:
         return [self._scope(folder, thorough=thorough) for folder in self._outermost]
 
     def _known_scopes(self) -> list[Scope]:
-        return [self._scope(folder) for folder in dict.fromkeys([*self._outermost, *self._scopes])]
+        """Those that reads have reached, also before the state was saved."""
+        earlier = [folder for real in self._given.on_read for folder in self._folders_above(real)]
+        return [self._scope(folder) for folder in dict.fromkeys([*self._outermost, *self._scopes, *earlier])]
 
     def _queue(self, scope: Scope) -> Queue:
         queue = self._queues.get(scope)
@@ -205,15 +206,15 @@ class Project:
         return [each for scope in scopes for each in scope.sources if each.when == when and self._may_give(each)]
 
     def _start_sources(self, scopes: Sequence[Scope]) -> list[Source]:
-        return _unique(self._sources(scopes, "always"), lambda source: source.file.real)
+        return unique(self._sources(scopes, "always"), lambda source: source.file.real)
 
     def _skills(self, scopes: Sequence[Scope]) -> list[Skill]:
-        """Of equal names, the project's beats the user's, and an outer scope's beats a deeper one's."""
+        """Of equal names, the project's beats the user's."""
         for scope in scopes:
             self._open_skills(scope)
         ranked = sorted(scopes, key=lambda scope: isinstance(scope, UserScope))
         found = [skill for scope in ranked for skill in scope.skills if self._may_read(skill.file.real)]
-        return _unique(found, lambda skill: skill.name)
+        return unique(found, lambda skill: skill.full_name)
 
     def _open_skills(self, scope: Scope) -> None:
         if isinstance(scope, UserScope):
@@ -251,11 +252,3 @@ class Project:
 
             self._warned.add(problem)
             logging.getLogger("toolkind").warning("%s", problem)
-
-
-def _unique(items: Iterable[T], key: Callable[[T], str]) -> list[T]:
-    """The first of each key."""
-    first: dict[str, T] = {}
-    for item in items:
-        first.setdefault(key(item), item)
-    return list(first.values())

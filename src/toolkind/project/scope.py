@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import product
 from typing import Any, Generic, TypeVar
@@ -40,6 +40,14 @@ class _lazy(Generic[T]):
         return value
 
 
+def unique(items: Iterable[T], key: Callable[[T], str]) -> list[T]:
+    """The first of each key."""
+    first: dict[str, T] = {}
+    for item in items:
+        first.setdefault(key(item), item)
+    return list(first.values())
+
+
 class Scope:
     """One folder's files as they were when first asked for. Once `reader.watch` reports a change, make a new one."""
 
@@ -54,18 +62,24 @@ class Scope:
         """In the order in which they are given."""
         if self._is_bare():
             return []
-        notices = [from_skill(skill) for skill in self.skills]
+        notices = [from_skill(skill) for skill in unique(self.skills, lambda skill: skill.name)]
         return [*self._texts(), *(notice for notice in notices if not self.is_root or notice.when != "always")]
 
     @_lazy
     def skills(self) -> list[Skill]:
         folders = [self.reader.find(vendor, name) for vendor in self._vendors for name in SKILL_FOLDERS]
         folders += [folder for config in self._configs for folder in config.skill_folders()]
-        return [skill for folder in folders for skill in find_skills(self.reader, folder)]
+        scope = "" if self.is_root else self.reader.workspace.paths.name(self.folder)
+        return [skill for folder in folders for skill in find_skills(self.reader, folder, scope)]
 
     @_lazy
     def agents(self) -> list[Agent]:
-        return [*self._agent_files(), *(agent for config in self._configs for agent in config.agents())]
+        opencodes = [vendor for vendor in self._vendors if vendor.path.endswith("opencode")]
+        entries = [agent for config in reversed(self._configs) for agent in config.agents()]  # the later file wins
+        merged: dict[str, Agent] = {}
+        for agent in [*self._agent_files(opencodes), *entries]:
+            merged[agent.name] = merged.get(agent.name, agent).completed_by(agent)
+        return [*self._agent_files([each for each in self._vendors if each not in opencodes]), *merged.values()]
 
     def problems(self) -> list[Problem]:
         """They come to light in the reading, so all is read first."""
@@ -128,8 +142,11 @@ class Scope:
 
     def _cursor_rules(self, folder: Node | None) -> Iterator[Source]:
         for file, document in self.reader.documents(folder, (".mdc", ".md")):
-            yield from_rule(file, cursor_rule(document), "cursor rule")
+            source = from_rule(file, cursor_rule(document), "cursor rule")
             self.reader.report(document.problems)
+            # One that the model must read for itself is worth listing only if it may.
+            if source.when != "on request" or self.reader.text(file._replace(pulled=True)):
+                yield source
 
     def _configured(self) -> Iterator[Source]:
         for config in self._configs:
@@ -137,15 +154,15 @@ class Scope:
                 if document := self.reader.document(file):
                     yield plain(file, document)._replace(text=document.text.strip(), note=f"Named in {config.path}.")
 
-    def _agent_files(self) -> Iterator[Agent]:
-        for vendor, folder in product(self._vendors, ("agents", "agent")):
+    def _agent_files(self, vendors: list[Node]) -> Iterator[Agent]:
+        for vendor, folder in product(vendors, ("agents", "agent")):
             for file, document in self.reader.documents(self.reader.find(vendor, folder), (".md",)):
                 if not document.fields or document.flag("disable"):
                     self.reader.report([document.broken] if document.broken else [])
                     continue
-                is_opencodes = vendor.path.endswith("opencode")
-                agent = agent_from_document(document, posixpath.basename(file.path)[:-3] if is_opencodes else "")
-                if is_opencodes or (agent.name and agent.description):
+                named_by_file = vendor.path.endswith(("opencode", ".cursor"))
+                agent = agent_from_document(document, posixpath.basename(file.path)[:-3] if named_by_file else "")
+                if named_by_file or (agent.name and agent.description):
                     yield agent
                 else:
                     document.report("name", "This agent is left out: it needs a `name` and a `description`.")

@@ -17,6 +17,8 @@ class Skill(NamedTuple):
     """The folder's."""
     alias: str
     """The header's `name`."""
+    scope: str
+    """The folder that it belongs to, relative to the root. Empty for the root's and the user's."""
     description: str
     body: str
     file: Node
@@ -26,11 +28,16 @@ class Skill(NamedTuple):
     for_model: bool
 
     @property
+    def full_name(self) -> str:
+        """Tells apart the skills that two packages of one repository name alike."""
+        return f"{self.scope}:{self.name}" if self.scope else self.name
+
+    @property
     def is_listed(self) -> bool:
         return self.for_model and not self.globs
 
 
-def find_skills(reader: Reader, top: Node | None) -> Iterator[Skill]:
+def find_skills(reader: Reader, top: Node | None, scope: str) -> Iterator[Skill]:
     def skill_file(folder: Node) -> Node | None:
         name = min((name for name in reader.names(folder) if name.lower() == "skill.md"), default=None)
         return reader.find(folder, name) if name else None
@@ -39,17 +46,18 @@ def find_skills(reader: Reader, top: Node | None) -> Iterator[Skill]:
     for folder in reader.walk(top, enter=lambda folder: folder is top or skill_file(folder) is None):
         # A skill is loaded at the model's request, so the rules on reading hold for it.
         if (file := skill_file(folder)) and (document := reader.document(file := file._replace(pulled=True))):
-            yield _skill(document, file, folder)
+            yield _skill(document, file, folder, scope)
             reader.report(document.problems)
 
 
-def _skill(document: Document, file: Node, folder: Node) -> Skill:
+def _skill(document: Document, file: Node, folder: Node, scope: str) -> Skill:
     document.expect("description", "disable-model-invocation", "paths")
     first_line = next(filter(None, (line.strip("# \t") for line in document.body.split("\n"))), "")
     globs = patterns(document, "paths")
     return Skill(
         composed(posixpath.basename(folder.path)),
         composed(document.word("name")),
+        composed(scope),
         " ".join((document.string("description") or first_line).split())[:MAX_DESCRIPTION_CHARS],
         document.body,
         file,

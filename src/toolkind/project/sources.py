@@ -59,7 +59,7 @@ def from_rule(file: Node, rule: Rule, kind: Kind) -> Source:
 
 def from_skill(skill: Skill) -> Source:
     """The notice of a skill that the start text does not list."""
-    text = f"The skill `{skill.name}` applies here: {skill.description}\nRead this file before such work."
+    text = f"The skill `{skill.full_name}` applies here: {skill.description}\nRead this file before such work."
     source = Source(skill.file, "skill", "always", text, _digest(skill.description), note=skill.description)
     if not skill.for_model:
         return source._replace(when="never", note="It has disable-model-invocation.")
