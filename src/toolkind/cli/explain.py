@@ -20,6 +20,15 @@ if TYPE_CHECKING:
     from toolkind.policy.explain import HookEntry, RuleEntry
     from toolkind.project.explain import Entry
 
+_MAX_DETAIL_CHARS = 100
+_WHEN = {
+    "start": "Given in the system prompt",
+    "listed": "Listed in the system prompt, and loaded when needed",
+    "first read": "Given with the first read below their folder",
+    "matching read": "Given with the first read that matches",
+    "never": "Never given to the model",
+}
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("path", metavar="PATH", nargs="?", help="also say which rules a read of this file would bring")
@@ -27,6 +36,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Options) -> int:
+    from toolkind.terminal import printable
+
     with open_session(options) as session:
         try:
             files = session.explain_files(options.path)
@@ -40,29 +51,44 @@ def run(options: Options) -> int:
         print(json.dumps({"mode": policy.mode, "mode_source": policy.mode_source, **facts}, indent=2))
         return 0
 
-    def section(header: Sequence[str], rows: Sequence[Sequence[object]], otherwise: str) -> None:
-        print()
+    def section(title: str, header: Sequence[str], rows: Sequence[Sequence[object]], otherwise: str = "") -> None:
         if rows:
+            print(f"\n{title}:")
             print_table(header, [[str(cell).replace(session.root + "/", "") for cell in row] for row in rows])
-        else:
-            print(otherwise)
+        elif otherwise:
+            print(f"\n{otherwise}")
 
-    print(f"Mode: {policy.mode} ({policy.mode_source})")
-    last = f"A READ OF {options.path}" if options.path else "DETAIL"
-    section(("FILE", "KIND", "REACHES THE MODEL", last), list(map(_file_row, files.entries)), "No instruction files.")
+    print(f"Workspace: {printable(session.root)}\nMode: {policy.mode} ({policy.mode_source})")
+    on_read = [entry for entry in files.entries if options.path and entry.when in ("first read", "matching read")]
+    if options.path:
+        read = f"A read of {printable(options.path)} would"
+        rows = [(entry.path, entry.kind, entry.why) for entry in on_read if entry.brought]
+        section(f"{read} bring", ("FILE", "KIND", "WHY"), rows, f"{read} bring no rules.")
+        others = [(each.path, each.kind, each.why, _detail(each)) for each in on_read if not each.brought]
+        section("It would not bring", ("FILE", "KIND", "WHY NOT", "DETAIL"), others)
+    for when, title in _WHEN.items():
+        entries = [entry for entry in files.entries if entry.when == when and entry not in on_read]
+        section(title, ("FILE", "KIND", "DETAIL"), [(entry.path, entry.kind, _detail(entry)) for entry in entries])
+    if not files.entries:
+        print("\nNo rule files, instruction files, skills or agents.")
     rules = [(rule.decision, rule.text, *_standing(rule)) for rule in policy.rules]
-    section(("DECISION", "RULE", "FROM", "STATUS"), rules, "No permission rules.")
+    section("Permission rules", ("DECISION", "RULE", "FROM", "STATUS"), rules, "No permission rules.")
     hooks = [(hook.event, hook.matcher, hook.command, *_standing(hook)) for hook in policy.hooks]
-    section(("HOOK", "MATCHER", "COMMAND", "FROM", "STATUS"), hooks, "No hooks.")
-    section(("PROBLEM",), [(str(problem),) for problem in problems], "No problems.")
+    section("Hooks", ("EVENT", "MATCHER", "COMMAND", "FROM", "STATUS"), hooks, "No hooks.")
+    places = [(_place(problem.source, problem.line), problem.message) for problem in problems]
+    section("Problems", ("WHERE", "WHAT"), places, "No problems.")
     return 0
 
 
-def _file_row(entry: Entry) -> tuple[str, ...]:
-    verdict = entry.detail if entry.brought is None else f"{'brings it' if entry.brought else 'no'}: {entry.why}"
-    return entry.path, entry.kind, entry.when, verdict
+def _detail(entry: Entry) -> str:
+    """Descriptions can fill a screen. `--json` has them whole."""
+    return entry.detail if len(entry.detail) <= _MAX_DETAIL_CHARS else entry.detail[:_MAX_DETAIL_CHARS] + "..."
+
+
+def _place(source: str, line: int | None) -> str:
+    return f"{source}:{line}" if line else source
 
 
 def _standing(entry: RuleEntry | HookEntry) -> tuple[str, str]:
     status = ": ".join(filter(None, ("in force" if entry.in_force else "not in force", entry.note)))
-    return f"{entry.source}:{entry.line}" if entry.line else entry.source, status
+    return _place(entry.source, entry.line), status
