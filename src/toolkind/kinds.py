@@ -145,4 +145,4 @@ class Namespace(StrEnum):
 
 def bare(name: str) -> str:
     """A name without its letter case and separators, so that `filePath` equals `file_path`."""
-    return name.strip().lower().replace("_", "").replace("-", "")
+    return name.strip().lower().replace("_", "").replace(" ", "").replace("-", "")

@@ -11,6 +11,7 @@ FILES = {"a.txt": "one\ntwo\nthree\n"}
     [
         ("Read", {"file_path": "a.txt", "offset": "2", "limit": 1.0}),
         ("read", {"FilePath": "a.txt", "Offset": " 2.0 ", "limit": 1, "pages": None, "colour": "red"}),
+        ("functions.Read", {"file path": "a.txt", "offset": 2, "limit": 1}),
         ("Read", {"file_path": "a.txt", "offset": "\x1d2", "limit": 1}),
         ("Read", json.dumps(json.dumps({"target_file": "a.txt", "offset": 2, "head_limit": 1}))),
     ],

@@ -13,6 +13,8 @@ from toolkind.tools.schema import Schema
 from toolkind.tools.selection import Selection
 from toolkind.tools.tool import AnyTool, Need
 
+_API_PREFIXES = ("functions.", "default_api.")  # how OpenAI and Gemini show tools to their models
+
 
 class Definition(NamedTuple):
     """A tool as a model is told of it."""
@@ -61,6 +63,8 @@ class Toolbox:
     def find(self, called: object, arguments: object) -> AnyTool:
         """The tool of this name, else the one in another letter case or of another namespace."""
         name = str(called)
+        if name.startswith(_API_PREFIXES):
+            name = name.partition(".")[2]
         tool = self._accepted.get(name) or self._namesake(name, arguments)
         if tool is None:
             raise self._unknown(name)
