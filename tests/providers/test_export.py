@@ -25,6 +25,7 @@ def only(open_session, *tools):
 
 
 ALTERNATIVES = [("claude", ["TaskCreate"]), ("opencode", ["apply_patch"])]
+every_toolset = pytest.mark.parametrize(("namespace", "alternatives"), [*((n, []) for n in NAMESPACES), *ALTERNATIVES])
 
 
 @pytest.fixture
@@ -35,21 +36,21 @@ def equipped(open_session):
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
-@pytest.mark.parametrize(("namespace", "alternatives"), [*((name, []) for name in NAMESPACES), *ALTERNATIVES])
+@every_toolset
 def test_every_namespace_exports_validly(equipped, namespace, alternatives, provider):
     session = equipped(namespace, tools=["*", *alternatives])
     RULES[provider]({"tools": session.tools(provider)})
     RULES[provider]({"tools": session.tools(provider, builtin=True)})
 
 
-@pytest.mark.parametrize("namespace", NAMESPACES)
-def test_every_namespace_exports_strictly_for_openai(equipped, namespace):
-    RULES["openai_chat"]({"tools": equipped(namespace).tools("openai_chat", strict=True)})
+@every_toolset
+def test_every_namespace_exports_strictly_for_openai(equipped, namespace, alternatives):
+    RULES["openai_chat"]({"tools": equipped(namespace, tools=["*", *alternatives]).tools("openai_chat", strict=True)})
 
 
-@pytest.mark.parametrize("namespace", NAMESPACES)
-def test_every_tool_by_itself_fits_the_strict_mode_of_anthropic(equipped, namespace):
-    for tool in equipped(namespace).tools():
+@every_toolset
+def test_every_tool_by_itself_fits_the_strict_mode_of_anthropic(equipped, namespace, alternatives):
+    for tool in equipped(namespace, tools=["*", *alternatives]).tools():
         RULES["anthropic"]({"tools": equipped(namespace, tools=[tool["name"]]).tools("anthropic", strict=True)})
 
 
@@ -167,8 +168,19 @@ def test_under_openai_strict_mode_null_stands_for_what_is_left_out(open_session)
     assert not validator.is_valid({"shapes": None, "at": None})
 
 
+MAP = {"type": "object", "additionalProperties": {"type": "string"}}
+
+
 @pytest.mark.parametrize("provider", STRICT_PROVIDERS)
-@pytest.mark.parametrize("field", [{"type": "object", "additionalProperties": {"type": "string"}}, {}, True])
+def test_a_free_form_object_is_strict_as_text_and_still_checked(open_session, provider):
+    session = only(open_session, echo({"properties": {"env": MAP}}))
+    RULES[provider]({"tools": session.tools(provider, strict=True)})
+    good, *bad = answers(session, provider, *(("echo", {"env": text}) for text in ('{"A": "b"}', '{"A": []}', "A=b")))
+    assert good == '{"env":{"A":"b"}}' and all(text.startswith("Error: ") for text in bad)
+
+
+@pytest.mark.parametrize("provider", STRICT_PROVIDERS)
+@pytest.mark.parametrize("field", [{"type": "array", "items": MAP}, {}, True])
 def test_what_cannot_be_strict_fails_at_export(open_session, provider, field):
     session = only(open_session, echo({"properties": {"env": field}}))
     RULES[provider]({"tools": session.tools(provider)})

@@ -60,7 +60,19 @@ def fitted(definitions: Sequence[Definition], dialect: Dialect) -> list[Definiti
 def _fit(schema: Schema, dialect: Dialect) -> Schema:
     schema = dict(schema)
     _describe(schema, [key for key in _NOT_AT_ROOT if key in schema])
+    if dialect.closed:
+        schema = rewrite(schema, _maps_as_text)
     return rewrite(schema, lambda node: _fit_node(node, dialect))
+
+
+def _maps_as_text(node: Schema) -> Schema:
+    """A property that is a free-form object is asked for as JSON text. Argument repair reads it back."""
+    for field in node.get("properties", {}).values():
+        if isinstance(field, dict) and field.get("type") == "object" and _is_map(field):
+            field["description"] = f"A JSON object, as text. {field.get('description', '')}".rstrip()
+            _describe(field, [key for key in field if key not in ("type", "description")])
+            field["type"] = "string"
+    return node
 
 
 def _fit_node(node: Schema, dialect: Dialect) -> Schema:
@@ -128,11 +140,17 @@ def _closed(node: Schema) -> Schema:
         return {"$ref": node["$ref"]}
     if "anyOf" in node and "properties" in node:
         _describe(node, ["anyOf"])
-    is_object = _has_type(node, "object") or "properties" in node
-    is_map = is_object and node.get("additionalProperties", "properties" not in node) is not False
-    if is_map or not all(value.keys() & _TYPING for value in _values(node)):
+    if _is_map(node) or not all(value.keys() & _TYPING for value in _values(node)):
         raise ValueError("strict mode takes no free-form object and no value without a type. Export it without strict.")
-    return node | {"additionalProperties": False} if is_object else node
+    return node | {"additionalProperties": False} if _is_object(node) else node
+
+
+def _is_object(node: Schema) -> bool:
+    return _has_type(node, "object") or "properties" in node
+
+
+def _is_map(node: Schema) -> bool:
+    return _is_object(node) and node.get("additionalProperties", "properties" not in node) is not False
 
 
 def _values(node: Schema) -> list[Schema]:
