@@ -87,6 +87,11 @@ def test_a_handlers_mistake_is_raised_to_the_host(serve, answer):
         serve("claude", ask_user=Handler(answer)).call("AskUserQuestion", {"questions": QUESTIONS})
 
 
+def test_hits_of_another_type_are_raised_to_the_host(serve):
+    with pytest.raises(TypeError, match="web_search"):
+        serve("claude", web_search=Handler([HITS[0]._asdict()])).call("WebSearch", {"query": "paint"})
+
+
 def test_a_handlers_failure_reaches_the_model(serve):
     def refuse(assignment):
         raise Failure("not_found", f"There is no agent named {assignment.agent}.")
@@ -120,6 +125,7 @@ def test_an_async_handler_serves_both_kinds_of_call(serve):
         ("opencode", {"subagent_type": "general"}, {}),
         ("opencode", {"subagent_type": "explore"}, {"agent": "explore"}),
         ("grok_build", {"isolation": "none", "model": "small"}, {"model": "small"}),
+        ("grok_build", {"subagent_type": "explore"}, {"agent": "explore"}),
     ],
 )
 def test_the_subagent_gets_what_the_model_asked_for(serve, namespace, more, fields):
@@ -144,6 +150,13 @@ def test_a_subagent_is_resumed_by_the_id_in_its_result(serve, namespace, shape, 
     given = re.fullmatch(shape, session.call(DELEGATE[namespace], JOB).text)[1]
     session.call(DELEGATE[namespace], {**JOB, parameter: given})
     assert [(request.id, request.resume) for request in handler.requests] == [(given, False), (given, True)]
+
+
+@pytest.mark.parametrize(("namespace", "parameter"), [("claude", "run_in_background"), ("grok_build", "background")])
+@pytest.mark.parametrize("background", [True, False])
+def test_a_model_that_asks_for_the_background_is_told_that_the_subagent_ended(serve, namespace, parameter, background):
+    result = serve(namespace, subagent=Handler("Three.")).call(DELEGATE[namespace], {**JOB, parameter: background})
+    assert result.text.startswith("Three.") and ("nothing to wait for" in result.text) is background
 
 
 def test_a_subagents_folder_must_be_one_in_the_workspace(serve, root):

@@ -18,6 +18,8 @@ Request = TypeVar("Request")
 Response = TypeVar("Response")
 Handler = Callable[[Request], Response | Awaitable[Response]]
 
+_NO_BACKGROUND = "Subagents do not run in the background here. This one has ended, so there is nothing to wait for."
+
 
 class Option(NamedTuple):
     label: str
@@ -134,6 +136,8 @@ class Report(NamedTuple):
 
 class Delegate(NamedTuple):
     assignment: Assignment
+    background: bool = False
+    """Whether the model asked not to wait. It waits all the same, since nothing here could stop the host's handler."""
 
     def targets(self) -> Sequence[Target]:
         return [Target(self.assignment.cwd, "enter")] if self.assignment.cwd else []
@@ -149,7 +153,8 @@ class Delegate(NamedTuple):
             if found is None or found.type != "folder":
                 raise Failure("not_found", f"{place.given} is not a folder.")
             assignment = assignment._replace(cwd=place.real)
-        return Plan(Effects(opaque=True), lambda: _delegate(context.services, assignment))
+        notes = (_NO_BACKGROUND,) if self.background else ()
+        return Plan(Effects(opaque=True), lambda: _delegate(context.services, assignment), notes)
 
 
 def _delegate(services: Services, assignment: Assignment) -> Report:
@@ -178,7 +183,10 @@ class SearchWeb(NamedTuple):
         found = cast("Sequence[Hit] | str", _call(services.web_search, query))
         if isinstance(found, str):
             return found
-        hits = [hit for hit in found if not _is_on(hit, query.blocked_domains)]
+        hits = list(found)
+        if not all(isinstance(hit, Hit) for hit in hits):
+            raise TypeError("The web_search handler must give a str or a list of Hit.")
+        hits = [hit for hit in hits if not _is_on(hit, query.blocked_domains)]
         return [hit for hit in hits if not query.allowed_domains or _is_on(hit, query.allowed_domains)][: query.limit]
 
 

@@ -16,6 +16,11 @@ DELEGATING = (
 )
 
 
+def named_agent(subagent_type: str | None, general: str = "general-purpose") -> str | None:
+    """None for the general agent."""
+    return None if subagent_type in (general, "") else subagent_type
+
+
 def answers_text(questions: Iterable[str], choices: Sequence[Choice] | None) -> str:
     if choices is None:
         return "The user gave no answers. Go on by your own judgement."

@@ -8,8 +8,8 @@ from toolkind.actions.services import AskUser, Assignment, Delegate, Option, Que
 from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage
 from toolkind.kinds import ToolKind
 from toolkind.tools.names import Names
-from toolkind.tools.schema import Expected, Parameters
-from toolkind.tools.service_texts import ASKING, DELEGATING, answers_text, page_text, titled_hits_text
+from toolkind.tools.schema import Expected, Hidden, Parameters
+from toolkind.tools.service_texts import ASKING, DELEGATING, answers_text, named_agent, page_text, titled_hits_text
 from toolkind.tools.tool import AnyTool, Tool
 
 _SECONDS = 60
@@ -113,15 +113,15 @@ class AgentParameters(Parameters):
     model: Literal["sonnet", "opus", "haiku", "fable"] | None = None
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
     isolation: Literal["worktree", "remote"] | None = None
+    run_in_background: Hidden[bool] = False
 
 
 def _agent_action(arguments: AgentParameters) -> Delegate:
-    agent = None if arguments.subagent_type in ("general-purpose", "") else arguments.subagent_type
-    return Delegate(
-        Assignment(
-            arguments.prompt, arguments.description, agent, arguments.model, arguments.effort, arguments.isolation
-        )
+    agent = named_agent(arguments.subagent_type)
+    assignment = Assignment(
+        arguments.prompt, arguments.description, agent, arguments.model, arguments.effort, arguments.isolation
     )
+    return Delegate(assignment, arguments.run_in_background)
 
 
 AGENT = Tool(

@@ -8,8 +8,8 @@ from toolkind.actions.services import AskUser, Assignment, Delegate, Option, Que
 from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage
 from toolkind.kinds import ToolKind
 from toolkind.tools.names import Names
-from toolkind.tools.schema import Expected, Nullable, Parameters
-from toolkind.tools.service_texts import DELEGATING, answers_text, page_text, titled_hits_text
+from toolkind.tools.schema import Expected, Hidden, Nullable, Parameters
+from toolkind.tools.service_texts import DELEGATING, answers_text, named_agent, page_text, titled_hits_text
 from toolkind.tools.tool import AnyTool, Tool
 
 _SECONDS = 60
@@ -97,18 +97,21 @@ class SpawnParameters(Parameters):
     resume_from: Nullable[str] = Field(None, description="The id of an earlier subagent, to continue with it.")
     cwd: Nullable[str] = Field(None, description="A folder in the workspace. Not with a worktree.")
     model: Nullable[str] = None
+    background: Hidden[bool] = False
+    subagent_type: Hidden[str | None] = None  # older versions of Grok have it
 
 
 def _spawn_action(arguments: SpawnParameters) -> Delegate:
     assignment = Assignment(
         arguments.prompt,
         arguments.description,
+        agent=named_agent(arguments.subagent_type),
         model=arguments.model,
         isolation=None if arguments.isolation == "none" else arguments.isolation,
         cwd=arguments.cwd,
         id=arguments.resume_from or "",
     )
-    return Delegate(assignment)
+    return Delegate(assignment, arguments.background)
 
 
 def _render_report(_: SpawnParameters, report: Report, names: Names) -> str:

@@ -10,7 +10,7 @@ from toolkind.kinds import ToolKind
 from toolkind.text.tags import escape_tags
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Count, Expected, Parameters
-from toolkind.tools.service_texts import ASKING, DELEGATING, answers_text, hits_text, page_text
+from toolkind.tools.service_texts import ASKING, DELEGATING, answers_text, hits_text, named_agent, page_text
 from toolkind.tools.tool import AnyTool, Tool
 
 _DEFAULT_SECONDS = 30
@@ -111,7 +111,7 @@ class TaskParameters(Parameters):
 
 
 def _task_action(arguments: TaskParameters) -> Delegate:
-    agent = None if arguments.subagent_type in (_GENERAL_AGENT, "") else arguments.subagent_type
+    agent = named_agent(arguments.subagent_type, _GENERAL_AGENT)
     return Delegate(Assignment(arguments.prompt, arguments.description, agent, id=arguments.task_id))
 
 
