@@ -95,6 +95,7 @@ class Point:
         ({"é": [Point(1), Path("a")]}, '{"é":[{"x":1},"a"]}', 0),
         (["Before", Media("image/png", b"x")], "Before", 1),
         ("half \ud83d", "half \ufffd", 0),
+        (["caf\udce9.txt"], '["caf\ufffd.txt"]', 0),
     ],
 )
 def test_what_a_handler_returns_becomes_text_and_pictures(open_session, value, text, pictures):

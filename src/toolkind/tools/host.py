@@ -1,13 +1,14 @@
 """A host's own tools, from a typed function or from a JSON Schema."""
 
 import inspect
+import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Annotated, Any, get_type_hints
 
 from pydantic import BaseModel, Field, RootModel, ValidationError, create_model, model_validator
-from pydantic_core import InitErrorDetails, PydanticCustomError, to_json
+from pydantic_core import InitErrorDetails, PydanticCustomError, to_jsonable_python
 
 from toolkind.actions.base import Media
 from toolkind.actions.host import CallHost, Fields, literal
@@ -168,4 +169,8 @@ def _render(_arguments: object, value: object, _names: object) -> Reply:
 def _text(value: object) -> str:
     if value is None:
         return "Done."
-    return value if isinstance(value, str) else to_json(value, fallback=str, bytes_mode="base64").decode()
+    if isinstance(value, str):
+        return value
+    # pydantic's own writer raises on the surrogates that stand for a file name's bad bytes.
+    plain = to_jsonable_python(value, fallback=str, bytes_mode="base64")
+    return json.dumps(plain, ensure_ascii=False, separators=(",", ":"))
