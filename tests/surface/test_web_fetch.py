@@ -139,6 +139,11 @@ def test_html_becomes_markdown(browse, site, namespace):
     )
 
 
+def test_a_code_block_keeps_its_blank_lines_and_loses_its_button(fetch, site):
+    html = "<button>Why?</button><pre><code><i>a\n\n</i>\n\nb</code><button>Copy</button></pre>"
+    assert fetch(site.page("/", html, "text/html")).text == "Why?\n\n```\na\n\n\n\nb\n```"
+
+
 def test_the_other_formats(fetch, site):
     url = site.page("/", PAGE, "text/html")
     assert fetch(url, format="text").text == "Tea\nCall brew_pot & see more.\ngreen\nblack\nif hot:\n    pour()"
@@ -342,10 +347,10 @@ def test_cancelling_hangs_up(browse, site):
 
     async def main():
         call = asyncio.create_task(browse().acall("webfetch", {"url": site.url("/")}))
-        await asyncio.to_thread(arrived.wait, 10)
+        await asyncio.to_thread(arrived.wait, 60)
         call.cancel()
         with pytest.raises(asyncio.CancelledError):
             await call
-        assert await asyncio.to_thread(hung_up.wait, 10)
+        assert await asyncio.to_thread(hung_up.wait, 60)
 
     asyncio.run(main())

@@ -34,12 +34,21 @@ def to_markdown(html: str) -> str:
     if plain.elements <= _MAX_ELEMENTS_FOR_MARKDOWN and plain.deepest <= _MAX_DEPTH_FOR_MARKDOWN:
         with suppress(_TooIntricate, RecursionError, ValueError):
             # With a doctype, Beautiful Soup does not warn of a page that resembles XML or a URL.
-            return _Converter().convert_soup(BeautifulSoup("<!doctype html><html>" + html, "lxml")).strip()
+            soup = BeautifulSoup("<!doctype html><html>" + html, "lxml", element_classes={Tag: _Tag})
+            return _Converter().convert_soup(soup).strip()
     return plain.text()
 
 
 class _TooIntricate(Exception):
     pass
+
+
+class _Tag(Tag):
+    def find_parent(self, name: Any = None, *filters: Any, **attributes: Any) -> Any:
+        """The converter asks every element for a parent by name. The general search takes 30% of all its time."""
+        if filters or attributes or not isinstance(name, str):
+            return super().find_parent(name, *filters, **attributes)
+        return next((parent for parent in self.parents if parent.name == name), None)
 
 
 class _Converter(MarkdownConverter):
@@ -49,7 +58,7 @@ class _Converter(MarkdownConverter):
         self._deadline = thread_time() + _MAX_CPU_SECONDS
 
     def process_tag(self, node: Tag, parent_tags: set[str] | None = None) -> str:
-        if node.name in _UNSEEN:
+        if node.name in _UNSEEN or (node.name == "button" and "pre" in (parent_tags or ())):  # "Copy" is no code
             return ""
         if len(node.attrs.get("colspan", "")) > 2:  # each column is written out, so a few bytes could fill the memory
             del node["colspan"]
