@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 home = Path(os.environ["HOME"], ".grok")
@@ -33,10 +32,10 @@ def obey(verb, rest):
     elif verb == "draw":
         (home / "1.jpg").write_text(rest)
         emit("tool_call_update", status="completed", rawOutput={"type": "ImageGen", "path": str(home / "1.jpg")})
-    elif verb == "hang":
-        beat = "for i in $(seq 500); do echo >> beats; sleep 0.02; done"
-        subprocess.Popen(["sh", "-c", beat], start_new_session=True)
-        time.sleep(20)
+    elif verb == "run":
+        child = subprocess.Popen(rest.split(), start_new_session=True)
+        emit("text", data="so far")
+        child.wait()
     elif verb == "stop":
         reason, status = rest.split()
         emit("end", stopReason=reason, sessionId=session)

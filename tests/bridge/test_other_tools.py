@@ -27,6 +27,12 @@ def test_setup_and_runs_tell_the_truth_about_the_login(open_bridge, environment,
     assert grok("x_search", query="q")["error"]["code"] == "GROK_NOT_LOGGED_IN"
 
 
+def test_setup_fails_on_a_program_that_does_not_work(open_bridge, environment):
+    Path(environment["GROK_PATH"]).write_text("#!/bin/sh\necho no such library >&2; exit 127\n")
+    error = open_bridge()("setup")["error"]
+    assert error["code"] == "GROK_EXIT_NONZERO" and error["message"].endswith("code 127. no such library")
+
+
 def test_grok_is_found_on_the_path_or_reported_missing(open_bridge, environment, monkeypatch):
     folder = Path(environment["GROK_PATH"]).parent
     monkeypatch.chdir(folder)

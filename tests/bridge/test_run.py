@@ -1,27 +1,15 @@
 import asyncio
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from command_support import eventually, long_sleep, running
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
 
-def wait_for_beats(root):
-    deadline = time.monotonic() + 10
-    while not (root / "beats").exists() and time.monotonic() < deadline:
-        time.sleep(0.01)
-
-
-def assert_beats_stopped(root):
-    beats = (root / "beats").stat().st_size
-    time.sleep(0.15)
-    assert (root / "beats").stat().st_size == beats
-
-
 def test_the_envelope(open_bridge, root):
     grok = open_bridge()
-    answer = grok("run", "say héllo", model="-m", extra_rules="Be brief.", use_leader=True, host_approval="never")
+    answer = grok("run", "say héllo", model="-m", extra_rules="Be brief.", use_leader=True, host_approval="other")
     assert (answer["text"], answer["permission_mode"]) == ("héllo", "restricted")
     meta = answer["meta"]
     assert (meta["cwd"], meta["model"], meta["exit_code"], meta["leader"]["used"]) == (str(root), "-m", 0, False)
@@ -80,30 +68,35 @@ def test_an_unfinished_turn_fails_and_is_not_run_again(open_bridge, root, ending
     assert (root / "count").read_text() == "x"
 
 
-def test_a_timeout_ends_the_whole_tree_and_names_the_session(open_bridge, root):
-    grok = open_bridge()
-    answer = grok("run", "say so far\nhang", timeout_ms=1500, host_thread_id="t")
+def test_a_timeout_ends_the_whole_tree_and_names_the_session(open_bridge):
+    grok, sleep = open_bridge(), long_sleep()
+    for limit in (500, 4000, 32_000):  # until grok has had the time to start its command
+        answer = grok("run", f"run {sleep}", timeout_ms=limit, host_thread_id="t")
+        if answer["text"]:
+            break
     assert (answer["error"]["code"], answer["text"]) == ("TIMEOUT", "so far")
-    assert_beats_stopped(root)
+    assert eventually(lambda: not running(sleep))
     assert grok("run", "say more", host_thread_id="t")["session_id"] == answer["session_id"]
 
 
-def test_cancelling_the_call_ends_grok(open_bridge, root):
+def test_cancelling_the_call_ends_grok(open_bridge):
+    grok, sleep = open_bridge(), long_sleep()
+
     async def cancel():
-        call = asyncio.ensure_future(open_bridge().session.acall("grok_run", {"prompt": "hang"}))
-        await asyncio.to_thread(wait_for_beats, root)
+        call = asyncio.ensure_future(grok.session.acall("grok_run", {"prompt": f"run {sleep}"}))
+        assert await asyncio.to_thread(eventually, lambda: running(sleep), 60)
         call.cancel()
         await asyncio.wait([call])
 
     asyncio.run(cancel())
-    assert_beats_stopped(root)
+    assert eventually(lambda: not running(sleep))
 
 
-def test_closing_the_session_ends_grok(open_bridge, root):
-    grok = open_bridge()
+def test_closing_the_session_ends_grok(open_bridge):
+    grok, sleep = open_bridge(), long_sleep()
     with ThreadPoolExecutor() as pool:
-        call = pool.submit(grok, "run", "hang")
-        wait_for_beats(root)
+        call = pool.submit(grok, "run", f"run {sleep}")
+        assert eventually(lambda: running(sleep), 60)
         grok.session.close()
-        assert_beats_stopped(root)
-        assert not call.result(5)["ok"]
+        assert eventually(lambda: not running(sleep))
+        assert not call.result(60)["ok"]

@@ -1,10 +1,10 @@
 """The bridge on the real grok, configured as loosely as a user can."""
 
 import json
-import time
 from pathlib import Path
 
 import pytest
+from command_support import eventually, long_sleep, running
 from support import lay_out, snapshot
 
 from toolkind.backend.local import LocalBackend
@@ -114,12 +114,14 @@ def test_a_thread_resumes_and_the_turn_limit_repeats_nothing(grok, model, root):
 
 
 def test_a_timeout_ends_groks_commands_and_the_session_goes_on(grok, model, root):
-    model.script = [shell("for i in $(seq 500); do echo >> beats; sleep 0.02; done")]
-    answer = grok("run", prompt="remember plum", timeout_ms=4000, **FULL)
-    assert answer["error"]["code"] == "TIMEOUT"
-    beats = (root / "beats").stat().st_size
-    time.sleep(0.3)
-    assert (root / "beats").stat().st_size == beats
+    sleep = long_sleep()
+    for limit in (4000, 12_000):  # until grok has had the time to start its command
+        model.script = [shell(f"touch started; {sleep}")]
+        answer = grok("run", prompt="remember plum", timeout_ms=limit, **FULL)
+        if (root / "started").exists():
+            break
+    assert answer["error"]["code"] == "TIMEOUT" and (root / "started").exists()
+    assert eventually(lambda: not running(sleep))
     assert grok("run", prompt="go", session_id=answer["session_id"])["meta"]["session"]["resumed"]
     assert "remember plum" in model.last_request
 

@@ -8,6 +8,7 @@ from toolkind.bridge.conversations import Conversations
 from toolkind.bridge.envelope import Fields, reply
 from toolkind.bridge.job import Job
 from toolkind.kinds import ToolKind
+from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import AnyTool, Reply, Tool
 
 
@@ -19,7 +20,7 @@ def grok_tools(environment: Mapping[str, str] | None = None) -> list[AnyTool]:
             "grok_setup",
             ToolKind.OTHER,
             setup.DESCRIPTION,
-            setup.SetupRequest,
+            Parameters,
             lambda _: Job(setup.setup, added),
             partial(_render, "grok_setup"),
             read_only=True,

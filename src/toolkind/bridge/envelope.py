@@ -3,6 +3,7 @@
 import json
 from typing import Any, Literal
 
+from toolkind.errors import ErrorCode
 from toolkind.tools.result import Result
 from toolkind.tools.tool import Reply
 
@@ -16,6 +17,13 @@ Code = Literal[
     "GROK_EXIT_NONZERO",
 ]
 Fields = dict[str, Any]
+
+_CODES: dict[ErrorCode, Code] = {
+    "denied": "PERMISSION_DENIED",
+    "not_approved": "PERMISSION_DENIED",
+    "stale": "PERMISSION_DENIED",
+    "io": "GROK_EXIT_NONZERO",
+}
 
 
 class BridgeError(Exception):
@@ -35,8 +43,7 @@ def reply(tool: str, fields: Fields) -> Reply:
 
 def in_envelope(tool: str, result: Result) -> Result:
     """Give the session's own refusals, which come before a tool runs, the form of the tools' failures."""
-    if result.code in (None, "failed"):
+    if result.code is None or result.code == "failed":
         return result
-    code: Code = "PERMISSION_DENIED" if result.code in ("denied", "not_approved", "stale") else "INVALID_ARGS"
-    error = BridgeError(code, result.text.removeprefix("Error: "))
+    error = BridgeError(_CODES.get(result.code, "INVALID_ARGS"), result.text.removeprefix("Error: "))
     return Result(reply(tool, {"error": error.fields}).text, result.code)

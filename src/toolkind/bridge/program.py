@@ -16,7 +16,7 @@ from toolkind.bridge.bounds import editing_rules, sandbox_for, session_rules
 from toolkind.bridge.envelope import BridgeError
 from toolkind.bridge.permissions import FULL_ACCESS, Profile
 from toolkind.bridge.settings import Settings
-from toolkind.bridge.transcript import Transcript, read_transcript
+from toolkind.bridge.transcript import Transcript, complaint_of, read_transcript
 from toolkind.workspace.paths import is_within
 
 _MAX_OUTPUT_BYTES = 64 << 20
@@ -78,12 +78,15 @@ class Program:
             capture(self._runner.spawn, Spec(["mkdir", "-p", "-m", "700", home], "/"), _PROBE_SECONDS)
         return home
 
-    def say(self, *arguments: str) -> str:
+    def say(self, subcommand: str) -> str:
         """What grok prints for a subcommand that involves no model."""
         confines = Confines((self.home, self._scratch), network=True)
-        captured = self._start(arguments, self._scratch, confines, _PROBE_SECONDS)
+        captured = self._start([subcommand], self._scratch, confines, _PROBE_SECONDS)
         if captured.status is None:
-            raise BridgeError("TIMEOUT", f"`grok {' '.join(arguments)}` did not answer in {_PROBE_SECONDS} seconds.")
+            raise BridgeError("TIMEOUT", f"`grok {subcommand}` did not answer in {_PROBE_SECONDS} seconds.")
+        if captured.status:
+            problem = f"`{self.path} {subcommand}` exited with code {captured.status}. {complaint_of(captured)}"
+            raise BridgeError("GROK_EXIT_NONZERO", problem.strip())
         return (captured.stdout or captured.stderr).decode(errors="replace").strip()
 
     def converse(self, turn: Turn) -> Transcript:

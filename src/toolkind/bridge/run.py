@@ -1,7 +1,5 @@
 """`grok_run`: a task, in a conversation that a host's thread can carry on."""
 
-from typing import Literal
-
 from pydantic import Field
 
 from toolkind.bridge.conversations import Conversations, fingerprint, thread_name
@@ -31,8 +29,6 @@ class RunRequest(Common):
         None, description="For inherit: the sandbox that you run in. Full access also needs the user's own setting."
     )
     codex_sandbox: Hidden[HostSandbox | None] = None
-    host_approval: Hidden[Literal["untrusted", "on-failure", "on-request", "never"] | None] = None
-    codex_approval: Hidden[Literal["untrusted", "on-failure", "on-request", "never"] | None] = None
     max_turns: Count = Field(MAX_TURNS, gt=0, lt=2**31, description="The most steps that Grok may take.")
     extra_rules: str | None = Field(None, description="Rules to add after the prompt.")
     host_thread_id: Word | None = Field(None, description="Your thread's id. Calls that share it share a conversation.")

@@ -5,7 +5,6 @@ import re
 from toolkind.bridge.envelope import Fields
 from toolkind.bridge.program import Program
 from toolkind.bridge.transcript import LOGIN_HINT
-from toolkind.tools.schema import Hidden, Parameters
 
 DESCRIPTION = "Check that the grok program is installed and has a login. The result is JSON: see `meta.auth_ok`."
 
@@ -19,11 +18,6 @@ _NO_LEADER = {
     "grokodex_leader_fallback": False,
     "hint": "No leader is started, because it has no effect on headless runs.",
 }
-
-
-class SetupRequest(Parameters):
-    ensure: Hidden[bool | None] = None
-    fix: Hidden[bool | None] = None
 
 
 def setup(program: Program) -> Fields:

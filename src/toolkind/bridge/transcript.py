@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from toolkind.backend.process import Captured
 from toolkind.bridge.envelope import BridgeError
 
+LOGIN_HINT = "Ask the user to run `grok login`, or to set XAI_API_KEY."
 _MAX_COMPLAINT_CHARS = 2000
 
 
@@ -38,9 +39,6 @@ class Transcript(NamedTuple):
         return BridgeError("GROK_EXIT_NONZERO", f"{problem} {self.complaint}".strip(), carry_on)
 
 
-LOGIN_HINT = "Ask the user to run `grok login`, or to set XAI_API_KEY."
-
-
 def read_transcript(captured: Captured, session_id: str) -> Transcript:
     """`session_id` is the one that grok was given. It names the session itself only at the end."""
     passages: list[list[str]] = [[]]
@@ -60,9 +58,13 @@ def read_transcript(captured: Captured, session_id: str) -> Transcript:
             case {"type": "end"}:
                 stop_reason, session_id = event.get("stopReason"), event.get("sessionId", session_id)
     text = "\n\n".join(filter(None, ("".join(passage).strip() for passage in passages)))
-    complaint = captured.stderr.decode(errors="replace").strip() or trouble
+    complaint = complaint_of(captured) or trouble[-_MAX_COMPLAINT_CHARS:]
     known = session_id if began else None
-    return Transcript(captured.status, known, text, stop_reason, images, complaint[-_MAX_COMPLAINT_CHARS:])
+    return Transcript(captured.status, known, text, stop_reason, images, complaint)
+
+
+def complaint_of(captured: Captured) -> str:
+    return captured.stderr.decode(errors="replace").strip()[-_MAX_COMPLAINT_CHARS:]
 
 
 def _events(output: bytes) -> Iterator[dict[str, Any]]:
