@@ -1,7 +1,6 @@
 import io
 import json
 import threading
-import time
 
 import agents
 import pytest
@@ -128,21 +127,22 @@ def test_changes_of_one_reply_keep_their_order(host_of, open_session, root):
 
 
 def stepper(steps):
-    """A tool that changes things. Each call takes less time than the one before, so overlapping ones end backwards."""
+    """A tool that changes things. It gives other calls the chance to start meanwhile, and notes if one does."""
+    entered = threading.Condition()
 
     def step(number: int):
-        time.sleep((4 - number) / 200)
-        steps.append(number)
+        with entered:
+            entered.notify_all()
+            steps.append("overlapped" if entered.wait(0.01) else number)
 
     return host_tool(step, kind="edit")
 
 
 def test_reads_overlap_each_other_but_no_change(host_of, open_session):
-    steps, together = [], threading.Barrier(2, timeout=10)
+    steps, together = [], threading.Barrier(2, timeout=60)
 
     def look():
         together.wait()
-        time.sleep(0.02)
         return repr(steps)
 
     host = host_of(open_session(extra_tools=[stepper(steps), host_tool(look, kind="search")]))

@@ -4,9 +4,9 @@ import json
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
+from command_support import eventually, long_sleep, running
 from mcp import Client, MCPError, StdioServerParameters, types
 from PIL import Image
 from support import NAMESPACES, edit_call, lay_out
@@ -113,6 +113,11 @@ def test_a_failure_is_plain_in_the_text(open_session, request_):
     assert result.is_error and result.content[0].text.startswith("Error")
 
 
+def test_a_huge_diff_is_not_sent(open_session):
+    result = call(open_session(), ("Write", {"file_path": "a.txt", "content": "line\n" * 200_000}))
+    assert not result.is_error and "toolkind/diff" not in result.meta
+
+
 def test_an_image_is_a_block(open_session):
     picture = io.BytesIO()
     Image.new("RGB", (4, 4), "red").save(picture, "PNG")
@@ -135,33 +140,25 @@ def test_the_command_serves_over_stdio(root):
 @pytest.mark.parametrize("signalled", [False, True])
 def test_a_signal_or_the_clients_leaving_ends_the_server_and_its_commands(root, signalled):
     hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
-    loop = {"name": "Bash", "arguments": {"command": "for i in $(seq 500); do echo >> beats; sleep 0.02; done"}}
+    sleep = long_sleep()
     requests = [
         {"id": 1, "method": "initialize", "params": hello},
         {"method": "notifications/initialized"},
-        {"id": 2, "method": "tools/call", "params": loop},
+        {"id": 2, "method": "tools/call", "params": {"name": "Bash", "arguments": {"command": sleep}}},
     ]
     command = [*COMMAND, "--mode", "full-access"]
     with subprocess.Popen(command, cwd=root, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
-        print(
-            *(json.dumps({"jsonrpc": "2.0", **request}) for request in requests),
-            sep="\n",
-            file=server.stdin,
-            flush=True,
-        )
-        deadline = time.monotonic() + 30
-        while not (root / "beats").exists() and time.monotonic() < deadline:
-            time.sleep(0.02)
+        server.stdin.writelines(json.dumps({"jsonrpc": "2.0", **request}) + "\n" for request in requests)
+        server.stdin.flush()
         assert json.loads(server.stdout.readline())["id"] == 1
+        assert eventually(lambda: running(sleep), 60)
         if signalled:
             server.terminate()
         else:
             server.stdout.close()
             server.stdin.close()
-        assert server.wait(5) == (128 + signal.SIGTERM if signalled else 0)
-    beats = (root / "beats").stat().st_size
-    time.sleep(0.2)
-    assert (root / "beats").stat().st_size == beats
+        assert server.wait(60) == (128 + signal.SIGTERM if signalled else 0)
+    assert eventually(lambda: not running(sleep))
 
 
 def test_without_the_extra_the_command_says_how_to_get_it(monkeypatch, capsys):

@@ -61,7 +61,11 @@ def test_shell_keeps_commands_and_streams_apart(open_session):
 
 
 def test_after_a_timeout_shell_gives_the_output_so_far_and_runs_no_more(open_session, root):
-    first, second = shell(open_session("codex", mode="full-access"), "echo so far; sleep 30", "touch a", timeout_ms=500)
+    session = open_session("codex", mode="full-access")
+    for limit in (200, 2000, 20_000):  # until the shell has had the time to start
+        first, second = shell(session, "echo so far; sleep 100", "touch a", timeout_ms=limit)
+        if first[0]:
+            break
     assert first == ("so far\n", "", None)
     assert "not run" in second[1] and not (root / "a").exists()
 
@@ -111,6 +115,6 @@ def test_rule_files_stay_out_of_stdout_and_a_patch_can_be_undone(open_session, r
 def test_a_call_with_the_parameters_of_claudes_bash_is_for_that_unless_the_builtin_one_was_offered(open_session):
     session = open_session("claude", mode="full-access")
     bash(session, command="word=tea")
-    assert bash(session, command='echo "[$word]"', timeout=5000) == "[]"
+    assert bash(session, command='echo "[$word]"', timeout=60_000) == "[]"
     session.tools("anthropic", builtin=True)
-    assert bash(session, command='echo "[$word]"', timeout=5000) == "[tea]"
+    assert bash(session, command='echo "[$word]"', timeout=60_000) == "[tea]"

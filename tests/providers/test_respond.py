@@ -1,6 +1,6 @@
 import asyncio
 import threading
-import time
+from functools import partial
 
 import pytest
 from providers.api_rules import RULES
@@ -139,7 +139,7 @@ def test_chat_sends_pictures_after_all_tool_messages_and_no_text_is_blank(open_s
 
 
 def test_read_only_calls_overlap_and_the_others_keep_their_order(open_session):
-    together, events = threading.Barrier(3, timeout=10), []
+    together, events, caller = threading.Barrier(3, timeout=60), [], threading.current_thread()
 
     def look(label: str):
         together.wait()
@@ -147,7 +147,7 @@ def test_read_only_calls_overlap_and_the_others_keep_their_order(open_session):
         return label
 
     def change(label: str):
-        time.sleep(0.01)
+        assert threading.current_thread() is caller  # so no later call can have started
         events.append(label)
         return label
 
@@ -158,56 +158,57 @@ def test_read_only_calls_overlap_and_the_others_keep_their_order(open_session):
     assert events == ["look"] * 3 + ["3", "4"] + ["look"] * 3
 
 
+def meeting():
+    """A read-only tool, two calls of which wait for each other. First and last in a reply, they span the others."""
+    return host_tool(partial(threading.Barrier(2).wait, timeout=60), name="meet", kind="search")
+
+
 def test_a_rule_follows_the_first_read_that_brings_it_even_among_overlapping_calls(open_session):
-    slow = host_tool(lambda: time.sleep(0.002), name="slow", kind="search")
     files = {"src/AGENTS.md": "Use tabs.", "src/big.txt": "line\n" * 400_000, "src/small.txt": "x"}
-    session = open_session("claude", files, extra_tools=[slow])
+    session = open_session("claude", files, extra_tools=[meeting()])
     reads = [("Read", {"file_path": "src/big.txt", "offset": 399_999}), ("Read", {"file_path": "src/small.txt"})]
     for _ in range(5):
-        seen = answers(session, "openai_chat", ("slow", {}), ("slow", {}), *reads)
-        assert ["Use tabs." in text for text in seen] == [False, False, True, False]
+        seen = answers(session, "openai_chat", ("meet", {}), *reads, ("meet", {}))
+        assert ["Use tabs." in text for text in seen] == [False, True, False, False]
         session.forget_rules()
 
 
 def test_overlapping_calls_ask_one_at_a_time_in_order(open_session):
     events = []
 
+    def look(number: int):
+        events.append(f"ran {number}")
+
     def approve(pending):
-        events.append(pending.arguments["number"])
-        time.sleep(0.005)
-        events.append(pending.arguments["number"])
+        events.append(f"asked {pending.arguments['number']}")
         return True
 
-    look = host_tool(lambda number: number, name="look", kind="search")
     files = {".claude/settings.json": '{"permissions": {"ask": ["look"]}}'}
-    session = open_session("claude", files, extra_tools=[look], approve=approve)
-    assert answers(session, "gemini", *(("look", {"number": number}) for number in range(3))) == ["0", "1", "2"]
-    assert events == [0, 0, 1, 1, 2, 2]
+    session = open_session("claude", files, extra_tools=[host_tool(look, kind="search"), meeting()], approve=approve)
+    answers(session, "gemini", ("meet", {}), *(("look", {"number": number}) for number in range(3)), ("meet", {}))
+    assert events == [f"{step} {number}" for number in range(3) for step in ("asked", "ran")]
 
 
 def test_cancelling_stops_the_calls_under_way_and_runs_no_later_one(open_session, root):
-    started, stopped = [], []
+    started, stopped = asyncio.Semaphore(0), asyncio.Semaphore(0)
 
     async def wait():
-        started.append(True)
+        started.release()
         try:
-            await asyncio.sleep(30)
+            await asyncio.Event().wait()
         finally:
-            stopped.append(True)
+            stopped.release()
 
     async def main():
         session = open_session(extra_tools=[host_tool(wait, kind="search")])
-        task = asyncio.create_task(
-            session.arespond(reply("bedrock", ("wait", {}), ("wait", {}), write("a")), "bedrock")
-        )
-        async with asyncio.timeout(10):
-            while len(started) < 2:
-                await asyncio.sleep(0.005)
+        response = reply("bedrock", ("wait", {}), ("wait", {}), write("a"))
+        task = asyncio.create_task(session.arespond(response, "bedrock"))
+        await asyncio.gather(started.acquire(), started.acquire())
         task.cancel()
         with pytest.raises(asyncio.CancelledError):
             await task
-        assert len(stopped) == 2
+        await asyncio.gather(stopped.acquire(), stopped.acquire())
         assert "created" in texts("bedrock", await session.arespond(reply("bedrock", write("b")), "bedrock"))[0]
 
-    asyncio.run(main())
+    asyncio.run(asyncio.wait_for(main(), 60))
     assert [path.name for path in root.iterdir()] == ["b"]

@@ -5,6 +5,8 @@ from typing import Any, TypedDict
 from toolkind.approval import Pending
 from toolkind.tools.result import Result
 
+_MAX_DIFF_CHARS = 1_000_000
+
 
 class Question(TypedDict):
     """A call that waits for a person. It is plain JSON, because the answer may reach another process."""
@@ -30,6 +32,7 @@ def lost_question() -> Result:
 
 
 def details(result: Result) -> dict[str, Any]:
-    """For the application's display, never for the model."""
-    extras = {"toolkind/diff": result.diff, "toolkind/code": result.code}
+    """For the application's display, never for the model. A huge diff would weigh on every message or checkpoint."""
+    diff = result.diff if len(result.diff) <= _MAX_DIFF_CHARS else None
+    extras = {"toolkind/diff": diff, "toolkind/code": result.code}
     return result.meta | {key: value for key, value in extras.items() if value}

@@ -1,7 +1,6 @@
 """The order of a reply's calls, where a framework starts each in a thread of its own, and again after a pause."""
 
 import threading
-import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,7 +8,8 @@ from contextlib import contextmanager
 from toolkind.concurrency import check_cancelled
 
 # An earlier call may never come: middleware can answer it, or another process may have run it.
-_SECONDS_TO_ARRIVE = 1
+# The wait for it is counted in polls, which a stall of the whole process does not use up.
+_POLLS_TO_ARRIVE = 20
 _POLL_SECONDS = 0.05
 
 
@@ -28,9 +28,9 @@ class ReplyOrder:
         try:
             with self._changed:
                 self._under_way.add(call)
-                deadline = time.monotonic() + _SECONDS_TO_ARRIVE
-                while any(self._holds_up(other, call, deadline) for other in earlier):
-                    self._changed.wait(_POLL_SECONDS)
+                polls = 0
+                while any(self._holds_up(other, call, polls) for other in earlier):
+                    polls += not self._changed.wait(_POLL_SECONDS)
                     check_cancelled()
             yield
             self._done.add(call)
@@ -40,6 +40,6 @@ class ReplyOrder:
                 self._pauses[call] += call not in self._done
                 self._changed.notify_all()
 
-    def _holds_up(self, other: str, call: str, deadline: float) -> bool:
+    def _holds_up(self, other: str, call: str, polls: int) -> bool:
         is_due = other not in self._done and self._pauses[other] <= self._pauses[call]
-        return other in self._under_way or (is_due and time.monotonic() < deadline)
+        return other in self._under_way or (is_due and polls < _POLLS_TO_ARRIVE)
