@@ -73,7 +73,7 @@ def test_a_read_takes_one_and_a_change_two(warm, far):
 
 def test_a_patch_and_its_undo_take_two_each_for_any_number_of_files(warm, far):
     lines = ["*** Update File: src/a.py", "*** Move to: lib/a.py", "@@", "-one", "+1"]
-    lines += ["*** Delete File: src/deep/er/b c.py", "*** Add File: d.py", "+new"]
+    lines += ["*** Delete File: src/deep/er/b c.py", "*** Add File: é/d e.py", "+new"]
     session = warm("codex")
     assert far.trips(session, "apply_patch", patch(*lines)) == 2
     assert (session.undo().is_error, len(far.outputs)) == (False, 4)
@@ -96,8 +96,53 @@ def test_a_search_takes_one(warm, far):
         assert far.trips(session, *call) == 1, call
 
 
-def test_anchors_for_a_search_come_in_one_more(warm, far):
-    assert far.trips(needs_search(warm("grok_build_hashline")), "hashline_grep", {"pattern": "t"}) == 2
+@pytest.mark.parametrize("namespace", NAMESPACES)
+def test_a_search_takes_one_however_its_path_is_spelled(warm, far, root, namespace):
+    session = needs_search(warm(namespace))
+    tool = {"claude": "Grep", "codex": "grep_files", "grok_build_hashline": "hashline_grep"}.get(namespace, "grep")
+    session.call(tool, {"pattern": "one"})
+    lay_out(root, {"link": Path("src"), "link.py": Path("src/a.py"), "new/v2.0/LICENSE": "two\n"})
+    for path in (".", "link", "link.py", "src/deep/..", "new/v2.0", "new/v2.0/LICENSE", '"src"'):
+        assert far.trips(session, tool, {"pattern": "two", "path": path}) == 1, path
+
+
+def test_anchors_come_with_a_search_and_agree_with_local_ones(warm, open_session, far, root):
+    session = needs_search(warm("grok_build_hashline"))
+    session.call("hashline_grep", {"pattern": "one"})
+    lay_out(root, {"a|./b": "\ufeffhit\r\n", "large": "filler\n" * 100_000 + "hit\n", "it's/é": "x\nhit"})
+    call = "hashline_grep", {"pattern": "hit", "-B": 1}
+    assert far.trips(session, *call) == 1
+    assert session.call(*call).text == open_session("grok_build_hashline").call(*call).text
+
+
+def test_hidden_files_do_not_use_up_an_anchored_search(warm, root):
+    session = needs_search(warm("grok_build_hashline"))
+    lay_out(root, {f"hidden/{number}": "hit\n" for number in range(40)} | {"src/deep/shown": "hit\n"})
+    text = session.call("hashline_grep", {"pattern": "hit", "head_limit": 2}).text
+    assert "Found 1 matching" in text and "src/deep/shown\n1:" in text
+
+
+def test_suggestions_for_a_missing_path_take_one_more(warm, far):
+    session = warm()
+    far.outputs.clear()
+    assert "src/deep/er/b c.py?" in session.call("Read", {"file_path": "b c.py"}).text
+    assert len(far.outputs) == 2
+
+
+def test_a_read_in_a_new_folder_brings_its_rules_along(warm, far, root):
+    session = warm("grok_build")
+    lay_out(root, {"lib/AGENTS.md": "Mind it.", "lib/x/.cursor/rules/more/a.mdc": RULE.format(5), "lib/x/a.py": "x"})
+    far.outputs.clear()
+    text = session.call("read_file", {"target_file": "lib/x/a.py"}).text
+    assert ("Mind it." in text, "Rule number 5." in text, len(far.outputs)) == (True, True, 1)
+
+
+def test_a_folder_is_read_in_one_and_a_link_is_learned(warm, far, root):
+    session = warm("opencode")
+    lay_out(root, {"lib/link": Path("../src"), "lib/dangling": Path("nowhere")})
+    assert far.trips(session, "read", {"filePath": "lib"}) == 1
+    session.call("read", {"filePath": "lib/link/a.py"})
+    assert far.trips(session, "read", {"filePath": "lib/link/a.py"}) == 1
 
 
 def test_only_the_changed_part_of_a_large_file_is_sent(warm, far, root):
@@ -120,7 +165,7 @@ def test_a_changed_rule_is_noticed_by_the_next_read(warm, root):
     assert "Rule number 2." in session.call("read_file", {"target_file": "src/a.py"}).text
 
 
-def test_a_search_never_rests_on_a_wrong_guess(warm, root):
+def test_a_search_sent_ahead_shows_only_what_the_guard_allows(warm, root):
     session = needs_search(warm())
     lay_out(root.parent, {"outside/x.py": "two OUTSIDE\n"})
     lay_out(root, {"out": Path("../outside"), "alias": Path("secret"), "out.py": Path("../outside/x.py")})
@@ -142,6 +187,7 @@ def test_a_file_outside_is_never_sent(warm, far, root):
     lay_out(root.parent, {"outside": "x" * 100_000})
     lay_out(root, {"link": Path("../outside")})
     assert session.call("Read", {"file_path": "link"}).code == "denied"
+    assert session.call("Grep", {"pattern": "x", "path": "link", "output_mode": "content"}).is_error
     assert max(map(len, far.outputs)) < 50_000
 
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
-from toolkind.actions.search_scope import Filters, Order, Visit
+from toolkind.actions.search_scope import Filters, Order, Walk, folder_scope
+from toolkind.backend.search.base import Forecast
 from toolkind.errors import Failure
 from toolkind.workspace.paths import Place, Target
 
@@ -48,15 +49,19 @@ class FindFiles(NamedTuple):
     def targets(self) -> Sequence[Target]:
         return [Target(self._split()[0], "read")]
 
-    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Paths]:
-        _, glob = self._split()
+    def _filters(self) -> Filters:
+        return Filters((self._split()[1],), hidden=self.hidden, ignored=self.ignored)
 
+    def forecast(self, context: Context, path: str) -> Forecast:
+        return Forecast(folder_scope(context, self._filters(), path, path))
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Paths]:
         def run() -> Paths:
-            visit = Visit(context, places[0], Filters((glob,), hidden=self.hidden, ignored=self.ignored))
-            with closing(visit.engine.files(visit.scope)) as found:
-                first, total = visit.first(found, self.order, self.limit)
-            paths = list(map(visit.absolute, first))
+            walk = Walk(context, places[0], self._filters())
+            with closing(walk.engine.files(walk.scope)) as found:
+                first, total = walk.first(found, self.order, self.limit)
+            paths = list(map(walk.absolute, first))
             start = context.commands.directory() if self.from_shell else None
-            return Paths(paths, [context.workspace.paths.name(path, start) for path in paths], total, visit.remark())
+            return Paths(paths, [context.workspace.paths.name(path, start) for path in paths], total, walk.remark())
 
         return Plan(Effects(), run)

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
-from toolkind.actions.search_scope import MAX_RESULTS, Filters, Visit
+from toolkind.actions.search_scope import MAX_RESULTS, Filters, Walk, folder_scope
 from toolkind.backend.base import FileType
+from toolkind.backend.search.base import Forecast
 from toolkind.workspace.paths import Place, Target
 
 
@@ -39,13 +40,23 @@ class ListTree(NamedTuple):
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Tree]:
         return Plan(Effects(), lambda: self._run(context, places[0]))
 
+    def forecast(self, context: Context, path: str) -> Forecast:
+        scope = folder_scope(context, self._filters(), path, path)
+        return Forecast(scope._replace(globs=()), is_tree=True, depth=self._depth())
+
+    def _filters(self) -> Filters:
+        return Filters(hidden=self.everything, ignored=self.everything)
+
+    def _depth(self) -> int | None:
+        return self.depth and min(self.depth, MAX_RESULTS)
+
     def _run(self, context: Context, place: Place) -> Tree:
-        visit = Visit(context, place, Filters(hidden=self.everything, ignored=self.everything))
-        entries = _entries(visit, self.depth and min(self.depth, MAX_RESULTS))
+        walk = Walk(context, place, self._filters())
+        entries = _entries(walk, self._depth())
         cut = ""
         if len(entries) > MAX_RESULTS:
             cut = f"\n\n(The walk stopped after {MAX_RESULTS:,} entries, so some are missing. List a subdirectory.)"
-            entries |= _entries(visit, 1)  # one huge folder must not crowd out its siblings
+            entries |= _entries(walk, 1)  # one huge folder must not crowd out its siblings
         folders: dict[str, list[Node]] = {"": []}
         for path, file_type in entries.items():
             parent, _, name = path.rpartition("/")
@@ -53,10 +64,10 @@ class ListTree(NamedTuple):
                 folders[parent].append(node := Node(name, file_type, []))
                 if file_type == "folder":
                     folders[path] = node.children
-        return Tree(place.path, folders[""], cut + visit.remark())
+        return Tree(place.path, folders[""], cut + walk.remark())
 
 
-def _entries(visit: Visit, depth: int | None) -> dict[str, FileType]:
-    with closing(visit.engine.tree(visit.scope._replace(globs=()), depth)) as found:
-        shown = ((path, kind) for path, kind in found if visit.visible(path + "/" if kind == "folder" else path))
+def _entries(walk: Walk, depth: int | None) -> dict[str, FileType]:
+    with closing(walk.engine.tree(walk.scope._replace(globs=()), depth)) as found:
+        shown = ((path, kind) for path, kind in found if walk.visible(path + "/" if kind == "folder" else path))
         return dict(islice(shown, MAX_RESULTS + 1))

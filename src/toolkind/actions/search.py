@@ -4,18 +4,16 @@ from bisect import insort
 from collections.abc import Sequence
 from contextlib import closing
 from itertools import groupby
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from toolkind.actions.anchors import show_anchors
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
-from toolkind.actions.search_scope import MAX_RESULTS, Filters, Order, Visit, by_path
-from toolkind.backend.search.base import Line, Query
-from toolkind.backend.search.pattern import Pattern, parse_pattern
+from toolkind.actions.search_scope import MAX_RESULTS, Filters, Order, Walk, by_path, folder_scope
+from toolkind.backend.search.base import Forecast, Line, Mode, Query
+from toolkind.backend.search.pattern import parse_pattern
 from toolkind.errors import Failure
 from toolkind.workspace.paths import Place, Target
-
-Mode = Literal["content", "files_with_matches", "count"]
 
 _ANCHOR_WINDOW_LINES = 200_000
 
@@ -71,52 +69,58 @@ class Search(NamedTuple):
         return [Target(self.path, "read")]
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Found]:
-        pattern = parse_pattern(self.pattern, ignore_case=self.ignore_case, multiline=self.multiline)
-        return Plan(Effects(), lambda: self._run(context, places[0], pattern))
+        query = self._query()
+        return Plan(Effects(), lambda: self._run(context, places[0], query))
 
-    def _run(self, context: Context, place: Place, pattern: Pattern) -> Found:
-        visit = Visit(context, place, self.filters, file_allowed=True)
+    def forecast(self, context: Context, path: str) -> Forecast:
+        return Forecast(folder_scope(context, self.filters, path, path), self._query())
+
+    def _query(self) -> Query:
+        pattern = parse_pattern(self.pattern, ignore_case=self.ignore_case, multiline=self.multiline)
+        before, after, limit = (min(count, MAX_RESULTS) for count in (self.before, self.after, self.limit))
+        return Query(pattern, before, after, self.only_matching, limit + 1, self.width, self.anchored, self.mode)
+
+    def _run(self, context: Context, place: Place, query: Query) -> Found:
+        walk = Walk(context, place, self.filters, file_allowed=True)
         limit = min(self.limit, MAX_RESULTS)
         start = context.commands.directory() if self.from_shell else None
 
         def hit(path: str, matches: int = 0, lines: Sequence[Line] = ()) -> Hit:
-            absolute = visit.absolute(path)
-            anchors = _anchors(context, f"{visit.scope.folder}/{path}", lines) if self.anchored and lines else ()
-            if visit.scope.file:  # only a file that is named is searched past a NUL
+            absolute = walk.absolute(path)
+            anchors = _anchors(context, f"{walk.scope.folder}/{path}", lines) if self.anchored and lines else ()
+            if walk.scope.file:  # only a file that is named is searched past a NUL
                 lines = [line._replace(text=line.text.replace("\0", "\ufffd")) for line in lines]
             return Hit(absolute, context.workspace.paths.name(absolute, start), matches, lines, anchors)
 
         counts: dict[str, int] = {}
         if self.mode == "content":
-            files, more = self._content(visit, pattern, limit)
+            files, more = self._content(walk, query, limit)
             hits = [hit(path, 0, lines) for path, lines in files]
         elif self.mode == "count":
-            counts = dict(visit.engine.counts(visit.scope, pattern))
-            paths, total = visit.first(iter(counts), self.order, limit)
+            counts = dict(walk.engine.counts(walk.scope, query.pattern))
+            paths, total = walk.first(iter(counts), self.order, limit)
             hits, more = [hit(path, counts[path]) for path in paths], total > limit
         else:
-            with closing(visit.engine.matching_files(visit.scope, pattern)) as found:
-                paths, total = visit.first(found, self.order, limit)
+            with closing(walk.engine.matching_files(walk.scope, query.pattern)) as found:
+                paths, total = walk.first(found, self.order, limit)
             hits, more = [*map(hit, paths)], total > limit
         return Found(
             hits,
             more,
-            visit.remark(),
+            walk.remark(),
             context.workspace.root,
-            one_file=visit.scope.file is not None,
+            one_file=walk.scope.file is not None,
             has_context=bool(self.before or self.after),
             total_files=len(counts),
             total_matches=sum(counts.values()),
         )
 
-    def _content(self, visit: Visit, pattern: Pattern, limit: int) -> tuple[list[tuple[str, list[Line]]], bool]:
+    def _content(self, walk: Walk, query: Query, limit: int) -> tuple[list[tuple[str, list[Line]]], bool]:
         # Sorting would hold ripgrep to one thread. Instead, files that sort after enough others are passed over.
         first = _FirstLines(limit)
-        scope, wanted = visit.scope, visit.scope.wanted
+        scope, wanted = walk.scope, walk.scope.wanted
         scope = scope._replace(wanted=(lambda path: first.wants(path) and wanted(path)) if wanted else first.wants)
-        before, after = min(self.before, MAX_RESULTS), min(self.after, MAX_RESULTS)
-        query = Query(pattern, before, after, self.only_matching, limit + 1, self.width)
-        with closing(visit.engine.lines(scope, query)) as found:
+        with closing(walk.engine.lines(scope, query)) as found:
             for path, lines in found:
                 first.add(path, lines)
                 if first.full and self.order == "any":

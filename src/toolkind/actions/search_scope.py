@@ -41,7 +41,21 @@ class Filters(NamedTuple):
     """Whether what ignore files name is visited."""
 
 
-class Visit:
+def folder_scope(context: Context, filters: Filters, path: str, real: str) -> Scope:
+    """What an engine needs to know of a folder's walk."""
+    spellings = [each.rstrip("/") + "/" for each in (path, real, context.workspace.paths.name(path))]
+    return Scope(
+        real,
+        time.monotonic() + MAX_SECONDS,
+        lambda _: None,
+        globs=engine_globs(filters.globs, spellings),
+        names=names_of(filters.file_type) if filters.file_type else [],
+        hidden=filters.hidden,
+        ignored=filters.ignored,
+    )
+
+
+class Walk:
     """One call's walk. Its results are relative to its scope's folder."""
 
     def __init__(self, context: Context, place: Place, filters: Filters, *, file_allowed: bool = False) -> None:
@@ -59,16 +73,13 @@ class Visit:
         self._unreadable: list[str] = []
         self._real = place.real.rstrip("/") + "/"
         self._given = place.path.rstrip("/") + "/"
-        names = names_of(filters.file_type) if filters.file_type else []
-        scope = Scope(place.real, time.monotonic() + MAX_SECONDS, self._unreadable.append)
+        if is_file:
+            filters = filters._replace(globs=())
+        scope = folder_scope(context, filters, place.path, place.real)._replace(on_unreadable=self._unreadable.append)
         if is_file:
             self.scope = scope._replace(folder=posixpath.dirname(place.real), file=posixpath.basename(place.real))
         else:
-            globs = engine_globs(filters.globs, (self._given, self._real, workspace.paths.name(place.path) + "/"))
-            wanted = self._wanted(names, dots=filters.hidden or selects(globs))
-            self.scope = scope._replace(
-                globs=globs, names=names, hidden=filters.hidden, ignored=filters.ignored, wanted=wanted
-            )
+            self.scope = scope._replace(wanted=self._wanted(scope.names, dots=filters.hidden or selects(scope.globs)))
 
     def absolute(self, path: str) -> str:
         """A result under the path that was asked for, links and all."""
@@ -97,7 +108,6 @@ class Visit:
         if paths and (self._is_file or paths[0] in ("", ".")):
             raise Failure("io", f"{self._place.given}: It could not be read.")
         if not paths:
-            # Looked at only now, so that a distant backend fetches it with the search.
             is_binary = self._is_file and _is_binary(self._context, self._place)
             return "\n\n(This is a binary file. It was searched as text.)" if is_binary else ""
         named = ", ".join(map(self.absolute, paths[:_MAX_NAMED]))

@@ -9,7 +9,7 @@ import shlex
 import threading
 import time
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Self
 
@@ -21,16 +21,16 @@ from toolkind.backend.remote.habits import Habits
 from toolkind.backend.remote.machine import Machine
 from toolkind.backend.remote.pipes import Pipes
 from toolkind.backend.remote.runner import RemoteRunner
-from toolkind.backend.remote.scripts import decode, line, os_error
+from toolkind.backend.remote.scripts import decode, line, matcher, os_error
 from toolkind.backend.remote.search import RemoteRipgrep
 from toolkind.backend.remote.source import RemoteSource
-from toolkind.backend.remote.survey import Found, Look, Survey
+from toolkind.backend.remote.survey import HEAD_BYTES, Found, Look, Survey
 from toolkind.backend.remote.transport import Transport
-from toolkind.backend.remote.visit import HEAD_BYTES, Visit
+from toolkind.backend.remote.visit import Visit
 from toolkind.backend.remote.watch import RemoteWatch
 from toolkind.backend.search.base import Engine
 from toolkind.backend.watch import Watch
-from toolkind.errors import BackendLost, Failure
+from toolkind.errors import BackendLost
 
 _NO_ERRAND = Errand()
 _MAX_BACKOFF_SECONDS = 0.5
@@ -73,18 +73,13 @@ class RemoteBackend(Backend):
     @contextmanager
     def visit(self, errand: Errand | None = None) -> Iterator[None]:
         current = self._current
-        if outer := current.visit:
-            outer.confirm()
+        outer = current.visit
         visit = current.visit = Visit(self._transport, errand or _NO_ERRAND, self._habits)
         current.commits_seen = self._commits
         try:
             yield
-        except (Failure, OSError):
-            visit.confirm()
-            raise
-        else:
-            visit.confirm()
         finally:
+            visit.forget()
             current.visit = outer
             _forget(current)
 
@@ -107,6 +102,10 @@ class RemoteBackend(Backend):
                 errno.ENOENT if not found else errno.EACCES if found.type == "folder" else errno.ENOTDIR, path
             )
         return list(entries)
+
+    def list_nearby(self, folders: Sequence[str], most: int, skipped: Collection[str]) -> dict[str, list[Entry]]:
+        survey = Survey(commands=[matcher("is_skipped", skipped), line("list_nearby", most, *folders)])
+        return self._visit().ask(survey).listings
 
     @contextmanager
     def open(self, path: str) -> Iterator[Source]:
@@ -134,7 +133,6 @@ class RemoteBackend(Backend):
 
     def commit(self, changes: Sequence[Change], prune: Sequence[str] = ()) -> list[str]:
         visit = self._visit()
-        visit.confirm()
         began = time.monotonic()
         try:
             folders, facts = commit(self._transport, changes, prune)
@@ -185,7 +183,7 @@ class RemoteBackend(Backend):
 
     def search(self, encoding: str) -> Engine | None:
         works = encoding in ("utf-8", "utf-8-sig") and "rg" in self._machine.traits().programs
-        return RemoteRipgrep(self._visit) if works else None
+        return RemoteRipgrep(self._visit()) if works else None
 
     def watch(self, paths: Sequence[str] = ()) -> Watch:
         watch = RemoteWatch(self._visit)
@@ -209,7 +207,6 @@ def _transport(via: str | Sequence[str] | Run) -> Transport:
 def _forget(current: _Current) -> None:
     """A program or a nested call may change anything."""
     if current.visit:
-        current.visit.confirm()
         current.visit.forget()
 
 

@@ -26,7 +26,7 @@ class Calls(Transport):
         self._function = function
 
     def run(self, script: str) -> bytes:
-        word = packed(encode(f"({script}\n) </dev/null"))
+        word = packed(encode(f"{library('system')}({script}\n) </dev/null"))
         if len(word) <= _PIECE_CHARS:
             return self._call(f"printf %s {word} | base64 -d | sh")
         # A piece is named by its place, so it does no harm if the function sends one twice.
@@ -45,14 +45,14 @@ class Calls(Transport):
         abandoned = f"abandoned() {{ pause {seconds}; }}"
         output = self.run(f"{library('spool')}{abandoned}\n({script}\n) | head -c {MAX_STREAM_BYTES}")
         check_cancelled()
-        if time.monotonic() > deadline:
+        is_late = time.monotonic() > deadline
+        yield output
+        if is_late:
             raise TimeoutError
-        if output:
-            yield output
 
     def follow(self, script: str) -> Output:
         spool = f"spool={_temporary()}\n{library('spool')}"
-        request, first = spool + line("detach", f"{spool}({script}\n) </dev/null | relay"), 0
+        request, first = spool + line("detach", f"{library('system')}{spool}({script}\n) </dev/null | relay"), 0
         while True:
             header, _, data = self.run(request + line("collect", first)).partition(b"\n")
             if not header:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 from toolkind.backend.base import Change, Conflict, File
-from toolkind.backend.remote.scripts import complaint, decode, encode, library, line, packed, quote
+from toolkind.backend.remote.scripts import complaint, decode, encode, library, line, matcher, packed, quote
 from toolkind.backend.remote.survey import Facts, Survey
 from toolkind.backend.remote.transport import Transport
 
@@ -18,10 +18,9 @@ def commit(transport: Transport, changes: Sequence[Change], prune: Sequence[str]
     """Gives the folders that were made, and what the new files are like."""
     survey = Survey(stats=[change.path for change in changes])
     script = [
-        library("look"),
-        library("commit"),
+        library("look", "commit"),
         f"token={os.urandom(8).hex()} numbers={quote(' '.join(map(str, range(len(changes)))))}\n",
-        f"is_pruned() {{ case $1 in {'|'.join(map(quote, prune)) or '.'}) ;; *) false; esac; }}\n",
+        matcher("is_pruned", prune),
         *(_described(number, change) for number, change in enumerate(changes)),
         line("commit", *dict.fromkeys(posixpath.dirname(change.path).rstrip("/") for change in changes)),
         survey.script(),

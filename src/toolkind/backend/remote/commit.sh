@@ -66,7 +66,7 @@ stage() {
   take $n
   [ "$mode" = none ] || try write
   # Content that was pieced together from the old file has a digest.
-  if [ -n "$digest" ] && [ "$(sha256sum <"$staged")" != "$digest  -" ]; then
+  if [ -n "$digest" ] && [ "$($sha256 <"$staged")" != "$digest  -" ]; then
     is_as_found || give_up "conflict $n"
     give_up "error $n It could not be written in full"
   fi
@@ -78,13 +78,13 @@ is_as_found() {
     link\ *) [ -L "$path" ] && read_link "$path" && [ "link $target" = "$old" ] ;;
     *)
       [ -f "$path" ] && [ ! -L "$path" ] || return
-      case "$(sha256sum <"$path") $(stat -c %a "$path")" in $old) ;; *) false; esac
+      case "$($sha256 <"$path") $(mode_of "$path")" in $old) ;; *) false; esac
   esac
 }
 
 # put SOURCE DESTINATION: plain mv would move it into a folder that the destination leads to.
 put() {
-  if [ -d "$2" ]; then mv -fT "$1" "$2"; else mv -f "$1" "$2"; fi
+  if [ -d "$2" ]; then [ -L "$2" ] && mv -f $onto_link "$1" "$2"; else mv -f "$1" "$2"; fi
 }
 
 # reverse_by COMMAND FOLDER
@@ -154,7 +154,7 @@ with_folders() {
 # Without flock, one lock serves all of a user's commits: a link that names its holder.
 with_link() {
   lock=/tmp/.toolkind-$(id -u).lock
-  read -r me _ </proc/self/stat
+  me=$(exec sh -c 'echo $PPID')  # $$ is not this subshell
   if ln -s $me "$lock"; then
     held_link=$lock
     swap_all

@@ -49,7 +49,7 @@ class Connection:
     def greet(self, check: Check) -> None:
         """A shell reads ahead, so nothing may follow its own program until that is running."""
         ready = new_mark()
-        program = library("family") + library("serve") + line("serve", ready, os.urandom(8).hex())
+        program = library("system", "family", "serve") + line("serve", ready, os.urandom(8).hex())
         line_end = self._skip_to(encode(ready), encode(program), check) or self._receive(check)
         if line_end.startswith(b"\r"):
             raise BackendLost(f"`{self._name}` gave a terminal, which alters bytes. Leave out `-t`, or give ssh `-T`.")

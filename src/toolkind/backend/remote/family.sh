@@ -4,10 +4,10 @@
 
 # members MARK SESSION...: sets $pids and $sessions.
 members() {
-  marked=$(grep -lsF "$1" /proc/[0-9]*/environ)
+  marked=$(marked "$1")
   shift
-  pids=$(cat /proc/[0-9]*/stat | awk -v marked="$(echo $marked)" -v given="$*" -v me=$$ '
-    { pid = $1; sub(/.*\) /, ""); seen[pid]; if ($1 !~ /[ZX]/ || $18 > 1) { parent[pid] = $2; session[pid] = $4 } }
+  pids=$(processes | awk -v marked="$(echo $marked)" -v given="$*" -v me=$$ '
+    { seen[$1]; if ($4 !~ /^[ZX]/) { parent[$1] = $2; session[$1] = $3 } }
     END {
       split(given, list, " ")
       for (i in list) if (list[i] > 0) ours[list[i]]; else if (!((-list[i]) in seen)) ours[-list[i]]
@@ -32,22 +32,16 @@ interrupt_family() {
   kill -INT $pids
 }
 
-centiseconds() {
-  read -r now _ </proc/uptime
-  now=${now%.*}${now#*.}
-}
-
 # end_family MARK SESSION...: asks, forces after a second, and gives up after three.
 end_family() {
   members "$@"
   kill -TERM $pids
   kill -CONT $pids
-  centiseconds
-  began=$now
-  while [ -n "$pids" ] && [ $((now - began)) -lt 300 ]; do
-    [ $((now - began)) -lt 100 ] || kill -KILL $pids
-    sleep 0.02
-    members "$1" $sessions
-    centiseconds
-  done
+  for seconds in 0.02 0.03 0.05 0.1 0.2 0.3 0.3; do look_again "$1" || return; done
+  for seconds in 0.02 0.03 0.05 0.1 0.3 0.5 1; do kill -KILL $pids; look_again "$1" || return; done
+}
+
+# look_again MARK: after $seconds, unless none is left.
+look_again() {
+  [ -n "$pids" ] && sleep $seconds && members "$1" $sessions
 }

@@ -1,15 +1,12 @@
 """What earlier visits tell of the questions that the next will ask. No answer is kept from one visit to another."""
 
-import posixpath
 import threading
 import weakref
 from collections.abc import Iterable
 from typing import Protocol
 
-from toolkind.backend.base import FileType
-
 _MAX_RESOLVED = 32
-_MAX_SURPRISES = 10_000
+_MAX_DETOURS = 1000
 
 
 class Watched(Protocol):
@@ -25,22 +22,18 @@ class Habits:
     def __init__(self) -> None:
         self.resolved: list[str] = []
         """The latest paths that were resolved apart from a call's own."""
-        self._surprises: dict[str, FileType] = {}
+        self.detours: dict[str, str] = {}
+        """Where the paths and folders of calls last led, for those that went through a link."""
         self._watches: weakref.WeakSet[Watched] = weakref.WeakSet()
         self._lock = threading.Lock()
 
     def note_resolved(self, paths: Iterable[str]) -> None:
         self.resolved = list(dict.fromkeys([*paths, *self.resolved]))[:_MAX_RESOLVED]
 
-    def note_type(self, path: str, file_type: FileType) -> None:
-        if file_type != self.likely_type(path):
-            if len(self._surprises) >= _MAX_SURPRISES:
-                self._surprises = {}
-            self._surprises[path] = file_type
-
-    def likely_type(self, path: str) -> FileType:
-        """What it was when last seen, or else what its name suggests."""
-        return self._surprises.get(path) or ("file" if posixpath.splitext(path)[1] else "folder")
+    def note_detour(self, path: str, real: str) -> None:
+        if len(self.detours) >= _MAX_DETOURS:
+            self.detours = {}
+        self.detours[path] = real
 
     def note_watch(self, watch: Watched) -> None:
         with self._lock:

@@ -71,9 +71,33 @@ list() {
   done
 }
 
+# list_nearby COUNT FOLDER...: those and, breadth first, the ones below that are neither hidden nor `is_skipped`.
+list_nearby() {
+  room=$(($1 - $# + 1))
+  shift
+  while [ $# != 0 ]; do
+    list "$1"
+    for entry in "$1"/*; do
+      [ -d "$entry" ] && [ ! -L "$entry" ] && ! is_skipped "${entry##*/}" || continue
+      [ $((room -= 1)) -lt 0 ] || set -- "$@" "$entry"
+    done
+    shift
+  done
+}
+
+# browse PATH: a folder that `may_open` takes, with what its links lead to.
+browse() {
+  [ -d "$1" ] && resolve "$1" && may_open "$real" || return
+  set -- "$real"
+  list "$1"
+  for entry in "$1"/.* "$1"/*; do
+    if [ -L "$entry" ]; then look "$entry" 0; stats "$entry"; fi
+  done
+}
+
 # stats PATH...: with links followed. What is missing gives no record.
 stats() {
-  stat -L -c "${mark}S%f %s %i %Y %y %n" "$@"
+  stat -L $stat_flag "${mark}S$stat_format" "$@"
 }
 
 # marks PATH...: what `stats` leaves out of a watch's mark. Times may be coarse, so small files are hashed.
@@ -82,13 +106,36 @@ marks() {
   record H
   for path; do
     [ -f "$path" ] || continue
-    find -L "$@" -maxdepth 0 -type f -size -2049 -exec sha256sum {} +
+    find -L "$@" -maxdepth 0 -type f -size -2049 -exec $sha256 {} +
     return
   done
 }
 
-# part PATH FIRST COUNT: in blocks of 64 KiB. The stat is that of what was opened.
+# explore COUNT BYTES PATH...: marks and looks at those that exist and `may_open` takes, and, breadth first, at the
+# folders and the Markdown files below them, since rules are read from such.
+explore() {
+  room=$1 bytes=$2
+  shift 2
+  for path; do
+    shift
+    if [ -e "$path" ] && resolve "$path" && may_open "$real"; then set -- "$@" "$path"; fi
+  done
+  [ $# != 0 ] || return
+  n=0
+  while [ $((n += 1)) -le $# ] && [ $room -gt 0 ]; do
+    eval "path=\${$n}"
+    for entry in "$path"/*; do
+      case $entry in *.md | *.mdc) ;; */node_modules) continue ;; *) [ -d "$entry" ] || continue; esac
+      [ -L "$entry" ] || [ $((room -= 1)) -lt 0 ] || set -- "$@" "$entry"
+    done
+  done
+  record M "$@"
+  stats "$@"
+  marks "$@"
+  for path; do look "$path" $bytes; done
+}
+
+# part PATH FIRST COUNT: in blocks of 64 KiB. On failure the script ends.
 part() {
-  [ -f "$1" ] && [ ! -L "$1" ] || return
-  { stat -L -c %i /proc/self/fd/0 && dd bs=65536 skip="$2" count="$3" && printf .; } <"$1"
+  [ -f "$1" ] && [ ! -L "$1" ] && dd bs=65536 skip="$2" count="$3" <"$1" || exit
 }

@@ -3,21 +3,19 @@
 import threading
 from typing import NamedTuple
 
-from toolkind.backend.remote.scripts import decode
+from toolkind.backend.remote.scripts import decode, new_mark
 from toolkind.backend.remote.transport import Transport
 from toolkind.errors import BackendLost
 
-NEEDED = (
-    *("awk", "base64", "cat", "chmod", "cp", "dd", "env", "find", "grep", "head", "ln", "mkdir", "mkfifo", "mktemp"),
-    *("mv", "readlink", "rm", "rmdir", "setsid", "sha256sum", "sleep", "stat", "tail", "tee", "xargs"),
+_NEEDED = (
+    *("awk", "base64", "cat", "chmod", "cp", "dd", "env", "find", "fold", "grep", "head", "ln", "mkdir", "mkfifo"),
+    *("mktemp", "mv", "readlink", "rm", "rmdir", "sleep", "tail", "tee", "tr", "xargs"),
 )
-_OPTIONAL = ("bash", "rg", "script")
-_SCRIPT = f"""
-for name in {" ".join(NEEDED + _OPTIONAL)}; do command -v $name >/dev/null && printf '%s ' $name; done
-stat -c %i /proc/self/stat >/dev/null && printf /proc
-cd -P . && printf '\\0%s\\0' "$PWD" || printf '\\0/\\0'
-cat /proc/self/environ
-"""
+_TRIALS = {
+    "stat": 'stat $stat_flag "$stat_format" /',
+    "sha256sum": "$sha256",
+    "script": "script --version | grep util-linux",
+} | {name: f"command -v {name}" for name in (*_NEEDED, "bash", "perl", "rg", "setsid")}
 
 
 class Traits(NamedTuple):
@@ -35,14 +33,18 @@ class Machine:
 
     def traits(self) -> Traits:
         with self._lock:
-            self._traits = self._traits or _parse(self.transport.run(_SCRIPT))
+            self._traits = self._traits or _ask(self.transport)
             return self._traits
 
 
-def _parse(reply: bytes) -> Traits:
-    names, folder, *variables = decode(reply).split("\0")
+def _ask(transport: Transport) -> Traits:
+    mark = new_mark()
+    script = [f"{{ {trial}; }} >/dev/null && printf '{name} '" for name, trial in _TRIALS.items()]
+    script.append(f'cd -P . || cd /; printf %s "{mark}$PWD"')
+    script.append(f"""awk 'BEGIN {{ for (name in ENVIRON) printf "{mark}%s=%s", name, ENVIRON[name] }}'""")
+    names, folder, *variables = decode(transport.run("\n".join(script))).split(mark)
     programs = frozenset(names.split())
-    if missing := [name for name in (*NEEDED, "/proc") if name not in programs]:
-        raise BackendLost(f"The far side lacks {', '.join(missing)}. It needs Linux, with coreutils or BusyBox.")
+    if missing := [name for name in (*_NEEDED, "stat", "sha256sum") if name not in programs]:
+        raise BackendLost(f"The far side lacks {', '.join(missing)}. BusyBox has all that is needed.")
     pairs = (variable.partition("=") for variable in variables)
     return Traits(programs, folder, {name: value for name, _, value in pairs if name})

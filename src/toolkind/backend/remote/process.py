@@ -71,12 +71,14 @@ class RemoteProcess(Process):
 
     def _script(self, traits: Traits, mark: str) -> str:
         spec, argv = self._spec, self._spec.argv
+        if traits.programs.isdisjoint(("setsid", "perl")):
+            raise OSError(errno.ENOTSUP, "Commands need the program `setsid` or `perl` on the far side")
         variables = {**(traits.environment if spec.inherit else {}), **spec.env}
         pairs = quote(*(f"{name}={value}" for name, value in variables.items() if name != _VARIABLE))
         command = f"{pairs} {quote(*argv)}"
         if spec.terminal:
             if "script" not in traits.programs:
-                raise OSError(errno.ENOTSUP, "A terminal needs the program `script` on the far side")
+                raise OSError(errno.ENOTSUP, "A terminal needs util-linux's `script` on the far side")
             inner = f'stty {_TERMINAL_SIZE}; exec env -i {_VARIABLE}="${_VARIABLE}" {command}'
             path = f"PATH={traits.environment.get('PATH', os.defpath)}"
             command = quote(path, "SHELL=/bin/sh", "script", "-qefc", inner, "/dev/null")
@@ -92,7 +94,7 @@ class RemoteProcess(Process):
         start = quote(spec.cwd, variables.get("PATH", os.defpath), argv[0])
         return "".join(
             [
-                library("family") + library("process"),
+                library("family", "process"),
                 *(f"{name}={quote(value)}\n" for name, value in settings.items()),
                 f'supervise {start} env -i "{_VARIABLE}={self._family} $connection" {command} | cat',
             ]

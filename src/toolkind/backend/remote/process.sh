@@ -15,7 +15,7 @@ logged() {
 }
 
 framed() {
-  while block=$(dd bs=65536 count=1 | base64) && [ -n "$block" ]; do
+  while block=$(dd bs=65536 count=1 | base64 | fold) && [ -n "$block" ]; do
     for each in $block; do frame e $each; done
   done
 }
@@ -33,7 +33,7 @@ launch() {
     exec <"$pipes/input"
   fi
   exec 4>&1 >"$pipes/output" 2>"$pipes/$errors" 3<&-
-  exec setsid sh -c 'echo $$ >"$1"; printf "%sp%s\n" "$2" $$ >&4; shift 2; exec "$@" 4>&-' sh "$pipes/id" "$mark" "$@"
+  exec $new_session sh -c 'echo $$ >"$1"; printf "%sp%s\n" "$2" $$ >&4; shift 2; exec "$@" 4>&-' sh "$pipes/id" "$mark" "$@"
 }
 
 # A child may hold the output open long after the exit. With none left in the group, the rest is surely on its way.

@@ -3,6 +3,7 @@
 import errno
 import os
 from base64 import b64encode
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
 
@@ -26,16 +27,22 @@ def line(command: str, *words: object) -> str:
     return f"{command} {quote(*words)}\n"
 
 
+def matcher(name: str, words: Iterable[str]) -> str:
+    """Defines a function that takes only these words."""
+    patterns = "|".join(map(quote, words))
+    return f"{name}() {{ case $1 in {patterns}) ;; *) false; esac; }}\n" if patterns else f"{name}() {{ false; }}\n"
+
+
 def packed(data: bytes) -> str:
     """Bytes as one word, which `base64 -d` gives back."""
     return b64encode(data).decode()
 
 
 @cache
-def library(name: str) -> str:
-    """The functions in one of the shell files beside this module, less what only people need."""
-    lines = (each.strip() for each in files(__package__).joinpath(f"{name}.sh").read_text("utf-8").splitlines())
-    return "".join(f"{each}\n" for each in lines if each and not each.startswith("#"))
+def library(*names: str) -> str:
+    """The functions in shell files beside this module, less what only people need."""
+    text = "".join(files(__package__).joinpath(f"{name}.sh").read_text("utf-8") for name in names)
+    return "".join(f"{each}\n" for each in map(str.strip, text.splitlines()) if each and not each.startswith("#"))
 
 
 def new_mark() -> str:
@@ -47,6 +54,16 @@ def before_mark(data: bytes, mark: bytes) -> int:
     """How much of the data cannot be the start of a mark that is still to come in full."""
     start = data.rfind(mark[:1], -len(mark))
     return start if start >= 0 and mark.startswith(data[start:]) else len(data)
+
+
+def read_until(blocks: Iterator[bytes], mark: bytes) -> tuple[bytes, bytes | None]:
+    """What precedes the mark, and what was read beyond it. That is None if the mark never came."""
+    data = bytearray()
+    for block in blocks:
+        data += block
+        if (at := data.find(mark, -len(block) - len(mark))) >= 0:
+            return bytes(data[:at]), bytes(data[at + len(mark) :])
+    return bytes(data), None
 
 
 _NUMBERS = {os.strerror(number): number for number in errno.errorcode} | {

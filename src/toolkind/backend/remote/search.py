@@ -3,59 +3,65 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from itertools import chain
 
 from toolkind.backend.base import FileType
-from toolkind.backend.remote.scripts import before_mark, decode, encode, library, line, new_mark, quote
-from toolkind.backend.remote.survey import LETTERS, Survey, nanoseconds
+from toolkind.backend.remote.scripts import before_mark, decode, encode, read_until
+from toolkind.backend.remote.searches import line_quota, lists_files, search_command, tree_command
+from toolkind.backend.remote.survey import LETTERS, Survey, parse_stat
 from toolkind.backend.remote.visit import Visit
+from toolkind.backend.search import ripgrep_output
 from toolkind.backend.search.base import Line, Query, Scope, Stream, timed_out
 from toolkind.backend.search.ripgrep import Ripgrep, check_exit
 from toolkind.errors import Failure
 
-_TIMED = re.compile(rb"\n?(-?\d+) \S+ [\d:]+\.?(\d*) (?:[+-]\d+ )?(.*)", re.DOTALL)
 _IGNORED = re.compile(r" ignoring \./(.*): Ignore\(")
-_LISTS_FILES = {"--files", "--files-with-matches"}
+
+
+class _QuotaSpent(Exception):
+    pass
 
 
 class RemoteRipgrep(Ripgrep):
     """It serves one call, and keeps the times of the files that it listed for that call."""
 
-    def __init__(self, visit: Callable[[], Visit]) -> None:
+    def __init__(self, visit: Visit) -> None:
         self._visit = visit
         self._times: dict[str, int] = {}
 
-    def run(self, arguments: Sequence[str], scope: Scope) -> Stream[bytes]:
-        if _LISTS_FILES.isdisjoint(arguments):
-            yield from self._search(scope, line("stoppable rg", *arguments))
-            return
-        separator, rest = new_mark(), b""
-        with closing(self._search(scope, f"stoppable rg {quote(*arguments)} | with_times {separator}")) as output:
-            for block in output:
-                *records, rest = (rest + block).split(encode(separator))
-                if records:
-                    yield b"".join(map(self._note_time, records))
+    def run(self, scope: Scope, query: Query | None) -> Stream[bytes]:
+        with closing(self._search(scope, search_command(scope, query, 0))) as output:
+            if not lists_files(query):
+                yield from output
+                return
+            for records in _records(output, encode(self._visit.mark + "S")):
+                found = dict(map(parse_stat, records))
+                self._times |= {path[2:]: each.stat.mtime_ns for path, each in found.items()}
+                yield b"".join(encode(path) + b"\0" for path in found)
 
     def lines(self, scope: Scope, query: Query) -> Stream[tuple[str, list[Line]]]:
-        hits = self._visit().hits
-        with closing(super().lines(scope, query)) as found:
-            for path, lines in found:
-                hits.append(f"{scope.folder}/{path}")
-                yield path, lines
+        quota, given = line_quota(scope, query), set[str]()
+        if not quota:
+            yield from super().lines(scope, query)
+        while quota:
+            try:
+                with closing(self._with_files(scope, query, quota)) as output:
+                    for path, lines in ripgrep_output.lines(output, scope.wanted, query):
+                        if path not in given:
+                            given.add(path)
+                            yield path, lines
+                return
+            except _QuotaSpent:  # on files that were not wanted
+                quota *= 16
 
     def modified(self, folder: str, paths: Sequence[str]) -> list[int]:
         if unknown := {path: f"{folder}/{path}" for path in paths if path not in self._times}:
-            visit = self._visit()
-            visit.ask(Survey(stats=list(unknown.values())))
+            facts = self._visit.ask(Survey(stats=list(unknown.values())))
             for path, absolute in unknown.items():
-                self._times[path] = found.stat.mtime_ns if (found := visit.facts.found[absolute]) else 0
+                self._times[path] = found.stat.mtime_ns if (found := facts.found[absolute]) else 0
         return [self._times[path] for path in paths]
 
     def tree(self, scope: Scope, depth: int | None) -> Stream[tuple[str, FileType]]:
-        """Ripgrep lists only files. Find lists the rest, less what ripgrep's log says that it ignored."""
-        options = [*["--hidden"] * scope.hidden, *["--no-ignore"] * scope.ignored]
-        options += [*(f"--glob={glob}" for glob in scope.globs), *[f"--max-depth={depth}"] * (depth is not None)]
-        limits = [*["-maxdepth", str(depth)] * (depth is not None), "-name", "/" if scope.hidden else ".*", "-prune"]
-        files = line("stoppable rg --no-config --no-ignore-global --null --files --debug", *options, "./")
         ignored: set[str] = set()
         given: set[str] = set()
         others: list[str] = []
@@ -64,8 +70,8 @@ class RemoteRipgrep(Ripgrep):
             ignored.update(_IGNORED.findall(errors))
             return "\n".join(each for each in errors.split("\n") if "(os error" in each)
 
-        with closing(self._search(scope, files + line("others", *limits), take_log)) as output:
-            for record in _records(output):
+        with closing(self._search(scope, tree_command(scope, depth), take_log)) as output:
+            for record in map(decode, chain.from_iterable(_records(output, b"\0"))):
                 if record[0] == ".":
                     yield from _with_folders(record[2:], "file", given)
                 else:
@@ -74,19 +80,22 @@ class RemoteRipgrep(Ripgrep):
             if ignored.isdisjoint(_lineage(path := record[3:])):
                 yield from _with_folders(path, LETTERS.get(record[0], "special"), given)
 
-    def _note_time(self, record: bytes) -> bytes:
-        fields = _TIMED.fullmatch(record)
-        assert fields, record
-        self._times[decode(fields[3][2:])] = nanoseconds(fields[1], fields[2])
-        return fields[3] + b"\0"
+    def _with_files(self, scope: Scope, query: Query, quota: int) -> Stream[bytes]:
+        """Ripgrep's output. The visit learns the files that it names."""
+        mark = self._visit.mark
+        with closing(self._search(scope, search_command(scope, query, quota))) as output:
+            looks, rest = read_until(output, encode(mark + "B"))
+            self._visit.facts.update(Survey(mark=mark).read(looks))
+            for block in filter(None, chain([rest], output)):
+                yield block
+                if (quota := quota - block.count(b"\n")) <= 0:
+                    raise _QuotaSpent
 
     def _search(self, scope: Scope, command: str, on_errors: Callable[[str], str] = str) -> Stream[bytes]:
         """The command's output. `on_errors` may take its own lines out of the errors before they are judged."""
-        mark = new_mark()
-        script = f"{library('search')}mark={mark}\n{line('search', scope.folder, scope.file or '', command)}"
-        ending, data = encode(mark), b""
+        ending, data = encode(self._visit.mark + "E"), b""
         try:
-            with closing(self._visit().stream(script, scope.deadline)) as output:
+            with closing(self._visit.search(scope, command)) as output:
                 for block in output:
                     data += block
                     if size := data.index(ending) if ending in data else before_mark(data, ending):
@@ -94,17 +103,18 @@ class RemoteRipgrep(Ripgrep):
                         data = data[size:]
         except TimeoutError:
             raise timed_out() from None
-        report = decode(data).split(mark)
+        report = data.split(ending)
         if len(report) != 3:
             raise Failure("too_large", "The search gave too much to fetch.", "Search fewer files, or for less.")
-        check_exit(int(report[2]), on_errors(report[1]), scope)
+        check_exit(int(report[2]), on_errors(decode(report[1])), scope)
 
 
-def _records(blocks: Iterator[bytes]) -> Iterator[str]:
+def _records(blocks: Iterator[bytes], separator: bytes) -> Iterator[list[bytes]]:
+    """Those that are not empty, some at a time."""
     rest = b""
-    for block in blocks:
-        *whole, rest = (rest + block).split(b"\0")
-        yield from map(decode, whole)
+    for block in chain(blocks, [separator]):
+        *whole, rest = (rest + block).split(separator)
+        yield [*filter(None, whole)]
 
 
 def _lineage(path: str) -> list[str]:

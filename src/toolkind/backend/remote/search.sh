@@ -1,17 +1,22 @@
-# Searching. The output is the command's own, then $mark, ripgrep's errors, $mark and ripgrep's status.
+# Searching. A search prints its output, then $mark and E, ripgrep's errors, $mark and E, and ripgrep's status.
 
-# enter FOLDER [FILE]: they must be as the guard took them, with no link on the way.
-enter() {
-  cd -P "$1" && [ "$PWD" = "$1" ] || return
-  [ -z "$2" ] || { [ -f "./$2" ] && [ ! -L "./$2" ]; }
+# aim PATH: sets $folder and $file for a search of a path that is still to be guarded, or leaves both empty.
+aim() {
+  resolve "$1"
+  folder= file=
+  if ! may_open "$real"; then :
+  elif [ -d "$real" ]; then folder=$real
+  elif [ -f "$real" ]; then file=${real##*/} folder=${real%/*}; folder=${folder:-/}
+  fi
 }
 
-# search FOLDER FILE COMMAND
+# search COMMAND: in $folder, which like $file must be as the guard took it, with no link on the way.
 search() {
-  enter "$1" "$2" || { printf '%s./: (os error 13)\n%s2' "$mark" "$mark"; exit; }
-  exec 4>&1
-  report=$(eval "$3" 5>&1 >&4)
-  printf %s "$mark$report"
+  if cd -P "$folder" && [ "$PWD" = "$folder" ] && { [ -z "$file" ] || { [ -f "./$file" ] && [ ! -L "./$file" ]; }; }
+  then { report=$(eval "$1" 5>&1 >&4); } 4>&1
+  else report="./: (os error 13)${mark}E2"
+  fi
+  printf %s "${mark}E$report"
 }
 
 # stoppable PROGRAM...
@@ -21,14 +26,32 @@ stoppable() {
   { abandoned && kill $worker; } >/dev/null 4>&- 5>&- &
   wait $worker
   status=$?
-  printf %s "$mark$status" >&5
+  printf %s "${mark}E$status" >&5
   kill $!
   wait $!
 }
 
-# with_times SEPARATOR: each NUL-ended path that comes in goes out with its time.
-with_times() {
-  xargs -0 -r stat -c "%Y %y %n$1"
+# Each NUL-ended path that comes in goes out as a record with its stat.
+with_stats() {
+  xargs -0 -r stat $stat_flag "${mark}S$stat_format"
+}
+
+# with_files LINES BYTES TOTAL: passes on so many lines, after a look at each file that they name, $mark and B.
+with_files() {
+  lines=$(head -n $1 | base64)
+  printf %s "$lines" | base64 -d | tr '\0' '\n' | grep '^\./' | {
+    may_open() { [ "$1" = "$path" ]; }
+    bytes=$2 room=$3 wanted=
+    tr '\n' '\0' | xargs -0 -r stat $stat_flag "$stat_format" | while IFS= read -r found && [ $room -gt 0 ]; do
+      path=$folder/${found#*|./} size=${found#* }
+      size=${size%% *}
+      room=$((room - (size < bytes ? size : bytes)))
+      printf '%s\n' "${mark}S${found%%|*}|$path"
+      look "$path" $bytes
+    done
+  }
+  printf %s "${mark}B"
+  printf %s "$lines" | base64 -d
 }
 
 # others OPTION...: unless ripgrep was stopped, the entries that are not regular files, each after a letter for its type.

@@ -4,8 +4,8 @@ import errno
 from collections.abc import Iterator
 from itertools import count
 
-from toolkind.backend.remote.scripts import library, line
-from toolkind.backend.remote.survey import Found
+from toolkind.backend.remote.scripts import encode, library, line
+from toolkind.backend.remote.survey import Found, Survey
 from toolkind.backend.remote.transport import Transport
 
 _BLOCK_BYTES = 1 << 16
@@ -41,8 +41,9 @@ class RemoteSource:
             yield (part := self._fetch(next(starts)))
 
     def _fetch(self, first: int) -> bytes:
-        reply = self._transport.run(library("look") + line("part", self._path, first, _PART_BLOCKS))
-        inode, _, data = reply.partition(b"\n")
-        if inode != b"%d" % self._inode or not data.endswith(b"."):
+        survey = Survey(stats=[self._path])
+        reply = self._transport.run(library("look") + line("part", self._path, first, _PART_BLOCKS) + survey.script())
+        found = survey.read(reply).found[self._path]
+        if found is None or found.inode != self._inode:
             raise OSError(errno.ESTALE, "It was replaced while it was being read", self._path)
-        return data[:-1]
+        return reply[: reply.rindex(encode(survey.mark))]

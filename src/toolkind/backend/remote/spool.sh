@@ -11,10 +11,10 @@ abandoned() {
   rm -rf "$spool"
 }
 
-# detach SCRIPT: `&` would have it ignore SIGINT. The second setsid forks, since the first made it a leader.
+# detach SCRIPT: `&` would have it ignore SIGINT.
 detach() {
   mkdir -m 700 "$spool" && : >"$spool/wanted" && printf %s "$1" >"$spool/script" || exit
-  setsid setsid sh "$spool/script" </dev/null >/dev/null 2>&1
+  $detached sh "$spool/script" </dev/null >/dev/null 2>&1
 }
 
 # It stays at most 64 blocks ahead of their collection.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import posixpath
 import re
 import stat
 from collections.abc import Iterator, Sequence
@@ -12,9 +13,11 @@ from typing import NamedTuple
 from toolkind.backend.base import Entry, FileType, Stat
 from toolkind.backend.remote.scripts import decode, encode, library, line, new_mark, quote
 
-_TYPES: dict[int, FileType] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder"}
+HEAD_BYTES = (1 << 20) + 1
+"""How much of a file comes with the first question about it."""
+_TYPES: dict[int, FileType] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
 LETTERS: dict[str, FileType] = {"f": "file", "d": "folder", "l": "link", "s": "special"}
-_STAT = re.compile(rb"(\w+) (\d+) (\d+) (-?\d+) \S+ [\d:]+\.?(\d*) (?:[+-]\d+ )?(.*)\n", re.DOTALL)
+_STAT = re.compile(rb"(\w+) (\d+) (\d+) (-?\d+) [^.|]*\.?(\d*)[^|]*\|(.*)\n", re.DOTALL)
 _HASH = re.compile(rb"^(\w{64})  (.*)$", re.MULTILINE)
 _MAX_ARGUMENT_BYTES = 100_000
 """For one program. Linux always takes 128 KiB."""
@@ -46,6 +49,28 @@ class Facts:
     marks: dict[str, object] = field(default_factory=dict)
     """Equal for as long as a file's content or a folder's names are. None for what is missing."""
 
+    def update(self, newer: Facts) -> None:
+        for path in newer.marks:
+            self.looks.pop(path, None)  # it would be older than its mark
+        self.found |= newer.found
+        self.looks |= newer.looks
+        self.listings |= newer.listings
+        self.marks |= newer.marks
+
+    def deduce_missing(self, path: str) -> bool:
+        """Note that a path is missing, if a listing above it shows that. Some file systems fold case and accents."""
+        above = path if path.isascii() and path == posixpath.normpath(path) else "/"
+        while above.strip("/"):
+            above, name = posixpath.split(above)
+            if above in self.listings and above in self.looks:
+                if any(entry.name.casefold() == name.lower() for entry in self.listings[above]):
+                    return False
+                real = posixpath.join(self.looks[above].real, path[len(above) :].lstrip("/"))
+                self.looks[path] = self.looks[real] = Look(real, b"", False, False, 0)
+                self.found[path] = self.found[real] = None
+                return True
+        return False
+
 
 @dataclass
 class Survey:
@@ -58,6 +83,8 @@ class Survey:
     stats: list[str] = field(default_factory=list)
     listings: list[str] = field(default_factory=list)
     marks: list[str] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)
+    """Further lines for `look.sh`, whose answers name their own paths."""
     mark: str = field(default_factory=new_mark)
 
     def script(self) -> str:
@@ -71,10 +98,10 @@ class Survey:
         parts += [line("stats", *chunk) for chunk in _chunks(self._statted())]
         parts += [line("marks", *chunk) for chunk in _chunks(self.marks)]
         parts += [line("list", *self.listings), *(line("look", *each) for each in self.looks.items())]
-        return "".join(parts)
+        return "".join(parts + self.commands)
 
     def read(self, reply: bytes) -> Facts:
-        facts = Facts(found=dict.fromkeys(self._statted()))
+        facts = Facts(found=dict.fromkeys(self._statted()), marks=dict.fromkeys(self.marks))
         hashes: dict[str, bytes] = {}
         for record in reply.split(encode(self.mark))[1:]:
             letter, body = record[:1], record[1:]
@@ -82,13 +109,13 @@ class Survey:
                 hashes |= {decode(name): digest for digest, name in _HASH.findall(body[1:])}
             else:
                 _take(facts, letter, body)
-        for path in self.marks:
-            found, names = facts.found[path], facts.listings.get(path)
+        for path in facts.marks:
+            found, names = facts.found.get(path), facts.listings.get(path)
             facts.marks[path] = (found, hashes.get(path)) if found else None
             if found and names is not None:  # a folder's time moves with every temporary file
                 facts.marks[path] = (found.inode, found.stat.mode, frozenset(names))
         for path, look in list(facts.looks.items()):
-            if (found := facts.found[path]) and look.head is not None and look.is_whole:
+            if (found := facts.found.setdefault(path, None)) and look.head is not None and look.is_whole:
                 facts.found[path] = found = found._replace(stat=found.stat._replace(size=len(look.head)))
             if found and look.real != path:
                 facts.looks.setdefault(look.real, look._replace(target=b""))
@@ -99,21 +126,21 @@ class Survey:
         return list(dict.fromkeys([*self.looks, *self.stats, *self.marks]))
 
 
-def nanoseconds(seconds: bytes, fraction: bytes) -> int:
-    return int(seconds) * 10**9 + int(fraction.ljust(9, b"0"))
-
-
-def _parse_stat(body: bytes) -> tuple[str, Found]:
+def parse_stat(body: bytes) -> tuple[str, Found]:
     fields = _STAT.fullmatch(body)
     assert fields, body
-    mode, mtime_ns = int(fields[1], 16), nanoseconds(fields[4], fields[5])
+    mode, mtime_ns = int(fields[1], 16), int(fields[4]) * 10**9 + int(fields[5].ljust(9, b"0"))
     found = Stat(_TYPES.get(stat.S_IFMT(mode), "special"), int(fields[2]), stat.S_IMODE(mode), mtime_ns)
     return decode(fields[6]), Found(found, int(fields[3]))
 
 
 def _take(facts: Facts, letter: bytes, body: bytes) -> None:
     if letter == b"S":
-        path, facts.found[path] = _parse_stat(body)
+        path, found = parse_stat(body)
+        facts.found[path] = None if found.stat.type == "link" else found  # so BSD's stat tells of one that dangles
+        return
+    if letter == b"M":
+        facts.marks |= dict.fromkeys(decode(body).split("\0")[:-1])
         return
     name, _, rest = body.partition(b"\0")
     path = decode(name)

@@ -1,7 +1,7 @@
 """How a script reaches the far side.
 
-A script runs in a subshell with no input, and only once it has arrived whole. Its errors are dropped. It may call
-`abandoned`, in the background, which returns when its output is no longer wanted.
+A script runs in a subshell with no input, and only once it has arrived whole. Its errors are dropped. It may use
+`system.sh`, and call `abandoned`, in the background, which returns when its output is no longer wanted.
 """
 
 from abc import ABC, abstractmethod

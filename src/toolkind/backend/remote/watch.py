@@ -22,7 +22,7 @@ class RemoteWatch:
 
     def changed(self) -> bool:
         with self._lock:
-            before, self.marks = self.marks, dict(self._asked().marks(self.marks))
+            before, self.marks = self.marks, self._asked().marks(self.marks)
             return before != self.marks
 
     def _asked(self) -> Visit:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from toolkind.errors import Failure
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Stream = Generator[T, None, None]
 """Results in any order, found as they are consumed. Closing it stops the work."""
+Mode = Literal["content", "files_with_matches", "count"]
 
 
 class Scope(NamedTuple):
@@ -38,14 +39,30 @@ class Scope(NamedTuple):
 
 
 class Query(NamedTuple):
+    """What to find in the files. Other modes than content go by the pattern alone."""
+
     pattern: Pattern
-    before: int
-    after: int
-    only_matching: bool
+    before: int = 0
+    after: int = 0
+    only_matching: bool = False
     """Give each match that is not empty in place of its line."""
-    max_lines: int
+    max_lines: int = 1
     """For each file."""
-    width: int
+    width: int = 0
+    opens: bool = False
+    """Whether the files that hold the first `max_lines` lines will be opened next."""
+    mode: Mode = "content"
+
+
+class Forecast(NamedTuple):
+    """A search that is about to be made, so that a distant backend can start it along with the guard's questions."""
+
+    scope: Scope
+    """As it will be if the path is a folder."""
+    query: Query | None = None
+    """Without one it is `files`, or else `tree`."""
+    is_tree: bool = False
+    depth: int | None = None
 
 
 class Line(NamedTuple):

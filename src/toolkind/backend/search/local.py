@@ -4,11 +4,10 @@ import os
 import selectors
 import shutil
 import time
-from collections.abc import Sequence
 from subprocess import DEVNULL, PIPE, Popen
 
-from toolkind.backend.search.base import Engine, Scope, Stream, timed_out
-from toolkind.backend.search.ripgrep import Ripgrep, check_exit
+from toolkind.backend.search.base import Engine, Query, Scope, Stream, timed_out
+from toolkind.backend.search.ripgrep import Ripgrep, check_exit, options
 from toolkind.backend.search.walk import LocalWalk
 from toolkind.concurrency import check_cancelled, on_cancel
 
@@ -28,9 +27,10 @@ class LocalRipgrep(Ripgrep, LocalWalk):
     def __init__(self, program: str) -> None:
         self._program = program
 
-    def run(self, arguments: Sequence[str], scope: Scope) -> Stream[bytes]:
+    def run(self, scope: Scope, query: Query | None) -> Stream[bytes]:
+        arguments = [self._program, *options(scope, query), f"./{scope.file or ''}"]
         # Ripgrep takes UTF-8, whatever the locale.
-        command = [argument.encode(errors="surrogateescape") for argument in (self._program, *arguments)]
+        command = [argument.encode(errors="surrogateescape") for argument in arguments]
         errors = bytearray()
         with Popen(command, bufsize=0, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, cwd=scope.folder) as child:
             try:

@@ -2,7 +2,6 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Sequence
 from contextlib import closing
 
 from toolkind.backend.search import ripgrep_output
@@ -22,35 +21,45 @@ class Ripgrep(Engine):
     """
 
     @abstractmethod
-    def run(self, arguments: Sequence[str], scope: Scope) -> Stream[bytes]:
-        """Ripgrep's output as it comes, run in the scope's folder with no input. Call `check_exit` at its end.
+    def run(self, scope: Scope, query: Query | None) -> Stream[bytes]:
+        """Ripgrep's output as it comes. Run it in the scope's folder with no input, and call `check_exit` at its end.
 
-        The program must be ended when the stream is closed, the deadline passes or the call is cancelled.
+        Its arguments are the `options` and then `./` or `./FILE`. It must be ended when the stream is closed, the
+        deadline passes or the call is cancelled.
         """
 
     def files(self, scope: Scope) -> Stream[str]:
-        with self._started(scope, "--files") as output:
+        with closing(self.run(scope, None)) as output:
             yield from ripgrep_output.paths(output, scope.wanted)
 
     def matching_files(self, scope: Scope, pattern: Pattern) -> Stream[str]:
-        with self._started(scope, "--files-with-matches", *_matching(pattern)) as output:
+        with closing(self.run(scope, Query(pattern, mode="files_with_matches"))) as output:
             yield from ripgrep_output.paths(output, scope.wanted)
 
     def counts(self, scope: Scope, pattern: Pattern) -> Stream[tuple[str, int]]:
-        unit = "--count-matches" if pattern.spans_lines else "--count"
-        with self._started(scope, unit, "--with-filename", *_matching(pattern)) as output:
+        with closing(self.run(scope, Query(pattern, mode="count"))) as output:
             yield from ripgrep_output.counts(output, scope.wanted)
 
     def lines(self, scope: Scope, query: Query) -> Stream[tuple[str, list[Line]]]:
-        options = [*_LINES, f"--before-context={query.before}", f"--after-context={query.after}"]
-        # Ripgrep holds a file's whole output in memory, so it is told where to stop.
-        options += [f"--max-count={query.max_lines}", *["--only-matching"] * query.only_matching]
-        with self._started(scope, *options, *_matching(query.pattern)) as output:
+        with closing(self.run(scope, query)) as output:
             yield from ripgrep_output.lines(output, scope.wanted, query)
 
-    def _started(self, scope: Scope, *options: str) -> "closing[Stream[bytes]]":
-        where = _filters(scope) if scope.file is None else ["--text", "--no-mmap", "--no-ignore"]
-        return closing(self.run([*_ALWAYS, *options, *where, f"./{scope.file or ''}"], scope))
+
+def options(scope: Scope, query: Query | None) -> list[str]:
+    """Without a query, ripgrep lists the files."""
+    what = [*_output(query), *_matching(query.pattern)] if query else ["--files"]
+    where = _filters(scope) if scope.file is None else ["--text", "--no-mmap", "--no-ignore"]
+    return [*_ALWAYS, *what, *where]
+
+
+def _output(query: Query) -> list[str]:
+    if query.mode == "files_with_matches":
+        return ["--files-with-matches"]
+    if query.mode == "count":
+        return ["--count-matches" if query.pattern.spans_lines else "--count", "--with-filename"]
+    context = [f"--before-context={query.before}", f"--after-context={query.after}"]
+    # Ripgrep holds a file's whole output in memory, so it is told where to stop.
+    return [*_LINES, *context, f"--max-count={query.max_lines}", *["--only-matching"] * query.only_matching]
 
 
 def _matching(pattern: Pattern) -> list[str]:
@@ -63,11 +72,11 @@ def _matching(pattern: Pattern) -> list[str]:
 
 
 def _filters(scope: Scope) -> list[str]:
-    options = [*["--hidden"] * scope.hidden, *["--no-ignore"] * scope.ignored]
-    options += [f"--glob={glob}" for glob in scope.globs]
+    filters = [*["--hidden"] * scope.hidden, *["--no-ignore"] * scope.ignored]
+    filters += [f"--glob={glob}" for glob in scope.globs]
     if scope.names:
-        options += [*(f"--type-add=chosen:{glob}" for glob in scope.names), "--type=chosen"]
-    return options
+        filters += [*(f"--type-add=chosen:{glob}" for glob in scope.names), "--type=chosen"]
+    return filters
 
 
 def check_exit(status: int, errors: str, scope: Scope) -> None:

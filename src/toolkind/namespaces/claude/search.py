@@ -7,10 +7,11 @@ from typing import Annotated
 from pydantic import Field
 
 from toolkind.actions.find import FindFiles, Paths
-from toolkind.actions.search import Found, Mode, Search
+from toolkind.actions.search import Found, Search
 from toolkind.actions.search_globs import split_globs
 from toolkind.actions.search_overflow import SearchAndSave, Worded
 from toolkind.actions.search_scope import MAX_RESULTS, Filters
+from toolkind.backend.search.base import Mode
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.claude.persisted import persisted_output
