@@ -115,6 +115,17 @@ def test_on_which_files(paths, ignore_files, glob, folder, typed):
     )
 
 
+RULE_PARTS = r"* ** ? / ! a b.py .py .p[a-z] [!a] [ab] {a,d}. \# é . log src/ lib/ d"
+
+
+@settings(max_examples=40)
+@given(st.sets(paths, min_size=8, max_size=16), st.lists(joined(*RULE_PARTS.split(), most=4), max_size=4), st.data())
+def test_on_what_a_rule_names(paths, rules, data):
+    where = data.draw(st.sampled_from([".gitignore", "src/.ignore", ".git/info/exclude"]))
+    files = dict.fromkeys([*paths, "src/a.py", ".git/HEAD"], "x\n") | {where: "\r\n".join(rules)}
+    assert_agree(files, [("grok_build", "grep", {"pattern": "x", "path": folder}) for folder in (".", "src")])
+
+
 @settings(max_examples=150)
 @given(joined(*SYNTAX.split(), most=5))
 def test_a_pattern_means_what_it_means_to_bare_ripgrep(pattern):

@@ -146,7 +146,6 @@ def test_ripgreps_rarer_types_are_known(open_session, kind, name):
 
 def test_order_by_time_holds_across_many_files(open_session, root, monkeypatch):
     monkeypatch.setattr("toolkind.actions.search_scope._TIMES_AT_ONCE", 3)
-    monkeypatch.setattr("toolkind.actions.search_scope.MAX_RESULTS", 4)
     session = open_session(files={str(number): "hit" for number in range(30)})
     for number in range(30):
         os.utime(root / str(number), (number, number))

@@ -18,7 +18,7 @@ from toolkind.workspace.paths import Place, Target
 class Node(NamedTuple):
     name: str
     type: FileType
-    children: list[Node]
+    children: Sequence[Node]
     """In no order."""
 
 
@@ -61,13 +61,13 @@ class ListTree(NamedTuple):
         for path, file_type in entries.items():
             parent, _, name = path.rpartition("/")
             if parent in folders:
-                folders[parent].append(node := Node(name, file_type, []))
-                if file_type == "folder":
-                    folders[path] = node.children
+                children = folders.setdefault(path, []) if file_type == "folder" else ()
+                folders[parent].append(Node(name, file_type, children))
         return Tree(place.path, folders[""], cut + walk.remark())
 
 
 def _entries(walk: Walk, depth: int | None) -> dict[str, FileType]:
     with closing(walk.engine.tree(walk.scope._replace(globs=()), depth)) as found:
-        shown = ((path, kind) for path, kind in found if walk.visible(path + "/" if kind == "folder" else path))
+        wanted = walk.scope.wanted
+        shown = (each for each in found if wanted(each[0] + "/" * (each[1] == "folder"))) if wanted else found
         return dict(islice(shown, MAX_RESULTS + 1))

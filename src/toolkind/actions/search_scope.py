@@ -5,8 +5,9 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import translate
-from heapq import nsmallest
 from itertools import islice
+from math import inf
+from operator import neg
 from typing import Literal, NamedTuple
 
 from toolkind.actions.blame import blame
@@ -28,7 +29,7 @@ Order = Literal["any", "path", "oldest", "newest"]
 """With `any`, the work stops at the limit. What was found by then is sorted by path."""
 
 _MAX_NAMED = 3
-_TIMES_AT_ONCE = 2000
+_TIMES_AT_ONCE = 500
 """Few enough that times are looked up while the walk goes on."""
 
 
@@ -85,26 +86,26 @@ class Walk:
         """A result under the path that was asked for, links and all."""
         return self._place.path if self._is_file else self._given + path
 
-    def visible(self, path: str) -> bool:
+    def _shows(self, path: str) -> bool:
         if self._visible is None or self._is_file:
             return True
         return self._visible(self._real + path) and (self._given == self._real or self._visible(self._given + path))
 
     def _wanted(self, names: Sequence[str], *, dots: bool) -> Callable[[str], bool] | None:
         if not names:
-            return self.visible if self._visible else None
+            return self._shows if self._visible else None
         # Left to itself, ripgrep lets a glob overrule the type, and the type overrule the dot.
         of_type = re.compile("|".join(map(translate, names))).match
 
         def wanted(path: str) -> bool:
             name = path.rpartition("/")[2]
-            return bool(of_type(name)) and (dots or name[0] != ".") and self.visible(path)
+            return bool(of_type(name)) and (dots or name[0] != ".") and self._shows(path)
 
         return wanted
 
     def remark(self) -> str:
         """What the model should know of files that were passed over, to follow the result. Usually nothing."""
-        paths = sorted({path for path in self._unreadable if self.visible(path) and self.visible(path + "/")})
+        paths = sorted({path for path in self._unreadable if self._shows(path) and self._shows(path + "/")})
         if paths and (self._is_file or paths[0] in ("", ".")):
             raise Failure("io", f"{self._place.given}: It could not be read.")
         if not paths:
@@ -124,14 +125,16 @@ class Walk:
             found = sorted(paths, key=by_path)
             return found[:limit], len(found)
         kept: list[tuple[int, str]] = []
-        total = 0
+        total, worst = 0, inf
         while batch := list(islice(paths, _TIMES_AT_ONCE)):
             total += len(batch)
             times = self.engine.modified(self.scope.folder, batch)
-            kept += zip([-time for time in times] if order == "newest" else times, batch, strict=True)
-            if len(kept) > 2 * MAX_RESULTS:
-                kept = nsmallest(limit, kept)
-        return [path for _, path in nsmallest(limit, kept)], total
+            keys = map(neg, times) if order == "newest" else times
+            kept += [each for each in zip(keys, batch, strict=True) if each[0] <= worst]
+            if len(kept) > 2 * limit:
+                kept = sorted(kept)[:limit]
+                worst = kept[-1][0]
+        return [path for _, path in sorted(kept)[:limit]], total
 
 
 def by_path(path: str) -> str:

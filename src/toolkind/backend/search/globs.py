@@ -15,6 +15,7 @@ _MAX_SECONDS = 1
 _CLASS = r"\[[!^]?+.[^\]]*\]"
 _TOKEN = re.compile(rf"\\.|{_CLASS}|.", re.DOTALL)
 _PART = re.compile(rf"(?<![^/])\*\*(?:/|\Z)|\*+|{_TOKEN.pattern}", re.DOTALL)
+_BY_ENDING = re.compile(r"(?:\*\*/)?\*([\w.-]*)")
 _WILDCARDS = {"**/": "(?:[^/]*/)*", "?": "[^/]"}
 
 
@@ -63,6 +64,8 @@ def selects(globs: Sequence[str]) -> bool:
 
 def file_filter(globs: Sequence[str], *, hidden: bool) -> Callable[[Iterable[str]], Iterator[str]]:
     """Keeps the files that ripgrep would, were there no ignore files: the last glob that matches one decides."""
+    if not globs:
+        return iter if hidden else partial(filter, lambda path: path[path.rfind("/") + 1] != ".")
     import regex
 
     latest_first = [glob for glob in reversed(globs) if not glob.endswith("/")]
@@ -70,8 +73,13 @@ def file_filter(globs: Sequence[str], *, hidden: bool) -> Callable[[Iterable[str
     matches = regex.compile(choices or "(?!)", regex.DOTALL).fullmatch
     endings = tuple(re.split(r"[*?\]/\\]", glob.removeprefix("!"))[-1] for glob in latest_first)
     picking = selects(globs)
+    # Most globs are like `*.py`, where the ending alone decides.
+    taken = tuple(found[1] for found in map(_BY_ENDING.fullmatch, globs) if found)
+    barred = tuple(ending for ending, glob in zip(endings, latest_first, strict=True) if glob[0] == "!")
 
     def kept(path: str) -> bool:
+        if path.endswith(taken) and not path.endswith(barred):
+            return True
         try:
             found = path.endswith(endings) and matches(_bytewise(path), timeout=_MAX_SECONDS)
         except TimeoutError:

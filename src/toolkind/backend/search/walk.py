@@ -2,19 +2,18 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
-from itertools import chain
-from operator import itemgetter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from toolkind.backend.base import FileType
 from toolkind.backend.search.base import Engine, Scope, Stream, timed_out
 from toolkind.backend.search.globs import file_filter, selects
+from toolkind.backend.search.ignore_hints import Hints, hints_in
 from toolkind.concurrency import check_cancelled
 from toolkind.text.encoding import displayable
 
-_RULE_MARKS = (".git", ".jj", ".ignore", ".rgignore")
-"""A folder with one of these brings ignore rules. `.gitignore` counts only in a repository."""
+Entries = dict[str, FileType]
+
 _NO_FILE = "/../"
 """Matches nothing. Once any glob picks, the files that none picks are left out."""
 
@@ -23,7 +22,8 @@ class LocalWalk(Engine):
     """What both local engines do without ripgrep."""
 
     def tree(self, scope: Scope, depth: int | None) -> Stream[tuple[str, FileType]]:
-        yield from _Walk(scope, depth).entries()
+        for entries in _Walk(scope, depth).batches():
+            yield from entries.items()
 
     def modified(self, folder: str, paths: Sequence[str]) -> list[int]:
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)  # spares the kernel the way down, each time
@@ -47,64 +47,71 @@ def seconds_left(scope: Scope) -> float:
 
 
 def regular_files(scope: Scope) -> Iterator[str]:
-    """rignore is slow to hand over a path, so it is asked for folders only, as long as no ignore file can matter."""
-    rules_matter = not scope.ignored and not selects(scope.globs)  # globs that pick files overrule them
-    done: set[str] = set()
-    above = Path(scope.folder).parents if rules_matter else ()
-    if not any(os.path.lexists(folder / mark) for folder in above for mark in _RULE_MARKS):
-        keep = file_filter(scope.globs, hidden=scope.hidden)
-        for prefix, entries in _Walk(scope).folders():
-            if rules_matter and any(prefix + mark in entries for mark in _RULE_MARKS):
-                break
-            yield from keep([path for path, file_type in entries.items() if file_type == "file"])
-            done.add(prefix)
-        else:
-            return
-    for path, file_type in _Walk(scope).entries():
-        if file_type == "file" and not (done and path[: path.rfind("/") + 1] in done):
-            yield path
+    for entries in _Walk(scope, None).batches():
+        yield from [path for path, file_type in entries.items() if file_type == "file"]
 
 
 class _Walk:
-    """rignore says which entries to keep, and a folder's own listing what they are: that is cheaper than a stat."""
+    """rignore is slow to hand over a path. So it gives the folders, and of their files only those that are in doubt."""
 
-    def __init__(self, scope: Scope, depth: int | None = None) -> None:
+    def __init__(self, scope: Scope, depth: int | None) -> None:
         self._scope = scope
         self._depth = depth
         self._top = scope.folder.rstrip("/") + "/"
-        self._listed: dict[str, FileType] = {}
-        """The entries of the folders that were entered, less those that were given out."""
+        self._keep = file_filter(scope.globs, hidden=scope.hidden)
+        self._obeys = not scope.ignored and not selects(scope.globs)  # globs that pick files overrule ignore files
+        self._waiting: dict[str, list[Hints]] = {}
+        """The folders that were seen and not yet entered, with the hints from above them."""
+        self._doubtful: Entries = {}
+        self._extensions: set[str] = set()
 
-    def entries(self) -> Iterator[tuple[str, FileType]]:
-        self._enter("")
-        for path in self._kept(self._scope.globs):
-            if file_type := self._listed.pop(path, None):
-                if file_type == "folder":
-                    self._enter(path + "/")
-                yield path, file_type
+    def batches(self) -> Iterator[Entries]:
+        above = Path(self._scope.folder).parents if self._obeys else ()
+        yield self._enter("", [hints for folder in above for hints in hints_in(os.path.join(folder, ""))])
+        only_folders = [_NO_FILE, *(glob.rstrip("/") + "/" for glob in self._scope.globs)]
+        for folder in self._kept(only_folders, self._undecodable_folders()):
+            if (hints := self._waiting.pop(folder, None)) is not None:
+                yield {folder: "folder"}
+                yield self._enter(folder + "/", hints)
+        if self._doubtful:
+            yield self._cleared()
 
-    def folders(self) -> Iterator[tuple[str, dict[str, FileType]]]:
-        """Each folder, as the start of its entries' paths, with all of its entries."""
-        kept = self._kept([_NO_FILE, *(glob.rstrip("/") + "/" for glob in self._scope.globs)])
-        for prefix in chain([""], (path + "/" for path in kept if self._listed.pop(path, None) == "folder")):
-            entries = self._list(prefix)
-            self._listed |= {path: file_type for path, file_type in entries.items() if file_type == "folder"}
-            yield prefix, entries
+    def _enter(self, prefix: str, hints: list[Hints]) -> Entries:
+        """A folder's entries that are surely kept, apart from its folders."""
+        folder, listed = self._top + prefix, self._list(prefix)
+        if self._obeys:
+            hints = hints + hints_in(folder, listed)
+        for name in [name for name, file_type in listed.items() if file_type == "folder"]:
+            self._waiting[prefix + name] = hints
+            del listed[name]
+        for each in hints:
+            self._doubtful |= {prefix + name: listed.pop(name) for name in each.suspects(folder, [*listed])}
+        if hints:
+            self._extensions.update([name.rpartition(".")[2] for name in listed if "." in name])
+        entries = {prefix + name: file_type for name, file_type in listed.items()}
+        return {path: entries[path] for path in self._keep(entries)}
 
-    def _enter(self, prefix: str) -> None:
-        if self._depth is None or prefix.count("/") < self._depth:
-            self._listed |= self._list(prefix)
-
-    def _list(self, prefix: str) -> dict[str, FileType]:
+    def _list(self, prefix: str) -> Entries:
         seconds_left(self._scope)
+        if self._depth is not None and prefix.count("/") >= self._depth:
+            return {}
         try:
             with os.scandir(self._top + prefix) as entries:
-                return {prefix + entry.name: _type_of(entry) for entry in entries}
+                return {each.name: "file" if each.is_file(follow_symlinks=False) else _other(each) for each in entries}
         except OSError:
             self._scope.on_unreadable(prefix[:-1])
             return {}
 
-    def _kept(self, globs: Sequence[str]) -> Iterator[str]:
+    def _cleared(self) -> Entries:
+        """The doubtful files that are kept. The walk for them passes over the extensions that none of them has."""
+        doubtful = self._doubtful
+        names = "/".join(doubtful) + "/"
+        spared = [f"!*.{each}" for each in self._extensions if each.isalnum() and f".{each}/" not in names]
+        kept = self._kept([*self._scope.globs, *spared], self._keep(filter(self._is_undecodable, doubtful)))
+        return {path: doubtful[path] for path in kept if path in doubtful}
+
+    def _kept(self, globs: Sequence[str], undecodable: Iterator[str]) -> Iterator[str]:
+        """rignore cannot hand over a path that is not UTF-8. If it keeps one, all of those are taken as kept."""
         import rignore
 
         obey = not self._scope.ignored
@@ -120,27 +127,27 @@ class _Walk:
             overrides=list(globs),
             max_depth=self._depth,
         )
-        relative = itemgetter(slice(len(self._top), None))
-        undecodable = finished = False
-        while not finished:
+        lost: Iterable[str] = ()
+        while True:
+            seconds_left(self._scope)
             try:
-                yield from map(relative, map(str, walker))
-                finished = True
+                yield str(next(walker))[len(self._top) :]
+            except StopIteration:
+                break
             except ValueError:
-                undecodable = True
+                lost = undecodable
             except OSError:  # a bad line in an ignore file, or a folder that `_list` reports
                 pass
-        if undecodable:
-            yield from self._undecodable()
+        yield from lost
 
-    def _undecodable(self) -> Iterator[str]:
-        """rignore cannot hand over a path that is not UTF-8. These are kept without a look at ignore files."""
+    def _undecodable_folders(self) -> Iterator[str]:
         keep = file_filter([glob for glob in self._scope.globs if glob[0] == "!"], hidden=self._scope.hidden)
-        while lost := list(keep(path for path in self._listed if displayable(self._top + path) != self._top + path)):
+        while lost := list(keep(filter(self._is_undecodable, self._waiting))):
             yield from lost
 
+    def _is_undecodable(self, path: str) -> bool:
+        return displayable(self._top + path) != self._top + path
 
-def _type_of(entry: "os.DirEntry[str]") -> FileType:
-    if entry.is_file(follow_symlinks=False):
-        return "file"
+
+def _other(entry: "os.DirEntry[str]") -> FileType:
     return "link" if entry.is_symlink() else "folder" if entry.is_dir() else "special"

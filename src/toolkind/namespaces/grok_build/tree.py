@@ -1,6 +1,5 @@
 """A folder as an indented tree that fits a budget: what cannot be opened is summed up in a line."""
 
-import posixpath
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, takewhile
@@ -41,23 +40,25 @@ class _Layout:
 
     def __init__(self, top: Sequence[Node]) -> None:
         self._opened: set[int] = set()
-        self._extensions: dict[int, Counter[str]] = {}
+        self._summaries: dict[int, str] = {}
+        extensions: dict[int, Counter[str]] = {}
         folders = [node for node in top if node.children]
         for folder in folders:
             folders += [node for node in folder.children if node.children]
         for folder in reversed(folders):
-            files = (node.name for node in folder.children if node.type != "folder")
-            counts = self._extensions[id(folder)] = Counter(posixpath.splitext(name)[1].lower() for name in files)
+            parts = [node.name.lstrip(".").rpartition(".") for node in folder.children if node.type != "folder"]
+            counts = extensions[id(folder)] = Counter([dot and dot + ending.lower() for _, dot, ending in parts])
             for node in folder.children:
                 if node.children:
-                    counts.update(self._extensions[id(node)])
+                    counts.update(extensions[id(node)])
+            self._summaries[id(folder)] = _summed_up(counts)
 
     def open_within(self, top: Sequence[Node], budget: int) -> None:
         """Open folders breadth first, passing over each that does not fit."""
         waiting = deque((node, 1) for node in _in_order(top) if node.children)
         while waiting:
             folder, depth = waiting.popleft()
-            opened = sum(map(_size, self.collapsed(folder.children, depth + 1)))
+            opened = sum(_size(self._row(node, depth + 1)) for node in folder.children)
             growth = opened - len(self._summary(folder, depth).encode(errors="replace"))
             if growth <= budget:
                 budget -= growth
@@ -78,11 +79,13 @@ class _Layout:
 
     def _summary(self, node: Node, depth: int) -> str:
         """With the line feed before it."""
-        counts = self._extensions.get(id(node))
-        if not counts:
-            return ""
-        named = sorted((-count, extension[1:] or "no-ext", extension) for extension, count in counts.items())
-        parts = [f"{-count} *{extension or name}" for count, name, extension in named[:_EXTENSIONS_SHOWN]]
-        parts += ["..."] * (len(named) > _EXTENSIONS_SHOWN)
-        total = counts.total()
-        return f"\n{'  ' * (depth + 1)}[{total} file{'s' * (total != 1)} in subtree: {', '.join(parts)}]"
+        summary = self._summaries.get(id(node))
+        return f"\n{'  ' * (depth + 1)}{summary}" if summary else ""
+
+
+def _summed_up(counts: Counter[str]) -> str:
+    named = sorted((-count, extension[1:] or "no-ext", extension) for extension, count in counts.items())
+    parts = [f"{-count} *{extension or name}" for count, name, extension in named[:_EXTENSIONS_SHOWN]]
+    parts += ["..."] * (len(named) > _EXTENSIONS_SHOWN)
+    total = counts.total()
+    return f"[{total} file{'s' * (total != 1)} in subtree: {', '.join(parts)}]" if total else ""

@@ -1,0 +1,74 @@
+"""Which files an ignore rule might name. Only those need rignore's verdict, which is slow to hand over.
+
+A rule is widened to a test that is quick. A file that it passes may well be kept, but one that fails it is not named.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterable
+from fnmatch import translate
+from functools import lru_cache
+from typing import NamedTuple
+
+_FILES = (".gitignore", ".ignore", ".rgignore", ".git/info/exclude")
+_NAMES = frozenset(name.partition("/")[0] for name in _FILES)
+_MAX_BYTES = 1 << 16
+_PLAIN_CLASS = re.compile(r"\[(?:\w(?:-\w)?)+\]", re.ASCII)
+_ODD_PART = re.compile(r".*\[.*|.*[^\w.*?/ +@~$#-]", re.ASCII)
+"""All of a rule with another class, or else all up to its last escape, brace or unusual character."""
+
+
+class Hints(NamedTuple):
+    """Of one folder's ignore files."""
+
+    endings: tuple[str, ...]
+    fits: Callable[[str], object]
+    """For the names that an ending cannot tell."""
+    folders: tuple[str, ...]
+    """Every file is named in a folder whose path holds one of these."""
+
+    def suspects(self, folder: str, names: Collection[str]) -> Iterable[str]:
+        if any(part in folder for part in self.folders):
+            return names
+        return [name for name in names if name.endswith(self.endings) or self.fits(name)]
+
+
+def hints_in(folder: str, names: Iterable[str] = _NAMES) -> list[Hints]:
+    """One or none, for a folder that ends in a slash and may hold these names."""
+    if _NAMES.isdisjoint(names):
+        return []
+    rules = "\n".join(_read(folder + name) for name in _FILES)
+    if os.path.isfile(folder + ".git"):  # its rules are in another folder
+        rules = "*"
+    return [_widened(rules)] if rules.strip() else []
+
+
+def _read(path: str) -> str:
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(_MAX_BYTES)
+    except OSError:
+        return ""
+    return data.decode(errors="replace") if len(data) < _MAX_BYTES else "*"
+
+
+@lru_cache(256)
+def _widened(rules: str) -> Hints:
+    endings, globs, folders = [], [], []
+    for rule in map(str.rstrip, rules.split("\n")):
+        if not rule or rule.startswith("#") or rule.endswith("/"):
+            continue
+        shape = _PLAIN_CLASS.sub("?", rule.removeprefix("!").replace("?", "*"))
+        folder, _, name = _ODD_PART.sub("*", shape).rpartition("/")
+        ending = re.split("[*?]", name)[-1]
+        if not name.strip("*"):
+            folders.append(max(re.split("[*?]", folder), key=len))
+        elif ending:
+            endings.append(ending)
+        else:
+            globs.append(translate(name))
+    return Hints(tuple(endings), re.compile("|".join(globs) or "(?!)").match, tuple(folders))
