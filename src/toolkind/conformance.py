@@ -14,7 +14,7 @@ from typing import Any
 import pytest
 
 from toolkind.backend.base import Backend, Change, Conflict, File, NotAFile, TooLarge
-from toolkind.backend.process import Captured, Spec, capture
+from toolkind.backend.process import Captured, Process, Spec, capture
 from toolkind.session import Session
 
 ODD_NAMES = ("a b", "it's", '"q"', "-rf", "$(touch x)", "`id`", "a\nb", "end\n", "*", "back\\slash", "é\udcff", "%s")
@@ -31,8 +31,8 @@ class Folder:
     def __truediv__(self, name: str) -> str:
         return posixpath.join(self.path, name)
 
-    def run(self, script: str, timeout: float = 30, **spec: Any) -> Captured:
-        return capture(self.backend.spawn, Spec(["sh", "-c", script], self.path, **spec), timeout)
+    def run(self, script: str, **spec: Any) -> Captured:
+        return capture(self.backend.spawn, Spec(["sh", "-c", script], self.path, **spec), timeout=30)
 
     def shell(self, script: str) -> str:
         status, output, errors = self.run(script)
@@ -99,6 +99,12 @@ class BackendConformance:
         link = folder.load("link")
         assert link and (link.data, link.is_link) == (b"file", True)
         assert not any([backend.stat(folder / "missing"), backend.stat(folder / "file/below"), folder.load("missing")])
+
+    def test_nearby_folders_are_listed_breadth_first(self, backend: Backend, folder: Folder) -> None:
+        folder.shell("mkdir -p a/deep b/deep .hidden skipped; ln -s a link; touch b/file")
+        listings = backend.list_nearby([folder / "missing", folder.path], 5, ["skipped"])
+        assert set(listings) == {folder.path, folder / "a", folder / "b", folder / "a/deep"}
+        assert dict(listings[folder / "b"]) == {"deep": "folder", "file": "file"}
 
     def test_what_cannot_be_read_says_why(self, backend: Backend, folder: Folder) -> None:
         folder.shell("printf abc >file; mkfifo pipe")
@@ -191,8 +197,14 @@ class BackendConformance:
             with pytest.raises(FileNotFoundError):
                 backend.spawn(spec)
 
-    def test_a_timeout_ends_the_whole_tree(self, folder: Folder) -> None:
-        ran = folder.run("env -i sleep 60 & echo $! >child; echo begun; wait", timeout=0.7)
+    def test_a_timeout_ends_the_whole_tree(self, backend: Backend, folder: Folder) -> None:
+        def start(spec: Spec) -> Process:
+            process = backend.spawn(spec)
+            _eventually(lambda: folder.read("child"))
+            return process
+
+        script = "echo begun; env -i sleep 60 & echo $! >child; wait"
+        ran = capture(start, Spec(["sh", "-c", script], folder.path), timeout=0.1)
         assert (ran.status, ran.stdout, folder.is_running("child")) == (None, b"begun\n", False)
 
     def test_an_interrupt_arrives_and_the_log_is_written_as_it_goes(self, backend: Backend, folder: Folder) -> None:

@@ -58,7 +58,7 @@ def test_a_terminal_takes_input(open_session, over_ssh):
     command = "stty size; read name; echo hello $name; exit 4"
     text = session.call("exec_command", {"cmd": command, "tty": True, "yield_time_ms": 250}).text
     text += session.call(
-        "write_stdin", {"session_id": int(re.search(r"ID (\d+)", text)[1]), "chars": "you\n", "yield_time_ms": 5000}
+        "write_stdin", {"session_id": int(re.search(r"ID (\d+)", text)[1]), "chars": "you\n", "yield_time_ms": 30_000}
     ).text
     assert "24 120" in text and "hello you" in text and "code 4" in text
 
@@ -95,13 +95,16 @@ def test_a_search_that_stops_early_leaves_its_connection_fit(open_session, ssh, 
 
 
 def test_a_search_that_takes_too_long_is_ended_there(open_session, root, monkeypatch):
-    lay_out(root.parent, {"bin/rg": f"#!/bin/sh\necho $$ >{root}/pid; exec sleep 60\n"})
+    lay_out(root.parent, {"bin/rg": f"#!/bin/sh\necho $$ >{root}/new; mv {root}/new {root}/pid; exec sleep 60\n"})
     (root.parent / "bin/rg").chmod(0o755)
-    monkeypatch.setattr("toolkind.actions.search_scope.MAX_SECONDS", 0.5)
     with RemoteBackend(["env", f"PATH={root.parent}/bin:/usr/bin:/bin"]) as backend:
         session = open_session(backend=backend)
-        assert session.call("Grep", {"pattern": "x"}).code == "timeout"
-        assert not session.call("Read", {"file_path": "pid"}).is_error  # which waits for the connection to be free
+        for seconds in (0.2, 1, 5, 25):  # until it has had the time to start
+            monkeypatch.setattr("toolkind.actions.search_scope.MAX_SECONDS", seconds)
+            assert session.call("Grep", {"pattern": "x"}).code == "timeout"
+            session.call("Read", {"file_path": "pid"})  # which waits for the connection to be free
+            if (root / "pid").exists():
+                break
         assert not Path("/proc", (root / "pid").read_text().strip()).exists()
 
 

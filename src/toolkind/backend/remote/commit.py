@@ -54,7 +54,8 @@ def _content(change: Change) -> tuple[str, str]:
 
 
 def _printing(data: bytes) -> str:
-    return f"printf %s '{packed(data)}' | base64 -d"
+    """Where printf is not built into the shell, it would fail on a long word, and nothing would show that."""
+    return f"echo '{packed(data)}' | base64 -d"
 
 
 def _shared_length(one: bytes, other: bytes) -> int:

@@ -14,6 +14,7 @@ _NEEDED = (
 _TRIALS = {
     "stat": 'stat $stat_flag "$stat_format" /',
     "sha256sum": "$sha256",
+    "processes": "processes | grep .",
     "script": "script --version | grep util-linux",
 } | {name: f"command -v {name}" for name in (*_NEEDED, "bash", "perl", "rg", "setsid")}
 

@@ -71,8 +71,8 @@ class RemoteProcess(Process):
 
     def _script(self, traits: Traits, mark: str) -> str:
         spec, argv = self._spec, self._spec.argv
-        if traits.programs.isdisjoint(("setsid", "perl")):
-            raise OSError(errno.ENOTSUP, "Commands need the program `setsid` or `perl` on the far side")
+        if traits.programs.isdisjoint(("setsid", "perl")) or "processes" not in traits.programs:
+            raise OSError(errno.ENOTSUP, "Commands need `setsid` or `perl`, and /proc or `ps`, on the far side")
         variables = {**(traits.environment if spec.inherit else {}), **spec.env}
         pairs = quote(*(f"{name}={value}" for name, value in variables.items() if name != _VARIABLE))
         command = f"{pairs} {quote(*argv)}"

@@ -32,8 +32,8 @@ launch() {
   elif [ -n "$input" ]; then
     exec <"$pipes/input"
   fi
-  exec 4>&1 >"$pipes/output" 2>"$pipes/$errors" 3<&-
-  exec $new_session sh -c 'echo $$ >"$1"; printf "%sp%s\n" "$2" $$ >&4; shift 2; exec "$@" 4>&-' sh "$pipes/id" "$mark" "$@"
+  exec $new_session sh -c 'echo $$ >"$1"; printf "%sp%s\n" "$2" $$ >&4; shift 2; exec "$@" 4>&-' \
+    sh "$pipes/id" "$mark" "$@" 4>&1 >"$pipes/output" 2>"$pipes/$errors" 3<&-
 }
 
 # A child may hold the output open long after the exit. With none left in the group, the rest is surely on its way.
@@ -49,7 +49,7 @@ supervise() {
   shift 3
   pipes=$(mktemp -d) && mkfifo -m 600 "$pipes/output" "$pipes/errors" ${terminal:+"$terminal"} || refuse files
   [ -z "$log" ] || (umask 77; set -C; : >"$log") || { rm -rf "$pipes"; refuse files; }
-  [ -z "$input" ] || printf %s "$input" | base64 -d >"$pipes/input"
+  [ -z "$input" ] || echo "$input" | base64 -d >"$pipes/input"
   trap : HUP PIPE
   logged <"$pipes/output" 3<&- &
   pumps=$!
@@ -66,12 +66,12 @@ supervise() {
   rm -rf "$pipes" ${terminal:+"$terminal"}
   report_late &
   wait $pumps
-  kill $! $guard
+  kill -KILL $! $guard
   wait $! $guard
   frame x $status
 }
 
 # type_into FIFO BASE64: opening it both ways first means that this never waits for a reader who has gone.
 type_into() {
-  [ -p "$1" ] && exec 4<>"$1" 5>"$1" 4<&- && printf %s "$2" | base64 -d >&5
+  [ -p "$1" ] && exec 4<>"$1" 5>"$1" 4<&- && echo "$2" | base64 -d >&5
 }

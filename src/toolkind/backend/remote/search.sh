@@ -39,19 +39,19 @@ with_stats() {
 # with_files LINES BYTES TOTAL: passes on so many lines, after a look at each file that they name, $mark and B.
 with_files() {
   lines=$(head -n $1 | base64)
-  printf %s "$lines" | base64 -d | tr '\0' '\n' | grep '^\./' | {
+  echo "$lines" | base64 -d | tr '\0' '\n' | grep '^\./' | {
     may_open() { [ "$1" = "$path" ]; }
     bytes=$2 room=$3 wanted=
     tr '\n' '\0' | xargs -0 -r stat $stat_flag "$stat_format" | while IFS= read -r found && [ $room -gt 0 ]; do
-      path=$folder/${found#*|./} size=${found#* }
+      path=$folder/${found#*[|]./} size=${found#* }
       size=${size%% *}
       room=$((room - (size < bytes ? size : bytes)))
-      printf '%s\n' "${mark}S${found%%|*}|$path"
+      printf '%s\n' "${mark}S${found%%[|]*}|$path"
       look "$path" $bytes
     done
   }
   printf %s "${mark}B"
-  printf %s "$lines" | base64 -d
+  echo "$lines" | base64 -d
 }
 
 # others OPTION...: unless ripgrep was stopped, the entries that are not regular files, each after a letter for its type.
@@ -60,5 +60,5 @@ others() {
   for type in d l p s b c; do
     set -- "$@" -o -type $type -exec sh -c 'printf "$0%s\0" "$@"' $type {} +
   done
-  stoppable find . -mindepth 1 "$@" 5>/dev/null
+  stoppable find . "$@" 5>/dev/null
 }

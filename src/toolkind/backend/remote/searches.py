@@ -32,7 +32,8 @@ def tree_command(scope: Scope, depth: int | None) -> str:
     """Ripgrep lists only files. Find lists the rest, and ripgrep's log tells which of those are ignored."""
     filters = [*["--hidden"] * scope.hidden, *["--no-ignore"] * scope.ignored]
     filters += [*(f"--glob={glob}" for glob in scope.globs), *[f"--max-depth={depth}"] * (depth is not None)]
-    limits = [*["-maxdepth", str(depth)] * (depth is not None), "-name", "/" if scope.hidden else ".*", "-prune"]
+    limits = [*["-maxdepth", str(depth)] * (depth is not None), "-name", "."]
+    limits += [] if scope.hidden else ["-o", "-name", ".*", "-prune"]
     files = line("stoppable rg --no-config --no-ignore-global --null --files --debug", *filters, "./")
     return files + line("others", *limits)
 
