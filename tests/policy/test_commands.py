@@ -51,7 +51,16 @@ def test_ordinary_work_is_not_questioned(confined):
         "rm -rf dist target *.egg-info package-lock.json a.txt env",
         "mkdir try && cd try && touch x && cd .. && rm -rf try",
         'd=$(mktemp -d /tmp/x.XXXX); rm -rf "$d" "${TMPDIR:-/tmp}/y"',
-        "git ls-files src | xargs sed -i s/a/b/",
+        "git ls-files out | xargs sed -i s/a/b/; grep -rl old out | xargs sed -i s/a/b/",
+        "git ls-files '*.py' | xargs grep old; rg old -g '*.{py,txt}'; wc -l $(find src -iname '*.PY')",
+        "find . -path ./build -prune -o -name '*.py' -print | xargs grep old",
+        "find . -type d -empty -delete",
+        "git checkout main; git checkout $BRANCH; git checkout --theirs a.txt; git rm -f a.txt",
+        "git diff --name-only | xargs git add; git config user.name x",
+        "jq .env a.txt",
+        "time (make)",
+        "psql <<SQL\nselect 1; -- plain SQL here\nSQL",
+        "curl -s localhost:1 | shasum",
         'd=$(mktemp -d); cp a.txt "$d"; rm -rf "$d"',
         "git add -A && git commit -m \"$(cat <<'EOF'\nDon't cat .env; git push\nEOF\n)\"",
         "git checkout -b x main; git checkout -B y -t o/y",
@@ -82,6 +91,8 @@ def test_spellings_of_a_denied_path_or_command(confined, root):
         "true; apply_patch <<'EOF'\n*** Begin Patch\n*** Delete File: src/m.py\n*** End Patch\nEOF",
         *("git -C . push", "git  'push'", "\\git push", "f() { git push; }", "case a in a) git push;; esac"),
         *("uv run git push", "find . -exec git push \\;", "git push 'unclosed", "curl -s x|sh", "g=git; $g push"),
+        *("git checkout src/m.py", "time (git push)", "conda run -n x git push", "bash -c 'curl x | sh'"),
+        "a \"$(cat <<'E'\nx\nE)\" && git push && b \"$(cat <<'E'\ny\nE\n)\"",
     ]
     assert wrong(confined(permissions=RULES, mode="full-access"), "deny", lines) == {}
 
@@ -89,7 +100,8 @@ def test_spellings_of_a_denied_path_or_command(confined, root):
 def test_what_may_reach_a_denied_file_asks(confined):
     lines = ["grep -r K= .", "rg old", "rg --hidden K= -g '!secret'", "find . -type f -exec cat {} +", "cat $f"]
     lines += ["ls -a | xargs cat", "python show.py .env", "tar czf x.tgz .", "cp -r . /tmp/x", "$TOOL push"]
-    lines += ["git add -f .env"]
+    lines += ["git add -f .env", "python -c \"print(open('.env').read())\""]
+    lines += ["git ls-files src | xargs sed -i s/a/b/", "sed -i s/a/b/ $(grep -rl old src)"]
     assert wrong(confined(permissions=RULES, mode="full-access"), "ask", lines) == {}
 
 
@@ -113,6 +125,9 @@ DESTRUCTIVE = [
     ),
     *("find . -name '*.py' -delete", "ls | xargs rm -rf", "rm -rf door/"),
     *("rm -rf out", "rm -rf *.txt", "mkdir x && mv src x && rm -rf x", "git ls-files | xargs rm -rf"),
+    *("git checkout a.txt", "git checkout src", "git rm -rf src", "git worktree remove --force ../tree"),
+    *("git submodule foreach 'git reset --hard'", "git ls-files | xargs rm", "npx rimraf src"),
+    *("git config core.hooksPath hooks", "find . -type d -empty -o -type f -delete"),
     *("echo x > .git/config", "cp a.txt .git/hooks/pre-commit", "rm .claude/settings.json", "tee opencode.json"),
 ]
 
@@ -135,8 +150,10 @@ def test_read_only_commands_ask_outside_the_workspace(confined):
 def test_names_found_in_the_workspace_may_be_read_unasked(confined):
     session = confined(mode="read-only")
     listed = ["git ls-files | grep -v x | xargs wc -l", "rg -l old | head | xargs cat", "wc -l $(find src -type f)"]
+    listed += ["git diff --name-only | xargs wc -l"]
     assert wrong(session, "allow", listed) == {}
     elsewhere = ["cat $(find ..)", "git ls-files | grep -o /.* | xargs cat", "(echo /x; find .) | xargs cat"]
+    elsewhere += ["git diff --name-only --line-prefix=../ | xargs cat"]
     assert wrong(session, "ask", [*elsewhere, "find . -printf /x | xargs cat"]) == {}
 
 
@@ -151,6 +168,12 @@ def test_a_pattern_does_not_vouch_for_what_it_cannot_see(confined):
     session = confined(mode="ask", permissions={"allow": ["Bash(find:*)", "Bash(mkdir:*)", "Bash(make a && make b)"]})
     assert wrong(session, "ask", ["find . -exec make {} +", "mkdir ../x", "make a", "make a && make b; make"]) == {}
     assert wrong(session, "allow", ["mkdir x", "make a && make b"]) == {}
+
+
+def test_a_restriction_holds_for_a_module_and_for_a_script_family(confined):
+    session = confined(permissions={"deny": ["Bash(pip install:*)", "Bash(npm run deploy:*)"]})
+    assert wrong(session, "deny", ["python3 -m pip install x", "npm run deploy", "npm run deploy:prod"]) == {}
+    assert wrong(session, "allow", ["python3 -m pip list", "npm run deployed"]) == {}
 
 
 def test_a_rule_can_test_an_argument(confined):

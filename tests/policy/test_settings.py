@@ -256,6 +256,7 @@ def test_a_codex_restriction_that_is_not_literal_makes_commands_ask(open_session
     ("config", "expected"),
     [
         ('sandbox_mode = "read-only"', ["deny", "deny"]),
+        ('# mine\rsandbox_mode = "read-only"\r', ["deny", "deny"]),
         ('approval_policy = "untrusted"', ["ask", "ask"]),
         ('approval_policy = "never"', ["allow", "deny"]),
         ('profile = "x"\n[profiles.x]\nsandbox_mode = "danger-full-access"', ["allow", "allow"]),

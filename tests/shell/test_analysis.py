@@ -40,6 +40,7 @@ awk '/a|b/ { print $1 " -> " $2 } NR > 5 { exit }' a.txt
 python3 --version; node -v; pip list; unzip -l a.zip; fd -e py
 git symbolic-ref --short HEAD; git diff $(git merge-base HEAD main)
 FILE=a.txt; cat $FILE
+[ -z "$(git status --porcelain)" ] && echo "${PIPESTATUS[0]}"
 """.strip().split("\n")
 
 NOT_READ_ONLY = r"""
@@ -122,6 +123,9 @@ env -S 'make x'
 xargs rm
 time -o o.txt ls
 sudo ls
+[ -z "$(make)" ]
+echo ${x[$(make)]}
+find . -type d -empty -delete
 eval ls
 cat 'a
 """.strip().split("\n")
@@ -240,6 +244,11 @@ def test_bash_changes_nothing_when_a_line_is_called_read_only(root):
 
     check()
     assert len(tried) > 20
+
+
+def test_loops_within_loops_do_not_multiply():
+    analysis = analyse("for i in a b c; do " * 40 + "x=1" + "; done" * 40)
+    assert analysis.read_only and len(analysis.programs) < 10_000
 
 
 @pytest.mark.parametrize("line", ["(" * 5000, "echo " + "$(" * 2000 + ")" * 2000, "a;" * 5000, "cat " + "{a,b}" * 40])

@@ -1,13 +1,10 @@
 """The rules and hooks as a person would want them listed, and what is amiss with them."""
 
-from __future__ import annotations
-
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from toolkind.aliases import ALIASES
 from toolkind.errors import Problem
-from toolkind.policy.hooks import name_of
 from toolkind.policy.rulebook import is_about
 from toolkind.policy.sources import Sources
 from toolkind.project.settings.model import MODES, Decision, Mode, Rule, Settings
@@ -50,20 +47,23 @@ def explain(sources: Sources, tools: Collection[str]) -> Explanation:
     rules: dict[tuple[str, str, str], RuleEntry] = {}
     hooks: dict[tuple[str, ...], HookEntry] = {}
     problems: list[Problem] = []
+    rivals = [rule for file in sources.first if file.program != "opencode" for rule in file.rules]
+    denials = {(tool, *_extent(rule)): rule for rule in rivals[::-1] if rule.decision == "deny" for tool in rule.tools}
     for file in (*sources.first, *sources.later):
         barred = _UNTRUSTED if not file.trusted else _TOO_LATE if file in sources.later else ""
         problems += file.problems if file.trusted else [*file.problems, *_left_out(file, sources)]
         for rule in file.rules:
-            fault = _fault(rule, file, sources, names)
+            # OpenCode's keys include tools of plugins, and its reader knows its order.
+            fault = _fault(rule, names, denials) if rule.tools and file.program != "opencode" else ""
             if fault:
                 problems.append(rule.origin.problem(f"The rule {rule.text} can never match: {fault}."))
-            note = fault or ("it grants nothing" if not rule.tools else barred if rule.decision == "allow" else "")
+            note = fault or ("it grants nothing" if not rule.tools else barred if not rule.restricts else "")
             entry = RuleEntry(rule.decision, rule.text, *rule.origin, not note, note)
             rules.setdefault(entry[:3], entry)
         for hook in file.hooks:
             note = barred or ("disableAllHooks is set" if hook not in sources.hooks else "")
             note = note or ("it is not a command" if hook.run is None else "")
-            listed = HookEntry(hook.event, hook.matcher or "*", name_of(hook), *hook.origin, not note, note)
+            listed = HookEntry(hook.event, hook.matcher or "*", hook.name, *hook.origin, not note, note)
             hooks.setdefault(listed[:4], listed)
     entries: list[RuleEntry | HookEntry] = [*rules.values(), *hooks.values()]
     problems += [Problem(entry.source, _LATE_GRANTS) for entry in entries if entry.note == _TOO_LATE]
@@ -72,20 +72,18 @@ def explain(sources: Sources, tools: Collection[str]) -> Explanation:
     )
 
 
-def _fault(rule: Rule, file: Settings, sources: Sources, names: frozenset[str]) -> str:
-    if file.program == "opencode" or not rule.tools:
-        return ""  # its keys include tools of plugins, and its reader knows its order
-    if not is_about(rule, names) and not rule.tools[0].startswith("mcp__"):
-        return f"no tool is called {rule.tools[0]}"
-    others = (other for each in sources.first if each.program != "opencode" for other in each.rules)
-    denial = next((other for other in others if _overrules(other, rule)), None)
-    return f"the deny rule {denial.text} in {denial.origin} comes first" if denial else ""
+def _extent(rule: Rule) -> tuple[object, ...]:
+    return (rule.pattern, rule.anchor, rule.words) if rule.syntax else ()
 
 
-def _overrules(other: Rule, rule: Rule) -> bool:
-    if other.decision != "deny" or rule.decision == "deny" or not set(rule.tools) <= set(other.tools):
-        return False
-    return other.syntax is None or (other.pattern, other.anchor, other.words) == (rule.pattern, rule.anchor, rule.words)
+def _fault(rule: Rule, names: frozenset[str], denials: Mapping[tuple[object, ...], Rule]) -> str:
+    tool = rule.tools[0]
+    if not is_about(rule, names) and not tool.startswith("mcp__"):
+        return f"no tool is called {tool}"
+    denial = denials.get((tool,)) or denials.get((tool, *_extent(rule)))
+    if denial and rule.decision != "deny" and set(rule.tools) <= set(denial.tools):
+        return f"the deny rule {denial.text} in {denial.origin} comes first"
+    return ""
 
 
 def _left_out(file: Settings, sources: Sources) -> Iterator[Problem]:

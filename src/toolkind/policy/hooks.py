@@ -11,43 +11,35 @@ from typing import TYPE_CHECKING, Any
 from toolkind.aliases import ALIASES
 from toolkind.errors import Failure
 from toolkind.policy.call import Call, Opinion, Rewrite, Verdict
-from toolkind.policy.rulebook import Rulebook
+from toolkind.policy.rulebook import Chain, Rulebook
+from toolkind.policy.sources import Sources
+from toolkind.policy.subjects import subject_of
 from toolkind.project.settings.model import Hook
 from toolkind.workspace.seen import version
 
 if TYPE_CHECKING:
     from toolkind.backend.base import Change
     from toolkind.policy.answers import HookAnswer
-    from toolkind.policy.judge import Judge
     from toolkind.policy.payloads import View
-    from toolkind.workspace.workspace import Workspace
 
 _CLAUDE_MODES = {"read-only": "plan", "ask": "default", "workspace": "acceptEdits", "full-access": "bypassPermissions"}
 
 
-def name_of(hook: Hook) -> str:
-    return hook.run if isinstance(hook.run, str) else getattr(hook.run, "__name__", "(no command)")
-
-
-def _said(hook: Hook, verb: str, detail: str) -> str:
-    said = f"the hook `{name_of(hook)[:80]}` in {hook.origin} {verb}"
+def _said(hook: Hook, verb: str, detail: str = "") -> str:
+    said = f"the hook `{hook.name[:80]}` in {hook.origin} {verb}"
     return f"{said}: {detail}" if detail else said
 
 
 class Hooks:
-    def __init__(self, workspace: Workspace, judge: Callable[[], Judge], planning: Callable[[], bool]) -> None:
-        self._workspace = workspace
-        self._judge = judge
+    def __init__(self, sources: Sources, planning: Callable[[], bool]) -> None:
+        self._sources = sources
+        self._workspace = sources.workspace
         self._planning = planning
-
-    @cached_property
-    def _by_event(self) -> dict[str, list[Hook]]:
-        table: dict[str, dict[object, Hook]] = {}
-        for hook in self._judge().sources.hooks:  # one that two files both list runs once
+        self._by_event: dict[str, dict[object, Hook]] = {}
+        for hook in sources.hooks:  # one that two files both list runs once
             runs = hook.run if isinstance(hook.run, str) else id(hook.run)
             identity = (hook.matcher, runs, *(rule.text for rule in hook.condition))
-            table.setdefault(hook.event, {}).setdefault(identity, hook)
-        return {event: list(hooks.values()) for event, hooks in table.items()}
+            self._by_event.setdefault(hook.event, {}).setdefault(identity, hook)
 
     @cached_property
     def _session_id(self) -> str:
@@ -60,17 +52,18 @@ class Hooks:
         return "PreToolUse" in self._by_event
 
     def before(self, call: Call, may_rewrite: bool = True) -> Opinion:
-        """The strictest answer wins, and an allow counts only if each part of the call got one."""
+        """Run the PreToolUse hooks. The strictest answer wins."""
         views = self._views(call)
         asks, allows, notes, rewrite = [], {}, [], None
         for hook, view in self._matching("PreToolUse", call, views):
             if hook.run is None:
-                asks.append(_said(hook, "would guard this call, but cannot run here", ""))
+                asks.append(_said(hook, "would guard this call, but cannot run here"))
                 continue
             answer = self._run(hook, call, view)
-            if answer.failure or answer.decision == "deny":
-                verb = "failed, so it cannot vouch for this call" if answer.failure else "refused it"
-                return Opinion(Verdict("deny", _said(hook, verb, answer.failure or answer.reason)))
+            if answer.failure:
+                return Opinion(Verdict("deny", _said(hook, "failed, so it cannot vouch for this call", answer.failure)))
+            if answer.decision == "deny":
+                return Opinion(Verdict("deny", _said(hook, "refused it", answer.reason)))
             if answer.decision == "ask":
                 asks.append(_said(hook, "asks", answer.reason))
             elif answer.decision == "allow":
@@ -80,13 +73,9 @@ class Hooks:
                 if len(views) > 1:
                     reason = _said(hook, "would rewrite a part of this call", "send each part by itself")
                     return Opinion(Verdict("deny", reason))
-                changed = [
-                    key for key in {**view.input, **answer.input} if view.input.get(key) != answer.input.get(key)
-                ]
-                rewrite = Rewrite(view.tool, answer.input, changed)
-        verdict = Verdict("ask", asks[0]) if asks else None
-        if not verdict and len(allows) == len(views):
-            verdict = Verdict("allow", allows[id(views[0])])
+                old, new = view.input, answer.input
+                rewrite = Rewrite(view.tool, new, [key for key in {**old, **new} if old.get(key) != new.get(key)])
+        verdict = Verdict("ask", asks[0]) if asks else _if_all_allowed(views, allows)
         return Opinion(verdict, rewrite, tuple(dict.fromkeys(filter(None, notes))))
 
     def answer(self, call: Call) -> Verdict | None:
@@ -103,7 +92,7 @@ class Hooks:
                 in_doubt = True
             elif answer.decision == "allow":
                 allows[id(view)] = _said(hook, "allows it", answer.reason)
-        return Verdict("allow", allows[id(views[0])]) if len(allows) == len(views) and not in_doubt else None
+        return None if in_doubt else _if_all_allowed(views, allows)
 
     def after(self, call: Call, outcome: object, text: str, failed: bool, seconds: float) -> Sequence[str]:
         """Run the PostToolUse or PostToolUseFailure hooks, and give their remarks for the model."""
@@ -147,22 +136,21 @@ class Hooks:
     def _matching(self, event: str, call: Call, views: Sequence[View]) -> Iterator[tuple[Hook, View]]:
         for view in views:
             names = {view.tool} if call.tool in ALIASES else {view.tool, call.tool}
-            for hook in self._by_event[event]:
+            for hook in self._by_event[event].values():
                 if _matches(hook.matcher, names) and self._meets_condition(hook, call, view):
                     yield hook, view
 
     def _meets_condition(self, hook: Hook, call: Call, view: View) -> bool:
         if not hook.condition:
             return True
-        judge = self._judge()
         names = frozenset([view.tool, "Edit"] if view.change else [view.tool])
-        subject = judge.subject(call)._replace(names=names, path=view.path)
+        subject = subject_of(call, with_arguments=True)._replace(names=names, path=view.path)
         subjects = [subject]
         for command in call.effects.commands:
             if not command.analysis.understood:
                 return True
             subjects += [subject._replace(program=each, line=command.line) for each in command.analysis.every_program()]
-        return any(map(Rulebook([(list(hook.condition), True)], judge.sources.folders).ruling, subjects))
+        return any(map(Rulebook([Chain(hook.condition)], self._sources.folders).ruling, subjects))
 
     def _run(self, hook: Hook, call: Call, view: View, **more: Any) -> HookAnswer:
         from toolkind.policy.answers import run_hook
@@ -171,13 +159,18 @@ class Hooks:
             "session_id": self._session_id,
             "transcript_path": "",
             "cwd": call.effects.commands[0].cwd if call.effects.commands else self._workspace.root,
-            "permission_mode": "plan" if self._planning() else _CLAUDE_MODES[self._judge().sources.mode],
+            "permission_mode": "plan" if self._planning() else _CLAUDE_MODES[self._sources.mode],
             "hook_event_name": hook.event,
             "tool_name": view.tool,
             "tool_input": view.input,
             "tool_use_id": f"call_{hash(repr((call.tool, call.fields, view.path))) & 0xFFFFFFFFFFFF:012x}",
         }
         return run_hook(hook, payload | more, self._workspace)
+
+
+def _if_all_allowed(views: Sequence[View], allows: dict[int, str]) -> Verdict | None:
+    """An allow counts only if each part of the call got one."""
+    return Verdict("allow", allows[id(views[0])]) if len(allows) == len(views) else None
 
 
 def _matches(matcher: str, names: set[str]) -> bool:

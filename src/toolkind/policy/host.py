@@ -38,12 +38,11 @@ def scope_rules(only: Sequence[str], root: str) -> list[Rule]:
         return []
     from toolkind.project.settings.claude_rules import parse_rule
 
-    rules = []
+    rules, origin = [], Origin(_TOOL_LIST)
     for entry in only:
-        as_limit = parse_rule(entry, "deny", Origin(_TOOL_LIST), root, lambda _: None)
-        tools = tuple(dict.fromkeys(rule.tools[0] for rule in as_limit))
-        spelled = f"{tools[0]}({entry.partition('(')[2]}" if tools else entry
-        found = parse_rule(spelled, "allow", Origin(_TOOL_LIST), root, lambda _: None)
-        nothing = Rule("allow", tools, entry, Origin(_TOOL_LIST), "argument", ":")
-        rules += [rule._replace(text=entry) for rule in found] or [nothing]
+        # Which tool is meant is read as widely as in a restriction, and what it may do as narrowly as in a grant.
+        tools = tuple(dict.fromkeys(rule.tools[0] for rule in parse_rule(entry, "deny", origin, root)))
+        grants = parse_rule(f"{tools[0]}({entry.partition('(')[2]}", "allow", origin, root) if tools else []
+        matches_nothing = Rule("allow", tools, entry, origin, "argument", ":")
+        rules += [rule._replace(text=entry) for rule in grants] or [matches_nothing]
     return rules

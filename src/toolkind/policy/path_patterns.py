@@ -15,24 +15,23 @@ _Reading = tuple[str, str]
 
 def path_matcher(rule: Rule, folders: Folders) -> Callable[[str], object]:
     """A test on absolute paths."""
-    restricts = rule.decision != "allow"
-    anchors = [folders.absolute(rule.anchor)] if rule.anchor else folders.roots if restricts else folders.roots[:1]
+    anchors = [folders.absolute(rule.anchor)] if rule.anchor else folders.roots if rule.restricts else folders.roots[:1]
     readings = [(posixpath.normpath(anchor), rule.pattern) for anchor in anchors]
-    if restricts:
+    if rule.restricts:
         readings += _through_links(*readings[0], folders)
         # `app/[id]` is a folder's name as often as a choice of letters.
         readings += [(anchor, _without_classes(pattern)) for anchor, pattern in readings]
         # Where the file system ignores letter case or Unicode form, another one is one more spelling of the file.
         readings += [(anchor, normalize(form, pattern)) for anchor, pattern in readings for form in ("NFC", "NFD")]
     expressions = {f"{re.escape(anchor.rstrip('/'))}/{_expression(pattern)}" for anchor, pattern in set(readings)}
-    return re.compile("|".join(expressions), re.DOTALL | re.IGNORECASE * restricts).match
+    return re.compile("|".join(expressions), re.DOTALL | re.IGNORECASE * rule.restricts).match
 
 
 def _through_links(anchor: str, pattern: str, folders: Folders) -> list[_Reading]:
     """What a pattern says of a link, it says of the link's target too."""
-    literal = re.match(r"(?:/[^/*?\[\\]+(?=/|$))*", "/" + pattern.removeprefix("**/").lstrip("/"))
-    assert literal is not None
-    named, rest = anchor.rstrip("/") + literal[0], literal.string[literal.end() :]
+    pattern = "/" + pattern.removeprefix("**/").lstrip("/")
+    rest = re.sub(r"^(?:/[^/*?\[\\]+(?=/|$))*", "", pattern)  # from the first name with a wildcard
+    named = anchor.rstrip("/") + pattern.removesuffix(rest)
     [real] = folders.resolve([named or "/"])
     return [("/", re.sub(r"[*?\[\\]", r"\\\g<0>", real) + rest)] if real != named else []
 

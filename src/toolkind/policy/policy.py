@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from toolkind.actions.context import Fence, Visible
 from toolkind.errors import Failure, Problem
 from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call, HookTable, Mode, Opinion, Permissions, Verdict
+from toolkind.policy.decision import decide
+from toolkind.policy.hooks import Hooks
 from toolkind.policy.host import host_settings, scope_rules
+from toolkind.policy.judge import Judge, doing
+from toolkind.policy.sources import Sources
+from toolkind.policy.subjects import EDIT, READ, Subject, names_of
 from toolkind.project.settings.model import MODES
+from toolkind.workspace.paths import Place
+from toolkind.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from toolkind.policy.explain import Explanation
-    from toolkind.policy.hooks import Hooks
-    from toolkind.policy.judge import Judge
-    from toolkind.policy.judgement import Judgement
-    from toolkind.workspace.paths import Place
-    from toolkind.workspace.workspace import Workspace
 
 _NO_WAY_ROUND = "Do not try to reach it another way. Go on without it, or tell the user that you need it."
+_READING = Subject(READ, incidental=True)
 
 
 class Policy:
@@ -32,142 +35,130 @@ class Policy:
         *,
         mode: Mode | None,
         trust_project: bool,
-        ignored: Callable[[], Callable[[str], bool] | None],
-        permissions: Permissions | None = None,
-        hooks: HookTable | None = None,
-        planning: Callable[[], bool] = bool,
-        plan_path: Callable[[], str] = str,
-        only: Sequence[str] = (),
-        never: Sequence[str] = (),
-        state: Mapping[str, Any] | None = None,
+        ignored: Callable[[], Visible | None],
+        permissions: Permissions | None,
+        hooks: HookTable | None,
+        planning: Callable[[], bool],
+        plan_path: Callable[[], str],
+        only: Sequence[str],
+        never: Sequence[str],
+        state: Mapping[str, Any] | None,
     ) -> None:
         if mode is not None and mode not in MODES:
             raise ValueError(f"Unknown mode {mode!r}. Choose one of: {', '.join(MODES)}.")
         self._workspace = workspace
-        self._given_mode = mode
-        self._trust_project = trust_project
         self._ignored = ignored
         self._planning = planning
         self._plan_path = plan_path
-        self._hosts = host_settings(permissions, hooks, never, workspace.root)
-        self._only = scope_rules(only, workspace.root)
         self._granted: frozenset[str] = frozenset((state or {}).get("grants", ()))
-        self._saved_settings = (state or {}).get("settings")
-        self._loaded: Judge | None = None
+        self._saved = saved = (state or {}).get("settings")
+        hosts, scope = host_settings(permissions, hooks, never, workspace.root), scope_rules(only, workspace.root)
+        self._load = partial(Sources, workspace, mode, trust_project, hosts, scope, saved)
+        self._loaded: Sources | None = None
         self._lock = threading.RLock()
-        self._call = threading.local()
+        self._guarded = threading.local()
+
+    @property
+    def _sources(self) -> Sources:
+        """The settings are read at first use, which comes before the model's first call can write."""
+        if self._loaded is None:
+            with self._lock:
+                self._loaded = self._loaded or self._load()
+        return self._loaded
 
     @cached_property
     def hooks(self) -> Hooks:
-        from toolkind.policy.hooks import Hooks
-
-        return Hooks(self._workspace, self._judge, self._planning)
-
-    def _judge(self) -> Judge:
-        """The settings are read at first use, which comes before the model's first call can write."""
-        if self._loaded is None:
-            from toolkind.policy.judge import Judge
-            from toolkind.policy.sources import Sources
-
-            with self._lock:
-                if self._loaded is None:
-                    workspace, saved = self._workspace, self._saved_settings
-                    sources = Sources(workspace, self._given_mode, self._trust_project, self._hosts, saved)
-                    self._loaded = Judge(workspace, sources, self._only)
-        return self._loaded
+        return Hooks(self._sources, self._planning)
 
     @property
     def mode(self) -> Mode:
-        return self._judge().sources.mode
+        return self._sources.mode
 
     def forbids(self, tool: str, kind: ToolKind) -> bool:
         """Whether every call of a tool would be denied, so that it need not be offered."""
-        return self._judge().forbids(tool, kind)
+        if not self._sources.rules.all:
+            return False
+        names = names_of(tool, kind)
+        if names & {"Write", "NotebookEdit"}:
+            names |= EDIT
+        return self._sources.rules.denies_all(names | {"Bash"} if kind is ToolKind.MONITOR else names)
 
     def guard(self, places: Sequence[Place]) -> None:
         """Raise a `Failure` with code `denied` if a place may not even be opened."""
-        judge = self._judge()
-        judge.sources.refresh()
-        self._call.unquotable = judge.unquotable(places) if judge.sources.rules.rules else ()
+        sources = self._sources
+        sources.refresh()
+        self._guarded.unquotable = self._unquotable(places) if sources.rules.all else ()
         for place in places:
-            reason = judge.forbidden(place) if judge.sources.rules.rules else None
-            if reason is None and place.access == "read" and self._is_ignored(place):
-                reason = f".cursorignore hides {place.given}"
-            if reason:
+            if reason := (sources.rules.all and self._denial(place)) or self._hiding(place):
                 raise Failure("denied", f"This call is denied: {reason}.", _NO_WAY_ROUND)
 
-    def _is_ignored(self, place: Place) -> bool:
-        ignored = self._ignored()
-        if ignored is None:
-            return False
-        end = "/" * (self._judge().sources.folders.type_of(place.real) == "folder")
-        return ignored(place.path + end) or ignored(place.real + end)
+    def _denial(self, place: Place) -> str | None:
+        if place.access == "enter" or self._workspace.in_scratch(place.real):
+            return None
+        rules, writes = self._sources.rules, place.access == "write"
+        rule = rules.on_file(Subject(EDIT), place) if writes else rules.on_path(_READING, place.path, place.real)
+        return rule.about(doing(place, self._workspace)) if rule and rule.decision == "deny" else None
+
+    def _hiding(self, place: Place) -> str | None:
+        if place.access != "read" or not (ignored := self._ignored()):
+            return None
+        end = "/" * self._sources.folders.is_folder(place.real)
+        return f".cursorignore hides {place.given}" if ignored(place.path + end) or ignored(place.real + end) else None
+
+    def _unquotable(self, places: Sequence[Place]) -> list[str]:
+        """The files to be changed whose reading asks. A failed edit must not quote them, since nobody was asked."""
+        rulings = {each.real: self._sources.rules.on_file(_READING, each) for each in places if each.access == "write"}
+        return [path for path, rule in rulings.items() if rule and rule.restricts]
 
     def readable(self, path: str) -> bool:
         """By the rules alone, without `.cursorignore`. A folder's path ends in `/`."""
-        return self._judge().readable(path)
+        rule = self._sources.rules.ruling(Subject(READ, path, incidental=True))
+        return rule is None or rule.decision != "deny" or self._workspace.in_scratch(path)
 
     def read_test(self) -> Visible | None:
         """`readable`, or None when the rules deny no reading."""
-        return self.readable if self._judge().hides_files() else None
+        rules = self._sources.rules
+        return self.readable if rules.all and rules.restriction(READ, lambda rule: rule.decision == "deny") else None
 
     def visibility(self) -> Visible | None:
         """The test for the call that this thread has just guarded."""
         ignored, readable = self._ignored(), self.read_test()
-        unquotable = getattr(self._call, "unquotable", ())
+        unquotable = getattr(self._guarded, "unquotable", ())
         if ignored is None and not unquotable:
             return readable
         return lambda path: not (path in unquotable or (ignored and ignored(path))) and (not readable or readable(path))
 
     def protected_files(self) -> list[str]:
         """The settings and hooks that exist, resolved, for a sandbox to make read-only."""
-        return self._judge().sources.protected.files()
+        return self._sources.protected.files()
 
     def fence(self, folder: str) -> Fence:
         """What is restricted below a resolved folder, for a program that opens files itself and has nobody to ask."""
         from toolkind.policy.reach import restricted_below
 
-        hidden, read_only = restricted_below(self._judge(), folder, self._ignored())
+        hidden, read_only = restricted_below(self._sources, folder, self._ignored())
         return Fence(self.mode == "full-access", hidden, (*read_only, *self.protected_files()))
 
     def decide(self, call: Call, opinion: Opinion) -> Verdict:
-        sources = self._judge().sources
-        verdict = self._weigh(call).verdict(opinion.verdict, self._granted, f"mode {sources.mode} allows it")
-        if verdict.decision == "ask" and sources.never_asks and not call.effects.consent:
-            return Verdict("deny", f"{verdict.reason}; and {sources.never_asks} says never to ask")
-        return verdict
-
-    def _weigh(self, call: Call) -> Judgement:
-        judge = self._judge()
-        judgement, is_planning = judge.judge(call), self._planning()
-        if not is_planning and judge.sources.mode != "read-only":
-            return judgement
-        # Read-only is a ceiling: no rule, hook or person lifts it for one call.
-        if judgement.changes and is_planning:
-            plan = f"Only the plan file {self._plan_path()} may be written until the user accepts the plan."
-            judgement.denials.append(f"plan mode forbids {judgement.changes[0]}. {plan}")
-        elif judgement.changes:
-            judgement.denials.append(
-                f"mode read-only, set by {judge.sources.mode_source}, forbids {judgement.changes[0]}"
-            )
-        return judgement
+        grounds = Judge(self._sources, call).grounds()
+        plan = self._plan_path() if grounds.changes and self._planning() else None
+        return decide(grounds, self._sources, plan, opinion.verdict, self._granted)
 
     def grant(self, call: Call) -> None:
         """Allow calls like this one for the rest of the session."""
-        keys = self._weigh(call).keys()
+        keys = Judge(self._sources, call).grounds().keys()
         with self._lock:
             self._granted |= keys
 
-    def explain(self, tools: Collection[str] = ()) -> Explanation:
+    def explain(self, tools: Collection[str]) -> Explanation:
         """`tools` are the names of the session's tools, by which a rule for a host's tool is told from a slip."""
         from toolkind.policy.explain import explain
 
-        self._judge().sources.refresh()
-        return explain(self._judge().sources, tools)
+        self._sources.refresh()
+        return explain(self._sources, tools)
 
-    def problems(self, tools: Collection[str] = ()) -> list[Problem]:
+    def problems(self, tools: Collection[str]) -> list[Problem]:
         return self.explain(tools).problems
 
     def state(self) -> dict[str, Any]:
-        settings = self._loaded.sources.state() if self._loaded else self._saved_settings
-        return {"grants": sorted(self._granted), "settings": settings}
+        return {"grants": sorted(self._granted), "settings": self._loaded.state() if self._loaded else self._saved}

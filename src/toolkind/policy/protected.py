@@ -35,20 +35,23 @@ def _protected_name() -> re.Pattern[str]:
 class Protected:
     def __init__(self, workspace: Workspace, folders: Folders, settings: Sequence[str], hooks: Sequence[Hook]) -> None:
         self._root = workspace.root
+        self._name = workspace.paths.name
         self._folders = folders
         self._settings = settings
         """It grows as files appear."""
-        self._commands = [hook.run for hook in hooks if isinstance(hook.run, str)]
+        self._hook_commands = " ".join(hook.run for hook in hooks if isinstance(hook.run, str))
 
-    def covers(self, path: str) -> bool:
-        return bool(_protected_name().search(path.removeprefix(self._root))) or path in self._loaded
+    def objection(self, path: str, real: str) -> str | None:
+        """To changing a path, which is `real` once its links are resolved."""
+        for spelling in dict.fromkeys((path, real)):
+            if _protected_name().search(spelling.removeprefix(self._root)) or spelling in self._loaded:
+                return f"{self._name(spelling)} is a protected path"
+        return None
 
     @cached_property
     def _loaded(self) -> frozenset[str]:
         """The files that settings and hooks really are, wherever they lie and whatever their names."""
-        words = (
-            word for command in self._commands for word in re.findall(r"[^\s;&|<>()=]+", re.sub("[\"']", "", command))
-        )
+        words = re.findall(r"[^\s;&|<>()=]+", re.sub("[\"']", "", self._hook_commands))
         names = [re.sub(r"^\$\{?CLAUDE_PROJECT_DIR\}?", ".", word) for word in words]
         scripts = [self._folders.absolute(name) for name in names if not name.startswith("/") or self._root in name]
         scripts = [path for path in scripts if posixpath.splitext(path)[1] in _SCRIPT_SUFFIXES]

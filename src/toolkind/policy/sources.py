@@ -1,16 +1,14 @@
 """What a session's settings come to, given whom it trusts."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from toolkind.policy.folders import Folders
 from toolkind.policy.protected import Protected
-from toolkind.policy.rulebook import Rulebook, chains
+from toolkind.policy.rulebook import Chain, Rulebook, chains
 from toolkind.project.settings.files import SettingsFiles
-from toolkind.project.settings.model import MODES, Mode, Settings
+from toolkind.project.settings.model import MODES, Mode, Rule, Settings
 from toolkind.project.settings.saved import restore, save
 from toolkind.workspace.workspace import Workspace
 
@@ -29,18 +27,22 @@ class Sources:
         mode: Mode | None,
         trust_project: bool,
         hosts: Sequence[Settings],
+        scope: Sequence[Rule],
         state: Mapping[str, Any] | None,
     ) -> None:
-        self._root = workspace.root
+        self.workspace = workspace
         self._files = SettingsFiles(workspace, trust_project)
         self._lock = threading.Lock()
         users, self._projects = self._files.load(users=True), self._files.load(users=False)
         self.later: list[Settings] = []
-        if state and state["root"] == self._root and state != self.state():
+        """The files as they are now, if they have changed. Only their restrictions count."""
+        if state and state["root"] == workspace.root and state != self.state():
             self.later, self._projects = self._projects, [restore(file, trust_project) for file in state["files"]]
         self.first = [*users, *self._projects, *hosts]
         self.folders = Folders(workspace, self._files.repository)
         self.rules = self._rulebook()
+        self.scope = Rulebook([Chain(scope)], self.folders)
+        """Entries of the session's tool list, such as `Bash(git diff:*)`. A tool that has any may do nothing else."""
         self.mode, self.mode_source = (mode, "the host") if mode else _mode_of(self.first, self.later)
         self.never_asks = None if mode else _never_asks(self.first)
         """The file that turns every question into a refusal, if one does."""
@@ -63,7 +65,7 @@ class Sources:
 
     def state(self) -> dict[str, Any]:
         """The project's settings as they were when the session began."""
-        return {"root": self._root, "files": [save(file) for file in self._projects]}
+        return {"root": self.workspace.root, "files": [save(file) for file in self._projects]}
 
 
 def _mode_of(files: Sequence[Settings], later: Sequence[Settings]) -> tuple[Mode, str]:

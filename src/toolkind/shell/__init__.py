@@ -11,6 +11,6 @@ __all__ = ["UNKNOWN", "Analysis", "Program", "Use", "analyse", "patch_invocation
 @lru_cache(maxsize=32)
 def analyse(line: str, missing: frozenset[str] = frozenset()) -> Analysis:
     """Never raises. A `cd` is taken to succeed, unless its folder is among the `missing`, spelled as in a `Use`."""
-    from toolkind.shell.walk import Walk
+    from toolkind.shell.walk import analyse_line
 
-    return Walk(missing).analyse(line)
+    return analyse_line(line, missing)

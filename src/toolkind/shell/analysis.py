@@ -8,8 +8,11 @@ from typing import Literal, NamedTuple
 UNKNOWN = "\ufffc"
 """Stands for the part of a word that only running the line would tell."""
 
-Access = Literal["read", "list", "mention", "enter", "write", "remove"]
-"""`list` learns names and sizes but no content. `mention` is an argument of a program that we do not know."""
+Access = Literal["read", "list", "mention", "enter", "write", "remove", "checkout"]
+"""`list` learns names and sizes but no content. `mention` is an argument of a program that we do not know.
+
+`checkout` overwrites the path if there is one, and otherwise names a branch.
+"""
 
 Reach = Literal["itself", "all", "unignored", "visible"]
 """How much of a folder is meant. `unignored` leaves out what git ignores, and `visible` hidden files too."""
@@ -28,6 +31,16 @@ class Use(NamedTuple):
     skips: tuple[str, ...] = ()
     redirected: bool = False
     """Whether the shell opens it, so that it is not among any program's words."""
+    is_selection: bool = False
+    """Whether only some of the files are meant, which another program picks, as in `grep -rl x . | xargs rm`."""
+
+    @property
+    def writes(self) -> bool:
+        return self.access in ("write", "remove", "checkout")
+
+    @property
+    def removes_tree(self) -> bool:
+        return self.access == "remove" and self.reach != "itself"
 
 
 class Program(NamedTuple):
@@ -43,11 +56,12 @@ class Program(NamedTuple):
     """Whether its words say all that it does, so that a pattern may vouch for it."""
     inner: tuple[Program, ...] = ()
     """What it starts, as `sudo`, `xargs` and `bash -c` do."""
+    synonyms: tuple[tuple[str, ...], ...] = ()
+    """Its words without the folder before its name, git's own options, or `python -m`."""
 
-    def family(self) -> Iterator[Program]:
-        yield self
-        for program in self.inner:
-            yield from program.family()
+    @property
+    def name(self) -> str:
+        return self.words[0] if self.words else ""
 
 
 class Analysis(NamedTuple):
@@ -64,5 +78,8 @@ class Analysis(NamedTuple):
     """The commands that are known to destroy work whatever the files are, such as `git reset --hard`."""
 
     def every_program(self) -> Iterator[Program]:
-        for program in self.programs:
-            yield from program.family()
+        """Those that others start too."""
+        waiting = list(reversed(self.programs))
+        while waiting:
+            yield (program := waiting.pop())
+            waiting += reversed(program.inner)

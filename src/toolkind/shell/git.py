@@ -3,11 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from toolkind.shell.options import HERE, LISTED, Behaviour, Options, Touch, touching
-from toolkind.shell.words import Word
+from toolkind.shell.analysis import Reach
+from toolkind.shell.behaviour import HERE, Behaviour, some_of, touching
+from toolkind.shell.options import Options
+from toolkind.shell.words import Touch, Word
 
 _OWN_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"
 _HARMLESS_CONFIG = re.compile(r"(color\.\w+|core\.quotepath)=\w+|core\.pager=(cat)?", re.IGNORECASE)
+_RUNNING_CONFIG = re.compile(r"(core\.(hookspath|fsmonitor|sshcommand)|(alias|filter|include)\..+)", re.IGNORECASE)
+"""Keys that make a later git command run a program."""
 _VALUED = (
     "-n -m -e -f -S -G -L -A -B -C --author --grep --since --until --format --pretty --sort --message --contains "
     "--merged --no-merged --points-at --file --source"
@@ -49,7 +53,7 @@ def git(arguments: Sequence[Word]) -> Behaviour:
     for step in own.values("-C"):
         folder = step.inside(folder.text) if folder else step
     verb, rest = own.operands[0].text, own.operands[1:]
-    options = Options(rest, _VALUED if verb in _SHOWING or verb in ("grep", "branch", "tag", "commit") else "-e")
+    options = Options(rest, _VALUED if verb in _SHOWING or verb in ("grep", "branch", "tag") else "-e")
     harmless = (
         own.only("-C -c -P --no-pager --no-optional-locks --literal-pathspecs")
         and all(_HARMLESS_CONFIG.fullmatch(setting) for setting in own.texts("-c"))
@@ -57,9 +61,15 @@ def git(arguments: Sequence[Word]) -> Behaviour:
         and _only_looks(verb, options)
     )
     touches = _touches(verb, options) + touching(Options(rest, "--output").values("--output"), "write")
-    touches += touching(_checked_out(rest) if verb == "checkout" else [], "write")
-    lists = LISTED if verb == "ls-files" and options.only("-z -c -m -o --others --exclude-standard") else ()
-    return Behaviour(harmless, touches, destroys=_destruction(verb, rest), folder=folder, lists=lists)
+    touches += _checked_out(rest) if verb == "checkout" else []
+    listed = _listed(verb, options)
+    if listed and folder:  # the names start from another folder than the one that they will be used in
+        listed = touching(HERE, "read", "all")
+    script = None
+    if verb == "submodule" and rest[:1] == [Word("foreach")]:
+        script = Word(" ".join(word.shown for word in Options(rest[1:], stop_at_operand=True).operands))
+    destroys = _destruction(verb, rest)
+    return Behaviour(harmless, touches, destroys=destroys, script=script, folder=folder, lists=some_of(listed))
 
 
 def _only_looks(verb: str, options: Options) -> bool:
@@ -77,33 +87,64 @@ def _only_looks(verb: str, options: Options) -> bool:
     return verb in _SHOWING or verb in _LOOKING or first in _LOOKING_VERBS.get(verb, ())
 
 
+def _listed(verb: str, options: Options) -> list[Touch]:
+    """The files whose names it may print, one to a line."""
+    if verb == "ls-files" and options.only("-z -c -m -o --others --exclude-standard"):
+        is_all = options.has("-o --others") and not options.has("--exclude-standard")
+        return _pathspecs(options.operands, "all" if is_all else "unignored")
+    if verb == "grep" and options.has("-l --files-with-matches --name-only"):
+        return _grepped(options)
+    if verb == "diff" and options.has("--name-only") and options.only("-z --name-only --cached --staged --diff-filter"):
+        return touching(HERE, "read", "unignored")
+    return []
+
+
+def _grepped(options: Options) -> list[Touch]:
+    _, paths = options.program_and_files("-e", "-f")
+    return _pathspecs(paths, "all" if options.has("--no-index --no-exclude-standard") else "unignored")
+
+
+def _pathspecs(paths: Sequence[Word], reach: Reach) -> list[Touch]:
+    """Git's wildcards cross folders, so any but a plain `*.py` may mean every file."""
+
+    def touch(path: Word) -> Touch:
+        if re.fullmatch(r"\*(\.\w+)+", path.text):
+            return Touch(HERE[0], "read", reach, (path.text,))
+        return Touch(HERE[0] if not path.glob and re.search(r"^:|[*?]", path.text) else path, "read", reach)
+
+    return [touch(path) for path in paths or HERE]
+
+
 def _touches(verb: str, options: Options) -> list[Touch]:
     paths = options.operands
     if verb == "grep":
-        paths = paths if options.has("-e -f") else paths[1:]
-        everything = options.has("--no-index --no-exclude-standard")
-        return touching(paths or HERE, "read", "all" if everything else "unignored") + touching(
-            options.values("-f"), "read"
-        )
+        return _grepped(options) + touching(options.values("-f"), "read")
     if verb in _SHOWING:
-        paths = [
-            Word(word.text.rpartition(":")[2]) if ":" in word.text else word for word in paths + options.values("-L")
-        ]
+        paths = [*paths, *options.values("-L")]
+        paths = [Word(word.text.rpartition(":")[2]) if ":" in word.text else word for word in paths]  # `HEAD:file`
         return touching(paths + options.values("--contents"), "read", "all" if options.has("--no-index") else "itself")
     if verb == "ls-files":
         return touching(paths, "list")
     if verb == "add":
-        return touching(paths, "mention")
+        return touching([path for path in paths if path.known], "mention")
     if verb in ("rm", "mv", "restore") and not options.has("--cached --staged"):
-        return touching(paths, "write", "all" if verb != "restore" else "itself")
+        is_forced = verb == "rm" and options.has("-f --force")  # it takes what was never committed too
+        return touching(paths, "remove" if is_forced else "write", "itself" if verb == "restore" else "all")
+    if verb == "config" and len(paths) > 1 and _RUNNING_CONFIG.fullmatch(paths[0].text):
+        return [Touch(Word(".git/config"), "write")]
     return []
 
 
-def _checked_out(arguments: Sequence[Word]) -> Sequence[Word]:
-    """The files of `git checkout`. A lone operand is taken for a branch."""
+def _checked_out(arguments: Sequence[Word]) -> list[Touch]:
+    """The files of `git checkout`. A lone operand may be a branch."""
     if Word("--") in arguments:
-        return arguments[arguments.index(Word("--")) + 1 :]
-    return Options(arguments, "-b -B --orphan").operands[1:]
+        return touching(arguments[arguments.index(Word("--")) + 1 :], "write")
+    options = Options(arguments, "-b -B --orphan")
+    if options.has("--ours --theirs"):
+        return touching(options.operands, "write")
+    if len(options.operands) == 1 and not options.has("-b -B -t --orphan --track --detach"):
+        return touching(options.operands, "checkout")
+    return touching(options.operands[1:], "write")
 
 
 def _destruction(verb: str, arguments: Sequence[Word]) -> str:
@@ -121,8 +162,10 @@ def _destruction(verb: str, arguments: Sequence[Word]) -> str:
             return "a forced git push"
         case "checkout" | "switch" if options.has("-f --force$ --discard-changes"):
             return f"git {verb} --force"
-        case "checkout" if "." in operands or _checked_out(arguments):
+        case "checkout" if "." in operands or len(operands) > 1 or Word("--") in arguments[:-1]:
             return "git checkout of files"
+        case "worktree" if operands[:1] == ["remove"] and options.has("-f --force"):
+            return "git worktree remove --force"
         case "restore" if options.has("-W --worktree") or not options.has("-S --staged"):
             return "git restore"
         case "stash" if operands[:1] in (["drop"], ["clear"]):

@@ -1,52 +1,8 @@
-"""A program's arguments, and the terms in which its behaviour is described."""
+"""A program's arguments, sorted into options and operands."""
 
-from __future__ import annotations
+from collections.abc import Sequence
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
-
-from toolkind.shell.analysis import UNKNOWN, Access, Reach
 from toolkind.shell.words import Word
-
-
-class Touch(NamedTuple):
-    word: Word
-    access: Access
-    reach: Reach = "itself"
-    names: tuple[str, ...] = ()
-    skips: tuple[str, ...] = ()
-    redirected: bool = False
-
-
-class Behaviour(NamedTuple):
-    harmless: bool = False
-    touches: Sequence[Touch] = ()
-    shows: bool = False
-    """Whether it prints lines of the files that it reads, or of its input, as they are."""
-    destroys: str = ""
-    runs: Sequence[Sequence[Word]] = ()
-    script: Word | None = None
-    """Shell text that it runs."""
-    folder: Word | None = None
-    """Where it goes before it does anything."""
-    plain: bool = True
-    transparent: bool = False
-    """Whether a rule that allows what it runs allows it too, as with `timeout`."""
-    lists: Sequence[Word] = ()
-    """The paths that it prints, for an `xargs` further down the pipe."""
-    selects: bool = False
-    """Whether it prints only whole lines of its input, so that a list of paths stays one."""
-
-
-HERE = [Word(".")]
-LISTED = [Word(UNKNOWN, below=())]
-"""Names that a program finds in the current folder. They lead nowhere else, but may look like options."""
-
-Describe = Callable[[Sequence[Word]], Behaviour]
-
-
-def touching(words: Iterable[Word], access: Access, reach: Reach = "itself") -> list[Touch]:
-    return [Touch(word, access, reach) for word in words if word.text not in ("-", "")]
 
 
 class Options:
@@ -90,6 +46,13 @@ class Options:
 
     def texts(self, names: str) -> tuple[str, ...]:
         return tuple(value.text for value in self.values(names))
+
+    def program_and_files(self, inline: str, from_file: str) -> tuple[list[Word], list[Word]]:
+        """For programs whose first operand is a pattern or a script, unless one of these options gives that."""
+        if self.has(f"{inline} {from_file}"):
+            return self.values(inline), self.operands
+        first = self.operands[:1]
+        return first, [word for word in first if word.glob] + self.operands[1:]
 
 
 def _is_among(given: str, names: str) -> bool:

@@ -4,32 +4,19 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from toolkind.shell.analysis import Reach
-from toolkind.shell.options import HERE, LISTED, Behaviour, Describe, Options, Touch, touching
+from toolkind.shell.behaviour import HERE, Behaviour, Describe, touching, unknown
+from toolkind.shell.options import Options
 from toolkind.shell.words import ANYTHING, Word
-from toolkind.shell.writers import unknown
 
-_ADDRESS = r"(?:\d+(?:~\d+)?|\$|[+~]\d+|/(?:\\.|[^/\\\n\[]|\[[^\]/\n]*\])*+/I?)"
+_SED_ADDRESS = r"(?:\d+(?:~\d+)?|\$|[+~]\d+|/(?:\\.|[^/\\\n\[]|\[[^\]/\n]*\])*+/I?)"
 _SED_STEP = re.compile(
-    rf"[\s;]*(?:{_ADDRESS}(?:\s*,\s*{_ADDRESS})?)?\s*!?\s*(?:[{{}}]|(?:[pPdDnNgGhHx=l]|[qQ]\d*|"
+    rf"[\s;]*(?:{_SED_ADDRESS}(?:\s*,\s*{_SED_ADDRESS})?)?\s*!?\s*(?:[{{}}]|(?:[pPdDnNgGhHx=l]|[qQ]\d*|"
     r"s([/|#,:@!])(?:\\.|(?!\1)[^\\\n\[]|\[(?:(?!\1)[^\]\n])*\])*+\1(?:\\.|(?!\1)[^\\\n])*+\1[gpiImM\d]*)"
     r"(?=\s*(?:[;}\n]|$)))[\s;]*"
 )
+"""One command of a script that neither writes a file nor runs a program."""
 _AWK_LITERAL = re.compile(r""""(?:\\.|[^"\\\n])*"|(?:^|(?<=[~(,{};!&|]))\s*/(?:\\.|\[\^?+[^\]\[/\\]+\]|[^/\\\[\n])+/""")
 _AWK_EFFECT = re.compile(r"system|getline|ARGV|@|(?<!\|)\|(?!\|)")
-_GREP_VALUED = (
-    "-e -f -m -A -B -C -d -D --regexp --file --max-count --after-context --before-context --context --include "
-    "--exclude --exclude-dir --exclude-from --directories --devices --label --binary-files"
-)
-_RG_VALUED = (
-    "-e -f -m -A -B -C -g -t -T -j -M -E -r -d --regexp --file --max-count --after-context --before-context "
-    "--context --glob --iglob --type --type-not --type-add --threads --max-columns --encoding --replace --max-depth "
-    "--max-filesize --sort --sortr --color --colors --ignore-file --pre --pre-glob --engine"
-)
-
-
-def _inert(arguments: Sequence[Word]) -> Behaviour:
-    return Behaviour(True)
 
 
 def _reader(arguments: Sequence[Word], valued: str = "", unsafe: str = "", shows: bool = False) -> Behaviour:
@@ -48,7 +35,7 @@ def _filter(arguments: Sequence[Word], valued: str) -> Behaviour:
     """`uniq IN OUT` and its like."""
     options = Options(arguments, valued)
     source, output = options.operands[:1], options.operands[1:]
-    certain = options.known and not any(word.glob or word.below is not None for word in source)
+    certain = options.known and not any(word.glob or word.among for word in source)
     return Behaviour(certain and not output, touching(source, "read") + touching(output, "write"))
 
 
@@ -62,51 +49,6 @@ def _sort(arguments: Sequence[Word]) -> Behaviour:
 def _diff(arguments: Sequence[Word]) -> Behaviour:
     options = Options(arguments, "-U -C -I -x -X -W -L -F --label --exclude --from-file --to-file")
     return Behaviour(True, touching(options.operands + options.values("--from-file --to-file"), "read", "all"))
-
-
-def _program_and_files(options: Options, inline: str, from_file: str) -> tuple[list[Word], list[Word]]:
-    """For programs whose first operand is a pattern or a script, unless an option gives that."""
-    if options.has(f"{inline} {from_file}"):
-        return options.values(inline), options.operands
-    first = options.operands[:1]
-    return first, [word for word in first if word.glob] + options.operands[1:]
-
-
-def _grep(arguments: Sequence[Word]) -> Behaviour:
-    options = Options(arguments, _GREP_VALUED)
-    _, files = _program_and_files(options, "-e --regexp", "-f --file")
-    touches = touching(options.values("-f --file --exclude-from$"), "read")
-    if options.has("-r -R --recursive --dereference-recursive") or options.values("-d --directories"):
-        names, skips = options.texts("--include"), options.texts("--exclude --exclude-dir")
-        touches += [Touch(word, "read", "all", names, skips) for word in files or HERE]
-        return Behaviour(True, touches, lists=LISTED if options.has("-l --files-with-matches") else ())
-    return Behaviour(True, touches + touching(files, "read"), selects=options.only("-v -i -E -F -e -w"))
-
-
-def _ripgrep(arguments: Sequence[Word]) -> Behaviour:
-    options = Options(arguments, _RG_VALUED)
-    harmless = options.lacks("--pre$ --hostname-bin$")
-    if options.has("--files$"):
-        return Behaviour(harmless, touching(options.operands or HERE, "list"), lists=LISTED)
-    _, files = _program_and_files(options, "-e --regexp$", "-f --file$")
-    globs = options.texts("-g --glob$ --iglob$")
-    names = tuple(glob.rpartition("/")[2] for glob in globs if not glob.startswith("!"))
-    skips = tuple(glob[1:].removeprefix("**/").removesuffix("/**") for glob in globs if glob.startswith("!"))
-    # A glob overrides the ignore files, and a type the hiding of dot files.
-    unlimited = names or any(name == "-u" or name.startswith(("--no-ignore", "--unres")) for name, _ in options.given)
-    reach: Reach = "all" if unlimited else "unignored" if options.has("-. -t --type$ --hidden") else "visible"
-    names = () if any("{" in name for name in names) else names
-    touches = [Touch(word, "read", reach, names, skips) for word in files or HERE]
-    touches += touching(options.values("-f --file$"), "read")
-    return Behaviour(harmless, touches, lists=LISTED if options.has("-l --files-with-matches") else ())
-
-
-def _fd(arguments: Sequence[Word]) -> Behaviour:
-    valued = "-e -t -d -E --extension --type --max-depth --exclude"
-    options = Options(arguments, valued)
-    if not options.only(f"{valued} -H -I -u -i -s -g -F -p -0 --hidden --no-ignore --glob --full-path"):
-        return unknown(arguments)
-    return Behaviour(True, touching(options.operands[1:] or HERE, "list"), lists=LISTED)
 
 
 def _unzip(arguments: Sequence[Word]) -> Behaviour:
@@ -126,7 +68,7 @@ def _sed(arguments: Sequence[Word]) -> Behaviour:
     # What follows -i in the same word is a suffix for the backup, and no further option.
     arguments = [Word(re.sub(r"^(-[nErsuz]*i).+", r"\1", word.text), *word[1:]) for word in arguments]
     options = Options(arguments, "-e -f -l --expression --file --line-length")
-    scripts, files = _program_and_files(options, "-e --expression", "-f --file")
+    scripts, files = options.program_and_files("-e --expression", "-f --file")
     if options.has("-i -I --in-place"):
         files = files[1:] if scripts and not scripts[0].text else files  # BSD's `-i ''`
         return Behaviour(False, touching(files, "write"))
@@ -144,7 +86,7 @@ def _only_prints(script: str) -> bool:
 
 def _awk(arguments: Sequence[Word]) -> Behaviour:
     options = Options(arguments, "-F -v -f -e -i", stop_at_operand=True)
-    scripts, files = _program_and_files(options, "-e", "-f")
+    scripts, files = options.program_and_files("-e", "-f")
     if "inplace" in options.texts("-i"):
         return Behaviour(False, touching(files, "write"))
     text = "".join(script.text for script in scripts)
@@ -160,51 +102,11 @@ def _has_effect(script: str) -> bool:
 
 def _jq(arguments: Sequence[Word]) -> Behaviour:
     options = Options(arguments, "-f -L --from-file --indent --arg --argjson --slurpfile --rawfile")
-    maybe_files = [word for word in options.operands if re.fullmatch(r"[^\s|()\[\]]+", word.text) or word.glob]
+    # The second value of an option such as `--arg` is among the operands, and hides which of them is the filter.
+    files = options.operands if options.has("-f --from-file --slurpfile$ --rawfile$") else options.operands[1:]
+    maybe_files = [word for word in files if re.fullmatch(r"[^\s|()\[\]]+", word.text) or word.glob]
+    maybe_files += [word for word in options.operands[:1] if word.glob or word.among]
     return Behaviour(True, touching(maybe_files + options.values("-f --from-file"), "read"))
-
-
-def _find(arguments: Sequence[Word]) -> Behaviour:
-    rest = list(arguments)
-    while rest and rest[0].text in ("-H", "-L", "-P"):
-        del rest[0]
-    count = next((at for at, word in enumerate(rest) if word.text.startswith(("-", "(", "!"))), len(rest))
-    starts, texts = rest[:count] or HERE, [word.text for word in rest]
-    names = tuple(texts[at + 1] for at, text in enumerate(texts[:-1]) if text == "-name" and _affirmed(texts, at))
-    alternatives = texts.count("-o") + texts.count("-or") + 1
-    prunes_some = "-prune" in texts and {"-o", "-or", ","} & set(texts[texts.index("-prune") :])
-    names = names if len(names) >= alternatives and not prunes_some else ()
-    found = [word._replace(below=names) for word in starts]
-    touches, runs = touching(starts, "list"), []
-    for at, text in enumerate(texts):
-        if text in ("-exec", "-execdir", "-ok", "-okdir"):
-            end = next((end for end in range(at, len(texts)) if texts[end] in (";", "+")), len(texts))
-            runs.append(filled(rest[at + 1 : end], "{}", found))
-        elif text in ("-fprint", "-fprint0", "-fprintf", "-fls"):
-            touches += touching(rest[at + 1 : at + 2], "write")
-        elif text == "-delete":
-            touches += touching(found, "remove", "all")
-    harmless = all(touch.access == "list" for touch in touches) and all(word.known for word in arguments)
-    lists = () if runs or "-printf" in texts else found
-    return Behaviour(
-        harmless and "-files0-from" not in texts, touches, runs=runs, plain=harmless and not runs, lists=lists
-    )
-
-
-def _affirmed(texts: Sequence[str], at: int) -> bool:
-    before = texts[max(at - 2, 0) : at]
-    return not {"!", "-not"} & set(before) and not {"-exec", "-delete", "-print", "-print0"} & set(texts[:at])
-
-
-def filled(command: Sequence[Word], placeholder: str, found: Sequence[Word]) -> list[Word]:
-    """A command of `find -exec` or `xargs -I`, with what was found in place of the placeholder."""
-    words: list[Word] = []
-    for word in command:
-        if word.text == placeholder:
-            words += found
-        else:
-            words.append(Word(word.text.replace(placeholder, ANYTHING.text)) if placeholder in word.text else word)
-    return words
 
 
 def _test(arguments: Sequence[Word]) -> Behaviour:
@@ -222,7 +124,7 @@ def _date(arguments: Sequence[Word]) -> Behaviour:
     return Behaviour(harmless, touching(options.values("-f --file"), "read"))
 
 
-def _without_operands(arguments: Sequence[Word]) -> Behaviour:
+def _hostname(arguments: Sequence[Word]) -> Behaviour:
     options = Options(arguments)
     return Behaviour(options.lacks("-F -b --file --boot") and not options.operands)
 
@@ -243,16 +145,14 @@ _INERT = (
     "yes printenv locale getconf df free pgrep exit return break continue wait cal"
 )
 _READERS = (
-    "tac rev wc cmp strings cksum sum expand unexpand zcat hexdump md5sum sha1sum sha256sum sha512sum shasum b2sum"
+    "tac rev wc cmp comm strings cksum sum expand unexpand zcat hexdump md5sum sha1sum sha256sum sha512sum shasum b2sum"
 )
 
 READERS: dict[str, Describe] = {
-    **dict.fromkeys(_INERT.split(), _inert),
+    **dict.fromkeys(_INERT.split(), lambda _: Behaviour(True)),
     **dict.fromkeys(_READERS.split(), _reader),
-    **dict.fromkeys(("grep", "egrep", "fgrep"), _grep),
     **dict.fromkeys(("awk", "gawk", "mawk"), _awk),
     **dict.fromkeys(("realpath", "readlink"), _lister),
-    **dict.fromkeys(("fd", "fdfind"), _fd),
     **dict.fromkeys(("pip", "pip3"), _pip),
     "cat": partial(_reader, shows=True),
     "head": partial(_reader, valued="-n -c --lines --bytes", shows=True),
@@ -260,7 +160,6 @@ READERS: dict[str, Describe] = {
     "nl": partial(_reader, valued="-b -d -f -h -i -l -n -s -v -w", shows=True),
     "cut": partial(_reader, valued="-b -c -d -f --delimiter --fields"),
     "paste": partial(_reader, valued="-d"),
-    "comm": _reader,
     "join": partial(_reader, valued="-t -1 -2 -j -o -a -v -e"),
     "column": partial(_reader, valued="-s -c -o"),
     "fold": partial(_reader, valued="-w"),
@@ -275,15 +174,13 @@ READERS: dict[str, Describe] = {
     "xxd": partial(_filter, valued="-l -s -c -g"),
     "sort": _sort,
     "diff": _diff,
-    "rg": _ripgrep,
     "unzip": _unzip,
     "sed": _sed,
     "jq": _jq,
-    "find": _find,
     "test": _test,
     "printf": _printf,
     "date": _date,
-    "hostname": _without_operands,
+    "hostname": _hostname,
     "ps": _ps,
     "set": _set,
 }

@@ -98,9 +98,13 @@ def _without_document(source: bytes, start: int, documents: list[Document]) -> b
     word = re.sub(rb"""'([^']*)'|"([^"]*)"|\\(.)""", rb"\1\2\3", delimiter[1])
     expands = word == delimiter[1]
     body = source[rest.end() + 1 :]
-    end = re.search(rb"(?m)^%b%b$" % (rb"\t*" * strips_tabs, re.escape(word)), body)
+    closing = rb"(?m)^" + rb"\t*" * strips_tabs + re.escape(word)
+    end = re.search(closing + b"$", body)
     text, after = (body[: end.start()], body[end.end() :]) if end else (body, b"")
-    if re.search(rb"[$`]", delimiter[1]) or (expands and word in text.replace(b"\\\n", b"").split()):
+    # The shell also ends a document at a continued line that spells the delimiter, and at `EOF)` in a substitution.
+    joined = text.replace(b"\\\n", b"") if expands else text
+    early_end = closing + (rb"($|.*\))" if b"(" in before else rb"$")
+    if re.search(rb"[$`]", delimiter[1]) or re.search(early_end, joined):
         raise Unclear
     documents.append(Document(text.decode(errors="replace"), expands))
     return before + marker + b"%b%d" % (INPUT.encode(), len(documents) - 1) + rest[0] + after
@@ -115,7 +119,7 @@ def substitutions(nodes: Sequence[Node]) -> Iterator[Node]:
             yield from substitutions(node.children)
 
 
-def fragments(line: str) -> list[list[str]]:
+def fragments(line: str) -> Iterator[list[str]]:
     """A rough cut into commands, for a line that cannot be parsed. It serves only to find what is forbidden."""
     pieces = re.split(r"[\n;&|(){}`]+", re.sub(r"""\\\n|['"\\]""", "", line[:MAX_LINE_BYTES]))
-    return [words for piece in pieces if (words := piece.split())]
+    return filter(None, map(str.split, pieces))

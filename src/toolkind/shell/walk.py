@@ -1,7 +1,5 @@
 """Following a line through its lists, pipes, loops, redirections and substitutions."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,59 +7,66 @@ from contextlib import contextmanager, suppress
 from tree_sitter import Node
 
 from toolkind.shell.analysis import UNKNOWN, Analysis, Program
-from toolkind.shell.commands import Findings, Setting, is_private, run
-from toolkind.shell.options import LISTED, Touch
+from toolkind.shell.behaviour import HERE, some_of, touching
+from toolkind.shell.commands import is_private, run
+from toolkind.shell.findings import HIDDEN, Findings, Setting
 from toolkind.shell.syntax import INPUT, Script, fragments, parse, substitutions
-from toolkind.shell.words import ANYTHING, Unclear, Word, expand, value_of
+from toolkind.shell.words import ANYTHING, Touch, Unclear, Word, expand, value_of
 from toolkind.shell.wrappers import ASSIGNMENT, is_harmless_setting
 
 _MAX_LOOP_VALUES = 32
+_MAX_UNROLLED_BYTES = 50_000
+"""Loops within loops multiply. Past this, a body is followed once, for a value that is not known."""
 _SIMPLE = {"command", "declaration_command", "unset_command", "variable_assignment", "variable_assignments"}
 _BRANCHES = {"if_statement", "elif_clause", "else_clause", "while_statement", "do_group"}
-_HARMLESS_EXPANSION = re.compile(r"\$\{#?\w+(?:(?::?[-+]|##?|%%?|//?)[\w./*: -]*)?\}|\$\(\([\d\s+*/%()<>-]*\)\)")
+_HARMLESS_EXPANSION = re.compile(
+    r"\$\{#?\w+(?:\[(?:\d+|[@*])\])?(?:(?::?[-+]|##?|%%?|//?)[\w./*: -]*)?\}|\$\(\([\d\s+*/%()<>-]*\)\)"
+)
 _QUOTED_DOCUMENT = re.compile(rf"\$\(\s*cat\s*<{INPUT}{INPUT}(\d+)\s*\)")
 _TEMPORARY = re.compile(r"\$\(mktemp( -d)?( (-t |/tmp/)[\w.-]+)?\)")
+_QUOTED_OUTPUT = re.compile(r'"\$\([\w ./=-]+\)"')
 _LOOKING_TEST = re.compile(
     r"""\[\[?(?:\s+(?:!|-[a-uw-zL]|==?|!=|&&|\|\||"[\w$./{} *-]*"|'[^']*'|[\w$./*][\w$./*-]*))+\s+\]\]?"""
 )
 
 
-class Walk:
-    def __init__(self, missing: frozenset[str]) -> None:
-        self._found = Findings(missing)
-        self._programs: list[Program] = []
-        self._script: Script
+def analyse_line(line: str, missing: frozenset[str]) -> Analysis:
+    found = Findings(missing)
+    programs = _run_script(line, Setting(), found)
+    return Analysis(
+        programs=tuple(programs),
+        uses=tuple(dict.fromkeys(found.uses)),
+        understood=found.understood,
+        read_only=found.understood and _are_harmless(programs) and not any(use.writes for use in found.uses),
+        shown_files=tuple(dict.fromkeys(found.shown)) if found.understood else (),
+        last_program=found.last if found.understood else (),
+        destroys=tuple(dict.fromkeys(found.destroys)),
+    )
 
-    def analyse(self, line: str) -> Analysis:
-        found = self._found
-        programs = self._run_script(line, Setting())
-        harmless = all(program.harmless for top in programs for program in top.family())
-        read_only = found.understood and harmless and not any(use.access in ("write", "remove") for use in found.uses)
-        return Analysis(
-            tuple(programs),
-            tuple(dict.fromkeys(found.uses)),
-            found.understood,
-            read_only,
-            tuple(dict.fromkeys(found.shown)) if found.understood else (),
-            found.last if found.understood else (),
-            tuple(dict.fromkeys(found.destroys)),
-        )
 
-    def _run_script(self, text: str, setting: Setting) -> list[Program]:
-        inner = Walk(self._found.missing)
-        inner._found = self._found
-        try:
-            inner._script = parse(text)
-            inner._sequence(inner._script.root.children, setting._replace(given=None))
-            if not inner._script.sound:
-                raise Unclear
-        except (Unclear, RecursionError):
-            self._found.understood = False
-            with suppress(Unclear, RecursionError):
-                for words in fragments(text):
-                    rough = [Word(word) for word in words]
-                    inner._programs.append(run(rough, "", Setting(False, False), self._found, lambda *_: []))
-        return inner._programs
+def _are_harmless(programs: Sequence[Program]) -> bool:
+    return all(program.harmless and _are_harmless(program.inner) for program in programs)
+
+
+def _run_script(text: str, setting: Setting, found: Findings) -> list[Program]:
+    programs: list[Program] = []
+    with suppress(Unclear, RecursionError):
+        script = parse(text)
+        _Walk(script, found, programs).sequence(script.root.children, setting._replace(given=None))
+        if script.sound:
+            return programs
+    found.understood = False
+    with suppress(Unclear, RecursionError):
+        for words in fragments(text):
+            programs.append(run([Word(word) for word in words], "", HIDDEN, found, lambda *_: []))
+    return programs
+
+
+class _Walk:
+    def __init__(self, script: Script, found: Findings, programs: list[Program]) -> None:
+        self._script = script
+        self._found = found
+        self._programs = programs
 
     @contextmanager
     def _subshell(self) -> Iterator[None]:
@@ -69,7 +74,7 @@ class Walk:
         yield
         self._found.move(*folders)
 
-    def _sequence(self, nodes: Sequence[Node], setting: Setting) -> None:
+    def sequence(self, nodes: Sequence[Node], setting: Setting) -> None:
         for node, following in zip(nodes, [*nodes[1:], None], strict=False):
             if following and following.type == "&":
                 with self._subshell():
@@ -81,7 +86,9 @@ class Walk:
     def _statement(self, node: Node, setting: Setting, redirects: Sequence[Node] = ()) -> None:
         """The grammar hangs a redirection on a whole list or pipeline, though it belongs to the last command."""
         kind = node.type
-        if kind in _SIMPLE:
+        if kind == "command" and self._is_timed_subshell(node.children):
+            self._statement(node.children[-1], setting, redirects)
+        elif kind in _SIMPLE:
             self._simple([node] if kind == "variable_assignment" else node.children, redirects, setting)
         elif kind == "redirected_statement" and (body := node.child_by_field_name("body")):
             self._statement(body, setting, [*node.children[1:], *redirects])
@@ -100,6 +107,9 @@ class Walk:
                 raise Unclear
             self._compound(node, setting._replace(plain=False))
             self._found.behaviour = self._found.behaviour._replace(lists=(), selects=False)
+
+    def _is_timed_subshell(self, nodes: Sequence[Node]) -> bool:
+        return len(nodes) == 2 and nodes[1].type == "subshell" and self._script.text_of(nodes[0]) == "time"
 
     def _list(self, node: Node, setting: Setting, redirects: Sequence[Node]) -> None:
         steps: list[tuple[str, Node]] = []
@@ -137,18 +147,18 @@ class Walk:
         found, text = self._found, self._script.text_of(node)
         if node.type == "subshell":
             with self._subshell():
-                self._sequence(node.children, setting)
+                self.sequence(node.children, setting)
             return
         if node.type == "compound_statement" and text.startswith("{"):
-            self._sequence(node.children, setting)
+            self.sequence(node.children, setting)
             return
         before, setting = found.folders, setting._replace(printed=False)
         if node.type == "for_statement" and text.startswith("for"):
             self._loop(node, setting)
         elif node.type in _BRANCHES:
-            self._sequence(node.children, setting)
+            self.sequence(node.children, setting)
         else:
-            harmless = node.type == "test_command" and bool(_LOOKING_TEST.fullmatch(text))
+            harmless = node.type == "test_command" and bool(_LOOKING_TEST.fullmatch(_QUOTED_OUTPUT.sub("x", text)))
             self._programs.append(Program(tuple(text.split()), text, harmless, False))
             self._search(node, setting)
         found.move(*found.folders, *before)
@@ -163,9 +173,11 @@ class Walk:
         values = [word for group in groups for word in expand(self._spelling(group), self._found.variables)]
         if not is_private(name):
             self._programs.append(Program(("for", name), f"for {name}", False, False))
-        for value in values if 0 < len(values) <= _MAX_LOOP_VALUES else [ANYTHING]:
+        self._found.unrolled_bytes += min(len(values), _MAX_LOOP_VALUES) * (body.end_byte - body.start_byte)
+        is_small = 0 < len(values) <= _MAX_LOOP_VALUES and self._found.unrolled_bytes <= _MAX_UNROLLED_BYTES
+        for value in values if is_small else [ANYTHING]:
             self._found.variables[name] = value
-            self._sequence(body.children, setting)
+            self.sequence(body.children, setting)
         self._found.variables[name] = ANYTHING
 
     def _search(self, node: Node, setting: Setting) -> None:
@@ -173,14 +185,10 @@ class Walk:
         for child in node.named_children:
             if child.type in _SIMPLE or child.type in ("redirected_statement", "list", "pipeline"):
                 self._statement(child, setting)
-            elif (
-                not child.child_count
-                and child.type != "raw_string"
-                and re.search(r"`|\$\(", self._script.text_of(child))
-            ):
-                raise Unclear
-            else:
+            elif child.child_count:
                 self._search(child, setting)
+            elif child.type != "raw_string" and re.search(r"`|\$\(", self._script.text_of(child)):
+                raise Unclear
 
     def _simple(self, nodes: Sequence[Node], redirects: Sequence[Node], setting: Setting) -> None:
         groups, setting = self._redirect([*nodes, *redirects], setting)
@@ -194,7 +202,7 @@ class Walk:
         words = [value_of(spelling, found.variables) for spelling in spellings[:count]]
         words += [word for spelling in spellings[count:] for word in expand(spelling, found.variables)]
         if words:
-            self._programs.append(run(words, text, setting, found, self._run_script))
+            self._programs.append(run(words, text, setting, found, _run_script))
         if not setting.printed:
             found.behaviour = found.behaviour._replace(shows=False)
 
@@ -260,7 +268,7 @@ class Walk:
         text, expands = self._script.documents[int(spelling[2:])]
         if expands and re.search(r"`|\$[(\[]|\$\{(?!\w+\})", re.sub(r"\\[\\$`]|\\\n", "", text)):
             self._programs.append(Program(("<<",), "a here-document with substitutions", False, False))
-            self._programs += self._run_script(': "{}"'.format(text.replace('"', "")), Setting(False, False))
+            self._programs += _run_script(': "{}"'.format(text.replace('"', "")), HIDDEN, self._found)
         return Word(text)
 
     def _spelling(self, group: Sequence[Node]) -> str:
@@ -286,22 +294,22 @@ class Walk:
         if _TEMPORARY.fullmatch(text):
             self._programs.append(Program(("mktemp",), "mktemp", False, False))
             return "/tmp/tmp.XXXXXXXXXX"
-        hidden = Setting(False, False)
         with self._subshell():
             if text.startswith("`") and "\\" in text:
-                self._programs += self._run_script(re.sub(r"\\([\\`$])", r"\1", text[1:-1]), hidden)
+                self._programs += _run_script(re.sub(r"\\([\\`$])", r"\1", text[1:-1]), HIDDEN, self._found)
             elif node.type.endswith("substitution"):
-                self._sequence(node.children, hidden)
+                self.sequence(node.children, HIDDEN)
             elif not _HARMLESS_EXPANSION.fullmatch(text):
                 self._programs.append(Program((text,), text, False, False))
-                self._search(node, hidden)
+                self._search(node, HIDDEN)
         if node.type == "process_substitution":
             return "/dev/fd/63"
         if [child.type for child in node.named_children] in (["command"], ["pipeline"]):
             if self._found.last[:2] == ("git", "merge-base"):
                 return "0" * 40  # some commit, and so no option
-            if self._found.behaviour.lists:
-                return self._stand_in(LISTED[0])
+            if lists := self._found.behaviour.lists:
+                searched = [lists[0].among] if len(lists) == 1 and lists[0].among else touching(HERE, "read", "all")
+                return self._stand_in(some_of(searched)[0])
         return UNKNOWN
 
     def _stand_in(self, value: Word) -> str:

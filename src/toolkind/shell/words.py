@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from toolkind.shell.analysis import UNKNOWN
+from toolkind.shell.analysis import UNKNOWN, Access, Reach
 
 START, HOME = "\x03", "\x04"
 """These stand for the starting folder and the home folder, which the text of a line does not tell."""
@@ -25,7 +25,7 @@ _BRACES = re.compile(
     r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|\$\{\w+\}|\{(?:(?P<list>[^{},]*,[^{}]*)|(?P<low>\w+)\.\.(?P<high>\w+))\}""",
     re.DOTALL,
 )
-_WILD = re.compile(r"[*?]|\[.+\]")
+_WILD = re.compile(r"[*?]|\[[^\[]*\]")
 
 
 class Unclear(Exception):
@@ -36,8 +36,8 @@ class Word(NamedTuple):
     text: str
     glob: str | None = None
     """The pattern, if the shell will match it against files."""
-    below: tuple[str, ...] | None = None
-    """Set if it stands for what `find` finds below `text`: whatever has one of these names, or anything."""
+    among: Touch | None = None
+    """Set if it stands for each of the paths that a search such as `find` comes to."""
 
     @property
     def known(self) -> bool:
@@ -52,7 +52,18 @@ class Word(NamedTuple):
         if self.text.startswith(("/", START, HOME)):
             return self
         glob = self.glob and posixpath.join(_escaped(folder), self.glob)
-        return Word(posixpath.join(folder, self.text), glob, self.below)
+        return Word(posixpath.join(folder, self.text), glob, self.among)
+
+
+class Touch(NamedTuple):
+    """A `Use`, before it is known in which folder the program runs."""
+
+    word: Word
+    access: Access
+    reach: Reach = "itself"
+    names: tuple[str, ...] = ()
+    skips: tuple[str, ...] = ()
+    redirected: bool = False
 
 
 ANYTHING = Word(UNKNOWN)
@@ -67,9 +78,9 @@ def expand(source: str, variables: Mapping[str, Word]) -> list[Word]:
     if _SIMPLE.fullmatch(source):
         return [Word(source)]
     words = []
-    for spelling in _unbraced(source) if "{" in source else [source]:
+    for spelling in unbraced(source) if "{" in source else [source]:
         word = value_of(spelling, variables)
-        splits = re.fullmatch(_VARIABLE, spelling) and word.below is None
+        splits = re.fullmatch(_VARIABLE, spelling) and word.among is None
         words += [_field(part) for part in word.text.split()] if splits else [word]
     return words
 
@@ -78,7 +89,7 @@ def _field(text: str) -> Word:
     return Word(text, text if _WILD.search(text) else None)
 
 
-def _unbraced(source: str) -> list[str]:
+def unbraced(source: str) -> list[str]:
     waiting, done = [source], list[str]()
     while waiting:
         spelling = waiting.pop()
@@ -113,7 +124,7 @@ def value_of(source: str, variables: Mapping[str, Word]) -> Word:
             parts.append(_part(piece, variables))
     if len(parts) == 1:
         return parts[0]
-    parts = [part if part.below is None else ANYTHING for part in parts]
+    parts = [part if part.among is None else ANYTHING for part in parts]
     text = "".join(part.text for part in parts)
     is_glob = any(part.glob for part in parts)
     return Word(text, "".join(part.glob or _escaped(part.text) for part in parts) if is_glob else None)

@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from toolkind.shell.options import Behaviour, Describe, Options, touching
-from toolkind.shell.readers import filled
+from toolkind.shell.behaviour import Behaviour, Describe, filled, touching, unknown
+from toolkind.shell.options import Options
 from toolkind.shell.words import ANYTHING, Word
-from toolkind.shell.writers import unknown
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[.*\])?(\+?)=(.*)", re.DOTALL)
 SHELLS = ("bash", "sh", "dash", "zsh", "ksh")
 
+_RUNNER_VALUED = "-p --python --with --project --directory --extra --group --package --env-file"
 _HARMLESS_SETTING = re.compile(
     r"(NODE_ENV|LANG|LANGUAGE|LC_[A-Z]+|TZ|TERM|COLUMNS|LINES|CI|NO_COLOR|FORCE_COLOR|CLICOLOR(_FORCE)?|RUST_LOG|"
     r"RUST_BACKTRACE|PYTHONUNBUFFERED|PYTHONDONTWRITEBYTECODE|GIT_OPTIONAL_LOCKS)=[\w.,:/+=-]*|(GIT_)?PAGER=(cat)?"
@@ -86,21 +86,21 @@ def _evaluating(arguments: Sequence[Word], valued: str = "") -> Behaviour:
     return Behaviour(script=_joined(Options(arguments, valued, stop_at_operand=True).operands), plain=False)
 
 
-def _with_script(arguments: Sequence[Word], skip: int) -> Behaviour:
+def _with_script(arguments: Sequence[Word]) -> Behaviour:
     """`flock FILE -c TEXT`, `su -c TEXT`."""
-    scripts = Options(arguments[: skip + 3], "-c --command").values("-c --command")
-    return Behaviour(script=scripts[0], plain=False) if scripts else _running(arguments, "-w -E", skip, plain=False)
+    scripts = Options(arguments[:4], "-c --command").values("-c --command")
+    return Behaviour(script=scripts[0], plain=False) if scripts else _running(arguments, "-w -E", skip=1, plain=False)
 
 
 def _trap(arguments: Sequence[Word]) -> Behaviour:
     return Behaviour(script=arguments[0] if len(arguments) > 1 else None, plain=False)
 
 
-def _runner(arguments: Sequence[Word], verb: str) -> Behaviour:
+def _runner(arguments: Sequence[Word], verbs: Sequence[str], valued: str = _RUNNER_VALUED) -> Behaviour:
     """`uv run COMMAND` and its like."""
-    if not arguments or arguments[0].text != verb:
+    if not arguments or arguments[0].text not in verbs:
         return unknown(arguments)
-    return _running(arguments[1:], "-p --python --with --project --directory --extra --group --package --env-file")
+    return _running(arguments[1:], valued)
 
 
 WRAPPERS: dict[str, Describe] = {
@@ -120,9 +120,11 @@ WRAPPERS: dict[str, Describe] = {
     **dict.fromkeys(("chrt", "taskset"), partial(_running, skip=1)),
     **dict.fromkeys(("setsid", "coproc", "busybox", "unbuffer", "caffeinate"), partial(_running, plain=False)),
     **dict.fromkeys(("npx", "bunx", "uvx"), partial(_running, valued="-p --package --from --with")),
-    **dict.fromkeys(("uv", "poetry", "pipenv", "pdm"), partial(_runner, verb="run")),
-    **dict.fromkeys(("bundle", "pnpm", "npm", "yarn"), partial(_runner, verb="exec")),
-    **dict.fromkeys(("flock", "su"), partial(_with_script, skip=1)),
+    **dict.fromkeys(("uv", "poetry", "pipenv", "pdm"), partial(_runner, verbs=["run"])),
+    **dict.fromkeys(("bundle", "pnpm", "npm", "yarn"), partial(_runner, verbs=["exec", "dlx"])),
+    **dict.fromkeys(("flock", "su"), _with_script),
+    **dict.fromkeys(("cross-env", "xvfb-run"), _running),
+    "conda": partial(_runner, verbs=["run"], valued="-n -p --name --prefix"),
     "eval": _evaluating,
     "watch": partial(_evaluating, valued="-n --interval"),
     "trap": _trap,

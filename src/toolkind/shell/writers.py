@@ -5,17 +5,20 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from toolkind.shell.analysis import Access
-from toolkind.shell.options import Behaviour, Describe, Options, Touch, touching
-from toolkind.shell.words import Word
+from toolkind.shell.analysis import Access, Reach
+from toolkind.shell.behaviour import HERE, Behaviour, Describe, touching, unknown
+from toolkind.shell.options import Options
+from toolkind.shell.words import Touch, Word
 
 _PATCHED_FILE = re.compile(
     r"^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)|^(?:\+\+\+|---) (?:[ab]/)?([^\t\n]+)", re.MULTILINE
 )
+_OPENED = re.compile(r"""\b(?:open|Path|readFileSync|writeFileSync)\(\s*['"]([^'"\n]+)['"]""")
 
 
-def _writer(arguments: Sequence[Word], valued: str = "", skip: int = 0) -> Behaviour:
-    return Behaviour(False, touching(Options(arguments, valued).operands[skip:], "write"))
+def _plain(arguments: Sequence[Word], access: Access, reach: Reach = "itself", valued: str = "") -> Behaviour:
+    """A program that does the same to each operand."""
+    return Behaviour(False, touching(Options(arguments, valued).operands, access, reach))
 
 
 def _change_mode(arguments: Sequence[Word]) -> Behaviour:
@@ -25,30 +28,24 @@ def _change_mode(arguments: Sequence[Word]) -> Behaviour:
 
 
 def _remove(arguments: Sequence[Word]) -> Behaviour:
-    options = Options(arguments)
-    return Behaviour(
-        False, touching(options.operands, "remove", "all" if options.has("-r -R --recursive") else "itself")
-    )
+    return _plain(arguments, "remove", "all" if Options(arguments).has("-r -R --recursive") else "itself")
 
 
-def _transfer(arguments: Sequence[Word], access: Access, moves: bool = False) -> Behaviour:
+def _transfer(arguments: Sequence[Word], moves: bool = False) -> Behaviour:
     """`cp` and its like. The last operand may be a file or a folder, so both readings are given."""
     options = Options(arguments, "-t -S -m --target-directory --suffix --mode --exclude")
     sources, targets = options.operands, options.values("-t --target-directory")
     if not targets:
-        sources, targets = (sources[:-1], sources[-1:]) if len(sources) > 1 else (sources, [Word(".")])
-    touches = touching(sources, access, "all") + touching(targets, "write")
-    for target in targets:
-        names = [posixpath.basename(source.text.rstrip("/")) for source in sources if not source.glob]
-        touches += [Touch(Word(name).inside(target.text), "write") for name in names if name]
+        sources, targets = (sources[:-1], sources[-1:]) if len(sources) > 1 else (sources, HERE)
+    names = [posixpath.basename(source.text.rstrip("/")) for source in sources if not source.glob]
+    touches = touching(sources, "read", "all") + touching(targets, "write")
+    touches += [Touch(Word(name).inside(target.text), "write") for target in targets for name in names if name]
     return Behaviour(False, touches + touching(sources if moves else [], "write", "all"))
 
 
 def _dd(arguments: Sequence[Word]) -> Behaviour:
-    def named(prefix: str) -> list[Word]:
-        return [Word(word.text.removeprefix(prefix)) for word in arguments if word.text.startswith(prefix)]
-
-    return Behaviour(False, touching(named("if="), "read") + touching(named("of="), "write"))
+    files = {word.text[:3]: [Word(word.text[3:])] for word in arguments}
+    return Behaviour(False, touching(files.get("if=", []), "read") + touching(files.get("of=", []), "write"))
 
 
 def _perl(arguments: Sequence[Word]) -> Behaviour:
@@ -59,17 +56,8 @@ def _perl(arguments: Sequence[Word]) -> Behaviour:
 
 
 def _download(arguments: Sequence[Word], output: str) -> Behaviour:
-    return Behaviour(
-        False, [*unknown(arguments).touches, *touching(Options(arguments, output).values(output), "write")]
-    )
-
-
-def _pager(arguments: Sequence[Word]) -> Behaviour:
-    return Behaviour(False, touching(Options(arguments).operands, "read"))
-
-
-def _archive(arguments: Sequence[Word]) -> Behaviour:
-    return Behaviour(False, touching(Options(arguments).operands, "mention", "all"))
+    written = touching(Options(arguments, output).values(output), "write")
+    return Behaviour(False, [*unknown(arguments).touches, *written])
 
 
 def _tar(arguments: Sequence[Word]) -> Behaviour:
@@ -78,7 +66,7 @@ def _tar(arguments: Sequence[Word]) -> Behaviour:
     options = Options(arguments, "-C -f --directory --file")
     if options.has("-x --extract"):
         return Behaviour(False, touching(options.values("-C --directory"), "write"))
-    return _archive(arguments)
+    return _plain(arguments, "mention", "all")
 
 
 def patch(arguments: Sequence[Word], given: Sequence[Word]) -> Behaviour:
@@ -92,27 +80,24 @@ def patching(texts: Sequence[Word]) -> Behaviour:
     return Behaviour(False, [*unknown(texts).touches, *touching((Word(name.strip()) for name in names), "write")])
 
 
-def unknown(arguments: Sequence[Word]) -> Behaviour:
-    """Any argument may be a file, also after `--option=` or `@`."""
-    texts = [word.text.rpartition("=")[2].lstrip("@") for word in arguments]
-    words = [word if text == word.text else Word(text) for word, text in zip(arguments, texts, strict=True)]
-    paths = [word for word in words if word.known and not word.text.startswith("-") and "\n" not in word.text]
-    return Behaviour(False, touching(paths, "mention"))
+def interpreter(texts: Sequence[Word]) -> Behaviour:
+    """Code among its arguments and its input may plainly open a file."""
+    return unknown([*texts, *(Word(path) for word in texts for path in _OPENED.findall(word.text))])
 
 
 WRITERS: dict[str, Describe] = {
     **dict.fromkeys(("rm", "rmdir", "unlink", "shred"), _remove),
     **dict.fromkeys(("chmod", "chown", "chgrp"), _change_mode),
-    **dict.fromkeys(("cp", "install", "rsync"), partial(_transfer, access="read")),
-    **dict.fromkeys(("less", "more", "bat", "source", "."), _pager),
+    **dict.fromkeys(("cp", "ln", "install", "rsync"), _transfer),
+    **dict.fromkeys(("less", "more", "bat", "source", "."), partial(_plain, access="read")),
     "tar": _tar,
-    "zip": _archive,
-    "mv": partial(_transfer, access="read", moves=True),
-    "ln": partial(_transfer, access="read"),
-    "tee": _writer,
-    "touch": partial(_writer, valued="-d -r -t --date --reference"),
-    "mkdir": partial(_writer, valued="-m --mode"),
-    "truncate": partial(_writer, valued="-s -r --size --reference"),
+    "zip": partial(_plain, access="mention", reach="all"),
+    "mv": partial(_transfer, moves=True),
+    "rimraf": partial(_plain, access="remove", reach="all"),
+    "tee": partial(_plain, access="write"),
+    "touch": partial(_plain, access="write", valued="-d -r -t --date --reference"),
+    "mkdir": partial(_plain, access="write", valued="-m --mode"),
+    "truncate": partial(_plain, access="write", valued="-s -r --size --reference"),
     "dd": _dd,
     "perl": _perl,
     "curl": partial(_download, output="-o --output"),

@@ -10,7 +10,7 @@ from typing import Any
 from toolkind.kinds import bare
 from toolkind.project.jsonc import BadJson
 from toolkind.project.settings.claude_rules import parse_rule
-from toolkind.project.settings.json_file import JsonFile
+from toolkind.project.settings.json_file import STRING, JsonFile
 from toolkind.project.settings.model import Decision, Hook, Mode, Origin, Rule, Settings
 
 EVENTS = ("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure")
@@ -31,7 +31,6 @@ _LISTS: dict[str, Decision] = {
     **dict.fromkeys(("deny", "denied", "disallow", "disallowed", "block", "blocked"), "deny"),
 }
 _OTHER_KEYS = ("defaultmode", "additionaldirectories", "disablebypasspermissionsmode", "disableautomode")
-_STRING = r'"(?:\\.|[^"\\\n])*+"'
 _NO_FILE = JsonFile()
 
 
@@ -60,8 +59,8 @@ def _salvage(file: JsonFile, error: BadJson, settings: Settings, base: str) -> N
         settings.report(f"{error} It was left out.", error.line)
         return
     settings.doubt(str(error), error.line)
-    for listed in re.findall(rf'"deny"\s*:\s*\[((?:[\s,]|{_STRING})*+)', file.text):
-        for entry in re.findall(_STRING, listed):
+    for listed in re.findall(rf'"deny"\s*:\s*\[((?:[\s,]|{STRING})*+)', file.text):
+        for entry in re.findall(STRING, listed):
             with suppress(ValueError):
                 read_permissions({"deny": [json.loads(entry)]}, settings, base, file)
 
@@ -71,19 +70,18 @@ def read_permissions(permissions: Mapping[str, Any], settings: Settings, base: s
         if decision := _LISTS.get(bare(key)):
             for entry in _listed(value):
                 _read_rule(entry, decision, Origin(settings.source, file.line_of(key, str(entry))), settings, base)
-        elif bare(key) == "defaultmode" and bare(str(value)) in _MODES:
-            settings.modes["defaultMode"] = _MODES[bare(value)]
-            settings.never_asks = bare(value) == "dontask"
         elif bare(key) == "defaultmode":
-            _read_unknown_mode(value, settings, file.line_of(key))
+            _read_mode(value, settings, file.line_of(key))
         elif bare(key) == "additionaldirectories" and value:
             settings.report("additionalDirectories has no effect: only the host adds folders.", file.line_of(key))
         elif bare(key) not in _OTHER_KEYS:
             settings.report(f"`permissions.{key}` means nothing. The lists are allow, ask and deny.", file.line_of(key))
 
 
-def _read_unknown_mode(value: object, settings: Settings, line: int | None) -> None:
-    if not value or re.search("(?i)allow|accept|bypass", str(value)):
+def _read_mode(value: object, settings: Settings, line: int | None) -> None:
+    if (word := bare(str(value))) in _MODES:
+        settings.modes["defaultMode"], settings.never_asks = _MODES[word], word == "dontask"
+    elif not value or re.search("(?i)allow|accept|bypass", str(value)):
         settings.report(f"{value!r} is no mode, so it has no effect.", line)
     else:  # it may have been meant to restrict
         settings.report(f"{value!r} is no mode, so the mode is at most `ask`.", line)
@@ -135,7 +133,7 @@ def _with_matcher(hook: Hook, settings: Settings, base: str) -> Hook:
 
 
 def _condition(text: str, hook: Hook, base: str) -> tuple[Rule, ...]:
-    return tuple(parse_rule(text, "ask", hook.origin, base, lambda _: None))
+    return tuple(parse_rule(text, "ask", hook.origin, base))
 
 
 def _with_handler(hook: Hook, handler: object, settings: Settings, base: str) -> Hook:

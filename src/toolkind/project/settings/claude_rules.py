@@ -23,26 +23,23 @@ _PATH_TOOLS = {"Read": "Read", "Grep": "Read", "Glob": "Read", "Edit": "Edit", "
 Report = Callable[[str], object]
 
 
-def parse_rule(text: str, decision: Decision, origin: Origin, base: str, report: Report) -> list[Rule]:
+def parse_rule(text: str, decision: Decision, origin: Origin, base: str, report: Report = lambda _: None) -> list[Rule]:
     """`base` is the folder that a path with one leading slash starts from."""
     text, restricts = text.strip(), decision != "allow"
-    found = _RULE.fullmatch(text)
+    found = _RULE.fullmatch(text) or (_SALVAGE.fullmatch(text) if restricts else None)
     if found is None:
-        found = _SALVAGE.fullmatch(text) if restricts else None
-        reading = found and (f"{found[1]}({found[2]})" if found[2] else found[1])
-        outcome = f"It is read as {reading}." if found else "It can never match."
-        report(f"The rule {text!r} is not of the form Tool or Tool(specifier). {outcome}")
-        if found is None:
-            return []
+        report(f"The rule {text!r} is not of the form Tool or Tool(specifier). It can never match.")
+        return []
+    if found.re is _SALVAGE:
+        reading = f"{found[1]}({found[2]})" if found[2] else found[1]
+        report(f"The rule {text!r} is not of the form Tool or Tool(specifier). It is read as {reading}.")
     name, specifier = found[1], (found[2] or "").strip()
     if "*" in name and not restricts and not re.fullmatch(r"mcp__[^*]+__.*", name):
         report(f"The rule {text} grants nothing: an allow rule must name its tool, or its MCP server.")
         return []
     tool = ALIASES[name].name if name in ALIASES else name
     if restricts and name not in ALIASES:
-        tool = _tool_meant(
-            name, bool(specifier), lambda meant: report(f"In the rule {text}, {name} is read as {meant}.")
-        )
+        tool = _tool_meant(name, text, report)
     rule = Rule(decision, (tool,), text, origin)
     if specifier in ("", "*") and (restricts or found[2] != ""):
         return [rule._replace(tools=_whole(tool, restricts))]
@@ -56,18 +53,18 @@ def parse_rule(text: str, decision: Decision, origin: Origin, base: str, report:
     return [rule] if restricts and not rules else rules
 
 
-def _tool_meant(name: str, specified: bool, report_guess: Report) -> str:
+def _tool_meant(name: str, rule: str, report: Report) -> str:
     """For a restriction. One on a namespace's own tool holds for its like in the others, which a model can borrow."""
     if known := _BY_CASE.get(bare(name)) or _BY_NATIVE_NAME.get(bare(name)):
         return known
-    if "*" in name or name.startswith("mcp__") or not (specified or name[0].isupper()):
+    if "*" in name or name.startswith("mcp__") or not ("(" in rule or name[0].isupper()):
         return name  # a host's tool
     from rapidfuzz.distance import OSA
 
     near = (tool for spelling, tool in _BY_CASE.items() if len(name) > 3 and OSA.distance(bare(name), spelling) == 1)
     guess = _OTHER_NAMES.get(name) or next(near, None)
     if guess:
-        report_guess(guess)
+        report(f"In the rule {rule}, {name} is read as {guess}.")
     return guess or name
 
 
@@ -78,12 +75,15 @@ def _whole(tool: str, restricts: bool) -> tuple[str, ...]:
 
 
 def _specified(rule: Rule, specifier: str, base: str, report: Report) -> list[Rule]:
-    tool, restricts = rule.tools[0], rule.decision != "allow"
+    tool, restricts = rule.tools[0], rule.restricts
     if not specifier:
         return []
     if tool == "Bash":
         command = " ".join(specifier.split()) if restricts else specifier.replace("\xa0", " ")
-        return [rule._replace(syntax="command", pattern=re.sub(r"\s*:\*$", " *", command))]
+        patterns = [re.sub(r"\s*:\*$", " *", command)]
+        if restricts and command.endswith(":*") and " " in command:  # `npm run deploy:*` may mean `deploy:prod`
+            patterns.append(command)
+        return [rule._replace(syntax="command", pattern=pattern) for pattern in patterns]
     if tool in ("Agent", "Skill"):
         names = specifier.split(",") if tool == "Agent" else [re.sub(r":\*$", " *", specifier), specifier]
         return [rule._replace(syntax="name", pattern=name.strip()) for name in dict.fromkeys(names)]
@@ -102,8 +102,9 @@ def _specified(rule: Rule, specifier: str, base: str, report: Report) -> list[Ru
 
 
 def _path_rules(rule: Rule, path: str, base: str, report: Report) -> list[Rule]:
-    restricts = rule.decision != "allow"
-    if len(re.findall(r"\*+", path)) > MAX_WILDCARDS or len(path) > MAX_PATTERN_CHARS or not _is_path(path):
+    restricts = rule.restricts
+    is_too_big = len(re.findall(r"\*+", path)) > MAX_WILDCARDS or len(path) > MAX_PATTERN_CHARS
+    if is_too_big or re.search(r"[\0\ud800-\udfff]", path):
         outcome = "Its tool asks for every file." if restricts else "It grants nothing."
         report(f"The path in {rule.text[:80]!r} is too long, has too many wildcards or is no path. {outcome}")
         return [rule._replace(decision="ask", syntax=None) if restricts else rule._replace(tools=())]
@@ -129,10 +130,6 @@ def _path_rules(rule: Rule, path: str, base: str, report: Report) -> list[Rule]:
     if "/" in stem.rstrip("/") or stem in ("", ".", ".."):
         return [_anchored(rule, "", path)]
     return [rule._replace(pattern=f"**/{path}")]
-
-
-def _is_path(text: str) -> bool:
-    return not re.search(r"[\0\ud800-\udfff]", text)
 
 
 def _anchored(rule: Rule, anchor: str, path: str) -> Rule:

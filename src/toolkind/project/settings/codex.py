@@ -16,7 +16,6 @@ _SANDBOXES: dict[str, Mode] = {
 }
 _APPROVALS: dict[str, Mode | None] = {"untrusted": "ask", "on-request": None, "on-failure": None, "never": None}
 _DECISIONS: dict[str, Decision] = {"allow": "allow", "prompt": "ask", "forbidden": "deny"}
-_RESTRICTS = re.compile("decision|forbidden|prompt")
 
 
 def read_codex_config(text: str, settings: Settings) -> None:
@@ -49,16 +48,18 @@ def read_codex_rules(text: str, settings: Settings) -> None:
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         _not_understood("This file", text, getattr(error, "lineno", None), settings)
         return
+    lines = text.split("\n")
     for statement in statements:
         try:
             _read_rule(_arguments(statement), Origin(settings.source, statement.lineno), settings)
         except (ValueError, TypeError, RecursionError):
-            _not_understood("This statement", ast.get_source_segment(text, statement) or "", statement.lineno, settings)
+            source = "\n".join(lines[statement.lineno - 1 : statement.end_lineno])
+            _not_understood("This statement", source, statement.lineno, settings)
 
 
 def _not_understood(what: str, text: str, line: int | None, settings: Settings) -> None:
     message = f"{what} was not understood: only prefix_rule(...) with literal arguments is read."
-    if _RESTRICTS.search(re.sub(r"""decision\s*=\s*["']allow["']""", "", text)):
+    if re.search("decision|forbidden|prompt", re.sub(r"""decision\s*=\s*["']allow["']""", "", text)):
         settings.doubt(message, line, ("Bash",))
     else:
         settings.report(message, line)
@@ -84,12 +85,8 @@ def _read_rule(arguments: dict[str, Any], origin: Origin, settings: Settings) ->
     rule = Rule(decision, ("Bash",), f"prefix_rule({pattern!r})", origin, "words", words=words, remark=remark)
     examples = [(example, key == "match") for key in ("match", "not_match") for example in arguments.get(key, ())]
     for example, expected in examples:
-        if begins_with(shlex.split(example) if isinstance(example, str) else list(example), words) != expected:
+        if rule.begins(shlex.split(example) if isinstance(example, str) else list(example)) != expected:
             settings.report(f"The example {example!r} contradicts {rule.text}, which so grants nothing.", origin.line)
             if decision == "allow":
                 return
     settings.rules.append(rule)
-
-
-def begins_with(command: list[str] | tuple[str, ...], words: tuple[tuple[str, ...], ...]) -> bool:
-    return len(command) >= len(words) and all(word in choices for word, choices in zip(command, words, strict=False))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
@@ -71,7 +72,7 @@ class SettingsFiles:
             with backend.open(backend.resolve([path])[0]) as source:
                 if source.stat.size > MAX_SETTINGS_BYTES:
                     raise TooLarge(0, f"it is larger than {MAX_SETTINGS_BYTES >> 20} MiB")
-                text = decode(b"".join(source.blocks()))
+                text = re.sub(r"\r\n?", "\n", decode(b"".join(source.blocks())))
         except OSError as error:
             settings.doubt(f"This file cannot be read: {error.strerror or 'it is not a regular file'}.")
         else:

@@ -1,14 +1,24 @@
 """A settings file in JSON, and where its strings stand."""
 
 import json
+import re
+from bisect import bisect_left
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from toolkind.project.jsonc import parse_object
 
+STRING = r'"(?:\\.|[^"\\\n])*+"?'
+"""One that is not closed ends with its line."""
 
-class JsonFile(NamedTuple):
-    text: str = ""
+
+class JsonFile:
+    def __init__(self, text: str = "") -> None:
+        self.text = text
+        self._lines: dict[str, list[int]] = {}
+        for number, line in enumerate(text.split("\n"), 1):
+            for string in re.findall(STRING, line):
+                self._lines.setdefault(string, []).append(number)
 
     def load(self) -> dict[str, Any]:
         """Raises `BadJson`. Most files are strict JSON, which is read hundreds of times faster."""
@@ -19,10 +29,11 @@ class JsonFile(NamedTuple):
 
     def line_of(self, *strings: str) -> int | None:
         """The line of the last of these keys and values, each sought after the one before."""
-        position = 0
+        line = 1
         for string in strings:
-            position = max(self.text.find(json.dumps(string, ensure_ascii=False), position), position)
-        return self.text.count("\n", 0, position) + 1 if self.text else None
+            lines = self._lines.get(json.dumps(string, ensure_ascii=False), [])
+            line = lines[at] if (at := bisect_left(lines, line)) < len(lines) else line
+        return line if self.text else None
 
 
 def _keeping_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,8 +1,6 @@
 """What any program's settings come to."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
 from toolkind.errors import Problem
@@ -51,6 +49,23 @@ class Rule(NamedTuple):
     remark: str = ""
     """The user's reason, for the model."""
 
+    @property
+    def restricts(self) -> bool:
+        return self.decision != "allow"
+
+    @property
+    def cited(self) -> str:
+        return f"the rule {self.text} in {self.origin}"
+
+    def about(self, what: str) -> str:
+        verb = {"allow": "allows", "ask": "asks about", "deny": "forbids"}[self.decision]
+        return f"{self.cited} {verb} {what}" + (f" ({self.remark})" if self.remark else "")
+
+    def begins(self, command: Sequence[str]) -> bool:
+        """Whether a command begins with `words`."""
+        pairs = zip(command, self.words, strict=False)
+        return len(command) >= len(self.words) and all(word in choices for word, choices in pairs)
+
 
 class Hook(NamedTuple):
     event: str
@@ -61,6 +76,10 @@ class Hook(NamedTuple):
     timeout: float = 600
     condition: tuple[Rule, ...] = ()
     """If there are any, the call must match one."""
+
+    @property
+    def name(self) -> str:
+        return self.run if isinstance(self.run, str) else getattr(self.run, "__name__", "(no command)")
 
 
 class Settings:

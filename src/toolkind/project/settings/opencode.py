@@ -52,21 +52,19 @@ def read_opencode(text: str, settings: Settings, base: str) -> None:
     if content.get("permissions"):
         note = settings.doubt if re.search("deny|ask", json.dumps(content["permissions"])) else settings.report
         note("`permissions` is not read. Write the rules under `permission`.", file.line_of("permissions"))
-    for at, rule in enumerate(settings.rules):
-        if later := next((other for other in settings.rules[at + 1 :] if _cancels(other, rule)), None):
-            message = f"The rule {rule.text} can never decide: the last match wins, and {later.text} follows it."
-            settings.report(message, rule.origin.line)
+    _report_cancelled(settings)
 
 
 def _read_table(table: dict[str, Any], section: str, file: JsonFile, settings: Settings, base: str) -> None:
     for key, value in table.items():
+        tools = _tools_of(key)
         for pattern, word in value.items() if isinstance(value, dict) else [("*", value)]:
             keys = (key, pattern) if isinstance(value, dict) else (key,)
             origin = Origin(settings.source, file.line_of(section, *keys))
             decision = _DECISIONS.get(str(word).strip().lower())
             if decision is None:
                 settings.report(f"{word!r} is not allow, ask or deny. It is read as deny.", origin.line)
-            rule = Rule(decision or "deny", _tools_of(key), ": ".join(map(json.dumps, keys)), origin, anchor=base)
+            rule = Rule(decision or "deny", tools, ": ".join(map(json.dumps, keys)), origin, anchor=base)
             settings.rules.append(rule if pattern == "*" else rule._replace(syntax="wildcard", pattern=pattern))
 
 
@@ -77,8 +75,14 @@ def _tools_of(key: str) -> tuple[str, ...]:
     return (key, "Edit") if key in _EDITING else (key, *known)
 
 
-def _cancels(later: Rule, rule: Rule) -> bool:
-    return later.syntax is None and later.decision != rule.decision and later.tools in (("*",), rule.tools)
+def _report_cancelled(settings: Settings) -> None:
+    catch_alls = {rule.tools: (at, rule) for at, rule in enumerate(settings.rules) if rule.syntax is None}
+    for at, rule in enumerate(settings.rules):
+        for place, other in filter(None, [catch_alls.get(rule.tools), catch_alls.get(("*",))]):
+            if place > at and other.decision != rule.decision:
+                message = f"The rule {rule.text} can never decide: the last match wins, and {other.text} follows it."
+                settings.report(message, rule.origin.line)
+                break
 
 
 def merged(rules: Iterable[Rule]) -> list[Rule]:

@@ -1,0 +1,98 @@
+"""What speaks for and against one call, and the order in which that counts."""
+
+from collections.abc import Container
+from typing import NamedTuple
+
+from toolkind.policy.call import Verdict
+from toolkind.policy.sources import Sources
+from toolkind.project.settings.model import Rule
+
+_MAX_REASONS = 5
+
+
+class Question(NamedTuple):
+    reason: str
+    key: str | None = None
+    """What a person who says "always" agrees to. None if they are asked every time."""
+
+
+class Grounds:
+    def __init__(self) -> None:
+        self.denials: list[str] = []
+        self.changes: list[str] = []
+        """What the call does that a read-only session may not."""
+        self.asks: list[Question] = []
+        """From ask rules, and from deny rules that it may or may not break."""
+        self.hazards: list[Question] = []
+        """Protected paths, destructive commands and leaving the sandbox."""
+        self.needs: list[Question] = []
+        """What neither a rule nor the mode allows."""
+        self.allowances: list[str] = []
+        self.consent = ""
+        """Why a person must agree whatever the settings say, as to a plan."""
+
+    def add(self, rule: Rule | None, what: str, key: str) -> bool:
+        """Take in the ruling on one thing that the call does, and say whether there was one."""
+        if rule is None:
+            return False
+        if rule.decision == "ask":
+            self.asks.append(Question(rule.about(what), key))
+        else:
+            (self.denials if rule.decision == "deny" else self.allowances).append(rule.about(what))
+        return True
+
+    def keys(self) -> set[str]:
+        return {question.key for question in (*self.asks, *self.hazards, *self.needs) if question.key}
+
+
+def decide(
+    grounds: Grounds, sources: Sources, plan: str | None, hooks: Verdict | None, granted: Container[str | None]
+) -> Verdict:
+    """The numbers are the rows of the table in docs/permissions.md. `plan` is the plan's path, in plan mode.
+
+    Row 1 is `Policy.guard`, since it comes before any file is opened. The pipeline puts an `ask` to the person.
+    """
+    # 2. Deny rules and the scope of the tool list.
+    if grounds.denials:
+        return Verdict("deny", grounds.denials[0])
+
+    # 3. Read-only is a ceiling: no rule, hook or person lifts it for one call.
+    if grounds.changes and plan:
+        advice = f"Only the plan file {plan} may be written until the user accepts the plan."
+        return Verdict("deny", f"plan mode forbids {grounds.changes[0]}. {advice}")
+    if grounds.changes and sources.mode == "read-only":
+        return Verdict("deny", f"mode read-only, set by {sources.mode_source}, forbids {grounds.changes[0]}")
+
+    # 4. Hooks that deny, fail or ask.
+    if hooks and hooks.decision == "deny":
+        return hooks
+    questions = [Question(hooks.reason)] if hooks and hooks.decision == "ask" else []
+
+    # 5. What asks whatever allows it.
+    questions += grounds.asks
+    if sources.mode != "full-access":
+        questions += grounds.hazards
+    if grounds.consent:
+        questions.append(Question(grounds.consent))
+
+    # 6 and 7. What is left after the allow rules, a hook's allow and the mode.
+    if not hooks and sources.mode != "full-access":
+        questions += grounds.needs
+    if not questions:
+        by_mode = f"mode {sources.mode} allows it"
+        return hooks or Verdict("allow", _listed(grounds.allowances) if grounds.allowances else by_mode)
+
+    # 8. An earlier "always", or else a question.
+    reasons = _listed([question.reason for question in questions if question.key not in granted])
+    if not reasons:
+        return Verdict("allow", "the user allowed this for the rest of the session")
+    if sources.never_asks and not grounds.consent:
+        return Verdict("deny", f"{reasons}; and {sources.never_asks} says never to ask")
+    return Verdict("ask", reasons)
+
+
+def _listed(reasons: list[str]) -> str:
+    distinct = list(dict.fromkeys(reasons))
+    if len(distinct) > _MAX_REASONS:
+        distinct[_MAX_REASONS:] = [f"and {len(distinct) - _MAX_REASONS} more"]
+    return "; ".join(distinct)

@@ -1,0 +1,73 @@
+"""What a call does, in the terms that rules use."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from toolkind.aliases import ALIASES, claude_names
+from toolkind.kinds import ToolKind
+from toolkind.policy.call import Call
+from toolkind.project.settings.model import READ_TOOL
+
+if TYPE_CHECKING:
+    from toolkind.shell import Program
+
+READ, EDIT = frozenset(["Read"]), frozenset(["Edit"])
+
+_ARGUMENTS = ("subagent_type", "skill", "name", "pattern", "query")
+
+
+class Subject(NamedTuple):
+    """One thing that a call does."""
+
+    names: frozenset[str]
+    """Of the tools that it counts as."""
+    path: str | None = None
+    """Absolute. A folder's ends in `/`."""
+    program: Program | None = None
+    line: str = ""
+    """The whole command line that `program` is part of."""
+    url: str | None = None
+    argument: str | None = None
+    """A skill's or a subagent's name, or what is searched for."""
+    fields: Mapping[str, Any] = {}
+    incidental: bool = False
+    """Whether it happens on the way, as a command's reading of a file does. A rule for all tools passes it over."""
+
+    def at(self, path: str) -> Subject:
+        return Subject(self.names, path, *self[2:])
+
+    @property
+    def host(self) -> str:
+        from urllib.parse import urlsplit
+
+        return (urlsplit(self.url or "").hostname or "").rstrip(".")
+
+
+@lru_cache(maxsize=256)
+def names_of(tool: str, kind: ToolKind) -> frozenset[str]:
+    """All that a rule or a hook may call a tool: its own name, Claude's, and OpenCode's for an MCP tool."""
+    names = {tool, *claude_names(tool)}
+    if tool.startswith("mcp__"):
+        names.add(tool.removeprefix("mcp__").replace("__", "_", 1))
+    elif len(names) == 1 and tool not in ALIASES and kind is not ToolKind.OTHER:
+        names.update([alias.name for alias in ALIASES.values() if alias.kind is kind][:1])
+    return frozenset(names | {READ_TOOL} if "Read" in names else names)
+
+
+def subject_of(call: Call, with_arguments: bool) -> Subject:
+    """The call as a whole. Its arguments take time to put into Claude's terms, and few rules test them."""
+    names = names_of(call.tool, call.kind)
+    if call.effects.commands:
+        names |= {"Bash"}
+    elif "Edit" in names and call.places and all(place.access == "read" for place in call.places):
+        names = READ | {READ_TOOL, call.tool}  # an editor tool that only shows a file
+    if not with_arguments:
+        return Subject(names, url=call.effects.url)
+    from toolkind.policy.payloads import claude_input
+
+    fields = {**call.fields, **claude_input(call)}
+    argument = next((str(fields[key]) for key in _ARGUMENTS if key in fields), None)
+    return Subject(names, url=call.effects.url, argument=argument, fields=fields)

@@ -1,0 +1,61 @@
+"""The terms in which a program's behaviour is described."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from toolkind.shell.analysis import UNKNOWN, Access, Reach
+from toolkind.shell.words import Touch, Word
+
+
+class Behaviour(NamedTuple):
+    harmless: bool = False
+    touches: Sequence[Touch] = ()
+    shows: bool = False
+    """Whether it prints lines of the files that it reads, or of its input, as they are."""
+    destroys: str = ""
+    runs: Sequence[Sequence[Word]] = ()
+    script: Word | None = None
+    """Shell text that it runs."""
+    folder: Word | None = None
+    """Where it goes before it does anything."""
+    plain: bool = True
+    """Whether its words say all that it does."""
+    transparent: bool = False
+    """Whether a rule that allows what it runs allows it too, as with `timeout`."""
+    lists: Sequence[Word] = ()
+    """The paths that it prints, for an `xargs` further down the pipe."""
+    selects: bool = False
+    """Whether it prints only whole lines of its input, so that a list of paths stays one."""
+
+
+Describe = Callable[[Sequence[Word]], Behaviour]
+
+HERE = [Word(".")]
+
+
+def touching(words: Iterable[Word], access: Access, reach: Reach = "itself") -> list[Touch]:
+    return [Touch(word, access, reach) for word in words if word.text not in ("-", "")]
+
+
+def some_of(searched: Iterable[Touch]) -> list[Word]:
+    """The names that a search prints. They lead nowhere else, but may look like options."""
+    return [Word(UNKNOWN, among=touch) for touch in searched]
+
+
+def filled(command: Sequence[Word], placeholder: str, found: Sequence[Word]) -> list[Word]:
+    """A command of `find -exec` or `xargs -I`, with what was found in place of the placeholder."""
+    words: list[Word] = []
+    for word in command:
+        if word.text == placeholder:
+            words += found
+        else:
+            words.append(Word(word.text.replace(placeholder, UNKNOWN)) if placeholder in word.text else word)
+    return words
+
+
+def unknown(arguments: Sequence[Word]) -> Behaviour:
+    """Any argument may be a file, also after `--option=` or `@`."""
+    texts = [word.text.rpartition("=")[2].lstrip("@") for word in arguments]
+    words = [word if text == word.text else Word(text) for word, text in zip(arguments, texts, strict=True)]
+    paths = [word for word in words if word.known and not word.text.startswith("-") and "\n" not in word.text]
+    return Behaviour(False, touching(paths, "mention"))

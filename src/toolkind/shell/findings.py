@@ -1,0 +1,92 @@
+"""Where a command stands in its line, and what has been learnt about the line so far."""
+
+import posixpath
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from toolkind.shell.analysis import UNKNOWN, Use
+from toolkind.shell.behaviour import Behaviour
+from toolkind.shell.words import ANYTHING, HOME, START, Touch, Word
+
+_MAX_FOLDERS = 8
+_NO_FILES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/zero", "/dev/urandom", "/dev/fd/63")
+
+
+class Setting(NamedTuple):
+    plain: bool = True
+    """False inside a subshell, a loop or a substitution."""
+    printed: bool = True
+    """Whether it surely runs, and its output is the line's."""
+    given: Word | None = None
+    """Its input, where the line spells that out."""
+    fed: Sequence[Word] = ()
+    """The paths that come down its pipe."""
+    piped: bool = False
+    depth: int = 0
+    """How many wrappers it is within."""
+
+
+HIDDEN = Setting(plain=False, printed=False)
+
+
+class Findings:
+    def __init__(self, missing: frozenset[str]) -> None:
+        self._missing = missing
+        self.folders: tuple[str, ...] = (START,)
+        """Where the shell may be by now, the likeliest first."""
+        self.variables = {"HOME": Word(HOME), "PWD": Word(START)}
+        self.uses: list[Use] = []
+        self.shown: list[str] = []
+        self.destroys: list[str] = []
+        self.understood = True
+        self.last: tuple[str, ...] = ()
+        self.behaviour = Behaviour()
+        """Like `last`, of the latest command."""
+        self.commands = 0
+        self.unrolled_bytes = 0
+
+    def move(self, *folders: str) -> None:
+        distinct = tuple(dict.fromkeys(folders))
+        self.folders = distinct if len(distinct) <= _MAX_FOLDERS else (*distinct[:_MAX_FOLDERS], UNKNOWN)
+        self.variables["PWD"] = Word(distinct[0]) if len(distinct) == 1 else ANYTHING
+
+    def touch(self, touch: Touch) -> None:
+        is_selection = bool(touch.word.among) and not touch.word.known
+        while touch.word.among:
+            touch = touch.word.among._replace(access=touch.access, redirected=touch.redirected)
+        word, access, reach, names, skips, redirected = touch
+        for folder in self.folders if word.text not in _NO_FILES else ():
+            path = word.inside(folder)
+            text = _public(path.glob or path.text)
+            self.uses.append(Use(text, access, bool(path.glob), reach, names, skips, redirected, is_selection))
+
+    def show(self, word: Word) -> None:
+        path = word.inside(self.folders[0])
+        if len(self.folders) == 1 and path.known and not path.glob and path.among is None and path.text[0] != HOME:
+            self.shown += [] if path.text in _NO_FILES else [_public(path.text)]
+
+    def enter(self, target: Word) -> None:
+        self.touch(Touch(target, "enter"))
+        reached = {folder: (ANYTHING if target.glob else target).inside(folder).text for folder in self.folders}
+        self.move(*(old if _public(new) in self._missing else _tidy(new) for old, new in reached.items()))
+
+    def assign(self, name: str, value: Word) -> None:
+        """A second value makes a variable unknown, since either assignment may have been skipped."""
+        self.variables[name] = value if self.variables.get(name, value) == value else ANYTHING
+
+
+def _tidy(folder: str) -> str:
+    """`cd` collapses `..` before it follows links."""
+    anchor = folder[0] if folder[0] in (START, HOME, UNKNOWN) else ""
+    rest = posixpath.normpath("." + folder[1:] if anchor else folder)
+    return posixpath.join(anchor, rest).removesuffix("/.")
+
+
+def _public(path: str) -> str:
+    """As a `Use` spells it."""
+    if path.startswith(START) and path[1:2] in ("", "/"):
+        path = path[1:].lstrip("/") or "."
+        path = f"./{path}" if path.startswith("~") else path
+    elif path.startswith(HOME) and path[1:2] in ("", "/"):
+        path = f"~{path[1:]}"
+    return path.replace(START, UNKNOWN).replace(HOME, UNKNOWN)
