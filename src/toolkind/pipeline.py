@@ -105,6 +105,7 @@ class Pipeline:
         """Hooks run with no lock held. What they rewrite is judged again from the start, but not rewritten again."""
         if request.opinion is not None or not self._policy.hooks.watch_before():
             return
+        notes: tuple[str, ...] = ()
         for may_rewrite in (True, False):
             with self._visit(request, runs=False):  # so that no search starts before the hooks have had their say
                 prepared = self._prepare(request, self._guard(request))
@@ -112,8 +113,9 @@ class Pipeline:
                 request.opinion = Opinion(prepared.verdict)
                 return
             opinion = self._policy.hooks.before(prepared.call, may_rewrite)
+            notes = tuple(dict.fromkeys(notes + opinion.notes))
             if opinion.rewrite is None:
-                request.opinion = opinion
+                request.opinion = opinion._replace(notes=notes)
                 return
             request.rewrite(opinion.rewrite)
 
