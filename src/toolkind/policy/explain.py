@@ -57,7 +57,7 @@ def explain(sources: Sources, tools: Collection[str]) -> Explanation:
             fault = _fault(rule, names, denials) if rule.tools and file.program != "opencode" else ""
             if fault:
                 problems.append(rule.origin.problem(f"The rule {rule.text} can never match: {fault}."))
-            note = fault or ("it grants nothing" if not rule.tools else barred if not rule.restricts else "")
+            note = fault or ("" if rule.restricts else barred if rule.tools else "it grants nothing")
             entry = RuleEntry(rule.decision, rule.text, *rule.origin, not note, note)
             rules.setdefault(entry[:3], entry)
         for hook in file.hooks:

@@ -8,7 +8,7 @@ from toolkind.policy.folders import Folders
 from toolkind.policy.protected import Protected
 from toolkind.policy.rulebook import Chain, Rulebook, chains
 from toolkind.project.settings.files import SettingsFiles
-from toolkind.project.settings.model import MODES, Mode, Rule, Settings
+from toolkind.project.settings.model import MODES, Hook, Mode, Rule, Settings
 from toolkind.project.settings.saved import restore, save
 from toolkind.workspace.workspace import Workspace
 
@@ -33,6 +33,7 @@ class Sources:
         self.workspace = workspace
         self._files = SettingsFiles(workspace, trust_project)
         self._lock = threading.Lock()
+        self._is_stale = False
         users, self._projects = self._files.load(users=True), self._files.load(users=False)
         self.later: list[Settings] = []
         """The files as they are now, if they have changed. Only their restrictions count."""
@@ -46,10 +47,7 @@ class Sources:
         self.mode, self.mode_source = (mode, "the host") if mode else _mode_of(self.first, self.later)
         self.never_asks = None if mode else _never_asks(self.first)
         """The file that turns every question into a refusal, if one does."""
-        trusted = [file for file in self.first if file.trusted]
-        hooks_off = next((file.hooks_off for file in trusted[::-1] if file.hooks_off is not None), False)
-        self.hooks = [hook for file in trusted if not hooks_off or file in hosts for hook in file.hooks]
-        self._is_stale = False
+        self.hooks = _hooks_of(self.first, hosts)
         self.protected = Protected(workspace, self.folders, self._files.paths, self.hooks)
 
     def refresh(self) -> None:
@@ -78,6 +76,13 @@ def _mode_of(files: Sequence[Settings], later: Sequence[Settings]) -> tuple[Mode
     choices = chosen([file for file in files if file.trusted]) or [(DEFAULT_MODE, "the default")]
     choices += chosen([file for file in files if not file.trusted]) + chosen(later)
     return min(choices, key=lambda choice: MODES.index(choice[0]))
+
+
+def _hooks_of(files: Sequence[Settings], hosts: Sequence[Settings]) -> list[Hook]:
+    """`disableAllHooks` leaves the host's own."""
+    trusted = [file for file in files if file.trusted]
+    are_off = next((file.hooks_off for file in reversed(trusted) if file.hooks_off is not None), False)
+    return [hook for file in (hosts if are_off else trusted) for hook in file.hooks]
 
 
 def _never_asks(files: Sequence[Settings]) -> str | None:
