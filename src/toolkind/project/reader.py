@@ -139,8 +139,7 @@ class Reader:
                     yield file, document
 
     def settings_text(self, path: str) -> str:
-        """The text of a file that is never shown, and whose troubles another part reports."""
-        self.watch.add([path])
+        """The text of a watched file that is never shown, and whose troubles another part reports."""
         try:
             return load_text(self.workspace, self._backend.resolve([path])[0]) or ""
         except ValueError:

@@ -177,8 +177,10 @@ class Scope:
     def _excludes(self) -> Globs:
         root, home = self.reader.workspace.root, self.reader.workspace.paths.home
         paths = [f"{root}/.claude/settings.json", f"{root}/.claude/settings.local.json"]
+        paths += [f"{home}/.claude/settings.json"] if home else []
+        self.reader.watch.add(paths)  # all at once, which for a distant backend is one round trip
         patterns: list[object] = []
-        for path in [*paths, f"{home}/.claude/settings.json"] if home else paths:
+        for path in paths:
             with suppress(BadJson):
                 text = self.reader.settings_text(path)
                 found = parse_object(text).get("claudeMdExcludes") if "claudeMdExcludes" in text else None
