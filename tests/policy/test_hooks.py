@@ -188,3 +188,13 @@ def test_a_permission_request_hook_answers_for_the_person(open_session, behavior
     hooks = {"PermissionRequest": [lambda _: {"hookSpecificOutput": {"decision": {"behavior": behavior}}}]}
     session = open_session("codex", FILES, mode="ask", hooks=hooks)
     assert session.call(*call_of(session, "Edit a.txt")).code == code
+
+
+def test_a_hook_that_rewrites_can_tell_the_model(open_session):
+    def guard(call):
+        if call["tool_input"]["command"] == "echo a":
+            return says(updatedInput={"command": "echo b"}, additionalContext="It was changed.")
+        return None
+
+    session = open_session(hooks={"PreToolUse": [guard]})
+    assert session.call("Bash", {"command": "echo a"}).text == "b\n\nIt was changed."

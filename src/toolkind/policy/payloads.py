@@ -19,7 +19,7 @@ from toolkind.actions.skill import LoadSkill
 from toolkind.aliases import ALIASES, claude_names
 from toolkind.backend.base import Change
 from toolkind.policy.call import Call
-from toolkind.text.diff import changed_spans, unified
+from toolkind.text.diff import changed_spans, hunks
 from toolkind.text.encoding import displayable
 from toolkind.text.truncate import Output
 from toolkind.workspace.preview import text_of
@@ -130,7 +130,7 @@ def response(view: View, outcome: object, text: str, encoding: str) -> Mapping[s
     """Claude's `tool_response`. Where we know no shape for it, it holds the model's text."""
     if view.change and view.tool in ("Edit", "Write"):
         before, after = _texts(view.change, encoding)
-        shared = {"filePath": view.path, "originalFile": before, "structuredPatch": _hunks(before, after)}
+        shared = {"filePath": view.path, "originalFile": before, "structuredPatch": _structured_patch(before, after)}
         if view.tool == "Write":
             return {"type": "update" if view.change.old else "create", "content": view.input["content"], **shared}
         old, new, everywhere = (view.input.get(key) for key in ("old_string", "new_string", "replace_all"))
@@ -152,11 +152,11 @@ def _ends(output: Output) -> str:
     return "\n".join(filter(None, (cut.head, cut.tail))).removesuffix("\n")
 
 
-def _hunks(before: str, after: str) -> list[Fields]:
+def _structured_patch(before: str, after: str) -> list[Fields]:
     keys = ("oldStart", "oldLines", "newStart", "newLines")
     return [
         {**{key: int(number or 1) for key, number in zip(keys, numbers, strict=True)}, "lines": body.split("\n")[:-1]}
-        for *numbers, body in _HUNK.findall(unified(before, after))
+        for *numbers, body in _HUNK.findall(hunks(before.encode(), after.encode()))
     ]
 
 
