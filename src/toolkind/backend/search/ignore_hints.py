@@ -16,7 +16,7 @@ _FILES = (".gitignore", ".ignore", ".rgignore", ".git/info/exclude")
 _NAMES = frozenset(name.partition("/")[0] for name in _FILES)
 _MAX_BYTES = 1 << 16
 _PLAIN_CLASS = re.compile(r"\[(?:\w(?:-\w)?)+\]", re.ASCII)
-_ODD_PART = re.compile(r".*\[.*|.*[^\w.*?/ +@~$#-]", re.ASCII)
+_ODD_PART = re.compile(r"^.*\[.*|^.*[^\w.*?/ +@~$#-]", re.ASCII)
 """All of a rule with another class, or else all up to its last escape, brace or unusual character."""
 
 

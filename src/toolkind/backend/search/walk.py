@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from toolkind.text.encoding import displayable
 
 Entries = dict[str, FileType]
 
+_MAX_SPARED = 20
 _NO_FILE = "/../"
 """Matches nothing. Once any glob picks, the files that none picks are left out."""
 
@@ -63,7 +65,7 @@ class _Walk:
         self._waiting: dict[str, list[Hints]] = {}
         """The folders that were seen and not yet entered, with the hints from above them."""
         self._doubtful: Entries = {}
-        self._extensions: set[str] = set()
+        self._extensions: Counter[str] = Counter()
 
     def batches(self) -> Iterator[Entries]:
         above = Path(self._scope.folder).parents if self._obeys else ()
@@ -106,7 +108,8 @@ class _Walk:
         """The doubtful files that are kept. The walk for them passes over the extensions that none of them has."""
         doubtful = self._doubtful
         names = "/".join(doubtful) + "/"
-        spared = [f"!*.{each}" for each in self._extensions if each.isalnum() and f".{each}/" not in names]
+        common = dict(self._extensions.most_common(_MAX_SPARED))
+        spared = [f"!*.{each}" for each in common if each.isalnum() and f".{each}/" not in names]
         kept = self._kept([*self._scope.globs, *spared], self._keep(filter(self._is_undecodable, doubtful)))
         return {path: doubtful[path] for path in kept if path in doubtful}
 
