@@ -165,7 +165,7 @@ class _Reader:
                 f"in the update of {path} is no line of a hunk.",
                 "Start each with a space (unchanged), `-` (removed) or `+` (added), and each hunk with `@@`.",
             )
-        if body and not body[-1] and all(line[:1] in ADDED for line in body):
+        if body and not body[-1] and all(line[:1] in ("", ADDED) for line in body):
             # With nothing else to locate the hunk, empty lines after it only set it apart.
             while body and not body[-1]:
                 body.pop()

@@ -76,7 +76,7 @@ class Placer:
             raise not_exact()
         from toolkind.text.ladder import Ladder
 
-        return Ladder(self._seeker)
+        return Ladder(self._source, self._seeker)
 
     def _scope(self, hunk: Hunk, name: str, *, inserts: bool) -> _Scope:
         line = below = self._cursor
@@ -159,11 +159,10 @@ class Placer:
         if len(found.fits) > 1 or not found.complete:
             problem = f"{name} has no exact fit in file order, and otherwise fits {found.places}."
             raise ambiguous(self._source, [fit.start for fit in found.fits], problem, _CONTEXT_ADVICE)
-        from toolkind.text.ladder import notes, rewrite
-
         (fit,) = found.fits
-        self.notes += notes(fit, self._source)
-        return fit.start, rewrite(fit, self._source.flat, name)
+        change, notes = self._ladder.rewrite(fit, name)
+        self.notes += notes
+        return fit.start, change
 
     def _loose_fits(self, hunk: Hunk, scope: _Scope) -> "Found":
         def allowed(fit: "Fit") -> bool:
@@ -175,11 +174,11 @@ class Placer:
         anywhere = self._ladder.search(hunk.change, self._source.offset(near_end) if near_end > 0 else 0, allowed)
         in_order = [fit for fit in anywhere.fits if fit.start >= scope.start]
         if hunk.at_end or not scope.start or (anywhere.complete and (in_order or not anywhere.fits)):
-            return anywhere._replace(fits=in_order or anywhere.fits)
+            return anywhere._replace(fits=in_order) if 0 < len(in_order) < len(anywhere.fits) else anywhere
         below = self._ladder.search(hunk.change, scope.start, allowed)
         if not below.fits:
             return anywhere
-        if anywhere.complete and not hunk.anchors:
+        if anywhere.fits and not hunk.anchors and (anywhere.complete or anywhere.fits[0].rung < below.fits[0].rung):
             # A better fit above leaves it open whether the hunk's order or its text is off.
             return below._replace(fits=anywhere.fits + below.fits)
         return below

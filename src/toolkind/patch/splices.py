@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, insort
 
-from toolkind.text.change import ADDED, Change
+from toolkind.text.change import ADDED, REMOVED, Change
 from toolkind.text.lines import Splice, join_lines
 
 
@@ -22,19 +22,20 @@ class Splices:
 
     def add(self, change: Change, offset: int) -> int:
         """Add a change whose old lines are the text's from `offset` on, and return where they end."""
-        tags, lines = change.tags, change.lines
-        done = 0
-        for run in change.runs():
-            start = offset = offset + sum(map(len, lines[done : run.start])) + run.start - done
-            added = []
-            for row in run:
-                if tags[row] == ADDED:
-                    added.append(lines[row])
-                else:
-                    offset += len(lines[row]) + 1
+        start, added = offset, []
+        for tag, line in change.rows():
+            if tag == ADDED:
+                added.append(line)
+            elif tag == REMOVED:
+                offset += len(line) + 1
+            else:
+                if added or start < offset:
+                    self._insert(Splice(start, offset, join_lines(added)))
+                    added = []
+                start = offset = offset + len(line) + 1
+        if added or start < offset:
             self._insert(Splice(start, offset, join_lines(added)))
-            done = run.stop
-        return offset + sum(map(len, lines[done:])) + len(lines) - done
+        return offset
 
     def _insert(self, splice: Splice) -> None:
         if not self.all or self.all[-1].end <= splice.start:

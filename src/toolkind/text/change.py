@@ -38,13 +38,16 @@ class Change(NamedTuple):
             i, j = next_i + size, next_j + size
         return cls("".join(tags), lines, open_start=True, open_end=True)
 
+    def rows(self) -> Iterator[tuple[str, str]]:
+        return zip(self.tags, self.lines)  # noqa: B905 - they have one length, and `strict` is slow
+
     @property
     def old(self) -> list[str]:
-        return [line for tag, line in zip(self.tags, self.lines, strict=True) if tag != ADDED]
+        return [line for tag, line in self.rows() if tag != ADDED]
 
     @property
     def new(self) -> list[str]:
-        return [line for tag, line in zip(self.tags, self.lines, strict=True) if tag != REMOVED]
+        return [line for tag, line in self.rows() if tag != REMOVED]
 
     def runs(self) -> Iterator[range]:
         """The stretches of `lines` that are removed or added."""
@@ -55,11 +58,8 @@ class Change(NamedTuple):
             start += len(run) + 1
 
 
-def _shared_runs(before: list[str], after: list[str], *, blanks: bool = False) -> Iterator[tuple[int, int, int]]:
-    """Runs of equal lines, as their start in each list and their size. The last run ends both lists.
-
-    Lines with text are paired first, and then the `blanks` between them, since a blank line says little about a place.
-    """
+def _shared_runs(before: list[str], after: list[str]) -> Iterator[tuple[int, int, int]]:
+    """Runs of equal lines, as their start in each list and their size. The last run ends both lists."""
     limit = min(len(before), len(after))
     head = next((n for n in range(limit) if before[n] != after[n]), limit)
     tail = next((n for n in range(limit) if before[~n] != after[~n]), limit)
@@ -69,11 +69,16 @@ def _shared_runs(before: list[str], after: list[str], *, blanks: bool = False) -
         tail = limit - head
     yield 0, 0, head
     ends = len(before) - tail, len(after) - tail
+    # A blank line says little about a place, so no line with text gives way to blank ones.
+    options = (
+        _shared_lines(before, after, range(head, ends[0]), range(head, ends[1]), blanks) for blanks in (True, False)
+    )
+    pairs = max(options, key=lambda pairs: sum(bool(before[i].strip()) for i, _ in pairs))
     i = j = head
-    for next_i, next_j in (*_shared_lines(before, after, range(head, ends[0]), range(head, ends[1]), blanks), ends):
-        if not blanks and next_i > i and next_j > j:
-            between = _shared_runs(before[i:next_i], after[j:next_j], blanks=True)
-            yield from ((i + inner_i, j + inner_j, size) for inner_i, inner_j, size in between)
+    for next_i, next_j in (*pairs, ends):
+        if next_i > i and next_j > j:
+            between = _shared_lines(before, after, range(i, next_i), range(j, next_j), blanks=True)
+            yield from ((*pair, 1) for pair in between)
         yield next_i, next_j, tail if (next_i, next_j) == ends else 1
         i, j = next_i + 1, next_j + 1
 

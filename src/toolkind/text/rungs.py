@@ -6,6 +6,7 @@ import re
 EXACT, TRAILING, INDENTATION, TYPOGRAPHY, SPACING, ESCAPES, NUMBERS, BLANK_LINES, SLIP, UNLIKE = range(10)
 
 MAX_SLIP = 2
+BLOCK_OPENERS = (":", "{", "(", "[")
 
 _WIDE_SPACES = "\u00a0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
 BLANKS = " \t" + _WIDE_SPACES
@@ -65,6 +66,13 @@ def is_blank(line: str) -> bool:
 
 def indentation(line: str) -> str:
     return line[: len(line) - len(line.lstrip(BLANKS))]
+
+
+def is_too_shallow(lines: list[str], depth: str) -> bool:
+    """Whether the lines after the first with text were written for less indentation than `depth`, which it has."""
+    first, *others = [line for line in lines if not is_blank(line)] or [""]
+    offsets = [len(indentation(line).expandtabs(4)) - len(depth.expandtabs(4)) for line in others]
+    return bool(offsets) and (min(offsets) < 0 or (offsets[0] == 0 and first.rstrip().endswith(BLOCK_OPENERS)))
 
 
 def likeness(asked: str, real: str) -> int:

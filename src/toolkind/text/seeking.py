@@ -30,6 +30,16 @@ class Seeker:
     def line_start(self, offset: int) -> int:
         return self.text.rfind("\n", 0, offset) + 1
 
+    def span(self, offset: int, above: int, count: int) -> tuple[int, int]:
+        """Where `count` lines from the one at `offset` on start and end, with some more `above`; or those there are."""
+        text, start, end = self.text, offset, offset
+        for _ in range(above + 1):
+            if (start := text.rfind("\n", 0, start)) < 0:
+                break
+        for _ in range(count):
+            end = text.find("\n", end) + 1 or end
+        return start + 1, end
+
     def next_line(self, offset: int) -> int:
         return self.text.index("\n", offset) + 1
 

@@ -1,14 +1,14 @@
 """Lays a request over one place in the file, line by line, and says how well it fits."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import accumulate, islice, takewhile
 from typing import NamedTuple
 
-from toolkind.text.change import ADDED, KEPT, Change
+from toolkind.text.change import ADDED, KEPT
 from toolkind.text.ladder.ends import Ends
-from toolkind.text.ladder.gaps import blank_gaps, with_gaps
+from toolkind.text.ladder.gaps import blank_gaps
 from toolkind.text.ladder.readings import Reading
-from toolkind.text.ladder.twins import Twins
 from toolkind.text.rungs import (
     BLANK_LINES,
     BLANKS,
@@ -25,15 +25,21 @@ from toolkind.text.rungs import (
 _NEAR = 2000
 
 
+class Slip(NamedTuple):
+    asked: str
+    line: int  # counted from the start of the fit
+
+
 class Fit(NamedTuple):
-    """From `start` to `end` the text has one line, or part of one, for each old line of the reading."""
+    """From `start` to `end` the text has one line, or part of one, for each solid old line of the reading."""
 
     rung: int
     start: int
     end: int
     reading: Reading
     verbatim: bool  # once read in that way, the request is the file's text
-    slip: int | None = None  # which of the old lines was misquoted
+    gaps: list[int] | None = None  # the text's numbers of blank lines, if they are not the request's
+    slip: Slip | None = None
 
 
 class Pattern:
@@ -45,15 +51,21 @@ class Pattern:
         self._change = reading.change
         self._old = reading.change.old
         self._gaps = blank_gaps(self._old)
-        self._twins = Twins(self._change)
         self.solid = [line for line in self._old if line.strip(BLANKS)]
         self.whole_lines = not self._change.open_end
         self.fragment = self._change.open_end and len(self._old) == 1
 
+    @cached_property
+    def _unchanged(self) -> list[bool]:
+        """For each old line, whether it is kept, or merely moved by a string edit."""
+        rows = list(self._change.rows())
+        moved = {line for tag, line in rows if tag == ADDED and self._change.open_end}
+        return [tag == KEPT or line in moved for tag, line in rows if tag != ADDED]
+
     def halves(self) -> list[range]:
         """Two stretches of the solid lines, of which one fits without a slip if the whole fits with one."""
         sizes = [len(line.strip()) for line in self.solid]
-        stays = [stays for stays, line in zip(_unchanged(self._change), self._old, strict=True) if not is_blank(line)]
+        stays = [stays for stays, line in zip(self._unchanged, self._old, strict=True) if not is_blank(line)]
         changed = [n for n in range(len(stays)) if not stays[n]]
         count, total = len(sizes), sum(sizes)
         if count < 2 or len(changed) == count:
@@ -82,13 +94,35 @@ class Pattern:
     def _fit_lines(self, start: int, nth: int, slips: bool) -> Fit | None:
         if not (window := self._window(start, nth)):
             return None
-        (start, lines), reading = window, self._reading
-        if (gaps := blank_gaps(lines)) != self._gaps:
-            change = self._twins.resized(gaps) if self._change.open_end else self._change
-            if not (change := change and with_gaps(change, gaps)):
+        start, lines = window
+        gaps = blank_gaps(lines)
+        pairs = (
+            enumerate(range(len(lines))) if gaps == self._gaps else zip(_solid(self._old), _solid(lines), strict=True)
+        )
+        end = start + sum(map(len, lines)) + len(lines) - self._change.open_end
+        worst, slip = EXACT if gaps == self._gaps else BLANK_LINES, None
+        for old_index, index in pairs:
+            asked, line = self._old[old_index], lines[index]
+            if asked == line:
+                continue
+            rung, left, right = self._compare(old_index, line, slips and not slip and self._unchanged[old_index])
+            if rung == UNLIKE:
                 return None
-            reading = reading._replace(change=change, rung=BLANK_LINES)
-        return _compare(reading, start, lines, slips)
+            if rung == SLIP:
+                slip = Slip(asked, index)
+            worst, start, end = max(worst, rung), start + left, end - (len(line) - right)
+        rung = max(worst, self._reading.rung)
+        return Fit(rung, start, end, self._reading, worst == EXACT, None if gaps == self._gaps else gaps, slip)
+
+    def _compare(self, index: int, line: str, may_slip: bool) -> tuple[int, int, int]:
+        """The rung on which an old line fits a line of the text, and the part of that line which it takes."""
+        asked = self._old[index]
+        if index == 0 and self._change.open_start and not is_blank(asked):
+            return Ends(self._change).first(line, may_slip)
+        if index == len(self._old) - 1 and self._change.open_end and not is_blank(asked):
+            return Ends(self._change).last(line, may_slip)
+        rung = likeness(asked, line)
+        return SLIP if rung == UNLIKE and may_slip and is_slip(asked, line) else rung, 0, len(line)
 
     def _window(self, start: int, nth: int) -> tuple[int, list[str]] | None:
         """The start and the lines of the place, with no more blank lines around it than the request has."""
@@ -135,34 +169,5 @@ def _lines_below(text: str, start: int, open_end: bool) -> Iterator[str]:
         yield ""
 
 
-def _unchanged(change: Change) -> list[bool]:
-    """For each old line, whether it is kept, or merely moved by a string edit."""
-    rows = list(zip(change.tags, change.lines, strict=True))
-    moved = {line for tag, line in rows if tag == ADDED and change.open_end}
-    return [tag == KEPT or line in moved for tag, line in rows if tag != ADDED]
-
-
-def _compare(reading: Reading, start: int, lines: list[str], slips: bool) -> Fit | None:
-    """The fit of the reading's old lines to as many lines of the file, which start at `start`."""
-    change = reading.change
-    unchanged = _unchanged(change) if slips else ()
-    end = start + sum(map(len, lines)) + len(lines) - change.open_end
-    worst, slip = EXACT, None
-    for index, (asked, line) in enumerate(zip(change.old, lines, strict=True)):
-        if asked == line:
-            continue
-        may_slip = slips and slip is None and unchanged[index]
-        if index == 0 and change.open_start and not is_blank(asked):
-            rung, left = Ends(change).first(line, may_slip)
-            start += left
-        elif index == len(lines) - 1 and change.open_end and not is_blank(asked):
-            rung, right = Ends(change).last(line, may_slip)
-            end -= len(line) - right
-        elif (rung := likeness(asked, line)) == UNLIKE and may_slip and is_slip(asked, line):
-            rung = SLIP
-        if rung == UNLIKE:
-            return None
-        if rung == SLIP:
-            slip = index
-        worst = max(worst, rung)
-    return Fit(max(worst, reading.rung), start, end, reading, worst == EXACT and reading.rung < BLANK_LINES, slip)
+def _solid(lines: list[str]) -> list[int]:
+    return [index for index, line in enumerate(lines) if line.strip(BLANKS)]

@@ -4,9 +4,11 @@ from toolkind.text.change import KEPT, Change
 from toolkind.text.ladder.sieve import reach
 from toolkind.text.rungs import BLANKS, MAX_SLIP, SLIP, UNLIKE, UNSHOWN, indentation, is_slip, likeness, skeleton
 
+_NO_FIT = UNLIKE, 0, 0
+
 
 class Ends:
-    """Each method compares an end of the change with a line of the file, and gives the rung and the cut."""
+    """Each method compares an end of the change with a line of the file, and gives the rung and the part taken."""
 
     def __init__(self, change: Change) -> None:
         old = change.old
@@ -20,10 +22,10 @@ class Ends:
         left = self._start(line, first)
         right = self._end(line, reach(line, first, len(line), len(skeleton(self._first))))
         if left is None or right is None:
-            return UNLIKE, 0, 0
+            return _NO_FIT
         return likeness(line[:left] + self._first + line[right:], line), left, right
 
-    def first(self, line: str, may_slip: bool) -> tuple[int, int]:
+    def first(self, line: str, may_slip: bool) -> tuple[int, int, int]:
         """For the first of several lines, which would be the end of `line`."""
         asked = self._first
         surplus = len(skeleton(line)) - len(skeleton(asked))
@@ -32,11 +34,11 @@ class Ends:
             blanks, claimed = indentation(line), indentation(asked)
             before = line[:left] or (blanks.removesuffix(claimed) if blanks.endswith(claimed) else "")
             if (rung := likeness(before + asked, line)) != UNLIKE:
-                return rung, left
+                return rung, left, len(line)
         cuts = [0, *(_cuts_near(line, surplus) if self._change.tags[0] == KEPT else ())] if may_slip else ()
-        return next(((SLIP, cut) for cut in cuts if is_slip(asked, line[cut:])), (UNLIKE, 0))
+        return next(((SLIP, cut, len(line)) for cut in cuts if is_slip(asked, line[cut:])), _NO_FIT)
 
-    def last(self, line: str, may_slip: bool) -> tuple[int, int]:
+    def last(self, line: str, may_slip: bool) -> tuple[int, int, int]:
         """For the last of several lines, which would be the start of `line`."""
         asked = self._last
         size = len(skeleton(asked))
@@ -44,9 +46,9 @@ class Ends:
         if (right := self._end(line, end)) is not None:
             rung = likeness(asked if right == len(line) else asked.rstrip(BLANKS) + line[end:], line)
             if rung != UNLIKE:
-                return rung, right
+                return rung, 0, right
         cuts = [len(line), *(_cuts_near(line, size) if self._change.tags[-1] == KEPT else ())] if may_slip else ()
-        return next(((SLIP, cut) for cut in cuts if is_slip(asked, line[:cut])), (UNLIKE, 0))
+        return next(((SLIP, 0, cut) for cut in cuts if is_slip(asked, line[:cut])), _NO_FIT)
 
     def _start(self, line: str, first: int) -> int | None:
         """Where a match starts whose first character is `line[first]`. None if it cannot start there."""

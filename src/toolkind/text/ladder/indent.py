@@ -1,15 +1,17 @@
 """Gives new lines the file's depth and its tabs or spaces, after a match that needed the indentation forgiven."""
 
-from collections.abc import Iterable
-from functools import cached_property
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
 from itertools import pairwise
 from math import gcd
+from operator import mul
 from typing import NamedTuple
 
 from toolkind.text.change import ADDED, REMOVED, Change
-from toolkind.text.rungs import fold, indentation, is_blank
+from toolkind.text.rungs import BLOCK_OPENERS, fold, indentation, is_blank
 
-BLOCK_OPENERS = (":", "{", "(", "[")
 _TAB_WIDTHS = (4, 8, 2, 3, 6, 5, 1)  # likeliest first
 
 
@@ -31,6 +33,7 @@ class Indenter:
         self._asked = asked = {row: _indent(line) for row, line in enumerate(change.lines) if not is_blank(line)}
         self._pairs = {row: Pair(asked[row], _indent(line)) for row, line in real.items()}
         self._distinct = list(dict.fromkeys(self._pairs.values()))
+        self._removed = [pair for row, pair in self._pairs.items() if change.tags[row] == REMOVED]
         self._added = {indent for row, indent in asked.items() if change.tags[row] == ADDED}
         self._unit = _changed_unit(self._distinct, self._added)
         self._width = min(_TAB_WIDTHS, key=self._misfit) if any("\t" in a + b for a, b in self._distinct) else 4
@@ -43,21 +46,25 @@ class Indenter:
         return {abs(len(a) - len(b)) for a, b in pairwise(self._asked.values()) if "\t" not in a + b}
 
     @cached_property
-    def _has_empty_line(self) -> bool:
-        return "" in self._change.lines[:-1]
+    def _blank_lines_agree(self) -> bool:
+        return len({line for row, line in enumerate(self._change.lines[:-1]) if row not in self._asked}) < 2
 
     def explains(self, asked: str, real: str) -> bool:
         """Whether these two lines differ in indentation as one of the old lines does."""
         return self._shift(Pair(_indent(asked), _indent(real))) in self._shifts.values()
 
-    def added_lines(self) -> dict[int, str] | None:
-        """The added rows that move, as they should be written. None if their depth is in doubt."""
+    def added_lines(self, around: str) -> dict[int, str] | None:
+        """The added rows that move, as they should be written. None if their depth is in doubt.
+
+        `around` is the file's text near the change.
+        """
         if all(asked == real for asked, real in self._distinct):
             return {}
-        if not self._uniform and (scaled := self._scaled()) is not None:
-            return scaled
-        removed = [pair for row, pair in self._pairs.items() if self._change.tags[row] == REMOVED]
-        agreed = removed[0] if len({self._shifts[pair] for pair in removed}) == 1 else None
+        tags, lines = self._change.tags, self._change.lines
+        if scale := self._scale(around):
+            rows = (row for row, tag in enumerate(tags) if tag == ADDED and lines[row])
+            return {row: " " * int(scale(len(_indent(lines[row])))) + lines[row].lstrip(" ") for row in rows}
+        agreed = self._removed[0] if len({self._shifts[pair] for pair in self._removed}) == 1 else None
         known = dict(self._distinct) if self._uniform and self._unit else {}
         moved = {}
         for run in self._change.runs():
@@ -65,12 +72,12 @@ class Indenter:
             if guides is None:
                 return None
             for row, guide in guides.items():
-                line = self._change.lines[row]
+                line = lines[row]
                 indent = _indent(line)
                 moved[row] = (known[indent] if indent in known else self._moved(indent, guide)) + line[len(indent) :]
                 # A blank line has no depth. It was shifted with the rest only if it is the shift alone, as all are.
                 other_unit = self._unit and line.strip(self._unit)
-                if row not in self._asked and not other_unit and (moved[row] or self._has_empty_line):
+                if row not in self._asked and not other_unit and (moved[row] or not self._blank_lines_agree):
                     del moved[row]
         return moved
 
@@ -86,11 +93,17 @@ class Indenter:
         level = shifts == {0}
         return len(shifts), min(shifts) % width != 0, not (level and width == 4), width not in self._steps, not level
 
-    def _scaled(self) -> dict[int, str] | None:
-        """The added rows, if the request indents by another number of spaces throughout: two for four, say."""
+    def _scale(self, around: str) -> Callable[[int], float] | None:
+        """From the request's depth to the file's, if it indents by another number of spaces: two for four, say."""
         if self._unit or any("\t" in indent for pair in self._distinct for indent in (*pair, *self._added)):
             return None
-        (asked_base, real_base), *levels = sorted((len(asked), len(real)) for asked, real in self._distinct)
+        levels = sorted((len(asked), len(real)) for asked, real in self._distinct)
+        ratios = {real / asked for asked, real in levels if asked}
+        if ratios in ({2}, {0.5}) and sum(map(all, levels)) > 1 and all(asked or not real for asked, real in levels):
+            return partial(mul, *ratios)
+        if self._uniform and len(levels) > 1:
+            return None
+        (asked_base, real_base), *levels = [(0, 0), *levels] if self._uniform else levels
         asked_step = gcd(*(asked - asked_base for asked, _ in levels))
         real_step = gcd(*(real - real_base for _, real in levels))
         if real_step > 4 and asked_step:  # The old lines skip depths, which the new ones may show.
@@ -98,19 +111,19 @@ class Indenter:
             asked_step, real_step = finer, real_step * finer // asked_step
         if asked_step < 2 or not 2 <= real_step <= 4 or (real_step in self._steps and asked_step not in self._steps):
             return None
+        # One depth alone may just as well be shifted, unless that would bring in a finer step than the file has.
+        is_finer = asked_step in self._steps and asked_step < real_step
+        if self._uniform and not (is_finer and _usual_step(around) % real_step == 0):
+            return None
 
         def scale(depth: int) -> float:
             return real_base + (depth - asked_base) / asked_step * real_step
 
-        if any(scale(asked) != real for asked, real in levels):
+        if any(scale(asked) != real for asked, real in levels) or any(
+            (len(indent) - asked_base) % asked_step or scale(len(indent)) < 0 for indent in self._added
+        ):
             return None
-        if any((len(indent) - asked_base) % asked_step or scale(len(indent)) < 0 for indent in self._added):
-            return None
-        tags, lines = self._change.tags, self._change.lines
-        if scale(0) and all(asked == real for row, (asked, real) in self._pairs.items() if tags[row] == REMOVED):
-            return None
-        rows = (row for row, tag in enumerate(tags) if tag == ADDED and lines[row])
-        return {row: " " * int(scale(len(_indent(lines[row])))) + lines[row].lstrip(" ") for row in rows}
+        return None if scale(0) and all(asked == real for asked, real in self._removed) else scale
 
     def _guides(self, run: range, agreed: Pair | None) -> dict[int, Pair] | None:
         """For each added row of a run, the old line whose shift it takes."""
@@ -189,6 +202,13 @@ class Indenter:
 
 def _indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))] if line.isascii() else fold(indentation(line))
+
+
+def _usual_step(text: str) -> int:
+    """By how many spaces the text most often goes in or out."""
+    depths = map(len, re.findall(r"^ *(?=\S)", text, re.MULTILINE))
+    steps = Counter(abs(a - b) for a, b in pairwise(depths) if a != b)
+    return max(steps, key=steps.__getitem__, default=0)
 
 
 def _changed_unit(pairs: list[Pair], added: set[str]) -> str:

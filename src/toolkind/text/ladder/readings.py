@@ -59,7 +59,7 @@ def _without_escapes(change: Change, escaped: set[str], escape: str) -> Reading:
         old_text, new_text = ("\n".join(decoded.get(line, line) for line in side) for side in (change.old, change.new))
         result = Change.between(old_text, new_text)
     else:
-        rows = list(zip(change.tags, change.lines, strict=True))
+        rows = list(change.rows())
         new = [line for tag, line in rows if tag == ADDED]
         rows = [
             (tag, part)
@@ -129,5 +129,5 @@ def _without_numbers(change: Change, prefix: re.Pattern[str]) -> Change:
     if change.open_end:
         result = Change.between("\n".join(map(bare, old)), "\n".join(map(bare_new, new)))
         return result._replace(open_start=not prefix.match(old[0]))
-    rows = zip(change.tags, change.lines, strict=True)
+    rows = change.rows()
     return change._replace(lines=[bare_new(line) if tag == ADDED else bare(line) for tag, line in rows])

@@ -6,27 +6,30 @@ from collections import Counter, deque
 from toolkind.errors import Failure
 from toolkind.text.change import ADDED, REMOVED, Change
 from toolkind.text.ladder.align import Fit
-from toolkind.text.ladder.indent import BLOCK_OPENERS, Indenter
+from toolkind.text.ladder.gaps import hunk_with_gaps
+from toolkind.text.ladder.indent import Indenter
 from toolkind.text.lines import Source
-from toolkind.text.refusals import quote
-from toolkind.text.rungs import BLANKS, INDENTATION, NUMBERS, fold, indentation, is_blank, mark_unshown
+from toolkind.text.refusals import no_match, quote
+from toolkind.text.rungs import BLANKS, NUMBERS, TRAILING, fold, indentation, is_blank, is_too_shallow, mark_unshown
 
+_AROUND = 2000
 _UNDECODABLE = "[\ud800-\udfff\ufffd]+"
 
 
-def rewrite(fit: Fit, text: str, subject: str) -> Change:
-    """The change whose old lines are those of `text` at the fit. `subject` names the request in a refusal."""
+def rewrite(fit: Fit, source: Source, subject: str) -> Change:
+    """The change whose old lines are the text's at the fit."""
     if fit.reading.over_escaped:
         raise Failure(
             "no_match",
             f"{subject} fits only with one level of backslash escapes taken off, and the new text is over-escaped too.",
             "Send both as they should stand in the file, with real line breaks and without the extra backslashes.",
         )
-    change = fit.reading.change
-    old_rows = [row for row, tag in enumerate(change.tags) if tag != ADDED]
-    real = dict(zip(old_rows, text[fit.start : fit.end].split("\n"), strict=False))
-    as_deep = fit.rung < INDENTATION and not change.open_start
-    written = real if as_deep else _indented(fit, real, mid_line=text[fit.start - 1] != "\n")
+    change, text = _with_gaps(fit, source, subject), source.flat
+    found = iter(text[fit.start : fit.end].split("\n"))
+    if fit.rung == TRAILING and not change.open_end:
+        return Change(change.tags, [line if tag == ADDED else next(found) for tag, line in change.rows()])
+    real = {row: next(found) for row, tag in enumerate(change.tags) if tag != ADDED}
+    written = _indented(change, real, fit, text)
     if written is None:
         raise Failure(
             "no_match",
@@ -41,20 +44,37 @@ def notes(fit: Fit, source: Source) -> tuple[str, ...]:
     """What the model is told about a fit that is used."""
     if fit.slip is None:
         return ()
-    number, asked = source.index(fit.start) + fit.slip + 1, quote(fit.reading.change.old[fit.slip].strip())
+    number, asked = source.index(fit.start) + fit.slip.line + 1, quote(fit.slip.asked.strip())
     return (f"Line {number} differs slightly from the unchanged line that you sent, {asked}. It was left as it is.",)
 
 
-def _indented(fit: Fit, real: dict[int, str], *, mid_line: bool) -> dict[int, str] | None:
-    """The old rows as the file has them, and the added rows that need another indentation."""
+def _with_gaps(fit: Fit, source: Source, subject: str) -> Change:
     change = fit.reading.change
+    if not fit.gaps:
+        return change
+    from toolkind.text.ladder.twins import string_with_gaps
+
+    if resized := (string_with_gaps if change.open_end else hunk_with_gaps)(change, fit.gaps):
+        return resized
+    raise no_match(
+        source,
+        source.flat[fit.start : fit.end].removesuffix("\n").split("\n"),
+        f"{subject} has other blank lines than the file, and it is not clear which of them should stay.",
+        "Send it again with the file's own blank lines.",
+    )
+
+
+def _indented(change: Change, real: dict[int, str], fit: Fit, text: str) -> dict[int, str] | None:
+    """The old rows as the file has them, and the added rows that need another indentation."""
+    mid_line = text[fit.start - 1] != "\n"
     evidence = {row: line for row, line in real.items() if not is_blank(line)}
     first = min(real)
     rest = {row: line for row, line in evidence.items() if row != first}
     omitted = ""
     if change.open_start and not mid_line and first in evidence:
         omitted = _omitted_indentation(change, change.lines[first], real[first], rest, pasted=fit.rung == NUMBERS)
-    moved = Indenter(change, rest if mid_line or omitted else evidence).added_lines()
+    around = text[max(fit.start - _AROUND, 0) : fit.end + _AROUND]
+    moved = Indenter(change, rest if mid_line or omitted else evidence).added_lines(around)
     if moved is None:
         return None
     written = real | moved
@@ -76,11 +96,7 @@ def _omitted_indentation(change: Change, asked: str, real: str, rest: dict[int, 
             return ""
         return "" if Indenter(change, rest).explains(asked, real) else blanks.removesuffix(claimed)
     # One old line cannot tell. The new ones can: written from the margin, they are too shallow for this place.
-    first, *others = [line for line in change.new if not is_blank(line)] or [""]
-    depths = [len(indentation(line).expandtabs(4)) - len(blanks.expandtabs(4)) for line in others]
-    opens_block = first.rstrip().endswith(BLOCK_OPENERS)
-    from_margin = bool(depths) and (min(depths) < 0 or (opens_block and depths[0] == 0))
-    return "" if claimed or (from_margin and not pasted) else blanks
+    return "" if claimed or (is_too_shallow(change.new, blanks) and not pasted) else blanks
 
 
 def _with_moved_lines(result: Change, asked: Change) -> Change:
@@ -109,7 +125,7 @@ def _with_original_bytes(change: Change) -> Change:
     """Where new lines repeat the U+FFFD that stood for undecodable bytes in a removed line, put those bytes back."""
     if "\ufffd" not in "".join(change.lines):
         return change
-    rows = list(zip(change.tags, change.lines, strict=True))
+    rows = list(change.rows())
     removed = "\n".join(line for tag, line in rows if tag == REMOVED)
     originals: dict[tuple[str, str, str], set[str]] = {}
     for found in re.finditer(_UNDECODABLE, mark_unshown(removed)):

@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 from toolkind.text.change import Change
 from toolkind.text.ladder.align import Fit, Pattern
+from toolkind.text.ladder.quick import quick_fits
 from toolkind.text.ladder.readings import Reading, other_readings
+from toolkind.text.ladder.rewrite import notes, rewrite
 from toolkind.text.ladder.sieve import Sieve
-from toolkind.text.rungs import INDENTATION, SPACING, UNLIKE, likeness, mark_unshown, skeleton
+from toolkind.text.lines import Source, join_lines
+from toolkind.text.rungs import INDENTATION, SPACING, TRAILING, UNLIKE, likeness, mark_unshown, skeleton
 from toolkind.text.seeking import Seeker
 
 
@@ -21,16 +24,17 @@ class Found(NamedTuple):
 
 
 class Ladder:
-    def __init__(self, seeker: Seeker) -> None:
+    def __init__(self, source: Source, seeker: Seeker) -> None:
+        self._source = source
         text = mark_unshown(seeker.text)
         self._seeker = seeker if text is seeker.text else Seeker(text)
         self._sieve = Sieve(self._seeker)
 
     def search(self, change: Change, start: int = 0, allowed: Callable[[Fit], bool] = bool) -> Found:
         """The allowed places from `start` on that fit on the lowest rung, in file order."""
+        if found := self._quick(change, start, allowed):
+            return found
         patterns = [Pattern(self._seeker.text, Reading(change))]
-        if fits := self._unaltered(patterns[0], start, allowed):
-            return Found(fits)
         found = self._best(patterns, start, allowed, slips=False)
         if found.fits and found.fits[0].rung <= SPACING:
             return found
@@ -44,11 +48,25 @@ class Ladder:
             return Found([])
         return found
 
-    def _unaltered(self, pattern: Pattern, start: int, allowed: Callable[[Fit], bool]) -> list[Fit]:
-        """The best fits, if they need no rung above INDENTATION and are quick to find."""
-        places = [] if pattern.fragment else self._sieve.find_unaltered(pattern.solid, start)
-        fits = filter(None, pattern.fits(places, 0, slips=False))
-        return _lowest([fit for fit in fits if fit.rung <= INDENTATION and fit.start >= start and allowed(fit)])
+    def shifted_fit(self, change: Change, start: int, end: int) -> Fit:
+        """An exact fit that starts inside an indentation, taken as one that needs another depth."""
+        whole = Reading(change._replace(open_start=False))
+        return Fit(INDENTATION, self._seeker.line_start(start), end, whole, verbatim=False)
+
+    def rewrite(self, fit: Fit, subject: str) -> tuple[Change, tuple[str, ...]]:
+        """The change in the file's own words, and what the model is told. `subject` names the request in a refusal."""
+        return rewrite(fit, self._source, subject), notes(fit, self._source)
+
+    def _quick(self, change: Change, start: int, allowed: Callable[[Fit], bool]) -> Found | None:
+        if change.open_end or self._seeker.is_indexed:
+            return None
+        fits, complete = quick_fits(self._seeker, change, start, allowed)
+        fits = _lowest(fits)
+        if complete:
+            return Found(fits) if fits else None
+        # Of the places that were not tried, only an exact one could beat these.
+        tied = len(fits) > 1 and fits[0].rung == TRAILING
+        return Found(fits, False) if tied and next(self._seeker.exact(join_lines(change.old), start), -1) < 0 else None
 
     def _best(self, patterns: list[Pattern], start: int, allowed: Callable[[Fit], bool], *, slips: bool) -> Found:
         places: dict[int, Fit] = {}
@@ -72,10 +90,8 @@ class Ladder:
 
     def _names_another_line(self, fit: Fit) -> bool:
         """A line that the file really has is no slip: the request may well mean that place, and be wrong about it."""
-        if fit.slip is None:
-            return False
-        asked = fit.reading.change.old[fit.slip]
-        return any(likeness(asked, real) != UNLIKE for real in self._lookalikes(asked))
+        slip = fit.slip
+        return slip is not None and any(likeness(slip.asked, real) != UNLIKE for real in self._lookalikes(slip.asked))
 
 
 def _lowest(fits: list[Fit]) -> list[Fit]:

@@ -18,7 +18,6 @@ MAX_CANDIDATES = 1000
 MAX_LINES_COMPARED = 100_000
 _TRIED_OF_TOO_MANY = 10
 _WORDS_TRIED = 3
-_FEW = 4
 _BLOCK = 2048
 
 # A stretch of ASCII that no rung up to SPACING alters: it has no blank, quote, dash or dot.
@@ -43,21 +42,6 @@ class Sieve:
             nth, offsets = indexed
             return Candidates([(offset, nth) for offset in offsets])
         return (None if fragment else self._by_word(lines, start)) or self._by_skeleton(lines, start)
-
-    def find_unaltered(self, lines: list[str], start: int) -> list[tuple[int, int]]:
-        """The places for lines that differ from the text's only in the blanks at their ends; or none if there are many.
-
-        That is the usual drift, and a whole line is much quicker to search for than a word.
-        """
-        if self._seeker.is_indexed:
-            return []
-        self._seeker.scanned += len(self._text) - start
-        bare = [line.strip(" \t") for line in lines]
-        for line in sorted(bare, key=len, reverse=True)[:_WORDS_TRIED]:
-            hits = list(islice(occurrences(self._text, line, start, once_a_line=True), _FEW + 1))
-            if len(hits) <= _FEW:
-                return [(hit, bare.index(line)) for hit in hits]
-        return []
 
     def _by_word(self, lines: list[str], start: int) -> Candidates | None:
         text = self._text

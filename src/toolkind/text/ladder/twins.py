@@ -1,131 +1,129 @@
-"""Finds where the new text of a string edit repeats a gap of the old text, when that gap has the wrong size.
+"""Makes a string edit's blank lines agree with the file's.
 
-A gap is the run of blank lines, which may be empty, between two solid lines. A string edit does not say which of
-several equal lines, such as `}`, it leaves unchanged, so a gap is recognised by the lines around it.
+If a gap has the wrong size in the old text, its twin in the new text usually has too. A string edit does not say which
+lines it leaves unchanged, so the twin is recognised by the lines above it, or by those below.
 """
 
-from functools import cached_property
+from heapq import nlargest
+from typing import NamedTuple
+
+from rapidfuzz import fuzz
 
 from toolkind.text.change import Change
+from toolkind.text.ladder.gaps import blank_gaps
 from toolkind.text.rungs import BLANKS, is_blank
 
-# A reach is how many solid lines are compared above a gap, and how many below.
-Reach = tuple[int, int]
-_BOTH_SIDES = ((1, 1), (2, 1), (1, 2), (4, 1), (1, 4), (16, 1), (1, 16))
-_ABOVE = ((16, 0), (4, 0), (2, 0), (1, 0))
-_BELOW = ((0, 16), (0, 4), (0, 2), (0, 1))
+_SIDES = _ABOVE, _BELOW = 0, 1
+_SURE = 16  # so many equal lines on a side count as much as all of them
+_TWINS_TRIED = 4
+_MIN_SIMILARITY = 60
+_MAX_PAIRS_COMPARED = 300_000
+_DEFINITIONS = ("class ", "def ", "async def ", "@")
 
 
-class _Layout:
-    """A text as its solid lines, and the gaps before, between and after them."""
+class _Gap(NamedTuple):
+    number: int
+    size: int
+    sides: tuple[tuple[str, ...], tuple[str, ...]]  # the solid lines above and below, nearest first
 
+    def shared(self, other: "_Gap", side: int) -> int:
+        return next((n for n in range(_SURE) if self.sides[side][n] != other.sides[side][n]), _SURE)
+
+    def similarity(self, other: "_Gap", side: int) -> float:
+        return fuzz.ratio(self.sides[side][0][:200], other.sides[side][0][:200])
+
+
+class _Gaps:
     def __init__(self, lines: list[str]) -> None:
-        self.solid: list[str] = []
-        self.gaps: list[list[str]] = [[]]
-        for line in lines:
-            if is_blank(line):
-                self.gaps[-1].append(line)
-            else:
-                self.solid.append(line)
-                self.gaps.append([])
-        self._bare = [line.rstrip(BLANKS) for line in self.solid]
-        self.neighbours = {self.surroundings(gap, (1, 1)) for gap in range(len(self.gaps))}
-        self._indexes: dict[Reach, dict[tuple[object, ...], list[int]]] = {}
+        solid = (*[""] * _SURE, *filter(None, (line.rstrip(BLANKS) for line in lines)), *[""] * _SURE)
+        self.all = [
+            _Gap(n, size, (solid[n : n + _SURE][::-1], solid[n + _SURE : n + 2 * _SURE]))
+            for n, size in enumerate(blank_gaps(lines))
+        ]
+        self._beside: dict[tuple[int, str], list[_Gap]] = {}
+        for gap in self.all:
+            for side in _SIDES:
+                self._beside.setdefault((side, gap.sides[side][0]), []).append(gap)
 
-    def surroundings(self, gap: int, reach: Reach) -> tuple[object, ...]:
-        return *self._bare[max(gap - reach[0], 0) : gap], None, *self._bare[gap : gap + reach[1]]
-
-    def find(self, surroundings: tuple[object, ...], reach: Reach, size: int) -> list[int]:
-        if reach not in self._indexes:
-            index = self._indexes[reach] = {}
-            for gap, blanks in enumerate(self.gaps[1:-1], 1):
-                index.setdefault((len(blanks), self.surroundings(gap, reach)), []).append(gap)
-        return self._indexes[reach].get((size, surroundings), [])
-
-    def text(self, sizes: dict[int, int]) -> str:
-        """The text, with some gaps at another size."""
-        lines: list[str] = []
-        for gap, blanks in enumerate(self.gaps):
-            size = sizes.get(gap, len(blanks))
-            # The text's first and last lines may be parts of lines, so they stay at its ends.
-            kept = blanks[max(len(blanks) - size, 0) :] if gap else blanks[:size]
-            lines += *[""] * (size - len(kept)), *kept, *self.solid[gap : gap + 1]
-        return "\n".join(lines)
+    def like(self, gap: _Gap, side: int) -> list[_Gap]:
+        """Those that have the same neighbour on that side."""
+        return self._beside.get((side, gap.sides[side][0]), [])
 
 
-class Twins:
-    def __init__(self, change: Change) -> None:
-        self._change = change
-
-    @cached_property
-    def _layouts(self) -> tuple[_Layout, _Layout]:
-        return _Layout(self._change.old), _Layout(self._change.new)
-
-    def resized(self, sizes: list[int]) -> Change | None:
-        """The change with the file's `sizes` for the old gaps that have a twin, and for their twins. None in doubt."""
-        old, new = self._layouts
-        old_sizes, new_sizes = {}, {}
-        for gap, size in enumerate(sizes):
-            if size == len(old.gaps[gap]):
-                continue
-            if (twins := self._likely_twins(gap, size)) is None:
-                return None
-            if twins:
-                old_sizes[gap] = size
-                new_sizes.update(dict.fromkeys(twins, size))
-        if not old_sizes:
-            return self._change
-        return Change.between(old.text(old_sizes), new.text(new_sizes))._replace(open_start=self._change.open_start)
-
-    def _likely_twins(self, gap: int, size: int) -> set[int] | None:
-        """The new gap that repeats the old one's mistake, or those that have the file's size already. None in doubt."""
-        old, new = self._layouts
-        sent = len(old.gaps[gap])
-        if gap in (0, len(old.solid)):
-            edge = len(new.solid) if gap else 0
-            return {edge} if new.solid and len(new.gaps[edge]) == size else set()
-        if len(whole := self._twins(gap, _BOTH_SIDES, sent)) == 1:
-            return whole
-        neighbours = old.surroundings(gap, (1, 1))
-        if new.find(neighbours, (1, 1), sent):
+def string_with_gaps(change: Change, sizes: list[int]) -> Change | None:
+    """The change with the file's `sizes` for its old gaps and their twins. None if a twin is missing or in doubt."""
+    old_lines, new_lines = change.old, change.new
+    # What follows a last line break is the start of the next line, and no blank line.
+    ended = is_blank(old_lines[-1]) and is_blank(new_lines[-1])
+    old_end, new_end = ([lines.pop()] if ended else [] for lines in (old_lines, new_lines))
+    old, new, sizes = _Gaps(old_lines), _Gaps(new_lines), [*sizes[:-1], sizes[-1] - ended]
+    wrong = [gap for gap in old.all if gap.size != sizes[gap.number]]
+    pairs = sum(
+        len(old.like(gap, side)) + (len(new.like(gap, side)) or len(new.all) // 20) for gap in wrong for side in _SIDES
+    )
+    if len(new.all) == 1 or pairs > _MAX_PAIRS_COMPARED:
+        return None
+    new_sizes = [gap.size for gap in new.all]
+    for gap in wrong:
+        if not (twin := _twin(gap, sizes[gap.number], old, new)):
             return None
-        mistaken, right = self._one_sided_twins(gap, size)
-        right |= (right_whole := self._twins(gap, _BOTH_SIDES, size))
-        # The sides on which the new text may repeat the mistake, though it is not known where.
-        suspects = sum(bool(new.find(old.surroundings(gap, side), side, sent)) for side in ((1, 0), (0, 1)))
-        if not mistaken:
-            if not suspects:
-                return right or set(new.find(neighbours, (1, 1), size)[:1])
-            return right if right_whole else None
-        # Beside another blank line, the mistake lies among the unchanged lines, which is the likelier reading.
-        if not (sent and size) and (right or suspects > 1):
-            return None
-        if len(mistaken) == 1 and (right or neighbours not in new.neighbours):
-            return mistaken
-        return None if right else set()
+        new_sizes[twin.number] = sizes[gap.number]
+    texts = _resized(old_lines, sizes) + old_end, _resized(new_lines, new_sizes) + new_end
+    return Change.between(*map("\n".join, texts))._replace(open_start=change.open_start)
 
-    def _one_sided_twins(self, gap: int, size: int) -> tuple[set[int], set[int]]:
-        """Those of the size sent, and those of the file's. On each side, the longest reach with a twin decides."""
-        sent = len(self._layouts[0].gaps[gap])
-        mistaken: set[int] = set()
-        right: set[int] = set()
-        for side in (_ABOVE, _BELOW):
-            found = ((self._twins(gap, (reach,), sent), self._twins(gap, (reach,), size)) for reach in side)
-            as_sent, as_in_file = next(filter(any, found), (set(), set()))
-            mistaken |= as_sent
-            right |= as_in_file
-        return mistaken, right
 
-    def _twins(self, gap: int, reaches: tuple[Reach, ...], size: int) -> set[int]:
-        """The new gaps of that size whose surroundings, at some reach, are those of the old gap and of no other."""
-        old, new = self._layouts
-        twins = set()
-        for reach in reaches:
-            around = old.surroundings(gap, reach)
-            rivals = {*old.find(around, reach, len(old.gaps[gap]))[:2], *old.find(around, reach, size)[:1]}
-            if rivals == {gap} and len(found := new.find(around, reach, size)) == 1:
-                twins.add(found[0])
-        # One side is not enough for a gap that both sides show to be another's twin.
-        own = old.surroundings(gap, (1, 1))
-        arounds = {twin: new.surroundings(twin, (1, 1)) for twin in twins}
-        return {twin for twin, around in arounds.items() if around == own or not old.find(around, (1, 1), size)}
+def _resized(lines: list[str], sizes: list[int]) -> list[str]:
+    result, start = [], 0
+    for sent, size in zip(blank_gaps(lines), sizes, strict=True):
+        result += (
+            *lines[start : start + min(sent, size)],
+            *[""] * (size - sent),
+            *lines[start + sent : start + sent + 1],
+        )
+        start += sent + 1
+    return result
+
+
+def _twin(gap: _Gap, size: int, old: _Gaps, new: _Gaps) -> _Gap | None:
+    """The new gap that repeats the old one's mistake, or else one that has the file's `size` already."""
+    twins = {twin for side in _SIDES for twin in _closest(gap, side, old, new)}
+    partly_kept = gap.size and size
+    if partly_kept and not twins:  # Both neighbours change, around an unchanged blank line.
+        similar = (max((gap.similarity(twin, side), twin) for twin in new.all) for side in _SIDES)
+        twins = {twin for score, twin in similar if score >= _MIN_SIMILARITY}
+    mistaken, right = ({twin for twin in twins if twin.size == n} for n in (gap.size, size))
+    shared = {twin: [gap.shared(twin, side) for side in _SIDES] for twin in twins}
+    sure = {twin for twin in twins if _SURE in shared[twin]}
+    on_both_sides = {twin for twin in twins if all(shared[twin])}
+
+    def copies(twin: _Gap, text: _Gaps) -> list[_Gap]:
+        return text.like(gap, _ABOVE if shared[twin][_ABOVE] else _BELOW)
+
+    if not mistaken:  # A chance copy of a repeated line, such as `}`, is not enough to show that.
+        unique = {twin for twin in right if any(shared[twin]) and len(copies(twin, old) + copies(twin, new)) == 2}
+        return min(right & (sure | on_both_sides | unique), default=None)
+    if partly_kept:
+        if len(mistaken) > 1 and gap.size < size:  # Around new lines, the wide gap is the one above a definition.
+            mistaken = {twin for twin in mistaken if twin.sides[_BELOW][0].startswith(_DEFINITIONS)}
+    elif best := mistaken & sure & on_both_sides:
+        mistaken = best
+    elif right & on_both_sides or (right & sure and mistaken & sure):
+        return None  # Lines are inserted here, and the new text may well be right as it is.
+    elif any(
+        sum(shared[twin]) < 2 and [copy.size for copy in copies(twin, new)].count(twin.size) > 1 for twin in mistaken
+    ):
+        return None
+    return mistaken.pop() if len(mistaken) == 1 else None
+
+
+def _closest(gap: _Gap, side: int, old: _Gaps, new: _Gaps) -> list[_Gap]:
+    """The new gaps that share most lines with the old one on that side, unless they share more with another."""
+
+    def score(one: _Gap, twin: _Gap) -> tuple[int, int]:
+        return one.shared(twin, side), one.shared(twin, 1 - side)
+
+    ranked = nlargest(
+        _TWINS_TRIED, ((score(gap, twin), gap.similarity(twin, 1 - side), twin) for twin in new.like(gap, side))
+    )
+    own = [entry for entry in ranked if all(score(rival, entry[2]) <= entry[0] for rival in old.like(gap, side))]
+    return [entry[2] for entry in own if entry[:2] == own[0][:2]]

@@ -1,0 +1,43 @@
+"""A short cut for the usual drift of a hunk: its lines differ from the text's only in the blanks at their ends."""
+
+from collections.abc import Callable
+from itertools import islice
+
+from toolkind.text.change import Change
+from toolkind.text.ladder.align import Fit
+from toolkind.text.ladder.readings import Reading
+from toolkind.text.rungs import EXACT, INDENTATION, TRAILING, is_blank
+from toolkind.text.seeking import Seeker, occurrences
+
+_LINES_TRIED = 3
+_MAX_PLACES = 10
+
+
+def quick_fits(seeker: Seeker, change: Change, start: int, allowed: Callable[[Fit], bool]) -> tuple[list[Fit], bool]:
+    """The fits up to INDENTATION from `start` on, found by one long line; and whether those are all of them."""
+    text, old = seeker.text, change.old
+    trimmed = [line.rstrip(" \t") for line in old]
+    bare = [line.lstrip(" \t") for line in trimmed]
+    hits: list[int] = []
+    for line in sorted(bare, key=len, reverse=True)[:_LINES_TRIED]:
+        if is_blank(line):
+            break
+        seeker.scanned += len(text) - start
+        hits, nth = list(islice(occurrences(text, line, start, once_a_line=True), _MAX_PLACES + 1)), bare.index(line)
+        if len(hits) <= _MAX_PLACES:
+            break
+    fits = []
+    for hit in hits:
+        first, end = seeker.span(hit, nth, len(old) - nth)
+        real = text[first : end - 1].split("\n")
+        if first < start:
+            continue
+        if [line.rstrip(" \t") for line in real] == trimmed:
+            rung = EXACT if real == old else TRAILING
+        elif [line.strip(" \t") for line in real] == bare:
+            rung = INDENTATION
+        else:
+            continue
+        if allowed(fit := Fit(rung, first, end, Reading(change), rung == EXACT)):
+            fits.append(fit)
+    return fits, len(hits) <= _MAX_PLACES
