@@ -79,20 +79,10 @@ class Request:
         self.tool = self._found = tool
         self._arguments, self.fields, repairs = tool.decode(arguments)
         self._repairs += repairs
-        self.action = self._context.commands.situated(tool.action(self._located(self._arguments)))
+        self.action = tool.action(self._arguments)
         self.targets = self.action.targets()
-
-    def _located(self, arguments: Any) -> Any:
-        """The arguments with a path made absolute, if it starts from a shell that has left the root."""
-        if self.tool.from_shell is None:
-            return arguments
-        path = getattr(arguments, self.tool.from_shell) or ""
-        if path.lstrip().startswith(("/", "~/", "file://")):
-            return arguments
-        directory = self._context.commands.directory()
-        if directory == self._context.workspace.root:
-            return arguments
-        return arguments.model_copy(update={self.tool.from_shell: f"{directory}/{path}"})
+        if tool.from_shell and self.targets:
+            self.targets = self._context.workspace.paths.starting_at(self._context.commands.directory(), self.targets)
 
     def _result(self, reply: Reply, code: ErrorCode | None) -> Result:
         about = partial(envelope, self._toolbox.namespace, self.name, self._found, self.fields, self.targets)

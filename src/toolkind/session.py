@@ -303,8 +303,6 @@ class Session:
 
     def _has(self, need: Need) -> bool:
         match need:
-            case "commands":
-                return True
             case "search":
                 return self._is_local or self._workspace.backend.search(self._workspace.encoding) is not None
             case "skills":

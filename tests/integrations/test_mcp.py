@@ -164,4 +164,4 @@ def test_a_signal_or_the_clients_leaving_ends_the_server_and_its_commands(root, 
 def test_without_the_extra_the_command_says_how_to_get_it(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "mcp", None)
     assert main(["mcp"]) == 2
-    assert "pip install 'toolkind[mcp]'" in capsys.readouterr().err
+    assert "pip install '.[mcp]'" in capsys.readouterr().err

@@ -30,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Options) -> int:
     if find_spec("mcp") is None:
-        raise UsageError("The MCP server needs an extra. Install it with: pip install 'toolkind[mcp]'")
+        raise UsageError("The MCP server needs an extra. In toolkind's source folder, run: pip install '.[mcp]'")
     if options.grok:
         return _serve_grok(options)
     with open_session(options) as session:

@@ -71,10 +71,6 @@ def _landmarks(old: Sequence[int], new: Sequence[int]) -> list[tuple[int, int]]:
     return run[::-_LANDMARK_STEP]
 
 
-def unified(old: str, new: str) -> str:
-    return hunks(*(text.encode(errors="surrogateescape") for text in (old, new)))
-
-
 def hunks(old: bytes, new: bytes) -> str:
     """The hunks of a unified diff, without file headers. Both sides are UTF-8, and only what differs is decoded."""
     head, tail = _shared_ends(old, new)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Arguments = TypeVar("Arguments", bound=BaseModel)
 Outcome = TypeVar("Outcome")
 
-Need = Literal["search", "commands", "web", "skills", "ask_user", "subagent", "web_search", "approver"]
+Need = Literal["search", "web", "skills", "ask_user", "subagent", "web_search", "approver"]
 """Backing that a session may lack."""
 
 _MAX_ERRORS_SHOWN = 5
@@ -59,8 +59,8 @@ class Tool(Generic[Arguments, Outcome]):
     needs: Need | None = None
     freeform: bool = False
     """Whether its one parameter may come as bare text."""
-    from_shell: str | None = None
-    """The parameter whose relative path starts at the shell's directory, rather than at the workspace's root."""
+    from_shell: bool = False
+    """Whether its relative paths start at the shell's directory, rather than at the workspace's root."""
     replaces: tuple[str, ...] = ()
     """It is an alternative to these tools: always accepted, but offered only on request and then in their place."""
     peers: Mapping[ToolKind, str] = field(default_factory=dict)

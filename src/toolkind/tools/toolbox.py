@@ -84,7 +84,7 @@ class Toolbox:
         own = {tool for known, tool in self._accepted.items() if bare(known) == bare(name)}
         if len(own) > 1 or (not own and any(bare(tool.name) == bare(name) for tool in self.all)):
             return None  # it is in doubt, or was left out on purpose
-        if own and _strain(*own, arguments)[0] == 0:
+        if any(_strain(tool, arguments)[0] == 0 for tool in own):
             return own.pop()
         foreign = [
             tool

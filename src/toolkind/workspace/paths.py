@@ -68,6 +68,17 @@ class Confinement:
         start = start or self.root
         return (path[len(start) :].lstrip("/") or ".") if is_within(path, start) else path
 
+    def starting_at(self, folder: str, targets: Sequence[Target]) -> Sequence[Target]:
+        """The targets, with relative paths that start at `folder` rather than at the root."""
+        if folder == self.root:
+            return targets
+        return [
+            target
+            if self.tidied(target.path).startswith(("/", "~/"))
+            else target._replace(path=f"{folder}/{target.path}")
+            for target in targets
+        ]
+
     def locate(self, targets: Sequence[Target]) -> list[Place]:
         """Resolve the targets, and refuse them all if one leads outside."""
         if not targets:

@@ -8,10 +8,7 @@ from _thread import start_new_thread
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
-from toolkind.actions.commands.run import PatchCommand
-
 if TYPE_CHECKING:
-    from toolkind.actions.base import Action
     from toolkind.actions.commands.options import CommandOptions, Notice
     from toolkind.actions.commands.shell import Shell
     from toolkind.workspace.workspace import Workspace
@@ -61,12 +58,6 @@ class Commands:
 
     def _carried(self) -> str:
         return self._shell.directory if self._shell else self._directory
-
-    def situated(self, action: Action[Any]) -> Action[Any]:
-        """A patch that came as a command starts where the shell is. Ask this before its paths are guarded."""
-        if isinstance(action, PatchCommand) and action.request.carry != "nothing":
-            return action.within(self._workspace.paths.name(self.directory()))
-        return action
 
     def sandbox(self) -> str | None:
         """The name of what confines commands, or None if nothing does."""

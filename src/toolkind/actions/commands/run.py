@@ -71,7 +71,8 @@ class RunCommand(NamedTuple):
         from toolkind.actions.patch import ApplyPatch
 
         folder, text = found
-        return PatchCommand(self, ApplyPatch.parse(text, folder)).within(self.folder or ".")
+        folder = posixpath.normpath(posixpath.join(self.folder or ".", folder))
+        return PatchCommand(self.line, ApplyPatch.parse(text, "" if folder == "." else folder))
 
     def targets(self) -> Sequence[Target]:
         return [Target(self.folder, "enter")] if self.folder else []
@@ -157,12 +158,8 @@ def _is_file(workspace: Workspace, path: str) -> bool:
 class PatchCommand(NamedTuple):
     """A patch that came as a command, and gets the diff, policy and undo of any other."""
 
-    request: RunCommand
+    line: str
     patch: ApplyPatch
-
-    def within(self, directory: str) -> PatchCommand:
-        folder = posixpath.normpath(posixpath.join(directory, self.patch.folder))
-        return self._replace(patch=self.patch._replace(folder="" if folder == "." else folder))
 
     def targets(self) -> Sequence[Target]:
         return self.patch.targets()
@@ -170,7 +167,7 @@ class PatchCommand(NamedTuple):
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Ran]:
         root = context.workspace.root
         plan = self.patch.prepare(context, places)
-        command = Command(self.request.line, root, analyse(""), confined=True)
+        command = Command(self.line, root, analyse(""), confined=True)
         return Plan(
             plan.effects,
             lambda: Ran(command, 0, Output.of(plan.run().summary()), was_patch=True, root=root),

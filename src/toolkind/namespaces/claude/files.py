@@ -87,7 +87,7 @@ READ = Tool(
     ReadParameters,
     _read_action,
     _render_read,
-    from_shell="file_path",
+    from_shell=True,
 )
 
 
@@ -119,7 +119,7 @@ EDIT = Tool(
     EditParameters,
     _edit_action,
     _render_edit,
-    from_shell="file_path",
+    from_shell=True,
 )
 
 
@@ -142,7 +142,7 @@ WRITE = Tool(
     WriteParameters,
     lambda arguments: WriteFile(arguments.file_path, arguments.content),
     _render_write,
-    from_shell="file_path",
+    from_shell=True,
 )
 
 
@@ -174,7 +174,7 @@ NOTEBOOK_EDIT = Tool(
         arguments.cell_type,
     ),
     _render_notebook,
-    from_shell="notebook_path",
+    from_shell=True,
 )
 
 TOOLS = (READ, EDIT, WRITE, NOTEBOOK_EDIT)

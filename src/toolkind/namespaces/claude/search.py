@@ -64,7 +64,7 @@ GLOB = Tool(
     _glob_action,
     _render_glob,
     needs="search",
-    from_shell="path",
+    from_shell=True,
 )
 
 
@@ -179,7 +179,7 @@ GREP = Tool(
     _grep_action,
     _render_grep,
     needs="search",
-    from_shell="path",
+    from_shell=True,
 )
 
 TOOLS = (GLOB, GREP)

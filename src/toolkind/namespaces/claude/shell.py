@@ -106,7 +106,7 @@ BASH = Tool(
     BashParameters,
     _bash_action,
     _render_bash,
-    needs="commands",
+    from_shell=True,
 )
 
 
@@ -136,7 +136,6 @@ TASK_STOP = Tool(
     StopParameters,
     _stop_action,
     _render_stop,
-    needs="commands",
 )
 
 TOOLS = (BASH, TASK_STOP)

@@ -100,7 +100,6 @@ EXEC_COMMAND = Tool(
     ExecParameters,
     _exec_action,
     _render,
-    needs="commands",
 )
 
 
@@ -124,7 +123,6 @@ WRITE_STDIN = Tool(
     StdinParameters,
     _stdin_action,
     _render,
-    needs="commands",
 )
 
 TOOLS = (EXEC_COMMAND, WRITE_STDIN)

@@ -102,7 +102,6 @@ RUN_TERMINAL_COMMAND = Tool(
     RunParameters,
     lambda arguments: shell_action(arguments, arguments.background),
     _render_run,
-    needs="commands",
 )
 
 
@@ -184,7 +183,6 @@ GET_OUTPUT = Tool(
     lambda arguments: _await(arguments.task_ids, arguments.timeout_ms),
     _render_output,
     read_only=True,
-    needs="commands",
 )
 
 WAIT = Tool(
@@ -197,7 +195,6 @@ WAIT = Tool(
     ),
     lambda arguments, found, names: _render_several(found, arguments.mode, names),
     read_only=True,
-    needs="commands",
 )
 
 
@@ -218,7 +215,6 @@ KILL = Tool(
     KillParameters,
     lambda arguments: StopTask(arguments.task_id.strip()),
     _render_kill,
-    needs="commands",
 )
 
 
@@ -257,7 +253,6 @@ MONITOR = Tool(
     MonitorParameters,
     _monitor_action,
     _render_monitor,
-    needs="commands",
 )
 
 TOOLS = (RUN_TERMINAL_COMMAND, GET_OUTPUT, WAIT, KILL, MONITOR)

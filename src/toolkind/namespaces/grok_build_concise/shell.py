@@ -35,7 +35,6 @@ RUN_TERMINAL_CMD = Tool(
     RunParameters,
     lambda arguments: shell.shell_action(arguments, arguments.is_background),
     _render_run,
-    needs="commands",
 )
 
 TOOLS = (

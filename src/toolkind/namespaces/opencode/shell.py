@@ -57,7 +57,6 @@ BASH = Tool(
     BashParameters,
     _action,
     _render,
-    needs="commands",
 )
 
 TOOLS = (BASH,)

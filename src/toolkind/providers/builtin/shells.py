@@ -65,7 +65,7 @@ def _render_bash(_: BashParameters, ran: Ran | None, __: Names) -> str | Reply:
 
 
 _BASH = Tool(
-    "Bash", ToolKind.EXECUTE, "", BashParameters, _bash_action, _render_bash, needs="commands", wire_name="bash"
+    "Bash", ToolKind.EXECUTE, "", BashParameters, _bash_action, _render_bash, from_shell=True, wire_name="bash"
 )
 
 
@@ -131,7 +131,6 @@ _SHELL = Tool(
     ShellParameters,
     _shell_action,
     _render_shell,
-    needs="commands",
     wire_name="shell",
 )
 
