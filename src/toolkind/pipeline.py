@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 from toolkind.actions.base import Plan
 from toolkind.actions.context import Context
 from toolkind.approval import Answer, Approver, Pending, Unanswered, token_of
-from toolkind.backend.base import Conflict, Errand
+from toolkind.backend.base import Conflict
 from toolkind.concurrency import check_cancelled, settle
 from toolkind.errors import Failure
-from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call, Opinion, Verdict
 from toolkind.policy.policy import Policy
 from toolkind.project.project import Instruction
@@ -90,16 +89,7 @@ class Pipeline:
         return answered.run() if answered else _unanswered(request, pending)
 
     def _visit(self, request: Request, *, runs: bool) -> AbstractContextManager[object]:
-        """Tell the backend what is coming, so that a distant one can fetch it all at once."""
-        paths, given = self._workspace.paths, [target.path for target in request.targets]
-        forecast = getattr(request.action, "forecast", None) if runs else None  # only searches have one
-        errand = Errand(
-            "write" if request.writes else "read" if request.tool.kind is ToolKind.READ else "other",
-            [*map(paths.tidied, given), *given],
-            paths.roots,
-            forecast and partial(forecast, self._context),
-        )
-        return self._workspace.backend.visit(errand)
+        return self._workspace.backend.visit(partial(request.errand, runs=runs))
 
     def _consult_hooks(self, request: Request) -> None:
         """Hooks run with no lock held. What they rewrite is judged again from the start, but not rewritten again."""

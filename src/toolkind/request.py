@@ -8,6 +8,7 @@ from typing import Any
 
 from toolkind.actions.base import Action
 from toolkind.actions.context import Context
+from toolkind.backend.base import Errand
 from toolkind.errors import ErrorCode, Failure
 from toolkind.kinds import ToolKind
 from toolkind.policy.call import Opinion, Rewrite
@@ -60,6 +61,17 @@ class Request:
             self._decode(self.tool, self.fields | changed)
         else:  # a patch, say, was shown to the hook as an Edit
             self._decode(self._toolbox.find(rewrite.tool, rewrite.fields), rewrite.fields)
+
+    def errand(self, *, runs: bool) -> Errand:
+        """What is coming, so that a distant backend can fetch it all at once."""
+        paths, given = self._context.workspace.paths, [target.path for target in self.targets]
+        forecast = getattr(self.action, "forecast", None) if runs else None  # only searches have one
+        return Errand(
+            "write" if self.writes else "read" if self.tool.kind is ToolKind.READ else "other",
+            [*map(paths.tidied, given), *given],
+            paths.roots,
+            forecast and partial(forecast, self._context),
+        )
 
     def rendered(self, outcome: object, error_code: ErrorCode) -> Result:
         """The outcome in the tool's words. `error_code` applies if the tool takes it for a failure."""

@@ -170,6 +170,6 @@ class Backend(ABC):
     def watch(self, paths: Sequence[str] = ()) -> Watch:
         """A way to ask cheaply whether these paths have changed. It is asked several times in every read."""
 
-    def visit(self, errand: Errand | None = None) -> AbstractContextManager[object]:
+    def visit(self, errand: Callable[[], Errand] = Errand) -> AbstractContextManager[object]:
         """Brackets one piece of work in one thread, within which a distant backend may reuse what it learns."""
         return nullcontext()

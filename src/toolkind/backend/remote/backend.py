@@ -9,7 +9,7 @@ import shlex
 import threading
 import time
 import weakref
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Self
 
@@ -32,7 +32,6 @@ from toolkind.backend.search.base import Engine
 from toolkind.backend.watch import Watch
 from toolkind.errors import BackendLost
 
-_NO_ERRAND = Errand()
 _MAX_BACKOFF_SECONDS = 0.5
 
 
@@ -71,10 +70,10 @@ class RemoteBackend(Backend):
         self.close()
 
     @contextmanager
-    def visit(self, errand: Errand | None = None) -> Iterator[None]:
+    def visit(self, errand: Callable[[], Errand] = Errand) -> Iterator[None]:
         current = self._current
         outer = current.visit
-        visit = current.visit = Visit(self._transport, errand or _NO_ERRAND, self._habits)
+        visit = current.visit = Visit(self._transport, errand(), self._habits)
         current.commits_seen = self._commits
         try:
             yield
@@ -192,7 +191,7 @@ class RemoteBackend(Backend):
         return watch
 
     def _visit(self) -> Visit:
-        return self._current.visit or Visit(self._transport, _NO_ERRAND, Habits())
+        return self._current.visit or Visit(self._transport, Errand(), Habits())
 
 
 def _transport(via: str | Sequence[str] | Run) -> Transport:
