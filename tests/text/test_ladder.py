@@ -39,6 +39,21 @@ LANDS = {
     "only a kept line shows the tabs": ("\ta\nb\n", "     a\n-b\n+c\n+    d", "\ta\nc\n\td\n"),
     "alignment after tabs": ("\t\tf(a,\n\t\t  b)\n", " f(a,\n+  c,\n   b)", "\t\tf(a,\n\t\t  c,\n\t\t  b)\n"),
     "two spaces for four": ("f:\n    a\n", " f:\n-  a\n+  if:\n+    b", "f:\n    if:\n        b\n"),
+    "two spaces for four at one depth": (
+        "f:\n    a\n    z\n",
+        "   a\n+  if:\n+    b\n   z",
+        "f:\n    a\n    if:\n        b\n    z\n",
+    ),
+    "a shift in a file that has that step": (
+        "f:\n  g:\n    a\n    z\n",
+        "   a\n+  if:\n+    b\n   z",
+        "f:\n  g:\n    a\n    if:\n      b\n    z\n",
+    ),
+    "two spaces for four in aligned lines": (
+        "    f(a,\n            b)\n",
+        "   f(a,\n+        c,\n       b)",
+        "    f(a,\n                c,\n            b)\n",
+    ),
     "two spaces for four in a blank line": ("f:\n    a\n", " f:\n+  \n   a", "f:\n    \n    a\n"),
     "the replaced line sets the shift": (
         "f:\n        a\n",
@@ -73,6 +88,21 @@ LANDS = {
         "p\n}\n\nq\n",
         "-p\n+r\n+}\n+s\n }\n q",
         "r\n}\ns\n}\n\nq\n",
+    ),
+    "a blank line missing above a line that moves": (
+        "f:\n  return x\n\ng:\n  y\n\nh:\n",
+        " f:\n-  return x\n+  x\n g:\n-  y\n+  return x\n \n h:",
+        "f:\n  x\n\ng:\n  return x\n\nh:\n",
+    ),
+    "one of two blank lines missing between two changes": (
+        "import alpha\n\n\nclass One(Base):\n",
+        "-import alpha\n+import alpha, beta\n \n-class One(Base):\n+class One(Other):",
+        "import alpha, beta\n\n\nclass One(Other):\n",
+    ),
+    "one of two blank lines missing below an insertion": (
+        "import a\n\n\nclass B:\n",
+        " import a\n+\n+X = 1\n \n class B:",
+        "import a\n\nX = 1\n\n\nclass B:\n",
     ),
     "escapes in an unchanged line": ('say("a")\nx\n', ' say(\\"a\\")\n-x\n+y', 'say("a")\ny\n'),
     "escaped quotes beside the file's escapes": ('p("a\\n")\n', '-p(\\"a\\n\\")\n+p("b\\n")', 'p("b\\n")\n'),
@@ -135,6 +165,33 @@ def test_an_insertion_keeps_the_spacing_unless_the_new_text_may_be_right_as_it_i
     assert as_patch("a\n\nb\n", " a\n+x\n+\n b").text == "a\n\nx\n\nb\n"
     with pytest.raises(Failure):
         replace("a\n\nb\n", "a\nb", "a\nx\n\nb")
+
+
+def test_a_refusal_names_blank_lines_as_its_cause(edit):
+    with pytest.raises(Failure, match="other blank lines") as raised:
+        edit("top\na\n\nb\n", " a\n+x\n b")
+    assert raised.value.excerpt.endswith("2: a\n3: \n4: b")
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new"),
+    [
+        ("a\n\nb\n", "a\nb", "a\n\n\nb"),
+        ("p\n}\n\nq\n", "p\n}\nq", "p\n}\nr\n}\n\nq"),
+        ("p\n}\n\nq\n", "p\n}\nq", "x\n}\ny\n}\nz"),
+    ],
+    ids=["a miscounted run changes", "the new text may be right", "either brace may be the old one"],
+)
+def test_a_string_edit_with_blank_lines_in_doubt_is_refused(text, old, new):
+    with pytest.raises(Failure, match="other blank lines"):
+        replace(text, old, new)
+
+
+def test_a_long_request_without_any_of_its_blank_lines(edit):
+    text = "".join(f"f{n} {{\n  x\n}}\n\n" for n in range(200))
+    rows = [" " + line for line in text.split("\n") if line]
+    rows[300] = "-f100 {\n+g100 {"
+    assert edit(text, "\n".join(rows)).text == text.replace("f100", "g100")
 
 
 def test_a_patch_shows_a_missing_blank_line_between_two_changes():

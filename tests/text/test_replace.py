@@ -11,6 +11,8 @@ from toolkind.text.replace import replace
 EDITS = {
     "new text is literal": ("a X b\n", "X", "$& \\1 \\n “q” ", "a $& \\1 \\n “q”  b\n"),
     "an exact match is not shifted": ("    a\n", "a", "b\nc", "    b\nc\n"),
+    "nor where the new lines have the file's depth": ("    a\n", "  a", "  b\n    c", "    b\n    c\n"),
+    "nor where another line shows the depth": ("    a\n  z\n", "  a\n  z", "  b\n  c\n  z", "    b\n  c\n  z\n"),
     "overlapping matches count once": ("aaa", "aa", "b", "ba"),
     "LF for CRLF": ("a\r\nb\r\n", "a\nb", "x\ny\nz", "x\r\ny\r\nz\r\n"),
     "CRLF for LF": ("a\nb\n", "a\r\nb", "x\r\ny", "x\ny\n"),
@@ -81,6 +83,19 @@ def test_fuzz_finding_with_about_as_many_blank_lines_as_can_be_left_out(blanks):
 def test_fuzz_finding_where_only_the_search_for_a_slip_reaches_across_the_blank_lines():
     text = "\nx" + "\n" * 10 + "yy" + "\n" * 10 + "z\n"
     assert replace(text, "\nx\nyy\nz", "\nx\nYY\nz") == (text.replace("yy", "YY"), 1, ())
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new", "wanted"),
+    [
+        ("f:\n        a\n", "    a", "    a\n    b", "f:\n        a\n        b\n"),
+        ("f:\r\n\t\ta\r\n", "\ta\n", "\tif x:\n\t\ta\n", "f:\r\n\t\tif x:\r\n\t\t\ta\r\n"),
+    ],
+)
+def test_a_line_found_only_inside_a_deeper_indentation_moves_its_new_lines_in(text, old, new, wanted):
+    edited = replace(text, old, new)
+    assert edited.text == wanted
+    assert edited.notes[0].startswith("Line 2 is indented more")
 
 
 def test_several_exact_places_are_counted_and_shown():

@@ -205,9 +205,9 @@ def _indent(line: str) -> str:
 
 
 def _usual_step(text: str) -> int:
-    """By how many spaces the text most often goes in or out."""
+    """By how many spaces the text most often goes in or out. One space, as in a C comment, is no step."""
     depths = map(len, re.findall(r"^ *(?=\S)", text, re.MULTILINE))
-    steps = Counter(abs(a - b) for a, b in pairwise(depths) if a != b)
+    steps = Counter(abs(a - b) for a, b in pairwise(depths) if abs(a - b) > 1)
     return max(steps, key=steps.__getitem__, default=0)
 
 

@@ -16,7 +16,9 @@ from toolkind.text.rungs import BLANKS, is_blank
 _SIDES = _ABOVE, _BELOW = 0, 1
 _SURE = 16  # so many equal lines on a side count as much as all of them
 _TWINS_TRIED = 4
+_NEAR = 200
 _MIN_SIMILARITY = 60
+_MAX_WIDTH_COMPARED = 200
 _MAX_PAIRS_COMPARED = 300_000
 _DEFINITIONS = ("class ", "def ", "async def ", "@")
 
@@ -30,7 +32,7 @@ class _Gap(NamedTuple):
         return next((n for n in range(_SURE) if self.sides[side][n] != other.sides[side][n]), _SURE)
 
     def similarity(self, other: "_Gap", side: int) -> float:
-        return fuzz.ratio(self.sides[side][0][:200], other.sides[side][0][:200])
+        return fuzz.ratio(*(gap.sides[side][0][:_MAX_WIDTH_COMPARED].strip() for gap in (self, other)))
 
 
 class _Gaps:
@@ -58,9 +60,7 @@ def string_with_gaps(change: Change, sizes: list[int]) -> Change | None:
     old_end, new_end = ([lines.pop()] if ended else [] for lines in (old_lines, new_lines))
     old, new, sizes = _Gaps(old_lines), _Gaps(new_lines), [*sizes[:-1], sizes[-1] - ended]
     wrong = [gap for gap in old.all if gap.size != sizes[gap.number]]
-    pairs = sum(
-        len(old.like(gap, side)) + (len(new.like(gap, side)) or len(new.all) // 20) for gap in wrong for side in _SIDES
-    )
+    pairs = sum(len(text.like(gap, side)) for gap in wrong for side in _SIDES for text in (old, new))
     if len(new.all) == 1 or pairs > _MAX_PAIRS_COMPARED:
         return None
     new_sizes = [gap.size for gap in new.all]
@@ -73,24 +73,20 @@ def string_with_gaps(change: Change, sizes: list[int]) -> Change | None:
 
 
 def _resized(lines: list[str], sizes: list[int]) -> list[str]:
-    result, start = [], 0
+    result: list[str] = []
+    start = 0
     for sent, size in zip(blank_gaps(lines), sizes, strict=True):
-        result += (
-            *lines[start : start + min(sent, size)],
-            *[""] * (size - sent),
-            *lines[start + sent : start + sent + 1],
-        )
+        blanks = lines[start : start + sent] + [""] * size
+        result += blanks[:size] + lines[start + sent : start + sent + 1]
         start += sent + 1
     return result
 
 
 def _twin(gap: _Gap, size: int, old: _Gaps, new: _Gaps) -> _Gap | None:
     """The new gap that repeats the old one's mistake, or else one that has the file's `size` already."""
+    partly_kept = gap.size and size  # so it can be unchanged though both its neighbours change
     twins = {twin for side in _SIDES for twin in _closest(gap, side, old, new)}
-    partly_kept = gap.size and size
-    if partly_kept and not twins:  # Both neighbours change, around an unchanged blank line.
-        similar = (max((gap.similarity(twin, side), twin) for twin in new.all) for side in _SIDES)
-        twins = {twin for score, twin in similar if score >= _MIN_SIMILARITY}
+    twins = twins or (_most_similar(gap, new) if partly_kept else set())
     mistaken, right = ({twin for twin in twins if twin.size == n} for n in (gap.size, size))
     shared = {twin: [gap.shared(twin, side) for side in _SIDES] for twin in twins}
     sure = {twin for twin in twins if _SURE in shared[twin]}
@@ -99,19 +95,23 @@ def _twin(gap: _Gap, size: int, old: _Gaps, new: _Gaps) -> _Gap | None:
     def copies(twin: _Gap, text: _Gaps) -> list[_Gap]:
         return text.like(gap, _ABOVE if shared[twin][_ABOVE] else _BELOW)
 
-    if not mistaken:  # A chance copy of a repeated line, such as `}`, is not enough to show that.
+    def is_doubtful(twin: _Gap) -> bool:
+        """Whether one line alone, of which there are more copies, speaks for it."""
+        is_alone = sum(shared[twin]) < 2 and min(gap.similarity(twin, side) for side in _SIDES) < _MIN_SIMILARITY
+        return is_alone and [copy.size for copy in copies(twin, new)].count(twin.size) > 1
+
+    if not mistaken:  # A chance copy of a repeated line, such as `}`, does not show that the new text is right.
         unique = {twin for twin in right if any(shared[twin]) and len(copies(twin, old) + copies(twin, new)) == 2}
         return min(right & (sure | on_both_sides | unique), default=None)
     if partly_kept:
-        if len(mistaken) > 1 and gap.size < size:  # Around new lines, the wide gap is the one above a definition.
-            mistaken = {twin for twin in mistaken if twin.sides[_BELOW][0].startswith(_DEFINITIONS)}
+        # Lines inserted above a definition leave its wide gap where it is.
+        if gap.size < size and (lowest := max(mistaken)).sides[_BELOW][0].startswith(_DEFINITIONS):
+            mistaken = {lowest, *(twin for twin in mistaken if twin.sides[_BELOW][0].startswith(_DEFINITIONS))}
     elif best := mistaken & sure & on_both_sides:
         mistaken = best
     elif right & on_both_sides or (right & sure and mistaken & sure):
         return None  # Lines are inserted here, and the new text may well be right as it is.
-    elif any(
-        sum(shared[twin]) < 2 and [copy.size for copy in copies(twin, new)].count(twin.size) > 1 for twin in mistaken
-    ):
+    elif any(map(is_doubtful, mistaken)):
         return None
     return mistaken.pop() if len(mistaken) == 1 else None
 
@@ -122,8 +122,16 @@ def _closest(gap: _Gap, side: int, old: _Gaps, new: _Gaps) -> list[_Gap]:
     def score(one: _Gap, twin: _Gap) -> tuple[int, int]:
         return one.shared(twin, side), one.shared(twin, 1 - side)
 
-    ranked = nlargest(
-        _TWINS_TRIED, ((score(gap, twin), gap.similarity(twin, 1 - side), twin) for twin in new.like(gap, side))
-    )
-    own = [entry for entry in ranked if all(score(rival, entry[2]) <= entry[0] for rival in old.like(gap, side))]
-    return [entry[2] for entry in own if entry[:2] == own[0][:2]]
+    scored = ((score(gap, twin), gap.similarity(twin, 1 - side), twin) for twin in new.like(gap, side))
+    own = [
+        ((shared, similarity), twin)
+        for shared, similarity, twin in nlargest(_TWINS_TRIED, scored)
+        if all(score(rival, twin) <= shared for rival in old.like(gap, side))
+    ]
+    return [twin for rank, twin in own if rank == own[0][0]]
+
+
+def _most_similar(gap: _Gap, new: _Gaps) -> set[_Gap]:
+    near = new.all[max(gap.number - _NEAR, 0) : gap.number + _NEAR] or new.all[-_NEAR:]
+    best = (max((gap.similarity(twin, side), twin) for twin in near) for side in _SIDES)
+    return {twin for similarity, twin in best if similarity >= _MIN_SIMILARITY}
