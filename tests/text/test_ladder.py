@@ -49,6 +49,11 @@ LANDS = {
         "   a\n+  if:\n+    b\n   z",
         "f:\n  g:\n    a\n    if:\n      b\n    z\n",
     ),
+    "a shift with a finer step in a comment": (
+        "f:\n    g:\n        a\n        z\n",
+        "     a\n+    # x\n+      # y\n+    if:\n+        b\n     z",
+        "f:\n    g:\n        a\n        # x\n          # y\n        if:\n            b\n        z\n",
+    ),
     "two spaces for four in aligned lines": (
         "    f(a,\n            b)\n",
         "   f(a,\n+        c,\n       b)",

@@ -46,6 +46,12 @@ class Indenter:
         return {abs(len(a) - len(b)) for a, b in pairwise(self._asked.values()) if "\t" not in a + b}
 
     @cached_property
+    def _block_steps(self) -> set[int]:
+        """The same, from a line that opens a block to the next. A string edit's first line may lack its depth."""
+        rows, lines = pairwise(self._asked.items()), self._change.lines
+        return {len(b) - len(a) for (row, a), (_, b) in rows if (row or a) and lines[row].endswith((":", "{"))}
+
+    @cached_property
     def _blank_lines_agree(self) -> bool:
         return len({line for row, line in enumerate(self._change.lines[:-1]) if row not in self._asked}) < 2
 
@@ -112,7 +118,7 @@ class Indenter:
         if asked_step < 2 or not 2 <= real_step <= 4 or (real_step in self._steps and asked_step not in self._steps):
             return None
         # One depth alone may just as well be shifted, unless that would bring in a finer step than the file has.
-        is_finer = asked_step in self._steps and asked_step < real_step
+        is_finer = asked_step in self._steps and asked_step < real_step and real_step not in self._block_steps
         if self._uniform and not (is_finer and _usual_step(around) % real_step == 0):
             return None
 

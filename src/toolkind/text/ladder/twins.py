@@ -107,7 +107,7 @@ def _twin(gap: _Gap, size: int, old: _Gaps, new: _Gaps) -> _Gap | None:
         # Lines inserted above a definition leave its wide gap where it is.
         if gap.size < size and (lowest := max(mistaken)).sides[_BELOW][0].startswith(_DEFINITIONS):
             mistaken = {lowest, *(twin for twin in mistaken if twin.sides[_BELOW][0].startswith(_DEFINITIONS))}
-    elif best := mistaken & sure & on_both_sides:
+    elif best := mistaken & on_both_sides & (twins if gap.size else sure):  # An empty gap is too common to say much.
         mistaken = best
     elif right & on_both_sides or (right & sure and mistaken & sure):
         return None  # Lines are inserted here, and the new text may well be right as it is.
