@@ -2,52 +2,57 @@
 
 import difflib
 import random
+import re
 import subprocess
 import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 RELEASES = {
-    "main": [
+    "development": [
         ("django", "4.1", "5.1"),
         ("cython", "3.0.0", "3.0.11"),
         ("pybind11", "2.10.0", "2.13.6"),
         ("mkdocs", "1.4.0", "1.6.1"),
         ("requests", "2.27.1", "2.32.3"),
-    ],
-    "second": [
         ("sphinx", "5.3.0", "8.0.2"),
         ("nanobind", "1.0.0", "2.2.0"),
         ("coverage", "6.5.0", "7.6.1"),
         ("docutils", "0.18.1", "0.21.2"),
         ("lxml", "4.9.3", "5.3.0"),
         ("djangorestframework", "3.11.0", "3.15.2"),
-    ],
-    "third": [
         ("mypy", "1.0.0", "1.11.2"),
         ("nbconvert", "6.5.0", "7.16.4"),
         ("pdoc", "12.0.0", "14.7.0"),
         ("pyzmq", "25.0.0", "26.2.0"),
         ("django-import-export", "2.8.0", "4.1.1"),
         ("scons", "4.4.0", "4.8.1"),
-    ],
-    "fourth": [
         ("matplotlib", "3.6.2", "3.9.2"),
         ("pythran", "0.12.0", "0.16.0"),
         ("django-cms", "3.9.0", "4.1.2"),
         ("tornado", "6.2", "6.4.1"),
         ("django-grappelli", "2.15.1", "4.0.1"),
-    ],
-    # Kept apart for reporting: the matching is not tuned to these.
-    "held-out": [
         ("wagtail", "5.0", "6.2"),
         ("numpy", "1.24.0", "1.26.4"),
         ("sqlalchemy", "2.0.0", "2.0.35"),
         ("django-extensions", "3.0.0", "3.2.3"),
         ("scikit-build", "0.15.0", "0.18.1"),
+    ],
+    # Kept apart for reporting. Whoever tunes the matching to these moves them above, and chooses others.
+    "held-out": [
+        ("fonttools", "4.38.0", "4.54.1"),
+        ("pygame", "2.1.3", "2.6.1"),
+        ("flask-admin", "1.6.1", "2.0.0"),
+        ("django-ckeditor", "6.0.0", "6.7.1"),
+        ("django-oscar", "3.0", "3.2.5"),
+        ("meson", "1.0.0", "1.5.2"),
+        ("pyarrow", "11.0.0", "17.0.0"),
+        ("cocotb", "1.7.2", "1.9.2"),
+        ("ansible-core", "2.15.0", "2.17.5"),
     ],
 }
 CACHE = Path(tempfile.gettempdir()) / "toolkind-accuracy-wheels"
@@ -68,13 +73,16 @@ class Sample(NamedTuple):
     terminated: bool = True
 
     @property
+    def stop(self) -> int:
+        return self.start + len(old_lines(self.rows))
+
+    @property
     def before(self) -> str:
         return self._text(self.lines)
 
     @property
     def after(self) -> str:
-        stop = self.start + len(old_lines(self.rows))
-        return self._text([*self.lines[: self.start], *new_lines(self.rows), *self.lines[stop:]])
+        return self._text([*self.lines[: self.start], *new_lines(self.rows), *self.lines[self.stop :]])
 
     def _text(self, lines: list[str]) -> str:
         return self.newline.join(lines) + self.newline * (self.terminated and bool(lines))
@@ -101,8 +109,25 @@ def samples(releases: str, rng: random.Random) -> list[Sample]:
             if len(found) < 5 * PER_LANGUAGE:
                 found += _hunks(name, before[name], after[name], context=rng.choice((1, 2, 3, 3)))
         for found in by_suffix.values():
-            chosen += rng.sample(found, min(len(found), PER_LANGUAGE))
+            chosen += map(_made_unique, rng.sample(found, min(len(found), PER_LANGUAGE)))
     return chosen
+
+
+@lru_cache(maxsize=8)
+def without_blanks(text: str) -> str:
+    return re.sub("\n\n+", "\n", text.replace(" ", "").replace("\t", ""))
+
+
+def _made_unique(sample: Sample) -> Sample:
+    """The change with as many more unchanged lines as it takes to stand in one place, blanks aside."""
+    text = without_blanks(sample.before.replace("\r\n", "\n"))
+    while True:
+        old = without_blanks("\n".join(old_lines(sample.rows))).strip("\n")
+        above, below = sample.lines[: sample.start][-1:], sample.lines[sample.stop :][:1]
+        if text.find(old) == text.rfind(old) or not above + below:
+            return sample
+        rows = [*((" ", line) for line in above), *sample.rows, *((" ", line) for line in below)]
+        sample = sample._replace(start=sample.start - len(above), rows=rows)
 
 
 def _texts(package: str, version: str) -> dict[str, str]:

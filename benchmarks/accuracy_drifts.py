@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from itertools import pairwise
 from random import Random
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ class Trial(NamedTuple):
     doubt: str = ""  # why the request does not determine the result, if it does not
     string_doubt: str = ""  # the same for a string edit alone, which does not mark its unchanged lines
     old_text_only: bool = False  # a string edit's new text is free of the drift
+    reindented: bool = False
 
 
 Drift = Callable[[Trial, Random], Trial | None]
@@ -58,7 +60,7 @@ def _indent(line: str) -> str:
 
 
 def _reindented(trial: Trial, alter: Callable[[str], str]) -> Trial | None:
-    return _mapped(trial, lambda line: alter(_indent(line)) + line.lstrip(" \t"))
+    return _mapped(trial._replace(reindented=True), lambda line: alter(_indent(line)) + line.lstrip(" \t"))
 
 
 def _indents(trial: Trial) -> list[str]:
@@ -69,14 +71,13 @@ def exact(trial: Trial, rng: Random) -> Trial:
     return trial
 
 
-def crlf_file(trial: Trial, rng: Random) -> Trial:
-    doubt = "" if "\n" in trial.sample.before else "the file has no line ending to go by"
-    return trial._replace(sample=trial.sample._replace(newline="\r\n"), doubt=doubt)
+def crlf_file(trial: Trial, rng: Random) -> Trial | None:
+    return trial._replace(sample=trial.sample._replace(newline="\r\n")) if "\n" in trial.sample.before else None
 
 
 def no_final_newline(trial: Trial, rng: Random) -> Trial | None:
     sample = trial.sample
-    lines = sample.lines[: sample.start + len(old_lines(sample.rows))]
+    lines = sample.lines[: sample.stop]
     return trial._replace(sample=sample._replace(lines=lines, terminated=False)) if lines[-1] else None
 
 
@@ -85,10 +86,19 @@ def trailing_blanks_sent(trial: Trial, rng: Random) -> Trial | None:
     return _mapped(trial, lambda line: line + blanks, " -")
 
 
-def _repeated_changes(rows: list[Row]) -> set[str]:
-    """The lines that the request has more than once, and of which it adds or removes a copy."""
-    counts = Counter(line.rstrip() for _, line in rows)
-    return {line.rstrip() for tag, line in rows if tag != " " and counts[line.rstrip()] > 1}
+def _shows_what_stays(rows: list[Row]) -> bool:
+    """Whether the old and the new text alone show which lines are unchanged: none moves, and no copy could be one."""
+    kept = [line.rstrip() for tag, line in rows if tag == " "]
+    removed, added = ({line.rstrip() for tag, line in rows if tag == wanted} for wanted in "-+")
+
+    def earliest(lines: list[str], wanted: list[str]) -> list[int]:
+        rest = enumerate(lines)
+        return [next(at for at, line in rest if line.rstrip() == one) for one in wanted]
+
+    return removed.isdisjoint(added) and all(
+        earliest(lines, kept) == [len(lines) - 1 - at for at in reversed(earliest(lines[::-1], kept[::-1]))]
+        for lines in (old_lines(rows), new_lines(rows))
+    )
 
 
 def _padded_file(trial: Trial, rng: Random, spared: set[str]) -> Trial:
@@ -97,17 +107,18 @@ def _padded_file(trial: Trial, rng: Random, spared: set[str]) -> Trial:
         (tag, line if tag == "+" or line.rstrip() in spared else line + rng.choice(_BLANKS))
         for tag, line in sample.rows
     ]
-    old = old_lines(rows)
-    lines = [*sample.lines[: sample.start], *old, *sample.lines[sample.start + len(old) :]]
+    lines = [*sample.lines[: sample.start], *old_lines(rows), *sample.lines[sample.stop :]]
     return trial._replace(sample=sample._replace(lines=lines, rows=rows))
 
 
 def trailing_blanks_in_file(trial: Trial, rng: Random) -> Trial:
-    doubt = "copies of a line differ in their blanks, and it is not said which stays"
-    return _padded_file(trial, rng, set())._replace(string_doubt=doubt if _repeated_changes(trial.sent) else "")
+    doubt = (
+        "" if _shows_what_stays(trial.sent) else "either of two equal lines may be the one that keeps its end blanks"
+    )
+    return _padded_file(trial, rng, set())._replace(string_doubt=doubt)
 
 
-def the_same_on_unrepeated_lines(trial: Trial, rng: Random) -> Trial:
+def trailing_blanks_on_unrepeated_lines(trial: Trial, rng: Random) -> Trial:
     counts = Counter(line.rstrip() for _, line in trial.sent)
     return _padded_file(trial, rng, {line for line, count in counts.items() if count > 1})
 
@@ -117,12 +128,12 @@ def shallower(trial: Trial, rng: Random) -> Trial | None:
     if not all(indent.startswith(margin) for indent in _indents(trial)):
         return None
     margin = rng.choice((margin, margin[:4]))
-    return _mapped(trial, lambda line: line.removeprefix(margin) if line.strip() else line)
+    return _mapped(trial._replace(reindented=True), lambda line: line.removeprefix(margin) if line.strip() else line)
 
 
 def deeper(trial: Trial, rng: Random) -> Trial | None:
     extra = "\t" if "\t" in "".join(_indents(trial)) else rng.choice(("  ", "    "))
-    return _mapped(trial, lambda line: extra + line if line.strip() else line)
+    return _mapped(trial._replace(reindented=True), lambda line: extra + line if line.strip() else line)
 
 
 def spaces_for_tabs(trial: Trial, rng: Random) -> Trial | None:
@@ -136,14 +147,21 @@ def tabs_for_spaces(trial: Trial, rng: Random) -> Trial | None:
     return _doubted(_reindented(trial, lambda indent: indent.replace("    ", "\t")), mixed, _MIXED)
 
 
+def _hides_its_step(rows: list[Row]) -> bool:
+    """Whether the old lines have one depth, new ones another, and no line is one step from the next."""
+    depths = [len(_indent(line)) for _, line in rows if line.strip()]
+    differs = len({*depths}) > 1 or any(line.isspace() for line in new_lines(rows))
+    one_depth = len({_indent(line) for line in old_lines(rows) if line.strip()}) < 2
+    return one_depth and differs and all(abs(a - b) != 4 for a, b in pairwise(depths))
+
+
 def two_spaces_for_four(trial: Trial, rng: Random) -> Trial | None:
     if any(indent.replace("    ", "") for indent in _indents(trial)):
         return None
-    old, reason = old_lines(trial.sent), "the old lines have one depth, so another step looks like a shift"
+    reason = "with one old depth and no step of two spaces, the request reads as shifted"
     # A string edit may start anywhere in its first line's indentation.
-    whole, rest = ({_indent(line) for line in lines if line.strip()} for lines in (old, old[1:]))
-    trial = trial._replace(string_doubt=reason if len(rest) < 2 else "")
-    return _doubted(_reindented(trial, lambda indent: indent[::2]), len(whole) < 2, reason)
+    trial = trial._replace(string_doubt=reason if _hides_its_step(trial.sent[1:]) else "")
+    return _doubted(_reindented(trial, lambda indent: indent[::2]), _hides_its_step(trial.sent), reason)
 
 
 def typography(trial: Trial, rng: Random) -> Trial | None:
@@ -199,7 +217,7 @@ def blank_line_missing_beside_a_change(trial: Trial, rng: Random) -> Trial | Non
     # A string edit shows neither that they come before a removal, nor that a line which it repeats is removed.
     repeated = any(tag == "-" and line in new_lines(rows) for tag, line in (rows[at - 1], rows[at + 1]) if line)
     if repeated or ("+" in gap and not gap.startswith("-")):
-        trial = trial._replace(string_doubt=reason)
+        trial = trial._replace(string_doubt=trial.string_doubt or reason)
     return _doubted(trial, "+" in gap and "-" not in gap, reason)
 
 
@@ -233,16 +251,20 @@ def blank_line_in_old_text_only(trial: Trial, rng: Random) -> Trial | None:
     return rng.choice((blank_line_missing, blank_line_added))(trial._replace(old_text_only=True), rng)
 
 
-def slip(trial: Trial, rng: Random) -> Trial | None:
-    alone = sum(bool(line.strip()) for line in old_lines(trial.sent)) < 2
+def _slipped(trial: Trial, rng: Random, *, alone: bool) -> Trial | None:
+    if alone != (sum(bool(line.strip()) for line in old_lines(trial.sample.rows)) < 2):
+        return None
     slips = (lambda w: w[:2] + w[3:], lambda w: w[:2] + w[1:], lambda w: w[0] + w[2] + w[1] + w[3:], lambda w: w + "s")
-    slipped = _altered(trial, rng, " ", r"[A-Za-z]{4,}", rng.choice(slips))
-    return _doubted(slipped, alone, "no other line confirms the place of a slip")
+    return _altered(trial, rng, " ", r"[A-Za-z]{4,}", rng.choice(slips))
+
+
+def slip(trial: Trial, rng: Random) -> Trial | None:
+    return _slipped(trial, rng, alone=False)
 
 
 def several_at_once(trial: Trial, rng: Random) -> Trial | None:
     groups = [
-        (crlf_file, the_same_on_unrepeated_lines),
+        (crlf_file, trailing_blanks_on_unrepeated_lines),
         (shallower, deeper, spaces_for_tabs, tabs_for_spaces),
         (typography, inner_blanks, trailing_blanks_sent),
         (blank_line_missing, blank_line_added, slip),
@@ -264,6 +286,10 @@ def other_number_or_operator(trial: Trial, rng: Random) -> Trial | None:
     return _altered(trial, rng, "-", pattern, lambda found: others.get(found) or str((int(found) + 1) % 10))
 
 
+def slip_in_the_only_line(trial: Trial, rng: Random) -> Trial | None:
+    return _slipped(trial, rng, alone=True)
+
+
 def loose_fit_twice(trial: Trial, rng: Random) -> Trial | None:
     sample = trial.sample
     twice = sample._replace(lines=[*sample.lines, "between the copies", *sample.lines])
@@ -274,12 +300,13 @@ def trailing_blanks_in_file_twice(trial: Trial, rng: Random) -> Trial:
     return trial._replace(sample=trial.sample._replace(lines=[line + " " for line in trial.sample.lines]))
 
 
-UNDRIFTED: list[Drift] = [exact, crlf_file, no_final_newline]
 MUST_LAND: list[Drift] = [
-    *UNDRIFTED,
+    exact,
+    crlf_file,
+    no_final_newline,
     trailing_blanks_sent,
     trailing_blanks_in_file,
-    the_same_on_unrepeated_lines,
+    trailing_blanks_on_unrepeated_lines,
     shallower,
     deeper,
     spaces_for_tabs,
@@ -296,4 +323,4 @@ MUST_LAND: list[Drift] = [
     slip,
     several_at_once,
 ]
-MUST_REFUSE: list[Drift] = [invented_line, other_number_or_operator, loose_fit_twice]
+MUST_REFUSE: list[Drift] = [invented_line, other_number_or_operator, slip_in_the_only_line, loose_fit_twice]
