@@ -128,6 +128,7 @@ DESTRUCTIVE = [
     *("git checkout a.txt", "git checkout src", "git rm -rf src", "git worktree remove --force ../tree"),
     *("git submodule foreach 'git reset --hard'", "git ls-files | xargs rm", "npx rimraf src"),
     *("git config core.hooksPath hooks", "find . -type d -empty -o -type f -delete"),
+    "rsync -rt --delete-after /tmp/copy/ src/",
     *("echo x > .git/config", "cp a.txt .git/hooks/pre-commit", "rm .claude/settings.json", "tee opencode.json"),
 ]
 

@@ -33,7 +33,7 @@ def _remove(arguments: Sequence[Word]) -> Behaviour:
 
 def _transfer(arguments: Sequence[Word], moves: bool = False) -> Behaviour:
     """`cp` and its like. The last operand may be a file or a folder, so both readings are given."""
-    options = Options(arguments, "-t -S -m --target-directory --suffix --mode --exclude")
+    options = Options(arguments, "-t -S -m --target-directory --suffix --mode")
     sources, targets = options.operands, options.values("-t --target-directory")
     if not targets:
         sources, targets = (sources[:-1], sources[-1:]) if len(sources) > 1 else (sources, HERE)
@@ -41,6 +41,13 @@ def _transfer(arguments: Sequence[Word], moves: bool = False) -> Behaviour:
     touches = touching(sources, "read", "all") + touching(targets, "write")
     touches += [Touch(Word(name).inside(target.text), "write") for target in targets for name in names if name]
     return Behaviour(False, touches + touching(sources if moves else [], "write", "all"))
+
+
+def _rsync(arguments: Sequence[Word]) -> Behaviour:
+    options = Options(arguments, "-e -f --exclude --include --exclude-from --filter --rsh")
+    deletes = any(word.text.startswith("--del") for word in arguments) and not options.has("-n --dry-run")
+    emptied = options.operands[-1:] if deletes else []
+    return Behaviour(False, [*_transfer(options.operands).touches, *touching(emptied, "remove", "all")])
 
 
 def _dd(arguments: Sequence[Word]) -> Behaviour:
@@ -88,8 +95,9 @@ def interpreter(texts: Sequence[Word]) -> Behaviour:
 WRITERS: dict[str, Describe] = {
     **dict.fromkeys(("rm", "rmdir", "unlink", "shred"), _remove),
     **dict.fromkeys(("chmod", "chown", "chgrp"), _change_mode),
-    **dict.fromkeys(("cp", "ln", "install", "rsync"), _transfer),
+    **dict.fromkeys(("cp", "ln", "install"), _transfer),
     **dict.fromkeys(("less", "more", "bat", "source", "."), partial(_plain, access="read")),
+    "rsync": _rsync,
     "tar": _tar,
     "zip": partial(_plain, access="mention", reach="all"),
     "mv": partial(_transfer, moves=True),
