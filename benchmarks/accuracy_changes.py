@@ -41,9 +41,6 @@ RELEASES = {
         ("sqlalchemy", "2.0.0", "2.0.35"),
         ("django-extensions", "3.0.0", "3.2.3"),
         ("scikit-build", "0.15.0", "0.18.1"),
-    ],
-    # Kept apart for reporting. Whoever tunes the matching to these moves them above, and chooses others.
-    "held-out": [
         ("fonttools", "4.38.0", "4.54.1"),
         ("pygame", "2.1.3", "2.6.1"),
         ("flask-admin", "1.6.1", "2.0.0"),
@@ -53,6 +50,18 @@ RELEASES = {
         ("pyarrow", "11.0.0", "17.0.0"),
         ("cocotb", "1.7.2", "1.9.2"),
         ("ansible-core", "2.15.0", "2.17.5"),
+    ],
+    # Kept apart for reporting. Whoever tunes the matching to these moves them above, and chooses others.
+    "held-out": [
+        ("scikit-learn", "1.2.0", "1.5.2"),
+        ("django-filer", "2.2.4", "3.2.3"),
+        ("mezzanine", "5.0.0", "6.0.0"),
+        ("django-tinymce", "3.3.0", "4.1.0"),
+        ("buildbot", "3.5.0", "3.11.9"),
+        ("gevent", "22.10.2", "24.2.1"),
+        ("sphinx-toolbox", "2.10.0", "3.8.0"),
+        ("domdf-python-tools", "2.0.0", "3.9.0"),
+        ("mujoco", "2.3.3", "3.2.4"),
     ],
 }
 CACHE = Path(tempfile.gettempdir()) / "toolkind-accuracy-wheels"

@@ -7,7 +7,7 @@ from itertools import pairwise
 from random import Random
 from typing import NamedTuple
 
-from accuracy_changes import Row, Sample, new_lines, old_lines
+from accuracy_changes import Row, Sample, new_lines, old_lines, without_blanks
 
 _BLANKS = (" ", "  ", "\t")
 _MIXED = "the lines mix tabs and spaces, and the request has only one of them"
@@ -283,7 +283,10 @@ def invented_line(trial: Trial, rng: Random) -> Trial | None:
 def other_number_or_operator(trial: Trial, rng: Random) -> Trial | None:
     others = {"==": "!=", "!=": "==", "<": "<=", ">": ">=", "<=": "<", ">=": ">", "+": "-", "-": "+", "*": "/"}
     pattern = r"\d|(?<= )(?:[=!<>]=|[-+*<>])(?= )"
-    return _altered(trial, rng, "-", pattern, lambda found: others.get(found) or str((int(found) + 1) % 10))
+    altered = _altered(trial, rng, "-", pattern, lambda found: others.get(found) or str((int(found) + 1) % 10))
+    # With another number, the old text may be that of another place in the file.
+    old = without_blanks("\n".join(old_lines(altered.sent))).strip("\n") if altered else ""
+    return None if old in without_blanks("\n".join(trial.sample.lines)) else altered
 
 
 def slip_in_the_only_line(trial: Trial, rng: Random) -> Trial | None:

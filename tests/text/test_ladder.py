@@ -192,6 +192,13 @@ def test_a_string_edit_with_blank_lines_in_doubt_is_refused(text, old, new):
         replace(text, old, new)
 
 
+def test_a_blank_line_missing_in_one_of_many_copies(edit):
+    copy = " add()\n \n run()\n"
+    hunk = "".join(f"-x{n}\n+y{n}\n" + (copy if n else copy.replace("\n \n", "\n")) for n in range(8)) + "-x8\n+y8"
+    text = "".join(f"x{n}\nadd()\n\nrun()\n" for n in range(8)) + "x8\n"
+    assert edit(text, hunk).text == text.replace("x", "y")
+
+
 def test_a_long_request_without_any_of_its_blank_lines(edit):
     text = "".join(f"f{n} {{\n  x\n}}\n\n" for n in range(200))
     rows = [" " + line for line in text.split("\n") if line]

@@ -18,7 +18,7 @@ _SURE = 16  # so many equal lines on a side count as much as all of them
 _TWINS_TRIED = 4
 _NEAR = 200
 _MIN_SIMILARITY = 60
-_MAX_WIDTH_COMPARED = 200
+_MIN_WIDTH_COMPARED, _MAX_WIDTH_COMPARED = 16, 200
 _MAX_PAIRS_COMPARED = 300_000
 _DEFINITIONS = ("class ", "def ", "async def ", "@")
 
@@ -32,7 +32,9 @@ class _Gap(NamedTuple):
         return next((n for n in range(_SURE) if self.sides[side][n] != other.sides[side][n]), _SURE)
 
     def similarity(self, other: "_Gap", side: int) -> float:
-        return fuzz.ratio(*(gap.sides[side][0][:_MAX_WIDTH_COMPARED].strip() for gap in (self, other)))
+        lines = [gap.sides[side][0][:_MAX_WIDTH_COMPARED].strip() for gap in (self, other)]
+        width = max(min(map(len, lines)), _MIN_WIDTH_COMPARED)  # A changed line often only grows at its end.
+        return max(fuzz.ratio(*lines), fuzz.ratio(*(line[:width] for line in lines)))
 
 
 class _Gaps:
@@ -60,7 +62,7 @@ def string_with_gaps(change: Change, sizes: list[int]) -> Change | None:
     old_end, new_end = ([lines.pop()] if ended else [] for lines in (old_lines, new_lines))
     old, new, sizes = _Gaps(old_lines), _Gaps(new_lines), [*sizes[:-1], sizes[-1] - ended]
     wrong = [gap for gap in old.all if gap.size != sizes[gap.number]]
-    pairs = sum(len(text.like(gap, side)) for gap in wrong for side in _SIDES for text in (old, new))
+    pairs = sum(len(text.like(gap, side)) or _NEAR for gap in wrong for side in _SIDES for text in (old, new))
     if len(new.all) == 1 or pairs > _MAX_PAIRS_COMPARED:
         return None
     new_sizes = [gap.size for gap in new.all]
@@ -86,7 +88,7 @@ def _twin(gap: _Gap, size: int, old: _Gaps, new: _Gaps) -> _Gap | None:
     """The new gap that repeats the old one's mistake, or else one that has the file's `size` already."""
     partly_kept = gap.size and size  # so it can be unchanged though both its neighbours change
     twins = {twin for side in _SIDES for twin in _closest(gap, side, old, new)}
-    twins = twins or (_most_similar(gap, new) if partly_kept else set())
+    twins = twins or (_most_similar(gap, old, new) if partly_kept else set())
     mistaken, right = ({twin for twin in twins if twin.size == n} for n in (gap.size, size))
     shared = {twin: [gap.shared(twin, side) for side in _SIDES] for twin in twins}
     sure = {twin for twin in twins if _SURE in shared[twin]}
@@ -107,7 +109,7 @@ def _twin(gap: _Gap, size: int, old: _Gaps, new: _Gaps) -> _Gap | None:
         # Lines inserted above a definition leave its wide gap where it is.
         if gap.size < size and (lowest := max(mistaken)).sides[_BELOW][0].startswith(_DEFINITIONS):
             mistaken = {lowest, *(twin for twin in mistaken if twin.sides[_BELOW][0].startswith(_DEFINITIONS))}
-    elif best := mistaken & on_both_sides & (twins if gap.size else sure):  # An empty gap is too common to say much.
+    elif best := mistaken & on_both_sides & (twins if gap.size or len(mistaken) == 1 else sure):
         mistaken = best
     elif right & on_both_sides or (right & sure and mistaken & sure):
         return None  # Lines are inserted here, and the new text may well be right as it is.
@@ -125,13 +127,24 @@ def _closest(gap: _Gap, side: int, old: _Gaps, new: _Gaps) -> list[_Gap]:
     scored = ((score(gap, twin), gap.similarity(twin, 1 - side), twin) for twin in new.like(gap, side))
     own = [
         ((shared, similarity), twin)
-        for shared, similarity, twin in nlargest(_TWINS_TRIED, scored)
+        for shared, similarity, twin in nlargest(
+            _TWINS_TRIED, scored, key=lambda one: (one[:2], one[2].size == gap.size)
+        )
         if all(score(rival, twin) <= shared for rival in old.like(gap, side))
     ]
     return [twin for rank, twin in own if rank == own[0][0]]
 
 
-def _most_similar(gap: _Gap, new: _Gaps) -> set[_Gap]:
+def _most_similar(gap: _Gap, old: _Gaps, new: _Gaps) -> set[_Gap]:
+    """Among the new gaps of its size that no old one accounts for: the only one, or those with similar neighbours."""
     near = new.all[max(gap.number - _NEAR, 0) : gap.number + _NEAR] or new.all[-_NEAR:]
-    best = (max((gap.similarity(twin, side), twin) for twin in near) for side in _SIDES)
+    spare = [
+        twin
+        for twin in near
+        if twin.size == gap.size
+        and all(rival.size != gap.size for side in _SIDES for rival in old.like(twin, side)[:_NEAR])
+    ]
+    if len(spare) < 2:
+        return set(spare)
+    best = (max((gap.similarity(twin, side), twin) for twin in spare) for side in _SIDES)
     return {twin for similarity, twin in best if similarity >= _MIN_SIMILARITY}
