@@ -111,6 +111,11 @@ LANDS = {
     ),
     "escapes in an unchanged line": ('say("a")\nx\n', ' say(\\"a\\")\n-x\n+y', 'say("a")\ny\n'),
     "escaped quotes beside the file's escapes": ('p("a\\n")\n', '-p(\\"a\\n\\")\n+p("b\\n")', 'p("b\\n")\n'),
+    "the same, and the file's escaped quotes": (
+        'q("\\"")\np("a\\n")\n',
+        ' q("\\"")\n-p(\\"a\\n\\")\n+p("b")',
+        'q("\\"")\np("b")\n',
+    ),
     "a blank line has no depth": ("  a\n  b\n", " a\n+c\n+  \n b", "  a\n  c\n  \n  b\n"),
     "a blank line of the shift alone": ("a\nb\n", "   a\n+  \n+  c\n   b", "a\n\nc\nb\n"),
     "the first line lost its depth": ("  a\nb:\n  c\n", " a\n+x\n b:\n   c", "  a\nx\nb:\n  c\n"),
@@ -221,6 +226,11 @@ def test_a_blank_line_that_only_the_old_text_has_wrong(text, old, new):
 
 def test_a_moved_empty_line_takes_no_blanks_from_the_request():
     assert replace("a\n\nb\nc\n", "a \n \nb \nc ", "b \nc \n \na ").text == "b\nc\n\na\n"
+
+
+def test_another_number_is_no_slip_where_the_new_text_has_both():
+    with pytest.raises(Failure, match="not found"):
+        replace("f:\n  since 2.3\nend\n", "f:\n  since 1.3\nend", "f:\n  since 1.3\ng:\n  since 2.3\nend")
 
 
 def test_a_moved_line_may_have_a_slip():

@@ -106,7 +106,7 @@ class Pattern:
             if asked == line:
                 continue
             rung, left, right = self._compare(old_index, line, slips and not slip and self._unchanged[old_index])
-            if rung == UNLIKE:
+            if rung == UNLIKE or (rung == SLIP and self._tells_apart(asked, line)):
                 return None
             if rung == SLIP:
                 slip = Slip(asked, index)
@@ -123,6 +123,11 @@ class Pattern:
             return Ends(self._change).last(line, may_slip)
         rung = likeness(asked, line)
         return SLIP if rung == UNLIKE and may_slip and is_slip(asked, line) else rung, 0, len(line)
+
+    def _tells_apart(self, asked: str, real: str) -> bool:
+        """Whether the lines differ in a number, and a string edit's new text has both, so that neither is a slip."""
+        same_numbers = list(filter(str.isdigit, asked)) == list(filter(str.isdigit, real))
+        return self._change.open_end and not same_numbers and (ADDED, real) in self._change.rows()
 
     def _window(self, start: int, nth: int) -> tuple[int, list[str]] | None:
         """The start and the lines of the place, with no more blank lines around it than the request has."""

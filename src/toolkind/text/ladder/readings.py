@@ -37,19 +37,16 @@ def other_readings(change: Change, in_file: Callable[[str, bool], bool]) -> Iter
 
 def _unescaped(change: Change, in_file: Callable[[str, bool], bool]) -> Iterator[Reading]:
     escaped = {line for line in change.old if "\\" in line and re.search(_ESCAPE, line)}
-    if not escaped:
-        return
-    yield _without_escapes(change, escaped, _ESCAPE)
-    kinds = set(re.findall(_ESCAPE, "\n".join(escaped)))
-    for quote in "\"'" if len(kinds) > 1 else "":
-        # Only the quote marks may have been escaped, beside escapes of the file's own.
-        if quoting := {line for line in escaped if "\\" + quote in line}:
-            yield _without_escapes(change, quoting, rf"\\({quote})")
-    if 1 < len(escaped) <= _MAX_LINES_LOOKED_UP:
-        # Some of the lines may have been copied faithfully, with escapes of the file's own.
-        unknown = {line for line in escaped if not in_file(line, not change.open_end)}
-        if unknown and unknown != escaped:
-            yield _without_escapes(change, unknown, _ESCAPE)
+    # Some of the lines may have been copied faithfully, with escapes of the file's own.
+    looked_up = escaped if 1 < len(escaped) <= _MAX_LINES_LOOKED_UP else ()
+    faithful = {line for line in looked_up if in_file(line, not change.open_end)}
+    for lines in filter(None, (escaped, escaped - faithful) if faithful else (escaped,)):
+        yield _without_escapes(change, lines, _ESCAPE)
+        kinds = set(re.findall(_ESCAPE, "\n".join(lines)))
+        for quote in "\"'" if len(kinds) > 1 else "":
+            # Only the quote marks may have been escaped, beside escapes of the file's own.
+            if quoting := {line for line in lines if "\\" + quote in line}:
+                yield _without_escapes(change, quoting, rf"\\({quote})")
 
 
 def _without_escapes(change: Change, escaped: set[str], escape: str) -> Reading:
