@@ -79,6 +79,7 @@ LANDS = {
     "numbers on some lines": ("a\nb\nc\n", " 9→a\n-10→b\n+10→B\n c", "a\nB\nc\n"),
     "numbers from grep": ("  a\n  b\n", " 1:  a\n-2:  b\n+  c", "  a\n  c\n"),
     "new text with numbers of its own": ("x = {\n}\n", " 1: x = {\n+    1: 'a',\n 2: }", "x = {\n    1: 'a',\n}\n"),
+    "a new line that is a number": ("a\nb\n", " 1\ta\n+c\n+2\n+2\t\n 2\tb", "a\nc\n2\n\nb\n"),
     "numbers beside labels": ("L0:\n  a\n", " 40: L0:\n-41:   a\n+41:   b\n+L1:", "L0:\n  b\nL1:\n"),
     "a label is no line number": (
         "L0:\nx\nstop\nL1:\n\nx\nstop\n",

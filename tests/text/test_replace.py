@@ -98,6 +98,11 @@ def test_a_line_found_only_inside_a_deeper_indentation_moves_its_new_lines_in(te
     assert edited.notes[0].startswith("Line 2 is indented more")
 
 
+def test_a_part_of_a_line_that_the_file_has_elsewhere_is_no_slip():
+    with pytest.raises(Failure, match="not found"):
+        replace("def plan2():\n  x = 1\ndef plan3():\n  x = 2\n", "plan2():\n  x = 2", "plan2():\n  x = 3")
+
+
 def test_several_exact_places_are_counted_and_shown():
     with pytest.raises(Failure) as raised:
         replace("x\r\ny\r\nx\ny\n" * 20, "x\ny", "z")

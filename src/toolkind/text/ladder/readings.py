@@ -118,7 +118,7 @@ def _without_numbers(change: Change, prefix: re.Pattern[str]) -> Change:
         found = prefix.match(line)
         if not found or (found[1] and not padded):
             return line
-        near = int(found[2]) in numbers
+        near = int(found[2]) in numbers and (line in old or not line.lstrip().isdigit())
         if has_own and (is_table or not near) and not prefix.match(bare(line)) and line not in old:
             return line
         return bare(line) if all_numbered or near else line

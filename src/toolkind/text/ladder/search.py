@@ -90,8 +90,14 @@ class Ladder:
 
     def _names_another_line(self, fit: Fit) -> bool:
         """A line that the file really has is no slip: the request may well mean that place, and be wrong about it."""
-        slip = fit.slip
-        return slip is not None and any(likeness(slip.asked, real) != UNLIKE for real in self._lookalikes(slip.asked))
+        if not fit.slip:
+            return False
+        asked, change = fit.slip.asked, fit.reading.change
+        if change.open_start and asked == change.old[0]:
+            return any(skeleton(real).endswith(skeleton(asked)) for real in self._lookalikes(asked, whole_line=False))
+        if change.open_end and asked == change.old[-1]:
+            return any(skeleton(real).startswith(skeleton(asked)) for real in self._lookalikes(asked, whole_line=False))
+        return any(likeness(asked, real) != UNLIKE for real in self._lookalikes(asked))
 
 
 def _lowest(fits: list[Fit]) -> list[Fit]:

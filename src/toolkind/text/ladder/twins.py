@@ -20,13 +20,16 @@ _NEAR = 200
 _MIN_SIMILARITY = 60
 _MIN_WIDTH_COMPARED, _MAX_WIDTH_COMPARED = 16, 200
 _MAX_PAIRS_COMPARED = 300_000
-_DEFINITIONS = ("class ", "def ", "async def ", "@")
 
 
 class _Gap(NamedTuple):
     number: int
     size: int
     sides: tuple[tuple[str, ...], tuple[str, ...]]  # the solid lines above and below, nearest first
+
+    @property
+    def leads_definition(self) -> bool:
+        return self.sides[_BELOW][0].startswith(("class ", "def ", "async def ", "@"))
 
     def shared(self, other: "_Gap", side: int) -> int:
         return next((n for n in range(_SURE) if self.sides[side][n] != other.sides[side][n]), _SURE)
@@ -107,8 +110,8 @@ def _twin(gap: _Gap, size: int, old: _Gaps, new: _Gaps) -> _Gap | None:
         return min(right & (sure | on_both_sides | unique), default=None)
     if partly_kept:
         # Lines inserted above a definition leave its wide gap where it is.
-        if gap.size < size and (lowest := max(mistaken)).sides[_BELOW][0].startswith(_DEFINITIONS):
-            mistaken = {lowest, *(twin for twin in mistaken if twin.sides[_BELOW][0].startswith(_DEFINITIONS))}
+        if gap.size < size and max(mistaken).leads_definition:
+            mistaken = {twin for twin in mistaken if twin.leads_definition}
     elif best := mistaken & on_both_sides & (twins if gap.size or len(mistaken) == 1 else sure):
         mistaken = best
     elif right & on_both_sides or (right & sure and mistaken & sure):
@@ -141,7 +144,7 @@ def _most_similar(gap: _Gap, old: _Gaps, new: _Gaps) -> set[_Gap]:
     spare = [
         twin
         for twin in near
-        if twin.size == gap.size
+        if (twin.size, twin.leads_definition) == (gap.size, gap.leads_definition)
         and all(rival.size != gap.size for side in _SIDES for rival in old.like(twin, side)[:_NEAR])
     ]
     if len(spare) < 2:
