@@ -110,9 +110,7 @@ def doubt_about(request: Request, drift: Drift, trial: Trial) -> str:
         return "with a word cut off each end, the text stands in several places"
     if request.old in text:
         alone = drift in MUST_LAND and text.count(request.old) == 1
-        one_indented_line = request.old.startswith(("  ", "\t")) and "\n" not in request.old.rstrip()
-        too_shallow = trial.reindented and one_indented_line and request.meant.endswith(request.old)
-        if not (alone and (too_shallow or text.replace(request.old, request.new) == wanted)):
+        if not (alone and text.replace(request.old, request.new) == wanted):
             return "the drifted request is an exact one, for another change"
     return request.doubt
 

@@ -50,9 +50,6 @@ RELEASES = {
         ("pyarrow", "11.0.0", "17.0.0"),
         ("cocotb", "1.7.2", "1.9.2"),
         ("ansible-core", "2.15.0", "2.17.5"),
-    ],
-    # Kept apart for reporting. Whoever tunes the matching to these moves them above, and chooses others.
-    "held-out": [
         ("scikit-learn", "1.2.0", "1.5.2"),
         ("django-filer", "2.2.4", "3.2.3"),
         ("mezzanine", "5.0.0", "6.0.0"),
@@ -62,6 +59,17 @@ RELEASES = {
         ("sphinx-toolbox", "2.10.0", "3.8.0"),
         ("domdf-python-tools", "2.0.0", "3.9.0"),
         ("mujoco", "2.3.3", "3.2.4"),
+    ],
+    # Kept apart for reporting. Whoever tunes the matching to these moves them above, and chooses others.
+    "held-out": [
+        ("pandas", "1.5.3", "2.2.3"),
+        ("django-debug-toolbar", "3.2", "4.4.6"),
+        ("cffi", "1.15.1", "1.17.1"),
+        ("pelican", "4.6.0", "4.10.1"),
+        ("jupyter-server", "1.23.0", "2.14.2"),
+        ("scrapy", "2.5.0", "2.11.2"),
+        ("whey", "0.0.20", "0.1.1"),
+        ("consolekit", "1.2.0", "1.7.1"),
     ],
 }
 CACHE = Path(tempfile.gettempdir()) / "toolkind-accuracy-wheels"

@@ -5,7 +5,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from toolkind.errors import Failure
-from toolkind.text.lines import splice_lines, split_lines
+from toolkind.text.lines import Lines, split_lines
 from toolkind.text.replace import replace
 
 EDITS = {
@@ -85,17 +85,8 @@ def test_fuzz_finding_where_only_the_search_for_a_slip_reaches_across_the_blank_
     assert replace(text, "\nx\nyy\nz", "\nx\nYY\nz") == (text.replace("yy", "YY"), 1, ())
 
 
-@pytest.mark.parametrize(
-    ("text", "old", "new", "wanted"),
-    [
-        ("f:\n        a\n", "    a", "    a\n    b", "f:\n        a\n        b\n"),
-        ("f:\r\n\t\ta\r\n", "\ta\n", "\tif x:\n\t\ta\n", "f:\r\n\t\tif x:\r\n\t\t\ta\r\n"),
-    ],
-)
-def test_a_line_found_only_inside_a_deeper_indentation_moves_its_new_lines_in(text, old, new, wanted):
-    edited = replace(text, old, new)
-    assert edited.text == wanted
-    assert edited.notes[0].startswith("Line 2 is indented more")
+def test_an_exact_match_inside_an_indentation_takes_the_new_text_as_sent():
+    assert replace("f:\n        a\n", "    a", "    a\n    b") == ("f:\n        a\n    b\n", 1, ())
 
 
 def test_a_part_of_a_line_that_the_file_has_elsewhere_is_no_slip():
@@ -132,8 +123,8 @@ def test_everywhere_is_for_exact_places_and_a_sole_loose_one():
         ("a\n" * 5000, [(2048, 4999, ["b"])], "a\n" * 2048 + "b\na\n"),
     ],
 )
-def test_splice_lines(text, edits, wanted):
-    assert splice_lines(text, edits) == wanted
+def test_replacing_lines_by_number(text, edits, wanted):
+    assert Lines(text).replaced(edits) == wanted
 
 
 def test_only_lf_and_crlf_end_a_line():

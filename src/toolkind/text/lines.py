@@ -38,17 +38,6 @@ def join_lines(lines: Sequence[str]) -> str:
     return "\n".join(lines) + "\n" if lines else ""
 
 
-def splice_lines(text: str, edits: Iterable[tuple[int, int, Sequence[str]]]) -> str:
-    """Apply edits `(start, stop, lines)`, each like `split_lines(text)[start:stop] = lines`.
-
-    All count lines in the original text, and must not overlap. Insertions at one place keep their order.
-    """
-    source = Source(text)
-    return source.spliced(
-        Splice(source.offset(start), source.offset(stop), join_lines(new)) for start, stop, new in edits
-    )
-
-
 class Source:
     """A text to edit. Matching sees `flat`, in which every line ends with LF; `spliced` restores the real endings."""
 

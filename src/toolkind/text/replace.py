@@ -6,7 +6,6 @@ from toolkind.errors import Failure
 from toolkind.text.change import Change, Edited
 from toolkind.text.lines import Source, Splice, flatten
 from toolkind.text.refusals import MAX_PLACES_SHOWN, ambiguous, no_match, not_exact
-from toolkind.text.rungs import indentation, is_blank, is_too_shallow
 from toolkind.text.seeking import Seeker, occurrences
 
 __all__ = ["Edited", "replace"]
@@ -34,35 +33,12 @@ def replace(text: str, old: str, new: str, *, everywhere: bool = False, exact: b
     end = first + len(flat_old)
     if not everywhere and searched.find(flat_old, end) >= 0:
         raise _several(source or Source(text), flatten(old), searched.count(flat_old))
-    if not everywhere and not about_endings and _lacks_indentation(searched, first, flat_old, flat_new):
-        if exact:
-            raise not_exact()
-        return _replace_deeper(source or Source(text), flatten(old), flatten(new))
     if source:
         splices = [Splice(at, at + len(flat_old), flat_new) for at in occurrences(searched, flat_old)]
         return Edited(source.spliced(splices), len(splices))
     if everywhere:
         return Edited(text.replace(flat_old, flat_new), text.count(flat_old))
     return Edited("".join((text[:first], flat_new, text[end:])), 1)
-
-
-def _lacks_indentation(text: str, at: int, old: str, new: str) -> bool:
-    """Whether one indented line is found only inside a deeper indentation, and the new lines share that mistake."""
-    if not (old.startswith(("  ", "\t")) and text.endswith((" ", "\t"), 0, at)):
-        return False
-    surplus = text[text.rfind("\n", 0, at) + 1 : at]
-    is_one_line = not is_blank(old.partition("\n")[0]) and "\n" not in old.rstrip()
-    return is_one_line and is_blank(surplus) and is_too_shallow(new.split("\n"), surplus + indentation(old))
-
-
-def _replace_deeper(source: Source, old: str, new: str) -> Edited:
-    from toolkind.text.ladder import Ladder
-
-    ladder, at = Ladder(source, Seeker(source.flat)), source.flat.index(old)
-    fit = ladder.shifted_fit(Change.between(old, new), at, at + len(old))
-    change, _ = ladder.rewrite(fit, "the old text")
-    note = f"Line {source.index(at) + 1} is indented more than the old text, so the new lines were moved in to match."
-    return Edited(source.spliced([Splice(fit.start, fit.end, "\n".join(change.new))]), 1, (note,))
 
 
 def _several(source: Source, old: str, count: int) -> Failure:

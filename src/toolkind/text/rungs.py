@@ -68,13 +68,6 @@ def indentation(line: str) -> str:
     return line[: len(line) - len(line.lstrip(BLANKS))]
 
 
-def is_too_shallow(lines: list[str], depth: str) -> bool:
-    """Whether the lines after the first with text were written for less indentation than `depth`, which it has."""
-    first, *others = [line for line in lines if not is_blank(line)] or [""]
-    offsets = [len(indentation(line).expandtabs(4)) - len(depth.expandtabs(4)) for line in others]
-    return bool(offsets) and (min(offsets) < 0 or (offsets[0] == 0 and first.rstrip().endswith(BLOCK_OPENERS)))
-
-
 def likeness(asked: str, real: str) -> int:
     """The lowest rung, up to SPACING, on which the two lines agree; or UNLIKE."""
     if asked == real:

@@ -10,7 +10,7 @@ from toolkind.text.ladder.gaps import hunk_with_gaps
 from toolkind.text.ladder.indent import Indenter
 from toolkind.text.lines import Source
 from toolkind.text.refusals import no_match, quote
-from toolkind.text.rungs import BLANKS, NUMBERS, TRAILING, fold, indentation, is_blank, is_too_shallow, mark_unshown
+from toolkind.text.rungs import BLANKS, BLOCK_OPENERS, NUMBERS, TRAILING, fold, indentation, is_blank, mark_unshown
 
 _AROUND = 2000
 _UNDECODABLE = "[\ud800-\udfff\ufffd]+"
@@ -96,7 +96,14 @@ def _omitted_indentation(change: Change, asked: str, real: str, rest: dict[int, 
             return ""
         return "" if Indenter(change, rest).explains(asked, real) else blanks.removesuffix(claimed)
     # One old line cannot tell. The new ones can: written from the margin, they are too shallow for this place.
-    return "" if claimed or (is_too_shallow(change.new, blanks) and not pasted) else blanks
+    return "" if claimed or (_is_too_shallow(change.new, blanks) and not pasted) else blanks
+
+
+def _is_too_shallow(lines: list[str], depth: str) -> bool:
+    """Whether the lines after the first with text were written for less indentation than `depth`, which it has."""
+    first, *others = [line for line in lines if not is_blank(line)] or [""]
+    offsets = [len(indentation(line).expandtabs(4)) - len(depth.expandtabs(4)) for line in others]
+    return bool(offsets) and (min(offsets) < 0 or (offsets[0] == 0 and first.rstrip().endswith(BLOCK_OPENERS)))
 
 
 def _with_moved_lines(result: Change, asked: Change) -> Change:

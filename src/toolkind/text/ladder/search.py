@@ -10,7 +10,7 @@ from toolkind.text.ladder.readings import Reading, other_readings
 from toolkind.text.ladder.rewrite import notes, rewrite
 from toolkind.text.ladder.sieve import Sieve
 from toolkind.text.lines import Source, join_lines
-from toolkind.text.rungs import INDENTATION, SPACING, TRAILING, UNLIKE, likeness, mark_unshown, skeleton
+from toolkind.text.rungs import SPACING, TRAILING, UNLIKE, likeness, mark_unshown, skeleton
 from toolkind.text.seeking import Seeker
 
 
@@ -47,11 +47,6 @@ class Ladder:
         if not found.complete or (len(found.fits) == 1 and self._names_another_line(found.fits[0])):
             return Found([])
         return found
-
-    def shifted_fit(self, change: Change, start: int, end: int) -> Fit:
-        """An exact fit that starts inside an indentation, taken as one that needs another depth."""
-        whole = Reading(change._replace(open_start=False))
-        return Fit(INDENTATION, self._seeker.line_start(start), end, whole, verbatim=False)
 
     def rewrite(self, fit: Fit, subject: str) -> tuple[Change, tuple[str, ...]]:
         """The change in the file's own words, and what the model is told. `subject` names the request in a refusal."""
