@@ -59,9 +59,6 @@ RELEASES = {
         ("sphinx-toolbox", "2.10.0", "3.8.0"),
         ("domdf-python-tools", "2.0.0", "3.9.0"),
         ("mujoco", "2.3.3", "3.2.4"),
-    ],
-    # Kept apart for reporting. Whoever tunes the matching to these moves them above, and chooses others.
-    "held-out": [
         ("pandas", "1.5.3", "2.2.3"),
         ("django-debug-toolbar", "3.2", "4.4.6"),
         ("cffi", "1.15.1", "1.17.1"),
@@ -70,6 +67,18 @@ RELEASES = {
         ("scrapy", "2.5.0", "2.11.2"),
         ("whey", "0.0.20", "0.1.1"),
         ("consolekit", "1.2.0", "1.7.1"),
+    ],
+    # Kept apart for reporting. Whoever tunes the matching to these moves them above, and chooses others.
+    "held-out": [
+        ("scipy", "1.10.0", "1.14.1"),
+        ("django-mptt", "0.12.0", "0.16.0"),
+        ("django-silk", "4.2.0", "5.2.0"),
+        ("werkzeug", "2.0.0", "3.0.4"),
+        ("pydata-sphinx-theme", "0.9.0", "0.15.4"),
+        ("greenlet", "2.0.1", "3.1.1"),
+        ("nikola", "8.1.3", "8.3.1"),
+        ("apeye", "0.6.0", "1.4.1"),
+        ("shippinglabel", "0.15.0", "2.1.0"),
     ],
 }
 CACHE = Path(tempfile.gettempdir()) / "toolkind-accuracy-wheels"

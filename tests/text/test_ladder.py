@@ -136,6 +136,7 @@ LANDS = {
 }
 
 REFUSED = {
+    "a shift or another step": ("- a\n  b\n- c\n  d\nRun:\n\n    make\n", " \n-  make\n+`make`", "no_match"),
     "an invented line": ("a\nb\nc\n", " a\n-x\n+y\n c", "no_match"),
     "another number": ("a \nx = 10\n", " a\n-x = 1\n+x = 2", "no_match"),
     "another operator": ("a\nif x >= 1:\n", " a\n-if x > 1:\n+if x > 2:", "no_match"),

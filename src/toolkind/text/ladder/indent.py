@@ -2,11 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
-from functools import cached_property, partial
+from collections.abc import Iterable
+from functools import cached_property
 from itertools import pairwise
 from math import gcd
-from operator import mul
 from typing import NamedTuple
 
 from toolkind.text.change import ADDED, REMOVED, Change
@@ -20,6 +19,18 @@ class Pair(NamedTuple):
 
     asked: str
     real: str
+
+
+class Scale(NamedTuple):
+    """From the request's depths to the file's, where each indents by its own number of spaces: two for four, say."""
+
+    asked_step: int
+    real_step: int
+    asked_base: int = 0
+    real_base: int = 0
+
+    def of(self, depth: int) -> float:
+        return self.real_base + (depth - self.asked_base) / self.asked_step * self.real_step
 
 
 class Indenter:
@@ -59,17 +70,21 @@ class Indenter:
         """Whether these two lines differ in indentation as one of the old lines does."""
         return self._shift(Pair(_indent(asked), _indent(real))) in self._shifts.values()
 
-    def added_lines(self, around: str) -> dict[int, str] | None:
+    def added_lines(self, above: str, around: str) -> dict[int, str] | None:
         """The added rows that move, as they should be written. None if their depth is in doubt.
 
-        `around` is the file's text near the change.
+        `above` is the file's text just before the change, and `around` is that with the rest of what is near.
         """
         if all(asked == real for asked, real in self._distinct):
             return {}
         tags, lines = self._change.tags, self._change.lines
-        if scale := self._scale(around):
-            rows = (row for row, tag in enumerate(tags) if tag == ADDED and lines[row])
-            return {row: " " * int(scale(len(_indent(lines[row])))) + lines[row].lstrip(" ") for row in rows}
+        if scale := self._scale():
+            # One depth alone may just as well be shifted, unless that would bring in a finer step than the file has.
+            if not self._uniform or _usual_step(around) % scale.real_step == 0:
+                rows = (row for row, tag in enumerate(tags) if tag == ADDED and lines[row])
+                return {row: " " * int(scale.of(len(_indent(lines[row])))) + lines[row].lstrip(" ") for row in rows}
+            if _step_into(len(self._distinct[0].real), above) % scale.real_step == 0:
+                return None  # this block has the coarser step, and the file around it the finer one
         agreed = self._removed[0] if len({self._shifts[pair] for pair in self._removed}) == 1 else None
         known = dict(self._distinct) if self._uniform and self._unit else {}
         moved = {}
@@ -99,14 +114,14 @@ class Indenter:
         level = shifts == {0}
         return len(shifts), min(shifts) % width != 0, not (level and width == 4), width not in self._steps, not level
 
-    def _scale(self, around: str) -> Callable[[int], float] | None:
-        """From the request's depth to the file's, if it indents by another number of spaces: two for four, say."""
+    def _scale(self) -> Scale | None:
+        """One that fits all the lines, if there is any."""
         if self._unit or any("\t" in indent for pair in self._distinct for indent in (*pair, *self._added)):
             return None
         levels = sorted((len(asked), len(real)) for asked, real in self._distinct)
         ratios = {real / asked for asked, real in levels if asked}
         if ratios in ({2}, {0.5}) and sum(map(all, levels)) > 1 and all(asked or not real for asked, real in levels):
-            return partial(mul, *ratios)
+            return Scale(1, 2) if ratios == {2} else Scale(2, 1)
         if self._uniform and len(levels) > 1:
             return None
         (asked_base, real_base), *levels = [(0, 0), *levels] if self._uniform else levels
@@ -117,19 +132,15 @@ class Indenter:
             asked_step, real_step = finer, real_step * finer // asked_step
         if asked_step < 2 or not 2 <= real_step <= 4 or (real_step in self._steps and asked_step not in self._steps):
             return None
-        # One depth alone may just as well be shifted, unless that would bring in a finer step than the file has.
         is_finer = asked_step in self._steps and asked_step < real_step and real_step not in self._block_steps
-        if self._uniform and not (is_finer and _usual_step(around) % real_step == 0):
+        if self._uniform and not is_finer:
             return None
-
-        def scale(depth: int) -> float:
-            return real_base + (depth - asked_base) / asked_step * real_step
-
-        if any(scale(asked) != real for asked, real in levels) or any(
-            (len(indent) - asked_base) % asked_step or scale(len(indent)) < 0 for indent in self._added
+        scale = Scale(asked_step, real_step, asked_base, real_base)
+        if any(scale.of(asked) != real for asked, real in levels) or any(
+            (len(indent) - asked_base) % asked_step or scale.of(len(indent)) < 0 for indent in self._added
         ):
             return None
-        return None if scale(0) and all(asked == real for asked, real in self._removed) else scale
+        return None if scale.of(0) and all(asked == real for asked, real in self._removed) else scale
 
     def _guides(self, run: range, agreed: Pair | None) -> dict[int, Pair] | None:
         """For each added row of a run, the old line whose shift it takes."""
@@ -212,9 +223,17 @@ def _indent(line: str) -> str:
 
 def _usual_step(text: str) -> int:
     """By how many spaces the text most often goes in or out. One space, as in a C comment, is no step."""
-    depths = map(len, re.findall(r"^ *(?=\S)", text, re.MULTILINE))
-    steps = Counter(abs(a - b) for a, b in pairwise(depths) if abs(a - b) > 1)
+    steps = Counter(abs(a - b) for a, b in pairwise(_depths(text)) if abs(a - b) > 1)
     return max(steps, key=steps.__getitem__, default=0)
+
+
+def _step_into(depth: int, above: str) -> int:
+    """By how many spaces a line at that depth is further in than the one that it stands under."""
+    return next((depth - other for other in reversed(_depths(above)) if other < depth), 1)
+
+
+def _depths(text: str) -> list[int]:
+    return [len(spaces) for spaces in re.findall(r"^ *(?=\S)", text, re.MULTILINE)]
 
 
 def _changed_unit(pairs: list[Pair], added: set[str]) -> str:

@@ -73,8 +73,9 @@ def _indented(change: Change, real: dict[int, str], fit: Fit, text: str) -> dict
     omitted = ""
     if change.open_start and not mid_line and first in evidence:
         omitted = _omitted_indentation(change, change.lines[first], real[first], rest, pasted=fit.rung == NUMBERS)
-    around = text[max(fit.start - _AROUND, 0) : fit.end + _AROUND]
-    moved = Indenter(change, rest if mid_line or omitted else evidence).added_lines(around)
+    above = text[max(fit.start - _AROUND, 0) : fit.start]
+    around = above + text[fit.start : fit.end + _AROUND]
+    moved = Indenter(change, rest if mid_line or omitted else evidence).added_lines(above, around)
     if moved is None:
         return None
     written = real | moved
