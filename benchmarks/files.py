@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 import tracemalloc
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from codex_cli_bin import bundled_codex_path
@@ -40,7 +41,7 @@ def patch_row(root: Path, count: int) -> Row:
         )
 
 
-def edit_row(root: Path, count: int) -> Row:
+def edit_rows(root: Path, count: int) -> Iterator[Row]:
     lines = real_lines(count)
     text = "\n".join([*lines, ""])
     quotes = ("\n".join(lines[at : at + 3]) for at in range(count // 2, count))
@@ -49,14 +50,23 @@ def edit_row(root: Path, count: int) -> Row:
     peer = FileSystem(root_dir=root).get_toolset()
     with Session(root, "claude") as session, asyncio.Runner() as runner:
         loop = runner.get_loop()
-        return compare(
-            f"string edit on disk, {count:,} lines",
-            "pydantic-ai-harness",
-            lambda: succeed(session, "Edit", {"file_path": "f.py", "old_string": old, "new_string": new}),
-            lambda: loop.run_until_complete(peer.edit_file("f.py", old, new)),
-            2,
+        beside_peer = partial(
+            compare,
+            beside="pydantic-ai-harness",
+            theirs=lambda: loop.run_until_complete(peer.edit_file("f.py", old, new)),
             reset=lambda: lay_down(root / "f.py", data),
         )
+        edit = partial(succeed, session, "Edit", {"file_path": "f.py", "old_string": old, "new_string": new})
+        yield beside_peer(f"string edit on disk, {count:,} lines", ours=edit, target=2)
+        floor = partial(replace_bare, root / "f.py", old.encode(), new.encode())
+        yield beside_peer(f"a bare read, write and rename, {count:,} lines", ours=floor, target=None)
+
+
+def replace_bare(path: Path, old: bytes, new: bytes) -> None:
+    """The least that an atomic edit can cost, with no guard at all."""
+    temporary = path.with_suffix(".tmp")
+    temporary.write_bytes(path.read_bytes().replace(old, new, 1))
+    temporary.replace(path)
 
 
 def lay_down(path: Path, data: bytes) -> None:
@@ -92,5 +102,5 @@ def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         yield from (patch_row(root, count) for count in SIZES)
-        yield from (edit_row(root, count) for count in SIZES)
+        yield from (row for count in SIZES for row in edit_rows(root, count))
         yield from read_rows(root)
