@@ -7,12 +7,12 @@ import os
 import signal
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from command_support import eventually
 from support import lay_out, snapshot
 
 from toolkind import BackendLost, RemoteBackend, Session
@@ -28,13 +28,6 @@ while left > 0 and (data := os.read(0, min(left, 65536))):
     left -= ssh.stdin.write(data)
 ssh.kill()
 """
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 10
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def is_running(pid):
@@ -76,22 +69,22 @@ def test_a_commit_that_has_begun_is_finished_without_its_connection(ssh, root):
         session = Session(root, "codex", backend=backend)
         with LocalBackend().lock([f"{root}/a.txt"]):
             call = pool.submit(session.call, "apply_patch", f"*** Begin Patch\n{patch}*** End Patch")
-            eventually(lambda: len(list(root.glob(".toolkind-*"))) == 2)
+            assert eventually(lambda: len(list(root.glob(".toolkind-*"))) == 2)
             hang_up(pids)
             assert isinstance(call.exception(10), BackendLost)
-    eventually(
+    assert eventually(
         lambda: {path.name: path.read_text() for path in root.glob("*.txt")} == {"a.txt": "new\n", "b.txt": "new\n"}
     )
-    eventually(lambda: len(os.listdir(root)) == 2)
+    assert eventually(lambda: len(os.listdir(root)) == 2)
 
 
 def test_a_command_ends_with_its_connection(ssh, root):
     pids, child = root.parent / "pids", root / "child"
     with RemoteBackend(noting_pid(ssh, pids), is_sandbox=True) as backend, Session(root, backend=backend) as session:
-        threading.Thread(target=lambda: (eventually(child.exists), hang_up(pids))).start()
+        threading.Thread(target=lambda: eventually(child.exists) and hang_up(pids)).start()
         with pytest.raises(BackendLost):
             session.call("Bash", {"command": "sleep 60 & echo $! >new; mv new child; wait"})
-        eventually(lambda: not is_running(child.read_text().strip()))
+        assert eventually(lambda: not is_running(child.read_text().strip()))
 
 
 def test_a_session_goes_on_after_a_loss_at_any_point(open_session, root, monkeypatch):
@@ -126,7 +119,7 @@ def test_closing_leaves_no_process_on_either_side(ssh, root):
     pids, child = root.parent / "pids", root / "child"
     with RemoteBackend(noting_pid(ssh, pids)) as backend:
         backend.spawn(Spec(["sh", "-c", "sleep 60 & echo $! >new; mv new child; wait"], str(root)))
-        eventually(lambda: backend.stat(str(child)))
+        assert eventually(lambda: backend.stat(str(child)))
     assert [is_running(pid) for pid in pids.read_text().split()] == [False, False]
     assert not is_running(child.read_text().strip())
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import stat
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from toolkind.text.diff import Span
 
 FileType = Literal["file", "folder", "link", "special"]
+_TYPES: dict[int, FileType] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
 
 
 class Stat(NamedTuple):
@@ -21,6 +23,10 @@ class Stat(NamedTuple):
     size: int
     mode: int
     mtime_ns: int
+
+    @classmethod
+    def of(cls, st_mode: int, size: int, mtime_ns: int) -> Stat:
+        return cls(_TYPES.get(stat.S_IFMT(st_mode), "special"), size, stat.S_IMODE(st_mode), mtime_ns)
 
 
 class Entry(NamedTuple):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -20,15 +19,13 @@ if TYPE_CHECKING:
     from toolkind.backend.watch import Watch
 
 _BLOCK_BYTES = 1 << 16
-_TYPES: dict[int, FileType] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
 
 
 def _stat(result: os.stat_result) -> Stat:
-    file_type = _TYPES.get(stat.S_IFMT(result.st_mode), "special")
-    return Stat(file_type, result.st_size, stat.S_IMODE(result.st_mode), result.st_mtime_ns)
+    return Stat.of(result.st_mode, result.st_size, result.st_mtime_ns)
 
 
-def _entry_type(entry: os.DirEntry[str]) -> FileType:
+def entry_type(entry: os.DirEntry[str]) -> FileType:
     return "link" if entry.is_symlink() else "folder" if entry.is_dir() else "file" if entry.is_file() else "special"
 
 
@@ -74,7 +71,7 @@ class LocalBackend(Backend):
 
     def list_folder(self, path: str) -> list[Entry]:
         with os.scandir(path) as entries:
-            return [Entry(entry.name, _entry_type(entry)) for entry in entries]
+            return [Entry(entry.name, entry_type(entry)) for entry in entries]
 
     @contextmanager
     def open(self, path: str) -> Iterator[Source]:

@@ -6,7 +6,8 @@ from typing import Any
 import frontmatter
 from frontmatter.default_handlers import BaseHandler
 
-from toolkind.project.header import Field, key_of
+from toolkind.kinds import bare
+from toolkind.project.header import Field
 
 _KEY = re.compile(r"""["']?([A-Za-z_][\w.-]*+)["']?[^\S\n]*+:(.*)""")
 
@@ -23,7 +24,7 @@ class _Lenient(BaseHandler):
                 starts.append((found[1], number, [found[2]]))
             elif starts:
                 starts[-1][2].append(line)
-        return {"fields": [Field(key_of(name), number, lines) for name, number, lines in starts], "text": fm}
+        return {"fields": [Field(bare(name), number, lines) for name, number, lines in starts], "text": fm}
 
 
 def split(text: str) -> tuple[list[Field], str]:

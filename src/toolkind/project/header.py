@@ -5,16 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from toolkind.errors import Problem
+from toolkind.kinds import bare
 
 MAX_YAML_CHARS = 20_000
 _QUOTES = "\"'`“”‘’"
 _OPENING = re.compile(r"---+[^\S\n]*+\n")
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'"""
 _BLOCK = re.compile(r"\s*+[|>][-+\d]{0,2}\s*+(#.*)?$")
-
-
-def key_of(name: str) -> str:
-    return name.lower().replace("-", "").replace("_", "")
 
 
 class Field(NamedTuple):
@@ -59,7 +56,7 @@ class Document:
         if self.broken:
             self.problems.append(self.broken)
         for name in names:
-            if sum(field.key == key_of(name) for field in self.fields) > 1:
+            if sum(field.key == bare(name) for field in self.fields) > 1:
                 self.report(name, f"`{name}` is given more than once, and the last one counts.")
             elif not self.has(name):
                 message = f"`{name}` is indented, so it belongs to the key above and has no effect."
@@ -118,7 +115,7 @@ class Document:
         return value["key"] if isinstance(value, dict) and isinstance(value["key"], dict) else None
 
     def _field(self, name: str) -> Field | None:
-        key = key_of(name)
+        key = bare(name)
         return next((field for field in reversed(self.fields) if field.key == key), None)
 
     def _value_lines(self, name: str) -> list[str]:

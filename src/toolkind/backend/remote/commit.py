@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-from bisect import bisect_left
 from collections.abc import Sequence
 from hashlib import sha256
 
@@ -47,8 +46,10 @@ def _content(change: Change) -> tuple[str, str]:
     old, new = change.before or b"", change.after or b""
     if min(len(old), len(new)) < _SENT_WHOLE_BYTES:
         return _printing(new), ""
-    start = _shared_length(old, new)
-    end = _shared_length(old[start:][::-1], new[start:][::-1])
+    from rapidfuzz.distance import Postfix, Prefix
+
+    start = Prefix.similarity(old, new)
+    end = Postfix.similarity(old[start:], new[start:])
     pieces = f'head -c {start} "$path"; {_printing(new[start : len(new) - end])}; tail -c +{len(old) - end + 1} "$path"'
     return f'[ ! -f "$path" ] || {{ {pieces}; }}', sha256(new).hexdigest()
 
@@ -56,12 +57,6 @@ def _content(change: Change) -> tuple[str, str]:
 def _printing(data: bytes) -> str:
     """Where printf is not built into the shell, it would fail on a long word, and nothing would show that."""
     return f"echo '{packed(data)}' | base64 -d"
-
-
-def _shared_length(one: bytes, other: bytes) -> int:
-    """Of their common start."""
-    view = memoryview(other)
-    return bisect_left(range(1, len(other) + 1), True, key=lambda size: not one.startswith(view[:size]))
 
 
 def _fingerprint(file: File | None) -> str:

@@ -6,7 +6,7 @@ from toolkind.backend.remote.scripts import decode, encode, library, line, quote
 from toolkind.backend.remote.survey import HEAD_BYTES
 from toolkind.backend.remote.transport import Output, Transport
 from toolkind.backend.search.base import Forecast, Query, Scope, timed_out
-from toolkind.backend.search.ripgrep import options
+from toolkind.backend.search.ripgrep import filter_options, options
 from toolkind.errors import BackendLost
 
 _MAX_FETCHED_BYTES = 16 << 20
@@ -30,8 +30,7 @@ def search_command(scope: Scope, query: Query | None, quota: int) -> str:
 
 def tree_command(scope: Scope, depth: int | None) -> str:
     """Ripgrep lists only files. Find lists the rest, and ripgrep's log tells which of those are ignored."""
-    filters = [*["--hidden"] * scope.hidden, *["--no-ignore"] * scope.ignored]
-    filters += [*(f"--glob={glob}" for glob in scope.globs), *[f"--max-depth={depth}"] * (depth is not None)]
+    filters = [*filter_options(scope), *[f"--max-depth={depth}"] * (depth is not None)]
     limits = [*["-maxdepth", str(depth)] * (depth is not None), "-name", "."]
     limits += [] if scope.hidden else ["-o", "-name", ".*", "-prune"]
     files = line("stoppable rg --no-config --no-ignore-global --null --files --debug", *filters, "./")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import errno
 import posixpath
 import re
-import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -15,7 +14,6 @@ from toolkind.backend.remote.scripts import decode, encode, library, line, new_m
 
 HEAD_BYTES = (1 << 20) + 1
 """How much of a file comes with the first question about it."""
-_TYPES: dict[int, FileType] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
 LETTERS: dict[str, FileType] = {"f": "file", "d": "folder", "l": "link", "s": "special"}
 _STAT = re.compile(rb"(\w+) (\d+) (\d+) (-?\d+) [^.|]*\.?(\d*)[^|]*\|(.*)\n", re.DOTALL)
 _HASH = re.compile(rb"^(\w{64})  (.*)$", re.MULTILINE)
@@ -130,7 +128,7 @@ def parse_stat(body: bytes) -> tuple[str, Found]:
     fields = _STAT.fullmatch(body)
     assert fields, body
     mode, mtime_ns = int(fields[1], 16), int(fields[4]) * 10**9 + int(fields[5].ljust(9, b"0"))
-    found = Stat(_TYPES.get(stat.S_IFMT(mode), "special"), int(fields[2]), stat.S_IMODE(mode), mtime_ns)
+    found = Stat.of(mode, int(fields[2]), mtime_ns)
     return decode(fields[6]), Found(found, int(fields[3]))
 
 

@@ -48,7 +48,7 @@ class Ripgrep(Engine):
 def options(scope: Scope, query: Query | None) -> list[str]:
     """Without a query, ripgrep lists the files."""
     what = [*_output(query), *_matching(query.pattern)] if query else ["--files"]
-    where = _filters(scope) if scope.file is None else ["--text", "--no-mmap", "--no-ignore"]
+    where = filter_options(scope) if scope.file is None else ["--text", "--no-mmap", "--no-ignore"]
     return [*_ALWAYS, *what, *where]
 
 
@@ -71,7 +71,7 @@ def _matching(pattern: Pattern) -> list[str]:
     ]
 
 
-def _filters(scope: Scope) -> list[str]:
+def filter_options(scope: Scope) -> list[str]:
     filters = [*["--hidden"] * scope.hidden, *["--no-ignore"] * scope.ignored]
     filters += [f"--glob={glob}" for glob in scope.globs]
     if scope.names:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from toolkind.backend.base import FileType
+from toolkind.backend.local import entry_type
 from toolkind.backend.search.base import Engine, Scope, Stream, timed_out
 from toolkind.backend.search.globs import file_filter, selects
 from toolkind.backend.search.ignore_hints import Hints, hints_in
@@ -99,7 +100,9 @@ class _Walk:
             return {}
         try:
             with os.scandir(self._top + prefix) as entries:
-                return {each.name: "file" if each.is_file(follow_symlinks=False) else _other(each) for each in entries}
+                return {
+                    each.name: "file" if each.is_file(follow_symlinks=False) else entry_type(each) for each in entries
+                }
         except OSError:
             self._scope.on_unreadable(prefix[:-1])
             return {}
@@ -150,7 +153,3 @@ class _Walk:
 
     def _is_undecodable(self, path: str) -> bool:
         return displayable(self._top + path) != self._top + path
-
-
-def _other(entry: "os.DirEntry[str]") -> FileType:
-    return "link" if entry.is_symlink() else "folder" if entry.is_dir() else "special"
