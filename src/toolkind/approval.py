@@ -9,7 +9,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from toolkind.actions.base import Effects
-from toolkind.backend.base import Change
+from toolkind.backend.files import Change
 from toolkind.concurrency import in_thread
 from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call, Decision, Verdict

@@ -13,7 +13,8 @@ from typing import Any
 
 import pytest
 
-from toolkind.backend.base import Backend, Change, Conflict, File, NotAFile, TooLarge
+from toolkind.backend.base import Backend, Conflict, NotAFile, TooLarge
+from toolkind.backend.files import Change, File
 from toolkind.backend.process import Captured, Process, Spec, capture
 from toolkind.session import Session
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
 
 if TYPE_CHECKING:
     from toolkind.actions.context import Context
-    from toolkind.backend.base import Change
+    from toolkind.backend.files import Change
     from toolkind.shell import Analysis
     from toolkind.workspace.paths import Place, Target
 

@@ -2,70 +2,17 @@
 
 from __future__ import annotations
 
-import stat
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
+from toolkind.backend.files import Change, Entry, File, Stat
+
 if TYPE_CHECKING:
     from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
     from toolkind.backend.search.base import Engine, Forecast
     from toolkind.backend.watch import Watch
-    from toolkind.text.diff import Span
-
-FileType = Literal["file", "folder", "link", "special"]
-_TYPES: dict[int, FileType] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
-
-
-class Stat(NamedTuple):
-    type: FileType
-    size: int
-    mode: int
-    mtime_ns: int
-
-    @classmethod
-    def of(cls, st_mode: int, size: int, mtime_ns: int) -> Stat:
-        return cls(_TYPES.get(stat.S_IFMT(st_mode), "special"), size, stat.S_IMODE(st_mode), mtime_ns)
-
-
-class Entry(NamedTuple):
-    name: str
-    type: FileType
-
-
-class File(NamedTuple):
-    """A file's whole state. A link's data is its target. A mode of None means the default for new files."""
-
-    data: bytes
-    mode: int | None = None
-    is_link: bool = False
-    mtime_ns: int | None = None
-    writable: bool = True
-
-
-class Change(NamedTuple):
-    """One file before and after. None means that it does not exist."""
-
-    path: str
-    """Absolute, with links resolved."""
-    name: str
-    """For people: relative to the workspace where it lies inside."""
-    old: File | None
-    new: File | None
-    spans: Sequence[Span] = ()
-    """The lines that changed, where the edit named them. Among equal lines, a comparison could only guess."""
-
-    @property
-    def before(self) -> bytes | None:
-        return self.old.data if self.old else None
-
-    @property
-    def after(self) -> bytes | None:
-        return self.new.data if self.new else None
-
-    def __repr__(self) -> str:
-        return f"<Change {'create' if not self.old else 'update' if self.new else 'delete'} {self.name}>"
 
 
 class Errand(NamedTuple):

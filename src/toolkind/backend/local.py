@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from toolkind.backend.base import Backend, Change, Entry, File, FileType, NotAFile, Source, Stat, TooLarge
+from toolkind.backend.base import Backend, NotAFile, Source, TooLarge
+from toolkind.backend.files import Change, Entry, File, Stat, entry_type
 from toolkind.backend.locking import FolderLock
 from toolkind.backend.transaction import commit
 
@@ -23,10 +24,6 @@ _BLOCK_BYTES = 1 << 16
 
 def _stat(result: os.stat_result) -> Stat:
     return Stat.of(result.st_mode, result.st_size, result.st_mtime_ns)
-
-
-def entry_type(entry: os.DirEntry[str]) -> FileType:
-    return "link" if entry.is_symlink() else "folder" if entry.is_dir() else "file" if entry.is_file() else "special"
 
 
 def _is_resolved(path: str) -> bool:

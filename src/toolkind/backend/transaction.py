@@ -9,7 +9,8 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import partial
 
-from toolkind.backend.base import Change, Conflict, File
+from toolkind.backend.base import Conflict
+from toolkind.backend.files import Change, File
 
 
 def nearest_folder(path: str) -> str:

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from pydantic import Field
 
-from toolkind.backend.base import Change, File
+from toolkind.backend.files import Change, File
 from toolkind.bridge.envelope import BridgeError, Fields
 from toolkind.bridge.job import Common, Text, Word, report
 from toolkind.bridge.permissions import IMAGINE, Permission

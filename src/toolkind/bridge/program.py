@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from toolkind.actions.commands.environment import inheritable
 from toolkind.actions.context import Context
-from toolkind.backend.base import Change, File
+from toolkind.backend.files import Change, File
 from toolkind.backend.process import Captured, Confines, Spec, capture
 from toolkind.bridge.bounds import editing_rules, sandbox_for, session_rules
 from toolkind.bridge.envelope import BridgeError

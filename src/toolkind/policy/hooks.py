@@ -18,7 +18,7 @@ from toolkind.project.settings.model import Hook
 from toolkind.workspace.seen import version
 
 if TYPE_CHECKING:
-    from toolkind.backend.base import Change
+    from toolkind.backend.files import Change
     from toolkind.policy.answers import HookAnswer
     from toolkind.policy.payloads import View
 

@@ -17,7 +17,7 @@ from toolkind.actions.search_overflow import SearchAndSave
 from toolkind.actions.services import Delegate, SearchWeb
 from toolkind.actions.skill import LoadSkill
 from toolkind.aliases import ALIASES, claude_names
-from toolkind.backend.base import Change
+from toolkind.backend.files import Change
 from toolkind.policy.call import Call
 from toolkind.text.diff import changed_spans, hunks
 from toolkind.text.encoding import displayable

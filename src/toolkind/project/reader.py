@@ -6,7 +6,8 @@ import posixpath
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from toolkind.backend.base import FileType, NotAFile, TooLarge
+from toolkind.backend.base import NotAFile, TooLarge
+from toolkind.backend.files import FileType
 from toolkind.errors import Failure, Problem
 from toolkind.project.header import Document
 from toolkind.text.encoding import decode_blocks

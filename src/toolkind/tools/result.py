@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from toolkind.actions.base import Media
-from toolkind.backend.base import Change
+from toolkind.backend.files import Change
 from toolkind.errors import ErrorCode
 from toolkind.tools.envelope import KEY
 from toolkind.workspace.preview import diff_of

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, islice
 from typing import Any
 
-from toolkind.backend.base import Change
+from toolkind.backend.files import Change
 from toolkind.text.anchors import Anchors, Shown, checksum
 from toolkind.text.diff import Span, changed_spans
 from toolkind.text.encoding import decode

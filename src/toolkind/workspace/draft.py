@@ -7,7 +7,7 @@ import posixpath
 from collections.abc import Callable
 from contextlib import suppress
 
-from toolkind.backend.base import Change, File
+from toolkind.backend.files import Change, File
 from toolkind.errors import Failure
 from toolkind.text.change import Edited
 from toolkind.text.data_uris import refuse_pasted_mark

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from toolkind.backend.base import Change, File
+from toolkind.backend.files import Change, File
 
 MAX_ENTRIES = 200
 MAX_BYTES = 64 << 20

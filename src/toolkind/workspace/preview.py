@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from toolkind.backend.base import Change, File
+from toolkind.backend.files import Change, File
 from toolkind.errors import Failure
 from toolkind.text.encoding import Document, as_utf8, displayable
 

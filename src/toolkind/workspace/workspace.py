@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
-from toolkind.backend.base import Backend, Change, File, Source, TooLarge
+from toolkind.backend.base import Backend, Source, TooLarge
+from toolkind.backend.files import Change, File
 from toolkind.errors import Failure
 from toolkind.text.encoding import codec
 from toolkind.workspace.journal import Journal, JournalEntry

@@ -20,7 +20,8 @@ from toolkind.actions.commands.profile import Profile, read_profile
 from toolkind.actions.commands.task import Ran, Task
 from toolkind.actions.commands.tasks import Tasks
 from toolkind.actions.commands.walls import walls_of
-from toolkind.backend.base import Change, Conflict, File
+from toolkind.backend.base import Conflict
+from toolkind.backend.files import Change, File
 from toolkind.backend.process import Process, Spec
 from toolkind.shell import Analysis, analyse
 

@@ -13,7 +13,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Self
 
-from toolkind.backend.base import Backend, Change, Conflict, Entry, Errand, File, NotAFile, Source, Stat, TooLarge
+from toolkind.backend.base import Backend, Conflict, Errand, NotAFile, Source, TooLarge
+from toolkind.backend.files import Change, Entry, File, Stat
 from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
 from toolkind.backend.remote.calls import Calls, Run
 from toolkind.backend.remote.commit import commit

@@ -5,7 +5,8 @@ import posixpath
 from collections.abc import Sequence
 from hashlib import sha256
 
-from toolkind.backend.base import Change, Conflict, File
+from toolkind.backend.base import Conflict
+from toolkind.backend.files import Change, File
 from toolkind.backend.remote.scripts import complaint, decode, encode, library, line, matcher, packed, quote
 from toolkind.backend.remote.survey import Facts, Survey
 from toolkind.backend.remote.transport import Transport

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
 
-from toolkind.backend.base import FileType
+from toolkind.backend.files import FileType
 from toolkind.backend.remote.scripts import before_mark, decode, encode, read_until
 from toolkind.backend.remote.searches import line_quota, lists_files, search_command, tree_command
 from toolkind.backend.remote.survey import LETTERS, Survey, parse_stat

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from toolkind.backend.base import Entry, FileType, Stat
+from toolkind.backend.files import Entry, FileType, Stat
 from toolkind.backend.remote.scripts import decode, encode, library, line, new_mark, quote
 
 HEAD_BYTES = (1 << 20) + 1

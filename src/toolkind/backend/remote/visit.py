@@ -10,7 +10,8 @@ import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from toolkind.backend.base import Entry, Errand, Stat
+from toolkind.backend.base import Errand
+from toolkind.backend.files import Entry, Stat
 from toolkind.backend.remote.habits import Habits
 from toolkind.backend.remote.scripts import line, new_mark
 from toolkind.backend.remote.searches import Ahead, search_script

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 from toolkind.errors import Failure
 
 if TYPE_CHECKING:
-    from toolkind.backend.base import FileType
+    from toolkind.backend.files import FileType
     from toolkind.backend.search.pattern import Pattern
 
 T = TypeVar("T")

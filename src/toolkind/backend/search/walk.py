@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from toolkind.backend.base import FileType
-from toolkind.backend.local import entry_type
+from toolkind.backend.files import FileType, entry_type
 from toolkind.backend.search.base import Engine, Scope, Stream, timed_out
 from toolkind.backend.search.globs import file_filter, selects
 from toolkind.backend.search.ignore_hints import Hints, hints_in
