@@ -8,7 +8,7 @@ from pathlib import Path
 from timing import Row, compare
 
 from toolkind import Session
-from toolkind.backend.local import LocalBackend
+from toolkind.backend.local.backend import LocalBackend
 from toolkind.backend.watch import StatWatch, Watch
 
 RULES = 500

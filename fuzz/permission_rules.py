@@ -10,7 +10,7 @@ import atheris
 
 with atheris.instrument_imports(include=["toolkind.policy", "toolkind.project.settings", "toolkind.shell"]):
     from toolkind import Session
-    from toolkind.backend.local import LocalBackend
+    from toolkind.backend.local.backend import LocalBackend
     from toolkind.project.settings.files import read
     from toolkind.project.settings.model import Settings
 

@@ -17,7 +17,7 @@ from toolkind.actions.web.options import Web, has_web_extra
 from toolkind.aliases import ALIASES
 from toolkind.approval import Approver, Pending
 from toolkind.backend.base import Backend, Conflict
-from toolkind.backend.local import LocalBackend
+from toolkind.backend.local.backend import LocalBackend
 from toolkind.concurrency import in_thread
 from toolkind.errors import Failure, Problem
 from toolkind.kinds import Namespace, ToolKind

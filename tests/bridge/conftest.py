@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from toolkind.backend.local import LocalBackend
+from toolkind.backend.local.backend import LocalBackend
 from toolkind.bridge import grok_tools
 
 

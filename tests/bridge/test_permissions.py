@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from toolkind.backend.local import LocalBackend
+from toolkind.backend.local.backend import LocalBackend
 
 FULL = {"permission_mode": "inherit", "host_sandbox": "danger-full-access"}
 ALLOW_FULL = {"GROKODEX_ALLOW_FULL_ACCESS_INHERIT": "true"}

@@ -10,7 +10,7 @@ from command_support import bash, eventually, log_path, long_sleep, running
 from support import lay_out
 
 from toolkind import CommandOptions, Session
-from toolkind.backend.local import LocalBackend
+from toolkind.backend.local.backend import LocalBackend
 
 GIT = "git -c user.name=t -c user.email=t@example.com -c commit.gpgsign=false -c protocol.file.allow=always"
 

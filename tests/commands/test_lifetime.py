@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from command_support import bash, eventually, log_path, long_sleep, running
 
-from toolkind.backend.local import LocalBackend
+from toolkind.backend.local.backend import LocalBackend
 from toolkind.backend.process import Spec, capture
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")

@@ -12,7 +12,7 @@ from support import patch, read_call, write_call
 from toolkind import CommandOptions
 from toolkind.actions.commands import monitor
 from toolkind.actions.commands.run import RestartShell, RunCommand, RunCommands
-from toolkind.backend.runner import LocalRunner
+from toolkind.backend.local.runner import LocalRunner
 from toolkind.kinds import ToolKind
 from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import Tool

@@ -6,7 +6,7 @@ import pytest
 from policy.calls import decisions, pending
 from support import NAMESPACES
 
-from toolkind.backend.local import LocalBackend
+from toolkind.backend.local.backend import LocalBackend
 
 
 class Sandboxed(LocalBackend):

@@ -11,8 +11,8 @@ from types import SimpleNamespace
 import pytest
 from support import lay_out
 
-from toolkind.backend import local_watch
-from toolkind.backend.local import LocalBackend
+from toolkind.backend.local import watch as local_watch
+from toolkind.backend.local.backend import LocalBackend
 
 FILES = {"a/b/file": "one", "a/other": "x", "a/link": Path("b/file"), "a/dangling": Path("b/later"), "new": "other"}
 CHANGES = {

@@ -7,7 +7,7 @@ import pytest
 from command_support import eventually, long_sleep, running
 from support import lay_out, snapshot
 
-from toolkind.backend.local import LocalBackend
+from toolkind.backend.local.backend import LocalBackend
 from toolkind.bridge import grok_tools
 
 LOOSE = '[ui]\npermission_mode = "always-approve"\n[permission]\nallow = ["Edit", "Write", "Bash"]\n'

@@ -4,7 +4,7 @@ import pytest
 from scenarios import SCENARIOS, play
 
 from toolkind import RemoteBackend
-from toolkind.backend.local import LocalBackend
+from toolkind.backend.local.backend import LocalBackend
 from toolkind.conformance import BackendConformance
 
 

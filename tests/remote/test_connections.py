@@ -16,7 +16,7 @@ from command_support import eventually
 from support import lay_out, snapshot
 
 from toolkind import BackendLost, RemoteBackend, Session
-from toolkind.backend.local import LocalBackend
+from toolkind.backend.local.backend import LocalBackend
 from toolkind.backend.process import Spec
 from toolkind.backend.remote.pipes import Pipes
 

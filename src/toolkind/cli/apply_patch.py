@@ -5,7 +5,7 @@ import sys
 
 from toolkind.actions.patch import ApplyPatch, Patched
 from toolkind.backend.base import Conflict
-from toolkind.backend.local import LocalBackend
+from toolkind.backend.local.backend import LocalBackend
 from toolkind.errors import Failure
 from toolkind.patch import MAX_PATCH_CHARS
 from toolkind.text.encoding import decode, displayable

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from toolkind.backend.child import Launch
+from toolkind.backend.local.child import Launch
 from toolkind.backend.process import Confines, Sandbox
 
 START_SECONDS = 10

@@ -15,9 +15,9 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 
-from toolkind.backend.child import Launch, Popen
+from toolkind.backend.local.child import Launch, Popen
+from toolkind.backend.local.sweep import send
 from toolkind.backend.process import Confines, Sandbox
-from toolkind.backend.sweep import send
 
 _NEW_USER = ("--unshare-user", "--cap-drop", "ALL")
 _HOLD = 'trap "" HUP INT QUIT TERM; echo ready >&2; read'

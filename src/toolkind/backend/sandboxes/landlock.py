@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from queue import SimpleQueue
 
-from toolkind.backend.child import Launch, Popen
+from toolkind.backend.local.child import Launch, Popen
 from toolkind.backend.process import Confines, Sandbox
 
 _LEAST_ABI = 4

@@ -1,6 +1,6 @@
 """macOS's `sandbox-exec`. Paths go in as parameters, so that none is ever read as part of the profile."""
 
-from toolkind.backend.child import Launch
+from toolkind.backend.local.child import Launch
 from toolkind.backend.process import Confines, Sandbox
 
 _DEVICES = '(allow file-write* (regex #"^/dev/(null|zero|tty|ptmx|ttys[0-9]+|fd/[0-9]+|dtracehelper)$"))'

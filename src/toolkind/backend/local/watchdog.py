@@ -13,8 +13,8 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from toolkind.backend import sweep
-from toolkind.backend.sweep import Family
+from toolkind.backend.local import sweep
+from toolkind.backend.local.sweep import Family
 
 _SCRIPT = 'trap "" HUP INT TERM; while read -r line; do live=$line; done; exec "$PY" -IS "$SWEEP" "$@" $live'
 

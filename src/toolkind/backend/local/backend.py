@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from toolkind.backend.base import Backend, NotAFile, Source, TooLarge
 from toolkind.backend.files import Change, Entry, File, Stat, entry_type
-from toolkind.backend.locking import FolderLock
-from toolkind.backend.transaction import commit
+from toolkind.backend.local.locking import FolderLock
+from toolkind.backend.local.transaction import commit
 
 if TYPE_CHECKING:
+    from toolkind.backend.local.scratch import Scratches
     from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
-    from toolkind.backend.scratch import Scratches
     from toolkind.backend.search.base import Engine
     from toolkind.backend.watch import Watch
 
@@ -106,7 +106,7 @@ class LocalBackend(Backend):
 
     @cached_property
     def _scratches(self) -> Scratches:
-        from toolkind.backend.scratch import Scratches
+        from toolkind.backend.local.scratch import Scratches
 
         return Scratches()
 
@@ -120,12 +120,12 @@ class LocalBackend(Backend):
         self._scratches.remove(path)
 
     def spawn(self, spec: Spec) -> Process:
-        from toolkind.backend.runner import SHARED
+        from toolkind.backend.local.runner import SHARED
 
         return SHARED.spawn(spec)
 
     def runner(self, sandbox: SandboxChoice = "auto") -> Runner:
-        from toolkind.backend.runner import LocalRunner
+        from toolkind.backend.local.runner import LocalRunner
 
         return LocalRunner(sandbox)
 
@@ -135,6 +135,6 @@ class LocalBackend(Backend):
         return local_engine(encoding)
 
     def watch(self, paths: Sequence[str] = ()) -> Watch:
-        from toolkind.backend.local_watch import watch
+        from toolkind.backend.local.watch import watch
 
         return watch(paths)

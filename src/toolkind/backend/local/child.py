@@ -14,9 +14,9 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
+from toolkind.backend.local.sweep import send
+from toolkind.backend.local.watchdog import WATCHDOG
 from toolkind.backend.process import MAX_LOG_BYTES, Process, Spec, Stream
-from toolkind.backend.sweep import send
-from toolkind.backend.watchdog import WATCHDOG
 
 _BLOCK_BYTES = 1 << 16
 _POLL_SECONDS = 0.05

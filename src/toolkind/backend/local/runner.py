@@ -14,9 +14,9 @@ from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING
 
-from toolkind.backend.child import Child, Launch
+from toolkind.backend.local.child import Child, Launch
+from toolkind.backend.local.watchdog import WATCHDOG
 from toolkind.backend.process import Confines, Process, Runner, Sandbox, SandboxChoice, Spec
-from toolkind.backend.watchdog import WATCHDOG
 
 if TYPE_CHECKING:
     from toolkind.backend.sandboxes.base import Jail
