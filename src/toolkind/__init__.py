@@ -5,9 +5,6 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from toolkind.actions.base import Media as Media
-    from toolkind.actions.commands.options import Chunk as Chunk
-    from toolkind.actions.commands.options import CommandOptions as CommandOptions
-    from toolkind.actions.commands.options import Notice as Notice
     from toolkind.actions.services import Assignment as Assignment
     from toolkind.actions.services import Choice as Choice
     from toolkind.actions.services import Hit as Hit
@@ -20,6 +17,9 @@ if TYPE_CHECKING:
     from toolkind.approval import Answer as Answer
     from toolkind.approval import Pending as Pending
     from toolkind.backend.remote import RemoteBackend as RemoteBackend
+    from toolkind.commands.options import Chunk as Chunk
+    from toolkind.commands.options import CommandOptions as CommandOptions
+    from toolkind.commands.options import Notice as Notice
     from toolkind.errors import BackendLost as BackendLost
     from toolkind.errors import Failure as Failure
     from toolkind.errors import Problem as Problem
@@ -41,13 +41,13 @@ _HOMES = {
     "Assignment": "actions.services",
     "BackendLost": "errors",
     "Choice": "actions.services",
-    "Chunk": "actions.commands.options",
-    "CommandOptions": "actions.commands.options",
+    "Chunk": "commands.options",
+    "CommandOptions": "commands.options",
     "Failure": "errors",
     "Hit": "actions.services",
     "Media": "actions.base",
     "Namespace": "kinds",
-    "Notice": "actions.commands.options",
+    "Notice": "commands.options",
     "Option": "actions.services",
     "Override": "tools.overrides",
     "Pending": "approval",

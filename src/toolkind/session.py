@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
-from toolkind.actions.commands.manager import Commands
 from toolkind.actions.context import Context
 from toolkind.actions.plan_mode import PlanMode
 from toolkind.actions.services import Services
@@ -18,6 +17,7 @@ from toolkind.aliases import ALIASES
 from toolkind.approval import Approver, Pending
 from toolkind.backend.base import Backend, Conflict
 from toolkind.backend.local.backend import LocalBackend
+from toolkind.commands.manager import Commands
 from toolkind.concurrency import in_thread
 from toolkind.errors import Failure, Problem
 from toolkind.kinds import Namespace, ToolKind
@@ -36,7 +36,7 @@ from toolkind.workspace.anchors import AnchorMemory
 from toolkind.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from toolkind.actions.commands.options import CommandOptions, Notice
+    from toolkind.commands.options import CommandOptions, Notice
     from toolkind.policy.explain import Explanation as PolicyExplanation
     from toolkind.project.agents import Agent
     from toolkind.project.explain import Explanation as FilesExplanation

@@ -10,9 +10,9 @@ from command_support import bash, eventually, log_path, long_sleep, running, ses
 from support import patch, read_call, write_call
 
 from toolkind import CommandOptions
-from toolkind.actions.commands import monitor
-from toolkind.actions.commands.run import RestartShell, RunCommand, RunCommands
+from toolkind.actions.run_command import RestartShell, RunCommand, RunCommands
 from toolkind.backend.local.runner import LocalRunner
+from toolkind.commands import monitor
 from toolkind.kinds import ToolKind
 from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import Tool

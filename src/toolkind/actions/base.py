@@ -8,24 +8,10 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
 if TYPE_CHECKING:
     from toolkind.actions.context import Context
     from toolkind.backend.files import Change
-    from toolkind.shell import Analysis
+    from toolkind.commands.command import Command
     from toolkind.workspace.paths import Place, Target
 
 Outcome = TypeVar("Outcome", covariant=True)
-
-
-class Command(NamedTuple):
-    """A command line that is about to run."""
-
-    line: str
-    cwd: str
-    analysis: Analysis
-    confined: bool
-    """Whether a sandbox will hold it."""
-    hides_denied: bool = False
-    """Whether that sandbox also hides the files that may not be read."""
-    leaves_sandbox: bool = False
-    """Whether the model asked to run it unconfined."""
 
 
 class Effects(NamedTuple):

@@ -8,7 +8,6 @@ from functools import cached_property, partial
 from typing import NamedTuple, Self
 from uuid import uuid4
 
-from toolkind.actions.commands.environment import inheritable
 from toolkind.actions.context import Context
 from toolkind.backend.files import Change, File
 from toolkind.backend.process import Captured, Confines, Spec, capture
@@ -17,6 +16,7 @@ from toolkind.bridge.envelope import BridgeError
 from toolkind.bridge.permissions import FULL_ACCESS, Profile
 from toolkind.bridge.settings import Settings
 from toolkind.bridge.transcript import Transcript, complaint_of, read_transcript
+from toolkind.commands.environment import inheritable
 from toolkind.workspace.paths import is_within
 
 _MAX_OUTPUT_BYTES = 64 << 20

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from hashlib import sha256
 
-from toolkind.actions.base import Command
+from toolkind.commands.command import Command
 from toolkind.policy.decision import Grounds, Question
 from toolkind.policy.folders import TooMany
 from toolkind.policy.reach import reached

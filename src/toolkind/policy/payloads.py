@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from toolkind.actions.commands.task import Ran
 from toolkind.actions.edit_cell import EditCell
 from toolkind.actions.find import FindFiles
 from toolkind.actions.list_tree import ListTree
@@ -18,6 +17,7 @@ from toolkind.actions.services import Delegate, SearchWeb
 from toolkind.actions.skill import LoadSkill
 from toolkind.aliases import ALIASES, claude_names
 from toolkind.backend.files import Change
+from toolkind.commands.task import Ran
 from toolkind.policy.call import Call
 from toolkind.text.diff import changed_spans, hunks
 from toolkind.text.encoding import displayable

@@ -1,7 +1,7 @@
 """What every namespace's shell says in the same words."""
 
-from toolkind.actions.commands.task import MAX_OUTPUT_BYTES, Ran
 from toolkind.backend.process import MAX_LOG_BYTES
+from toolkind.commands.task import MAX_OUTPUT_BYTES, Ran
 
 SANDBOX_RULE = "A sandbox may refuse the network, and writes outside the workspace and temporary folders."
 

@@ -5,9 +5,9 @@ import re
 from pydantic import Field
 
 from toolkind.actions.base import Action
-from toolkind.actions.commands.follow import Stopped, StopTask
-from toolkind.actions.commands.run import RunCommand
-from toolkind.actions.commands.task import Ran
+from toolkind.actions.follow_task import Stopped, StopTask
+from toolkind.actions.run_command import RunCommand
+from toolkind.commands.task import Ran
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.claude.persisted import persisted_output

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from toolkind.actions.base import Action
-from toolkind.actions.commands.follow import TypeInto
-from toolkind.actions.commands.run import RunCommand
-from toolkind.actions.commands.task import Ran
+from toolkind.actions.follow_task import TypeInto
+from toolkind.actions.run_command import RunCommand
+from toolkind.commands.task import Ran
 from toolkind.kinds import ToolKind
 from toolkind.text.truncate import END_BYTES
 from toolkind.tools.names import Names

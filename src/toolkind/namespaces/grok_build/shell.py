@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from toolkind.actions.base import Action
-from toolkind.actions.commands.follow import AwaitTasks, Stopped, StopTask
-from toolkind.actions.commands.monitor import FLOOD_SECONDS, LINE_BYTES
-from toolkind.actions.commands.run import MAX_LIFE_SECONDS, RunCommand
-from toolkind.actions.commands.task import Ran
+from toolkind.actions.follow_task import AwaitTasks, Stopped, StopTask
+from toolkind.actions.run_command import MAX_LIFE_SECONDS, RunCommand
+from toolkind.commands.monitor import FLOOD_SECONDS, LINE_BYTES
+from toolkind.commands.task import Ran
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.text.tags import reminder

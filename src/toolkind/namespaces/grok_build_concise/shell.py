@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from toolkind.actions.commands.task import Ran
+from toolkind.commands.task import Ran
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.grok_build import shell
 from toolkind.tools.names import Names

@@ -3,8 +3,8 @@
 from pydantic import Field
 
 from toolkind.actions.base import Action
-from toolkind.actions.commands.run import RunCommand
-from toolkind.actions.commands.task import Ran
+from toolkind.actions.run_command import RunCommand
+from toolkind.commands.task import Ran
 from toolkind.kinds import ToolKind
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Hidden, Parameters

@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import Field
 
 from toolkind.actions.base import Action
-from toolkind.actions.commands.run import RestartShell, RunCommand, RunCommands
-from toolkind.actions.commands.task import Ran
+from toolkind.actions.run_command import RestartShell, RunCommand, RunCommands
+from toolkind.commands.task import Ran
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.providers.base import Builtin, Json, get, text_of

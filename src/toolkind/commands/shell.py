@@ -12,23 +12,22 @@ from itertools import count
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from toolkind.actions.commands import script
-from toolkind.actions.commands.bounds import Bounds, Hold
-from toolkind.actions.commands.environment import QUIET, cache_variables, inheritable, installed_in_cache
-from toolkind.actions.commands.options import CommandOptions
-from toolkind.actions.commands.profile import Profile, read_profile
-from toolkind.actions.commands.task import Ran, Task
-from toolkind.actions.commands.tasks import Tasks
-from toolkind.actions.commands.walls import walls_of
 from toolkind.backend.base import Conflict
 from toolkind.backend.files import Change, File
 from toolkind.backend.process import Process, Spec
+from toolkind.commands import script
+from toolkind.commands.environment import QUIET, cache_variables, inheritable, installed_in_cache
+from toolkind.commands.options import CommandOptions
+from toolkind.commands.profile import Profile, read_profile
+from toolkind.commands.sandbox_hints import walls_of
+from toolkind.commands.sandbox_plan import Bounds, Hold
+from toolkind.commands.task import Ran, Task
+from toolkind.commands.tasks import Tasks
 from toolkind.shell import Analysis, analyse
 
 if TYPE_CHECKING:
-    from toolkind.actions.base import Command
-    from toolkind.actions.commands.manager import Restrictions
-    from toolkind.actions.commands.run import RunCommand
+    from toolkind.commands.command import Command, Launch
+    from toolkind.commands.manager import Restrictions
     from toolkind.workspace.workspace import Workspace
 
 _MAX_STATE_BYTES = 4 << 20
@@ -70,25 +69,25 @@ class Shell:
                 return path
         return workspace.root
 
-    def start(self, request: RunCommand, command: Command, hold: Hold) -> Task:
+    def start(self, launch: Launch, command: Command, hold: Hold) -> Task:
         confines = hold.confines()
         spawn = partial(self.runner.spawn, confines=confines)
         number = next(self._numbers)
         log = f"{self._workspace.scratch()}/command-{number}.log"
-        profile = self._read_profile(spawn) if request.profile else Profile()
+        profile = self._read_profile(spawn) if launch.profile else Profile()
         variables = self._variables(profile, confines is not None)
-        restores = request.carry == "everything" and self._carried
-        setup = self._dialect.saving(request.carry, command.line, f"{log}.state")
-        setup += script.noting_exit(f"{log}.exit") if request.tells_signals and hold.blurs_signals else ""
+        restores = launch.carry == "everything" and self._carried
+        setup = self._dialect.saving(launch.carry, command.line, f"{log}.state")
+        setup += script.noting_exit(f"{log}.exit") if launch.tells_signals and hold.blurs_signals else ""
         setup += script.restoring(self._carried, variables) if restores else profile.definitions
-        argv, stdin = self._dialect.invocation(command.line, setup, request.terminal)
+        argv, stdin = self._dialect.invocation(command.line, setup, launch.terminal)
 
-        label = " ".join((request.label or command.line)[:200].split())
+        label = " ".join((launch.label or command.line)[:200].split())
         begun = Ran(command, id=str(uuid4()), number=number, label=label, log=log, root=self._workspace.root)
-        begun = begun._replace(is_monitor=request.monitor)
+        begun = begun._replace(is_monitor=launch.monitor)
         task = Task(begun, walls_of(confines), self.tasks.changed, self._options.on_output)
         spec = Spec(argv, command.cwd, variables, inherit=False, stdin=stdin)
-        task.start(spawn, spec._replace(terminal=request.terminal, split=request.split))
+        task.start(spawn, spec._replace(terminal=launch.terminal, split=launch.split))
         return task
 
     def with_true_status(self, ran: Ran) -> Ran:
@@ -96,15 +95,15 @@ class Shell:
         is_plain = ran.status and ran.status < 0 and self._take(f"{ran.log}.exit")
         return ran._replace(status=ran.exit_code) if is_plain else ran
 
-    def carry_over(self, request: RunCommand, ran: Ran) -> Ran:
+    def carry_over(self, launch: Launch, ran: Ran) -> Ran:
         """Take up what an ended command's shell left."""
         path = f"{ran.log}.state"
-        saved = self._take(path) if self._dialect.saving(request.carry, ran.command.line, path) else ""
+        saved = self._take(path) if self._dialect.saving(launch.carry, ran.command.line, path) else ""
         printed, separator, state = saved.partition("\0")
         directory = printed.removesuffix("\n")
-        if not separator or ran.stopped or (ran.status and request.carry == "directory"):
+        if not separator or ran.stopped or (ran.status and launch.carry == "directory"):
             return ran
-        if request.carry == "everything":
+        if launch.carry == "everything":
             self._carried = state
         is_inside = self._workspace.paths.holds(directory, "enter")
         self.directory = self._workspace.paths.name(directory) if is_inside else "."

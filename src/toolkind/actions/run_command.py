@@ -8,20 +8,21 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from toolkind.actions.base import Action, Command, Effects, Plan
-from toolkind.actions.commands.task import Ran
+from toolkind.actions.base import Action, Effects, Plan
+from toolkind.commands.command import Command, Launch
+from toolkind.commands.task import Ran
 from toolkind.errors import Failure
 from toolkind.shell import analyse, patch_invocation
 from toolkind.text.truncate import Output
 from toolkind.workspace.paths import Place, Target
 
 if TYPE_CHECKING:
-    from toolkind.actions.commands.bounds import Hold
-    from toolkind.actions.commands.script import Carry
-    from toolkind.actions.commands.shell import Shell
-    from toolkind.actions.commands.task import Task
     from toolkind.actions.context import Context
     from toolkind.actions.patch import ApplyPatch
+    from toolkind.commands.sandbox_plan import Hold
+    from toolkind.commands.script import Carry
+    from toolkind.commands.shell import Shell
+    from toolkind.commands.task import Task
     from toolkind.workspace.workspace import Workspace
 
 MAX_LINE_CHARS = 4 << 20
@@ -99,10 +100,12 @@ class RunCommand(NamedTuple):
         if self.wait == 0:
             shell.tasks.check_room()
         versions = {place.real: workspace.current_version(place.real) for place in shown}
-        task = shell.start(self if self.wait != 0 else self._replace(carry="nothing"), command, hold)
+        carry = "nothing" if self.wait == 0 else self.carry
+        launch = Launch(self.label, carry, self.terminal, self.split, self.monitor, self.profile, self.tells_signals)
+        task = shell.start(launch, command, hold)
         if not self._await(shell, task):
             return self._hand_over(shell, task)
-        ran = shell.carry_over(self, shell.with_true_status(shell.tasks.report(task)))
+        ran = shell.carry_over(launch, shell.with_true_status(shell.tasks.report(task)))
         if task.size > self.keep_log_over:
             task.drop_output()
             shell.tasks.keep(task)

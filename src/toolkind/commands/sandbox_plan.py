@@ -7,14 +7,14 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from toolkind.actions.commands.denied import Denied, DeniedFiles
-from toolkind.actions.commands.git import git_folders
 from toolkind.backend.process import Confines, Runner
+from toolkind.commands.denied import Denied, DeniedFiles
+from toolkind.commands.git import git_folders
 from toolkind.shell import UNKNOWN, Analysis
 
 if TYPE_CHECKING:
-    from toolkind.actions.commands.manager import Restrictions
-    from toolkind.actions.commands.options import CommandOptions
+    from toolkind.commands.manager import Restrictions
+    from toolkind.commands.options import CommandOptions
     from toolkind.workspace.workspace import Workspace
 
 _GIT_SETTINGS = ("hooks", "config", "config.worktree", "commondir", "gitdir")

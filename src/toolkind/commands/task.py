@@ -8,14 +8,14 @@ from collections.abc import Callable
 from encodings.utf_8 import IncrementalDecoder
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from toolkind.actions.commands.monitor import Events
-from toolkind.actions.commands.options import Chunk
-from toolkind.actions.commands.walls import Wall, suspected
 from toolkind.backend.process import Process, Spec, Stream
+from toolkind.commands.monitor import Events
+from toolkind.commands.options import Chunk
+from toolkind.commands.sandbox_hints import Wall, suspected
 from toolkind.text.truncate import Output, Recorder
 
 if TYPE_CHECKING:
-    from toolkind.actions.base import Command
+    from toolkind.commands.command import Command
 
 MAX_OUTPUT_BYTES = 5 << 30
 

@@ -11,9 +11,9 @@ from toolkind.errors import Failure
 from toolkind.shell import analyse
 
 if TYPE_CHECKING:
-    from toolkind.actions.commands.task import Ran, Task
-    from toolkind.actions.commands.tasks import Tasks
     from toolkind.actions.context import Context
+    from toolkind.commands.task import Ran, Task
+    from toolkind.commands.tasks import Tasks
     from toolkind.workspace.paths import Place, Target
 
 _INTERRUPT = "\x03"

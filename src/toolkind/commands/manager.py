@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
-    from toolkind.actions.commands.options import CommandOptions, Notice
-    from toolkind.actions.commands.shell import Shell
+    from toolkind.commands.options import CommandOptions, Notice
+    from toolkind.commands.shell import Shell
     from toolkind.workspace.workspace import Workspace
 
 
@@ -44,7 +44,7 @@ class Commands:
     def shell(self) -> Shell:
         with self._lock:
             if self._shell is None:
-                from toolkind.actions.commands.shell import Shell
+                from toolkind.commands.shell import Shell
 
                 self._shell = Shell(self._workspace, self._options, self._restrictions, self._directory)
                 # For a session that is dropped unclosed.

@@ -5,9 +5,9 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from toolkind.actions.commands.options import Notice
-from toolkind.actions.commands.task import Ran, Task
 from toolkind.backend.process import MAX_LOG_BYTES
+from toolkind.commands.options import Notice
+from toolkind.commands.task import Ran, Task
 from toolkind.concurrency import check_cancelled, on_cancel
 from toolkind.errors import Failure
 from toolkind.text.tags import reminder

@@ -1,0 +1,35 @@
+"""A command line, and how it is to be started."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from toolkind.commands.script import Carry
+    from toolkind.shell import Analysis
+
+
+class Command(NamedTuple):
+    """A command line that is about to run."""
+
+    line: str
+    cwd: str
+    analysis: Analysis
+    confined: bool
+    """Whether a sandbox will hold it."""
+    hides_denied: bool = False
+    """Whether that sandbox also hides the files that may not be read."""
+    leaves_sandbox: bool = False
+    """Whether the model asked to run it unconfined."""
+
+
+class Launch(NamedTuple):
+    """How the shell starts a command. `RunCommand` describes each field."""
+
+    label: str
+    carry: Carry
+    terminal: bool
+    split: bool
+    monitor: bool
+    profile: bool
+    tells_signals: bool
