@@ -100,7 +100,7 @@ def test_a_search_that_takes_too_long_is_ended_there(open_session, root, monkeyp
     with RemoteBackend(["env", f"PATH={root.parent}/bin:/usr/bin:/bin"]) as backend:
         session = open_session(backend=backend)
         for seconds in (0.2, 1, 5, 25):  # until it has had the time to start
-            monkeypatch.setattr("toolkind.actions.search_scope.MAX_SECONDS", seconds)
+            monkeypatch.setattr("toolkind.actions.search.scope.MAX_SECONDS", seconds)
             assert session.call("Grep", {"pattern": "x"}).code == "timeout"
             session.call("Read", {"file_path": "pid"})  # which waits for the connection to be free
             if (root / "pid").exists():

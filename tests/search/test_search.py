@@ -93,7 +93,7 @@ def test_a_minified_file_does_not_hold_up_the_rest(open_session, monkeypatch):
 
 
 def test_a_search_past_its_deadline_is_an_error(open_session, monkeypatch):
-    monkeypatch.setattr("toolkind.actions.search_scope.MAX_SECONDS", 0)
+    monkeypatch.setattr("toolkind.actions.search.scope.MAX_SECONDS", 0)
     session = open_session(files={"a": "x"})
     assert session.call("Grep", {"pattern": "x"}).code == session.call("Glob", {"pattern": "*"}).code == "timeout"
 
@@ -145,7 +145,7 @@ def test_ripgreps_rarer_types_are_known(open_session, kind, name):
 
 
 def test_order_by_time_holds_across_many_files(open_session, root, monkeypatch):
-    monkeypatch.setattr("toolkind.actions.search_scope._TIMES_AT_ONCE", 3)
+    monkeypatch.setattr("toolkind.actions.search.scope._TIMES_AT_ONCE", 3)
     session = open_session(files={str(number): "hit" for number in range(30)})
     for number in range(30):
         os.utime(root / str(number), (number, number))

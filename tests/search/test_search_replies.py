@@ -56,7 +56,7 @@ def test_groks_tree_cuts_a_top_level_that_is_too_large(open_session):
 
 
 def test_a_walk_that_is_stopped_still_shows_the_top_level(open_session, monkeypatch):
-    monkeypatch.setattr("toolkind.actions.list_tree.MAX_RESULTS", 5)
+    monkeypatch.setattr("toolkind.actions.search.list_tree.MAX_RESULTS", 5)
     session = open_session("grok_build", {f"{folder}/{n}": "" for folder in "abc" for n in range(9)})
     text = session.call("list_dir", {"target_directory": "."}).text
     assert re.findall(r"- (\w)/", text) == ["a", "b", "c"]

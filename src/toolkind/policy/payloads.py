@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from toolkind.actions.edit_cell import EditCell
-from toolkind.actions.find import FindFiles
-from toolkind.actions.list_tree import ListTree
 from toolkind.actions.read import ReadFile, Text, ViewPicture
 from toolkind.actions.replace import ReplaceText
-from toolkind.actions.search import Search
-from toolkind.actions.search_overflow import SearchAndSave
+from toolkind.actions.search.find import FindFiles
+from toolkind.actions.search.grep import Search
+from toolkind.actions.search.list_tree import ListTree
+from toolkind.actions.search.overflow import SearchAndSave
 from toolkind.actions.services import Delegate, SearchWeb
 from toolkind.actions.skill import LoadSkill
 from toolkind.aliases import ALIASES, claude_names

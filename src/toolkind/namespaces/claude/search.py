@@ -6,11 +6,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from toolkind.actions.find import FindFiles, Paths
-from toolkind.actions.search import Found, Search
-from toolkind.actions.search_globs import split_globs
-from toolkind.actions.search_overflow import SearchAndSave, Worded
-from toolkind.actions.search_scope import MAX_RESULTS, Filters
+from toolkind.actions.search.find import FindFiles, Paths
+from toolkind.actions.search.globs import split_globs
+from toolkind.actions.search.grep import Found, Search
+from toolkind.actions.search.overflow import SearchAndSave, Worded
+from toolkind.actions.search.scope import MAX_RESULTS, Filters
 from toolkind.backend.search.base import Mode
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from toolkind.actions.list_tree import ListTree, Node, Tree
-from toolkind.actions.search import Found, Search
-from toolkind.actions.search_scope import Filters
+from toolkind.actions.search.grep import Found, Search
+from toolkind.actions.search.list_tree import ListTree, Node, Tree
+from toolkind.actions.search.scope import Filters
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.codex.files import Positive

@@ -7,9 +7,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from toolkind.actions.list_tree import ListTree
-from toolkind.actions.search import Found, Search
-from toolkind.actions.search_scope import Filters
+from toolkind.actions.search.grep import Found, Search
+from toolkind.actions.search.list_tree import ListTree
+from toolkind.actions.search.scope import Filters
 from toolkind.backend.search.base import Mode
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.grok_build.tree import render_tree

@@ -4,7 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, takewhile
 
-from toolkind.actions.list_tree import Node, Tree
+from toolkind.actions.search.list_tree import Node, Tree
 
 MAX_BYTES = 10_000
 _EXTENSIONS_SHOWN = 3

@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
-from toolkind.actions.find import FindFiles, Paths
-from toolkind.actions.search import Found, Hit, Search
-from toolkind.actions.search_scope import Filters
+from toolkind.actions.search.find import FindFiles, Paths
+from toolkind.actions.search.grep import Found, Hit, Search
+from toolkind.actions.search.scope import Filters
 from toolkind.kinds import ToolKind
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Parameters

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from toolkind.actions.anchors import show_anchors
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
-from toolkind.actions.search_scope import MAX_RESULTS, Filters, Order, Walk, by_path, folder_scope
+from toolkind.actions.search.scope import MAX_RESULTS, Filters, Order, Walk, by_path, folder_scope
 from toolkind.backend.search.base import Forecast, Line, Mode, Query
 from toolkind.backend.search.pattern import parse_pattern
 from toolkind.errors import Failure

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
-from toolkind.actions.search_scope import Filters, Order, Walk, folder_scope
+from toolkind.actions.search.scope import Filters, Order, Walk, folder_scope
 from toolkind.backend.search.base import Forecast
 from toolkind.errors import Failure
 from toolkind.workspace.paths import Place, Target

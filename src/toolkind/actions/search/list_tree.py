@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
-from toolkind.actions.search_scope import MAX_RESULTS, Filters, Walk, folder_scope
+from toolkind.actions.search.scope import MAX_RESULTS, Filters, Walk, folder_scope
 from toolkind.backend.files import FileType
 from toolkind.backend.search.base import Forecast
 from toolkind.workspace.paths import Place, Target

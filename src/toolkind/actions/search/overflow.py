@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from toolkind.actions.base import Plan
 from toolkind.actions.context import Context
-from toolkind.actions.search import Found, Search
+from toolkind.actions.search.grep import Found, Search
 from toolkind.backend.search.base import Forecast
 from toolkind.text.encoding import displayable
 from toolkind.workspace.paths import Place, Target

@@ -12,8 +12,8 @@ from typing import Literal, NamedTuple
 
 from toolkind.actions.blame import blame
 from toolkind.actions.context import Context
-from toolkind.actions.search_globs import engine_globs
-from toolkind.actions.search_types import names_of
+from toolkind.actions.search.globs import engine_globs
+from toolkind.actions.search.types import names_of
 from toolkind.backend.base import NotAFile
 from toolkind.backend.search.base import Engine, Scope
 from toolkind.backend.search.globs import selects
