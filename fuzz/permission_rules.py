@@ -8,11 +8,11 @@ import tempfile
 
 import atheris
 
-with atheris.instrument_imports(include=["toolkind.policy", "toolkind.project.settings", "toolkind.shell"]):
+with atheris.instrument_imports(include=["toolkind.policy", "toolkind.policy.settings", "toolkind.shell"]):
     from toolkind import Session
     from toolkind.backend.local.backend import LocalBackend
-    from toolkind.project.settings.files import read
-    from toolkind.project.settings.model import Settings
+    from toolkind.policy.settings.files import read
+    from toolkind.policy.settings.model import Settings
 
 ROOT = tempfile.TemporaryDirectory()
 PIECES = [

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from toolkind.backend.process import Spec, capture
 from toolkind.concurrency import Cancelled, check_cancelled, settle
 from toolkind.errors import BackendLost
-from toolkind.project.settings.model import Decision, Hook
+from toolkind.policy.settings.model import Decision, Hook
 from toolkind.workspace.workspace import Workspace
 
 MAX_MESSAGE_CHARS = 10_000

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from toolkind.actions.base import Action, Effects
 from toolkind.kinds import ToolKind
-from toolkind.project.settings.model import Decision as Decision
-from toolkind.project.settings.model import Mode as Mode
+from toolkind.policy.settings.model import Decision as Decision
+from toolkind.policy.settings.model import Mode as Mode
 from toolkind.workspace.paths import Place
 
 Permissions = Mapping[str, Sequence[str]]

@@ -11,9 +11,9 @@ from toolkind.policy.folders import TooMany
 from toolkind.policy.reach import reached
 from toolkind.policy.removal import Removal
 from toolkind.policy.rulebook import Rulebook
+from toolkind.policy.settings.model import OUTSIDE, Rule
 from toolkind.policy.sources import Sources
 from toolkind.policy.subjects import EDIT, READ, Subject
-from toolkind.project.settings.model import OUTSIDE, Rule
 from toolkind.shell import UNKNOWN, Program, Use, analyse
 
 _OUTSIDE = frozenset([OUTSIDE])

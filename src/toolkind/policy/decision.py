@@ -4,8 +4,8 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from toolkind.policy.call import Verdict
+from toolkind.policy.settings.model import Rule
 from toolkind.policy.sources import Sources
-from toolkind.project.settings.model import Rule
 
 _MAX_REASONS = 5
 

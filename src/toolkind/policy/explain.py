@@ -6,8 +6,8 @@ from typing import NamedTuple
 from toolkind.aliases import ALIASES
 from toolkind.errors import Problem
 from toolkind.policy.rulebook import is_about
+from toolkind.policy.settings.model import MODES, Decision, Mode, Rule, Settings
 from toolkind.policy.sources import Sources
-from toolkind.project.settings.model import MODES, Decision, Mode, Rule, Settings
 
 _UNTRUSTED = "the project is not trusted"
 _TOO_LATE = "it was added after the session began"

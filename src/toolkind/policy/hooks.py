@@ -12,9 +12,9 @@ from toolkind.aliases import ALIASES
 from toolkind.errors import Failure
 from toolkind.policy.call import Call, Opinion, Rewrite, Verdict
 from toolkind.policy.rulebook import Chain, Rulebook
+from toolkind.policy.settings.model import Hook
 from toolkind.policy.sources import Sources
 from toolkind.policy.subjects import subject_of
-from toolkind.project.settings.model import Hook
 from toolkind.workspace.seen import version
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from toolkind.policy.call import HookTable, Permissions
-from toolkind.project.settings.model import Origin, Rule, Settings
+from toolkind.policy.settings.model import Origin, Rule, Settings
 
 _TOOL_LIST = "the session's tool list"
 
@@ -14,7 +14,7 @@ def host_settings(
     """A mistake in the shape of these is the programmer's, and raises."""
     if not (permissions or hooks or never):
         return []
-    from toolkind.project.settings.claude import EVENTS, read_hooks, read_permissions
+    from toolkind.policy.settings.claude import EVENTS, read_hooks, read_permissions
 
     _check_keys("permissions", permissions, ("allow", "ask", "deny"))
     _check_keys("hooks", hooks, EVENTS)
@@ -36,7 +36,7 @@ def scope_rules(only: Sequence[str], root: str) -> list[Rule]:
     """Entries such as `Bash(git diff:*)`, as grants. One that means nothing leaves its tool with no scope at all."""
     if not only:
         return []
-    from toolkind.project.settings.claude_rules import parse_rule
+    from toolkind.policy.settings.claude_rules import parse_rule
 
     rules, origin = [], Origin(_TOOL_LIST)
     for entry in only:

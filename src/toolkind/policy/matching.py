@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from toolkind.policy.folders import Folders
 from toolkind.policy.path_patterns import path_matcher
+from toolkind.policy.settings.model import Rule
 from toolkind.policy.subjects import Subject
-from toolkind.project.settings.model import Rule
 
 Test = Callable[[Subject], object]
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from unicodedata import normalize
 
 from toolkind.policy.folders import Folders
-from toolkind.project.settings.model import Rule
+from toolkind.policy.settings.model import Rule
 
 _Reading = tuple[str, str]
 """A folder, and a pattern for what is below it."""

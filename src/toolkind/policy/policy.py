@@ -15,9 +15,9 @@ from toolkind.policy.decision import decide
 from toolkind.policy.hooks import Hooks
 from toolkind.policy.host import host_settings, scope_rules
 from toolkind.policy.judge import Judge, doing
+from toolkind.policy.settings.model import MODES
 from toolkind.policy.sources import Sources
 from toolkind.policy.subjects import EDIT, READ, Subject, names_of
-from toolkind.project.settings.model import MODES
 from toolkind.workspace.paths import Place
 from toolkind.workspace.workspace import Workspace
 

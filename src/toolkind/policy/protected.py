@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 
 from toolkind.policy.folders import Folders
-from toolkind.project.settings.model import Hook
+from toolkind.policy.settings.model import Hook
 from toolkind.workspace.workspace import Workspace
 
 PROTECTED = (

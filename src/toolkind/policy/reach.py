@@ -6,9 +6,9 @@ from toolkind.actions.context import Visible
 from toolkind.errors import Failure
 from toolkind.policy.folders import TooMany
 from toolkind.policy.rulebook import is_about
+from toolkind.policy.settings.model import Rule
 from toolkind.policy.sources import Sources
 from toolkind.policy.subjects import EDIT, READ, Subject
-from toolkind.project.settings.model import Rule
 from toolkind.shell import Use
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from toolkind.policy.folders import Folders
 from toolkind.policy.matching import Test, compile_rule
+from toolkind.policy.settings.model import Rule, Settings
 from toolkind.policy.subjects import Subject
-from toolkind.project.settings.model import Rule, Settings
 from toolkind.workspace.paths import Place
 
 _STRICTNESS = {"allow": 0, "silence": 1, "ask": 2, "deny": 3}
@@ -35,7 +35,7 @@ def chains(files: Sequence[Settings], grants: bool) -> list[Chain]:
     for trusted in (True, False):
         rules = [rule for file in files if (file.program, file.trusted) == ("opencode", trusted) for rule in file.rules]
         if rules:
-            from toolkind.project.settings.opencode import DEFAULTS, merged
+            from toolkind.policy.settings.opencode import DEFAULTS, merged
 
             is_first = len(found) == 1
             found.append(Chain(merged(DEFAULTS + rules if is_first else rules)[::-1], trusted and grants))

@@ -7,9 +7,9 @@ from typing import Any
 from toolkind.policy.folders import Folders
 from toolkind.policy.protected import Protected
 from toolkind.policy.rulebook import Chain, Rulebook, chains
-from toolkind.project.settings.files import SettingsFiles
-from toolkind.project.settings.model import MODES, Hook, Mode, Rule, Settings
-from toolkind.project.settings.saved import restore, save
+from toolkind.policy.settings.files import SettingsFiles
+from toolkind.policy.settings.model import MODES, Hook, Mode, Rule, Settings
+from toolkind.policy.settings.saved import restore, save
 from toolkind.workspace.workspace import Workspace
 
 DEFAULT_MODE: Mode = "workspace"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from toolkind.aliases import ALIASES, claude_names
 from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call
-from toolkind.project.settings.model import READ_TOOL
+from toolkind.policy.settings.model import READ_TOOL
 
 if TYPE_CHECKING:
     from toolkind.shell import Program

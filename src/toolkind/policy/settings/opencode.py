@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Any
 
+from toolkind.policy.settings.json_file import JsonFile
+from toolkind.policy.settings.model import READ_TOOL, Decision, Origin, Rule, Settings
 from toolkind.project.jsonc import BadJson
-from toolkind.project.settings.json_file import JsonFile
-from toolkind.project.settings.model import READ_TOOL, Decision, Origin, Rule, Settings
 
 _TOOLS = {
     "read": "Read",

@@ -7,7 +7,7 @@ import tomllib
 import warnings
 from typing import Any
 
-from toolkind.project.settings.model import Decision, Mode, Origin, Rule, Settings
+from toolkind.policy.settings.model import Decision, Mode, Origin, Rule, Settings
 
 _SANDBOXES: dict[str, Mode] = {
     "read-only": "read-only",

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from toolkind.project.settings.model import Hook, Origin, Rule, Settings
+from toolkind.policy.settings.model import Hook, Origin, Rule, Settings
 
 _FIELDS = ("program", "source", "rules", "hooks", "modes", "never_asks", "hooks_off")
 

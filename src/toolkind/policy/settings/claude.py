@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any
 
 from toolkind.kinds import bare
+from toolkind.policy.settings.claude_rules import parse_rule
+from toolkind.policy.settings.json_file import STRING, JsonFile
+from toolkind.policy.settings.model import Decision, Hook, Mode, Origin, Rule, Settings
 from toolkind.project.jsonc import BadJson
-from toolkind.project.settings.claude_rules import parse_rule
-from toolkind.project.settings.json_file import STRING, JsonFile
-from toolkind.project.settings.model import Decision, Hook, Mode, Origin, Rule, Settings
 
 EVENTS = ("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure")
 

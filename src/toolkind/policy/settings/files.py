@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from toolkind.backend.base import Backend, TooLarge
-from toolkind.project.settings.model import Settings
+from toolkind.policy.settings.model import Settings
 from toolkind.text.encoding import decode
 from toolkind.workspace.workspace import Workspace
 
@@ -116,14 +116,14 @@ def read(text: str, format_: Format, settings: Settings, base: str) -> None:
     if "\0" in text:
         settings.doubt("This file is not text.")
     elif format_ == "claude":
-        from toolkind.project.settings.claude import read_claude
+        from toolkind.policy.settings.claude import read_claude
 
         read_claude(text, settings, base)
     elif format_ == "opencode":
-        from toolkind.project.settings.opencode import read_opencode
+        from toolkind.policy.settings.opencode import read_opencode
 
         read_opencode(text, settings, base)
     else:
-        from toolkind.project.settings.codex import read_codex_config, read_codex_rules
+        from toolkind.policy.settings.codex import read_codex_config, read_codex_rules
 
         (read_codex_config if format_ == "codex" else read_codex_rules)(text, settings)

@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 from toolkind.aliases import ALIASES, claude_names
 from toolkind.kinds import bare
+from toolkind.policy.settings.model import Decision, Origin, Rule
 from toolkind.project.globs import MAX_PATTERN_CHARS, MAX_WILDCARDS
-from toolkind.project.settings.model import Decision, Origin, Rule
 
 _RULE = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL)
 _SALVAGE = re.compile(r"([\w*.-]+)\s*(?:\((.*?)\)?|[\s\S]*)", re.DOTALL)
