@@ -8,7 +8,7 @@ from hashlib import sha256
 from toolkind.commands.command import Command
 from toolkind.policy.decision import Grounds, Question
 from toolkind.policy.folders import TooMany
-from toolkind.policy.reach import reached
+from toolkind.policy.recursive_access import reached
 from toolkind.policy.removal import Removal
 from toolkind.policy.rulebook import Rulebook
 from toolkind.policy.settings.model import OUTSIDE, Rule

@@ -74,7 +74,7 @@ class Judge:
         if rule and (is_read_tool or rule.restricts):
             self._grounds.add(rule, what, f"read {place.real}")
         elif self._call.kind is ToolKind.SEARCH and rules.restriction(READ, lambda r: r.decision == "ask" and r.syntax):
-            from toolkind.policy.reach import reached
+            from toolkind.policy.recursive_access import reached
             from toolkind.shell import Use
 
             if found := reached(self._sources, place.real, Use(place.real, "read", reach="all"), hides_denied=True):

@@ -12,7 +12,7 @@ from toolkind.errors import Failure, Problem
 from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call, HookTable, Mode, Opinion, Permissions, Verdict
 from toolkind.policy.decision import decide
-from toolkind.policy.hooks import Hooks
+from toolkind.policy.hooks.runner import Hooks
 from toolkind.policy.host import host_settings, scope_rules
 from toolkind.policy.judge import Judge, doing
 from toolkind.policy.settings.model import MODES
@@ -134,7 +134,7 @@ class Policy:
 
     def fence(self, folder: str) -> Fence:
         """What is restricted below a resolved folder, for a program that opens files itself and has nobody to ask."""
-        from toolkind.policy.reach import restricted_below
+        from toolkind.policy.recursive_access import restricted_below
 
         hidden, read_only = restricted_below(self._sources, folder, self._ignored())
         return Fence(self.mode == "full-access", hidden, (*read_only, *self.protected_files()))

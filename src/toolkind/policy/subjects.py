@@ -66,7 +66,7 @@ def subject_of(call: Call, with_arguments: bool) -> Subject:
         names = READ | {READ_TOOL, call.tool}  # an editor tool that only shows a file
     if not with_arguments:
         return Subject(names, url=call.effects.url)
-    from toolkind.policy.payloads import claude_input
+    from toolkind.policy.hooks.payloads import claude_input
 
     fields = {**call.fields, **claude_input(call)}
     argument = next((str(fields[key]) for key in _ARGUMENTS if key in fields), None)

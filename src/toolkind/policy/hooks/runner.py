@@ -19,8 +19,8 @@ from toolkind.workspace.seen import version
 
 if TYPE_CHECKING:
     from toolkind.backend.files import Change
-    from toolkind.policy.answers import HookAnswer
-    from toolkind.policy.payloads import View
+    from toolkind.policy.hooks.answers import HookAnswer
+    from toolkind.policy.hooks.payloads import View
 
 _CLAUDE_MODES = {"read-only": "plan", "ask": "default", "workspace": "acceptEdits", "full-access": "bypassPermissions"}
 
@@ -99,7 +99,7 @@ class Hooks:
         event = "PostToolUseFailure" if failed else "PostToolUse"
         if event not in self._by_event:
             return ()
-        from toolkind.policy.payloads import response
+        from toolkind.policy.hooks.payloads import response
 
         remarks = []
         for hook, view in self._matching(event, call, self._views(call)):
@@ -129,7 +129,7 @@ class Hooks:
         return False
 
     def _views(self, call: Call) -> list[View]:
-        from toolkind.policy.payloads import views
+        from toolkind.policy.hooks.payloads import views
 
         return views(call, self._workspace.encoding)
 
@@ -153,7 +153,7 @@ class Hooks:
         return any(map(Rulebook([Chain(hook.condition)], self._sources.folders).ruling, subjects))
 
     def _run(self, hook: Hook, call: Call, view: View, **more: Any) -> HookAnswer:
-        from toolkind.policy.answers import run_hook
+        from toolkind.policy.hooks.answers import run_hook
 
         payload = {
             "session_id": self._session_id,
