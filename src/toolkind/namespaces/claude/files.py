@@ -13,8 +13,8 @@ from toolkind.actions.replace import Replaced, ReplaceText
 from toolkind.actions.write import WriteFile, Written
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
+from toolkind.namespaces.shared.numbering import numbered
 from toolkind.tools.names import Names
-from toolkind.tools.numbering import numbered
 from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import Reply, Tool
 

@@ -1,6 +1,6 @@
 """What stands in for an output that was saved to a file."""
 
-from toolkind.tools.shell_wording import size
+from toolkind.namespaces.shared.shell import size
 
 
 def persisted_output(total_bytes: int, path: str, extent: str, preview: str) -> str:

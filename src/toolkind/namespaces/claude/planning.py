@@ -8,8 +8,8 @@ from pydantic import Field
 from toolkind.actions.plan_mode import EnterPlanMode, ExitPlanMode
 from toolkind.actions.todos import AddTodo, Linked, ReadTodos, ReplaceTodos, Todo, UpdateTodo
 from toolkind.kinds import ToolKind
+from toolkind.namespaces.shared.planning import render_entered, render_left
 from toolkind.tools.names import Names
-from toolkind.tools.plan_texts import render_entered, render_left
 from toolkind.tools.schema import Expected, Hidden, Parameters
 from toolkind.tools.tool import AnyTool, Tool
 

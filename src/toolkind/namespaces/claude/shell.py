@@ -11,9 +11,9 @@ from toolkind.commands.task import Ran
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.claude.persisted import persisted_output
+from toolkind.namespaces.shared.shell import SANDBOX_RULE, log_of, remarks
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Hidden, Parameters
-from toolkind.tools.shell_wording import SANDBOX_RULE, log_of, remarks
 from toolkind.tools.tool import Reply, Tool
 
 _DEFAULT_TIMEOUT_MS = 120_000

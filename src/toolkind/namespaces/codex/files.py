@@ -8,9 +8,9 @@ from toolkind.actions.media.pictures import PictureLimits
 from toolkind.actions.patch import ApplyPatch, Patched
 from toolkind.actions.read import Content, ReadFile, Text, ViewPicture
 from toolkind.kinds import ToolKind
+from toolkind.namespaces.shared.patch_language import PATCH_LANGUAGE
 from toolkind.text.blocks import Block
 from toolkind.tools.names import Names
-from toolkind.tools.patch_language import PATCH_LANGUAGE
 from toolkind.tools.schema import Count, Parameters
 from toolkind.tools.tool import Reply, Tool
 

@@ -10,10 +10,10 @@ from toolkind.actions.follow_task import TypeInto
 from toolkind.actions.run_command import RunCommand
 from toolkind.commands.task import Ran
 from toolkind.kinds import ToolKind
+from toolkind.namespaces.shared.shell import log_of, remarks
 from toolkind.text.truncate import END_BYTES
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Count, Hidden, Parameters
-from toolkind.tools.shell_wording import log_of, remarks
 from toolkind.tools.tool import Tool
 
 _TOKEN_BYTES = 4

@@ -1,7 +1,7 @@
 """The tools of Grok Build."""
 
 from toolkind.namespaces.grok_build import files, planning, search, services, shell
+from toolkind.namespaces.shared.rule_wrappers import as_list
 from toolkind.tools.tool import Surface
-from toolkind.tools.wrappers import as_list
 
 SURFACE = Surface((*files.TOOLS, *search.TOOLS, *shell.TOOLS, *planning.TOOLS, *services.TOOLS), as_list)

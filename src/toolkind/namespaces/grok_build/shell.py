@@ -12,11 +12,11 @@ from toolkind.commands.monitor import FLOOD_SECONDS, LINE_BYTES
 from toolkind.commands.task import Ran
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
+from toolkind.namespaces.shared.shell import SANDBOX_RULE, log_of, remarks, size
 from toolkind.text.tags import reminder
 from toolkind.text.truncate import without_controls, wrapped
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Expected, Hidden, Nullable, Parameters
-from toolkind.tools.shell_wording import SANDBOX_RULE, log_of, remarks, size
 from toolkind.tools.tool import Reply, Tool
 
 MAX_CHARS = 20_000

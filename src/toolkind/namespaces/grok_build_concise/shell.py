@@ -5,8 +5,8 @@ from dataclasses import replace
 from toolkind.commands.task import Ran
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.grok_build import shell
+from toolkind.namespaces.shared.shell import SANDBOX_RULE, remarks
 from toolkind.tools.names import Names
-from toolkind.tools.shell_wording import SANDBOX_RULE, remarks
 from toolkind.tools.tool import Reply, Tool
 
 

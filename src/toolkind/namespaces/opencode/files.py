@@ -9,9 +9,9 @@ from toolkind.actions.read import Content, Folder, ReadFile, Text
 from toolkind.actions.replace import ReplaceText
 from toolkind.actions.write import WriteFile
 from toolkind.kinds import ToolKind
+from toolkind.namespaces.shared.numbering import numbered
+from toolkind.namespaces.shared.patch_language import PATCH_LANGUAGE
 from toolkind.tools.names import Names
-from toolkind.tools.numbering import numbered
-from toolkind.tools.patch_language import PATCH_LANGUAGE
 from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import Reply, Tool
 

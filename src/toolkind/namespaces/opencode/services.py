@@ -7,10 +7,10 @@ from pydantic import Field
 from toolkind.actions.services import AskUser, Assignment, Delegate, Option, Query, Question, Report, SearchWeb
 from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage, Form
 from toolkind.kinds import ToolKind
+from toolkind.namespaces.shared.services import ASKING, DELEGATING, answers_text, hits_text, named_agent, page_text
 from toolkind.text.tags import escape_tags
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Count, Expected, Parameters
-from toolkind.tools.service_texts import ASKING, DELEGATING, answers_text, hits_text, named_agent, page_text
 from toolkind.tools.tool import AnyTool, Tool
 
 _DEFAULT_SECONDS = 30

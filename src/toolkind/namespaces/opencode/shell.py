@@ -6,9 +6,9 @@ from toolkind.actions.base import Action
 from toolkind.actions.run_command import RunCommand
 from toolkind.commands.task import Ran
 from toolkind.kinds import ToolKind
+from toolkind.namespaces.shared.shell import SANDBOX_RULE, log_of, remarks
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Hidden, Parameters
-from toolkind.tools.shell_wording import SANDBOX_RULE, log_of, remarks
 from toolkind.tools.tool import Reply, Tool
 
 _DEFAULT_TIMEOUT_MS = 120_000

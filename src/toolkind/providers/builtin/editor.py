@@ -12,9 +12,9 @@ from toolkind.actions.replace import ReplaceText
 from toolkind.actions.write import WriteFile
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
+from toolkind.namespaces.shared.numbering import numbered
 from toolkind.providers.base import Builtin
 from toolkind.tools.names import Names
-from toolkind.tools.numbering import numbered
 from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import AnyTool, Reply, Tool
 

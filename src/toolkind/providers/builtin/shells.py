@@ -11,12 +11,12 @@ from toolkind.actions.run_command import RestartShell, RunCommand, RunCommands
 from toolkind.commands.task import Ran
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
+from toolkind.namespaces.shared.shell import log_of, remarks, size
 from toolkind.providers.base import Builtin, Json, get, text_of
 from toolkind.text.truncate import Output
 from toolkind.tools.names import Names
 from toolkind.tools.result import Result
 from toolkind.tools.schema import Parameters
-from toolkind.tools.shell_wording import log_of, remarks, size
 from toolkind.tools.tool import Reply, Tool
 
 DEFAULT_SECONDS = 120

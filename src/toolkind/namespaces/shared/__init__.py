@@ -1,0 +1,1 @@
+"""Wording that several namespaces share, a file for each subject."""
