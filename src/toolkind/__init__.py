@@ -5,13 +5,6 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from toolkind.actions.base import Media as Media
-    from toolkind.actions.services import Assignment as Assignment
-    from toolkind.actions.services import Choice as Choice
-    from toolkind.actions.services import Hit as Hit
-    from toolkind.actions.services import Option as Option
-    from toolkind.actions.services import Query as Query
-    from toolkind.actions.services import Question as Question
-    from toolkind.actions.services import Services as Services
     from toolkind.actions.todos import Todo as Todo
     from toolkind.actions.web.options import Web as Web
     from toolkind.approval import Answer as Answer
@@ -26,6 +19,13 @@ if TYPE_CHECKING:
     from toolkind.kinds import Namespace as Namespace
     from toolkind.kinds import ToolKind as ToolKind
     from toolkind.project.agents import Agent as Agent
+    from toolkind.services import Assignment as Assignment
+    from toolkind.services import Choice as Choice
+    from toolkind.services import Hit as Hit
+    from toolkind.services import Option as Option
+    from toolkind.services import Query as Query
+    from toolkind.services import Question as Question
+    from toolkind.services import Services as Services
     from toolkind.session import Session as Session
     from toolkind.terminal import ask_in_terminal as ask_in_terminal
     from toolkind.tools.host import host_tool as host_tool
@@ -38,25 +38,25 @@ __version__ = "0.1.0"
 _HOMES = {
     "Agent": "project.agents",
     "Answer": "approval",
-    "Assignment": "actions.services",
+    "Assignment": "services",
     "BackendLost": "errors",
-    "Choice": "actions.services",
+    "Choice": "services",
     "Chunk": "commands.options",
     "CommandOptions": "commands.options",
     "Failure": "errors",
-    "Hit": "actions.services",
+    "Hit": "services",
     "Media": "actions.base",
     "Namespace": "kinds",
     "Notice": "commands.options",
-    "Option": "actions.services",
+    "Option": "services",
     "Override": "tools.overrides",
     "Pending": "approval",
     "Problem": "errors",
-    "Query": "actions.services",
-    "Question": "actions.services",
+    "Query": "services",
+    "Question": "services",
     "RemoteBackend": "backend.remote",
     "Result": "tools.result",
-    "Services": "actions.services",
+    "Services": "services",
     "Session": "session",
     "Todo": "actions.todos",
     "ToolKind": "kinds",

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from toolkind.actions.context import Context
 from toolkind.actions.plan_mode import PlanMode
-from toolkind.actions.services import Services
 from toolkind.actions.todos import Todo, TodoList
 from toolkind.actions.web.cache import PageCache
 from toolkind.actions.web.options import Web, has_web_extra
@@ -27,6 +26,7 @@ from toolkind.policy.call import HookTable, Mode, Permissions
 from toolkind.policy.policy import Policy
 from toolkind.project.project import Project
 from toolkind.providers.exchange import Exchange
+from toolkind.services import Services
 from toolkind.tools.overrides import Override, customised
 from toolkind.tools.result import Result
 from toolkind.tools.selection import Selection

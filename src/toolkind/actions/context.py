@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from toolkind.actions.plan_mode import PlanMode
-    from toolkind.actions.services import Services
     from toolkind.actions.todos import TodoList
     from toolkind.actions.web.cache import PageCache
     from toolkind.actions.web.options import Web
     from toolkind.commands.manager import Commands
     from toolkind.project.project import Project
+    from toolkind.services import Services
     from toolkind.workspace.anchors import AnchorMemory
     from toolkind.workspace.workspace import Workspace
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from toolkind.actions.services import AskUser, Assignment, Delegate, Option, Query, Question, SearchWeb
+from toolkind.actions.services import AskUser, Delegate, SearchWeb
 from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.services import (
@@ -15,6 +15,7 @@ from toolkind.namespaces.shared.services import (
     page_text,
     titled_hits_text,
 )
+from toolkind.services import Assignment, Option, Query, Question
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Expected, Hidden, Parameters
 from toolkind.tools.tool import AnyTool, Tool

@@ -4,10 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from toolkind.actions.services import AskUser, Assignment, Delegate, Option, Query, Question, Report, SearchWeb
+from toolkind.actions.services import AskUser, Delegate, Report, SearchWeb
 from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.services import DELEGATING, answers_text, named_agent, page_text, titled_hits_text
+from toolkind.services import Assignment, Option, Query, Question
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Expected, Hidden, Nullable, Parameters
 from toolkind.tools.tool import AnyTool, Tool

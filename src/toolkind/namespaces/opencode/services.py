@@ -4,10 +4,11 @@ from html import escape
 
 from pydantic import Field
 
-from toolkind.actions.services import AskUser, Assignment, Delegate, Option, Query, Question, Report, SearchWeb
+from toolkind.actions.services import AskUser, Delegate, Report, SearchWeb
 from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage, Form
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.services import ASKING, DELEGATING, answers_text, hits_text, named_agent, page_text
+from toolkind.services import Assignment, Option, Query, Question
 from toolkind.text.tags import escape_tags
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Count, Expected, Parameters

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from toolkind.actions.services import Choice, Hit
 from toolkind.actions.web.fetch import Excerpt, Fetched, SavedFile
+from toolkind.services import Choice, Hit
 from toolkind.tools.names import Names
 
 ASKING = (
