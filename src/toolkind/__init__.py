@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from toolkind.actions.base import Media as Media
-    from toolkind.actions.todos import Todo as Todo
     from toolkind.actions.web.options import Web as Web
     from toolkind.approval import Answer as Answer
     from toolkind.approval import Pending as Pending
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
     from toolkind.tools.host import host_tool as host_tool
     from toolkind.tools.overrides import Override as Override
     from toolkind.tools.result import Result as Result
+    from toolkind.workspace.todos import Todo as Todo
 
 __version__ = "0.1.0"
 
@@ -58,7 +58,7 @@ _HOMES = {
     "Result": "tools.result",
     "Services": "services",
     "Session": "session",
-    "Todo": "actions.todos",
+    "Todo": "workspace.todos",
     "ToolKind": "kinds",
     "Web": "actions.web.options",
     "ask_in_terminal": "terminal",

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import NAMESPACES
 
-from toolkind.actions.todos import MAX_TODOS
+from toolkind.workspace.todos import MAX_TODOS
 
 FAMILY = {"TaskCreate", "TaskGet", "TaskList", "TaskUpdate"}
 

@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from toolkind.actions.plan_mode import EnterPlanMode, ExitPlanMode
-from toolkind.actions.todos import AddTodo, Linked, ReadTodos, ReplaceTodos, Todo, UpdateTodo
+from toolkind.actions.todos import AddTodo, Linked, ReadTodos, ReplaceTodos, UpdateTodo
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.planning import render_entered, render_left
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Expected, Hidden, Parameters
 from toolkind.tools.tool import AnyTool, Tool
+from toolkind.workspace.todos import Todo
 
 Status = Literal["pending", "in_progress", "completed"]
 TaskId = Annotated[str, Field(coerce_numbers_to_str=True)]

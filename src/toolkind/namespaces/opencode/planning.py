@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from toolkind.actions.todos import ReplaceTodos, Todo
+from toolkind.actions.todos import ReplaceTodos
 from toolkind.kinds import ToolKind
 from toolkind.tools.names import Names
 from toolkind.tools.schema import Expected, Parameters
 from toolkind.tools.tool import Tool
+from toolkind.workspace.todos import Todo
 
 
 class Item(Parameters):
