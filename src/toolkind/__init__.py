@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from toolkind.actions.base import Media as Media
-    from toolkind.actions.web.options import Web as Web
     from toolkind.approval import Answer as Answer
     from toolkind.approval import Pending as Pending
     from toolkind.backend.remote import RemoteBackend as RemoteBackend
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
     from toolkind.tools.host import host_tool as host_tool
     from toolkind.tools.overrides import Override as Override
     from toolkind.tools.result import Result as Result
+    from toolkind.web.options import Web as Web
     from toolkind.workspace.todos import Todo as Todo
 
 __version__ = "0.1.0"
@@ -60,7 +60,7 @@ _HOMES = {
     "Session": "session",
     "Todo": "workspace.todos",
     "ToolKind": "kinds",
-    "Web": "actions.web.options",
+    "Web": "web.options",
     "ask_in_terminal": "terminal",
     "host_tool": "tools.host",
 }

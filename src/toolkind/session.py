@@ -8,8 +8,6 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from toolkind.actions.context import Context
-from toolkind.actions.web.cache import PageCache
-from toolkind.actions.web.options import Web, has_web_extra
 from toolkind.aliases import ALIASES
 from toolkind.approval import Approver, Pending
 from toolkind.backend.base import Backend, Conflict
@@ -30,6 +28,8 @@ from toolkind.tools.result import Result
 from toolkind.tools.selection import Selection
 from toolkind.tools.tool import AnyTool, Need
 from toolkind.tools.toolbox import Definition, Toolbox
+from toolkind.web.cache import PageCache
+from toolkind.web.options import Web, has_web_extra
 from toolkind.workspace.anchors import AnchorMemory
 from toolkind.workspace.plan_mode import PlanMode
 from toolkind.workspace.todos import Todo, TodoList

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from toolkind.actions.web.cache import PageCache
-    from toolkind.actions.web.options import Web
     from toolkind.commands.manager import Commands
     from toolkind.project.project import Project
     from toolkind.services import Services
+    from toolkind.web.cache import PageCache
+    from toolkind.web.options import Web
     from toolkind.workspace.anchors import AnchorMemory
     from toolkind.workspace.plan_mode import PlanMode
     from toolkind.workspace.todos import TodoList

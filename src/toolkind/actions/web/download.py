@@ -17,10 +17,10 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
-from toolkind.actions.web.addresses import check_addresses, is_same_site, literal_address, parse_url
-from toolkind.actions.web.options import MAX_REDIRECTS, Web
 from toolkind.concurrency import settle
 from toolkind.errors import Failure
+from toolkind.web.addresses import check_addresses, is_same_site, literal_address, parse_url
+from toolkind.web.options import MAX_REDIRECTS, Web
 
 _SECONDS_FOR_ONE_OF_SEVERAL_ADDRESSES = 4
 

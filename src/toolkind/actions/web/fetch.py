@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
-from toolkind.actions.web.cache import Page
 from toolkind.errors import Failure
+from toolkind.web.cache import Page
 from toolkind.workspace.paths import Place, Target
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class FetchPage(NamedTuple):
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Fetched]:
         # The name is not resolved yet: even a lookup can carry data out, so it waits for the policy.
-        from toolkind.actions.web.addresses import parse_url
+        from toolkind.web.addresses import parse_url
 
         url = parse_url(self.url, upgrade=self.upgrade)
         return Plan(Effects(url=str(url)), lambda: self._run(context, url))

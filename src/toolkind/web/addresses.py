@@ -6,8 +6,8 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from httpx import URL, InvalidURL
 
-from toolkind.actions.web.options import MAX_URL_CHARS
 from toolkind.errors import Failure
+from toolkind.web.options import MAX_URL_CHARS
 
 Address = IPv4Address | IPv6Address
 
