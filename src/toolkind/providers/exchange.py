@@ -15,10 +15,9 @@ from toolkind.providers import mcp
 from toolkind.providers.base import Builtin, Json, Provider, ToolCall
 from toolkind.providers.dialect import fitted
 from toolkind.providers.turns import may_overlap, side_by_side
-from toolkind.tools.names import Names
 from toolkind.tools.overrides import HostTool
 from toolkind.tools.result import Result
-from toolkind.tools.tool import AnyTool
+from toolkind.tools.tool import AnyTool, Names
 from toolkind.tools.toolbox import Definition, Toolbox
 
 PROVIDERS = ("openai_chat", "openai_responses", "anthropic", "gemini", "bedrock")

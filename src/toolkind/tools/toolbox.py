@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from toolkind.errors import Failure
 from toolkind.kinds import Namespace, bare
-from toolkind.tools.names import Names
 from toolkind.tools.repair import IGNORED
 from toolkind.tools.schema import Schema
 from toolkind.tools.selection import Selection
-from toolkind.tools.tool import AnyTool, Need
+from toolkind.tools.tool import AnyTool, Names, Need
 
 _API_PREFIXES = ("functions.", "default_api.")  # how OpenAI and Gemini show tools to their models
 

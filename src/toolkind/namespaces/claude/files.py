@@ -14,9 +14,8 @@ from toolkind.actions.write import WriteFile, Written
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.numbering import numbered
-from toolkind.tools.names import Names
 from toolkind.tools.schema import Parameters
-from toolkind.tools.tool import Reply, Tool
+from toolkind.tools.tool import Names, Reply, Tool
 
 _MAX_TOKENS = 25_000
 _MAX_WHOLE_KB = 256

@@ -15,9 +15,8 @@ from toolkind.backend.search.base import Mode
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.claude.persisted import persisted_output
-from toolkind.tools.names import Names
 from toolkind.tools.schema import Count, Parameters
-from toolkind.tools.tool import Tool
+from toolkind.tools.tool import Names, Tool
 
 _FILES_LISTED_WHOLE = 500
 _FILES_LISTED_OF_MORE = 100

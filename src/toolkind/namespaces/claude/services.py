@@ -16,9 +16,8 @@ from toolkind.namespaces.shared.services import (
     titled_hits_text,
 )
 from toolkind.services import Assignment, Option, Query, Question
-from toolkind.tools.names import Names
 from toolkind.tools.schema import Expected, Hidden, Parameters
-from toolkind.tools.tool import AnyTool, Tool
+from toolkind.tools.tool import AnyTool, Names, Tool
 
 _SECONDS = 60
 _MAX_MIB = 10

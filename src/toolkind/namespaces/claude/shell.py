@@ -12,9 +12,8 @@ from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.claude.persisted import persisted_output
 from toolkind.namespaces.shared.shell import SANDBOX_RULE, log_of, remarks
-from toolkind.tools.names import Names
 from toolkind.tools.schema import Hidden, Parameters
-from toolkind.tools.tool import Reply, Tool
+from toolkind.tools.tool import Names, Reply, Tool
 
 _DEFAULT_TIMEOUT_MS = 120_000
 _MAX_TIMEOUT_MS = 600_000

@@ -10,9 +10,8 @@ from toolkind.actions.read import Content, ReadFile, Text, ViewPicture
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.patch_language import PATCH_LANGUAGE
 from toolkind.text.blocks import Block
-from toolkind.tools.names import Names
 from toolkind.tools.schema import Count, Parameters
-from toolkind.tools.tool import Reply, Tool
+from toolkind.tools.tool import Names, Reply, Tool
 
 _DEFAULT_LINES = 2000
 _MAX_WIDTH = 500

@@ -10,9 +10,8 @@ from toolkind.actions.search.scope import Filters
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.codex.files import Positive
-from toolkind.tools.names import Names
 from toolkind.tools.schema import Parameters
-from toolkind.tools.tool import Tool
+from toolkind.tools.tool import Names, Tool
 
 _MAX_RESULTS = 2000
 _SUFFIXES = {"file": "", "folder": "/", "link": "@", "special": "?"}

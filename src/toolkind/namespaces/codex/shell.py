@@ -12,9 +12,8 @@ from toolkind.commands.task import Ran
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.shell import log_of, remarks
 from toolkind.text.truncate import END_BYTES
-from toolkind.tools.names import Names
 from toolkind.tools.schema import Count, Hidden, Parameters
-from toolkind.tools.tool import Tool
+from toolkind.tools.tool import Names, Tool
 
 _TOKEN_BYTES = 4
 _DEFAULT_TOKENS = 10_000

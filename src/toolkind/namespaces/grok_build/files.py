@@ -11,9 +11,8 @@ from toolkind.actions.replace import Replaced, ReplaceText
 from toolkind.actions.write import WriteFile, Written
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
-from toolkind.tools.names import Names
 from toolkind.tools.schema import Nullable, Parameters
-from toolkind.tools.tool import Reply, Tool
+from toolkind.tools.tool import Names, Reply, Tool
 
 MAX_LINES = 1000
 MAX_TOKENS = 25_000

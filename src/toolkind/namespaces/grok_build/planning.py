@@ -9,9 +9,8 @@ from toolkind.actions.plan_mode import EnterPlanMode, ExitPlanMode
 from toolkind.actions.todos import MergeTodos
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.planning import render_entered, render_left
-from toolkind.tools.names import Names
 from toolkind.tools.schema import Nullable, Parameters
-from toolkind.tools.tool import AnyTool, Tool
+from toolkind.tools.tool import AnyTool, Names, Tool
 from toolkind.workspace.todos import Todo
 
 

@@ -13,9 +13,8 @@ from toolkind.actions.search.scope import Filters
 from toolkind.backend.search.base import Mode
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.grok_build.tree import render_tree
-from toolkind.tools.names import Names
 from toolkind.tools.schema import Hidden, Nullable, Parameters
-from toolkind.tools.tool import Tool
+from toolkind.tools.tool import Names, Tool
 
 _LINES, _MAX_LINES = 200, 2000
 _FILES, _MAX_FILES = 500, 10_000

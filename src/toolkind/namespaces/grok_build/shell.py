@@ -15,9 +15,8 @@ from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.shell import SANDBOX_RULE, log_of, remarks, size
 from toolkind.text.tags import reminder
 from toolkind.text.truncate import without_controls, wrapped
-from toolkind.tools.names import Names
 from toolkind.tools.schema import Expected, Hidden, Nullable, Parameters
-from toolkind.tools.tool import Reply, Tool
+from toolkind.tools.tool import Names, Reply, Tool
 
 MAX_CHARS = 20_000
 FOREGROUND_SECONDS = 15

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from toolkind.actions.replace import Replaced
 from toolkind.namespaces.grok_build import files
-from toolkind.tools.names import Names
+from toolkind.tools.tool import Names
 
 
 def _render_replace(arguments: files.ReplaceParameters, replaced: Replaced, _: Names) -> str:

@@ -6,8 +6,7 @@ from toolkind.commands.task import Ran
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.grok_build import shell
 from toolkind.namespaces.shared.shell import SANDBOX_RULE, remarks
-from toolkind.tools.names import Names
-from toolkind.tools.tool import Reply, Tool
+from toolkind.tools.tool import Names, Reply, Tool
 
 
 class RunParameters(shell.ShellParameters):

@@ -10,9 +10,8 @@ from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.grok_build import files
 from toolkind.text.line_edits import END, TOP, LineEdit
-from toolkind.tools.names import Names
 from toolkind.tools.schema import Nullable, Parameters
-from toolkind.tools.tool import Tool
+from toolkind.tools.tool import Names, Tool
 
 _SIZEABLE_RANGE = 6
 _LARGE_RANGE = 21

@@ -11,9 +11,8 @@ from toolkind.actions.write import WriteFile
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.numbering import numbered
 from toolkind.namespaces.shared.patch_language import PATCH_LANGUAGE
-from toolkind.tools.names import Names
 from toolkind.tools.schema import Parameters
-from toolkind.tools.tool import Reply, Tool
+from toolkind.tools.tool import Names, Reply, Tool
 
 _DEFAULT_LINES = 2000
 _MAX_KB = 50

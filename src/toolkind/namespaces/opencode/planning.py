@@ -7,9 +7,8 @@ from pydantic import Field
 
 from toolkind.actions.todos import ReplaceTodos
 from toolkind.kinds import ToolKind
-from toolkind.tools.names import Names
 from toolkind.tools.schema import Expected, Parameters
-from toolkind.tools.tool import Tool
+from toolkind.tools.tool import Names, Tool
 from toolkind.workspace.todos import Todo
 
 

@@ -6,9 +6,8 @@ from toolkind.actions.search.find import FindFiles, Paths
 from toolkind.actions.search.grep import Found, Hit, Search
 from toolkind.actions.search.scope import Filters
 from toolkind.kinds import ToolKind
-from toolkind.tools.names import Names
 from toolkind.tools.schema import Parameters
-from toolkind.tools.tool import Tool
+from toolkind.tools.tool import Names, Tool
 
 _MAX_RESULTS = 100
 _MAX_WIDTH = 2000

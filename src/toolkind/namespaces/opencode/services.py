@@ -10,9 +10,8 @@ from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.services import ASKING, DELEGATING, answers_text, hits_text, named_agent, page_text
 from toolkind.services import Assignment, Option, Query, Question
 from toolkind.text.tags import escape_tags
-from toolkind.tools.names import Names
 from toolkind.tools.schema import Count, Expected, Parameters
-from toolkind.tools.tool import AnyTool, Tool
+from toolkind.tools.tool import AnyTool, Names, Tool
 
 _DEFAULT_SECONDS = 30
 _MAX_SECONDS = 120

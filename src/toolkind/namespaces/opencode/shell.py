@@ -7,9 +7,8 @@ from toolkind.actions.run_command import RunCommand
 from toolkind.commands.task import Ran
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.shell import SANDBOX_RULE, log_of, remarks
-from toolkind.tools.names import Names
 from toolkind.tools.schema import Hidden, Parameters
-from toolkind.tools.tool import Reply, Tool
+from toolkind.tools.tool import Names, Reply, Tool
 
 _DEFAULT_TIMEOUT_MS = 120_000
 _MAX_TIMEOUT_MS = 2**53 - 1

@@ -1,7 +1,7 @@
 """What a model is told on entering and leaving plan mode, alike in the namespaces that have it."""
 
 from toolkind.actions.plan_mode import Approved, Planning
-from toolkind.tools.names import Names
+from toolkind.tools.tool import Names
 
 
 def render_entered(_: object, planning: Planning, names: Names) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from toolkind.actions.web.fetch import Excerpt, Fetched, SavedFile
 from toolkind.services import Choice, Hit
-from toolkind.tools.names import Names
+from toolkind.tools.tool import Names
 
 ASKING = (
     "Ask the user to choose among options, when the choice is theirs to make. Put the one that you recommend first. "

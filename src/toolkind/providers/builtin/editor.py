@@ -14,9 +14,8 @@ from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.numbering import numbered
 from toolkind.providers.base import Builtin
-from toolkind.tools.names import Names
 from toolkind.tools.schema import Parameters
-from toolkind.tools.tool import AnyTool, Reply, Tool
+from toolkind.tools.tool import AnyTool, Names, Reply, Tool
 
 NAME = "str_replace_based_edit_tool"
 MAX_VIEW_BYTES = 100_000

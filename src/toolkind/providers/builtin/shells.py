@@ -14,10 +14,9 @@ from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.shell import log_of, remarks, size
 from toolkind.providers.base import Builtin, Json, get, text_of
 from toolkind.text.truncate import Output
-from toolkind.tools.names import Names
 from toolkind.tools.result import Result
 from toolkind.tools.schema import Parameters
-from toolkind.tools.tool import Reply, Tool
+from toolkind.tools.tool import Names, Reply, Tool
 
 DEFAULT_SECONDS = 120
 MAX_SECONDS = 600
