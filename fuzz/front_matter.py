@@ -6,9 +6,9 @@ import atheris
 
 with atheris.instrument_imports(include=["toolkind.project", "bracex", "pathspec"]):
     import bracex  # noqa: F401
+    import frontmatter  # noqa: F401
     import pathspec  # noqa: F401
 
-    import toolkind.project.front_matter  # noqa: F401
     from toolkind.project import parse_agent, parse_rule
     from toolkind.project.glob_index import GlobIndex
     from toolkind.project.globs import compile_globs

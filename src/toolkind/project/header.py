@@ -1,7 +1,8 @@
 """A Markdown file's header and body, and the ways in which people write a value there."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from toolkind.errors import Problem
@@ -10,6 +11,7 @@ from toolkind.kinds import bare
 MAX_YAML_CHARS = 20_000
 _QUOTES = "\"'`“”‘’"
 _OPENING = re.compile(r"---+[^\S\n]*+\n")
+_KEY = re.compile(r"""["']?([A-Za-z_][\w.-]*+)["']?[^\S\n]*+:(.*)""")
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'"""
 _BLOCK = re.compile(r"\s*+[|>][-+\d]{0,2}\s*+(#.*)?$")
 
@@ -34,10 +36,8 @@ class Document:
         self.fields: Sequence[Field] = ()
         self._first_line = self.text.count("\n", 0, self.text.find("---")) + 1
         if _OPENING.match(self.body):
-            from toolkind.project.front_matter import split
-
             try:
-                self.fields, self.body = split(self.body)
+                self.fields, self.body = _split(self.body)
             except ValueError as error:
                 self.broken = Problem(source, f"{error}, so the whole file is taken as text.", self._first_line)
 
@@ -181,3 +181,36 @@ def _yaml(text: str) -> Any:
         return yaml.load(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError):  # the last two for escapes like \UFFFFFFFF
         return None
+
+
+@cache
+def _lenient_parser() -> Callable[[str], tuple[dict[str, Any], str]]:
+    """The library is slow to import, so it loads with the first header."""
+    import frontmatter
+    from frontmatter.default_handlers import BaseHandler
+
+    class Lenient(BaseHandler):
+        """Cuts a header into keys and their raw text, so that one bad value cannot cost the others."""
+
+        FM_BOUNDARY = re.compile(r"^---+", re.MULTILINE)
+
+        def load(self, fm: str) -> dict[str, Any]:
+            starts: list[tuple[str, int, list[str]]] = []
+            for number, line in enumerate(fm.split("\n")):
+                if found := _KEY.match(line):
+                    starts.append((found[1], number, [found[2]]))
+                elif starts:
+                    starts[-1][2].append(line)
+            return {"fields": [Field(bare(name), number, lines) for name, number, lines in starts], "text": fm}
+
+    return partial(frontmatter.parse, handler=Lenient())
+
+
+def _split(text: str) -> tuple[list[Field], str]:
+    """The fields, with lines counted from the opening one, and the body. A ValueError says why this is no header."""
+    header, body = _lenient_parser()(text)
+    if not header:
+        raise ValueError("The header has no closing `---` line")
+    if not header["fields"] and re.search(r"^[^\S\n]*+[^\s#]", header["text"], re.MULTILINE):
+        raise ValueError("No line of the header starts with a key")
+    return header["fields"], body
