@@ -14,7 +14,7 @@ from toolkind.approval import Answer, Approver, Pending, Unanswered, token_of
 from toolkind.backend.base import Conflict
 from toolkind.concurrency import check_cancelled, settle
 from toolkind.errors import Failure
-from toolkind.policy.call import Call, Opinion, Verdict
+from toolkind.policy.call import Call, HookResult, Verdict
 from toolkind.policy.policy import Policy
 from toolkind.project.project import Instruction
 from toolkind.providers.turns import wait_turn
@@ -26,7 +26,7 @@ from toolkind.tools.toolbox import Toolbox
 from toolkind.workspace.paths import Place
 
 _MAX_ATTEMPTS = 50
-_NO_OPINION = Opinion()
+_NO_OPINION = HookResult()
 
 
 class _Prepared(NamedTuple):
@@ -63,7 +63,7 @@ class Pipeline:
         request = self._request(tool)
         try:
             request.understand(arguments)
-            with self._visit(request, runs=False):
+            with self._batch(request, runs=False):
                 self._consult_hooks(request)
                 return self._pending(request, self._prepare(request, self._guard(request)))
         except (Failure, OSError) as error:
@@ -77,7 +77,7 @@ class Pipeline:
         """Run the call. With a token, only if it still has the effects that gave the token."""
         self._workspace.check_open()
         try:
-            with self._visit(request, runs=True):
+            with self._batch(request, runs=True):
                 self._consult_hooks(request)
                 prepared = self._commit(request, token, approved)
                 if approved or prepared.verdict.decision == "allow":
@@ -88,8 +88,8 @@ class Pipeline:
         answered = pending.consult()
         return answered.run() if answered else _unanswered(request, pending)
 
-    def _visit(self, request: Request, *, runs: bool) -> AbstractContextManager[object]:
-        return self._workspace.backend.visit(partial(request.errand, runs=runs))
+    def _batch(self, request: Request, *, runs: bool) -> AbstractContextManager[object]:
+        return self._workspace.backend.batch(partial(request.prefetch_hint, runs=runs))
 
     def _consult_hooks(self, request: Request) -> None:
         """Hooks run with no lock held. What they rewrite is judged again from the start, but not rewritten again."""
@@ -97,10 +97,10 @@ class Pipeline:
             return
         notes: tuple[str, ...] = ()
         for may_rewrite in (True, False):
-            with self._visit(request, runs=False):  # so that no search starts before the hooks have had their say
+            with self._batch(request, runs=False):  # so that no search starts before the hooks have had their say
                 prepared = self._prepare(request, self._guard(request))
             if prepared.verdict.decision == "deny":
-                request.opinion = Opinion(prepared.verdict)
+                request.opinion = HookResult(prepared.verdict)
                 return
             opinion = self._policy.hooks.before(prepared.call, may_rewrite)
             notes = tuple(dict.fromkeys(notes + opinion.notes))

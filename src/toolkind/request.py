@@ -8,10 +8,10 @@ from typing import Any
 
 from toolkind.actions.base import Action
 from toolkind.actions.context import Context
-from toolkind.backend.base import Errand
+from toolkind.backend.base import PrefetchHint
 from toolkind.errors import ErrorCode, Failure
 from toolkind.kinds import ToolKind
-from toolkind.policy.call import Opinion, Rewrite
+from toolkind.policy.call import HookResult, Rewrite
 from toolkind.text.encoding import displayable
 from toolkind.tools.envelope import envelope
 from toolkind.tools.result import Result
@@ -31,7 +31,7 @@ class Request:
         self.name = tool.shown_name if isinstance(tool, Tool) else displayable(str(tool)[:200])
         self.fields: dict[str, Any] = {}
         self.targets: Sequence[Target] = ()
-        self.opinion: Opinion | None = None
+        self.opinion: HookResult | None = None
         """Of the hooks, once they have run."""
         self._found = tool if isinstance(tool, Tool) else None
         self._toolbox = toolbox
@@ -62,11 +62,11 @@ class Request:
         else:  # a patch, say, was shown to the hook as an Edit
             self._decode(self._toolbox.find(rewrite.tool, rewrite.fields), rewrite.fields)
 
-    def errand(self, *, runs: bool) -> Errand:
+    def prefetch_hint(self, *, runs: bool) -> PrefetchHint:
         """What is coming, so that a distant backend can fetch it all at once."""
         paths, given = self._context.workspace.paths, [target.path for target in self.targets]
         forecast = getattr(self.action, "forecast", None) if runs else None  # only searches have one
-        return Errand(
+        return PrefetchHint(
             "write" if self.writes else "read" if self.tool.kind is ToolKind.READ else "other",
             [*map(paths.tidied, given), *given],
             paths.roots,

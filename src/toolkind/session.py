@@ -37,9 +37,9 @@ from toolkind.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from toolkind.commands.options import CommandOptions, Notice
-    from toolkind.policy.explain import Explanation as PolicyExplanation
+    from toolkind.policy.explain import PolicyExplanation
     from toolkind.project.agents import Agent
-    from toolkind.project.explain import Explanation as FilesExplanation
+    from toolkind.project.explain import FilesExplanation
 
 STATE_VERSION = 1
 
@@ -50,15 +50,15 @@ T = TypeVar("T")
 _NO_SEARCH = "The search and listing tools are not offered: they need ripgrep (rg) over there, and the encoding UTF-8."
 
 
-def _one_visit(method: Callable[Concatenate[Session, P], T]) -> Callable[Concatenate[Session, P], T]:
+def _batched(method: Callable[Concatenate[Session, P], T]) -> Callable[Concatenate[Session, P], T]:
     """Outside a visit, every question to a distant backend is a round trip."""
 
     @wraps(method)
-    def visiting(self: Session, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        with self._workspace.backend.visit():
+    def batched(self: Session, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        with self._workspace.backend.batch():
             return method(self, *args, **kwargs)
 
-    return visiting
+    return batched
 
 
 class Session:
@@ -194,17 +194,17 @@ class Session:
         self._pipeline = Pipeline(self._toolbox, self._context, self._policy, self._approve, wrap_rules)
         self._exchange = Exchange(self._toolbox, self.call, local=self._is_local)
 
-    @_one_visit
+    @_batched
     def definitions(self) -> list[Definition]:
         """The offered tools in no provider's shape, each with its kind and schema."""
         return self._toolbox.definitions()
 
-    @_one_visit
+    @_batched
     def tools(self, provider: str | None = None, *, strict: bool = False, builtin: bool = False) -> list[Any]:
         """The tool list for a provider's SDK, or in MCP's shape. `builtin` prefers the tools that the API defines."""
         return self._exchange.tools(provider, strict=strict, builtin=builtin)
 
-    @_one_visit
+    @_batched
     def instructions(self) -> str:
         """The project's text for the system prompt."""
         offers_skills = any(tool.kind is ToolKind.SKILL for tool in self._toolbox.offered)
@@ -232,7 +232,7 @@ class Session:
     async def aprepare(self, tool: str | AnyTool, arguments: object = None) -> Pending:
         return await in_thread(lambda: self.prepare(tool, arguments))
 
-    @_one_visit
+    @_batched
     def undo(self) -> Result:
         """Take back the last file tool's changes. A refusal is a result with `is_error`, and changes nothing."""
         try:
@@ -252,21 +252,21 @@ class Session:
         """Give each rule again at its next matching read. Call this after compacting the model's history."""
         self._project.forget()
 
-    @_one_visit
+    @_batched
     def agents(self) -> list[Agent]:
         return self._project.agents()
 
-    @_one_visit
+    @_batched
     def explain_files(self, path: str | None = None) -> FilesExplanation:
         """Each rule, skill and agent file, when it reaches the model, and whether a read of `path` would bring it."""
         return self._project.explain(path)
 
-    @_one_visit
+    @_batched
     def explain_policy(self) -> PolicyExplanation:
         """The mode, permission rules and hooks, each with its source."""
         return self._policy.explain([tool.name for tool in self._toolbox.all])
 
-    @_one_visit
+    @_batched
     def problems(self) -> list[Problem]:
         """What was left out of the user's files and settings, or looks mistaken."""
         tools = self._toolbox.all

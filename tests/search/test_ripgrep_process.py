@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toolkind.backend.search import ripgrep_output
-from toolkind.backend.search.base import Line, Query
+from toolkind.backend.search.base import Line, SearchQuery
 from toolkind.backend.search.pattern import parse_pattern
 
 
@@ -66,7 +66,7 @@ def test_output_reads_the_same_in_blocks_of_any_size(size):
         return [data[at : at + size] for at in range(0, len(data), size)]
 
     output = f"./a\n\nb\x001:{'é€' * 500}\r\n2-\n\n./skip\x001:x\n\n./none\0\n./c\x007:y\n8:y\n9:y\n"
-    query = Query(parse_pattern("x"), 0, 1, False, max_lines=2, width=3)
+    query = SearchQuery(parse_pattern("x"), 0, 1, False, max_lines=2, width=3)
     assert list(ripgrep_output.lines(blocks(output), lambda path: path != "skip", query)) == [
         ("a\n\nb", [Line(1, True, "é€é", 1000), Line(2, False, "", 0)]),
         ("c", [Line(7, True, "y", 1), Line(8, True, "y", 1)]),

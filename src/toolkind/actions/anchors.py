@@ -5,7 +5,7 @@ from codecs import BOM_UTF8
 from collections.abc import Sequence
 
 from toolkind.actions.context import Context
-from toolkind.backend.base import Source
+from toolkind.backend.base import OpenFile
 from toolkind.text.anchors import CHUNK_LINES, Anchors, chunk_start
 from toolkind.text.encoding import decode_blocks
 from toolkind.text.window import take_window
@@ -13,7 +13,7 @@ from toolkind.text.window import take_window
 _MAX_HASHED_CHARS = 16 << 20
 
 
-def show_anchors(context: Context, path: str, source: Source, version: str, numbers: Sequence[int]) -> list[str]:
+def show_anchors(context: Context, path: str, source: OpenFile, version: str, numbers: Sequence[int]) -> list[str]:
     """The anchor of each of these lines, given in rising order, as far as they exist. The session remembers them."""
     if not numbers:
         return []

@@ -20,7 +20,7 @@ Visible = Callable[[str], bool]
 """Whether the model may see the file at an absolute path. A folder's path ends in `/`."""
 
 
-class Fence(NamedTuple):
+class FolderRestrictions(NamedTuple):
     """The session's limits within a folder, for a program that opens files by itself. A folder's path ends in `/`."""
 
     full_access: bool
@@ -32,7 +32,7 @@ class Context(NamedTuple):
     workspace: Workspace
     visibility: Callable[[], Visible | None]
     """Gives the test for this call, or None when nothing is hidden."""
-    fence: Callable[[str], Fence]
+    fence: Callable[[str], FolderRestrictions]
     project: Project
     anchors: AnchorMemory
     commands: Commands

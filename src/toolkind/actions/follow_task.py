@@ -12,7 +12,7 @@ from toolkind.shell import analyse
 
 if TYPE_CHECKING:
     from toolkind.actions.context import Context
-    from toolkind.commands.task import Ran, Task
+    from toolkind.commands.task import CommandResult, Task
     from toolkind.commands.tasks import Tasks
     from toolkind.workspace.paths import Place, Target
 
@@ -37,11 +37,11 @@ class AwaitTasks(NamedTuple):
     def targets(self) -> Sequence[Target]:
         return []
 
-    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[dict[str, Ran | None]]:
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[dict[str, CommandResult | None]]:
         tasks = context.commands.shell().tasks
         found = {name: tasks.find(name) if len(self.ids) > 1 else _find(tasks, name) for name in self.ids}
 
-        def run() -> dict[str, Ran | None]:
+        def run() -> dict[str, CommandResult | None]:
             if known := [task for task in found.values() if task]:
                 tasks.wait(known, self.wait, any if self.for_any else all)
             return {name: tasks.report(task) if task else None for name, task in found.items()}
@@ -50,7 +50,7 @@ class AwaitTasks(NamedTuple):
 
 
 class Stopped(NamedTuple):
-    ran: Ran
+    ran: CommandResult
     was_running: bool
 
 
@@ -82,14 +82,14 @@ class TypeInto(NamedTuple):
     def targets(self) -> Sequence[Target]:
         return []
 
-    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Ran]:
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[CommandResult]:
         tasks = context.commands.shell().tasks
         task = _find(tasks, self.id)
         if not task.has_terminal and self.text not in ("", _INTERRUPT):
             problem = "This command has no terminal, so its input is closed."
             raise Failure("bad_arguments", problem, "Start it again with tty set to true.")
 
-        def run() -> Ran:
+        def run() -> CommandResult:
             began = time.monotonic()
             if task.has_terminal:
                 task.process.write(self.text.encode(errors="replace"))

@@ -13,7 +13,7 @@ from toolkind.actions.media.embedded import lift_pictures
 from toolkind.actions.media.notebooks import Cell, parse_notebook
 from toolkind.actions.media.pdf import Pages, pdf_pictures, pdf_text
 from toolkind.actions.media.pictures import Picture, PictureLimits, open_picture, picture_type
-from toolkind.backend.base import Source
+from toolkind.backend.base import OpenFile
 from toolkind.errors import Failure
 from toolkind.text import data_uris
 from toolkind.text.blocks import Block, block_around
@@ -41,7 +41,7 @@ class Text(NamedTuple):
     """Those that stood in the lines as data URIs."""
 
 
-class Folder(NamedTuple):
+class FolderListing(NamedTuple):
     place: Place
     names: list[str]
     """Sorted, with `/` after a folder's."""
@@ -52,7 +52,7 @@ class Cells(NamedTuple):
     pictures: Sequence[Media]
 
 
-Content = Text | Picture | Pages | Cells | Folder
+Content = Text | Picture | Pages | Cells | FolderListing
 
 
 class ReadFile(NamedTuple):
@@ -104,7 +104,7 @@ class ReadFile(NamedTuple):
             workspace.seen.note(place.real, version)
         return content
 
-    def _text(self, context: Context, source: Source, place: Place, version: str) -> Text:
+    def _text(self, context: Context, source: OpenFile, place: Place, version: str) -> Text:
         size = source.stat.size
 
         def blocks() -> Iterator[str]:
@@ -154,7 +154,7 @@ class ReadFile(NamedTuple):
             problem = f"The offset {window.first} is past the end: the file has {window.total} lines."
             raise Failure("bad_arguments", problem, "Use a smaller {offset}.")
 
-    def _media(self, source: Source, place: Place, encoding: str) -> Content | None:
+    def _media(self, source: OpenFile, place: Place, encoding: str) -> Content | None:
         if self.pictures is None:
             return None
         head = next(source.blocks(), b"")
@@ -210,13 +210,13 @@ class ViewPicture(NamedTuple):
         return Plan(Effects(shown=(place,)), run)
 
 
-def _whole(source: Source) -> bytes:
+def _whole(source: OpenFile) -> bytes:
     if source.stat.size > MAX_MEDIA_BYTES:
         raise Failure("too_large", f"It is over {MAX_MEDIA_BYTES >> 20} MiB, the limit for this type of file.")
     return b"".join(source.blocks())
 
 
-def _list(context: Context, place: Place) -> Folder:
+def _list(context: Context, place: Place) -> FolderListing:
     backend, visible = context.workspace.backend, context.visibility()
     names = []
     for name, file_type in sorted(backend.list_folder(place.real), key=lambda entry: (entry.name.lower(), entry.name)):
@@ -228,4 +228,4 @@ def _list(context: Context, place: Place) -> Folder:
         slash = "/" * (file_type == "folder")
         if visible is None or visible(path + slash):
             names.append(name + slash)
-    return Folder(place, names)
+    return FolderListing(place, names)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from toolkind.actions.base import Action, Effects, Plan
 from toolkind.commands.command import Command, Launch
-from toolkind.commands.task import Ran
+from toolkind.commands.task import CommandResult
 from toolkind.errors import Failure
 from toolkind.shell import analyse, patch_invocation
 from toolkind.text.truncate import Output
@@ -19,7 +19,7 @@ from toolkind.workspace.paths import Place, Target
 if TYPE_CHECKING:
     from toolkind.actions.context import Context
     from toolkind.actions.patch import ApplyPatch
-    from toolkind.commands.sandbox_plan import Hold
+    from toolkind.commands.sandbox_plan import SandboxPlan
     from toolkind.commands.script import Carry
     from toolkind.commands.shell import Shell
     from toolkind.commands.task import Task
@@ -58,7 +58,7 @@ class RunCommand(NamedTuple):
     keep_log_over: int = 0
     """Output of no more bytes than this is shown whole, so its log goes when the command ends."""
 
-    def action(self) -> Action[Ran]:
+    def action(self) -> Action[CommandResult]:
         """What a tool should run: this, or the patch engine if the line only hands a patch to `apply_patch`."""
         if "\0" in f"{self.line}{self.program}" or len(self.line) > MAX_LINE_CHARS:
             problem = f"The command holds a NUL character, or more than {MAX_LINE_CHARS:,} characters."
@@ -78,7 +78,7 @@ class RunCommand(NamedTuple):
     def targets(self) -> Sequence[Target]:
         return [Target(self.folder, "enter")] if self.folder else []
 
-    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Ran]:
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[CommandResult]:
         workspace, shell = context.workspace, context.commands.shell()
         cwd = workspace.root if self.carry == "nothing" else shell.current_directory()
         if places:
@@ -95,7 +95,7 @@ class RunCommand(NamedTuple):
         effects = Effects(commands=(command,), detail=self.reason, shown=shown)
         return Plan(effects, partial(self._run, context, command, hold, shown))
 
-    def _run(self, context: Context, command: Command, hold: Hold, shown: Sequence[Place]) -> Ran:
+    def _run(self, context: Context, command: Command, hold: SandboxPlan, shown: Sequence[Place]) -> CommandResult:
         workspace, shell = context.workspace, context.commands.shell()
         if self.wait == 0:
             shell.tasks.check_room()
@@ -130,7 +130,7 @@ class RunCommand(NamedTuple):
         task.process.wait(0)  # raises if the backend was lost meanwhile
         return self.wait != 0 and task.status is not None
 
-    def _hand_over(self, shell: Shell, task: Task) -> Ran:
+    def _hand_over(self, shell: Shell, task: Task) -> CommandResult:
         others = tuple(other.view() for other in shell.tasks.running())
         shell.tasks.keep(task)
         if self.limit is not None:
@@ -167,13 +167,13 @@ class PatchCommand(NamedTuple):
     def targets(self) -> Sequence[Target]:
         return self.patch.targets()
 
-    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Ran]:
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[CommandResult]:
         root = context.workspace.root
         plan = self.patch.prepare(context, places)
         command = Command(self.line, root, analyse(""), confined=True)
         return Plan(
             plan.effects,
-            lambda: Ran(command, 0, Output.of(plan.run().summary()), was_patch=True, root=root),
+            lambda: CommandResult(command, 0, Output.of(plan.run().summary()), was_patch=True, root=root),
             plan.notes,
         )
 
@@ -186,12 +186,12 @@ class RunCommands(NamedTuple):
     def targets(self) -> Sequence[Target]:
         return [target for action in self._actions() for target in action.targets()]
 
-    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[list[Ran]]:
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[list[CommandResult]]:
         remaining = iter(places)
         plans = [action.prepare(context, [next(remaining) for _ in action.targets()]) for action in self._actions()]
 
-        def run() -> list[Ran]:
-            results: list[Ran] = []
+        def run() -> list[CommandResult]:
+            results: list[CommandResult] = []
             for plan in plans:
                 results.append(plan.run())
                 if results[-1].stopped:
@@ -205,7 +205,7 @@ class RunCommands(NamedTuple):
         )
         return Plan(effects, run, tuple(note for plan in plans for note in plan.notes))
 
-    def _actions(self) -> Sequence[Action[Ran]]:
+    def _actions(self) -> Sequence[Action[CommandResult]]:
         """Changes are made before anything runs, so among other lines a patch is left to the shell."""
         actions = [request.action() for request in self.requests]
         return actions if len(actions) == 1 else self.requests

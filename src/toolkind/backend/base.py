@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from toolkind.backend.watch import Watch
 
 
-class Errand(NamedTuple):
+class PrefetchHint(NamedTuple):
     """What a tool call is about, before the guard has looked at it."""
 
     purpose: Literal["read", "write", "other"] = "other"
@@ -39,7 +39,7 @@ class NotAFile(OSError):
     """The path names a pipe, socket or device. A folder is an `IsADirectoryError`."""
 
 
-class Source(Protocol):
+class OpenFile(Protocol):
     """A regular file that is open for reading."""
 
     @property
@@ -78,7 +78,7 @@ class Backend(ABC):
         return listings
 
     @abstractmethod
-    def open(self, path: str) -> AbstractContextManager[Source]:
+    def open(self, path: str) -> AbstractContextManager[OpenFile]:
         """Open a regular file. This never waits on a pipe or a device."""
 
     @abstractmethod
@@ -123,6 +123,6 @@ class Backend(ABC):
     def watch(self, paths: Sequence[str] = ()) -> Watch:
         """A way to ask cheaply whether these paths have changed. It is asked several times in every read."""
 
-    def visit(self, errand: Callable[[], Errand] = Errand) -> AbstractContextManager[object]:
+    def batch(self, hint: Callable[[], PrefetchHint] = PrefetchHint) -> AbstractContextManager[object]:
         """Brackets one piece of work in one thread, within which a distant backend may reuse what it learns."""
         return nullcontext()

@@ -36,7 +36,7 @@ class Spec(NamedTuple):
     """Called with the status from that thread, after the last output."""
 
 
-class Confines(NamedTuple):
+class SandboxRules(NamedTuple):
     """What a sandbox lets a program do. It may always read, and write terminals, `/dev/null` and `/dev/shm`."""
 
     writable: tuple[str, ...]
@@ -91,7 +91,7 @@ class Runner(ABC):
         """The backend's own variables."""
 
     @abstractmethod
-    def spawn(self, spec: Spec, confines: Confines | None = None) -> Process:
+    def spawn(self, spec: Spec, confines: SandboxRules | None = None) -> Process:
         """Raises `OSError` if the program cannot start, or if there are `confines` and no sandbox."""
 
     @abstractmethod

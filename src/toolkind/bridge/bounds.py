@@ -6,16 +6,16 @@ A rule cannot stop a link that leads out of the project, and not every sandbox c
 import re
 from collections.abc import Iterable
 
-from toolkind.actions.context import Fence
-from toolkind.backend.process import Confines
+from toolkind.actions.context import FolderRestrictions
+from toolkind.backend.process import SandboxRules
 from toolkind.policy.protected import PROTECTED
 
 
-def sandbox_for(fence: Fence, writable: Iterable[str]) -> Confines:
-    return Confines(tuple(writable), True, read_only=_outermost(fence.read_only), hidden=_outermost(fence.hidden))
+def sandbox_for(fence: FolderRestrictions, writable: Iterable[str]) -> SandboxRules:
+    return SandboxRules(tuple(writable), True, read_only=_outermost(fence.read_only), hidden=_outermost(fence.hidden))
 
 
-def session_rules(fence: Fence) -> list[str]:
+def session_rules(fence: FolderRestrictions) -> list[str]:
     reading = [f"--deny=Read({glob})" for glob in _globs(fence.hidden)]
     return [*reading, *(f"--deny=Edit({glob})" for glob in _globs((*fence.hidden, *fence.read_only)))]
 

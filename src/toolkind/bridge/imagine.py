@@ -10,7 +10,7 @@ from toolkind.backend.files import Change, File
 from toolkind.bridge.envelope import BridgeError, Fields
 from toolkind.bridge.job import Common, Text, Word, report
 from toolkind.bridge.permissions import IMAGINE, Permission
-from toolkind.bridge.program import Program
+from toolkind.bridge.program import GrokProgram
 from toolkind.workspace.paths import Target, is_within
 
 TIMEOUT_MS = 120_000
@@ -32,7 +32,7 @@ class ImagineRequest(Common):
         return Target(given if given.startswith("~") else posixpath.join(self.cwd or "", given), "write")
 
 
-def imagine(request: ImagineRequest, program: Program, cwd: str, save_dir: str) -> Fields:
+def imagine(request: ImagineRequest, program: GrokProgram, cwd: str, save_dir: str) -> Fields:
     settings = program.settings
     tools = settings.names("IMAGINE_TOOLS", IMAGINE.tools)
     permission = Permission(IMAGINE._replace(tools=tools))
@@ -52,7 +52,7 @@ def imagine(request: ImagineRequest, program: Program, cwd: str, save_dir: str) 
     return fields | {"artifacts": [{"type": "image", "path": path} for path in saved]}
 
 
-def _save(program: Program, images: Sequence[str], folder: str) -> list[str]:
+def _save(program: GrokProgram, images: Sequence[str], folder: str) -> list[str]:
     """Copy the images under new names, as one change that the session can undo."""
     workspace, changes = program.workspace, []
     for source in workspace.backend.resolve(images):

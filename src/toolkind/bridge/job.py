@@ -11,7 +11,7 @@ from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
 from toolkind.bridge.envelope import BridgeError, Fields, present
 from toolkind.bridge.permissions import Permission
-from toolkind.bridge.program import Program, Turn
+from toolkind.bridge.program import GrokProgram, Turn
 from toolkind.bridge.transcript import Transcript
 from toolkind.errors import Failure
 from toolkind.tools.schema import Count, Hidden, Parameters
@@ -59,7 +59,7 @@ class Job(NamedTuple):
     def _run(self, context: Context, places: Sequence[Place]) -> Fields:
         began = time.monotonic()
         try:
-            with Program(context, self.environment) as program:
+            with GrokProgram(context, self.environment) as program:
                 fields = self.work(program, *(place.real for place in places))
         except BridgeError as error:
             return {"error": error.fields}

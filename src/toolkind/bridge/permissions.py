@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple, Self, get_args
 
 from toolkind.bridge.envelope import BridgeError, Fields
-from toolkind.bridge.settings import PREFIX, Settings
+from toolkind.bridge.settings import PREFIX, BridgeSettings
 
 Requested = Literal["restricted", "read-only", "inherit"]
 HostSandbox = Literal["read-only", "workspace-write", "danger-full-access"]
@@ -20,7 +20,7 @@ _OTHERS = (
 _ASKING = "--permission-mode=default"  # in place of the user's own. With nobody to ask, a question ends the turn
 
 
-class Profile(NamedTuple):
+class PermissionProfile(NamedTuple):
     """One way to run grok."""
 
     name: str
@@ -46,24 +46,26 @@ class Profile(NamedTuple):
         ]
 
 
-READ_ONLY = Profile("read-only", "grok may read and search files.", _READING)
-RESTRICTED = Profile(
+READ_ONLY = PermissionProfile("read-only", "grok may read and search files.", _READING)
+RESTRICTED = PermissionProfile(
     "restricted",
     "grok may edit the project, and runs no commands.",
     (*_READING, *_EDITING),
     edits=True,
     rules=(_ASKING, "--allow=Edit(./**)"),
 )
-FULL_ACCESS = Profile("danger-full-access", "grok has all its tools, with no confinement.", ())
+FULL_ACCESS = PermissionProfile("danger-full-access", "grok has all its tools, with no confinement.", ())
 # To grok, making an image is an edit that needs approval.
-IMAGINE = Profile("restricted-imagine", "grok may only make images.", ("image_gen",), rules=("--always-approve",))
-X_SEARCH = Profile("restricted-x-search", "grok may only search X.", ("x_search",))
+IMAGINE = PermissionProfile(
+    "restricted-imagine", "grok may only make images.", ("image_gen",), rules=("--always-approve",)
+)
+X_SEARCH = PermissionProfile("restricted-x-search", "grok may only search X.", ("x_search",))
 
 _INHERITED = {"read-only": READ_ONLY, "workspace-write": RESTRICTED, "danger-full-access": FULL_ACCESS}
 
 
 class Permission(NamedTuple):
-    profile: Profile
+    profile: PermissionProfile
     requested: str = "restricted"
     sandbox: str | None = None
     source: str = "default"
@@ -80,7 +82,7 @@ class Permission(NamedTuple):
         return {"permission_mode": self.requested, "permission": audit}
 
 
-def choose(asked: Requested | None, sandboxes: tuple[HostSandbox | None, ...], settings: Settings) -> Permission:
+def choose(asked: Requested | None, sandboxes: tuple[HostSandbox | None, ...], settings: BridgeSettings) -> Permission:
     """`sandboxes` are the values of `host_sandbox` and of its older name."""
     requested = asked or (settings.text("DEFAULT_PERMISSION") or "restricted").lower()
     if requested not in get_args(Requested):  # a slip in a restriction must not widen it
@@ -102,7 +104,7 @@ def choose(asked: Requested | None, sandboxes: tuple[HostSandbox | None, ...], s
     return Permission(_INHERITED[sandbox], requested, sandbox, "caller_args" if given else "env")
 
 
-def allows_full_access(settings: Settings) -> bool:
+def allows_full_access(settings: BridgeSettings) -> bool:
     return settings.flag("ALLOW_FULL_ACCESS_INHERIT", False)
 
 

@@ -10,11 +10,11 @@ from uuid import uuid4
 
 from toolkind.actions.context import Context
 from toolkind.backend.files import Change, File
-from toolkind.backend.process import Captured, Confines, Spec, capture
+from toolkind.backend.process import Captured, SandboxRules, Spec, capture
 from toolkind.bridge.bounds import editing_rules, sandbox_for, session_rules
 from toolkind.bridge.envelope import BridgeError
-from toolkind.bridge.permissions import FULL_ACCESS, Profile
-from toolkind.bridge.settings import Settings
+from toolkind.bridge.permissions import FULL_ACCESS, PermissionProfile
+from toolkind.bridge.settings import BridgeSettings
 from toolkind.bridge.transcript import Transcript, complaint_of, read_transcript
 from toolkind.commands.environment import inheritable
 from toolkind.workspace.paths import is_within
@@ -25,7 +25,7 @@ _PROBE_SECONDS = 20
 
 class Turn(NamedTuple):
     prompt: str
-    profile: Profile
+    profile: PermissionProfile
     cwd: str
     model: str | None
     max_turns: int
@@ -34,7 +34,7 @@ class Turn(NamedTuple):
     resume: str | None = None
 
 
-class Program:
+class GrokProgram:
     """A context manager. Leaving it, or closing the session, ends all that grok started."""
 
     def __init__(self, context: Context, overrides: Mapping[str, str]) -> None:
@@ -43,7 +43,7 @@ class Program:
         self._backend = context.workspace.backend
         self._runner = self._backend.runner()
         self.environment = {**self._runner.environment(), **overrides}
-        self.settings = Settings(self.environment)
+        self.settings = BridgeSettings(self.environment)
 
     def __enter__(self) -> Self:
         self._scratch = self._backend.make_scratch()
@@ -80,7 +80,7 @@ class Program:
 
     def say(self, subcommand: str) -> str:
         """What grok prints for a subcommand that involves no model."""
-        confines = Confines((self.home, self._scratch), network=True)
+        confines = SandboxRules((self.home, self._scratch), network=True)
         captured = self._start([subcommand], self._scratch, confines, _PROBE_SECONDS)
         if captured.status is None:
             raise BridgeError("TIMEOUT", f"`grok {subcommand}` did not answer in {_PROBE_SECONDS} seconds.")
@@ -102,7 +102,7 @@ class Program:
         ]
         return read_transcript(self._start(arguments, turn.cwd, confines, turn.deadline - time.monotonic()), session_id)
 
-    def _limits(self, turn: Turn) -> tuple[Confines | None, list[str]]:
+    def _limits(self, turn: Turn) -> tuple[SandboxRules | None, list[str]]:
         fence, profile = self._context.fence(turn.cwd), turn.profile
         rules = session_rules(fence)
         if profile is FULL_ACCESS:
@@ -135,7 +135,7 @@ class Program:
         words = re.findall(r"\w+", configuration.decode(errors="replace"))
         return ["XAI_*", "GROK_*", *(self.environment.keys() & words)]
 
-    def _start(self, arguments: Sequence[str], cwd: str, confines: Confines | None, seconds: float) -> Captured:
+    def _start(self, arguments: Sequence[str], cwd: str, confines: SandboxRules | None, seconds: float) -> Captured:
         environment = inheritable(self.environment, self._own_secrets()) if confines else self.environment
         environment = environment | {"GROK_DISABLE_AUTOUPDATER": "1", "TMPDIR": self._scratch}
         spec = Spec([self.path, *arguments], cwd, environment, inherit=False)

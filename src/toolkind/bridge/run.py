@@ -6,7 +6,7 @@ from toolkind.bridge.conversations import Conversations, fingerprint, thread_nam
 from toolkind.bridge.envelope import Fields
 from toolkind.bridge.job import Common, Text, Word, report
 from toolkind.bridge.permissions import HostSandbox, Requested, choose
-from toolkind.bridge.program import Program
+from toolkind.bridge.program import GrokProgram
 from toolkind.tools.schema import Count, Hidden
 
 TIMEOUT_MS = 600_000
@@ -36,7 +36,7 @@ class RunRequest(Common):
     session_id: Word | None = Field(None, description="Carry on this Grok session, from an earlier result.")
 
 
-def run(conversations: Conversations, request: RunRequest, program: Program, cwd: str) -> Fields:
+def run(conversations: Conversations, request: RunRequest, program: GrokProgram, cwd: str) -> Fields:
     settings = program.settings
     permission = choose(request.permission_mode, (request.host_sandbox, request.codex_sandbox), settings)
     rules = (request.extra_rules or "").strip()

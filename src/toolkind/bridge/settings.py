@@ -6,7 +6,7 @@ PREFIX = "GROKODEX_"
 _BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
-class Settings:
+class BridgeSettings:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
 

@@ -3,7 +3,7 @@
 import re
 
 from toolkind.bridge.envelope import Fields
-from toolkind.bridge.program import Program
+from toolkind.bridge.program import GrokProgram
 from toolkind.bridge.transcript import LOGIN_HINT
 
 DESCRIPTION = "Check that the grok program is installed and has a login. The result is JSON: see `meta.auth_ok`."
@@ -20,7 +20,7 @@ _NO_LEADER = {
 }
 
 
-def setup(program: Program) -> Fields:
+def setup(program: GrokProgram) -> Fields:
     version, detail = (program.say(subcommand).partition("\n")[0] for subcommand in ("--version", "models"))
     has_login = bool(_HAS_LOGIN.match(detail))
     text = f"{version} is at {program.path}. {detail} {'' if has_login else LOGIN_HINT}".strip()

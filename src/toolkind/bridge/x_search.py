@@ -8,7 +8,7 @@ from toolkind.bridge.envelope import Fields, present
 from toolkind.bridge.job import Common, Text, Word, report
 from toolkind.bridge.permissions import X_SEARCH, Permission
 from toolkind.bridge.posts import posts_in
-from toolkind.bridge.program import Program
+from toolkind.bridge.program import GrokProgram
 from toolkind.tools.schema import Count
 
 TIMEOUT_MS = 90_000
@@ -33,7 +33,7 @@ class SearchRequest(Common):
     usernames: list[Word] | None = Field(None, description="Only posts by these accounts.")
 
 
-def x_search(request: SearchRequest, program: Program, cwd: str) -> Fields:
+def x_search(request: SearchRequest, program: GrokProgram, cwd: str) -> Fields:
     settings = program.settings
     tools = settings.names("X_SEARCH_TOOLS", X_SEARCH.tools)
     permission = Permission(X_SEARCH._replace(tools=tools))

@@ -18,7 +18,7 @@ from toolkind.cli.table import print_table
 
 if TYPE_CHECKING:
     from toolkind.policy.explain import HookEntry, RuleEntry
-    from toolkind.project.explain import Entry
+    from toolkind.project.explain import ExplainedFile
 
 _MAX_DETAIL_CHARS = 100
 _WHEN = {
@@ -80,7 +80,7 @@ def run(options: Options) -> int:
     return 0
 
 
-def _detail(entry: Entry) -> str:
+def _detail(entry: ExplainedFile) -> str:
     """Descriptions can fill a screen. `--json` has them whole."""
     return entry.detail if len(entry.detail) <= _MAX_DETAIL_CHARS else entry.detail[:_MAX_DETAIL_CHARS] + "..."
 

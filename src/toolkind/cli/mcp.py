@@ -56,11 +56,13 @@ def _serve_grok(options: Options) -> int:
 def _mode_for_grok(options: Options) -> str:
     """The project's mode holds. One in the home folder is only how the client starts, and the client enforces it."""
     from toolkind.bridge.permissions import allows_full_access
-    from toolkind.bridge.settings import Settings
+    from toolkind.bridge.settings import BridgeSettings
 
     with open_session(Options(**vars(options) | {"no_home": True})) as project:
         return (
-            "full-access" if project.mode == "workspace" and allows_full_access(Settings(os.environ)) else project.mode
+            "full-access"
+            if project.mode == "workspace" and allows_full_access(BridgeSettings(os.environ))
+            else project.mode
         )
 
 

@@ -16,7 +16,7 @@ _CAPTURE = (
 )
 
 
-class Profile(NamedTuple):
+class ShellProfile(NamedTuple):
     variables: Mapping[str, str] = {}
     definitions: str = ""
     """Aliases and functions, as a script."""
@@ -30,17 +30,17 @@ class Profile(NamedTuple):
         return {**self.variables, **variables, "PATH": ":".join(filter(None, [*added, *own]))}
 
 
-def read_profile(spawn: Callable[[Spec], Process], home: str, variables: Mapping[str, str]) -> Profile:
+def read_profile(spawn: Callable[[Spec], Process], home: str, variables: Mapping[str, str]) -> ShellProfile:
     """What a login shell and `~/.bashrc` set up. If they fail or hang, commands go without."""
     login = f"[ -r ~/.bashrc ] && . ~/.bashrc\n{_CAPTURE}"
     spec = Spec(["bash", "-lic", login], home, {**variables, "HOME": home, "HISTFILE": ""}, inherit=False)
     try:
         printed = capture(spawn, spec, PROFILE_SECONDS).stdout
     except OSError:
-        return Profile()
+        return ShellProfile()
     parts = printed.decode(errors="surrogateescape").split(f"\0{_MARK}\0")
     if len(parts) != 3:
-        return Profile()
+        return ShellProfile()
     pairs = (entry.partition("=") for entry in parts[1].split("\0"))
     found = {name: value for name, _, value in pairs if name and not name.startswith(("TOOLKIND_RUN_", "HISTFILE"))}
-    return Profile(found, parts[2])
+    return ShellProfile(found, parts[2])

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
-from toolkind.backend.process import Confines
+from toolkind.backend.process import SandboxRules
 from toolkind.text.truncate import Output
 
-Wall = Literal["files", "git", "network"]
+SandboxLimit = Literal["files", "git", "network"]
 
 _END_BYTES = 16 << 10
 _REFUSED = rb"permission denied|operation not permitted|eacces"
-_SIGNS: dict[Wall, re.Pattern[bytes]] = {
+_SIGNS: dict[SandboxLimit, re.Pattern[bytes]] = {
     "files": re.compile(_REFUSED + rb"|read-only file system|erofs|resource busy|cross-device link"),
     "git": re.compile(rb"(?:\.git/(?:config|hooks)|write config file).*(?:resource busy|read-only file system)"),
     "network": re.compile(  # Landlock refuses a connection in the same words as a write
@@ -22,14 +22,14 @@ _SIGNS: dict[Wall, re.Pattern[bytes]] = {
 }
 
 
-def walls_of(confines: Confines | None) -> tuple[Wall, ...]:
+def walls_of(confines: SandboxRules | None) -> tuple[SandboxLimit, ...]:
     if confines is None:
         return ()
-    stands: dict[Wall, bool] = {"files": True, "git": bool(confines.read_only), "network": not confines.network}
+    stands: dict[SandboxLimit, bool] = {"files": True, "git": bool(confines.read_only), "network": not confines.network}
     return tuple(wall for wall in stands if stands[wall])
 
 
-def suspected(walls: Iterable[Wall], outputs: Iterable[Output]) -> tuple[Wall, ...]:
+def suspected(walls: Iterable[SandboxLimit], outputs: Iterable[Output]) -> tuple[SandboxLimit, ...]:
     text = b"".join(output.head[:_END_BYTES] + output.tail[-_END_BYTES:] for output in outputs).lower()
     found = tuple(wall for wall in walls if _SIGNS[wall].search(text))
     return ("git",) if "git" in found else found

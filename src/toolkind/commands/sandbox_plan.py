@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from toolkind.backend.process import Confines, Runner
+from toolkind.backend.process import Runner, SandboxRules
 from toolkind.commands.denied import Denied, DeniedFiles
 from toolkind.commands.git import git_folders
 from toolkind.shell import UNKNOWN, Analysis
@@ -20,17 +20,17 @@ if TYPE_CHECKING:
 _GIT_SETTINGS = ("hooks", "config", "config.worktree", "commondir", "gitdir")
 
 
-class Hold(NamedTuple):
+class SandboxPlan(NamedTuple):
     """How one command is to be held."""
 
     confined: bool = False
-    confines: Callable[[], Confines | None] = lambda: None
+    confines: Callable[[], SandboxRules | None] = lambda: None
     """Asked when the command starts, which may be long after it was prepared."""
     hides_denied: bool = False
     blurs_signals: bool = False
 
 
-class Bounds:
+class SandboxPlanner:
     def __init__(
         self, workspace: Workspace, runner: Runner, options: CommandOptions, restrictions: Restrictions
     ) -> None:
@@ -40,21 +40,21 @@ class Bounds:
         self._restrictions = restrictions
         self._denied_files = DeniedFiles(workspace.backend)
 
-    def hold(self, analysis: Analysis, cwd: str, leaves_sandbox: bool) -> Hold:
+    def hold(self, analysis: Analysis, cwd: str, leaves_sandbox: bool) -> SandboxPlan:
         if self._workspace.backend.is_sandbox:
-            return Hold(confined=True)
+            return SandboxPlan(confined=True)
         if leaves_sandbox or self._restrictions.mode == "full-access" or not (sandbox := self._runner.sandbox()):
-            return Hold()
+            return SandboxPlan()
         if not sandbox.masks:
-            return Hold(True, self._plain)
+            return SandboxPlan(True, self._plain)
         hides_denied = self._denied().is_complete and self._searches_inside(analysis, cwd)
-        return Hold(True, self._masked, hides_denied, sandbox.blurs_signals)
+        return SandboxPlan(True, self._masked, hides_denied, sandbox.blurs_signals)
 
-    def _plain(self) -> Confines:
+    def _plain(self) -> SandboxRules:
         self._workspace.scratch()  # which joins the roots
-        return Confines((*self._workspace.paths.roots, *self._git, *self._others), self._options.network)
+        return SandboxRules((*self._workspace.paths.roots, *self._git, *self._others), self._options.network)
 
-    def _masked(self) -> Confines:
+    def _masked(self) -> SandboxRules:
         protected = self._restrictions.protected_files()
         of_git = [f"{folder}/{name}" for folder in self._git for name in _GIT_SETTINGS]
         found = self._workspace.backend.stat(marker := f"{self._workspace.root}/.git")

@@ -23,7 +23,7 @@ _PRINT_STATE = (
 )
 
 
-class Dialect(NamedTuple):
+class ShellDialect(NamedTuple):
     argv: tuple[str, ...]
     with_aliases: str
     read_input: str
@@ -48,10 +48,10 @@ class Dialect(NamedTuple):
         return f"trap {quote(save)} EXIT; "
 
 
-BASH = Dialect(
+BASH = ShellDialect(
     ("bash", "--norc", "-O", "extglob", "-c", "--"), "shopt -s expand_aliases; ", "</dev/stdin", _PRINT_STATE
 )
-SH = Dialect(("sh", "-c", "--"), "", "cat", "export -p | grep -v '^export TOOLKIND_RUN_'")
+SH = ShellDialect(("sh", "-c", "--"), "", "cat", "export -p | grep -v '^export TOOLKIND_RUN_'")
 
 
 def sh_reads_otherwise(line: str) -> bool:

@@ -18,10 +18,10 @@ from toolkind.backend.process import Process, Spec
 from toolkind.commands import script
 from toolkind.commands.environment import QUIET, cache_variables, inheritable, installed_in_cache
 from toolkind.commands.options import CommandOptions
-from toolkind.commands.profile import Profile, read_profile
+from toolkind.commands.profile import ShellProfile, read_profile
 from toolkind.commands.sandbox_hints import walls_of
-from toolkind.commands.sandbox_plan import Bounds, Hold
-from toolkind.commands.task import Ran, Task
+from toolkind.commands.sandbox_plan import SandboxPlan, SandboxPlanner
+from toolkind.commands.task import CommandResult, Task
 from toolkind.commands.tasks import Tasks
 from toolkind.shell import Analysis, analyse
 
@@ -41,17 +41,17 @@ class Shell:
         self._options = options or CommandOptions()
         self.runner = workspace.backend.runner(self._options.sandbox)
         self.runner.work_in(workspace.root)
-        self.bounds = Bounds(workspace, self.runner, self._options, restrictions)
+        self.bounds = SandboxPlanner(workspace, self.runner, self._options, restrictions)
         self.tasks = Tasks()
         self.directory = directory
         """Where the next command that carries it starts, relative to the root where it lies inside."""
         self._carried = ""
-        self._profile: Profile | None = None
+        self._profile: ShellProfile | None = None
         self._numbers = count(random.SystemRandom().randrange(10_000, 90_000))  # a resumed session's ids are not these
         self._lock = threading.Lock()
 
     @cached_property
-    def _dialect(self) -> script.Dialect:
+    def _dialect(self) -> script.ShellDialect:
         return script.BASH if self.runner.has_bash() else script.SH
 
     def analyse(self, line: str) -> Analysis:
@@ -69,12 +69,12 @@ class Shell:
                 return path
         return workspace.root
 
-    def start(self, launch: Launch, command: Command, hold: Hold) -> Task:
+    def start(self, launch: Launch, command: Command, hold: SandboxPlan) -> Task:
         confines = hold.confines()
         spawn = partial(self.runner.spawn, confines=confines)
         number = next(self._numbers)
         log = f"{self._workspace.scratch()}/command-{number}.log"
-        profile = self._read_profile(spawn) if launch.profile else Profile()
+        profile = self._read_profile(spawn) if launch.profile else ShellProfile()
         variables = self._variables(profile, confines is not None)
         restores = launch.carry == "everything" and self._carried
         setup = self._dialect.saving(launch.carry, command.line, f"{log}.state")
@@ -83,19 +83,19 @@ class Shell:
         argv, stdin = self._dialect.invocation(command.line, setup, launch.terminal)
 
         label = " ".join((launch.label or command.line)[:200].split())
-        begun = Ran(command, id=str(uuid4()), number=number, label=label, log=log, root=self._workspace.root)
+        begun = CommandResult(command, id=str(uuid4()), number=number, label=label, log=log, root=self._workspace.root)
         begun = begun._replace(is_monitor=launch.monitor)
         task = Task(begun, walls_of(confines), self.tasks.changed, self._options.on_output)
         spec = Spec(argv, command.cwd, variables, inherit=False, stdin=stdin)
         task.start(spawn, spec._replace(terminal=launch.terminal, split=launch.split))
         return task
 
-    def with_true_status(self, ran: Ran) -> Ran:
+    def with_true_status(self, ran: CommandResult) -> CommandResult:
         """What a sandbox took for a signal may have been a plain exit."""
         is_plain = ran.status and ran.status < 0 and self._take(f"{ran.log}.exit")
         return ran._replace(status=ran.exit_code) if is_plain else ran
 
-    def carry_over(self, launch: Launch, ran: Ran) -> Ran:
+    def carry_over(self, launch: Launch, ran: CommandResult) -> CommandResult:
         """Take up what an ended command's shell left."""
         path = f"{ran.log}.state"
         saved = self._take(path) if self._dialect.saving(launch.carry, ran.command.line, path) else ""
@@ -124,15 +124,15 @@ class Shell:
                 return file.data.decode(errors="surrogateescape")
         return ""
 
-    def _read_profile(self, spawn: Callable[[Spec], Process]) -> Profile:
+    def _read_profile(self, spawn: Callable[[Spec], Process]) -> ShellProfile:
         home = self._workspace.paths.home
         with self._lock:
             if self._profile is None:
                 inherited = inheritable(self.runner.environment(), self._options.pass_env)
-                self._profile = read_profile(spawn, home, inherited | QUIET) if home else Profile()
+                self._profile = read_profile(spawn, home, inherited | QUIET) if home else ShellProfile()
             return self._profile
 
-    def _variables(self, profile: Profile, is_confined: bool) -> dict[str, str]:
+    def _variables(self, profile: ShellProfile, is_confined: bool) -> dict[str, str]:
         variables = inheritable(profile.beneath(self.runner.environment()), self._options.pass_env)
         variables |= QUIET
         if is_confined:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from toolkind.backend.process import Process, Spec, Stream
 from toolkind.commands.monitor import Events
 from toolkind.commands.options import Chunk
-from toolkind.commands.sandbox_hints import Wall, suspected
+from toolkind.commands.sandbox_hints import SandboxLimit, suspected
 from toolkind.text.truncate import Output, Recorder
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ MAX_OUTPUT_BYTES = 5 << 30
 Stop = Literal["timeout", "cancelled", "flooded"]
 
 
-class Ran(NamedTuple):
+class CommandResult(NamedTuple):
     """A command as it stands."""
 
     command: Command
@@ -39,7 +39,7 @@ class Ran(NamedTuple):
     log: str = ""
     stopped: Stop | None = None
     """Why we ended it, if we did."""
-    walls: tuple[Wall, ...] = ()
+    walls: tuple[SandboxLimit, ...] = ()
     """What the sandbox refuses, if the output suggests that the command ran into that."""
     is_monitor: bool = False
     was_patch: bool = False
@@ -47,7 +47,7 @@ class Ran(NamedTuple):
     left_workspace: bool = False
     """Whether its directory was to carry over, but lay outside."""
     root: str = ""
-    others: tuple[Ran, ...] = ()
+    others: tuple[CommandResult, ...] = ()
     """If it still runs, the other tasks that do."""
 
     @property
@@ -59,8 +59,8 @@ class Ran(NamedTuple):
 class Task:
     def __init__(
         self,
-        begun: Ran,
-        possible_walls: tuple[Wall, ...],
+        begun: CommandResult,
+        possible_walls: tuple[SandboxLimit, ...],
         changed: threading.Condition,
         follower: Callable[[Chunk], object] | None,
     ) -> None:
@@ -113,7 +113,7 @@ class Task:
                 self._timer.daemon = True
                 self._timer.start()
 
-    def view(self, *, only_unread: bool = False) -> Ran:
+    def view(self, *, only_unread: bool = False) -> CommandResult:
         with self._lock:
             status = self.status
             output = self._unread.take(final=status is not None) if only_unread else self._streams["stdout"].output()
@@ -138,7 +138,7 @@ class Task:
         with self._lock:
             return self._events.take() if self._events else ([], 0)
 
-    def _walls(self, status: int | None, *outputs: Output) -> tuple[Wall, ...]:
+    def _walls(self, status: int | None, *outputs: Output) -> tuple[SandboxLimit, ...]:
         # A failure may hide behind `| tail`, but what a mere reader printed is only a file's text.
         if not self._possible_walls or (not status and self.begun.command.analysis.read_only):
             return ()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from toolkind.backend.process import MAX_LOG_BYTES
 from toolkind.commands.options import Notice
-from toolkind.commands.task import Ran, Task
+from toolkind.commands.task import CommandResult, Task
 from toolkind.concurrency import check_cancelled, on_cancel
 from toolkind.errors import Failure
 from toolkind.text.tags import reminder
@@ -73,7 +73,7 @@ class Tasks:
             self.changed.wait_for(lambda: gone or enough(task.status is not None for task in tasks), timeout)
         check_cancelled()
 
-    def report(self, task: Task, *, only_unread: bool = False) -> Ran:
+    def report(self, task: Task, *, only_unread: bool = False) -> CommandResult:
         """A view for the model, after which its end needs no notice."""
         ran = task.view(only_unread=only_unread)
         task.is_reported |= ran.status is not None
@@ -92,7 +92,7 @@ class Tasks:
             yield Notice(task.id, "finished", reminder(_ending(self.report(task))))
 
 
-def _events(ran: Ran, lines: Sequence[str], dropped: int) -> str:
+def _events(ran: CommandResult, lines: Sequence[str], dropped: int) -> str:
     from html import escape
 
     body = [f"[{number}] {line}" for number, line in enumerate(lines, 1)]
@@ -100,6 +100,6 @@ def _events(ran: Ran, lines: Sequence[str], dropped: int) -> str:
     return "\n".join([f'<monitor description="{escape(ran.label)}" task_id="{ran.id}">', *body, "</monitor>"])
 
 
-def _ending(ran: Ran) -> str:
+def _ending(ran: CommandResult) -> str:
     how = _STOPS[ran.stopped] if ran.stopped else f"ended with exit code {ran.exit_code}"
     return f"Background task {ran.id} ({ran.label}) {how} after {ran.seconds:.1f}s. Its output is in {ran.log}."

@@ -8,7 +8,7 @@ from toolkind.tools.result import Result
 _MAX_DIFF_CHARS = 1_000_000
 
 
-class Question(TypedDict):
+class ApprovalRequest(TypedDict):
     """A call that waits for a person. It is plain JSON, because the answer may reach another process."""
 
     tool: str
@@ -17,8 +17,8 @@ class Question(TypedDict):
     token: str
 
 
-def question_of(pending: Pending) -> Question:
-    return Question(tool=pending.tool, reason=pending.reason, preview=pending.preview, token=pending.token)
+def question_of(pending: Pending) -> ApprovalRequest:
+    return ApprovalRequest(tool=pending.tool, reason=pending.reason, preview=pending.preview, token=pending.token)
 
 
 def refusal(message: str = "") -> Result:

@@ -15,7 +15,7 @@ from pydantic import PrivateAttr
 
 from toolkind.approval import Unanswered
 from toolkind.concurrency import in_thread
-from toolkind.integrations.common import Question, details, lost_question, question_of, refusal
+from toolkind.integrations.common import ApprovalRequest, details, lost_question, question_of, refusal
 from toolkind.integrations.reply_order import ReplyOrder
 from toolkind.providers.base import get, text_of
 from toolkind.providers.turns import may_overlap
@@ -28,7 +28,7 @@ _MAX_REPLIES = 1000
 def tools(session: Session) -> list[BaseTool]:
     """The tools that the session offers now.
 
-    A call that asks interrupts the graph with a `Question`. Resume with its token to approve, or with False or
+    A call that asks interrupts the graph with a `ApprovalRequest`. Resume with its token to approve, or with False or
     `{"refuse": message}`. True approves too, but only in the process that asked.
     """
     definitions = session.definitions()
@@ -77,7 +77,7 @@ class _Replies:
 class _SessionTool(BaseTool):
     session: Session
     replies: _Replies
-    _asked: dict[tuple[str, str], Question] = PrivateAttr(default_factory=dict)
+    _asked: dict[tuple[str, str], ApprovalRequest] = PrivateAttr(default_factory=dict)
 
     @property
     def func(self) -> Callable[..., object]:

@@ -12,7 +12,7 @@ from agents.tool_context import ToolContext
 
 from toolkind.approval import Pending, Unanswered
 from toolkind.concurrency import in_thread
-from toolkind.integrations.common import Question, lost_question, question_of
+from toolkind.integrations.common import ApprovalRequest, lost_question, question_of
 from toolkind.providers.base import data_url, text_of
 from toolkind.providers.turns import may_overlap
 from toolkind.session import Session
@@ -20,7 +20,7 @@ from toolkind.tools.result import Result
 
 
 def tools(
-    session: Session, questions: MutableMapping[str, Question] | None = None, *, freeform: bool = False
+    session: Session, questions: MutableMapping[str, ApprovalRequest] | None = None, *, freeform: bool = False
 ) -> list[Tool]:
     """The tools that the session offers now.
 
@@ -43,7 +43,7 @@ def tools(
 class _Calls:
     """The SDK first asks whether a call must pause, and then invokes it."""
 
-    def __init__(self, session: Session, questions: MutableMapping[str, Question]) -> None:
+    def __init__(self, session: Session, questions: MutableMapping[str, ApprovalRequest]) -> None:
         self._session = session
         self._questions = questions
         self._answered: dict[str, Pending] = {}

@@ -6,15 +6,15 @@ from toolkind.errors import Failure
 from toolkind.patch.parser import parse
 from toolkind.patch.placing import Placer
 from toolkind.patch.sections import Hunk, PatchError, UpdateFile
-from toolkind.text.change import REMOVED, Change, Edited
-from toolkind.text.lines import Source, join_lines
+from toolkind.text.change import REMOVED, Edited, LineChange
+from toolkind.text.lines import EditBuffer, join_lines
 
 _BOM = "\ufeff"
 
 
 def apply_hunks(text: str, hunks: Sequence[Hunk], *, exact: bool = False) -> Edited:
     """The text after the hunks of one update. Raises a `Failure` if any of them has no sure place."""
-    source = Source(text)
+    source = EditBuffer(text)
     placer = Placer(source, exact=exact)
     for number, hunk in enumerate(hunks, 1):
         placer.place(hunk, f"hunk {number}")
@@ -40,9 +40,11 @@ def seek_sequence(lines: Sequence[str], pattern: Sequence[str], start: int = 0, 
     """
     if not pattern:
         return start if start <= len(lines) else None
-    source = Source(join_lines(lines[start:]))
+    source = EditBuffer(join_lines(lines[start:]))
     try:
-        offset = Placer(source).place(Hunk(Change(REMOVED * len(pattern), list(pattern)), at_end=eof), "the pattern")
+        offset = Placer(source).place(
+            Hunk(LineChange(REMOVED * len(pattern), list(pattern)), at_end=eof), "the pattern"
+        )
     except Failure:
         return None
     return start + source.index(offset)

@@ -11,7 +11,7 @@ import re
 from typing import Literal
 
 from toolkind.patch.sections import AddFile, DeleteFile, Hunk, PatchError, Section, UnifiedHeader, UpdateFile
-from toolkind.text.change import ADDED, KEPT, Change
+from toolkind.text.change import ADDED, KEPT, LineChange
 from toolkind.text.lines import flatten, join_lines, split_lines
 from toolkind.text.refusals import quote
 
@@ -31,7 +31,7 @@ def parse(text: str) -> list[Section]:
     """The sections of a patch, in order. Raises `PatchError`, and nothing else."""
     _check_size(text)
     lines = flatten(text).removeprefix("\ufeff").split("\n")
-    reader = _Reader(lines, *_inside_envelope(lines))
+    reader = _PatchReader(lines, *_inside_envelope(lines))
     sections = []
     while reader.skip_empty_lines():
         sections.append(reader.section())
@@ -44,7 +44,7 @@ def parse_section(kind: Literal["add", "update"], path: str, body: str) -> AddFi
     """A section from its body alone, as the Responses API's built-in tool sends it."""
     _check_size(body)
     lines = split_lines(body)
-    reader = _Reader(lines, 0, len(lines) - (lines[-1:] == [_END]))
+    reader = _PatchReader(lines, 0, len(lines) - (lines[-1:] == [_END]))
     section = reader.add(path) if kind == "add" else reader.update(path, None)
     if reader.skip_empty_lines():
         raise reader.error("does not belong in one file's diff.", "Send one operation for each file.")
@@ -87,7 +87,7 @@ def _trimmed(lines: list[str], first: int, last: int) -> tuple[int, int]:
     return first, max(first, last)
 
 
-class _Reader:
+class _PatchReader:
     def __init__(self, lines: list[str], start: int, stop: int) -> None:
         self._lines, self._at, self._stop = lines, start, stop
 
@@ -171,7 +171,7 @@ class _Reader:
                 body.pop()
         if body:
             return Hunk(
-                Change("".join([line[:1] or KEPT for line in body]), [line[1:] for line in body]),
+                LineChange("".join([line[:1] or KEPT for line in body]), [line[1:] for line in body]),
                 anchors,
                 at_end,
                 header,

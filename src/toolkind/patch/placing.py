@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from toolkind.errors import Failure
 from toolkind.patch.sections import Hunk, UnifiedHeader
 from toolkind.patch.splices import Splices
-from toolkind.text.change import REMOVED, Change
-from toolkind.text.lines import Source, Splice, join_lines
+from toolkind.text.change import REMOVED, LineChange
+from toolkind.text.lines import EditBuffer, Splice, join_lines
 from toolkind.text.refusals import MAX_LINES_SHOWN, MAX_PLACES_SHOWN, ambiguous, clip, no_match, not_exact, quote
 from toolkind.text.rungs import EXACT, longest_fit
 from toolkind.text.seeking import Seeker
 
 if TYPE_CHECKING:
-    from toolkind.text.ladder import Fit, Found, Ladder
+    from toolkind.text.ladder import Fit, Fits, Ladder
 
 _CONTEXT_ADVICE = "Copy its lines exactly, add unchanged lines or an `@@` anchor, and give the hunks in file order."
 
@@ -32,7 +32,7 @@ class _Scope(NamedTuple):
 
 
 class Placer:
-    def __init__(self, source: Source, *, exact: bool = False) -> None:
+    def __init__(self, source: EditBuffer, *, exact: bool = False) -> None:
         self.notes: list[str] = []
         self._exact = exact
         self._source = source
@@ -104,7 +104,9 @@ class Placer:
         for bare in dict.fromkeys((anchor.strip(), anchor.strip().removesuffix(" @@"))):
             if lines := _some(self._seeker.stripped(bare, start), loose_rivals):
                 return lines
-        return _some((fit.start for fit in self._ladder.search(Change(REMOVED, [anchor]), start).fits), loose_rivals)
+        return _some(
+            (fit.start for fit in self._ladder.search(LineChange(REMOVED, [anchor]), start).fits), loose_rivals
+        )
 
     def _insertion_point(self, hunk: Hunk, scope: _Scope, name: str) -> int:
         """Where a hunk of added lines alone goes: below its anchor, or where a unified header says."""
@@ -118,7 +120,7 @@ class Placer:
             raise _overlap(name)
         return start
 
-    def _locate(self, hunk: Hunk, block: str, scope: _Scope, name: str) -> tuple[int, Change]:
+    def _locate(self, hunk: Hunk, block: str, scope: _Scope, name: str) -> tuple[int, LineChange]:
         """Where the hunk's old lines start, and its change in the file's own words."""
         # After a loose hunk the next is likely loose too, and a sole loose fit shows that there is no exact one.
         found = self._loose_fits(hunk, scope) if self._drifting else None
@@ -152,7 +154,7 @@ class Placer:
         below = self._seeker.exact(block, heading) if heading >= self._cursor else ()
         return next((start for start in below if self._fits_exactly(block, start)), None)
 
-    def _other_place(self, found: "Found", hunk: Hunk, block: str, name: str) -> tuple[int, Change]:
+    def _other_place(self, found: "Fits", hunk: Hunk, block: str, name: str) -> tuple[int, LineChange]:
         """The place of a hunk that has no exact fit after the cursor: a loose fit there, or any fit above."""
         if not found.fits:
             raise self._not_found(hunk, block, name)
@@ -164,7 +166,7 @@ class Placer:
         self.notes += notes
         return fit.start, change
 
-    def _loose_fits(self, hunk: Hunk, scope: _Scope) -> "Found":
+    def _loose_fits(self, hunk: Hunk, scope: _Scope) -> "Fits":
         def allowed(fit: "Fit") -> bool:
             ends_well = fit.end == self._end if hunk.at_end else fit.end > scope.floor
             return ends_well and self._splices.is_free(fit.start, fit.end)

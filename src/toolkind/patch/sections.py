@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from toolkind.errors import ErrorCode, Failure
-from toolkind.text.change import Change
+from toolkind.text.change import LineChange
 
 
 class UnifiedHeader(NamedTuple):
@@ -15,7 +15,7 @@ class UnifiedHeader(NamedTuple):
 
 
 class Hunk(NamedTuple):
-    change: Change
+    change: LineChange
     anchors: tuple[str, ...] = ()
     at_end: bool = False
     header: UnifiedHeader | None = None

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, insort
 
-from toolkind.text.change import ADDED, REMOVED, Change
+from toolkind.text.change import ADDED, REMOVED, LineChange
 from toolkind.text.lines import Splice, join_lines
 
 
@@ -20,7 +20,7 @@ class Splices:
         above = bisect_left(self.all, end, key=lambda splice: splice.start)
         return not above or self.all[above - 1].end <= start
 
-    def add(self, change: Change, offset: int) -> int:
+    def add(self, change: LineChange, offset: int) -> int:
         """Add a change whose old lines are the text's from `offset` on, and return where they end."""
         start, added = offset, []
         for tag, line in change.rows():

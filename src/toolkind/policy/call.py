@@ -43,7 +43,7 @@ class Rewrite(NamedTuple):
     """The keys that differ from what it was shown."""
 
 
-class Opinion(NamedTuple):
+class HookResult(NamedTuple):
     """What the hooks said before a call."""
 
     verdict: Verdict | None = None

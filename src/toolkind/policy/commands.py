@@ -6,13 +6,13 @@ from functools import cached_property
 from hashlib import sha256
 
 from toolkind.commands.command import Command
-from toolkind.policy.decision import Grounds, Question
+from toolkind.policy.decision import PolicyFindings, ReasonToAsk
+from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.folders import TooMany
 from toolkind.policy.recursive_access import reached
 from toolkind.policy.removal import Removal
 from toolkind.policy.rulebook import Rulebook
-from toolkind.policy.settings.model import OUTSIDE, Rule
-from toolkind.policy.sources import Sources
+from toolkind.policy.settings.model import OUTSIDE, PermissionRule
 from toolkind.policy.subjects import EDIT, READ, Subject
 from toolkind.shell import UNKNOWN, Program, Use, analyse
 
@@ -28,7 +28,7 @@ def _quoted(text: str) -> str:
 
 
 class CommandJudge:
-    def __init__(self, sources: Sources, command: Command, whole: Subject, grounds: Grounds) -> None:
+    def __init__(self, sources: EffectiveSettings, command: Command, whole: Subject, grounds: PolicyFindings) -> None:
         self._sources = sources
         self._rules = sources.rules
         self._folders = sources.folders
@@ -59,20 +59,20 @@ class CommandJudge:
             self._use(use)
 
     def _ask(self, reason: str) -> None:
-        self._grounds.asks.append(Question(reason, self._key))
+        self._grounds.asks.append(ReasonToAsk(reason, self._key))
 
     def _hazard(self, reason: str) -> None:
-        self._grounds.hazards.append(Question(reason, self._key))
+        self._grounds.hazards.append(ReasonToAsk(reason, self._key))
 
     def _need(self, reason: str) -> None:
         if not self._is_allowed:
             if self._sources.mode == "workspace" and not self._command.leaves_sandbox:
                 reason += " (no sandbox confines commands here)"
-            self._grounds.needs.append(Question(reason, self._key))
+            self._grounds.needs.append(ReasonToAsk(reason, self._key))
 
     # Programs
 
-    def _ruling(self, program: Program, rules: Rulebook) -> Rule | None:
+    def _ruling(self, program: Program, rules: Rulebook) -> PermissionRule | None:
         return rules.ruling(self._whole._replace(program=program))
 
     def _restrict_programs(self) -> None:
@@ -92,11 +92,11 @@ class CommandJudge:
             if redirects or not self._names_all(self._sources.scope):
                 self._grounds.denials.append(f"{_quoted(self._whole.line)} is outside this session's scope: {entries}")
 
-    def _vouches(self, rule: Rule, program: Program) -> bool:
+    def _vouches(self, rule: PermissionRule, program: Program) -> bool:
         says_it_all = rule.syntax is None or program.plain or rule.pattern in (program.text, self._whole.line)
         return says_it_all and not rule.restricts
 
-    def _names_all(self, rules: Rulebook, counts: Callable[[Rule], bool] = bool) -> bool:
+    def _names_all(self, rules: Rulebook, counts: Callable[[PermissionRule], bool] = bool) -> bool:
         """Whether allow rules name every program, read-only or not."""
 
         def is_named(program: Program) -> bool:
@@ -200,7 +200,7 @@ class CommandJudge:
         if use.reach != "itself":
             self._below(use, real)
 
-    def _touch(self, use: Use, path: str, real: str, rule: Rule | None) -> None:
+    def _touch(self, use: Use, path: str, real: str, rule: PermissionRule | None) -> None:
         if rule and rule.restricts and (use.access == "enter" or (use.access == "list" and use.is_glob)):
             rule = None  # `cd` and `ls *` only pass by
         is_ruled = self._grounds.add(rule, f"{'changing' if use.writes else 'reading'} {self._name(path)}", self._key)

@@ -4,39 +4,39 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from toolkind.policy.call import Verdict
-from toolkind.policy.settings.model import Rule
-from toolkind.policy.sources import Sources
+from toolkind.policy.effective_settings import EffectiveSettings
+from toolkind.policy.settings.model import PermissionRule
 
 _MAX_REASONS = 5
 
 
-class Question(NamedTuple):
+class ReasonToAsk(NamedTuple):
     reason: str
     key: str | None = None
     """What a person who says "always" agrees to. None if they are asked every time."""
 
 
-class Grounds:
+class PolicyFindings:
     def __init__(self) -> None:
         self.denials: list[str] = []
         self.changes: list[str] = []
         """What the call does that a read-only session may not."""
-        self.asks: list[Question] = []
+        self.asks: list[ReasonToAsk] = []
         """From ask rules, and from deny rules that it may or may not break."""
-        self.hazards: list[Question] = []
+        self.hazards: list[ReasonToAsk] = []
         """Protected paths, destructive commands and leaving the sandbox."""
-        self.needs: list[Question] = []
+        self.needs: list[ReasonToAsk] = []
         """What neither a rule nor the mode allows."""
         self.allowances: list[str] = []
         self.consent = ""
         """Why a person must agree whatever the settings say, as to a plan."""
 
-    def add(self, rule: Rule | None, what: str, key: str) -> bool:
+    def add(self, rule: PermissionRule | None, what: str, key: str) -> bool:
         """Take in the ruling on one thing that the call does, and say whether there was one."""
         if rule is None:
             return False
         if rule.decision == "ask":
-            self.asks.append(Question(rule.about(what), key))
+            self.asks.append(ReasonToAsk(rule.about(what), key))
         else:
             (self.denials if rule.decision == "deny" else self.allowances).append(rule.about(what))
         return True
@@ -46,7 +46,11 @@ class Grounds:
 
 
 def decide(
-    grounds: Grounds, sources: Sources, plan: str | None, hooks: Verdict | None, granted: Container[str | None]
+    grounds: PolicyFindings,
+    sources: EffectiveSettings,
+    plan: str | None,
+    hooks: Verdict | None,
+    granted: Container[str | None],
 ) -> Verdict:
     """The numbers are the rows of the table in docs/permissions.md. `plan` is the plan's path, in plan mode.
 
@@ -66,14 +70,14 @@ def decide(
     # 4. Hooks that deny, fail or ask.
     if hooks and hooks.decision == "deny":
         return hooks
-    questions = [Question(hooks.reason)] if hooks and hooks.decision == "ask" else []
+    questions = [ReasonToAsk(hooks.reason)] if hooks and hooks.decision == "ask" else []
 
     # 5. What asks whatever allows it.
     questions += grounds.asks
     if sources.mode != "full-access":
         questions += grounds.hazards
     if grounds.consent:
-        questions.append(Question(grounds.consent))
+        questions.append(ReasonToAsk(grounds.consent))
 
     # 6 and 7. What is left after the allow rules, a hook's allow and the mode.
     if not hooks and sources.mode != "full-access":

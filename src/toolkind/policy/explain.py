@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from toolkind.aliases import ALIASES
 from toolkind.errors import Problem
+from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.rulebook import is_about
-from toolkind.policy.settings.model import MODES, Decision, Mode, Rule, Settings
-from toolkind.policy.sources import Sources
+from toolkind.policy.settings.model import MODES, Decision, Mode, PermissionRule, Settings
 
 _UNTRUSTED = "the project is not trusted"
 _TOO_LATE = "it was added after the session began"
@@ -34,7 +34,7 @@ class HookEntry(NamedTuple):
     note: str
 
 
-class Explanation(NamedTuple):
+class PolicyExplanation(NamedTuple):
     mode: Mode
     mode_source: str
     rules: list[RuleEntry]
@@ -42,7 +42,7 @@ class Explanation(NamedTuple):
     problems: list[Problem]
 
 
-def explain(sources: Sources, tools: Collection[str]) -> Explanation:
+def explain(sources: EffectiveSettings, tools: Collection[str]) -> PolicyExplanation:
     names = frozenset([*ALIASES, *tools, *(name for each in ALIASES.values() for name in each.tools + each.companions)])
     rules: dict[tuple[str, str, str], RuleEntry] = {}
     hooks: dict[tuple[str, ...], HookEntry] = {}
@@ -67,16 +67,16 @@ def explain(sources: Sources, tools: Collection[str]) -> Explanation:
             hooks.setdefault(listed[:4], listed)
     entries: list[RuleEntry | HookEntry] = [*rules.values(), *hooks.values()]
     problems += [Problem(entry.source, _LATE_GRANTS) for entry in entries if entry.note == _TOO_LATE]
-    return Explanation(
+    return PolicyExplanation(
         sources.mode, sources.mode_source, [*rules.values()], [*hooks.values()], [*dict.fromkeys(problems)]
     )
 
 
-def _extent(rule: Rule) -> tuple[object, ...]:
+def _extent(rule: PermissionRule) -> tuple[object, ...]:
     return (rule.pattern, rule.anchor, rule.words) if rule.syntax else ()
 
 
-def _fault(rule: Rule, names: frozenset[str], denials: Mapping[tuple[object, ...], Rule]) -> str:
+def _fault(rule: PermissionRule, names: frozenset[str], denials: Mapping[tuple[object, ...], PermissionRule]) -> str:
     tool = rule.tools[0]
     if not is_about(rule, names) and not tool.startswith("mcp__"):
         return f"no tool is called {tool}"
@@ -86,7 +86,7 @@ def _fault(rule: Rule, names: frozenset[str], denials: Mapping[tuple[object, ...
     return ""
 
 
-def _left_out(file: Settings, sources: Sources) -> Iterator[Problem]:
+def _left_out(file: Settings, sources: EffectiveSettings) -> Iterator[Problem]:
     grants = len({rule.text for rule in file.rules if rule.decision == "allow"})
     looser = [mode for mode in file.modes.values() if mode and MODES.index(mode) > MODES.index(sources.mode)]
     counts = {"allow rule": grants, "hook": len(file.hooks)}

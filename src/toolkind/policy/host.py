@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from toolkind.policy.call import HookTable, Permissions
-from toolkind.policy.settings.model import Origin, Rule, Settings
+from toolkind.policy.settings.model import Origin, PermissionRule, Settings
 
 _TOOL_LIST = "the session's tool list"
 
@@ -32,7 +32,7 @@ def _check_keys(option: str, given: object, known: Sequence[str]) -> None:
         raise ValueError(f"{option}= must be a mapping with keys among: {', '.join(known)}.")
 
 
-def scope_rules(only: Sequence[str], root: str) -> list[Rule]:
+def scope_rules(only: Sequence[str], root: str) -> list[PermissionRule]:
     """Entries such as `Bash(git diff:*)`, as grants. One that means nothing leaves its tool with no scope at all."""
     if not only:
         return []
@@ -43,6 +43,6 @@ def scope_rules(only: Sequence[str], root: str) -> list[Rule]:
         # Which tool is meant is read as widely as in a restriction, and what it may do as narrowly as in a grant.
         tools = tuple(dict.fromkeys(rule.tools[0] for rule in parse_rule(entry, "deny", origin, root)))
         grants = parse_rule(f"{tools[0]}({entry.partition('(')[2]}", "allow", origin, root) if tools else []
-        matches_nothing = Rule("allow", tools, entry, origin, "argument", ":")
+        matches_nothing = PermissionRule("allow", tools, entry, origin, "argument", ":")
         rules += [rule._replace(text=entry) for rule in grants] or [matches_nothing]
     return rules

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call
-from toolkind.policy.decision import Grounds, Question
+from toolkind.policy.decision import PolicyFindings, ReasonToAsk
+from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.rulebook import strictest
-from toolkind.policy.sources import Sources
 from toolkind.policy.subjects import EDIT, READ, Subject, subject_of
 from toolkind.workspace.paths import Place
 from toolkind.workspace.workspace import Workspace
@@ -23,14 +23,14 @@ def doing(place: Place, workspace: Workspace) -> str:
 
 
 class Judge:
-    def __init__(self, sources: Sources, call: Call) -> None:
+    def __init__(self, sources: EffectiveSettings, call: Call) -> None:
         self._sources = sources
         self._call = call
         self._has_rules = bool(sources.rules.all or sources.scope.all)
         self._whole = subject_of(call, sources.rules.tests_arguments or sources.scope.tests_arguments)
-        self._grounds = Grounds()
+        self._grounds = PolicyFindings()
 
-    def grounds(self) -> Grounds:
+    def grounds(self) -> PolicyFindings:
         sources, effects, grounds = self._sources, self._call.effects, self._grounds
         is_ruled = self._has_rules and self._tool()
         for place in self._call.places:
@@ -44,7 +44,7 @@ class Judge:
             CommandJudge(sources, command, self._whole, grounds).judge()
         if effects.url and not is_ruled:
             host = self._whole.host
-            grounds.needs.append(Question(f"no rule allows fetching from {host}", f"fetch {host}"))
+            grounds.needs.append(ReasonToAsk(f"no rule allows fetching from {host}", f"fetch {host}"))
         if effects.opaque:
             self._hosts_tool(is_ruled)
         grounds.consent = effects.consent
@@ -78,7 +78,7 @@ class Judge:
             from toolkind.shell import Use
 
             if found := reached(self._sources, place.real, Use(place.real, "read", reach="all"), hides_denied=True):
-                self._grounds.asks.append(Question(found.reason, f"search {place.real}"))
+                self._grounds.asks.append(ReasonToAsk(found.reason, f"search {place.real}"))
 
     def _change(self, place: Place, is_ruled: bool) -> None:
         sources, grounds = self._sources, self._grounds
@@ -89,9 +89,9 @@ class Judge:
             self._keep_to_scope(subject, [place], what)
             is_ruled |= grounds.add(sources.rules.on_file(subject, place), what, key)
         if reason := sources.protected.objection(place.path, place.real):
-            grounds.hazards.append(Question(reason, key))
+            grounds.hazards.append(ReasonToAsk(reason, key))
         if not is_ruled and sources.mode == "ask":
-            grounds.needs.append(Question(f"mode ask needs approval for {what}", "edits"))
+            grounds.needs.append(ReasonToAsk(f"mode ask needs approval for {what}", "edits"))
 
     def _editing(self, place: Place) -> Subject:
         """Every change counts as an `Edit`. A patch counts as a `Write` too only where it makes a file."""
@@ -123,4 +123,4 @@ class Judge:
         if not call.read_only:
             grounds.changes.append(f"running {call.tool}")
         if not is_ruled and not (self._sources.mode == "workspace" and call.kind in _EDITING):
-            grounds.needs.append(Question(f"no rule allows the tool {call.tool}", f"tool {call.tool}"))
+            grounds.needs.append(ReasonToAsk(f"no rule allows the tool {call.tool}", f"tool {call.tool}"))

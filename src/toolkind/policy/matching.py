@@ -7,13 +7,13 @@ from functools import lru_cache
 
 from toolkind.policy.folders import Folders
 from toolkind.policy.path_patterns import path_matcher
-from toolkind.policy.settings.model import Rule
+from toolkind.policy.settings.model import PermissionRule
 from toolkind.policy.subjects import Subject
 
 Test = Callable[[Subject], object]
 
 
-def compile_rule(rule: Rule, folders: Folders) -> Test:
+def compile_rule(rule: PermissionRule, folders: Folders) -> Test:
     match rule.syntax:
         case None:
             return lambda subject: not (subject.incidental and rule.tools == ("*",))
@@ -52,13 +52,13 @@ def _stars(pattern: str, wild: str = "*", ignore_case: bool = False) -> Callable
     return matches
 
 
-def _spellings(rule: Rule, subject: Subject) -> tuple[tuple[str, ...], ...]:
+def _spellings(rule: PermissionRule, subject: Subject) -> tuple[tuple[str, ...], ...]:
     if subject.program is None:
         return ()
     return (subject.program.words, *subject.program.synonyms) if rule.restricts else (subject.program.words,)
 
 
-def _command_test(rule: Rule, wild: str = "*") -> Test:
+def _command_test(rule: PermissionRule, wild: str = "*") -> Test:
     matches = _stars(rule.pattern, wild)
 
     def test(subject: Subject) -> bool:
@@ -69,7 +69,7 @@ def _command_test(rule: Rule, wild: str = "*") -> Test:
     return test
 
 
-def _line_test(rule: Rule) -> Test:
+def _line_test(rule: PermissionRule) -> Test:
     """`curl * | sh` speaks of a whole line, whatever its spacing. An allow rule may do so only without wildcards."""
     as_command, within = _command_test(rule), _stars(f"*{_spaced(rule.pattern).removesuffix(' *')} *")
 
@@ -84,7 +84,7 @@ def _spaced(line: str) -> str:
     return " ".join(re.findall(r"""[|;&<>()]|[^\s|;&<>()'"`]+""", line))
 
 
-def _domain_test(rule: Rule) -> Test:
+def _domain_test(rule: PermissionRule) -> Test:
     labels = rule.pattern.lower().rstrip(".").strip("[]").split(".")
     domain = ".".join(label if label.isascii() else f"xn--{label.encode('punycode').decode()}" for label in labels)
     matches = _stars(domain)
@@ -98,7 +98,7 @@ def _domain_test(rule: Rule) -> Test:
     return test
 
 
-def _wildcard_test(rule: Rule, folders: Folders) -> Test:
+def _wildcard_test(rule: PermissionRule, folders: Folders) -> Test:
     """OpenCode's one syntax, for whichever of a command, a URL, a name or a path the tool has."""
     as_command, as_text = _command_test(rule, "*?"), _stars(rule.pattern, "*?")
     path = re.sub(r"^(~|\$HOME)(?=/|$)", lambda _: folders.absolute("~"), rule.pattern).removeprefix("./")

@@ -7,13 +7,13 @@ from contextlib import suppress
 from unicodedata import normalize
 
 from toolkind.policy.folders import Folders
-from toolkind.policy.settings.model import Rule
+from toolkind.policy.settings.model import PermissionRule
 
 _Reading = tuple[str, str]
 """A folder, and a pattern for what is below it."""
 
 
-def path_matcher(rule: Rule, folders: Folders) -> Callable[[str], object]:
+def path_matcher(rule: PermissionRule, folders: Folders) -> Callable[[str], object]:
     """A test on absolute paths."""
     anchors = [folders.absolute(rule.anchor)] if rule.anchor else folders.roots if rule.restricts else folders.roots[:1]
     readings = [(posixpath.normpath(anchor), rule.pattern) for anchor in anchors]

@@ -7,22 +7,22 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from toolkind.actions.context import Fence, Visible
+from toolkind.actions.context import FolderRestrictions, Visible
 from toolkind.errors import Failure, Problem
 from toolkind.kinds import ToolKind
-from toolkind.policy.call import Call, HookTable, Mode, Opinion, Permissions, Verdict
+from toolkind.policy.call import Call, HookResult, HookTable, Mode, Permissions, Verdict
 from toolkind.policy.decision import decide
+from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.hooks.runner import Hooks
 from toolkind.policy.host import host_settings, scope_rules
 from toolkind.policy.judge import Judge, doing
 from toolkind.policy.settings.model import MODES
-from toolkind.policy.sources import Sources
 from toolkind.policy.subjects import EDIT, READ, Subject, names_of
 from toolkind.workspace.paths import Place
 from toolkind.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from toolkind.policy.explain import Explanation
+    from toolkind.policy.explain import PolicyExplanation
 
 _NO_WAY_ROUND = "Do not try to reach it another way. Go on without it, or tell the user that you need it."
 _READING = Subject(READ, incidental=True)
@@ -53,13 +53,13 @@ class Policy:
         self._granted: frozenset[str] = frozenset((state or {}).get("grants", ()))
         self._saved = saved = (state or {}).get("settings")
         hosts, scope = host_settings(permissions, hooks, never, workspace.root), scope_rules(only, workspace.root)
-        self._load = partial(Sources, workspace, mode, trust_project, hosts, scope, saved)
-        self._loaded: Sources | None = None
+        self._load = partial(EffectiveSettings, workspace, mode, trust_project, hosts, scope, saved)
+        self._loaded: EffectiveSettings | None = None
         self._lock = threading.RLock()
         self._guarded = threading.local()
 
     @property
-    def _sources(self) -> Sources:
+    def _sources(self) -> EffectiveSettings:
         """The settings are read at first use, which comes before the model's first call can write."""
         if self._loaded is None:
             with self._lock:
@@ -132,14 +132,14 @@ class Policy:
         """The settings and hooks that exist, resolved, for a sandbox to make read-only."""
         return self._sources.protected.files()
 
-    def fence(self, folder: str) -> Fence:
+    def fence(self, folder: str) -> FolderRestrictions:
         """What is restricted below a resolved folder, for a program that opens files itself and has nobody to ask."""
         from toolkind.policy.recursive_access import restricted_below
 
         hidden, read_only = restricted_below(self._sources, folder, self._ignored())
-        return Fence(self.mode == "full-access", hidden, (*read_only, *self.protected_files()))
+        return FolderRestrictions(self.mode == "full-access", hidden, (*read_only, *self.protected_files()))
 
-    def decide(self, call: Call, opinion: Opinion) -> Verdict:
+    def decide(self, call: Call, opinion: HookResult) -> Verdict:
         grounds = Judge(self._sources, call).grounds()
         plan = self._plan_path() if grounds.changes and self._planning() else None
         return decide(grounds, self._sources, plan, opinion.verdict, self._granted)
@@ -150,7 +150,7 @@ class Policy:
         with self._lock:
             self._granted |= keys
 
-    def explain(self, tools: Collection[str]) -> Explanation:
+    def explain(self, tools: Collection[str]) -> PolicyExplanation:
         """`tools` are the names of the session's tools, by which a rule for a host's tool is told from a slip."""
         from toolkind.policy.explain import explain
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from toolkind.actions.context import Visible
 from toolkind.errors import Failure
+from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.folders import TooMany
 from toolkind.policy.rulebook import is_about
-from toolkind.policy.settings.model import Rule
-from toolkind.policy.sources import Sources
+from toolkind.policy.settings.model import PermissionRule
 from toolkind.policy.subjects import EDIT, READ, Subject
 from toolkind.shell import Use
 
@@ -17,12 +17,12 @@ class Reached(NamedTuple):
     is_denied: bool
 
 
-def reached(sources: Sources, folder: str, use: Use, hides_denied: bool) -> Reached | None:
+def reached(sources: EffectiveSettings, folder: str, use: Use, hides_denied: bool) -> Reached | None:
     """The gravest restriction on what is below a resolved path. With `hides_denied`, unreadable files are not there."""
     rules, name = sources.rules, sources.workspace.paths.name
     names = EDIT if use.writes else READ
 
-    def matters(rule: Rule) -> bool:
+    def matters(rule: PermissionRule) -> bool:
         return rule.restricts and not (hides_denied and rule.decision == "deny" and is_about(rule, READ))
 
     any_rule = rules.restriction(names, matters)
@@ -41,7 +41,9 @@ def reached(sources: Sources, folder: str, use: Use, hides_denied: bool) -> Reac
     return found
 
 
-def restricted_below(sources: Sources, folder: str, ignored: Visible | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def restricted_below(
+    sources: EffectiveSettings, folder: str, ignored: Visible | None
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """What may not be read unasked, and what may not be changed unasked, in a resolved folder."""
     rules = sources.rules
     if not (ignored or rules.restriction(READ) or rules.restriction(EDIT)):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from toolkind.policy.folders import Folders
 from toolkind.policy.matching import Test, compile_rule
-from toolkind.policy.settings.model import Rule, Settings
+from toolkind.policy.settings.model import PermissionRule, Settings
 from toolkind.policy.subjects import Subject
 from toolkind.workspace.paths import Place
 
@@ -16,7 +16,7 @@ _STRICTNESS = {"allow": 0, "silence": 1, "ask": 2, "deny": 3}
 class Chain(NamedTuple):
     """Rules of which the first that matches decides."""
 
-    rules: Sequence[Rule]
+    rules: Sequence[PermissionRule]
     grants: bool = True
     """If not, an `allow` only makes its exception to the restrictions behind it."""
 
@@ -42,12 +42,12 @@ def chains(files: Sequence[Settings], grants: bool) -> list[Chain]:
     return found
 
 
-def strictest(rulings: Iterable[Rule | None]) -> Rule | None:
+def strictest(rulings: Iterable[PermissionRule | None]) -> PermissionRule | None:
     """Of the rulings on several parts of one thing. To be allowed, every part must be."""
     return max(rulings, key=lambda rule: _STRICTNESS[rule.decision if rule else "silence"], default=None)
 
 
-def is_about(rule: Rule, names: frozenset[str]) -> bool:
+def is_about(rule: PermissionRule, names: frozenset[str]) -> bool:
     """A restriction holds whatever its letter case."""
     tools = rule.tools
     if rule.restricts:
@@ -60,10 +60,10 @@ class Rulebook:
         self._chains = chains
         self._folders = folders
         self.all = [rule for chain in chains for rule in chain.rules]
-        self._compiled: dict[frozenset[str], list[tuple[list[tuple[Rule, Test]], bool]]] = {}
+        self._compiled: dict[frozenset[str], list[tuple[list[tuple[PermissionRule, Test]], bool]]] = {}
         self.tests_arguments = any(rule.syntax in ("argument", "name", "wildcard") for rule in self.all)
 
-    def _about(self, names: frozenset[str]) -> list[tuple[list[tuple[Rule, Test]], bool]]:
+    def _about(self, names: frozenset[str]) -> list[tuple[list[tuple[PermissionRule, Test]], bool]]:
         """Rules are compiled when a call first concerns their tools."""
         if names not in self._compiled:
             self._compiled[names] = [
@@ -73,7 +73,7 @@ class Rulebook:
             ]
         return self._compiled[names]
 
-    def ruling(self, subject: Subject) -> Rule | None:
+    def ruling(self, subject: Subject) -> PermissionRule | None:
         """Between chains, the strictest wins."""
         best = None
         for tests, grants in self._about(subject.names):
@@ -84,10 +84,10 @@ class Rulebook:
                     break
         return best
 
-    def on_file(self, subject: Subject, place: Place) -> Rule | None:
+    def on_file(self, subject: Subject, place: Place) -> PermissionRule | None:
         return self._on_spellings(subject, (place.path, place.real))
 
-    def on_path(self, subject: Subject, *spellings: str) -> Rule | None:
+    def on_path(self, subject: Subject, *spellings: str) -> PermissionRule | None:
         """For a file or a folder. The disk is asked which it is only where that matters."""
         if not self._about(subject.names):
             return None
@@ -95,11 +95,13 @@ class Rulebook:
         as_folder = self._on_spellings(subject, [path.rstrip("/") + "/" for path in spellings])
         return as_folder if as_folder is not as_file and self._folders.is_folder(spellings[-1]) else as_file
 
-    def _on_spellings(self, subject: Subject, paths: Sequence[str]) -> Rule | None:
+    def _on_spellings(self, subject: Subject, paths: Sequence[str]) -> PermissionRule | None:
         """A restriction holds if it covers any spelling of a path, and a grant only if it covers all."""
         return strictest([self.ruling(subject.at(path)) for path in dict.fromkeys(paths)])
 
-    def restriction(self, names: frozenset[str], wanted: Callable[[Rule], object] = bool) -> Rule | None:
+    def restriction(
+        self, names: frozenset[str], wanted: Callable[[PermissionRule], object] = bool
+    ) -> PermissionRule | None:
         """Any ask or deny rule that names one of these tools."""
         for tests, _ in self._about(names):
             for rule, _ in tests:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from toolkind.aliases import ALIASES
 from toolkind.errors import Problem
 from toolkind.kinds import ToolKind
-from toolkind.project.header import Document, split_list
+from toolkind.project.header import MarkdownFile, split_list
 
 _EVERYTHING = "*"
 # The keys of OpenCode's `permission`, as Claude names them. Others are tools' own names.
@@ -52,10 +52,10 @@ class Agent(NamedTuple):
 
 def parse_agent(text: str) -> Agent:
     """An agent file, however its header is written. This never fails: see `problems`."""
-    return agent_from_document(Document(text))
+    return agent_from_document(MarkdownFile(text))
 
 
-def agent_from_document(document: Document, default_name: str = "") -> Agent:
+def agent_from_document(document: MarkdownFile, default_name: str = "") -> Agent:
     document.expect("name", "tools", "disallowedTools", "permission")
     document.doubt("tools", "allowedTools")
     if document.has("permissions"):

@@ -8,8 +8,8 @@ from typing import Any
 
 from toolkind.project.glob_index import GlobIndex
 from toolkind.project.globs import composed
-from toolkind.project.scope import Scope
-from toolkind.project.sources import Source
+from toolkind.project.instruction_files import InstructionFile
+from toolkind.project.scope import ProjectScope
 
 _AS_READ = ""
 
@@ -22,7 +22,7 @@ class Given:
         self.at_start: dict[str, str] | None = state.get("start")
         """None until the host takes the start text. That outlives a compaction of the history."""
 
-    def has(self, source: Source) -> bool:
+    def has(self, source: InstructionFile) -> bool:
         real = source.file.real
         digest = self.on_read.get(real) if real in self.on_read else (self.at_start or {}).get(real)
         return digest in (source.digest, _AS_READ)
@@ -34,7 +34,7 @@ class Given:
     def settle(self, digests: Mapping[str, str]) -> None:
         self.on_read |= {real: digest for real, digest in digests.items() if self.on_read.get(real) == _AS_READ}
 
-    def note_start(self, sources: list[Source]) -> None:
+    def note_start(self, sources: list[InstructionFile]) -> None:
         self.at_start = {source.file.real: source.digest for source in sources}
         self.on_read = {real: digest for real, digest in self.on_read.items() if real not in self.at_start}
 
@@ -45,7 +45,7 @@ class Given:
 class Queue:
     """A scope's sources that no read has called for yet."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: ProjectScope) -> None:
         self.scope = scope
         self._unconditional = [source for source in scope.sources if source.when == "always"]
         self._index = GlobIndex(
@@ -58,7 +58,7 @@ class Queue:
     def digests(self) -> dict[str, str]:
         return {source.file.real: source.digest for source in self.scope.sources}
 
-    def take(self, real: str) -> list[Source]:
+    def take(self, real: str) -> list[InstructionFile]:
         taken, self._unconditional = self._unconditional, []
         if self._index:
             positions = self._index.take(relative_path(real, self.scope))
@@ -66,5 +66,5 @@ class Queue:
         return taken
 
 
-def relative_path(real: str, scope: Scope) -> str:
+def relative_path(real: str, scope: ProjectScope) -> str:
     return composed(real[len(scope.folder) :].lstrip("/"))

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from toolkind.errors import Problem
 from toolkind.project.agents import Agent
 from toolkind.project.delivery import Given, relative_path
+from toolkind.project.instruction_files import InstructionFile
 from toolkind.project.reader import NEVER_SEARCHED
-from toolkind.project.scope import SCOPE_NAMES, Scope
+from toolkind.project.scope import SCOPE_NAMES, ProjectScope
 from toolkind.project.skills import Skill
-from toolkind.project.sources import Source
 from toolkind.workspace.paths import is_within
 from toolkind.workspace.workspace import Workspace
 
@@ -22,7 +22,7 @@ _ONLY_IN_THE_ROOT = (".cursorignore", ".cursorrules")
 _NOT_LISTED = "It has only a description, and such rules are listed only for the root."
 
 
-class Entry(NamedTuple):
+class ExplainedFile(NamedTuple):
     path: str
     """Relative to the workspace where it lies inside."""
     kind: str
@@ -36,8 +36,8 @@ class Entry(NamedTuple):
     why: str = ""
 
 
-class Explanation(NamedTuple):
-    entries: list[Entry]
+class FilesExplanation(NamedTuple):
+    entries: list[ExplainedFile]
     problems: list[Problem]
 
 
@@ -70,7 +70,7 @@ class Explainer:
         self._refusal = refusal
         self._brought: set[str] = set()
 
-    def entry(self, source: Source, scope: Scope, at_start: set[str]) -> Entry:
+    def entry(self, source: InstructionFile, scope: ProjectScope, at_start: set[str]) -> ExplainedFile:
         if source.when == "on request" and not scope.is_root:
             source = source._replace(when="never", note=_NOT_LISTED)
         when = {
@@ -82,7 +82,7 @@ class Explainer:
         detail = ", ".join(source.globs.written) if source.globs and source.when == "on match" else source.note
         if not detail and source.file.path != source.file.real:
             detail = f"A link to {self._name(source.file.real)}."
-        entry = Entry(self._name(source.file.path), source.kind, when, " ".join(detail.split()))
+        entry = ExplainedFile(self._name(source.file.path), source.kind, when, " ".join(detail.split()))
         if self._real is None:
             return entry
         brought, why = self._judge(source, scope, self._real, at_start)
@@ -90,7 +90,9 @@ class Explainer:
             self._brought.add(source.file.real)
         return entry._replace(brought=brought, why=why)
 
-    def listings(self, scopes: Sequence[Scope], skills: Sequence[Skill], agents: Sequence[Agent]) -> Iterator[Entry]:
+    def listings(
+        self, scopes: Sequence[ProjectScope], skills: Sequence[Skill], agents: Sequence[Agent]
+    ) -> Iterator[ExplainedFile]:
         """The skills and agents of these scopes. Those given are the ones in use."""
         in_use = {("skill", skill.name): skill.file.path for skill in skills}
         in_use |= {("agent", agent.name): agent.path for agent in agents}
@@ -104,11 +106,11 @@ class Explainer:
                     why = f"The name {name} is taken by {self._name(winner)}." if winner else "A deny rule hides it."
                     yield self.other(path, kind, "never", why)
 
-    def other(self, path: str, kind: str, when: str, detail: str) -> Entry:
-        entry = Entry(self._name(path), kind, when, detail)
+    def other(self, path: str, kind: str, when: str, detail: str) -> ExplainedFile:
+        entry = ExplainedFile(self._name(path), kind, when, detail)
         return entry if self._real is None else entry._replace(brought=False, why="No read brings this kind of file.")
 
-    def _judge(self, source: Source, scope: Scope, real: str, at_start: set[str]) -> tuple[bool, str]:
+    def _judge(self, source: InstructionFile, scope: ProjectScope, real: str, at_start: set[str]) -> tuple[bool, str]:
         if source.when == "never":
             return False, source.note
         if source.when == "on request":
@@ -130,7 +132,7 @@ class Explainer:
         obstacle = self._obstacle(source, real)
         return not obstacle, obstacle or why
 
-    def _obstacle(self, source: Source, real: str) -> str:
+    def _obstacle(self, source: InstructionFile, real: str) -> str:
         if source.file.real == real:
             return "It is the file that is read."
         if source.file.real in self._brought or self._given.has(source):

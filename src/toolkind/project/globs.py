@@ -25,7 +25,7 @@ _DOUBTS = {
 }
 
 
-class Pattern(NamedTuple):
+class GlobPattern(NamedTuple):
     written: str
     expanded: str
     includes: bool
@@ -37,7 +37,7 @@ class Globs:
 
     def __init__(self, written: Sequence[str]) -> None:
         self.written = written
-        self.patterns: list[Pattern] = []
+        self.patterns: list[GlobPattern] = []
         self.faults: list[str] = []
         if len(written) > MAX_PATTERNS:
             self.faults.append(f"Only the first {MAX_PATTERNS:,} patterns count.")
@@ -51,7 +51,7 @@ class Globs:
         if self.patterns and not any(pattern.includes for pattern in self.patterns):
             self.faults.append("Every pattern starts with `!`, so no file matches.")
 
-    def deciding(self, path: str) -> Pattern | None:
+    def deciding(self, path: str) -> GlobPattern | None:
         """The last pattern that matches."""
         for pattern in reversed(self.patterns):
             if pattern.search(path):
@@ -73,7 +73,7 @@ def composed(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
-def _compile(written: str, room: int) -> list[Pattern]:
+def _compile(written: str, room: int) -> list[GlobPattern]:
     if len(written) > MAX_PATTERN_CHARS:
         raise ValueError(f"it is longer than {MAX_PATTERN_CHARS:,} characters")
     includes = not written.startswith("!")
@@ -83,7 +83,7 @@ def _compile(written: str, room: int) -> list[Pattern]:
         if expanded.replace("**/", "*/").replace("/**", "/*").count("*") > MAX_WILDCARDS:
             raise ValueError(f"it has more than {MAX_WILDCARDS} wildcards")
         escaped = "\\" + expanded if expanded.startswith(("#", "!")) else expanded
-        patterns.append(Pattern(written, expanded, includes, gitignore_search(escaped)))
+        patterns.append(GlobPattern(written, expanded, includes, gitignore_search(escaped)))
     return patterns
 
 

@@ -23,7 +23,7 @@ class Field(NamedTuple):
     """The rest of the key's line, and all lines up to the next key."""
 
 
-class Document:
+class MarkdownFile:
     """A text, cut into header and body. What looks mistaken in the values that are asked for collects in `problems`."""
 
     def __init__(self, text: str, source: str = "") -> None:

@@ -10,13 +10,13 @@ from toolkind.errors import Problem
 from toolkind.project.agents import Agent, agent_from_settings
 from toolkind.project.globs import expand_braces
 from toolkind.project.jsonc import BadJson, parse_object
-from toolkind.project.reader import MAX_FOLDERS, NEVER_SEARCHED, Node, Reader
+from toolkind.project.reader import MAX_FOLDERS, NEVER_SEARCHED, ProjectPath, Reader
 
 CONFIG_NAMES = ("opencode.json", "opencode.jsonc")
 
 
 class OpenCodeConfig:
-    def __init__(self, reader: Reader, file: Node) -> None:
+    def __init__(self, reader: Reader, file: ProjectPath) -> None:
         self.path = file.path
         self._reader = reader
         self._text = reader.text(file) or ""
@@ -26,7 +26,7 @@ class OpenCodeConfig:
             reader.report([Problem(file.path, str(error), error.line)])
             self._settings = {}
 
-    def instruction_files(self) -> Iterator[Node]:
+    def instruction_files(self) -> Iterator[ProjectPath]:
         for entry in self._strings(self._settings, "instructions"):
             if re.match(r"https?://|.*\{(env|file):", entry):
                 self._report(entry, f"`{entry[:80]}` is left out: URLs and substitutions are not followed.")
@@ -38,7 +38,7 @@ class OpenCodeConfig:
                 continue
             yield from filter(None, (self._locate(path, entry) for path in paths))
 
-    def skill_folders(self) -> Iterator[Node | None]:
+    def skill_folders(self) -> Iterator[ProjectPath | None]:
         skills = self._settings.get("skills")
         for entry in self._strings(skills, "paths") if isinstance(skills, dict) else ():
             yield self._locate(self._reader.absolute(entry, self._reader.workspace.root), entry)
@@ -82,14 +82,14 @@ class OpenCodeConfig:
             for name, file_type in self._reader.names(folder, watched=False).items():
                 if name in NEVER_SEARCHED or not fnmatchcase(name, part):
                     continue
-                child = Node(posixpath.join(folder.path, name), posixpath.join(folder.real, name), True)
+                child = ProjectPath(posixpath.join(folder.path, name), posixpath.join(folder.real, name), True)
                 if file_type == "folder" and (rest or part == "**"):
                     waiting.append((child, [part, *rest] if part == "**" else rest))
                 elif file_type != "folder" and not rest:
                     found.add(child.path)
         return sorted(found)
 
-    def _locate(self, path: str, entry: str, *, must_exist: bool = False) -> Node | None:
+    def _locate(self, path: str, entry: str, *, must_exist: bool = False) -> ProjectPath | None:
         blame = Problem(self.path, f"`{entry[:80]}` is left out", self._line(entry))
         return self._reader.locate(path, blame, must_exist=must_exist)
 

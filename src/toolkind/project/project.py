@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 from toolkind.errors import Failure, Problem
 from toolkind.project.agents import Agent
 from toolkind.project.delivery import Given, Queue
-from toolkind.project.explain import Explainer, Explanation, survey
+from toolkind.project.explain import Explainer, FilesExplanation, survey
 from toolkind.project.ignore import CursorIgnore
+from toolkind.project.instruction_files import InstructionFile
 from toolkind.project.reader import Reader
-from toolkind.project.scope import HOME_VENDORS, SKILL_FOLDERS, Scope, UserScope, unique
+from toolkind.project.scope import HOME_VENDORS, SKILL_FOLDERS, ProjectScope, UserScope, unique
 from toolkind.project.skills import Skill
-from toolkind.project.sources import Source
 from toolkind.project.start_text import start_text
 from toolkind.workspace.paths import Place, Target, is_within
 from toolkind.workspace.workspace import Workspace
@@ -39,8 +39,8 @@ class Project:
         self._given = Given(state or {})
         self._ignore = CursorIgnore(workspace, self._warn)
         self._warned: set[Problem] = set()
-        self._scopes: dict[str, Scope] = {}
-        self._queues: dict[Scope, Queue] = {}
+        self._scopes: dict[str, ProjectScope] = {}
+        self._queues: dict[ProjectScope, Queue] = {}
         self._outermost = [workspace.root]
         if home := workspace.paths.home:
             self._outermost.insert(0, _USER)
@@ -120,7 +120,7 @@ class Project:
         with self._lock:
             return self._problems(self._known_scopes())
 
-    def explain(self, path: str | None = None) -> Explanation:
+    def explain(self, path: str | None = None) -> FilesExplanation:
         """Every file that was found in the whole project, and whether a read of `path` would bring it."""
         real, refusal = self._to_explain(path) if path is not None else (None, "")
         with self._lock:
@@ -135,7 +135,7 @@ class Project:
             entries += explainer.listings(outermost, self._skills(outermost), self.agents())
             if self.ignored():
                 entries.append(explainer.other(self._ignore.path, "ignore file", "never", "Hides files from tools."))
-            return Explanation(list(dict.fromkeys(entries)), self._problems(scopes) + problems)
+            return FilesExplanation(list(dict.fromkeys(entries)), self._problems(scopes) + problems)
 
     def state(self) -> dict[str, Any]:
         with self._lock:
@@ -158,7 +158,7 @@ class Project:
             folders.append(real[:end])
         return folders
 
-    def _scope(self, folder: str, *, thorough: bool = False) -> Scope:
+    def _scope(self, folder: str, *, thorough: bool = False) -> ProjectScope:
         """The scope as it is now. With `thorough`, also as to what cannot be watched."""
         scope = self._scopes.get(folder)
         if scope is None or scope.reader.watch.changed() or (thorough and scope.reader.saw_unwatched):
@@ -168,20 +168,20 @@ class Project:
             scope = self._scopes[folder] = self._new_scope(folder)
         return scope
 
-    def _new_scope(self, folder: str) -> Scope:
+    def _new_scope(self, folder: str) -> ProjectScope:
         reader = Reader(self._workspace, self._may_read, self._warn, confined=folder != _USER)
         home = self._workspace.paths.home
-        return UserScope(reader, home) if home and folder == _USER else Scope(reader, folder)
+        return UserScope(reader, home) if home and folder == _USER else ProjectScope(reader, folder)
 
-    def _start_scopes(self, *, thorough: bool = False) -> list[Scope]:
+    def _start_scopes(self, *, thorough: bool = False) -> list[ProjectScope]:
         return [self._scope(folder, thorough=thorough) for folder in self._outermost]
 
-    def _known_scopes(self) -> list[Scope]:
+    def _known_scopes(self) -> list[ProjectScope]:
         """Those that reads have reached, also before the state was saved."""
         earlier = [folder for real in self._given.on_read for folder in self._folders_above(real)]
         return [self._scope(folder) for folder in dict.fromkeys([*self._outermost, *self._scopes, *earlier])]
 
-    def _queue(self, scope: Scope) -> Queue:
+    def _queue(self, scope: ProjectScope) -> Queue:
         queue = self._queues.get(scope)
         if queue is None:
             queue = self._queues[scope] = Queue(scope)
@@ -189,7 +189,7 @@ class Project:
             self._open_skills(scope)
         return queue
 
-    def _give(self, due: Iterable[tuple[int, Source]]) -> list[Instruction]:
+    def _give(self, due: Iterable[tuple[int, InstructionFile]]) -> list[Instruction]:
         # Start text follows a read only if it has changed since the host took it.
         untaken = self._start_sources(self._start_scopes()) if self._given.at_start is None else ()
         withheld = {source.file.real for source in untaken}
@@ -202,13 +202,13 @@ class Project:
                 instructions.append(Instruction(source.file.path, source.text, depth))
         return instructions
 
-    def _sources(self, scopes: Sequence[Scope], when: str) -> list[Source]:
+    def _sources(self, scopes: Sequence[ProjectScope], when: str) -> list[InstructionFile]:
         return [each for scope in scopes for each in scope.sources if each.when == when and self._may_give(each)]
 
-    def _start_sources(self, scopes: Sequence[Scope]) -> list[Source]:
+    def _start_sources(self, scopes: Sequence[ProjectScope]) -> list[InstructionFile]:
         return unique(self._sources(scopes, "always"), lambda source: source.file.real)
 
-    def _skills(self, scopes: Sequence[Scope]) -> list[Skill]:
+    def _skills(self, scopes: Sequence[ProjectScope]) -> list[Skill]:
         """Of equal names, the project's beats the user's."""
         for scope in scopes:
             self._open_skills(scope)
@@ -216,7 +216,7 @@ class Project:
         found = [skill for scope in ranked for skill in scope.skills if self._may_read(skill.file.real)]
         return unique(found, lambda skill: skill.full_name)
 
-    def _open_skills(self, scope: Scope) -> None:
+    def _open_skills(self, scope: ProjectScope) -> None:
         if isinstance(scope, UserScope):
             self._open_for_reading(node.real for skill in scope.skills for node in (skill.folder, skill.file))
 
@@ -226,7 +226,7 @@ class Project:
             if not paths.holds(real):
                 paths.readable.append(real)
 
-    def _may_give(self, source: Source) -> bool:
+    def _may_give(self, source: InstructionFile) -> bool:
         return not source.file.pulled or self._may_read(source.file.real)
 
     def _may_read(self, real: str) -> bool:
@@ -241,7 +241,7 @@ class Project:
         hidden = "The read would fail: a permission rule or .cursorignore hides the path."
         return place.real, "" if self._may_read(place.real) else hidden
 
-    def _problems(self, scopes: Sequence[Scope]) -> list[Problem]:
+    def _problems(self, scopes: Sequence[ProjectScope]) -> list[Problem]:
         self.ignored()
         found = [problem for scope in scopes for problem in scope.problems()]
         return list(dict.fromkeys([*self._ignore.problems, *found]))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from toolkind.backend.base import NotAFile, TooLarge
 from toolkind.backend.files import FileType
 from toolkind.errors import Failure, Problem
-from toolkind.project.header import Document
+from toolkind.project.header import MarkdownFile
 from toolkind.text.encoding import decode_blocks
 from toolkind.workspace.paths import is_within
 from toolkind.workspace.workspace import Workspace
@@ -20,7 +20,7 @@ MAX_FOLDERS = 2000
 NEVER_SEARCHED = frozenset([".git", "node_modules"])
 
 
-class Node(NamedTuple):
+class ProjectPath(NamedTuple):
     path: str
     real: str
     is_folder: bool
@@ -67,14 +67,14 @@ class Reader:
             self.problems.append(problem)
             self._tell(problem)
 
-    def open_scope(self, folder: str, names: Collection[str]) -> Node:
+    def open_scope(self, folder: str, names: Collection[str]) -> ProjectPath:
         """A folder in which only these names matter, so that work on the files beside them disturbs nothing."""
         self.watch.add([posixpath.join(folder, name) for name in names])
-        node = Node(folder, folder, True)
+        node = ProjectPath(folder, folder, True)
         self._listings[folder] = {name: type_ for name, type_ in self._list(node).items() if name in names}
         return node
 
-    def names(self, folder: Node, *, watched: bool = True) -> dict[str, FileType]:
+    def names(self, folder: ProjectPath, *, watched: bool = True) -> dict[str, FileType]:
         if not watched:
             self.saw_unwatched = True
             return self._list(folder)
@@ -83,7 +83,7 @@ class Reader:
             self._listings[folder.path] = self._list(folder)
         return self._listings[folder.path]
 
-    def find(self, folder: Node | None, relative: str) -> Node | None:
+    def find(self, folder: ProjectPath | None, relative: str) -> ProjectPath | None:
         """What lies at a path below a folder."""
         for name in relative.split("/"):
             file_type = self.names(folder).get(name) if folder and folder.is_folder else None
@@ -93,10 +93,10 @@ class Reader:
             if file_type == "link":
                 folder = self.locate(path, Problem(path, "This link is left out"), must_exist=True)
             else:
-                folder = Node(path, posixpath.join(folder.real, name), file_type == "folder", folder.pulled)
+                folder = ProjectPath(path, posixpath.join(folder.real, name), file_type == "folder", folder.pulled)
         return folder
 
-    def locate(self, path: str, blame: Problem, *, must_exist: bool = False) -> Node | None:
+    def locate(self, path: str, blame: Problem, *, must_exist: bool = False) -> ProjectPath | None:
         """What a link or an import leads to. `blame` is the start of the report, should there be one."""
         try:
             (real,) = self._backend.resolve([path])
@@ -108,7 +108,7 @@ class Reader:
         except (OSError, ValueError):  # a loop of links, or no possible path
             found, cause = None, "it leads to no file"
         if found and not cause:
-            return Node(posixpath.normpath(path), real, found.type == "folder", pulled=True)
+            return ProjectPath(posixpath.normpath(path), real, found.type == "folder", pulled=True)
         if found or must_exist:
             self.report([blame._replace(message=f"{blame.message}: {cause}.")])
         return None
@@ -117,7 +117,9 @@ class Reader:
         home = self.workspace.paths.home
         return posixpath.join(home, path[2:]) if home and path.startswith("~/") else posixpath.join(folder, path)
 
-    def walk(self, top: Node | None, enter: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
+    def walk(
+        self, top: ProjectPath | None, enter: Callable[[ProjectPath], bool] = lambda _: True
+    ) -> Iterator[ProjectPath]:
         """A folder and those below it, by name. `enter` says whether to look for more inside one."""
         waiting, seen = [top], set[str]()
         while waiting:
@@ -133,7 +135,9 @@ class Reader:
                 names = [name for name, file_type in self.names(folder).items() if file_type != "file"]
                 waiting += [self.find(folder, name) for name in sorted({*names} - NEVER_SEARCHED, reverse=True)]
 
-    def documents(self, top: Node | None, suffixes: tuple[str, ...]) -> Iterator[tuple[Node, Document]]:
+    def documents(
+        self, top: ProjectPath | None, suffixes: tuple[str, ...]
+    ) -> Iterator[tuple[ProjectPath, MarkdownFile]]:
         for folder in self.walk(top):
             for name in sorted(name for name in self.names(folder) if name.lower().endswith(suffixes)):
                 if (file := self.find(folder, name)) and (document := self.document(file)):
@@ -146,7 +150,7 @@ class Reader:
         except ValueError:
             return ""
 
-    def text(self, file: Node | None) -> str | None:
+    def text(self, file: ProjectPath | None) -> str | None:
         if file is None or file.is_folder:
             return None
         if file.pulled:
@@ -158,11 +162,11 @@ class Reader:
             self._texts[file.real] = self._load(file)
         return self._texts[file.real]
 
-    def document(self, file: Node | None) -> Document | None:
+    def document(self, file: ProjectPath | None) -> MarkdownFile | None:
         text = self.text(file)
-        return None if file is None or text is None else Document(text, file.path)
+        return None if file is None or text is None else MarkdownFile(text, file.path)
 
-    def _load(self, file: Node) -> str | None:
+    def _load(self, file: ProjectPath) -> str | None:
         self.watch.add([file.path])
         try:
             text = load_text(self.workspace, file.real)
@@ -178,7 +182,7 @@ class Reader:
         inside = not self._confined or any(is_within(real, root) for root in self.workspace.paths.roots)
         return "" if inside else "it leads outside the workspace"
 
-    def _list(self, folder: Node) -> dict[str, FileType]:
+    def _list(self, folder: ProjectPath) -> dict[str, FileType]:
         try:
             return dict(self._backend.list_folder(folder.real))
         except (FileNotFoundError, NotADirectoryError):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from toolkind.errors import Problem
 from toolkind.project.globs import compile_globs
-from toolkind.project.header import Document
+from toolkind.project.header import MarkdownFile
 
 
 class Rule(NamedTuple):
@@ -18,10 +18,10 @@ class Rule(NamedTuple):
 
 def parse_rule(text: str) -> Rule:
     """A Cursor rule, however its header is written. This never fails: see `problems`."""
-    return cursor_rule(Document(text))
+    return cursor_rule(MarkdownFile(text))
 
 
-def cursor_rule(document: Document) -> Rule:
+def cursor_rule(document: MarkdownFile) -> Rule:
     document.expect("alwaysApply", "globs")
     document.doubt("globs", "glob", "paths", "applyTo")
     always = document.flag("alwaysApply")
@@ -29,14 +29,14 @@ def cursor_rule(document: Document) -> Rule:
     return Rule(always, globs, document.string("description"), document.body, document.problems)
 
 
-def claude_rule(document: Document) -> Rule:
+def claude_rule(document: MarkdownFile) -> Rule:
     document.expect("paths")
     document.doubt("paths", "path", "globs", "applyTo")
     globs = patterns(document, "paths")
     return Rule(globs in ([], ["**"]), globs, document.string("description"), document.body, document.problems)
 
 
-def patterns(document: Document, key: str) -> list[str]:
+def patterns(document: MarkdownFile, key: str) -> list[str]:
     written = document.items(key, "{}")
     for fault in compile_globs(tuple(written)).faults:
         document.report(key, fault)

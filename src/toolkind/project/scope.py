@@ -11,12 +11,12 @@ from typing import Any, Generic, TypeVar
 from toolkind.errors import Problem
 from toolkind.project.agents import Agent, agent_from_document
 from toolkind.project.globs import Globs, compile_globs
+from toolkind.project.instruction_files import InstructionFile, from_rule, from_skill, plain, with_imports
 from toolkind.project.jsonc import BadJson, parse_object
 from toolkind.project.opencode import CONFIG_NAMES, OpenCodeConfig
-from toolkind.project.reader import Node, Reader
+from toolkind.project.reader import ProjectPath, Reader
 from toolkind.project.rules import claude_rule, cursor_rule
 from toolkind.project.skills import Skill, find_skills
-from toolkind.project.sources import Source, from_rule, from_skill, plain, with_imports
 
 _VENDORS = (".claude", ".agents", ".cursor", ".grok", ".opencode", ".codex")
 HOME_VENDORS = (".claude", ".agents", ".cursor", ".grok", ".config/opencode", ".codex")
@@ -48,7 +48,7 @@ def unique(items: Iterable[T], key: Callable[[T], str]) -> list[T]:
     return list(first.values())
 
 
-class Scope:
+class ProjectScope:
     """One folder's files as they were when first asked for. Once `reader.watch` reports a change, make a new one."""
 
     def __init__(self, reader: Reader, folder: str) -> None:
@@ -58,7 +58,7 @@ class Scope:
         self.is_root = folder == reader.workspace.root
 
     @_lazy
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[InstructionFile]:
         """In the order in which they are given."""
         if self._is_bare():
             return []
@@ -93,11 +93,11 @@ class Scope:
         return not self.reader.names(self._top)
 
     @_lazy
-    def _top(self) -> Node:
+    def _top(self) -> ProjectPath:
         return self.reader.open_scope(self.folder, _ROOT_NAMES if self.is_root else SCOPE_NAMES)
 
     @_lazy
-    def _vendors(self) -> list[Node]:
+    def _vendors(self) -> list[ProjectPath]:
         present = self.reader.names(self._top)
         return [vendor for name in _VENDORS if name in present and (vendor := self.reader.find(self._top, name))]
 
@@ -105,11 +105,11 @@ class Scope:
     def _configs(self) -> list[OpenCodeConfig]:
         return [OpenCodeConfig(self.reader, file) for file in self._config_files() if file]
 
-    def _config_files(self) -> list[Node | None]:
+    def _config_files(self) -> list[ProjectPath | None]:
         folders = ("", ".opencode/") if self.is_root else ()
         return [self.reader.find(self._top, folder + name) for folder in folders for name in CONFIG_NAMES]
 
-    def _texts(self) -> Iterator[Source]:
+    def _texts(self) -> Iterator[InstructionFile]:
         top, find = self._top, self.reader.find
         yield from self._instructions(top)
         yield from self._claude_rules(find(top, ".claude/rules"))
@@ -117,8 +117,8 @@ class Scope:
         yield from self._cursor_rules(find(top, ".cursor/rules"))
         yield from self._configured()
 
-    def _instructions(self, folder: Node) -> Iterator[Source]:
-        def find(name: str) -> Node | None:
+    def _instructions(self, folder: ProjectPath) -> Iterator[InstructionFile]:
+        def find(name: str) -> ProjectPath | None:
             spellings = (name, *_OTHER_SPELLINGS.get(name, ()))
             return next(filter(None, (self.reader.find(folder, each) for each in spellings)), None)
 
@@ -130,17 +130,17 @@ class Scope:
             if (file := find(name)) and (document := self.reader.document(file)):
                 yield from self._unless_excluded(with_imports(self.reader, plain(file, document), document))
 
-    def _plain(self, file: Node | None) -> Iterator[Source]:
+    def _plain(self, file: ProjectPath | None) -> Iterator[InstructionFile]:
         if file and (document := self.reader.document(file)):
             yield plain(file, document)
 
-    def _claude_rules(self, folder: Node | None) -> Iterator[Source]:
+    def _claude_rules(self, folder: ProjectPath | None) -> Iterator[InstructionFile]:
         for file, document in self.reader.documents(folder, (".md",)):
             source = from_rule(file, claude_rule(document), "claude rule")
             self.reader.report(document.problems)
             yield from self._unless_excluded(with_imports(self.reader, source, document))
 
-    def _cursor_rules(self, folder: Node | None) -> Iterator[Source]:
+    def _cursor_rules(self, folder: ProjectPath | None) -> Iterator[InstructionFile]:
         for file, document in self.reader.documents(folder, (".mdc", ".md")):
             source = from_rule(file, cursor_rule(document), "cursor rule")
             self.reader.report(document.problems)
@@ -148,13 +148,13 @@ class Scope:
             if source.when != "on request" or self.reader.text(file._replace(pulled=True)):
                 yield source
 
-    def _configured(self) -> Iterator[Source]:
+    def _configured(self) -> Iterator[InstructionFile]:
         for config in self._configs:
             for file in config.instruction_files():
                 if document := self.reader.document(file):
                     yield plain(file, document)._replace(text=document.text.strip(), note=f"Named in {config.path}.")
 
-    def _agent_files(self, vendors: list[Node]) -> Iterator[Agent]:
+    def _agent_files(self, vendors: list[ProjectPath]) -> Iterator[Agent]:
         for vendor, folder in product(vendors, ("agents", "agent")):
             for file, document in self.reader.documents(self.reader.find(vendor, folder), (".md",)):
                 if not document.fields or document.flag("disable"):
@@ -168,7 +168,7 @@ class Scope:
                     document.report("name", "This agent is left out: it needs a `name` and a `description`.")
                 self.reader.report(document.problems)
 
-    def _unless_excluded(self, sources: list[Source]) -> list[Source]:
+    def _unless_excluded(self, sources: list[InstructionFile]) -> list[InstructionFile]:
         if self._excludes.matches(sources[0].file.path.lstrip("/")):
             return [sources[0]._replace(when="never", note="The setting claudeMdExcludes names it.")]
         return sources
@@ -188,7 +188,7 @@ class Scope:
         return compile_globs(tuple(map(str, patterns)))
 
 
-class UserScope(Scope):
+class UserScope(ProjectScope):
     """The user's own files. They count as part of the root, and come before its files."""
 
     def __init__(self, reader: Reader, home: str) -> None:
@@ -199,16 +199,16 @@ class UserScope(Scope):
         return not self._vendors
 
     @_lazy
-    def _vendors(self) -> list[Node]:
+    def _vendors(self) -> list[ProjectPath]:
         paths = [posixpath.join(self._home, name) for name in HOME_VENDORS]
         found = [self.reader.locate(path, Problem(path, "This folder is left out")) for path in paths]
         return [vendor._replace(pulled=False) for vendor in found if vendor]
 
-    def _config_files(self) -> list[Node | None]:
+    def _config_files(self) -> list[ProjectPath | None]:
         vendors = [vendor for vendor in self._vendors if vendor.path.endswith("/opencode")]
         return [self.reader.find(vendor, name) for vendor in vendors for name in CONFIG_NAMES]
 
-    def _texts(self) -> Iterator[Source]:
+    def _texts(self) -> Iterator[InstructionFile]:
         for vendor in self._vendors:
             yield from self._instructions(vendor)
             if vendor.path.endswith("/.cursor"):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from toolkind.project.globs import composed
-from toolkind.project.header import Document
-from toolkind.project.reader import Node, Reader
+from toolkind.project.header import MarkdownFile
+from toolkind.project.reader import ProjectPath, Reader
 from toolkind.project.rules import patterns
 
 MAX_DESCRIPTION_CHARS = 1536
@@ -21,8 +21,8 @@ class Skill(NamedTuple):
     """The folder that it belongs to, relative to the root. Empty for the root's and the user's."""
     description: str
     body: str
-    file: Node
-    folder: Node
+    file: ProjectPath
+    folder: ProjectPath
     globs: list[str]
     """If there are any, it is listed only after a matching read."""
     for_model: bool
@@ -37,8 +37,8 @@ class Skill(NamedTuple):
         return self.for_model and not self.globs
 
 
-def find_skills(reader: Reader, top: Node | None, scope: str) -> Iterator[Skill]:
-    def skill_file(folder: Node) -> Node | None:
+def find_skills(reader: Reader, top: ProjectPath | None, scope: str) -> Iterator[Skill]:
+    def skill_file(folder: ProjectPath) -> ProjectPath | None:
         name = min((name for name in reader.names(folder) if name.lower() == "skill.md"), default=None)
         return reader.find(folder, name) if name else None
 
@@ -50,7 +50,7 @@ def find_skills(reader: Reader, top: Node | None, scope: str) -> Iterator[Skill]
             reader.report(document.problems)
 
 
-def _skill(document: Document, file: Node, folder: Node, scope: str) -> Skill:
+def _skill(document: MarkdownFile, file: ProjectPath, folder: ProjectPath, scope: str) -> Skill:
     document.expect("description", "disable-model-invocation", "paths")
     first_line = next(filter(None, (line.strip("# \t") for line in document.body.split("\n"))), "")
     globs = patterns(document, "paths")

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Sequence
 
 from toolkind.project.agents import Agent
+from toolkind.project.instruction_files import InstructionFile
 from toolkind.project.skills import MAX_DESCRIPTION_CHARS, Skill
-from toolkind.project.sources import Source
 from toolkind.text.encoding import displayable
 from toolkind.text.tags import escape_tags
 
 
 def start_text(
     prompt: str,
-    texts: Sequence[Source],
-    on_request: Sequence[Source],
+    texts: Sequence[InstructionFile],
+    on_request: Sequence[InstructionFile],
     skills: Sequence[Skill],
     agents: Sequence[Agent],
     skill_tool: str | None,

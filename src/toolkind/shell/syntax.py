@@ -25,7 +25,7 @@ _MISREAD = re.compile(rb"[\0\2-\4\v\f\r]|(?:\\[ \t]|\S\\\n)(?:\\\n){0,64}#")
 _SUBSTITUTIONS = {"command_substitution", "process_substitution", "arithmetic_expansion", "expansion"}
 
 
-class Document(NamedTuple):
+class ShellTree(NamedTuple):
     text: str
     expands: bool
 
@@ -33,7 +33,7 @@ class Document(NamedTuple):
 class Script(NamedTuple):
     source: bytes
     root: Node
-    documents: Sequence[Document]
+    documents: Sequence[ShellTree]
     sound: bool
     """Whether the tree can be taken for the shell's own reading."""
 
@@ -67,7 +67,7 @@ def parse(line: str) -> Script:
     if len(source) > MAX_LINE_BYTES:
         raise Unclear
     parser = Parser(_language())
-    documents: list[Document] = []
+    documents: list[ShellTree] = []
     root = parser.parse(source).root_node
     position = 0
     while (position := source.find(b"<<", position) + 1) > 0:
@@ -82,13 +82,13 @@ def parse(line: str) -> Script:
     return Script(source, root, documents, not odd and not root.has_error)
 
 
-def _without_document(source: bytes, start: int, documents: list[Document]) -> bytes:
+def _without_document(source: bytes, start: int, documents: list[ShellTree]) -> bytes:
     """The grammar loses its way when a here-document meets pipes or other redirections, so each is lifted out."""
     if len(documents) == _MAX_DOCUMENTS:
         raise Unclear
     before, marker = source[:start], b"<" + INPUT.encode()
     if source.startswith(b"<<<", start):
-        documents.append(Document("", False))
+        documents.append(ShellTree("", False))
         return before + marker + source[start + 3 :].lstrip(b" \t")
     strips_tabs = source.startswith(b"<<-", start)
     delimiter = _DELIMITER.match(source, start + 2 + strips_tabs)
@@ -106,7 +106,7 @@ def _without_document(source: bytes, start: int, documents: list[Document]) -> b
     early_end = closing + (rb"($|.*\))" if b"(" in before else rb"$")
     if re.search(rb"[$`]", delimiter[1]) or re.search(early_end, joined):
         raise Unclear
-    documents.append(Document(text.decode(errors="replace"), expands))
+    documents.append(ShellTree(text.decode(errors="replace"), expands))
     return before + marker + b"%b%d" % (INPUT.encode(), len(documents) - 1) + rest[0] + after
 
 

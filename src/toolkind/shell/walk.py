@@ -52,7 +52,7 @@ def _run_script(text: str, setting: Setting, found: Findings) -> list[Program]:
     programs: list[Program] = []
     with suppress(Unclear, RecursionError):
         script = parse(text)
-        _Walk(script, found, programs).sequence(script.root.children, setting._replace(given=None))
+        _SyntaxWalk(script, found, programs).sequence(script.root.children, setting._replace(given=None))
         if script.sound:
             return programs
     found.understood = False
@@ -62,7 +62,7 @@ def _run_script(text: str, setting: Setting, found: Findings) -> list[Program]:
     return programs
 
 
-class _Walk:
+class _SyntaxWalk:
     def __init__(self, script: Script, found: Findings, programs: list[Program]) -> None:
         self._script = script
         self._found = found

@@ -17,7 +17,7 @@ class Edited(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-class Change(NamedTuple):
+class LineChange(NamedTuple):
     """Lines, each with a tag in `tags`. A string edit has open ends: it may start and end inside a line."""
 
     tags: str
@@ -26,7 +26,7 @@ class Change(NamedTuple):
     open_end: bool = False
 
     @classmethod
-    def between(cls, old: str, new: str) -> "Change":
+    def between(cls, old: str, new: str) -> "LineChange":
         """The string edit from `old` to `new`, whose lines end with LF. The lines that they share are kept."""
         before, after = old.split("\n"), new.split("\n")
         tags: list[str] = []

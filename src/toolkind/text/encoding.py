@@ -64,7 +64,7 @@ def decode_blocks(stream: Iterable[bytes], encoding: str) -> Iterator[str]:
 def as_utf8(data: bytes, encoding: str) -> bytes:
     """A file's text in UTF-8 without a BOM, which most files are already. It refuses a binary file."""
     if encoding != "utf-8" or data.startswith(_BOMS[1:]):
-        return Document.open(data, encoding).text.encode(errors="surrogateescape")
+        return DecodedFile.open(data, encoding).text.encode(errors="surrogateescape")
     _refuse_binary(decode(data[: 4 * SNIFF_BYTES]))
     return data.removeprefix(codecs.BOM_UTF8)
 
@@ -80,7 +80,7 @@ def displayable(text: str) -> str:
     return text
 
 
-class Document(NamedTuple):
+class DecodedFile(NamedTuple):
     """A file's text, with all that is needed to store a changed version in the same form."""
 
     text: str
@@ -88,7 +88,7 @@ class Document(NamedTuple):
     encoding: str
 
     @classmethod
-    def open(cls, data: bytes, encoding: str) -> "Document":
+    def open(cls, data: bytes, encoding: str) -> "DecodedFile":
         try:
             text, used = webencodings.decode(data, codec(encoding), "surrogateescape")
         except UnicodeError:  # malformed UTF-16
@@ -97,7 +97,7 @@ class Document(NamedTuple):
         return cls(text, data, used.codec_info.name)
 
     @classmethod
-    def bytewise(cls, data: bytes, encoding: str) -> "Document | None":
+    def bytewise(cls, data: bytes, encoding: str) -> "DecodedFile | None":
         """A UTF-8 file with each byte as one character, where that is quicker than decoding it.
 
         ASCII text is found at the same places in both forms. One emoji makes the decoded form four times the size.

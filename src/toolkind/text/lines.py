@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from toolkind.text.change import ADDED, KEPT, Change
+from toolkind.text.change import ADDED, KEPT, LineChange
 
 _BLOCK = 4096
 _PAGE_LINES = 64
@@ -38,7 +38,7 @@ def join_lines(lines: Sequence[str]) -> str:
     return "\n".join(lines) + "\n" if lines else ""
 
 
-class Source:
+class EditBuffer:
     """A text to edit. Matching sees `flat`, in which every line ends with LF; `spliced` restores the real endings."""
 
     def __init__(self, text: str) -> None:
@@ -87,7 +87,7 @@ class Source:
         return result
 
 
-class Lines(Source):
+class Lines(EditBuffer):
     """A text's lines and, after a final newline, its empty last one. Only those near a wanted one are split off."""
 
     def __init__(self, text: str) -> None:
@@ -140,10 +140,10 @@ def _with_endings(text: str, start: int, end: int, new: str, next_line: int) -> 
     endings.append(endings[-1] if old.endswith("\n") else _ending_above(text, next_line))
     if len(set(endings)) == 1:
         return new.replace("\n", endings[0])
-    return _with_mixed_endings(Change.between(flatten(old), new), endings)
+    return _with_mixed_endings(LineChange.between(flatten(old), new), endings)
 
 
-def _with_mixed_endings(change: Change, endings: list[str]) -> str:
+def _with_mixed_endings(change: LineChange, endings: list[str]) -> str:
     """Kept lines keep their endings, new lines take those of the lines they replace, and further ones the last."""
     parts: list[str] = []
     passed = paired = 0

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from toolkind.errors import ErrorCode, Failure
-from toolkind.text.lines import Source
+from toolkind.text.lines import EditBuffer
 
 MAX_PLACES_SHOWN = 8
 MAX_LINES_SHOWN = 16
@@ -26,11 +26,11 @@ class _LazyFailure(Failure):
         return Failure, (self.code, self.problem, self.advice, self.excerpt)
 
 
-def no_match(source: Source, old: list[str], problem: str, advice: str) -> Failure:
+def no_match(source: EditBuffer, old: list[str], problem: str, advice: str) -> Failure:
     return _LazyFailure("no_match", problem, advice, partial(_nearest, source, old))
 
 
-def ambiguous(source: Source, offsets: Sequence[int], problem: str, advice: str) -> Failure:
+def ambiguous(source: EditBuffer, offsets: Sequence[int], problem: str, advice: str) -> Failure:
     return _LazyFailure("ambiguous", problem, advice, partial(_places, source, offsets))
 
 
@@ -57,13 +57,13 @@ def _line_at(text: str, offset: int) -> str:
     return "…" * (shown > start) + text[shown : shown + MAX_WIDTH_SHOWN + 1].partition("\n")[0]
 
 
-def _places(source: Source, offsets: Sequence[int]) -> str:
+def _places(source: EditBuffer, offsets: Sequence[int]) -> str:
     shown = (_numbered(source.index(at), _line_at(source.flat, at)) for at in offsets[:MAX_PLACES_SHOWN])
     heading = "The first places start at:" if len(offsets) > MAX_PLACES_SHOWN else "The places start at:"
     return "\n".join((heading, *shown)) if offsets else ""
 
 
-def _nearest(source: Source, old: list[str]) -> str:
+def _nearest(source: EditBuffer, old: list[str]) -> str:
     from toolkind.text.nearest import first_difference, nearest_lines, nearest_word
 
     lines = source.flat.split("\n")[:-1]

@@ -3,8 +3,8 @@
 from itertools import islice
 
 from toolkind.errors import Failure
-from toolkind.text.change import Change, Edited
-from toolkind.text.lines import Source, Splice, flatten
+from toolkind.text.change import Edited, LineChange
+from toolkind.text.lines import EditBuffer, Splice, flatten
 from toolkind.text.refusals import MAX_PLACES_SHOWN, ambiguous, no_match, not_exact
 from toolkind.text.seeking import Seeker, occurrences
 
@@ -22,17 +22,17 @@ def replace(text: str, old: str, new: str, *, everywhere: bool = False, exact: b
         flat_old, flat_new = old, new
     # The text itself can be searched, unless a line break in the edit might stand for a CRLF.
     direct = about_endings or ("\n" not in old and "\n" not in new) or "\r" not in text
-    source = None if direct else Source(text)
+    source = None if direct else EditBuffer(text)
     searched = source.flat[: len(source.flat) - (not text.endswith("\n"))] if source else text
 
     first = searched.find(flat_old)
     if first < 0 and exact:
         raise not_exact()
     if first < 0:
-        return _replace_loosely(source or Source(text), flatten(old), flatten(new))
+        return _replace_loosely(source or EditBuffer(text), flatten(old), flatten(new))
     end = first + len(flat_old)
     if not everywhere and searched.find(flat_old, end) >= 0:
-        raise _several(source or Source(text), flatten(old), searched.count(flat_old))
+        raise _several(source or EditBuffer(text), flatten(old), searched.count(flat_old))
     if source:
         splices = [Splice(at, at + len(flat_old), flat_new) for at in occurrences(searched, flat_old)]
         return Edited(source.spliced(splices), len(splices))
@@ -41,7 +41,7 @@ def replace(text: str, old: str, new: str, *, everywhere: bool = False, exact: b
     return Edited("".join((text[:first], flat_new, text[end:])), 1)
 
 
-def _several(source: Source, old: str, count: int) -> Failure:
+def _several(source: EditBuffer, old: str, count: int) -> Failure:
     return ambiguous(
         source,
         list(islice(occurrences(source.flat, old), MAX_PLACES_SHOWN + 1)),
@@ -50,11 +50,11 @@ def _several(source: Source, old: str, count: int) -> Failure:
     )
 
 
-def _replace_loosely(source: Source, old: str, new: str) -> Edited:
+def _replace_loosely(source: EditBuffer, old: str, new: str) -> Edited:
     from toolkind.text.ladder import Ladder
 
     ladder = Ladder(source, Seeker(source.flat))
-    found = ladder.search(Change.between(old, new))
+    found = ladder.search(LineChange.between(old, new))
     if not found.fits or old == new:
         raise no_match(
             source,

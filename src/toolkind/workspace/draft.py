@@ -11,7 +11,7 @@ from toolkind.backend.files import Change, File
 from toolkind.errors import Failure
 from toolkind.text.change import Edited
 from toolkind.text.data_uris import refuse_pasted_mark
-from toolkind.text.encoding import Document
+from toolkind.text.encoding import DecodedFile
 from toolkind.workspace.paths import Place
 from toolkind.workspace.preview import text_of
 from toolkind.workspace.seen import version
@@ -43,20 +43,20 @@ class Draft:
             self._old[place.real] = self._workspace.load(place.real)
         return self._old[place.real]
 
-    def open(self, place: Place) -> Document:
+    def open(self, place: Place) -> DecodedFile:
         file = self._existing(place)
         if file.is_link:  # resolving it ran in a circle
             raise Failure("not_found", "This link leads nowhere.")
-        return Document.open(file.data, self._workspace.encoding)
+        return DecodedFile.open(file.data, self._workspace.encoding)
 
-    def edit(self, place: Place, document: Document, text: str) -> None:
+    def edit(self, place: Place, document: DecodedFile, text: str) -> None:
         """Store a changed copy of what `open` gave."""
         self._put(place, self._existing(place)._replace(data=document.edited(text)))
 
     def change(self, place: Place, edit: Callable[[str, bool], Edited], *, is_ascii: bool) -> Edited:
         """Open, edit and store. `edit` is given the text, and whether it may only match exactly."""
         file = self._existing(place)
-        if is_ascii and not file.is_link and (raw := Document.bytewise(file.data, self._workspace.encoding)):
+        if is_ascii and not file.is_link and (raw := DecodedFile.bytewise(file.data, self._workspace.encoding)):
             with suppress(Failure):  # loose matches and error messages need the real characters
                 edited = edit(raw.text, True)
                 self.edit(place, raw, edited.text)
@@ -77,13 +77,13 @@ class Draft:
         if model is None or model.is_link:
             model = File(b"")
         try:
-            document = Document.open(model.data, self._workspace.encoding)
+            document = DecodedFile.open(model.data, self._workspace.encoding)
             refuse_pasted_mark(text, document.text)
             data = document.rewritten(text)
         except Failure as failure:
             if file is not None and failure.code != "binary":
                 raise
-            data = Document.open(b"", self._workspace.encoding).rewritten(text)
+            data = DecodedFile.open(b"", self._workspace.encoding).rewritten(text)
         self._put(place, model._replace(data=data))
         return file is None
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from toolkind.backend.files import Change, File
 from toolkind.errors import Failure
-from toolkind.text.encoding import Document, as_utf8, displayable
+from toolkind.text.encoding import DecodedFile, as_utf8, displayable
 
 
 def text_of(file: File | None, encoding: str) -> str | None:
     """A file's text, with surrogates for bad bytes, or None if it is binary. A missing file has no text."""
     try:
-        return Document.open(file.data, encoding).text if file else ""
+        return DecodedFile.open(file.data, encoding).text if file else ""
     except Failure:
         return None
 

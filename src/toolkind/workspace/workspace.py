@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
-from toolkind.backend.base import Backend, Source, TooLarge
+from toolkind.backend.base import Backend, OpenFile, TooLarge
 from toolkind.backend.files import Change, File
 from toolkind.errors import Failure
 from toolkind.text.encoding import codec
@@ -93,7 +93,7 @@ class Workspace:
             problem = f"The file is larger than {MAX_FILE_BYTES >> 20} MiB, the most that can be changed."
             raise Failure("too_large", problem, "Use {execute} instead.") from None
 
-    def version_of(self, source: Source) -> str:
+    def version_of(self, source: OpenFile) -> str:
         size = source.stat.size
         return version(b"".join(source.blocks()) if size <= BY_CONTENT_BYTES else None, size, source.stat.mtime_ns)
 

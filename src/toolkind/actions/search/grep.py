@@ -10,7 +10,7 @@ from toolkind.actions.anchors import show_anchors
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
 from toolkind.actions.search.scope import MAX_RESULTS, Filters, Order, Walk, by_path, folder_scope
-from toolkind.backend.search.base import Forecast, Line, Mode, Query
+from toolkind.backend.search.base import Forecast, Line, Mode, SearchQuery
 from toolkind.backend.search.pattern import parse_pattern
 from toolkind.errors import Failure
 from toolkind.workspace.paths import Place, Target
@@ -18,7 +18,7 @@ from toolkind.workspace.paths import Place, Target
 _ANCHOR_WINDOW_LINES = 200_000
 
 
-class Hit(NamedTuple):
+class FileMatches(NamedTuple):
     """A file that matches."""
 
     path: str
@@ -32,8 +32,8 @@ class Hit(NamedTuple):
     """One for each line, if they were asked for and the file can be edited."""
 
 
-class Found(NamedTuple):
-    hits: list[Hit]
+class SearchResult(NamedTuple):
+    hits: list[FileMatches]
     more: bool
     """Whether the limit left something out."""
     remark: str
@@ -68,29 +68,29 @@ class Search(NamedTuple):
     def targets(self) -> Sequence[Target]:
         return [Target(self.path, "read")]
 
-    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Found]:
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[SearchResult]:
         query = self._query()
         return Plan(Effects(), lambda: self._run(context, places[0], query))
 
     def forecast(self, context: Context, path: str) -> Forecast:
         return Forecast(folder_scope(context, self.filters, path, path), self._query())
 
-    def _query(self) -> Query:
+    def _query(self) -> SearchQuery:
         pattern = parse_pattern(self.pattern, ignore_case=self.ignore_case, multiline=self.multiline)
         before, after, limit = (min(count, MAX_RESULTS) for count in (self.before, self.after, self.limit))
-        return Query(pattern, before, after, self.only_matching, limit + 1, self.width, self.anchored, self.mode)
+        return SearchQuery(pattern, before, after, self.only_matching, limit + 1, self.width, self.anchored, self.mode)
 
-    def _run(self, context: Context, place: Place, query: Query) -> Found:
+    def _run(self, context: Context, place: Place, query: SearchQuery) -> SearchResult:
         walk = Walk(context, place, self.filters, file_allowed=True)
         limit = min(self.limit, MAX_RESULTS)
         start = context.commands.directory() if self.from_shell else None
 
-        def hit(path: str, matches: int = 0, lines: Sequence[Line] = ()) -> Hit:
+        def hit(path: str, matches: int = 0, lines: Sequence[Line] = ()) -> FileMatches:
             absolute = walk.absolute(path)
             anchors = _anchors(context, f"{walk.scope.folder}/{path}", lines) if self.anchored and lines else ()
             if walk.scope.file:  # only a file that is named is searched past a NUL
                 lines = [line._replace(text=line.text.replace("\0", "\ufffd")) for line in lines]
-            return Hit(absolute, context.workspace.paths.name(absolute, start), matches, lines, anchors)
+            return FileMatches(absolute, context.workspace.paths.name(absolute, start), matches, lines, anchors)
 
         counts: dict[str, int] = {}
         if self.mode == "content":
@@ -104,7 +104,7 @@ class Search(NamedTuple):
             with closing(walk.engine.matching_files(walk.scope, query.pattern)) as found:
                 paths, total = walk.first(found, self.order, limit)
             hits, more = [*map(hit, paths)], total > limit
-        return Found(
+        return SearchResult(
             hits,
             more,
             walk.remark(),
@@ -115,7 +115,7 @@ class Search(NamedTuple):
             total_matches=sum(counts.values()),
         )
 
-    def _content(self, walk: Walk, query: Query, limit: int) -> tuple[list[tuple[str, list[Line]]], bool]:
+    def _content(self, walk: Walk, query: SearchQuery, limit: int) -> tuple[list[tuple[str, list[Line]]], bool]:
         # Sorting would hold ripgrep to one thread. Instead, files that sort after enough others are passed over.
         first = _FirstLines(limit)
         scope, wanted = walk.scope, walk.scope.wanted

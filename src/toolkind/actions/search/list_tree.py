@@ -15,16 +15,16 @@ from toolkind.backend.search.base import Forecast
 from toolkind.workspace.paths import Place, Target
 
 
-class Node(NamedTuple):
+class TreeNode(NamedTuple):
     name: str
     type: FileType
-    children: Sequence[Node]
+    children: Sequence[TreeNode]
     """In no order."""
 
 
 class Tree(NamedTuple):
     path: str
-    entries: list[Node]
+    entries: list[TreeNode]
     remark: str
 
 
@@ -57,12 +57,12 @@ class ListTree(NamedTuple):
         if len(entries) > MAX_RESULTS:
             cut = f"\n\n(The walk stopped after {MAX_RESULTS:,} entries, so some are missing. List a subdirectory.)"
             entries |= _entries(walk, 1)  # one huge folder must not crowd out its siblings
-        folders: dict[str, list[Node]] = {"": []}
+        folders: dict[str, list[TreeNode]] = {"": []}
         for path, file_type in entries.items():
             parent, _, name = path.rpartition("/")
             if parent in folders:
                 children = folders.setdefault(path, []) if file_type == "folder" else ()
-                folders[parent].append(Node(name, file_type, children))
+                folders[parent].append(TreeNode(name, file_type, children))
         return Tree(place.path, folders[""], cut + walk.remark())
 
 

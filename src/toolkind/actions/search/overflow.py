@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from toolkind.actions.base import Plan
 from toolkind.actions.context import Context
-from toolkind.actions.search.grep import Found, Search
+from toolkind.actions.search.grep import Search, SearchResult
 from toolkind.backend.search.base import Forecast
 from toolkind.text.encoding import displayable
 from toolkind.workspace.paths import Place, Target
 
 
 class Worded(NamedTuple):
-    found: Found
+    found: SearchResult
     text: str
     saved: str | None
     """The file that holds the text, if it is too long."""
@@ -21,7 +21,7 @@ class Worded(NamedTuple):
 
 class SearchAndSave(NamedTuple):
     search: Search
-    word: Callable[[Found], str]
+    word: Callable[[SearchResult], str]
     """It must compare equal to another that words alike, as every part of an action does."""
     max_chars: int
 

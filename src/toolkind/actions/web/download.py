@@ -25,7 +25,7 @@ from toolkind.web.options import MAX_REDIRECTS, Web
 _SECONDS_FOR_ONE_OF_SEVERAL_ADDRESSES = 4
 
 
-class Request(NamedTuple):
+class PageRequest(NamedTuple):
     url: httpx.URL
     accept: str
     upgrade: bool
@@ -44,7 +44,7 @@ class Download(NamedTuple):
         return f"{code} {httpx.codes.get_reason_phrase(code)}".strip()
 
 
-def download(request: Request, web: Web) -> Download:
+def download(request: PageRequest, web: Web) -> Download:
     fetching: Download | Awaitable[Download] = _in_time(request, web, web.tls or _usual_authorities())
     found: Download = settle(fetching)
     return found._replace(body=_unpacked(found, request.max_bytes))
@@ -55,7 +55,7 @@ def _usual_authorities() -> SSLContext:
     return httpx.create_ssl_context()
 
 
-async def _in_time(request: Request, web: Web, tls: SSLContext) -> Download:
+async def _in_time(request: PageRequest, web: Web, tls: SSLContext) -> Download:
     try:
         async with asyncio.timeout(request.seconds):
             return await _follow(request, web, tls)
@@ -65,7 +65,7 @@ async def _in_time(request: Request, web: Web, tls: SSLContext) -> Download:
         raise Failure("io", f"Cannot fetch {request.url}: {str(error) or type(error).__name__}") from None
 
 
-async def _follow(request: Request, web: Web, tls: SSLContext) -> Download:
+async def _follow(request: PageRequest, web: Web, tls: SSLContext) -> Download:
     url = request.url
     for _ in range(MAX_REDIRECTS + 1):
         proxy = _proxy_for(url) if web.use_proxy_variables else None

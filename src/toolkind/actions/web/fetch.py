@@ -85,9 +85,9 @@ class FetchPage(NamedTuple):
 
     def _fetch(self, context: Context, url: URL) -> Page | SavedFile:
         from toolkind.actions.web.content import file_suffix, media_type, text_of
-        from toolkind.actions.web.download import Request, download
+        from toolkind.actions.web.download import PageRequest, download
 
-        found = download(Request(url, _ACCEPT[self.form], self.upgrade, self.seconds, self.max_bytes), context.web)
+        found = download(PageRequest(url, _ACCEPT[self.form], self.upgrade, self.seconds, self.max_bytes), context.web)
         if not found.response.is_success:
             problem = f"{found.url} answered with HTTP status {found.status}."
             with suppress(Failure):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from toolkind.backend.base import Backend, NotAFile, Source, TooLarge
+from toolkind.backend.base import Backend, NotAFile, OpenFile, TooLarge
 from toolkind.backend.files import Change, Entry, File, Stat, entry_type
 from toolkind.backend.local.locking import FolderLock
 from toolkind.backend.local.transaction import commit
@@ -43,7 +43,7 @@ def _open_regular(path: str, found: Stat) -> int:
     return os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
 
 
-class _OpenFile(NamedTuple):
+class _LocalFile(NamedTuple):
     descriptor: int
     stat: Stat
 
@@ -71,10 +71,10 @@ class LocalBackend(Backend):
             return [Entry(entry.name, entry_type(entry)) for entry in entries]
 
     @contextmanager
-    def open(self, path: str) -> Iterator[Source]:
+    def open(self, path: str) -> Iterator[OpenFile]:
         descriptor = _open_regular(path, _stat(os.stat(path)))
         try:
-            yield _OpenFile(descriptor, _stat(os.fstat(descriptor)))
+            yield _LocalFile(descriptor, _stat(os.fstat(descriptor)))
         finally:
             os.close(descriptor)
 
@@ -91,7 +91,7 @@ class LocalBackend(Backend):
         try:
             data = os.read(descriptor, found.size + 1)
             if len(data) != found.size:
-                data = b"".join(_OpenFile(descriptor, found).blocks())
+                data = b"".join(_LocalFile(descriptor, found).blocks())
         finally:
             os.close(descriptor)
         # The mode is looked at too, since root may write anything and a rename asks nobody.

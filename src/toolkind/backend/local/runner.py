@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from toolkind.backend.local.child import Child, Launch
 from toolkind.backend.local.watchdog import WATCHDOG
-from toolkind.backend.process import Confines, Process, Runner, Sandbox, SandboxChoice, Spec
+from toolkind.backend.process import Process, Runner, Sandbox, SandboxChoice, SandboxRules, Spec
 
 if TYPE_CHECKING:
     from toolkind.backend.sandboxes.base import Jail
@@ -61,7 +61,7 @@ class LocalRunner(Runner):
         path = os.path.join(os.path.dirname(sys.executable), name)
         return path if os.path.isfile(path) else None
 
-    def spawn(self, spec: Spec, confines: Confines | None = None) -> Process:
+    def spawn(self, spec: Spec, confines: SandboxRules | None = None) -> Process:
         with self._lock:
             if self._is_closed:
                 raise OSError(errno.ESHUTDOWN, "The session is closed")
@@ -96,7 +96,7 @@ class LocalRunner(Runner):
         for child in list(self._followed):
             child.join(deadline - time.monotonic())
 
-    def _launch(self, spec: Spec, confines: Confines | None) -> Launch:
+    def _launch(self, spec: Spec, confines: SandboxRules | None) -> Launch:
         if confines is None:
             return Launch()
         if self._jail is None:

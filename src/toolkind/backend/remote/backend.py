@@ -1,4 +1,4 @@
-"""The seam's operations, each answered from the visit in hand or by a round trip."""
+"""The seam's operations, each answered from the cache in hand or by a round trip."""
 
 from __future__ import annotations
 
@@ -13,21 +13,21 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Self
 
-from toolkind.backend.base import Backend, Conflict, Errand, NotAFile, Source, TooLarge
+from toolkind.backend.base import Backend, Conflict, NotAFile, OpenFile, PrefetchHint, TooLarge
 from toolkind.backend.files import Change, Entry, File, Stat
 from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
+from toolkind.backend.remote.call_cache import CallCache
 from toolkind.backend.remote.calls import Calls, Run
 from toolkind.backend.remote.commit import commit
-from toolkind.backend.remote.habits import Habits
 from toolkind.backend.remote.machine import Machine
+from toolkind.backend.remote.open_file import RemoteSource
+from toolkind.backend.remote.path_query import HEAD_BYTES, Look, PathAnswer, PathQuery
 from toolkind.backend.remote.pipes import Pipes
+from toolkind.backend.remote.prefetch_history import PrefetchHistory
 from toolkind.backend.remote.runner import RemoteRunner
 from toolkind.backend.remote.scripts import decode, line, matcher, os_error
 from toolkind.backend.remote.search import RemoteRipgrep
-from toolkind.backend.remote.source import RemoteSource
-from toolkind.backend.remote.survey import HEAD_BYTES, Found, Look, Survey
 from toolkind.backend.remote.transport import Transport
-from toolkind.backend.remote.visit import Visit
 from toolkind.backend.remote.watch import RemoteWatch
 from toolkind.backend.search.base import Engine
 from toolkind.backend.watch import Watch
@@ -37,7 +37,7 @@ _MAX_BACKOFF_SECONDS = 0.5
 
 
 class _Current(threading.local):
-    visit: Visit | None = None
+    cache: CallCache | None = None
     commits_seen = 0
 
 
@@ -54,7 +54,7 @@ class RemoteBackend(Backend):
         self._machine = Machine(self._transport)
         self._current = current = _Current()
         self._shared = RemoteRunner(self._machine, lambda: _forget(current))
-        self._habits = Habits()
+        self._habits = PrefetchHistory()
         self._turns = threading.Condition()
         self._locked: set[str] = set()
         self._commits = 0
@@ -71,31 +71,31 @@ class RemoteBackend(Backend):
         self.close()
 
     @contextmanager
-    def visit(self, errand: Callable[[], Errand] = Errand) -> Iterator[None]:
+    def batch(self, hint: Callable[[], PrefetchHint] = PrefetchHint) -> Iterator[None]:
         current = self._current
-        outer = current.visit
-        visit = current.visit = Visit(self._transport, errand(), self._habits)
+        outer = current.cache
+        cache = current.cache = CallCache(self._transport, hint(), self._habits)
         current.commits_seen = self._commits
         try:
             yield
         finally:
-            visit.forget()
-            current.visit = outer
+            cache.forget()
+            current.cache = outer
             _forget(current)
 
     def resolve(self, paths: Sequence[str]) -> list[str]:
         start = self._machine.traits().folder
-        return self._visit().resolve([posixpath.join(start, path) for path in paths])
+        return self._cache().resolve([posixpath.join(start, path) for path in paths])
 
     def stat(self, path: str) -> Stat | None:
-        visit = self._visit()
-        found, look = visit.stat(path), visit.facts.looks.get(path)
+        cache = self._cache()
+        found, look = cache.stat(path), cache.facts.looks.get(path)
         if found is None and look:
             _check_reachable(path, look)
         return found
 
     def list_folder(self, path: str) -> list[Entry]:
-        entries = self._visit().listing(path)
+        entries = self._cache().listing(path)
         if entries is None:
             found = self.stat(path)
             raise os_error(
@@ -104,22 +104,22 @@ class RemoteBackend(Backend):
         return list(entries)
 
     def list_nearby(self, folders: Sequence[str], most: int, skipped: Collection[str]) -> dict[str, list[Entry]]:
-        survey = Survey(commands=[matcher("is_skipped", skipped), line("list_nearby", most, *folders)])
-        return self._visit().ask(survey).listings
+        survey = PathQuery(commands=[matcher("is_skipped", skipped), line("list_nearby", most, *folders)])
+        return self._cache().ask(survey).listings
 
     @contextmanager
-    def open(self, path: str) -> Iterator[Source]:
-        look, found = self._visit().look(path, HEAD_BYTES)
+    def open(self, path: str) -> Iterator[OpenFile]:
+        look, found = self._cache().look(path, HEAD_BYTES)
         if found is None:
             _check_reachable(path, look)
             raise os_error(errno.ENOENT, path)
         yield RemoteSource(self._transport, path, found, _head(path, look, found), look.is_whole)
 
     def load(self, path: str, limit: int) -> File | None:
-        visit = self._visit()
-        look, found = visit.facts.looks.get(path), visit.facts.found.get(path)
+        cache = self._cache()
+        look, found = cache.facts.looks.get(path), cache.facts.found.get(path)
         if not (look and (look.target or (found and found.stat.size > limit))):
-            look, found = visit.look(path, limit + 1)
+            look, found = cache.look(path, limit + 1)
         if look.target:
             return File(look.target, is_link=True)
         if found is None:
@@ -132,19 +132,19 @@ class RemoteBackend(Backend):
         return File(data, found.stat.mode, mtime_ns=found.stat.mtime_ns, writable=writable)
 
     def commit(self, changes: Sequence[Change], prune: Sequence[str] = ()) -> list[str]:
-        visit = self._visit()
+        cache = self._cache()
         began = time.monotonic()
         try:
             folders, facts = commit(self._transport, changes, prune)
         except Conflict:
-            visit.forget()
-            visit.conflicts += 1
+            cache.forget()
+            cache.conflicts += 1
             # Rivals who all tried again at once would keep spoiling each other's work.
-            time.sleep(random.uniform(0, min((time.monotonic() - began) * visit.conflicts**2, _MAX_BACKOFF_SECONDS)))
+            time.sleep(random.uniform(0, min((time.monotonic() - began) * cache.conflicts**2, _MAX_BACKOFF_SECONDS)))
             raise
         self._commits += 1
-        visit.forget(marks=False)
-        visit.facts.found |= facts.found
+        cache.forget(marks=False)
+        cache.facts.found |= facts.found
         return folders
 
     @contextmanager
@@ -154,10 +154,10 @@ class RemoteBackend(Backend):
             self._turns.wait_for(lambda: self._locked.isdisjoint(paths))
             self._locked.update(paths)
         try:
-            visit, is_stale = self._current.visit, self._current.commits_seen != self._commits
-            if visit and (is_stale or not visit.facts.looks.keys() >= set(paths)):
+            cache, is_stale = self._current.cache, self._current.commits_seen != self._commits
+            if cache and (is_stale or not cache.facts.looks.keys() >= set(paths)):
                 folders = dict.fromkeys(map(posixpath.dirname, paths), 0)
-                visit.ask(Survey(folders | dict.fromkeys(paths, HEAD_BYTES), paths))
+                cache.ask(PathQuery(folders | dict.fromkeys(paths, HEAD_BYTES), paths))
             yield
         finally:
             with self._turns:
@@ -183,16 +183,16 @@ class RemoteBackend(Backend):
 
     def search(self, encoding: str) -> Engine | None:
         works = encoding in ("utf-8", "utf-8-sig") and "rg" in self._machine.traits().programs
-        return RemoteRipgrep(self._visit()) if works else None
+        return RemoteRipgrep(self._cache()) if works else None
 
     def watch(self, paths: Sequence[str] = ()) -> Watch:
-        watch = RemoteWatch(self._visit)
+        watch = RemoteWatch(self._cache)
         self._habits.note_watch(watch)
         watch.add(paths)
         return watch
 
-    def _visit(self) -> Visit:
-        return self._current.visit or Visit(self._transport, Errand(), Habits())
+    def _cache(self) -> CallCache:
+        return self._current.cache or CallCache(self._transport, PrefetchHint(), PrefetchHistory())
 
 
 def _transport(via: str | Sequence[str] | Run) -> Transport:
@@ -206,8 +206,8 @@ def _transport(via: str | Sequence[str] | Run) -> Transport:
 
 def _forget(current: _Current) -> None:
     """A program or a nested call may change anything."""
-    if current.visit:
-        current.visit.forget()
+    if current.cache:
+        current.cache.forget()
 
 
 def _check_reachable(path: str, look: Look) -> None:
@@ -217,7 +217,7 @@ def _check_reachable(path: str, look: Look) -> None:
         raise os_error(errno.ENAMETOOLONG, path)
 
 
-def _head(path: str, look: Look, found: Found) -> bytes:
+def _head(path: str, look: Look, found: PathAnswer) -> bytes:
     if found.stat.type == "folder":
         raise IsADirectoryError(path)
     if found.stat.type != "file":

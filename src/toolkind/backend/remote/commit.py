@@ -7,8 +7,8 @@ from hashlib import sha256
 
 from toolkind.backend.base import Conflict
 from toolkind.backend.files import Change, File
+from toolkind.backend.remote.path_query import Facts, PathQuery
 from toolkind.backend.remote.scripts import complaint, decode, encode, library, line, matcher, packed, quote
-from toolkind.backend.remote.survey import Facts, Survey
 from toolkind.backend.remote.transport import Transport
 
 _SENT_WHOLE_BYTES = 1 << 14
@@ -16,7 +16,7 @@ _SENT_WHOLE_BYTES = 1 << 14
 
 def commit(transport: Transport, changes: Sequence[Change], prune: Sequence[str]) -> tuple[list[str], Facts]:
     """Gives the folders that were made, and what the new files are like."""
-    survey = Survey(stats=[change.path for change in changes])
+    survey = PathQuery(stats=[change.path for change in changes])
     script = [
         library("look", "commit"),
         f"token={os.urandom(8).hex()} numbers={quote(' '.join(map(str, range(len(changes)))))}\n",

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import count
 
-from toolkind.backend.process import Confines, Process, Runner, Spec
+from toolkind.backend.process import Process, Runner, SandboxRules, Spec
 from toolkind.backend.remote.machine import Machine
 from toolkind.backend.remote.process import RemoteProcess
 from toolkind.backend.remote.scripts import library, line
@@ -36,7 +36,7 @@ class RemoteRunner(Runner):
     def has_bash(self) -> bool:
         return "bash" in self._machine.traits().programs
 
-    def spawn(self, spec: Spec, confines: Confines | None = None) -> Process:
+    def spawn(self, spec: Spec, confines: SandboxRules | None = None) -> Process:
         if confines is not None:
             raise OSError(errno.ENOTSUP, "No sandbox works on the far side")
         self._on_start()

@@ -6,12 +6,12 @@ from contextlib import closing
 from itertools import chain
 
 from toolkind.backend.files import FileType
+from toolkind.backend.remote.call_cache import CallCache
+from toolkind.backend.remote.path_query import LETTERS, PathQuery, parse_stat
 from toolkind.backend.remote.scripts import before_mark, decode, encode, read_until
 from toolkind.backend.remote.searches import line_quota, lists_files, search_command, tree_command
-from toolkind.backend.remote.survey import LETTERS, Survey, parse_stat
-from toolkind.backend.remote.visit import Visit
 from toolkind.backend.search import ripgrep_output
-from toolkind.backend.search.base import Line, Query, Scope, Stream, timed_out
+from toolkind.backend.search.base import Line, Scope, SearchQuery, Stream, timed_out
 from toolkind.backend.search.ripgrep import Ripgrep, check_exit
 from toolkind.errors import Failure
 
@@ -25,11 +25,11 @@ class _QuotaSpent(Exception):
 class RemoteRipgrep(Ripgrep):
     """It serves one call, and keeps the times of the files that it listed for that call."""
 
-    def __init__(self, visit: Visit) -> None:
+    def __init__(self, visit: CallCache) -> None:
         self._visit = visit
         self._times: dict[str, int] = {}
 
-    def run(self, scope: Scope, query: Query | None) -> Stream[bytes]:
+    def run(self, scope: Scope, query: SearchQuery | None) -> Stream[bytes]:
         with closing(self._search(scope, search_command(scope, query, 0))) as output:
             if not lists_files(query):
                 yield from output
@@ -39,7 +39,7 @@ class RemoteRipgrep(Ripgrep):
                 self._times |= {path[2:]: each.stat.mtime_ns for path, each in found.items()}
                 yield b"".join(encode(path) + b"\0" for path in found)
 
-    def lines(self, scope: Scope, query: Query) -> Stream[tuple[str, list[Line]]]:
+    def lines(self, scope: Scope, query: SearchQuery) -> Stream[tuple[str, list[Line]]]:
         quota, given = line_quota(scope, query), set[str]()
         if not quota:
             yield from super().lines(scope, query)
@@ -56,7 +56,7 @@ class RemoteRipgrep(Ripgrep):
 
     def modified(self, folder: str, paths: Sequence[str]) -> list[int]:
         if unknown := {path: f"{folder}/{path}" for path in paths if path not in self._times}:
-            facts = self._visit.ask(Survey(stats=list(unknown.values())))
+            facts = self._visit.ask(PathQuery(stats=list(unknown.values())))
             for path, absolute in unknown.items():
                 self._times[path] = found.stat.mtime_ns if (found := facts.found[absolute]) else 0
         return [self._times[path] for path in paths]
@@ -80,12 +80,12 @@ class RemoteRipgrep(Ripgrep):
             if ignored.isdisjoint(_lineage(path := record[3:])):
                 yield from _with_folders(path, LETTERS.get(record[0], "special"), given)
 
-    def _with_files(self, scope: Scope, query: Query, quota: int) -> Stream[bytes]:
+    def _with_files(self, scope: Scope, query: SearchQuery, quota: int) -> Stream[bytes]:
         """Ripgrep's output. The visit learns the files that it names."""
         mark = self._visit.mark
         with closing(self._search(scope, search_command(scope, query, quota))) as output:
             looks, rest = read_until(output, encode(mark + "B"))
-            self._visit.facts.update(Survey(mark=mark).read(looks))
+            self._visit.facts.update(PathQuery(mark=mark).read(looks))
             for block in filter(None, chain([rest], output)):
                 yield block
                 if (quota := quota - block.count(b"\n")) <= 0:

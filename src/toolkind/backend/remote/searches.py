@@ -2,26 +2,26 @@
 
 from contextlib import closing
 
+from toolkind.backend.remote.path_query import HEAD_BYTES
 from toolkind.backend.remote.scripts import decode, encode, library, line, quote, read_until
-from toolkind.backend.remote.survey import HEAD_BYTES
 from toolkind.backend.remote.transport import Output, Transport
-from toolkind.backend.search.base import Forecast, Query, Scope, timed_out
+from toolkind.backend.search.base import Forecast, Scope, SearchQuery, timed_out
 from toolkind.backend.search.ripgrep import filter_options, options
 from toolkind.errors import BackendLost
 
 _MAX_FETCHED_BYTES = 16 << 20
 
 
-def lists_files(query: Query | None) -> bool:
+def lists_files(query: SearchQuery | None) -> bool:
     return query is None or query.mode == "files_with_matches"
 
 
-def line_quota(scope: Scope, query: Query | None) -> int:
+def line_quota(scope: Scope, query: SearchQuery | None) -> int:
     """Of a search whose files come with it: the lines of output at which it is cut, one of them blank for each file."""
     return 2 * query.max_lines + 1 if query and query.opens and query.mode == "content" and not scope.file else 0
 
 
-def search_command(scope: Scope, query: Query | None, quota: int) -> str:
+def search_command(scope: Scope, query: SearchQuery | None, quota: int) -> str:
     command = f'stoppable rg {quote(*options(scope, query))} "./$file"'
     if quota:
         return f"{command} | with_files {quota} {HEAD_BYTES} {_MAX_FETCHED_BYTES}"

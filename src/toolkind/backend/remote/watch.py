@@ -3,12 +3,12 @@
 import threading
 from collections.abc import Callable, Iterable
 
-from toolkind.backend.remote.visit import Visit, shared_folder
+from toolkind.backend.remote.call_cache import CallCache, shared_folder
 
 
 class RemoteWatch:
-    def __init__(self, visit: Callable[[], Visit]) -> None:
-        self._visit = visit
+    def __init__(self, cache: Callable[[], CallCache]) -> None:
+        self._cache = cache
         self._lock = threading.Lock()
         self.marks: dict[str, object] = {}
         self.folder: str | None = None
@@ -25,7 +25,7 @@ class RemoteWatch:
             before, self.marks = self.marks, self._asked().marks(self.marks)
             return before != self.marks
 
-    def _asked(self) -> Visit:
-        visit = self._visit()
+    def _asked(self) -> CallCache:
+        visit = self._cache()
         self.root = visit.root or self.root
         return visit

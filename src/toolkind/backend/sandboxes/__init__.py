@@ -9,7 +9,7 @@ import sys
 import tempfile
 from functools import cache
 
-from toolkind.backend.process import Confines, SandboxChoice
+from toolkind.backend.process import SandboxChoice, SandboxRules
 from toolkind.backend.sandboxes.base import START_SECONDS, Jail
 from toolkind.backend.sandboxes.bubblewrap import Bubblewrap
 from toolkind.backend.sandboxes.landlock import Landlock
@@ -33,7 +33,7 @@ def _passes_self_test(name: str) -> bool:
             folder = os.path.realpath(temporary)
             inside, outside = f"{folder}/inside", f"{folder}/outside"
             os.makedirs(f"{inside}/hidden")
-            launch = jail.launch(Confines((inside,), hidden=(f"{inside}/hidden/",)), inside)
+            launch = jail.launch(SandboxRules((inside,), hidden=(f"{inside}/hidden/",)), inside)
             argv = [*launch.prefix, "/bin/sh", "-c", f"echo >file; echo >{shlex.quote(outside)}"]
             process = launch.around(
                 lambda: subprocess.Popen(

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from toolkind.backend.local.child import Launch
-from toolkind.backend.process import Confines, Sandbox
+from toolkind.backend.process import Sandbox, SandboxRules
 
 START_SECONDS = 10
 
@@ -13,7 +13,7 @@ class Jail(Protocol):
 
     sandbox: Sandbox
 
-    def launch(self, confines: Confines, cwd: str) -> Launch:
+    def launch(self, confines: SandboxRules, cwd: str) -> Launch:
         """Raises `OSError` if this sandbox cannot be had."""
 
     def close(self) -> None: ...

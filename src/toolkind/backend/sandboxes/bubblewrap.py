@@ -17,7 +17,7 @@ from contextlib import suppress
 
 from toolkind.backend.local.child import Launch, Popen
 from toolkind.backend.local.sweep import send
-from toolkind.backend.process import Confines, Sandbox
+from toolkind.backend.process import Sandbox, SandboxRules
 
 _NEW_USER = ("--unshare-user", "--cap-drop", "ALL")
 _HOLD = 'trap "" HUP INT QUIT TERM; echo ready >&2; read'
@@ -77,7 +77,7 @@ class Bubblewrap:
     def __init__(self) -> None:
         self._holders: dict[bool, _Holder] = {}
 
-    def launch(self, confines: Confines, cwd: str) -> Launch:
+    def launch(self, confines: SandboxRules, cwd: str) -> Launch:
         holder = self._holders.get(confines.network)
         if holder is None or holder.process.poll() is not None:
             if holder:
@@ -92,7 +92,7 @@ class Bubblewrap:
             self._holders.popitem()[1].close()
 
 
-def _mounts(confines: Confines) -> Iterator[tuple[str, ...]]:
+def _mounts(confines: SandboxRules) -> Iterator[tuple[str, ...]]:
     yield "--bind" if "/" in confines.writable else "--ro-bind", "/", "/", "--dev", "/dev"
     for path in sorted({"/dev/shm", *confines.writable} - {"/"}):
         yield "--dev-bind-try" if path.startswith("/dev/") else "--bind-try", path, path

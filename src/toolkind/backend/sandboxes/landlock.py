@@ -11,7 +11,7 @@ from functools import partial
 from queue import SimpleQueue
 
 from toolkind.backend.local.child import Launch, Popen
-from toolkind.backend.process import Confines, Sandbox
+from toolkind.backend.process import Sandbox, SandboxRules
 
 _LEAST_ABI = 4
 """Linux 6.7. Before it, Landlock cannot stop a connection."""
@@ -28,7 +28,7 @@ class Landlock:
         self._ruleset: int | None = None
         self._made_for: object = None
 
-    def launch(self, confines: Confines, cwd: str) -> Launch:
+    def launch(self, confines: SandboxRules, cwd: str) -> Launch:
         from py_landlock import LandlockError
 
         # Rules name inodes, so a folder that has been made anew needs new ones.

@@ -1,7 +1,7 @@
 """macOS's `sandbox-exec`. Paths go in as parameters, so that none is ever read as part of the profile."""
 
 from toolkind.backend.local.child import Launch
-from toolkind.backend.process import Confines, Sandbox
+from toolkind.backend.process import Sandbox, SandboxRules
 
 _DEVICES = '(allow file-write* (regex #"^/dev/(null|zero|tty|ptmx|ttys[0-9]+|fd/[0-9]+|dtracehelper)$"))'
 _NO_NETWORK = '(deny network-outbound (remote ip)) (allow network-outbound (remote ip "localhost:*"))'
@@ -10,7 +10,7 @@ _NO_NETWORK = '(deny network-outbound (remote ip)) (allow network-outbound (remo
 class Seatbelt:
     sandbox = Sandbox("seatbelt", masks=True)
 
-    def launch(self, confines: Confines, cwd: str) -> Launch:
+    def launch(self, confines: SandboxRules, cwd: str) -> Launch:
         # The last rule that matches decides.
         rules = [
             *(("allow file-write*", path) for path in confines.writable),

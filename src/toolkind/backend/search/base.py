@@ -10,7 +10,7 @@ from toolkind.errors import Failure
 
 if TYPE_CHECKING:
     from toolkind.backend.files import FileType
-    from toolkind.backend.search.pattern import Pattern
+    from toolkind.backend.search.pattern import SearchPattern
 
 T = TypeVar("T")
 Stream = Generator[T, None, None]
@@ -38,10 +38,10 @@ class Scope(NamedTuple):
     """The last word on each file. It is asked just before the file's result is made, so its answers may change."""
 
 
-class Query(NamedTuple):
+class SearchQuery(NamedTuple):
     """What to find in the files. Other modes than content go by the pattern alone."""
 
-    pattern: Pattern
+    pattern: SearchPattern
     before: int = 0
     after: int = 0
     only_matching: bool = False
@@ -59,7 +59,7 @@ class Forecast(NamedTuple):
 
     scope: Scope
     """As it will be if the path is a folder."""
-    query: Query | None = None
+    query: SearchQuery | None = None
     """Without one it is `files`, or else `tree`."""
     is_tree: bool = False
     depth: int | None = None
@@ -83,14 +83,14 @@ class Engine(ABC):
         """The regular files."""
 
     @abstractmethod
-    def matching_files(self, scope: Scope, pattern: Pattern) -> Stream[str]: ...
+    def matching_files(self, scope: Scope, pattern: SearchPattern) -> Stream[str]: ...
 
     @abstractmethod
-    def counts(self, scope: Scope, pattern: Pattern) -> Stream[tuple[str, int]]:
+    def counts(self, scope: Scope, pattern: SearchPattern) -> Stream[tuple[str, int]]:
         """Each matching file with its number of matching lines, or of matches if the pattern spans lines."""
 
     @abstractmethod
-    def lines(self, scope: Scope, query: Query) -> Stream[tuple[str, list[Line]]]: ...
+    def lines(self, scope: Scope, query: SearchQuery) -> Stream[tuple[str, list[Line]]]: ...
 
     @abstractmethod
     def tree(self, scope: Scope, depth: int | None) -> Stream[tuple[str, FileType]]:

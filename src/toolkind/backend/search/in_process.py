@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import webencodings
 
-from toolkind.backend.search.base import Line, Query, Scope, Stream, timed_out
-from toolkind.backend.search.pattern import Pattern
+from toolkind.backend.search.base import Line, Scope, SearchQuery, Stream, timed_out
+from toolkind.backend.search.pattern import SearchPattern
 from toolkind.backend.search.scan import Scanner
 from toolkind.backend.search.walk import LocalWalk, regular_files
 from toolkind.text.encoding import codec
@@ -30,20 +30,20 @@ class InProcess(LocalWalk):
     def files(self, scope: Scope) -> Stream[str]:
         yield from filter(scope.wanted, regular_files(scope) if scope.file is None else [scope.file])
 
-    def matching_files(self, scope: Scope, pattern: Pattern) -> Stream[str]:
+    def matching_files(self, scope: Scope, pattern: SearchPattern) -> Stream[str]:
         matches = Scanner(pattern, scope).matches
         for path, _ in self._each(scope, pattern, lambda pieces: any(map(matches, pieces))):
             yield path
 
-    def counts(self, scope: Scope, pattern: Pattern) -> Stream[tuple[str, int]]:
+    def counts(self, scope: Scope, pattern: SearchPattern) -> Stream[tuple[str, int]]:
         count = Scanner(pattern, scope).count
         return self._each(scope, pattern, lambda pieces: sum(map(count, pieces)))
 
-    def lines(self, scope: Scope, query: Query) -> Stream[tuple[str, list[Line]]]:
+    def lines(self, scope: Scope, query: SearchQuery) -> Stream[tuple[str, list[Line]]]:
         scanner = Scanner(query.pattern, scope)
         return self._each(scope, query.pattern, lambda pieces: scanner.lines(pieces, query))
 
-    def _each(self, scope: Scope, pattern: Pattern, scan: Callable[[Iterable[str]], T]) -> Stream[tuple[str, T]]:
+    def _each(self, scope: Scope, pattern: SearchPattern, scan: Callable[[Iterable[str]], T]) -> Stream[tuple[str, T]]:
         """Each file in which `scan` finds something. One that is too slow is left out, unless nothing is found."""
         any_found = any_slow = False
         for path in self.files(scope):

@@ -6,7 +6,7 @@ import shutil
 import time
 from subprocess import DEVNULL, PIPE, Popen
 
-from toolkind.backend.search.base import Engine, Query, Scope, Stream, timed_out
+from toolkind.backend.search.base import Engine, Scope, SearchQuery, Stream, timed_out
 from toolkind.backend.search.ripgrep import Ripgrep, check_exit, options
 from toolkind.backend.search.walk import LocalWalk
 from toolkind.concurrency import check_cancelled, on_cancel
@@ -27,7 +27,7 @@ class LocalRipgrep(Ripgrep, LocalWalk):
     def __init__(self, program: str) -> None:
         self._program = program
 
-    def run(self, scope: Scope, query: Query | None) -> Stream[bytes]:
+    def run(self, scope: Scope, query: SearchQuery | None) -> Stream[bytes]:
         arguments = [self._program, *options(scope, query), f"./{scope.file or ''}"]
         # Ripgrep takes UTF-8, whatever the locale.
         command = [argument.encode(errors="surrogateescape") for argument in arguments]

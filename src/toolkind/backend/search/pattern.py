@@ -48,7 +48,7 @@ class Branch(NamedTuple):
     """Patterns for the runs of plain characters that every match holds, longest first."""
 
 
-class Pattern(NamedTuple):
+class SearchPattern(NamedTuple):
     branches: tuple[Branch, ...]
     """Its outermost alternatives. `^` and `$` must match at each line, and nested sets must be understood."""
     spans_lines: bool
@@ -67,14 +67,14 @@ def bad_pattern(reason: str) -> Failure:
 
 
 @lru_cache(32)
-def parse_pattern(source: str, *, ignore_case: bool = False, multiline: bool = False) -> Pattern:
+def parse_pattern(source: str, *, ignore_case: bool = False, multiline: bool = False) -> SearchPattern:
     if len(source) > MAX_PATTERN_CHARS:
         raise Failure("bad_pattern", f"The pattern is over {MAX_PATTERN_CHARS:,} characters.")
     parser = _Parser(source, multiline)
     branches, _ = parser.alternatives(set("mu" + "i" * ignore_case + "s" * multiline), 0)
     if parser.take(r"\)"):
         raise parser.error("unopened group")
-    return Pattern(tuple(branches), parser.spans_lines, parser.matches_undecodable)
+    return SearchPattern(tuple(branches), parser.spans_lines, parser.matches_undecodable)
 
 
 def _literal(character: str) -> str:

@@ -5,8 +5,8 @@ from abc import abstractmethod
 from contextlib import closing
 
 from toolkind.backend.search import ripgrep_output
-from toolkind.backend.search.base import Engine, Line, Query, Scope, Stream
-from toolkind.backend.search.pattern import ANY_RUN, Pattern, bad_pattern
+from toolkind.backend.search.base import Engine, Line, Scope, SearchQuery, Stream
+from toolkind.backend.search.pattern import ANY_RUN, SearchPattern, bad_pattern
 from toolkind.errors import Failure
 
 _ALWAYS = ("--no-config", "--no-ignore-global", "--no-ignore-messages", "--null", "--color=never")
@@ -21,7 +21,7 @@ class Ripgrep(Engine):
     """
 
     @abstractmethod
-    def run(self, scope: Scope, query: Query | None) -> Stream[bytes]:
+    def run(self, scope: Scope, query: SearchQuery | None) -> Stream[bytes]:
         """Ripgrep's output as it comes. Run it in the scope's folder with no input, and call `check_exit` at its end.
 
         Its arguments are the `options` and then `./` or `./FILE`. It must be ended when the stream is closed, the
@@ -32,27 +32,27 @@ class Ripgrep(Engine):
         with closing(self.run(scope, None)) as output:
             yield from ripgrep_output.paths(output, scope.wanted)
 
-    def matching_files(self, scope: Scope, pattern: Pattern) -> Stream[str]:
-        with closing(self.run(scope, Query(pattern, mode="files_with_matches"))) as output:
+    def matching_files(self, scope: Scope, pattern: SearchPattern) -> Stream[str]:
+        with closing(self.run(scope, SearchQuery(pattern, mode="files_with_matches"))) as output:
             yield from ripgrep_output.paths(output, scope.wanted)
 
-    def counts(self, scope: Scope, pattern: Pattern) -> Stream[tuple[str, int]]:
-        with closing(self.run(scope, Query(pattern, mode="count"))) as output:
+    def counts(self, scope: Scope, pattern: SearchPattern) -> Stream[tuple[str, int]]:
+        with closing(self.run(scope, SearchQuery(pattern, mode="count"))) as output:
             yield from ripgrep_output.counts(output, scope.wanted)
 
-    def lines(self, scope: Scope, query: Query) -> Stream[tuple[str, list[Line]]]:
+    def lines(self, scope: Scope, query: SearchQuery) -> Stream[tuple[str, list[Line]]]:
         with closing(self.run(scope, query)) as output:
             yield from ripgrep_output.lines(output, scope.wanted, query)
 
 
-def options(scope: Scope, query: Query | None) -> list[str]:
+def options(scope: Scope, query: SearchQuery | None) -> list[str]:
     """Without a query, ripgrep lists the files."""
     what = [*_output(query), *_matching(query.pattern)] if query else ["--files"]
     where = filter_options(scope) if scope.file is None else ["--text", "--no-mmap", "--no-ignore"]
     return [*_ALWAYS, *what, *where]
 
 
-def _output(query: Query) -> list[str]:
+def _output(query: SearchQuery) -> list[str]:
     if query.mode == "files_with_matches":
         return ["--files-with-matches"]
     if query.mode == "count":
@@ -62,7 +62,7 @@ def _output(query: Query) -> list[str]:
     return [*_LINES, *context, f"--max-count={query.max_lines}", *["--only-matching"] * query.only_matching]
 
 
-def _matching(pattern: Pattern) -> list[str]:
+def _matching(pattern: SearchPattern) -> list[str]:
     # Decoding costs up to a quarter more time, so files are searched as bytes where that finds the same.
     return [
         "--regexp=" + pattern.text.replace(ANY_RUN, "(?-u:.*"),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from os import fsdecode
 
-from toolkind.backend.search.base import Line, Query
+from toolkind.backend.search.base import Line, SearchQuery
 
 Wanted = Callable[[str], bool] | None
 
@@ -36,9 +36,9 @@ def counts(blocks: Iterable[bytes], wanted: Wanted) -> Iterator[tuple[str, int]]
                 yield path, int(count)
 
 
-def lines(blocks: Iterable[bytes], wanted: Wanted, query: Query) -> Iterator[tuple[str, list[Line]]]:
+def lines(blocks: Iterable[bytes], wanted: Wanted, query: SearchQuery) -> Iterator[tuple[str, list[Line]]]:
     """Each file has its path, its numbered lines, and then a blank line."""
-    reader = _Reader(blocks)
+    reader = _OutputReader(blocks)
     while heading := reader.until(b"\0"):
         if b"\n" in heading:  # it may be the tail of a warning that holds an odd name
             heading = _BINARY_WARNING.split(heading)[-1]
@@ -48,7 +48,7 @@ def lines(blocks: Iterable[bytes], wanted: Wanted, query: Query) -> Iterator[tup
         reader.skip_file()
 
 
-def _file_lines(reader: "_Reader", query: Query) -> list[Line]:
+def _file_lines(reader: "_OutputReader", query: SearchQuery) -> list[Line]:
     found: list[Line] = []
     keep = 4 * query.width + 32
     while len(found) < query.max_lines:
@@ -63,7 +63,7 @@ def _file_lines(reader: "_Reader", query: Query) -> list[Line]:
     return found
 
 
-class _Reader:
+class _OutputReader:
     """Stands on the character that ended what it last read."""
 
     def __init__(self, blocks: Iterable[bytes]) -> None:

@@ -6,8 +6,8 @@ from itertools import islice
 
 import regex
 
-from toolkind.backend.search.base import Line, Query, Scope
-from toolkind.backend.search.pattern import Branch, Pattern, bad_pattern
+from toolkind.backend.search.base import Line, Scope, SearchQuery
+from toolkind.backend.search.pattern import Branch, SearchPattern, bad_pattern
 from toolkind.backend.search.walk import seconds_left
 
 MAX_MATCH_SECONDS = 2
@@ -26,7 +26,7 @@ def _compile(text: str) -> "regex.Pattern[str]":
 class Scanner:
     """Its methods raise `TimeoutError`. A pattern that spans lines must be given the whole text in one piece."""
 
-    def __init__(self, pattern: Pattern, scope: Scope) -> None:
+    def __init__(self, pattern: SearchPattern, scope: Scope) -> None:
         self._scope = scope
         self._spans_lines = pattern.spans_lines
         self._match = _compile(pattern.text)
@@ -58,12 +58,12 @@ class Scanner:
         found = self._counted.findall(text if text[-1] == "\n" else text + "\n", timeout=self._seconds())
         return len(found) - found.count("")
 
-    def lines(self, pieces: Iterable[str], query: Query) -> list[Line]:
+    def lines(self, pieces: Iterable[str], query: SearchQuery) -> list[Line]:
         if isinstance(pieces, tuple) and not any(map(self.matches, pieces)):
             return []  # most files are one piece without a match
         return list(islice(self._lines(pieces, query), query.max_lines))
 
-    def _lines(self, pieces: Iterable[str], query: Query) -> Iterator[Line]:
+    def _lines(self, pieces: Iterable[str], query: SearchQuery) -> Iterator[Line]:
         def line(number: int, matches: bool, text: str) -> Line:
             return Line(number, matches, text[: query.width], len(text))
 
@@ -86,7 +86,7 @@ class Scanner:
                     recent.append(line(first + index, False, row))
             first, owed = first + len(rows), owed - len(rows)
 
-    def _hits(self, text: str, query: Query) -> dict[int, list[str]]:
+    def _hits(self, text: str, query: SearchQuery) -> dict[int, list[str]]:
         """The index of each matching line, with the matches in it if those are wanted."""
         hits: dict[int, list[str]] = {}
         index = position = 0
@@ -116,7 +116,7 @@ def _in_a_line(position: int, text: str) -> bool:
     return position < len(text) or text[-1:] not in "\n"
 
 
-def _near(hits: Iterable[int], count: int, query: Query) -> Iterator[int]:
+def _near(hits: Iterable[int], count: int, query: SearchQuery) -> Iterator[int]:
     """The lines of a piece that a hit in it, before it or after it may show."""
     done = 0
     for hit in (-1, *hits, count):

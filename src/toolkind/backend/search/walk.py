@@ -24,7 +24,7 @@ class LocalWalk(Engine):
     """What both local engines do without ripgrep."""
 
     def tree(self, scope: Scope, depth: int | None) -> Stream[tuple[str, FileType]]:
-        for entries in _Walk(scope, depth).batches():
+        for entries in _FolderWalk(scope, depth).batches():
             yield from entries.items()
 
     def modified(self, folder: str, paths: Sequence[str]) -> list[int]:
@@ -49,11 +49,11 @@ def seconds_left(scope: Scope) -> float:
 
 
 def regular_files(scope: Scope) -> Iterator[str]:
-    for entries in _Walk(scope, None).batches():
+    for entries in _FolderWalk(scope, None).batches():
         yield from [path for path, file_type in entries.items() if file_type == "file"]
 
 
-class _Walk:
+class _FolderWalk:
     """rignore is slow to hand over a path. So it gives the folders, and of their files only those that are in doubt."""
 
     def __init__(self, scope: Scope, depth: int | None) -> None:

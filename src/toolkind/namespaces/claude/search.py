@@ -8,7 +8,7 @@ from pydantic import Field
 
 from toolkind.actions.search.find import FindFiles, Paths
 from toolkind.actions.search.globs import split_globs
-from toolkind.actions.search.grep import Found, Search
+from toolkind.actions.search.grep import Search, SearchResult
 from toolkind.actions.search.overflow import SearchAndSave, Worded
 from toolkind.actions.search.scope import MAX_RESULTS, Filters
 from toolkind.backend.search.base import Mode
@@ -92,7 +92,7 @@ class _Wording:
     offset: int
     limit: int
 
-    def __call__(self, found: Found) -> str:
+    def __call__(self, found: SearchResult) -> str:
         rows = list(self._rows(found))
         shown = rows[self.offset : self.offset + self.limit]
         if found.more and not shown:
@@ -104,7 +104,7 @@ class _Wording:
             paging.append(f"offset: {self.offset}")
         return self._framed(found, shown, ", ".join(paging)) + found.remark
 
-    def _framed(self, found: Found, shown: list[str], paging: str) -> str:
+    def _framed(self, found: SearchResult, shown: list[str], paging: str) -> str:
         if self.mode == "files_with_matches" and not found.hits:
             return "No files found"
         body = "\n".join(shown) if shown else "No entries at this offset" if found.hits else "No matches found"
@@ -115,12 +115,12 @@ class _Wording:
             return f"Found {_some(len(shown), 'file')} {paging}".rstrip() + f"\n{body}"
         return f"{body}\n\n[Showing results with pagination = {paging}]" if paging else body
 
-    def _rows(self, found: Found) -> Iterable[str]:
+    def _rows(self, found: SearchResult) -> Iterable[str]:
         if self.mode == "content":
             return self._content_rows(found)
         return (f"{hit.name}:{hit.matches}" if self.mode == "count" else hit.name for hit in found.hits)
 
-    def _content_rows(self, found: Found) -> Iterator[str]:
+    def _content_rows(self, found: SearchResult) -> Iterator[str]:
         following: tuple[str, int] | None = None
         for hit in found.hits:
             for number, matches, text, length in hit.lines:

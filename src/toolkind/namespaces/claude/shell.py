@@ -7,7 +7,7 @@ from pydantic import Field
 from toolkind.actions.base import Action
 from toolkind.actions.follow_task import Stopped, StopTask
 from toolkind.actions.run_command import RunCommand
-from toolkind.commands.task import Ran
+from toolkind.commands.task import CommandResult
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.claude.persisted import persisted_output
@@ -36,7 +36,7 @@ class BashParameters(Parameters):
     workdir: Hidden[str | None] = None  # other shells have it, and to ignore it would run the command in a wrong folder
 
 
-def _bash_action(arguments: BashParameters) -> Action[Ran]:
+def _bash_action(arguments: BashParameters) -> Action[CommandResult]:
     wait = min(arguments.timeout or _DEFAULT_TIMEOUT_MS, _MAX_TIMEOUT_MS) / 1000
     return RunCommand(
         arguments.command,
@@ -49,7 +49,7 @@ def _bash_action(arguments: BashParameters) -> Action[Ran]:
     ).action()
 
 
-def _has_failed(ran: Ran) -> bool:
+def _has_failed(ran: CommandResult) -> bool:
     program = ran.command.analysis.last_program
     is_answer = ran.status == 1 and not _ONE_IS_AN_ANSWER.isdisjoint([program[:1], program[:2]])
     return bool(ran.stopped or (ran.status and not is_answer))
@@ -59,7 +59,7 @@ def _trimmed(text: str) -> str:
     return re.sub(r"\A\s*\n", "", text.rstrip())
 
 
-def _both_ends(ran: Ran) -> str:
+def _both_ends(ran: CommandResult) -> str:
     head, tail, omitted = ran.output.by_chars(_MAX_FAILURE_CHARS // 2, _MAX_FAILURE_CHARS // 2)
     if not omitted:
         return _trimmed(head)
@@ -67,7 +67,7 @@ def _both_ends(ran: Ran) -> str:
     return f"{ends}\n\nFull output saved to: {log_of(ran)}"
 
 
-def _whole_or_saved(ran: Ran) -> str:
+def _whole_or_saved(ran: CommandResult) -> str:
     text, _, omitted = ran.output.by_chars(_MAX_CHARS, 0)
     if not omitted:
         return _trimmed(text)
@@ -76,7 +76,7 @@ def _whole_or_saved(ran: Ran) -> str:
     return persisted_output(ran.output.size, log_of(ran), extent, f"{head}\n...\n{tail.rstrip()}")
 
 
-def _render_bash(arguments: BashParameters, ran: Ran, names: Names) -> Reply:
+def _render_bash(arguments: BashParameters, ran: CommandResult, names: Names) -> Reply:
     has_failed = _has_failed(ran)
     if ran.status is None:
         where = f"with ID: {ran.id}. Output is being written to: {ran.log}"

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from toolkind.actions.search.grep import Found, Search
-from toolkind.actions.search.list_tree import ListTree, Node, Tree
+from toolkind.actions.search.grep import Search, SearchResult
+from toolkind.actions.search.list_tree import ListTree, Tree, TreeNode
 from toolkind.actions.search.scope import Filters
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
@@ -24,7 +24,7 @@ class ListParameters(Parameters):
     depth: Positive = 2
 
 
-def _rows(top: Sequence[Node]) -> list[str]:
+def _rows(top: Sequence[TreeNode]) -> list[str]:
     rows = []
     waiting = [(node, "") for node in sorted(top, reverse=True)]
     while waiting:
@@ -72,7 +72,7 @@ def _grep_action(arguments: GrepParameters) -> Search:
     return Search(pattern, arguments.path or ".", "files_with_matches", limit, "newest", filters)
 
 
-def _render_grep(arguments: GrepParameters, found: Found, names: Names) -> str:
+def _render_grep(arguments: GrepParameters, found: SearchResult, names: Names) -> str:
     text = "\n".join(hit.path for hit in found.hits) or "No matches found."
     # A cut at the caller's own limit is no surprise.
     if found.more and ("limit" not in arguments.model_fields_set or arguments.limit > _MAX_RESULTS):

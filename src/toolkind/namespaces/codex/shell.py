@@ -8,7 +8,7 @@ from pydantic import Field
 from toolkind.actions.base import Action
 from toolkind.actions.follow_task import TypeInto
 from toolkind.actions.run_command import RunCommand
-from toolkind.commands.task import Ran
+from toolkind.commands.task import CommandResult
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.shell import log_of, remarks
 from toolkind.text.truncate import END_BYTES
@@ -54,7 +54,7 @@ def _seconds(milliseconds: int, bounds: tuple[int, int]) -> float:
     return min(max(milliseconds, bounds[0]), bounds[1]) / 1000
 
 
-def _exec_action(arguments: ExecParameters) -> Action[Ran]:
+def _exec_action(arguments: ExecParameters) -> Action[CommandResult]:
     wait = _DEFAULT_YIELD_MS if arguments.yield_time_ms is None else arguments.yield_time_ms
     return RunCommand(
         arguments.cmd,
@@ -73,7 +73,7 @@ def _tokens(size: int) -> int:
     return -(-size // _TOKEN_BYTES)
 
 
-def _render(arguments: _Budgeted, ran: Ran, _: Names) -> str:
+def _render(arguments: _Budgeted, ran: CommandResult, _: Names) -> str:
     output, tail, omitted = ran.output.by_bytes(arguments.budget // 2, arguments.budget // 2)
     if ran.was_patch:
         return f"Wall time: 0.0000 seconds\nOutput:\nExit code: 0\nWall time: 0 seconds\nOutput:\n{output}{tail}"

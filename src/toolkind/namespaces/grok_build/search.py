@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from toolkind.actions.search.grep import Found, Search
+from toolkind.actions.search.grep import Search, SearchResult
 from toolkind.actions.search.list_tree import ListTree
 from toolkind.actions.search.scope import Filters
 from toolkind.backend.search.base import Mode
@@ -76,7 +76,7 @@ def grep_action(arguments: GrepParameters) -> Search:
     )
 
 
-def _content_rows(found: Found) -> Iterator[_Row]:
+def _content_rows(found: SearchResult) -> Iterator[_Row]:
     for hit in found.hits:
         if hit is not found.hits[0]:
             yield "", 0
@@ -90,7 +90,7 @@ def _content_rows(found: Found) -> Iterator[_Row]:
             yield (start + line.text)[:_MAX_WIDTH] + mark, line.matches
 
 
-def _body(arguments: GrepParameters, found: Found) -> list[str]:
+def _body(arguments: GrepParameters, found: SearchResult) -> list[str]:
     limit, mode = _limit(arguments), arguments.output_mode
     if mode == "content":
         rows = list(islice(_content_rows(found), limit + 1))
@@ -110,7 +110,7 @@ def _within_budget(rows: list[_Row]) -> list[str]:
     return texts
 
 
-def _render_grep(arguments: GrepParameters, found: Found, _: Names) -> str:
+def _render_grep(arguments: GrepParameters, found: SearchResult, _: Names) -> str:
     body = "\n".join(_body(arguments, found)) if found.hits else "No matches found"
     return f'<workspace_result workspace_path="{found.workspace}">\n{body}\n</workspace_result>{found.remark}'
 

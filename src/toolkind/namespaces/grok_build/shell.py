@@ -9,7 +9,7 @@ from toolkind.actions.base import Action
 from toolkind.actions.follow_task import AwaitTasks, Stopped, StopTask
 from toolkind.actions.run_command import MAX_LIFE_SECONDS, RunCommand
 from toolkind.commands.monitor import FLOOD_SECONDS, LINE_BYTES
-from toolkind.commands.task import Ran
+from toolkind.commands.task import CommandResult
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.shell import SANDBOX_RULE, log_of, remarks, size
@@ -28,7 +28,7 @@ _MAX_IDS = 20
 _WIDTH = 2000
 
 Milliseconds = Nullable[Annotated[int, Field(ge=0)]]
-Found = Mapping[str, Ran | None]
+Found = Mapping[str, CommandResult | None]
 
 
 class ShellParameters(Parameters):
@@ -42,7 +42,7 @@ class RunParameters(ShellParameters):
     background: bool = False
 
 
-def shell_action(arguments: ShellParameters, background: bool) -> Action[Ran]:
+def shell_action(arguments: ShellParameters, background: bool) -> Action[CommandResult]:
     run = RunCommand(arguments.command, arguments.workdir, label=arguments.description, keep_log_over=MAX_CHARS)
     if not background:
         wait = min(arguments.timeout or DEFAULT_TIMEOUT_MS, FOREGROUND_SECONDS * 1000)
@@ -51,7 +51,7 @@ def shell_action(arguments: ShellParameters, background: bool) -> Action[Ran]:
     return run._replace(wait=0, limit=min(given or _MAX_LIFE_MS, _MAX_LIFE_MS) / 1000).action()
 
 
-def shown_output(ran: Ran) -> tuple[str, str]:
+def shown_output(ran: CommandResult) -> tuple[str, str]:
     """The output, and the note that says how it was cut."""
     head, tail, omitted = ran.output.by_chars(MAX_CHARS // 2, MAX_CHARS // 2)
     if not omitted:
@@ -61,15 +61,15 @@ def shown_output(ran: Ran) -> tuple[str, str]:
     return without_controls(text), f" [truncated: showing first/last {sizes} - full output at: {log_of(ran)}]"
 
 
-def is_killed(ran: Ran) -> bool:
+def is_killed(ran: CommandResult) -> bool:
     return bool(ran.stopped) or (ran.status or 0) < 0
 
 
-def exit_status(ran: Ran) -> str:
+def exit_status(ran: CommandResult) -> str:
     return f"killed ({ran.stopped or f'signal {-(ran.status or 0)}'})" if is_killed(ran) else str(ran.status)
 
 
-def task_notice(ran: Ran, background: bool, names: Names) -> str:
+def task_notice(ran: CommandResult, background: bool, names: Names) -> str:
     moved = f'Command "{ran.label}" moved to the background after {ran.seconds:.1f}s and is still running'
     text = (
         f"<task-id>{ran.id}</task-id>\n<task-type>bash</task-type>\n<output-file>{ran.log}</output-file>\n"
@@ -80,7 +80,7 @@ def task_notice(ran: Ran, background: bool, names: Names) -> str:
     return f"{text}\n\n{reminder('Also running:' + others)}" if others else text
 
 
-def _render_run(arguments: RunParameters, ran: Ran, names: Names) -> str | Reply:
+def _render_run(arguments: RunParameters, ran: CommandResult, names: Names) -> str | Reply:
     if ran.status is None:
         return task_notice(ran, arguments.background, names)
     output, note = shown_output(ran)
@@ -122,28 +122,28 @@ def _await(given: Sequence[str], milliseconds: int | None, for_any: bool = False
     return AwaitTasks(ids, min(milliseconds or 0, _MAX_WAIT_MS) / 1000, for_any)
 
 
-def _task_status(ran: Ran) -> str:
+def _task_status(ran: CommandResult) -> str:
     if ran.stopped:
         return "timed_out" if ran.stopped == "timeout" else "cancelled"
     return "running" if ran.status is None else "failed" if ran.status else "completed"
 
 
-def _task_command(ran: Ran) -> str:
+def _task_command(ran: CommandResult) -> str:
     return f"Command: [monitor] {ran.label}" if ran.is_monitor else f"Command: {ran.command.line}"
 
 
-def _task_ending(ran: Ran) -> str:
+def _task_ending(ran: CommandResult) -> str:
     has_code = ran.status is not None and not ran.stopped
     return f"Duration: {ran.seconds:.2f}s" + f"\nExit Code: {ran.exit_code}" * has_code
 
 
-def _task_output(ran: Ran, names: Names) -> str:
+def _task_output(ran: CommandResult, names: Names) -> str:
     output, note = shown_output(ran)
     cut = f"\n[truncated - use {names['read']} on output_file for full content]" if note else ""
     return wrapped(output, _WIDTH) + cut + remarks(ran)
 
 
-def _render_one(ran: Ran, waited_ms: int | None, names: Names) -> str:
+def _render_one(ran: CommandResult, waited_ms: int | None, names: Names) -> str:
     output = _task_output(ran, names)
     if ran.status is None:
         waited = f" after a wait of {min(waited_ms, _MAX_WAIT_MS) / 1000:g}s" if waited_ms else ""
@@ -224,7 +224,7 @@ class MonitorParameters(Parameters):
     persistent: bool = Field(False, description="No time limit.")
 
 
-def _monitor_action(arguments: MonitorParameters) -> Action[Ran]:
+def _monitor_action(arguments: MonitorParameters) -> Action[CommandResult]:
     milliseconds = arguments.timeout_ms or _MAX_LIFE_MS
     if milliseconds > _MAX_LIFE_MS and not arguments.persistent:
         problem = f"A monitor may run for at most {_MAX_LIFE_MS} ms."
@@ -233,7 +233,7 @@ def _monitor_action(arguments: MonitorParameters) -> Action[Ran]:
     return RunCommand(arguments.command, wait=0, limit=limit, label=arguments.description, monitor=True).action()
 
 
-def _render_monitor(arguments: MonitorParameters, ran: Ran, names: Names) -> str:
+def _render_monitor(arguments: MonitorParameters, ran: CommandResult, names: Names) -> str:
     if ran.was_patch:
         return shown_output(ran)[0]
     life = "persistent" if arguments.persistent else f"timeout {arguments.timeout_ms or _MAX_LIFE_MS}ms"

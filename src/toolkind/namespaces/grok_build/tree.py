@@ -4,7 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, takewhile
 
-from toolkind.actions.search.list_tree import Node, Tree
+from toolkind.actions.search.list_tree import Tree, TreeNode
 
 MAX_BYTES = 10_000
 _EXTENSIONS_SHOWN = 3
@@ -27,18 +27,18 @@ def _size(row: str) -> int:
     return len(row.encode(errors="replace")) + 1
 
 
-def _label(node: Node) -> str:
+def _label(node: TreeNode) -> str:
     return node.name + "/" * (node.type == "folder")
 
 
-def _in_order(nodes: Sequence[Node]) -> list[Node]:
+def _in_order(nodes: Sequence[TreeNode]) -> list[TreeNode]:
     return sorted(nodes, key=lambda node: (_label(node).encode(errors="surrogateescape").lower(), node.name))
 
 
 class _Layout:
     """Which folders are open. They go by their `id`."""
 
-    def __init__(self, top: Sequence[Node]) -> None:
+    def __init__(self, top: Sequence[TreeNode]) -> None:
         self._opened: set[int] = set()
         self._summaries: dict[int, str] = {}
         extensions: dict[int, Counter[str]] = {}
@@ -53,7 +53,7 @@ class _Layout:
                     counts.update(extensions[id(node)])
             self._summaries[id(folder)] = _summed_up(counts)
 
-    def open_within(self, top: Sequence[Node], budget: int) -> None:
+    def open_within(self, top: Sequence[TreeNode], budget: int) -> None:
         """Open folders breadth first, passing over each that does not fit."""
         waiting = deque((node, 1) for node in _in_order(top) if node.children)
         while waiting:
@@ -65,19 +65,19 @@ class _Layout:
                 self._opened.add(id(folder))
                 waiting += [(node, depth + 1) for node in _in_order(folder.children) if node.children]
 
-    def collapsed(self, nodes: Sequence[Node], depth: int) -> list[str]:
+    def collapsed(self, nodes: Sequence[TreeNode], depth: int) -> list[str]:
         return [self._row(node, depth) for node in _in_order(nodes)]
 
-    def rows(self, nodes: Sequence[Node], depth: int) -> Iterator[str]:
+    def rows(self, nodes: Sequence[TreeNode], depth: int) -> Iterator[str]:
         for node in _in_order(nodes):
             yield self._row(node, depth)
             if id(node) in self._opened:
                 yield from self.rows(node.children, depth + 1)
 
-    def _row(self, node: Node, depth: int) -> str:
+    def _row(self, node: TreeNode, depth: int) -> str:
         return f"{'  ' * depth}- {_label(node)}{'' if id(node) in self._opened else self._summary(node, depth)}"
 
-    def _summary(self, node: Node, depth: int) -> str:
+    def _summary(self, node: TreeNode, depth: int) -> str:
         """With the line feed before it."""
         summary = self._summaries.get(id(node))
         return f"\n{'  ' * (depth + 1)}{summary}" if summary else ""

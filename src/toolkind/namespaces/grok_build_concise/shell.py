@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from toolkind.commands.task import Ran
+from toolkind.commands.task import CommandResult
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.grok_build import shell
 from toolkind.namespaces.shared.shell import SANDBOX_RULE, remarks
@@ -13,7 +13,7 @@ class RunParameters(shell.ShellParameters):
     is_background: bool = False
 
 
-def _render_run(arguments: RunParameters, ran: Ran, names: Names) -> str | Reply:
+def _render_run(arguments: RunParameters, ran: CommandResult, names: Names) -> str | Reply:
     if ran.status is None:
         return shell.task_notice(ran, arguments.is_background, names)
     output, note = shell.shown_output(ran)

@@ -5,7 +5,7 @@ from pydantic import Field
 from toolkind.actions.media.pdf import MAX_PAGES, MAX_PAGES_UNASKED, Pages
 from toolkind.actions.media.pictures import Picture, PictureLimits
 from toolkind.actions.patch import ApplyPatch, Patched
-from toolkind.actions.read import Content, Folder, ReadFile, Text
+from toolkind.actions.read import Content, FolderListing, ReadFile, Text
 from toolkind.actions.replace import ReplaceText
 from toolkind.actions.write import WriteFile
 from toolkind.kinds import ToolKind
@@ -50,7 +50,7 @@ def _render_read(arguments: ReadParameters, content: Content, names: Names) -> s
         first, last = content.numbers[0], content.numbers[-1]
         more = f"\n\n(Showing pages {first}-{last} of {content.total}. Use {offset}={last + 1} to continue.)"
         return Reply("PDF read successfully" + more * (last < content.total), media=content.pictures)
-    if isinstance(content, Folder):
+    if isinstance(content, FolderListing):
         return _render_folder(arguments, content, offset)
     assert isinstance(content, Text)
     window = content.window
@@ -65,7 +65,7 @@ def _render_read(arguments: ReadParameters, content: Content, names: Names) -> s
     return f"<path>{content.place.path}</path>\n<type>file</type>\n<content>\n{body}\n\n({footer})\n</content>"
 
 
-def _render_folder(arguments: ReadParameters, folder: Folder, offset: str) -> str:
+def _render_folder(arguments: ReadParameters, folder: FolderListing, offset: str) -> str:
     first, total = arguments.offset or 1, len(folder.names)
     shown = folder.names[first - 1 :][: arguments.limit or _DEFAULT_LINES]
     beyond = first + len(shown)

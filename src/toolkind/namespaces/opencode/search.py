@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from toolkind.actions.search.find import FindFiles, Paths
-from toolkind.actions.search.grep import Found, Hit, Search
+from toolkind.actions.search.grep import FileMatches, Search, SearchResult
 from toolkind.actions.search.scope import Filters
 from toolkind.kinds import ToolKind
 from toolkind.tools.schema import Parameters
@@ -50,7 +50,7 @@ def _grep_action(arguments: GrepParameters) -> Search:
     return Search(arguments.pattern, arguments.path or ".", "content", _MAX_RESULTS, filters=filters, width=_MAX_WIDTH)
 
 
-def _render_grep(_: GrepParameters, found: Found, __: Names) -> str:
+def _render_grep(_: GrepParameters, found: SearchResult, __: Names) -> str:
     if not found.hits:
         return _NOTHING + found.remark
     header = f"Found {sum(len(hit.lines) for hit in found.hits)} matches"
@@ -60,7 +60,7 @@ def _render_grep(_: GrepParameters, found: Found, __: Names) -> str:
     return f"{header}\n{body}{found.remark}"
 
 
-def _file_text(hit: Hit) -> str:
+def _file_text(hit: FileMatches) -> str:
     rows = [f"  Line {line.number}: {line.text}{'...' if line.length > _MAX_WIDTH else ''}" for line in hit.lines]
     return "\n".join([f"{hit.path}:", *rows])
 

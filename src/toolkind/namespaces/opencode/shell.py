@@ -4,7 +4,7 @@ from pydantic import Field
 
 from toolkind.actions.base import Action
 from toolkind.actions.run_command import RunCommand
-from toolkind.commands.task import Ran
+from toolkind.commands.task import CommandResult
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.shell import SANDBOX_RULE, log_of, remarks
 from toolkind.tools.schema import Hidden, Parameters
@@ -23,13 +23,13 @@ class BashParameters(Parameters):
     description: Hidden[str] = ""
 
 
-def _action(arguments: BashParameters) -> Action[Ran]:
+def _action(arguments: BashParameters) -> Action[CommandResult]:
     # As few bytes as that can be too many lines.
     run = RunCommand(arguments.command, arguments.workdir, limit=arguments.timeout / 1000, keep_log_over=_MAX_LINES)
     return run._replace(label=arguments.description).action()
 
 
-def _render(arguments: BashParameters, ran: Ran, names: Names) -> Reply:
+def _render(arguments: BashParameters, ran: CommandResult, names: Names) -> Reply:
     text, tail, omitted = ran.output.last_lines(_MAX_LINES, _MAX_KB << 10)
     if omitted:
         text = f"...output truncated...\n\nFull output saved to: {log_of(ran)}\n\n{tail}"

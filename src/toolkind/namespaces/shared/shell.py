@@ -1,7 +1,7 @@
 """What every namespace's shell says in the same words."""
 
 from toolkind.backend.process import MAX_LOG_BYTES
-from toolkind.commands.task import MAX_OUTPUT_BYTES, Ran
+from toolkind.commands.task import MAX_OUTPUT_BYTES, CommandResult
 
 SANDBOX_RULE = "A sandbox may refuse the network, and writes outside the workspace and temporary folders."
 
@@ -17,7 +17,7 @@ _OPENERS = {
 }
 
 
-def remarks(ran: Ran, way_out: str = "") -> str:
+def remarks(ran: CommandResult, way_out: str = "") -> str:
     """What follows a command's result, if anything. `way_out` is the argument that asks to leave the sandbox."""
     said = []
     if ran.stopped == "flooded":
@@ -29,7 +29,7 @@ def remarks(ran: Ran, way_out: str = "") -> str:
     return f"\n\n[{' '.join(filter(None, said))}]" if said else ""
 
 
-def log_of(ran: Ran) -> str:
+def log_of(ran: CommandResult) -> str:
     """The log's path, and a warning if it lacks the end."""
     is_whole = ran.output.size + ran.errors.size <= MAX_LOG_BYTES
     return ran.log if is_whole else f"{ran.log} (its first {MAX_LOG_BYTES >> 20} MB)"

@@ -17,7 +17,7 @@ from toolkind.actions.services import Delegate, SearchWeb
 from toolkind.actions.skill import LoadSkill
 from toolkind.aliases import ALIASES, claude_names
 from toolkind.backend.files import Change
-from toolkind.commands.task import Ran
+from toolkind.commands.task import CommandResult
 from toolkind.policy.call import Call
 from toolkind.text.diff import changed_spans, hunks
 from toolkind.text.encoding import displayable
@@ -30,7 +30,7 @@ _MAX_OUTPUT_CHARS = 30_000
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@\n((?:[-+ \\].*\n)*)", re.MULTILINE)
 
 
-class View(NamedTuple):
+class HookView(NamedTuple):
     """One of the calls that Claude would have made to the same effect."""
 
     tool: str
@@ -39,16 +39,16 @@ class View(NamedTuple):
     change: Change | None = None
 
 
-def views(call: Call, encoding: str) -> list[View]:
+def views(call: Call, encoding: str) -> list[HookView]:
     """One for each file that is changed or line that is run, or else one for the call."""
     changes, commands = call.effects.changes, call.effects.commands
     if len(commands) > 1:
-        return [View("Bash", {"command": command.line}) for command in commands]
+        return [HookView("Bash", {"command": command.line}) for command in commands]
     if changes and not isinstance(call.action, EditCell):
         return [_file_view(call, change, encoding) for change in changes]
     path = next((place.real for place in call.places if place.access != "enter"), None)
     tool = claude_name(call)
-    return [View(tool, claude_input(call), path, changes[0] if changes else None)]
+    return [HookView(tool, claude_input(call), path, changes[0] if changes else None)]
 
 
 def claude_name(call: Call) -> str:
@@ -103,16 +103,16 @@ def _mapped(call: Call) -> Fields:
     return {"file_path": path} if claude_name(call) in ("Edit", "Write") else {}
 
 
-def _file_view(call: Call, change: Change, encoding: str) -> View:
+def _file_view(call: Call, change: Change, encoding: str) -> HookView:
     if call.tool == "Edit" or (isinstance(call.action, ReplaceText) and change.old):
-        return View("Edit", claude_input(call), change.path, change)
+        return HookView("Edit", claude_input(call), change.path, change)
     before, after = _texts(change, encoding)
     if change.old is None or claude_names(call.tool) == {"Write"}:
         content = call.fields.get("content", after)
-        return View("Write", {"file_path": change.path, "content": content}, change.path, change)
+        return HookView("Write", {"file_path": change.path, "content": content}, change.path, change)
     old, new = _differing(before, after)
     fields = {"file_path": change.path, "old_string": old, "new_string": new, "replace_all": False}
-    return View("Edit", fields, change.path, change)
+    return HookView("Edit", fields, change.path, change)
 
 
 def _differing(before: str, after: str) -> tuple[str, str]:
@@ -126,7 +126,7 @@ def _differing(before: str, after: str) -> tuple[str, str]:
     return "".join(old[head : len(old) - tail]), "".join(new[head : len(new) - tail])
 
 
-def response(view: View, outcome: object, text: str, encoding: str) -> Mapping[str, Any]:
+def response(view: HookView, outcome: object, text: str, encoding: str) -> Mapping[str, Any]:
     """Claude's `tool_response`. Where we know no shape for it, it holds the model's text."""
     if view.change and view.tool in ("Edit", "Write"):
         before, after = _texts(view.change, encoding)
@@ -139,7 +139,7 @@ def response(view: View, outcome: object, text: str, encoding: str) -> Mapping[s
         first, lines, _, total, *_ = outcome.window
         file = {"content": "\n".join(lines), "startLine": first, "numLines": len(lines), "totalLines": total}
         return {"type": "text", "file": {"filePath": view.path, **file}}
-    if isinstance(outcome, Ran):
+    if isinstance(outcome, CommandResult):
         stdout, stderr = (_ends(output) for output in (outcome.output, outcome.errors))
         return {"stdout": stdout, "stderr": stderr, "interrupted": outcome.stopped is not None}
     if view.tool == "Bash":

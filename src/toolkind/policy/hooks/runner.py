@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 from toolkind.aliases import ALIASES
 from toolkind.errors import Failure
-from toolkind.policy.call import Call, Opinion, Rewrite, Verdict
+from toolkind.policy.call import Call, HookResult, Rewrite, Verdict
+from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.rulebook import Chain, Rulebook
 from toolkind.policy.settings.model import Hook
-from toolkind.policy.sources import Sources
 from toolkind.policy.subjects import subject_of
 from toolkind.workspace.seen import version
 
 if TYPE_CHECKING:
     from toolkind.backend.files import Change
     from toolkind.policy.hooks.answers import HookAnswer
-    from toolkind.policy.hooks.payloads import View
+    from toolkind.policy.hooks.payloads import HookView
 
 _CLAUDE_MODES = {"read-only": "plan", "ask": "default", "workspace": "acceptEdits", "full-access": "bypassPermissions"}
 
@@ -31,7 +31,7 @@ def _said(hook: Hook, verb: str, detail: str = "") -> str:
 
 
 class Hooks:
-    def __init__(self, sources: Sources, planning: Callable[[], bool]) -> None:
+    def __init__(self, sources: EffectiveSettings, planning: Callable[[], bool]) -> None:
         self._sources = sources
         self._workspace = sources.workspace
         self._planning = planning
@@ -51,7 +51,7 @@ class Hooks:
         """Whether there is any PreToolUse hook. Without one, a call is prepared only once."""
         return "PreToolUse" in self._by_event
 
-    def before(self, call: Call, may_rewrite: bool = True) -> Opinion:
+    def before(self, call: Call, may_rewrite: bool = True) -> HookResult:
         """Run the PreToolUse hooks. The strictest answer wins."""
         views = self._views(call)
         asks, allows, notes, rewrite = [], {}, [], None
@@ -61,9 +61,11 @@ class Hooks:
                 continue
             answer = self._run(hook, call, view)
             if answer.failure:
-                return Opinion(Verdict("deny", _said(hook, "failed, so it cannot vouch for this call", answer.failure)))
+                return HookResult(
+                    Verdict("deny", _said(hook, "failed, so it cannot vouch for this call", answer.failure))
+                )
             if answer.decision == "deny":
-                return Opinion(Verdict("deny", _said(hook, "refused it", answer.reason)))
+                return HookResult(Verdict("deny", _said(hook, "refused it", answer.reason)))
             if answer.decision == "ask":
                 asks.append(_said(hook, "asks", answer.reason))
             elif answer.decision == "allow":
@@ -72,11 +74,11 @@ class Hooks:
             if may_rewrite and answer.input is not None and answer.input != view.input:
                 if len(views) > 1:
                     reason = _said(hook, "would rewrite a part of this call", "send each part by itself")
-                    return Opinion(Verdict("deny", reason))
+                    return HookResult(Verdict("deny", reason))
                 old, new = view.input, answer.input
                 rewrite = Rewrite(view.tool, new, [key for key in {**old, **new} if old.get(key) != new.get(key)])
         verdict = Verdict("ask", asks[0]) if asks else _if_all_allowed(views, allows)
-        return Opinion(verdict, rewrite, tuple(dict.fromkeys(filter(None, notes))))
+        return HookResult(verdict, rewrite, tuple(dict.fromkeys(filter(None, notes))))
 
     def answer(self, call: Call) -> Verdict | None:
         """The answer of the PermissionRequest hooks, if they give one. If one fails, the person is asked."""
@@ -128,19 +130,19 @@ class Hooks:
                 return True
         return False
 
-    def _views(self, call: Call) -> list[View]:
+    def _views(self, call: Call) -> list[HookView]:
         from toolkind.policy.hooks.payloads import views
 
         return views(call, self._workspace.encoding)
 
-    def _matching(self, event: str, call: Call, views: Sequence[View]) -> Iterator[tuple[Hook, View]]:
+    def _matching(self, event: str, call: Call, views: Sequence[HookView]) -> Iterator[tuple[Hook, HookView]]:
         for view in views:
             names = {view.tool} if call.tool in ALIASES else {view.tool, call.tool}
             for hook in self._by_event[event].values():
                 if _matches(hook.matcher, names) and self._meets_condition(hook, call, view):
                     yield hook, view
 
-    def _meets_condition(self, hook: Hook, call: Call, view: View) -> bool:
+    def _meets_condition(self, hook: Hook, call: Call, view: HookView) -> bool:
         if not hook.condition:
             return True
         names = frozenset([view.tool, "Edit"] if view.change else [view.tool])
@@ -152,7 +154,7 @@ class Hooks:
             subjects += [subject._replace(program=each, line=command.line) for each in command.analysis.every_program()]
         return any(map(Rulebook([Chain(hook.condition)], self._sources.folders).ruling, subjects))
 
-    def _run(self, hook: Hook, call: Call, view: View, **more: Any) -> HookAnswer:
+    def _run(self, hook: Hook, call: Call, view: HookView, **more: Any) -> HookAnswer:
         from toolkind.policy.hooks.answers import run_hook
 
         payload = {
@@ -168,7 +170,7 @@ class Hooks:
         return run_hook(hook, payload | more, self._workspace)
 
 
-def _if_all_allowed(views: Sequence[View], allows: dict[int, str]) -> Verdict | None:
+def _if_all_allowed(views: Sequence[HookView], allows: dict[int, str]) -> Verdict | None:
     """An allow counts only if each part of the call got one."""
     return Verdict("allow", allows[id(views[0])]) if len(allows) == len(views) else None
 

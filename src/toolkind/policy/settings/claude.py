@@ -10,7 +10,7 @@ from typing import Any
 from toolkind.kinds import bare
 from toolkind.policy.settings.claude_rules import parse_rule
 from toolkind.policy.settings.json_file import STRING, JsonFile
-from toolkind.policy.settings.model import Decision, Hook, Mode, Origin, Rule, Settings
+from toolkind.policy.settings.model import Decision, Hook, Mode, Origin, PermissionRule, Settings
 from toolkind.project.jsonc import BadJson
 
 EVENTS = ("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure")
@@ -132,7 +132,7 @@ def _with_matcher(hook: Hook, settings: Settings, base: str) -> Hook:
     return hook._replace(matcher=hook.matcher.removeprefix("*"))
 
 
-def _condition(text: str, hook: Hook, base: str) -> tuple[Rule, ...]:
+def _condition(text: str, hook: Hook, base: str) -> tuple[PermissionRule, ...]:
     return tuple(parse_rule(text, "ask", hook.origin, base))
 
 

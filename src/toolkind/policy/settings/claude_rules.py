@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from toolkind.aliases import ALIASES, claude_names
 from toolkind.kinds import bare
-from toolkind.policy.settings.model import Decision, Origin, Rule
+from toolkind.policy.settings.model import Decision, Origin, PermissionRule
 from toolkind.project.globs import MAX_PATTERN_CHARS, MAX_WILDCARDS
 
 _RULE = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL)
@@ -23,7 +23,9 @@ _PATH_TOOLS = {"Read": "Read", "Grep": "Read", "Glob": "Read", "Edit": "Edit", "
 Report = Callable[[str], object]
 
 
-def parse_rule(text: str, decision: Decision, origin: Origin, base: str, report: Report = lambda _: None) -> list[Rule]:
+def parse_rule(
+    text: str, decision: Decision, origin: Origin, base: str, report: Report = lambda _: None
+) -> list[PermissionRule]:
     """`base` is the folder that a path with one leading slash starts from."""
     text, restricts = text.strip(), decision != "allow"
     found = _RULE.fullmatch(text) or (_SALVAGE.fullmatch(text) if restricts else None)
@@ -40,7 +42,7 @@ def parse_rule(text: str, decision: Decision, origin: Origin, base: str, report:
     tool = ALIASES[name].name if name in ALIASES else name
     if restricts and name not in ALIASES:
         tool = _tool_meant(name, text, report)
-    rule = Rule(decision, (tool,), text, origin)
+    rule = PermissionRule(decision, (tool,), text, origin)
     if specifier in ("", "*") and (restricts or found[2] != ""):
         return [rule._replace(tools=_whole(tool, restricts))]
     rules = _specified(rule, specifier, base, report)
@@ -74,7 +76,7 @@ def _whole(tool: str, restricts: bool) -> tuple[str, ...]:
     return ("Edit",) if tool == "Write" and restricts else (tool,)
 
 
-def _specified(rule: Rule, specifier: str, base: str, report: Report) -> list[Rule]:
+def _specified(rule: PermissionRule, specifier: str, base: str, report: Report) -> list[PermissionRule]:
     tool, restricts = rule.tools[0], rule.restricts
     if not specifier:
         return []
@@ -101,7 +103,7 @@ def _specified(rule: Rule, specifier: str, base: str, report: Report) -> list[Ru
     return _path_rules(rule._replace(tools=tools, syntax="gitignore"), specifier, base, report)
 
 
-def _path_rules(rule: Rule, path: str, base: str, report: Report) -> list[Rule]:
+def _path_rules(rule: PermissionRule, path: str, base: str, report: Report) -> list[PermissionRule]:
     restricts = rule.restricts
     is_too_big = len(re.findall(r"\*+", path)) > MAX_WILDCARDS or len(path) > MAX_PATTERN_CHARS
     if is_too_big or re.search(r"[\0\ud800-\udfff]", path):
@@ -132,7 +134,7 @@ def _path_rules(rule: Rule, path: str, base: str, report: Report) -> list[Rule]:
     return [rule._replace(pattern=f"**/{path}")]
 
 
-def _anchored(rule: Rule, anchor: str, path: str) -> Rule:
+def _anchored(rule: PermissionRule, anchor: str, path: str) -> PermissionRule:
     tidy = posixpath.normpath(path.lstrip("/") or ".")
     while tidy.partition("/")[0] == "..":
         anchor, tidy = posixpath.join(anchor, ".."), tidy[3:] or "."

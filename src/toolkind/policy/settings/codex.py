@@ -7,7 +7,7 @@ import tomllib
 import warnings
 from typing import Any
 
-from toolkind.policy.settings.model import Decision, Mode, Origin, Rule, Settings
+from toolkind.policy.settings.model import Decision, Mode, Origin, PermissionRule, Settings
 
 _SANDBOXES: dict[str, Mode] = {
     "read-only": "read-only",
@@ -82,7 +82,7 @@ def _read_rule(arguments: dict[str, Any], origin: Origin, settings: Settings) ->
     if word not in _DECISIONS:
         settings.report(f"{word!r} is not allow, prompt or forbidden. It is read as forbidden.", origin.line)
     decision, remark = _DECISIONS.get(word, "deny"), str(arguments.get("justification", ""))
-    rule = Rule(decision, ("Bash",), f"prefix_rule({pattern!r})", origin, "words", words=words, remark=remark)
+    rule = PermissionRule(decision, ("Bash",), f"prefix_rule({pattern!r})", origin, "words", words=words, remark=remark)
     examples = [(example, key == "match") for key in ("match", "not_match") for example in arguments.get(key, ())]
     for example, expected in examples:
         if rule.begins(shlex.split(example) if isinstance(example, str) else list(example)) != expected:

@@ -32,7 +32,7 @@ class Origin(NamedTuple):
         return Problem(self.source, message, self.line)
 
 
-class Rule(NamedTuple):
+class PermissionRule(NamedTuple):
     decision: Decision
     tools: tuple[str, ...]
     """Globs on Claude's tool names. `Read` stands for every read of a file, and `Edit` for every change to one."""
@@ -74,7 +74,7 @@ class Hook(NamedTuple):
     """A shell command, a Python callable, or None for a handler that cannot be run here."""
     origin: Origin
     timeout: float = 600
-    condition: tuple[Rule, ...] = ()
+    condition: tuple[PermissionRule, ...] = ()
     """If there are any, the call must match one."""
 
     @property
@@ -90,7 +90,7 @@ class Settings:
         self.source = source
         self.trusted = trusted
         """Whether its grants, hooks and looser modes count."""
-        self.rules: list[Rule] = []
+        self.rules: list[PermissionRule] = []
         self.hooks: list[Hook] = []
         self.modes: dict[str, Mode | None] = {}
         """By the key that sets them, since another file of the program may override that key."""
@@ -105,4 +105,4 @@ class Settings:
         """Something that may have been a restriction cannot be read, so whatever it may have covered asks."""
         covered = "Every call" if "*" in tools else "What it may cover"
         self.report(f"{message} {covered} asks until it is mended and a new session begins.", line)
-        self.rules.append(Rule("ask", tools, "(unreadable)", Origin(self.source, line), remark=message))
+        self.rules.append(PermissionRule("ask", tools, "(unreadable)", Origin(self.source, line), remark=message))

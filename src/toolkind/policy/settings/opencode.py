@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from toolkind.policy.settings.json_file import JsonFile
-from toolkind.policy.settings.model import READ_TOOL, Decision, Origin, Rule, Settings
+from toolkind.policy.settings.model import READ_TOOL, Decision, Origin, PermissionRule, Settings
 from toolkind.project.jsonc import BadJson
 
 _TOOLS = {
@@ -29,7 +29,9 @@ _EDITING = ("write", "patch", "multiedit", "apply_patch")
 _DECISIONS: dict[str, Decision] = {"allow": "allow", "ask": "ask", "deny": "deny"}
 
 DEFAULTS = [
-    Rule(_DECISIONS[word], (READ_TOOL,), f'"read": "{pattern}"', Origin("OpenCode's defaults"), "wildcard", pattern)
+    PermissionRule(
+        _DECISIONS[word], (READ_TOOL,), f'"read": "{pattern}"', Origin("OpenCode's defaults"), "wildcard", pattern
+    )
     for pattern, word in {"*.env": "ask", "*.env.*": "ask", "*.env.example": "allow"}.items()
 ]
 """Whoever writes rules for OpenCode counts on these coming before them."""
@@ -64,7 +66,7 @@ def _read_table(table: dict[str, Any], section: str, file: JsonFile, settings: S
             decision = _DECISIONS.get(str(word).strip().lower())
             if decision is None:
                 settings.report(f"{word!r} is not allow, ask or deny. It is read as deny.", origin.line)
-            rule = Rule(decision or "deny", tools, ": ".join(map(json.dumps, keys)), origin, anchor=base)
+            rule = PermissionRule(decision or "deny", tools, ": ".join(map(json.dumps, keys)), origin, anchor=base)
             settings.rules.append(rule if pattern == "*" else rule._replace(syntax="wildcard", pattern=pattern))
 
 
@@ -85,9 +87,9 @@ def _report_cancelled(settings: Settings) -> None:
                 break
 
 
-def merged(rules: Iterable[Rule]) -> list[Rule]:
+def merged(rules: Iterable[PermissionRule]) -> list[PermissionRule]:
     """The rules of several files as OpenCode merges them: a key that comes again keeps its place."""
-    tables: dict[tuple[str, ...], dict[str, Rule]] = {}
+    tables: dict[tuple[str, ...], dict[str, PermissionRule]] = {}
     for rule in rules:
         tables.setdefault(rule.tools, {})[rule.pattern] = rule
     return [rule for table in tables.values() for rule in table.values()]

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from toolkind.policy.settings.model import Hook, Origin, Rule, Settings
+from toolkind.policy.settings.model import Hook, Origin, PermissionRule, Settings
 
 _FIELDS = ("program", "source", "rules", "hooks", "modes", "never_asks", "hooks_off")
 
@@ -21,8 +21,8 @@ def restore(saved: Mapping[str, Any], trusted: bool) -> Settings:
     return settings
 
 
-def _rule(fields: list[Any]) -> Rule:
-    rule = Rule(*fields)
+def _rule(fields: list[Any]) -> PermissionRule:
+    rule = PermissionRule(*fields)
     words = tuple(tuple(choices) for choices in rule.words)
     return rule._replace(tools=tuple(rule.tools), origin=Origin(*rule.origin), words=words)
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from toolkind.actions.insert import InsertLines
 from toolkind.actions.media.pictures import Picture, PictureLimits
-from toolkind.actions.read import Content, Folder, ReadFile, Text
+from toolkind.actions.read import Content, FolderListing, ReadFile, Text
 from toolkind.actions.replace import ReplaceText
 from toolkind.actions.write import WriteFile
 from toolkind.errors import Failure
@@ -25,12 +25,12 @@ _WIRE_NAMES = {"file_path": "path", "content": "file_text", "old_string": "old_s
 _PEERS = dict.fromkeys((ToolKind.READ, ToolKind.EDIT, ToolKind.WRITE), NAME)
 
 
-class View(Parameters):
+class EditorView(Parameters):
     file_path: str
     view_range: Annotated[list[int], Field(min_length=2, max_length=2)] | None = None
 
 
-def _view(arguments: View) -> ReadFile:
+def _view(arguments: EditorView) -> ReadFile:
     first, last = arguments.view_range or (1, -1)
     first = first or 1
     if first < 0 or (last != -1 and last < first):
@@ -46,10 +46,10 @@ def _view(arguments: View) -> ReadFile:
     )
 
 
-def _render_view(_: View, content: Content, __: Names) -> str | Reply:
+def _render_view(_: EditorView, content: Content, __: Names) -> str | Reply:
     if isinstance(content, Picture):
         return Reply("", media=[content.media])
-    if isinstance(content, Folder):
+    if isinstance(content, FolderListing):
         left_out = len(content.names) - MAX_ENTRIES
         lines = content.names[:MAX_ENTRIES] + [f"[{left_out} more entries]"] * (left_out > 0)
         return "\n".join(lines) or "The directory is empty."
@@ -91,7 +91,7 @@ def _render_change(arguments: Create | Replace | Insert, outcome: object, _: Nam
 
 
 _COMMANDS = {
-    "view": _command("Read", ToolKind.READ, View, _view, _render_view),
+    "view": _command("Read", ToolKind.READ, EditorView, _view, _render_view),
     "create": _command("Write", ToolKind.WRITE, Create, lambda a: WriteFile(a.file_path, a.content), _render_change),
     "str_replace": _command(
         "Edit",

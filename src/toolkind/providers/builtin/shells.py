@@ -8,7 +8,7 @@ from pydantic import Field
 
 from toolkind.actions.base import Action
 from toolkind.actions.run_command import RestartShell, RunCommand, RunCommands
-from toolkind.commands.task import Ran
+from toolkind.commands.task import CommandResult
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.shell import log_of, remarks, size
@@ -24,7 +24,7 @@ DEFAULT_CHARS = 30_000
 MAX_CHARS = 64_000
 
 
-def _shown(ran: Ran, output: Output, chars: int) -> str:
+def _shown(ran: CommandResult, output: Output, chars: int) -> str:
     """All of the output, or its two ends and a mark that says where the rest is."""
     whole, _, omitted = output.by_chars(chars, 0)
     if not omitted:
@@ -40,7 +40,7 @@ class BashParameters(Parameters):
     restart: bool = False
 
 
-def _bash_action(arguments: BashParameters) -> Action[Ran | None]:
+def _bash_action(arguments: BashParameters) -> Action[CommandResult | None]:
     if arguments.restart == bool(arguments.command):
         raise Failure("bad_arguments", "Give either a command, or restart: true alone.")
     if not arguments.command:
@@ -50,7 +50,7 @@ def _bash_action(arguments: BashParameters) -> Action[Ran | None]:
     ).action()
 
 
-def _render_bash(_: BashParameters, ran: Ran | None, __: Names) -> str | Reply:
+def _render_bash(_: BashParameters, ran: CommandResult | None, __: Names) -> str | Reply:
     if ran is None:
         return "The shell has been restarted."
     parts = [_shown(ran, ran.output, DEFAULT_CHARS).rstrip("\n")]
@@ -94,7 +94,7 @@ def _shell_action(arguments: ShellParameters) -> RunCommands:
     )
 
 
-def _render_shell(arguments: ShellParameters, runs: list[Ran], _: Names) -> Reply:
+def _render_shell(arguments: ShellParameters, runs: list[CommandResult], _: Names) -> Reply:
     """JSON, which `shell_output` reads back."""
     entries = []
     for ran in runs:

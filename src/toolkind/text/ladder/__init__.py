@@ -9,6 +9,6 @@ A line is "solid" if it is not blank. A "gap" is the run of blank lines, which m
 """
 
 from toolkind.text.ladder.align import Fit
-from toolkind.text.ladder.search import Found, Ladder
+from toolkind.text.ladder.search import Fits, Ladder
 
-__all__ = ["Fit", "Found", "Ladder"]
+__all__ = ["Fit", "Fits", "Ladder"]

@@ -42,7 +42,7 @@ class Fit(NamedTuple):
     slip: Slip | None = None
 
 
-class Pattern:
+class SoughtLines:
     """One reading of a request, ready to be tried at many places of a text whose lines all end with LF."""
 
     def __init__(self, text: str, reading: Reading) -> None:

@@ -1,7 +1,7 @@
 """The open ends of a string edit: where in their lines a loose match starts and ends."""
 
-from toolkind.text.change import KEPT, Change
-from toolkind.text.ladder.sieve import reach
+from toolkind.text.change import KEPT, LineChange
+from toolkind.text.ladder.candidates import reach
 from toolkind.text.rungs import BLANKS, MAX_SLIP, SLIP, UNLIKE, UNSHOWN, indentation, is_slip, likeness, skeleton
 
 _NO_FIT = UNLIKE, 0, 0
@@ -10,7 +10,7 @@ _NO_FIT = UNLIKE, 0, 0
 class Ends:
     """Each method compares an end of the change with a line of the file, and gives the rung and the part taken."""
 
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: LineChange) -> None:
         old = change.old
         self._change = change
         self._first, self._last = old[0], old[-1]

@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from toolkind.text.change import ADDED, KEPT, REMOVED, Change
+from toolkind.text.change import ADDED, KEPT, REMOVED, LineChange
 from toolkind.text.rungs import BLANKS, is_blank
 
 Row = tuple[str, str]
@@ -19,7 +19,7 @@ def blank_gaps(lines: list[str]) -> list[int]:
     return gaps
 
 
-def hunk_with_gaps(change: Change, gaps: list[int]) -> Change | None:
+def hunk_with_gaps(change: LineChange, gaps: list[int]) -> LineChange | None:
     """The change with that many old blank lines before, between and after its other old lines.
 
     None if that would take a change to what is removed, or leave in doubt where new lines go.
@@ -37,7 +37,7 @@ def hunk_with_gaps(change: Change, gaps: list[int]) -> Change | None:
             return None
         rows += *resized, (tag, line)
         gap, above = [], tag
-    return Change("".join(tag for tag, _ in rows[:-1]), [line for _, line in rows[:-1]])
+    return LineChange("".join(tag for tag, _ in rows[:-1]), [line for _, line in rows[:-1]])
 
 
 def _resized(gap: list[Row], size: int, above: str, below: str) -> list[Row] | None:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from math import gcd
 from typing import NamedTuple
 
-from toolkind.text.change import ADDED, REMOVED, Change
+from toolkind.text.change import ADDED, REMOVED, LineChange
 from toolkind.text.rungs import BLOCK_OPENERS, fold, indentation, is_blank
 
 _TAB_WIDTHS = (4, 8, 2, 3, 6, 5, 1)  # likeliest first
@@ -39,7 +39,7 @@ class Indenter:
     `real` maps rows of the change to the file's lines there, for those whose indentation is evidence.
     """
 
-    def __init__(self, change: Change, real: dict[int, str]) -> None:
+    def __init__(self, change: LineChange, real: dict[int, str]) -> None:
         self._change = change
         self._asked = asked = {row: _indent(line) for row, line in enumerate(change.lines) if not is_blank(line)}
         self._pairs = {row: Pair(asked[row], _indent(line)) for row, line in real.items()}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from itertools import islice
 
-from toolkind.text.change import Change
+from toolkind.text.change import LineChange
 from toolkind.text.ladder.align import Fit
 from toolkind.text.ladder.readings import Reading
 from toolkind.text.rungs import EXACT, INDENTATION, TRAILING, is_blank
@@ -13,7 +13,9 @@ _LINES_TRIED = 3
 _MAX_PLACES = 10
 
 
-def quick_fits(seeker: Seeker, change: Change, start: int, allowed: Callable[[Fit], bool]) -> tuple[list[Fit], bool]:
+def quick_fits(
+    seeker: Seeker, change: LineChange, start: int, allowed: Callable[[Fit], bool]
+) -> tuple[list[Fit], bool]:
     """The fits up to INDENTATION from `start` on, found by one long line; and whether those are all of them."""
     text, old = seeker.text, change.old
     trimmed = [line.rstrip(" \t") for line in old]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from toolkind.text.change import ADDED, Change
+from toolkind.text.change import ADDED, LineChange
 from toolkind.text.lines import flatten
 from toolkind.text.rungs import ESCAPES, EXACT, NUMBERS, QUOTED, is_blank
 
@@ -18,13 +18,13 @@ _NUMBER = r"( *)L?(\d{1,9})"
 
 
 class Reading(NamedTuple):
-    change: Change
+    change: LineChange
     rung: int = EXACT
     over_escaped: bool = False  # the new text has the old text's surplus escapes, so its meaning is in doubt
     far_fetched: bool = False  # it counts only where it is the file's text verbatim
 
 
-def other_readings(change: Change, in_file: Callable[[str, bool], bool]) -> Iterator[Reading]:
+def other_readings(change: LineChange, in_file: Callable[[str, bool], bool]) -> Iterator[Reading]:
     """The readings that differ from the change as it was sent, lowest rung first.
 
     `in_file(text, whole_line)` says whether the file has that text, blanks aside.
@@ -35,7 +35,7 @@ def other_readings(change: Change, in_file: Callable[[str, bool], bool]) -> Iter
         yield from _unnumbered(reading, in_file)
 
 
-def _unescaped(change: Change, in_file: Callable[[str, bool], bool]) -> Iterator[Reading]:
+def _unescaped(change: LineChange, in_file: Callable[[str, bool], bool]) -> Iterator[Reading]:
     escaped = {line for line in change.old if "\\" in line and re.search(_ESCAPE, line)}
     # Some of the lines may have been copied faithfully, with escapes of the file's own.
     looked_up = escaped if 1 < len(escaped) <= _MAX_LINES_LOOKED_UP else ()
@@ -49,12 +49,12 @@ def _unescaped(change: Change, in_file: Callable[[str, bool], bool]) -> Iterator
                 yield _without_escapes(change, quoting, rf"\\({quote})")
 
 
-def _without_escapes(change: Change, escaped: set[str], escape: str) -> Reading:
+def _without_escapes(change: LineChange, escaped: set[str], escape: str) -> Reading:
     decoded = {line: flatten(re.sub(escape, lambda found: _CONTROLS.get(found[1], found[1]), line)) for line in escaped}
     if change.open_end:
         new = [line for line in change.new if line not in decoded]
         old_text, new_text = ("\n".join(decoded.get(line, line) for line in side) for side in (change.old, change.new))
-        result = Change.between(old_text, new_text)
+        result = LineChange.between(old_text, new_text)
     else:
         rows = list(change.rows())
         new = [line for tag, line in rows if tag == ADDED]
@@ -63,7 +63,7 @@ def _without_escapes(change: Change, escaped: set[str], escape: str) -> Reading:
             for tag, line in rows
             for part in (line if tag == ADDED else decoded.get(line, line)).split("\n")
         ]
-        result = Change("".join(tag for tag, _ in rows), [line for _, line in rows])
+        result = LineChange("".join(tag for tag, _ in rows), [line for _, line in rows])
     return Reading(result, ESCAPES, _is_over_escaped(new, decoded))
 
 
@@ -101,7 +101,7 @@ def _unnumbered(reading: Reading, in_file: Callable[[str, bool], bool]) -> Itera
             yield Reading(_without_numbers(reading.change, prefix), NUMBERS, reading.over_escaped, far_fetched)
 
 
-def _without_numbers(change: Change, prefix: re.Pattern[str]) -> Change:
+def _without_numbers(change: LineChange, prefix: re.Pattern[str]) -> LineChange:
     def bare(line: str) -> str:
         return line[found.end() :] if (found := prefix.match(line)) else line
 
@@ -124,7 +124,7 @@ def _without_numbers(change: Change, prefix: re.Pattern[str]) -> Change:
         return bare(line) if all_numbered or near else line
 
     if change.open_end:
-        result = Change.between("\n".join(map(bare, old)), "\n".join(map(bare_new, new)))
+        result = LineChange.between("\n".join(map(bare, old)), "\n".join(map(bare_new, new)))
         return result._replace(open_start=not prefix.match(old[0]))
     rows = change.rows()
     return change._replace(lines=[bare_new(line) if tag == ADDED else bare(line) for tag, line in rows])

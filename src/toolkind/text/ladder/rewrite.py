@@ -4,11 +4,11 @@ import re
 from collections import Counter, deque
 
 from toolkind.errors import Failure
-from toolkind.text.change import ADDED, REMOVED, Change
+from toolkind.text.change import ADDED, REMOVED, LineChange
 from toolkind.text.ladder.align import Fit
 from toolkind.text.ladder.gaps import hunk_with_gaps
 from toolkind.text.ladder.indent import Indenter
-from toolkind.text.lines import Source
+from toolkind.text.lines import EditBuffer
 from toolkind.text.refusals import no_match, quote
 from toolkind.text.rungs import BLANKS, BLOCK_OPENERS, NUMBERS, TRAILING, fold, indentation, is_blank, mark_unshown
 
@@ -16,7 +16,7 @@ _AROUND = 2000
 _UNDECODABLE = "[\ud800-\udfff\ufffd]+"
 
 
-def rewrite(fit: Fit, source: Source, subject: str) -> Change:
+def rewrite(fit: Fit, source: EditBuffer, subject: str) -> LineChange:
     """The change whose old lines are the text's at the fit."""
     if fit.reading.over_escaped:
         raise Failure(
@@ -27,7 +27,7 @@ def rewrite(fit: Fit, source: Source, subject: str) -> Change:
     change, text = _with_gaps(fit, source, subject), source.flat
     found = iter(text[fit.start : fit.end].split("\n"))
     if fit.rung == TRAILING and not change.open_end:
-        return Change(change.tags, [line if tag == ADDED else next(found) for tag, line in change.rows()])
+        return LineChange(change.tags, [line if tag == ADDED else next(found) for tag, line in change.rows()])
     real = {row: next(found) for row, tag in enumerate(change.tags) if tag != ADDED}
     written = _indented(change, real, fit, text)
     if written is None:
@@ -40,7 +40,7 @@ def rewrite(fit: Fit, source: Source, subject: str) -> Change:
     return _with_original_bytes(_with_moved_lines(result, change) if change.open_end else result)
 
 
-def notes(fit: Fit, source: Source) -> tuple[str, ...]:
+def notes(fit: Fit, source: EditBuffer) -> tuple[str, ...]:
     """What the model is told about a fit that is used."""
     if fit.slip is None:
         return ()
@@ -48,7 +48,7 @@ def notes(fit: Fit, source: Source) -> tuple[str, ...]:
     return (f"Line {number} differs slightly from the unchanged line that you sent, {asked}. It was left as it is.",)
 
 
-def _with_gaps(fit: Fit, source: Source, subject: str) -> Change:
+def _with_gaps(fit: Fit, source: EditBuffer, subject: str) -> LineChange:
     change = fit.reading.change
     if not fit.gaps:
         return change
@@ -64,7 +64,7 @@ def _with_gaps(fit: Fit, source: Source, subject: str) -> Change:
     )
 
 
-def _indented(change: Change, real: dict[int, str], fit: Fit, text: str) -> dict[int, str] | None:
+def _indented(change: LineChange, real: dict[int, str], fit: Fit, text: str) -> dict[int, str] | None:
     """The old rows as the file has them, and the added rows that need another indentation."""
     mid_line = text[fit.start - 1] != "\n"
     evidence = {row: line for row, line in real.items() if not is_blank(line)}
@@ -87,7 +87,7 @@ def _indented(change: Change, real: dict[int, str], fit: Fit, text: str) -> dict
     return written
 
 
-def _omitted_indentation(change: Change, asked: str, real: str, rest: dict[int, str], *, pasted: bool) -> str:
+def _omitted_indentation(change: LineChange, asked: str, real: str, rest: dict[int, str], *, pasted: bool) -> str:
     """The blanks before a string edit's first line, if it starts after them rather than being shifted as a whole."""
     claimed, blanks = indentation(asked), indentation(real)
     if claimed == blanks or not blanks.endswith(claimed):
@@ -107,7 +107,7 @@ def _is_too_shallow(lines: list[str], depth: str) -> bool:
     return bool(offsets) and (min(offsets) < 0 or (offsets[0] == 0 and first.rstrip().endswith(BLOCK_OPENERS)))
 
 
-def _with_moved_lines(result: Change, asked: Change) -> Change:
+def _with_moved_lines(result: LineChange, asked: LineChange) -> LineChange:
     """A line that a string edit only moves is not new text, so it keeps the file's own characters."""
     rows = list(zip(asked.tags, asked.lines, result.lines, strict=True))
     copies: dict[str, deque[str]] = {}
@@ -129,7 +129,7 @@ def _with_moved_lines(result: Change, asked: Change) -> Change:
     return result._replace(lines=lines)
 
 
-def _with_original_bytes(change: Change) -> Change:
+def _with_original_bytes(change: LineChange) -> LineChange:
     """Where new lines repeat the U+FFFD that stood for undecodable bytes in a removed line, put those bytes back."""
     if "\ufffd" not in "".join(change.lines):
         return change

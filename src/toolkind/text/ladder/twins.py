@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
-from toolkind.text.change import Change
+from toolkind.text.change import LineChange
 from toolkind.text.ladder.gaps import blank_gaps
 from toolkind.text.rungs import BLANKS, is_blank
 
@@ -57,7 +57,7 @@ class _Gaps:
         return self._beside.get((side, gap.sides[side][0]), [])
 
 
-def string_with_gaps(change: Change, sizes: list[int]) -> Change | None:
+def string_with_gaps(change: LineChange, sizes: list[int]) -> LineChange | None:
     """The change with the file's `sizes` for its old gaps and their twins. None if a twin is missing or in doubt."""
     old_lines, new_lines = change.old, change.new
     # What follows a last line break is the start of the next line, and no blank line.
@@ -74,7 +74,7 @@ def string_with_gaps(change: Change, sizes: list[int]) -> Change | None:
             return None
         new_sizes[twin.number] = sizes[gap.number]
     texts = _resized(old_lines, sizes) + old_end, _resized(new_lines, new_sizes) + new_end
-    return Change.between(*map("\n".join, texts))._replace(open_start=change.open_start)
+    return LineChange.between(*map("\n".join, texts))._replace(open_start=change.open_start)
 
 
 def _resized(lines: list[str], sizes: list[int]) -> list[str]:

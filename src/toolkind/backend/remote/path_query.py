@@ -21,7 +21,7 @@ _MAX_ARGUMENT_BYTES = 100_000
 """For one program. Linux always takes 128 KiB."""
 
 
-class Found(NamedTuple):
+class PathAnswer(NamedTuple):
     stat: Stat
     inode: int
 
@@ -41,7 +41,7 @@ class Look(NamedTuple):
 
 @dataclass
 class Facts:
-    found: dict[str, Found | None] = field(default_factory=dict)
+    found: dict[str, PathAnswer | None] = field(default_factory=dict)
     looks: dict[str, Look] = field(default_factory=dict)
     listings: dict[str, list[Entry]] = field(default_factory=dict)
     marks: dict[str, object] = field(default_factory=dict)
@@ -71,7 +71,7 @@ class Facts:
 
 
 @dataclass
-class Survey:
+class PathQuery:
     looks: dict[str, int] = field(default_factory=dict)
     """Each path with the most bytes to fetch of it."""
     opens_within: Sequence[str] = ()
@@ -124,12 +124,12 @@ class Survey:
         return list(dict.fromkeys([*self.looks, *self.stats, *self.marks]))
 
 
-def parse_stat(body: bytes) -> tuple[str, Found]:
+def parse_stat(body: bytes) -> tuple[str, PathAnswer]:
     fields = _STAT.fullmatch(body)
     assert fields, body
     mode, mtime_ns = int(fields[1], 16), int(fields[4]) * 10**9 + int(fields[5].ljust(9, b"0"))
     found = Stat.of(mode, int(fields[2]), mtime_ns)
-    return decode(fields[6]), Found(found, int(fields[3]))
+    return decode(fields[6]), PathAnswer(found, int(fields[3]))
 
 
 def _take(facts: Facts, letter: bytes, body: bytes) -> None:

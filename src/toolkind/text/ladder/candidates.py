@@ -31,7 +31,7 @@ class Candidates(NamedTuple):
     complete: bool = True  # False if there are too many, and these are the first
 
 
-class Sieve:
+class CandidateFinder:
     def __init__(self, seeker: Seeker) -> None:
         self._seeker = seeker
         self._text = seeker.text

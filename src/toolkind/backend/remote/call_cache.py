@@ -1,6 +1,6 @@
 """What one piece of work has learned of the far side, so that it need ask only once.
 
-The first round trip also carries the questions that the errand will lead to: about its paths, for the watches, and
+The first round trip also carries the questions that the hint will lead to: about its paths, for the watches, and
 its search. Foresight only ever saves round trips. What it missed is asked for when it is needed.
 """
 
@@ -10,12 +10,12 @@ import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from toolkind.backend.base import Errand
+from toolkind.backend.base import PrefetchHint
 from toolkind.backend.files import Entry, Stat
-from toolkind.backend.remote.habits import Habits
+from toolkind.backend.remote.path_query import HEAD_BYTES, Facts, Look, PathAnswer, PathQuery
+from toolkind.backend.remote.prefetch_history import PrefetchHistory
 from toolkind.backend.remote.scripts import line, new_mark
 from toolkind.backend.remote.searches import Ahead, search_script
-from toolkind.backend.remote.survey import HEAD_BYTES, Facts, Found, Look, Survey
 from toolkind.backend.remote.transport import Output, Transport
 from toolkind.backend.search.base import Forecast, Scope
 from toolkind.errors import Failure
@@ -25,17 +25,17 @@ _EXPLORED_BYTES = 1 << 16
 _MAX_PATH_CHARS = 4096
 
 
-class Visit:
-    def __init__(self, transport: Transport, errand: Errand, habits: Habits) -> None:
+class CallCache:
+    def __init__(self, transport: Transport, hint: PrefetchHint, habits: PrefetchHistory) -> None:
         self.facts = Facts()
-        self.root = errand.roots[0] if errand.roots else None
+        self.root = hint.roots[0] if hint.roots else None
         self.conflicts = 0
         self.mark = new_mark()
         """For the output of searches."""
         self._transport = transport
-        self._errand = errand
+        self._hint = hint
         self._habits = habits
-        paths = (posixpath.join(errand.roots[0], path) for path in errand.paths if _is_possible(path))
+        paths = (posixpath.join(hint.roots[0], path) for path in hint.paths if _is_possible(path))
         self._paths = list(dict.fromkeys(paths))
         self._has_asked = False
         self._ahead: Ahead | None = None
@@ -43,26 +43,26 @@ class Visit:
     def resolve(self, paths: Sequence[str]) -> list[str]:
         self._habits.note_resolved(path for path in paths if path not in self._paths)
         if unknown := [path for path in paths if not self._has_looked(path)]:
-            self.ask(Survey(dict.fromkeys(unknown, 0)))
+            self.ask(PathQuery(dict.fromkeys(unknown, 0)))
         return [self.facts.looks[path].real for path in paths]
 
     def stat(self, path: str) -> Stat | None:
         if not self.facts.found.get(path) and not self._has_looked(path) and not self._is_missing(path):
-            self.ask(Survey({path: 0}))
+            self.ask(PathQuery({path: 0}))
         found = self.facts.found.get(path)
         return found.stat if found else None
 
-    def look(self, path: str, size: int) -> tuple[Look, Found | None]:
+    def look(self, path: str, size: int) -> tuple[Look, PathAnswer | None]:
         """With at least `size` bytes, or all, of a regular file that can be read and is no link."""
         look, found = self.facts.looks[path] if self._has_looked(path) else None, self.facts.found.get(path)
         is_file = look and found and found.stat.type == "file" and not look.target
         if look is None or (is_file and not look.is_whole and len(look.head or b"") < size):
-            self.ask(Survey({path: size}, wanted=path))
+            self.ask(PathQuery({path: size}, wanted=path))
         return self.facts.looks[path], self.facts.found[path]
 
     def listing(self, path: str) -> list[Entry] | None:
         if path not in self.facts.listings and not self._is_missing(path):
-            self.ask(Survey({path: 0}, listings=[path]))
+            self.ask(PathQuery({path: 0}, listings=[path]))
         return self.facts.listings.get(path)
 
     def first_marks(self, paths: Sequence[str]) -> dict[str, object]:
@@ -72,13 +72,13 @@ class Visit:
         if new := [path for path in paths if path not in marks or not self._has_looked(path)]:
             folders = [*filter(None, [shared_folder(paths)])]
             looks = dict.fromkeys(folders, 0) | dict.fromkeys(new, HEAD_BYTES)
-            self.ask(Survey(looks, new, listings=folders, marks=new, commands=[_explore(new)]))
+            self.ask(PathQuery(looks, new, listings=folders, marks=new, commands=[_explore(new)]))
         return {path: self.facts.marks[path] for path in paths}
 
     def marks(self, paths: Mapping[str, object]) -> dict[str, object]:
         """The marks that these paths have now."""
         if unknown := [path for path in paths if path not in self.facts.marks]:
-            self.ask(Survey(marks=unknown))
+            self.ask(PathQuery(marks=unknown))
         return {path: self.facts.marks[path] for path in paths}
 
     def forget(self, *, marks: bool = True) -> None:
@@ -87,7 +87,7 @@ class Visit:
         self.facts = Facts(marks={} if marks else self.facts.marks)
         self._has_asked = self._has_asked and not marks
 
-    def ask(self, survey: Survey) -> Facts:
+    def ask(self, survey: PathQuery) -> Facts:
         """Gives what this round trip has taught."""
         self._drop_ahead()  # it holds the connection
         forecast = None
@@ -110,9 +110,9 @@ class Visit:
         return self._transport.stream(search_script(scope, command, self.mark), scope.deadline)
 
     def _forecast(self) -> Forecast | None:
-        if self._errand.search and self._paths:
+        if self._hint.search and self._paths:
             with suppress(Failure):  # the call will meet it again
-                return self._errand.search(posixpath.normpath(self._paths[0]))
+                return self._hint.search(posixpath.normpath(self._paths[0]))
         return None
 
     def _drop_ahead(self) -> None:
@@ -120,17 +120,17 @@ class Visit:
             self._ahead.close()
         self._ahead = None
 
-    def _widen(self, survey: Survey) -> None:
-        purpose, watched = self._errand.purpose, self._habits.watched(self.root)
+    def _widen(self, survey: PathQuery) -> None:
+        purpose, watched = self._hint.purpose, self._habits.watched(self.root)
         above = {folder for path in self._paths for folder in _folders_above(path)}
         detours = filter(None, map(self._habits.detours.get, [*self._paths, *above]))
         above |= {folder for real in detours for folder in _folders_above(real)}
         inside = [folder for folder in above if f"{folder}/".startswith(f"{self.root}/")]
         near = (each.marks for each in watched if each.folder is None or each.folder in above or not self._paths)
         survey.marks = list(dict.fromkeys([*survey.marks, *(path for paths in near for path in paths)]))
-        survey.opens_within = [*survey.opens_within, *self._errand.roots]
+        survey.opens_within = [*survey.opens_within, *self._hint.roots]
         survey.stats += above
-        opens = purpose != "other" or self._errand.search is not None
+        opens = purpose != "other" or self._hint.search is not None
         survey.looks |= {path: survey.looks.get(path) or HEAD_BYTES * opens for path in self._paths}
         if any(" " in path or not path.isascii() for path in self._paths):  # a missing one may have a twin
             survey.listings += inside

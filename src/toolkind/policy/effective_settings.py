@@ -8,14 +8,14 @@ from toolkind.policy.folders import Folders
 from toolkind.policy.protected import Protected
 from toolkind.policy.rulebook import Chain, Rulebook, chains
 from toolkind.policy.settings.files import SettingsFiles
-from toolkind.policy.settings.model import MODES, Hook, Mode, Rule, Settings
+from toolkind.policy.settings.model import MODES, Hook, Mode, PermissionRule, Settings
 from toolkind.policy.settings.saved import restore, save
 from toolkind.workspace.workspace import Workspace
 
 DEFAULT_MODE: Mode = "workspace"
 
 
-class Sources:
+class EffectiveSettings:
     """Grants, hooks and the mode are fixed when a session begins, so a model cannot write itself new ones.
 
     Restrictions that are added to the files later hold too, and those of the start hold to the end.
@@ -27,7 +27,7 @@ class Sources:
         mode: Mode | None,
         trust_project: bool,
         hosts: Sequence[Settings],
-        scope: Sequence[Rule],
+        scope: Sequence[PermissionRule],
         state: Mapping[str, Any] | None,
     ) -> None:
         self.workspace = workspace

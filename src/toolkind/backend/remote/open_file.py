@@ -4,8 +4,8 @@ import errno
 from collections.abc import Iterator
 from itertools import count
 
+from toolkind.backend.remote.path_query import PathAnswer, PathQuery
 from toolkind.backend.remote.scripts import encode, library, line
-from toolkind.backend.remote.survey import Found, Survey
 from toolkind.backend.remote.transport import Transport
 
 _BLOCK_BYTES = 1 << 16
@@ -15,7 +15,7 @@ _PART_BLOCKS = 128
 class RemoteSource:
     """Its head came with the first question. The rest comes in parts of 8 MiB, of which the first is kept."""
 
-    def __init__(self, transport: Transport, path: str, found: Found, head: bytes, is_whole: bool) -> None:
+    def __init__(self, transport: Transport, path: str, found: PathAnswer, head: bytes, is_whole: bool) -> None:
         self.stat = found.stat
         self._transport = transport
         self._path = path
@@ -41,7 +41,7 @@ class RemoteSource:
             yield (part := self._fetch(next(starts)))
 
     def _fetch(self, first: int) -> bytes:
-        survey = Survey(stats=[self._path])
+        survey = PathQuery(stats=[self._path])
         reply = self._transport.run(library("look") + line("part", self._path, first, _PART_BLOCKS) + survey.script())
         found = survey.read(reply).found[self._path]
         if found is None or found.inode != self._inode:

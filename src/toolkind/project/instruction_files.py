@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 
 from toolkind.errors import Problem
 from toolkind.project.globs import Globs, compile_globs
-from toolkind.project.header import Document
+from toolkind.project.header import MarkdownFile
 from toolkind.project.imports import Import, scan
-from toolkind.project.reader import Node, Reader
+from toolkind.project.reader import ProjectPath, Reader
 from toolkind.project.rules import Rule
 from toolkind.project.skills import Skill
 
@@ -25,8 +25,8 @@ When = Literal["always", "on match", "on request", "never"]
 """`always` means start text in the root, and the first read below any other scope."""
 
 
-class Source(NamedTuple):
-    file: Node
+class InstructionFile(NamedTuple):
+    file: ProjectPath
     kind: Kind
     when: When
     text: str
@@ -42,12 +42,12 @@ class Source(NamedTuple):
         return not self.text and not self.kind.endswith("rule")
 
 
-def plain(file: Node, document: Document, kind: Kind = "instructions") -> Source:
-    return Source(file, kind, "always", document.body, _digest(document.body))
+def plain(file: ProjectPath, document: MarkdownFile, kind: Kind = "instructions") -> InstructionFile:
+    return InstructionFile(file, kind, "always", document.body, _digest(document.body))
 
 
-def from_rule(file: Node, rule: Rule, kind: Kind) -> Source:
-    source = Source(file, kind, "always", rule.body, _digest(rule.body), note=rule.description)
+def from_rule(file: ProjectPath, rule: Rule, kind: Kind) -> InstructionFile:
+    source = InstructionFile(file, kind, "always", rule.body, _digest(rule.body), note=rule.description)
     if rule.always_apply:
         return source
     if rule.globs:
@@ -57,22 +57,22 @@ def from_rule(file: Node, rule: Rule, kind: Kind) -> Source:
     return source._replace(when="never", note="It has no alwaysApply, globs or description.")
 
 
-def from_skill(skill: Skill) -> Source:
+def from_skill(skill: Skill) -> InstructionFile:
     """The notice of a skill that the start text does not list."""
     text = f"The skill `{skill.full_name}` applies here: {skill.description}\nRead this file before such work."
-    source = Source(skill.file, "skill", "always", text, _digest(skill.description), note=skill.description)
+    source = InstructionFile(skill.file, "skill", "always", text, _digest(skill.description), note=skill.description)
     if not skill.for_model:
         return source._replace(when="never", note="It has disable-model-invocation.")
     return source._replace(when="on match", globs=compile_globs(tuple(skill.globs))) if skill.globs else source
 
 
-def with_imports(reader: Reader, first: Source, document: Document) -> list[Source]:
+def with_imports(reader: Reader, first: InstructionFile, document: MarkdownFile) -> list[InstructionFile]:
     """One of Claude's files, with each import right after its importer and on the same condition."""
-    sources: dict[str, Source] = {}
+    sources: dict[str, InstructionFile] = {}
     depths: dict[str, int] = {}
     past_limit: dict[str, Problem] = {}
 
-    def visit(source: Source, document: Document, depth: int) -> None:
+    def visit(source: InstructionFile, document: MarkdownFile, depth: int) -> None:
         text, imports = scan(document.body)
         sources.setdefault(source.file.real, source._replace(text=text))
         depths[source.file.real] = depth
@@ -93,8 +93,8 @@ def with_imports(reader: Reader, first: Source, document: Document) -> list[Sour
 
 
 def _located(
-    reader: Reader, importer: Node, document: Document, imports: list[Import]
-) -> Iterator[tuple[Node, Problem]]:
+    reader: Reader, importer: ProjectPath, document: MarkdownFile, imports: list[Import]
+) -> Iterator[tuple[ProjectPath, Problem]]:
     """The imports that name a file. The others, such as `@scope/package`, are just text."""
     first_line = document.text.count("\n", 0, document.text.rfind(document.body)) + 1
     mentions = [(path, line) for path, line in dict(imports).items() if path.strip("/")]

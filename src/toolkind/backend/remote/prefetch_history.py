@@ -18,7 +18,7 @@ class Watched(Protocol):
     """Of the workspace whose calls ask about it, once that is known."""
 
 
-class Habits:
+class PrefetchHistory:
     def __init__(self) -> None:
         self.resolved: list[str] = []
         """The latest paths that were resolved apart from a call's own."""
