@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "check_wire.py"))
+SCRIPT = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "check_wire.py"))
 
 
 def list_of(item, required=()):
