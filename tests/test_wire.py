@@ -1,9 +1,18 @@
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-SCRIPT = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "check_wire.py"))
+PROJECT = Path(__file__).parents[1]
+SCRIPT = runpy.run_path(str(PROJECT / "scripts/check_wire.py"))
+
+
+def test_every_namespace_has_the_real_programs_schemas():
+    command = [sys.executable, PROJECT / "scripts/check_wire.py", PROJECT / "fixtures/wire"]
+    checked = subprocess.run(command, capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stdout + checked.stderr
 
 
 def list_of(item, required=()):
