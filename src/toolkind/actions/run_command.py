@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from toolkind.actions.base import Action, Effects, Plan
-from toolkind.commands.command import Command, Launch
+from toolkind.commands.command import Command, StartOptions
 from toolkind.commands.task import CommandResult
 from toolkind.errors import Failure
 from toolkind.shell import analyse, patch_invocation
@@ -101,11 +101,13 @@ class RunCommand(NamedTuple):
             shell.tasks.check_room()
         versions = {place.real: workspace.current_version(place.real) for place in shown}
         carry = "nothing" if self.wait == 0 else self.carry
-        launch = Launch(self.label, carry, self.terminal, self.split, self.monitor, self.profile, self.tells_signals)
-        task = shell.start(launch, command, hold)
+        options = StartOptions(
+            self.label, carry, self.terminal, self.split, self.monitor, self.profile, self.tells_signals
+        )
+        task = shell.start(options, command, hold)
         if not self._await(shell, task):
             return self._hand_over(shell, task)
-        ran = shell.carry_over(launch, shell.with_true_status(shell.tasks.report(task)))
+        ran = shell.carry_over(options, shell.with_true_status(shell.tasks.report(task)))
         if task.size > self.keep_log_over:
             task.drop_output()
             shell.tasks.keep(task)

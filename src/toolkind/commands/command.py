@@ -23,7 +23,7 @@ class Command(NamedTuple):
     """Whether the model asked to run it unconfined."""
 
 
-class Launch(NamedTuple):
+class StartOptions(NamedTuple):
     """How the shell starts a command. `RunCommand` describes each field."""
 
     label: str

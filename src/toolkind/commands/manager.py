@@ -5,25 +5,14 @@ from __future__ import annotations
 import threading
 import weakref
 from _thread import start_new_thread
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from toolkind.commands.options import CommandOptions, Notice
+    from toolkind.commands.sandbox_plan import Restrictions
     from toolkind.commands.shell import Shell
     from toolkind.workspace.workspace import Workspace
-
-
-class Restrictions(Protocol):
-    """What commands need to know of the policy."""
-
-    @property
-    def mode(self) -> str: ...
-
-    def protected_files(self) -> Sequence[str]: ...
-
-    def read_test(self) -> Callable[[str], bool] | None:
-        """Whether the rules let a path be read, or None if they deny no reading."""
 
 
 class Commands:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from toolkind.backend.process import Runner, SandboxRules
 from toolkind.commands.denied import Denied, DeniedFiles
@@ -13,7 +13,6 @@ from toolkind.commands.git import git_folders
 from toolkind.shell import UNKNOWN, Analysis
 
 if TYPE_CHECKING:
-    from toolkind.commands.manager import Restrictions
     from toolkind.commands.options import CommandOptions
     from toolkind.workspace.workspace import Workspace
 
@@ -100,3 +99,15 @@ class SandboxPlanner:
         paths = ["/tmp", variables.get("TMPDIR") or "/tmp", *named]
         resolved = self._workspace.backend.resolve([posixpath.join(self._workspace.root, path) for path in paths])
         return list(dict.fromkeys(resolved))
+
+
+class Restrictions(Protocol):
+    """What commands need to know of the policy."""
+
+    @property
+    def mode(self) -> str: ...
+
+    def protected_files(self) -> Sequence[str]: ...
+
+    def read_test(self) -> Callable[[str], bool] | None:
+        """Whether the rules let a path be read, or None if they deny no reading."""

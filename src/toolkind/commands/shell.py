@@ -26,8 +26,8 @@ from toolkind.commands.tasks import Tasks
 from toolkind.shell import Analysis, analyse
 
 if TYPE_CHECKING:
-    from toolkind.commands.command import Command, Launch
-    from toolkind.commands.manager import Restrictions
+    from toolkind.commands.command import Command, StartOptions
+    from toolkind.commands.sandbox_plan import Restrictions
     from toolkind.workspace.workspace import Workspace
 
 _MAX_STATE_BYTES = 4 << 20
@@ -69,25 +69,25 @@ class Shell:
                 return path
         return workspace.root
 
-    def start(self, launch: Launch, command: Command, hold: SandboxPlan) -> Task:
+    def start(self, start: StartOptions, command: Command, hold: SandboxPlan) -> Task:
         confines = hold.confines()
         spawn = partial(self.runner.spawn, confines=confines)
         number = next(self._numbers)
         log = f"{self._workspace.scratch()}/command-{number}.log"
-        profile = self._read_profile(spawn) if launch.profile else ShellProfile()
+        profile = self._read_profile(spawn) if start.profile else ShellProfile()
         variables = self._variables(profile, confines is not None)
-        restores = launch.carry == "everything" and self._carried
-        setup = self._dialect.saving(launch.carry, command.line, f"{log}.state")
-        setup += script.noting_exit(f"{log}.exit") if launch.tells_signals and hold.blurs_signals else ""
+        restores = start.carry == "everything" and self._carried
+        setup = self._dialect.saving(start.carry, command.line, f"{log}.state")
+        setup += script.noting_exit(f"{log}.exit") if start.tells_signals and hold.blurs_signals else ""
         setup += script.restoring(self._carried, variables) if restores else profile.definitions
-        argv, stdin = self._dialect.invocation(command.line, setup, launch.terminal)
+        argv, stdin = self._dialect.invocation(command.line, setup, start.terminal)
 
-        label = " ".join((launch.label or command.line)[:200].split())
+        label = " ".join((start.label or command.line)[:200].split())
         begun = CommandResult(command, id=str(uuid4()), number=number, label=label, log=log, root=self._workspace.root)
-        begun = begun._replace(is_monitor=launch.monitor)
+        begun = begun._replace(is_monitor=start.monitor)
         task = Task(begun, walls_of(confines), self.tasks.changed, self._options.on_output)
         spec = Spec(argv, command.cwd, variables, inherit=False, stdin=stdin)
-        task.start(spawn, spec._replace(terminal=launch.terminal, split=launch.split))
+        task.start(spawn, spec._replace(terminal=start.terminal, split=start.split))
         return task
 
     def with_true_status(self, ran: CommandResult) -> CommandResult:
@@ -95,15 +95,15 @@ class Shell:
         is_plain = ran.status and ran.status < 0 and self._take(f"{ran.log}.exit")
         return ran._replace(status=ran.exit_code) if is_plain else ran
 
-    def carry_over(self, launch: Launch, ran: CommandResult) -> CommandResult:
+    def carry_over(self, start: StartOptions, ran: CommandResult) -> CommandResult:
         """Take up what an ended command's shell left."""
         path = f"{ran.log}.state"
-        saved = self._take(path) if self._dialect.saving(launch.carry, ran.command.line, path) else ""
+        saved = self._take(path) if self._dialect.saving(start.carry, ran.command.line, path) else ""
         printed, separator, state = saved.partition("\0")
         directory = printed.removesuffix("\n")
-        if not separator or ran.stopped or (ran.status and launch.carry == "directory"):
+        if not separator or ran.stopped or (ran.status and start.carry == "directory"):
             return ran
-        if launch.carry == "everything":
+        if start.carry == "everything":
             self._carried = state
         is_inside = self._workspace.paths.holds(directory, "enter")
         self.directory = self._workspace.paths.name(directory) if is_inside else "."
