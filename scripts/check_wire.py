@@ -3,8 +3,8 @@
     python scripts/check_wire.py WIRE_FOLDER
 
 The folder holds one NAMESPACE.json for each namespace. This fails on a difference that DEPARTURES does not explain, on
-a recorded tool that is neither served nor in docs/left-out.md, on a stale entry in either list, and on descriptions
-that are longer than their budget.
+a recorded tool that is neither served nor in docs/reference/left-out.md, on a stale entry in either list, and on
+descriptions that are longer than their budget.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from toolkind import Namespace, Services, Session
 
 Json = dict[str, Any]
 
-LEFT_OUT = Path(__file__).parent.parent / "docs" / "left-out.md"
+LEFT_OUT = Path(__file__).parent.parent / "docs/reference/left-out.md"
 
 SHARE_OF_REAL_DESCRIPTIONS = {Namespace.GROK_BUILD_CONCISE: 0.5, Namespace.CODEX: None}
 """The default is 1. Codex has no budget: its models know the patch language, and others have to be taught it."""

@@ -1,4 +1,4 @@
-"""Print the table of tools for docs/namespaces.md."""
+"""Print the table of tools for docs/reference/namespaces.md."""
 
 from toolkind import Namespace, ToolKind
 from toolkind.namespaces import surface

@@ -9,7 +9,7 @@ import pytest
 from support import lay_out
 
 PROJECT = Path(__file__).parent.parent
-PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
+PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/**/*.md"))]
 
 
 def python_blocks(page):
@@ -38,12 +38,14 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text("utf-8")] == []
+    assert [
+        page.name for page in PAGES[1:] if f"({page.relative_to(PROJECT)})" not in PAGES[0].read_text("utf-8")
+    ] == []
 
 
 def test_the_table_of_namespaces_is_current(tmp_path):
     table = run(PROJECT / "scripts/namespace_table.py", cwd=tmp_path)
-    assert table in (PROJECT / "docs/namespaces.md").read_text("utf-8")
+    assert table in (PROJECT / "docs/reference/namespaces.md").read_text("utf-8")
 
 
 def test_the_quickstart(tmp_path):

@@ -52,7 +52,7 @@ def decide(
     hooks: Verdict | None,
     granted: Container[str | None],
 ) -> Verdict:
-    """The numbers are the rows of the table in docs/permissions.md. `plan` is the plan's path, in plan mode.
+    """The numbers are the rows of the table in docs/reference/permissions.md. `plan` is the plan file, in plan mode.
 
     Row 1 is `Policy.guard`, since it comes before any file is opened. The pipeline puts an `ask` to the person.
     """
