@@ -74,7 +74,7 @@ def test_calls_with_repeated_or_missing_ids_each_get_a_result(open_session):
     first["id"] = second["id"] = "same"
     del third["id"]
     results = open_session().respond(response, "openai_chat")
-    assert [result["tool_call_id"] for result in results] == ["same", "same", None]
+    assert [result["tool_call_id"] for result in results] == ["same", "same", "call_2"]
     assert all("created" in text for text in texts("openai_chat", results))
 
 

@@ -5,8 +5,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from toolkind.actions.base import Media
-from toolkind.providers.base import Builtin, Json, Provider, ToolCall, get, parts_of, text_of
+from toolkind.providers.base import (
+    Api,
+    Builtin,
+    Json,
+    ModelReply,
+    ToolCall,
+    get,
+    outside_call,
+    parts_of,
+    present,
+    text_of,
+)
 from toolkind.providers.dialect import FORMATS, STRUCTURE, Dialect
+from toolkind.providers.stops import Refusal, Stop
 from toolkind.tools.result import Result
 from toolkind.tools.toolbox import Definition
 
@@ -23,8 +35,6 @@ STRICT = DIALECT._replace(
     per_request={"strict tools": 20, "optional parameters": 24, "parameters with a union type": 16},
 )
 
-_STOPPED = ("max_tokens", "model_context_window_exceeded", "refusal", "schema_enforcement_failed")
-
 
 def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
     flag = {"strict": True} if strict else {}
@@ -34,17 +44,25 @@ def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
     ]
 
 
-def _calls(reply: Any) -> list[ToolCall] | None:
+def _read_reply(reply: Any) -> ModelReply | None:
     blocks = get(reply, "content")
     if not isinstance(blocks, list | str) or get(reply, "tool_calls") or any(get(b, "toolUse") for b in blocks):
         return None
-    # A stream's reader closes the JSON of a block that was cut off, so its input looks whole.
-    stopped = get(reply, "stop_reason") in _STOPPED
-    return [
-        ToolCall(get(block, "name") or "", get(block, "input"), block, stopped and block is blocks[-1])
-        for block in blocks
-        if get(block, "type") == "tool_use"
-    ]
+    stop = Stop.of(get(reply, "stop_reason"))
+    calls: list[ToolCall] = []
+    for block in blocks:
+        if get(block, "type") == "tool_use":
+            calls.append(_call(block, stop.refusal(is_last=block is blocks[-1])))
+        elif get(block, "type") == "fallback":  # another model took over from the one that made the calls so far
+            calls = [call._replace(refusal=Stop("fallback").refusal(is_last=False)) for call in calls]
+    return ModelReply(calls, stop.reason, stop.finished)
+
+
+def _call(block: Any, refusal: Refusal | None = None) -> ToolCall:
+    call_id, toolset = get(block, "id") or "", get(block, "toolset_name")
+    echo = present(tool_use_id=call_id, toolset_name=toolset)
+    call = ToolCall(get(block, "name") or "", get(block, "input"), call_id, echo, refusal)
+    return outside_call(call, toolset) if toolset else call
 
 
 def _answer(answers: Sequence[tuple[ToolCall, Result]]) -> list[Json]:
@@ -53,7 +71,7 @@ def _answer(answers: Sequence[tuple[ToolCall, Result]]) -> list[Json]:
 
 def _block(call: ToolCall, result: Result) -> Json:
     content = parts_of(result, lambda text: {"type": "text", "text": text}, _image) if result.media else text_of(result)
-    block = {"type": "tool_result", "tool_use_id": get(call.source, "id"), "content": content}
+    block = {"type": "tool_result", "tool_use_id": call.id, **call.echo, "content": content}
     return block | {"is_error": True} if result.is_error else block
 
 
@@ -68,4 +86,4 @@ def _builtins() -> Sequence[Builtin]:
     return EDITOR, BASH
 
 
-PROVIDER = Provider(_declare, _calls, _answer, DIALECT, STRICT, _builtins)
+API = Api(_declare, _read_reply, _answer, DIALECT, STRICT, _builtins)

@@ -1,10 +1,11 @@
 """What a provider is."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from toolkind.actions.base import Media
 from toolkind.providers.dialect import Dialect
+from toolkind.providers.stops import Refusal
 from toolkind.tools.result import Result
 from toolkind.tools.tool import AnyTool
 from toolkind.tools.toolbox import Definition
@@ -13,11 +14,35 @@ Json = dict[str, Any]
 
 
 class ToolCall(NamedTuple):
+    """One call in a model's reply. It holds only JSON values, so that a turn can be saved."""
+
     name: str
     arguments: object
-    source: Any
-    """The part of the reply that made the call, as the host gave it."""
-    cut_off: bool = False
+    id: str = ""
+    """The API's id. `read_reply` makes one up where that is missing or repeated."""
+    echo: Mapping[str, Any] = {}
+    """The fields of the call that its result must repeat, as the API gave them."""
+    refusal: Refusal | None = None
+    """Why the call must not run, if so."""
+
+    def state(self) -> Json:
+        return self._asdict() | {"echo": dict(self.echo), "refusal": self.refusal and list(self.refusal)}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        return cls(**{**state, "refusal": state["refusal"] and Refusal(*state["refusal"])})
+
+
+class ModelReply(NamedTuple):
+    """What a host must know of a model's reply."""
+
+    calls: list[ToolCall]
+    """The calls that the host must answer. Those that the server ran are left out."""
+    stop_reason: str | None
+    finished: bool
+    """Whether the model ended the reply itself, and not a limit, a filter, a pause or an error."""
+    messages: Sequence[Json] = ()
+    """What a stream's chunks add up to, for the history. It is empty for a whole response."""
 
 
 class Builtin(NamedTuple):
@@ -34,13 +59,13 @@ class Builtin(NamedTuple):
     """Whether arguments are for this form, and not for a namespace's tool whose name was misspelt."""
 
 
-class Provider(NamedTuple):
-    """A module with a `PROVIDER`, and a name in `exchange.PROVIDERS`."""
+class Api(NamedTuple):
+    """All that a provider is. Its module has this as `API`, and its name stands in `registry.Provider`."""
 
     declare: Callable[[Sequence[Definition], bool], list[Json]]
     """The tool list, strict or not."""
-    calls: Callable[[Any], list[ToolCall] | None]
-    """The calls that the host must answer, or None if this is no reply of the API."""
+    read_reply: Callable[[Any], ModelReply | None]
+    """The reply's calls and how it ended, or None if this is no reply of the API."""
     answer: Callable[[Sequence[tuple[ToolCall, Result]]], list[Json]]
     """The messages or items that carry the results of one reply."""
     dialect: Dialect
@@ -53,6 +78,23 @@ def get(value: Any, *path: str) -> Any:
     for key in path:
         value = value.get(key) if isinstance(value, dict | Mapping) else getattr(value, key, None)
     return value
+
+
+def plain(value: Any) -> Any:
+    """An SDK's object as a dict without its null fields. Any other value stays as it is."""
+    return value.model_dump(exclude_none=True, warnings=False) if hasattr(value, "model_dump") else value
+
+
+def present(**fields: Any) -> Json:
+    """The fields that have a value."""
+    return {name: value for name, value in fields.items() if value}
+
+
+def outside_call(call: ToolCall, group: str) -> ToolCall:
+    """The call as one into the host's own namespace or toolset, which may have a tool with the name of ours."""
+    name = f"{group}.{call.name}"
+    refusal = Refusal("unknown_tool", f"Error: There is no tool named {name[:80]!r} here.")
+    return call._replace(name=name, refusal=refusal)
 
 
 def text_of(result: Result) -> str:

@@ -5,18 +5,10 @@ from typing import Any
 
 from toolkind.actions.base import Media
 from toolkind.providers.anthropic import DIALECT, STRICT
-from toolkind.providers.base import Json, Provider, ToolCall, get, parts_of
+from toolkind.providers.base import Api, Json, ModelReply, ToolCall, get, parts_of, present
+from toolkind.providers.stops import Refusal, Stop
 from toolkind.tools.result import Result
 from toolkind.tools.toolbox import Definition
-
-_STOPPED = (
-    "max_tokens",
-    "model_context_window_exceeded",
-    "content_filtered",
-    "guardrail_intervened",
-    "malformed_model_output",
-    "malformed_tool_use",
-)
 
 
 def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
@@ -27,16 +19,22 @@ def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
     ]
 
 
-def _calls(reply: Any) -> list[ToolCall] | None:
+def _read_reply(reply: Any) -> ModelReply | None:
     blocks = get(get(reply, "output", "message") or reply, "content")
     if not isinstance(blocks, list) or any(get(block, "type") for block in blocks):  # typed blocks are Anthropic's
         return None
-    stopped = get(reply, "stopReason") in _STOPPED
-    return [
-        ToolCall(get(use, "name") or "", get(use, "input"), use, stopped and block is blocks[-1])
+    stop = Stop.of(get(reply, "stopReason"))
+    calls = [
+        _call(use, stop.refusal(is_last=block is blocks[-1]))
         for block in blocks
         if (use := get(block, "toolUse")) and get(use, "type") != "server_tool_use"
     ]
+    return ModelReply(calls, stop.reason, stop.finished)
+
+
+def _call(use: Any, refusal: Refusal | None = None) -> ToolCall:
+    call_id = get(use, "toolUseId") or ""
+    return ToolCall(get(use, "name") or "", get(use, "input"), call_id, present(toolUseId=call_id), refusal)
 
 
 def _answer(answers: Sequence[tuple[ToolCall, Result]]) -> list[Json]:
@@ -44,7 +42,7 @@ def _answer(answers: Sequence[tuple[ToolCall, Result]]) -> list[Json]:
 
 
 def _block(call: ToolCall, result: Result) -> Json:
-    block = {"toolUseId": get(call.source, "toolUseId"), "content": parts_of(result, lambda t: {"text": t}, _image)}
+    block = {"toolUseId": call.id, **call.echo, "content": parts_of(result, lambda t: {"text": t}, _image)}
     return block | {"status": "error"} if result.is_error else block
 
 
@@ -52,4 +50,4 @@ def _image(media: Media) -> Json:
     return {"image": {"format": media.mime_type.removeprefix("image/"), "source": {"bytes": media.data}}}
 
 
-PROVIDER = Provider(_declare, _calls, _answer, DIALECT, STRICT)
+API = Api(_declare, _read_reply, _answer, DIALECT, STRICT)

@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
-from importlib import import_module
+from functools import partial
 from itertools import chain, groupby, repeat
 from typing import NamedTuple
 
@@ -12,15 +11,14 @@ from toolkind.aliases import claude_names
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.providers import mcp
-from toolkind.providers.base import Builtin, Json, Provider, ToolCall
+from toolkind.providers.base import Builtin, Json, ToolCall
 from toolkind.providers.dialect import fitted
+from toolkind.providers.registry import provider_for, read_reply
 from toolkind.providers.turns import may_overlap, side_by_side
 from toolkind.tools.overrides import HostTool
 from toolkind.tools.result import Result
 from toolkind.tools.tool import AnyTool, Names
 from toolkind.tools.toolbox import Definition, Toolbox
-
-PROVIDERS = ("openai_chat", "openai_responses", "anthropic", "gemini", "bedrock")
 
 # A built-in shell starts no tasks, so without the former tools the latter have nothing to act on.
 _START_TASKS = (ToolKind.MONITOR, ToolKind.TASK)
@@ -28,14 +26,6 @@ _FOLLOW_TASKS = (ToolKind.BACKGROUND_TASK_ACTION, ToolKind.WAIT_TASKS_ACTION, To
 
 _BROKEN_OFF = Result("Error: The host broke off during this call, which may have had effects.", "failed")
 _NOT_RUN = Result("Error: The host broke off before this call was done. Make it again if it is needed.", "failed")
-
-
-@cache
-def _provider(name: str) -> Provider:
-    if name not in PROVIDERS:
-        raise ValueError(f"Unknown provider {name!r}. Choose one of: {', '.join(PROVIDERS)}.")
-    found: Provider = import_module(f"toolkind.providers.{name}").PROVIDER
-    return found
 
 
 class _Job(NamedTuple):
@@ -70,10 +60,8 @@ class Exchange:
         return tools
 
     def respond(self, reply: object, name: str) -> list[Json]:
-        provider = _provider(name)
-        calls = provider.calls(reply)
-        if calls is None:
-            raise ValueError(f"This {type(reply).__name__} is no {name} reply. Pass the whole response, not a stream.")
+        provider = provider_for(name)
+        calls = read_reply(reply, name).calls
         results: list[Result] = []
         try:
             for result in self._run([self._job(call, name) for call in calls]):
@@ -93,7 +81,7 @@ class Exchange:
                 yield from map(_Job.run, group)
 
     def _export(self, name: str | None, strict: bool, builtin: bool) -> list[Json]:
-        provider = None if name is None else _provider(name)
+        provider = None if name is None else provider_for(name)
         if strict and (provider is None or provider.strict is None):
             raise ValueError(f"The tools of {name or 'MCP'} have no strict mode.")
         if provider is None:
@@ -124,10 +112,9 @@ class Exchange:
         ]
 
     def _job(self, call: ToolCall, provider: str) -> _Job:
+        if refused := call.refusal:
+            return _Job(lambda: Result(refused.text, refused.code))
         try:
-            if call.cut_off:
-                problem = "The reply stopped before this call was complete, so it was not run."
-                raise Failure("bad_arguments", problem, "Make the call again, in smaller steps if it was long.")
             if form := self._form_meant(call, provider):
                 return self._builtin_job(form, call)
         except Failure as failure:
@@ -145,7 +132,7 @@ class Exchange:
         is_own = any(tool.shown_name == call.name for tool in self._toolbox.offered)
         if is_own and not was_asked_for:
             return None
-        for form in _provider(provider).builtins():
+        for form in provider_for(provider).builtins():
             if form.name == call.name:
                 was_offered = was_asked_for and self._may_offer(form)
                 return form if was_offered or (not is_own and form.fits(call.arguments)) else None

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from toolkind.providers.base import Json, Provider, ToolCall, data_url, get, text_of
+from toolkind.providers.base import Api, Json, ModelReply, ToolCall, data_url, get, present, text_of
 from toolkind.providers.dialect import FORMATS, STRUCTURE, Dialect
+from toolkind.providers.stops import Refusal, Stop
 from toolkind.tools.result import Result
 from toolkind.tools.toolbox import Definition
 
@@ -27,15 +28,19 @@ def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
     ]
 
 
-def _calls(reply: Any) -> list[ToolCall] | None:
+def _read_reply(reply: Any) -> ModelReply | None:
     choices = get(reply, "choices")
+    if not choices and get(reply, "error"):
+        return ModelReply([], "error", finished=False)
     if choices is None:
-        return _calls_of(reply, False) if _is_message(reply) else None
+        return _reply_of(reply, Stop(None)) if _is_message(reply) else None
     if not choices:
-        return []
-    message = get(choices[0], "message")
-    stopped = get(choices[0], "finish_reason") in ("length", "content_filter")
-    return None if message is None else _calls_of(message, stopped)
+        return ModelReply([], None, finished=False)
+    message, stop = get(choices[0], "message"), Stop.of(get(choices[0], "finish_reason"))
+    if message is None:
+        return None
+    read = _reply_of(message, stop)
+    return read if stop.reason or read.calls else read._replace(finished=False)
 
 
 def _is_message(reply: Any) -> bool:
@@ -46,13 +51,19 @@ def _is_message(reply: Any) -> bool:
     return bool(get(reply, "tool_calls") or (get(reply, "role") == "assistant" and not is_foreign))
 
 
-def _calls_of(message: Any, stopped: bool) -> list[ToolCall]:
+def _reply_of(message: Any, stop: Stop) -> ModelReply:
     items = get(message, "tool_calls") or []
-    calls = []
-    for item in items:
-        body, field = (get(item, "custom"), "input") if get(item, "custom") else (get(item, "function"), "arguments")
-        calls.append(ToolCall(get(body, "name") or "", get(body, field), item, stopped and item is items[-1]))
-    return calls
+    calls = [_call(item, stop.refusal(is_last=item is items[-1])) for item in items]
+    return ModelReply(calls, stop.reason, stop.finished)
+
+
+def _call(item: Any, refusal: Refusal | None = None) -> ToolCall:
+    if get(item, "custom"):
+        name, arguments = get(item, "custom", "name"), get(item, "custom", "input")
+    else:
+        name, arguments = get(item, "function", "name"), get(item, "function", "arguments")
+    call_id = get(item, "id") or ""
+    return ToolCall(name or "", arguments, call_id, present(tool_call_id=call_id), refusal)
 
 
 def _answer(answers: Sequence[tuple[ToolCall, Result]]) -> list[Json]:
@@ -60,7 +71,7 @@ def _answer(answers: Sequence[tuple[ToolCall, Result]]) -> list[Json]:
     messages: list[Json] = []
     pictures: list[Json] = []
     for call, result in answers:
-        call_id = get(call.source, "id")
+        call_id = call.echo.get("tool_call_id", call.id)
         messages.append({"role": "tool", "tool_call_id": call_id, "content": text_of(result)})
         if result.media:
             pictures.append({"type": "text", "text": f"From the tool call {call_id}:"})
@@ -68,4 +79,4 @@ def _answer(answers: Sequence[tuple[ToolCall, Result]]) -> list[Json]:
     return [*messages, {"role": "user", "content": pictures}] if pictures else messages
 
 
-PROVIDER = Provider(_declare, _calls, _answer, Dialect(), STRICT)
+API = Api(_declare, _read_reply, _answer, Dialect(), STRICT)
