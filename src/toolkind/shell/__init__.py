@@ -1,4 +1,8 @@
-"""What a command line runs, reads and writes, worked out from its text alone."""
+"""What a command line runs, reads and writes, worked out from its text alone. Start at `analyse`.
+
+`syntax.py` parses the line, `walk.py` follows the tree, and `commands.py` looks up each program's `Behaviour` in the
+tables of `readers.py`, `searchers.py`, `writers.py`, `wrappers.py` and `git.py`. The result is an `Analysis`.
+"""
 
 from functools import lru_cache
 
@@ -10,7 +14,7 @@ __all__ = ["UNKNOWN", "Analysis", "Program", "Use", "analyse", "patch_invocation
 
 @lru_cache(maxsize=32)
 def analyse(line: str, missing: frozenset[str] = frozenset()) -> Analysis:
-    """Never raises. A `cd` is taken to succeed, unless its folder is among the `missing`, spelled as in a `Use`."""
+    """This never raises. A `cd` is taken to succeed, unless its folder, spelled as in a `Use`, is `missing`."""
     from toolkind.shell.walk import analyse_line
 
     return analyse_line(line, missing)

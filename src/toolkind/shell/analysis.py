@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 UNKNOWN = "\ufffc"
-"""Stands for the part of a word that only running the line would tell."""
+"""This stands for the part of a word that only running the line would tell."""
 
 Access = Literal["read", "list", "mention", "enter", "write", "remove", "checkout"]
 """`list` learns names and sizes but no content. `mention` is an argument of a program that we do not know.
@@ -22,12 +22,12 @@ class Use(NamedTuple):
     """A path that a command is seen to touch."""
 
     path: str
-    """Absolute, relative to the starting folder, or below `~`. It may hold `..` and `UNKNOWN`."""
+    """It is absolute, relative to the starting folder, or below `~`. It may hold `..` and `UNKNOWN`."""
     access: Access
     is_glob: bool = False
     reach: Reach = "itself"
     names: tuple[str, ...] = ()
-    """If there are any, only what has one of these names is meant, below `path`. They are globs, like `skips`."""
+    """These globs, if there are any, limit the use to such names below `path`. Those in `skips` are left out."""
     skips: tuple[str, ...] = ()
     redirected: bool = False
     """Whether the shell opens it, so that it is not among any program's words."""
@@ -47,9 +47,9 @@ class Program(NamedTuple):
     """One simple command."""
 
     words: tuple[str, ...]
-    """Without their quotes."""
+    """The words as the program receives them, without their quotes."""
     text: str
-    """As written, without redirections."""
+    """The command as it was written, without redirections."""
     harmless: bool
     """Whether it changes nothing itself, whatever `inner` does."""
     plain: bool
@@ -68,7 +68,7 @@ class Analysis(NamedTuple):
     programs: tuple[Program, ...]
     uses: tuple[Use, ...]
     understood: bool
-    """False if it may run commands that `programs` lacks: the syntax was not followed, or a name is computed."""
+    """This is false if it may run commands that `programs` lacks: the syntax was not followed, or a name is computed."""
     read_only: bool
     shown_files: tuple[str, ...]
     """The files whose text a plain read prints to the output: absolute, or relative to the starting folder."""
@@ -78,7 +78,7 @@ class Analysis(NamedTuple):
     """The commands that are known to destroy work whatever the files are, such as `git reset --hard`."""
 
     def every_program(self) -> Iterator[Program]:
-        """Those that others start too."""
+        """Yields each program of the line, and those that they start."""
         waiting = list(reversed(self.programs))
         while waiting:
             yield (program := waiting.pop())

@@ -43,7 +43,7 @@ def some_of(searched: Iterable[Touch]) -> list[Word]:
 
 
 def filled(command: Sequence[Word], placeholder: str, found: Sequence[Word]) -> list[Word]:
-    """A command of `find -exec` or `xargs -I`, with what was found in place of the placeholder."""
+    """Puts what was found in place of the placeholder, in a command of `find -exec` or `xargs -I`."""
     words: list[Word] = []
     for word in command:
         if word.text == placeholder:
@@ -54,7 +54,7 @@ def filled(command: Sequence[Word], placeholder: str, found: Sequence[Word]) -> 
 
 
 def unknown(arguments: Sequence[Word]) -> Behaviour:
-    """Any argument may be a file, also after `--option=` or `@`."""
+    """Describes a program that we do not know. Any argument may be a file, also after `--option=` or `@`."""
     texts = [word.text.rpartition("=")[2].lstrip("@") for word in arguments]
     words = [word if text == word.text else Word(text) for word, text in zip(arguments, texts, strict=True)]
     paths = [word for word in words if word.known and not word.text.startswith("-") and "\n" not in word.text]

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 
 from toolkind.shell.analysis import UNKNOWN, Program
 from toolkind.shell.behaviour import HERE, Behaviour, Describe, unknown
-from toolkind.shell.findings import Findings, Setting
+from toolkind.shell.findings import Findings, Position
 from toolkind.shell.git import git, without_own_options
 from toolkind.shell.options import Options
 from toolkind.shell.readers import READERS
 from toolkind.shell.searchers import SEARCHERS
 from toolkind.shell.words import ANYTHING, HOME, START, Touch, Unclear, Word
-from toolkind.shell.wrappers import ASSIGNMENT, SHELLS, WRAPPERS, shell, with_settings, xargs
+from toolkind.shell.wrappers import ASSIGNMENT, SHELLS, WRAPPERS, shell, with_assignments, xargs
 from toolkind.shell.writers import WRITERS, interpreter, patch, patching
 
 _MAX_COMMANDS = 2000
@@ -27,28 +27,28 @@ _PYTHON = re.compile(r"python[\d.]*")
 _SCRIPT_VARIABLES = ("FILE", "FILES", "DIR", "ROOT", "SRC", "BASE", "NAME", "PATTERN", "TARGET")
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin")
 
-RunScript = Callable[[str, Setting, Findings], list[Program]]
+RunScript = Callable[[str, Position, Findings], list[Program]]
 
 
-def run(words: Sequence[Word], text: str, setting: Setting, found: Findings, run_script: RunScript) -> Program:
+def run(words: Sequence[Word], text: str, position: Position, found: Findings, run_script: RunScript) -> Program:
     """Note what a command does, and follow what it starts."""
     found.commands += 1
-    if found.commands > _MAX_COMMANDS or setting.depth > _MAX_WRAPPERS:
+    if found.commands > _MAX_COMMANDS or position.depth > _MAX_WRAPPERS:
         raise Unclear
     shown = found.last = tuple(word.shown for word in words)
-    behaviour = found.behaviour = _describe(words, setting, found)
+    behaviour = found.behaviour = _describe(words, position, found)
     before = found.folders
     if behaviour.folder:
         found.enter(behaviour.folder)
     for touch in behaviour.touches:
-        if not (setting.piped and shown[0] == "rg" and touch.word is HERE[0]):  # then it searches its input
+        if not (position.piped and shown[0] == "rg" and touch.word is HERE[0]):  # then it searches its input
             found.touch(touch)
-        if behaviour.shows and setting.printed:
+        if behaviour.shows and position.printed:
             found.show(touch.word)
     if behaviour.destroys:
         found.destroys.append(behaviour.destroys)
 
-    within = setting._replace(plain=setting.plain and behaviour.transparent, depth=setting.depth + 1)
+    within = position._replace(plain=position.plain and behaviour.transparent, depth=position.depth + 1)
     inner = [run(command, "", within, found, run_script) for command in behaviour.runs if command]
     if behaviour.script:
         found.understood &= behaviour.script.known and behaviour.script.among is None
@@ -57,7 +57,7 @@ def run(words: Sequence[Word], text: str, setting: Setting, found: Findings, run
         found.move(*before)
     if behaviour.runs and not behaviour.transparent:
         found.last = shown
-    plain = setting.plain and behaviour.plain and all(word.known for word in words)
+    plain = position.plain and behaviour.plain and all(word.known for word in words)
     return Program(shown, text or " ".join(shown), behaviour.harmless, plain, tuple(inner), _synonyms(shown))
 
 
@@ -71,18 +71,18 @@ def _synonyms(words: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
     return tuple(synonym for synonym in synonyms if synonym != words)
 
 
-def _describe(words: Sequence[Word], setting: Setting, found: Findings) -> Behaviour:
+def _describe(words: Sequence[Word], position: Position, found: Findings) -> Behaviour:
     first, *arguments = words
     if ASSIGNMENT.match(first.text):
-        return with_settings(words)
+        return with_assignments(words)
     folder, name = posixpath.split(first.text)
-    given = [setting.given] if setting.given else []
+    given = [position.input_text] if position.input_text else []
     if UNKNOWN in name or first.glob or first.among:
         found.understood = False
     if _VERSION_QUERY.fullmatch(" ".join([name, *(word.text for word in arguments[:2])])):
         behaviour = Behaviour(True)
     elif name in SHELLS:
-        behaviour = shell(arguments, setting.given)
+        behaviour = shell(arguments, position.input_text)
     elif name == "node" or _PYTHON.fullmatch(name):
         behaviour = interpreter([*arguments, *given])
     elif name == "patch":
@@ -90,11 +90,11 @@ def _describe(words: Sequence[Word], setting: Setting, found: Findings) -> Behav
     elif name in ("apply_patch", "applypatch") or (name == "git" and arguments[:1] == [Word("apply")]):
         behaviour = patching([*arguments, *given])
     elif name == "xargs":
-        behaviour = xargs(arguments, setting.fed)
+        behaviour = xargs(arguments, position.piped_paths)
     elif first.text in ("cd", "pushd", "popd"):
         behaviour = _change_folder(first.text, arguments, found)
     elif first.text == "read":
-        behaviour = _read(arguments, setting, found)
+        behaviour = _read(arguments, position, found)
     else:
         behaviour = _KNOWN.get(name, unknown)(arguments)
     if folder not in _SYSTEM_FOLDERS:  # it may be anything, whatever its name
@@ -104,7 +104,8 @@ def _describe(words: Sequence[Word], setting: Setting, found: Findings) -> Behav
 
 def _change_folder(verb: str, arguments: Sequence[Word], found: Findings) -> Behaviour:
     operands = Options(arguments).operands
-    target = operands[0] if operands else Word(HOME) if verb == "cd" else ANYTHING
+    default = Word(HOME) if verb == "cd" else ANYTHING
+    target = operands[0] if operands else default
     if target.text == "-" or not target.known:
         found.touch(Touch(ANYTHING, "enter"))
         found.move(UNKNOWN, START)
@@ -113,13 +114,13 @@ def _change_folder(verb: str, arguments: Sequence[Word], found: Findings) -> Beh
     return Behaviour(True)
 
 
-def _read(arguments: Sequence[Word], setting: Setting, found: Findings) -> Behaviour:
+def _read(arguments: Sequence[Word], position: Position, found: Findings) -> Behaviour:
     options = Options(arguments, "-d -n -N -p -t -u -a")
     for name in options.operands + options.values("-a"):
-        found.assign(name.text, setting.fed[0] if len(setting.fed) == 1 else ANYTHING)
-    return Behaviour(options.only("-r -d") and all(is_private(name.text) for name in options.operands))
+        found.assign(name.text, position.piped_paths[0] if len(position.piped_paths) == 1 else ANYTHING)
+    return Behaviour(options.only("-r -d") and all(is_shell_only(name.text) for name in options.operands))
 
 
-def is_private(variable: str) -> bool:
+def is_shell_only(variable: str) -> bool:
     """Whether a shell variable is one that no program heeds."""
     return variable.isidentifier() and (len(variable) == 1 or variable.islower() or variable in _SCRIPT_VARIABLES)

@@ -12,21 +12,23 @@ _MAX_FOLDERS = 8
 _NO_FILES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/zero", "/dev/urandom", "/dev/fd/63")
 
 
-class Setting(NamedTuple):
+class Position(NamedTuple):
+    """Where a command stands in its line."""
+
     plain: bool = True
-    """False inside a subshell, a loop or a substitution."""
+    """This is false inside a subshell, a loop or a substitution."""
     printed: bool = True
     """Whether it surely runs, and its output is the line's."""
-    given: Word | None = None
-    """Its input, where the line spells that out."""
-    fed: Sequence[Word] = ()
+    input_text: Word | None = None
+    """The command's input, if the line spells it out."""
+    piped_paths: Sequence[Word] = ()
     """The paths that come down its pipe."""
     piped: bool = False
     depth: int = 0
     """How many wrappers it is within."""
 
 
-HIDDEN = Setting(plain=False, printed=False)
+NESTED = Position(plain=False, printed=False)
 
 
 class Findings:
@@ -40,8 +42,9 @@ class Findings:
         self.destroys: list[str] = []
         self.understood = True
         self.last: tuple[str, ...] = ()
+        """The words of the latest command."""
         self.behaviour = Behaviour()
-        """Like `last`, of the latest command."""
+        """What the latest command does."""
         self.commands = 0
         self.unrolled_bytes = 0
 
@@ -55,20 +58,23 @@ class Findings:
         while touch.word.among:
             touch = touch.word.among._replace(access=touch.access, redirected=touch.redirected)
         word, access, reach, names, skips, redirected = touch
-        for folder in self.folders if word.text not in _NO_FILES else ():
+        if word.text in _NO_FILES:
+            return
+        for folder in self.folders:
             path = word.inside(folder)
-            text = _public(path.glob or path.text)
+            text = _as_use(path.glob or path.text)
             self.uses.append(Use(text, access, bool(path.glob), reach, names, skips, redirected, is_selection))
 
     def show(self, word: Word) -> None:
         path = word.inside(self.folders[0])
-        if len(self.folders) == 1 and path.known and not path.glob and path.among is None and path.text[0] != HOME:
-            self.shown += [] if path.text in _NO_FILES else [_public(path.text)]
+        is_one_file = len(self.folders) == 1 and path.known and not path.glob and path.among is None
+        if is_one_file and path.text[0] != HOME and path.text not in _NO_FILES:
+            self.shown.append(_as_use(path.text))
 
     def enter(self, target: Word) -> None:
         self.touch(Touch(target, "enter"))
         reached = {folder: (ANYTHING if target.glob else target).inside(folder).text for folder in self.folders}
-        self.move(*(old if _public(new) in self._missing else _tidy(new) for old, new in reached.items()))
+        self.move(*(old if _as_use(new) in self._missing else _tidy(new) for old, new in reached.items()))
 
     def assign(self, name: str, value: Word) -> None:
         """A second value makes a variable unknown, since either assignment may have been skipped."""
@@ -82,8 +88,8 @@ def _tidy(folder: str) -> str:
     return posixpath.join(anchor, rest).removesuffix("/.")
 
 
-def _public(path: str) -> str:
-    """As a `Use` spells it."""
+def _as_use(path: str) -> str:
+    """Spells a path as a `Use` does, without this package's marks for the start and home folders."""
     if path.startswith(START) and path[1:2] in ("", "/"):
         path = path[1:].lstrip("/") or "."
         path = f"./{path}" if path.startswith("~") else path

@@ -10,7 +10,7 @@ class Options:
 
     def __init__(self, arguments: Sequence[Word], valued: str = "", *, stop_at_operand: bool = False) -> None:
         self.known = all(word.known for word in arguments)
-        """If not, any option may be among them."""
+        """Whether every argument is known. If one is not, it could be any option."""
         self.given: list[tuple[str, Word | None]] = []
         self.operands: list[Word] = []
         takes_value = valued.split()
@@ -21,7 +21,10 @@ class Options:
                 self.operands += rest
             elif text.startswith("--"):
                 name, equals, value = text.partition("=")
-                self.given.append((name, Word(value) if equals else next(rest, None) if name in takes_value else None))
+                if equals:
+                    self.given.append((name, Word(value)))
+                else:
+                    self.given.append((name, next(rest, None) if name in takes_value else None))
             elif text.startswith("-") and text != "-":
                 for end, letter in enumerate(text[1:], 2):
                     if f"-{letter}" in takes_value:
@@ -48,7 +51,7 @@ class Options:
         return tuple(value.text for value in self.values(names))
 
     def program_and_files(self, inline: str, from_file: str) -> tuple[list[Word], list[Word]]:
-        """For programs whose first operand is a pattern or a script, unless one of these options gives that."""
+        """Splits off the pattern or script, which is the first operand unless one of these options gives it."""
         if self.has(f"{inline} {from_file}"):
             return self.values(inline), self.operands
         first = self.operands[:1]

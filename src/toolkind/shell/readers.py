@@ -32,7 +32,7 @@ def _lister(arguments: Sequence[Word], valued: str = "", unsafe: str = "") -> Be
 
 
 def _filter(arguments: Sequence[Word], valued: str) -> Behaviour:
-    """`uniq IN OUT` and its like."""
+    """Describes `uniq IN OUT` and its like."""
     options = Options(arguments, valued)
     source, output = options.operands[:1], options.operands[1:]
     certain = options.known and not any(word.glob or word.among for word in source)

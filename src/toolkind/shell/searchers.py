@@ -42,7 +42,11 @@ def _ripgrep(arguments: Sequence[Word]) -> Behaviour:
     skips = tuple(glob[1:].removeprefix("**/").removesuffix("/**") for glob in globs if glob.startswith("!"))
     # A glob overrides the ignore files, and a type the hiding of dot files.
     unlimited = names or any(name == "-u" or name.startswith(("--no-ignore", "--unres")) for name, _ in options.given)
-    reach: Reach = "all" if unlimited else "unignored" if options.has("-. -t --type$ --hidden") else "visible"
+    reach: Reach = "visible"
+    if unlimited:
+        reach = "all"
+    elif options.has("-. -t --type$ --hidden"):
+        reach = "unignored"
     names = names if all(re.fullmatch(r"[\w.*?@+-]+", name) for name in names) else ()
 
     only_names = options.has("--files$")
@@ -88,7 +92,7 @@ def _find(arguments: Sequence[Word]) -> Behaviour:
 
 
 def _names_sought(texts: Sequence[str]) -> tuple[str, ...]:
-    """Globs of which each name that `find` acts on matches one. There are none if it may act on any."""
+    """Gives globs that cover each name that `find` acts on, or none if it may act on any name."""
     action = next((at for at, text in enumerate(texts) if text in _FIND_ACTIONS), None)
     if action and "-prune" in texts[:action] and texts[after := texts.index("-prune") + 1] == "-o":
         return _names_sought(texts[after + 1 :])  # `-path x -prune -o TESTS -print` acts only on what passes TESTS

@@ -25,15 +25,15 @@ _MISREAD = re.compile(rb"[\0\2-\4\v\f\r]|(?:\\[ \t]|\S\\\n)(?:\\\n){0,64}#")
 _SUBSTITUTIONS = {"command_substitution", "process_substitution", "arithmetic_expansion", "expansion"}
 
 
-class ShellTree(NamedTuple):
+class HereDocument(NamedTuple):
     text: str
     expands: bool
 
 
-class Script(NamedTuple):
+class ShellTree(NamedTuple):
     source: bytes
     root: Node
-    documents: Sequence[ShellTree]
+    documents: Sequence[HereDocument]
     sound: bool
     """Whether the tree can be taken for the shell's own reading."""
 
@@ -62,12 +62,12 @@ def _language() -> Language:
     return Language(tree_sitter_bash.language())
 
 
-def parse(line: str) -> Script:
+def parse(line: str) -> ShellTree:
     source = line.encode(errors="replace")
     if len(source) > MAX_LINE_BYTES:
         raise Unclear
     parser = Parser(_language())
-    documents: list[ShellTree] = []
+    documents: list[HereDocument] = []
     root = parser.parse(source).root_node
     position = 0
     while (position := source.find(b"<<", position) + 1) > 0:
@@ -79,16 +79,16 @@ def parse(line: str) -> Script:
         source = re.sub(rb"\n\\(?=\w)", b"\n''\\\\", source)
         root = parser.parse(source).root_node
     odd = _MISREAD.search(source) or INPUT in line
-    return Script(source, root, documents, not odd and not root.has_error)
+    return ShellTree(source, root, documents, not odd and not root.has_error)
 
 
-def _without_document(source: bytes, start: int, documents: list[ShellTree]) -> bytes:
+def _without_document(source: bytes, start: int, documents: list[HereDocument]) -> bytes:
     """The grammar loses its way when a here-document meets pipes or other redirections, so each is lifted out."""
     if len(documents) == _MAX_DOCUMENTS:
         raise Unclear
     before, marker = source[:start], b"<" + INPUT.encode()
     if source.startswith(b"<<<", start):
-        documents.append(ShellTree("", False))
+        documents.append(HereDocument("", False))
         return before + marker + source[start + 3 :].lstrip(b" \t")
     strips_tabs = source.startswith(b"<<-", start)
     delimiter = _DELIMITER.match(source, start + 2 + strips_tabs)
@@ -98,7 +98,7 @@ def _without_document(source: bytes, start: int, documents: list[ShellTree]) -> 
     word = re.sub(rb"""'([^']*)'|"([^"]*)"|\\(.)""", rb"\1\2\3", delimiter[1])
     expands = word == delimiter[1]
     body = source[rest.end() + 1 :]
-    closing = rb"(?m)^" + rb"\t*" * strips_tabs + re.escape(word)
+    closing = (rb"(?m)^\t*" if strips_tabs else rb"(?m)^") + re.escape(word)
     end = re.search(closing + b"$", body)
     text, after = (body[: end.start()], body[end.end() :]) if end else (body, b"")
     # The shell also ends a document at a continued line that spells the delimiter, and at `EOF)` in a substitution.
@@ -106,7 +106,7 @@ def _without_document(source: bytes, start: int, documents: list[ShellTree]) -> 
     early_end = closing + (rb"($|.*\))" if b"(" in before else rb"$")
     if re.search(rb"[$`]", delimiter[1]) or re.search(early_end, joined):
         raise Unclear
-    documents.append(ShellTree(text.decode(errors="replace"), expands))
+    documents.append(HereDocument(text.decode(errors="replace"), expands))
     return before + marker + b"%b%d" % (INPUT.encode(), len(documents) - 1) + rest[0] + after
 
 
@@ -120,6 +120,6 @@ def substitutions(nodes: Sequence[Node]) -> Iterator[Node]:
 
 
 def fragments(line: str) -> Iterator[list[str]]:
-    """A rough cut into commands, for a line that cannot be parsed. It serves only to find what is forbidden."""
+    """Cuts a line that cannot be parsed roughly into commands. That serves only to find what is forbidden."""
     pieces = re.split(r"[\n;&|(){}`]+", re.sub(r"""\\\n|['"\\]""", "", line[:MAX_LINE_BYTES]))
     return filter(None, map(str.split, pieces))

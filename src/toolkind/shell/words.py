@@ -1,4 +1,4 @@
-"""From a word as written to what a program receives: quotes, braces, variables and globs."""
+"""Turns a word as written into what a program receives: quotes, braces, variables and globs."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Word(NamedTuple):
     glob: str | None = None
     """The pattern, if the shell will match it against files."""
     among: Touch | None = None
-    """Set if it stands for each of the paths that a search such as `find` comes to."""
+    """This is set if the word stands for each of the paths that a search such as `find` comes to."""
 
     @property
     def known(self) -> bool:
@@ -48,7 +48,7 @@ class Word(NamedTuple):
         return self.text.replace(HOME, "~").replace(START, "$PWD")
 
     def inside(self, folder: str) -> Word:
-        """As a path from the starting folder, for a program that runs in `folder`."""
+        """Gives the path from the starting folder that this word means to a program in `folder`."""
         if self.text.startswith(("/", START, HOME)):
             return self
         glob = self.glob and posixpath.join(_escaped(folder), self.glob)

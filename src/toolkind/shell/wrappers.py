@@ -18,15 +18,15 @@ _HARMLESS_SETTING = re.compile(
 )
 
 
-def is_harmless_setting(assignment: str) -> bool:
+def is_harmless_assignment(assignment: str) -> bool:
     """Whether a variable in a program's environment leaves it doing what its words say."""
     return bool(_HARMLESS_SETTING.fullmatch(assignment))
 
 
-def with_settings(words: Sequence[Word]) -> Behaviour:
-    """`NAME=value ... COMMAND`."""
+def with_assignments(words: Sequence[Word]) -> Behaviour:
+    """Describes `NAME=value ... COMMAND`."""
     count = next((at for at, word in enumerate(words) if not ASSIGNMENT.match(word.text)), len(words))
-    harmless = all(is_harmless_setting(word.text) for word in words[:count])
+    harmless = all(is_harmless_assignment(word.text) for word in words[:count])
     harmless |= [word.text for word in words[:2]] == ["IFS=", "read"]
     return Behaviour(harmless, runs=[words[count:]], transparent=True)
 
@@ -57,9 +57,9 @@ def _env(arguments: Sequence[Word]) -> Behaviour:
     return Behaviour(options.only("-u --unset"), runs=[command], folder=folder, plain=False, transparent=True)
 
 
-def xargs(arguments: Sequence[Word], fed: Sequence[Word]) -> Behaviour:
+def xargs(arguments: Sequence[Word], piped_paths: Sequence[Word]) -> Behaviour:
     options = Options(arguments, "-I -n -P -L -d -s -E -a --max-args --max-procs --delimiter", stop_at_operand=True)
-    command, found = options.operands or [Word("echo")], fed or [ANYTHING]
+    command, found = options.operands or [Word("echo")], piped_paths or [ANYTHING]
     placeholders = options.texts("-I") or (("{}",) if options.has("-i --replace") else ())
     run = filled(command, placeholders[0], found) if placeholders else [*command, *found]
     harmless = options.only("-I -n -P -L -d -0 -r --null --no-run-if-empty --max-args")
@@ -67,15 +67,14 @@ def xargs(arguments: Sequence[Word], fed: Sequence[Word]) -> Behaviour:
     return Behaviour(harmless, touches, runs=[run], plain=False, transparent=not options.given)
 
 
-def shell(arguments: Sequence[Word], given: Word | None) -> Behaviour:
-    """`given` is its input, where the line says what that is."""
+def shell(arguments: Sequence[Word], input_text: Word | None) -> Behaviour:
     options = Options(arguments, "-o -O --rcfile --init-file", stop_at_operand=True)
     if options.has("-c"):
         harmless = options.only("-c -l -e -u -x -o --norc --noprofile --login") and len(options.operands) == 1
         return Behaviour(harmless and set(options.texts("-o")) <= {"pipefail"}, script=[*options.operands, ANYTHING][0])
     if options.has("--version --help") or (options.operands and not options.has("-s")):
         return unknown(arguments)
-    return Behaviour(script=given or ANYTHING, plain=False)
+    return Behaviour(script=input_text or ANYTHING, plain=False)
 
 
 def _joined(words: Sequence[Word]) -> Word:
@@ -87,7 +86,7 @@ def _evaluating(arguments: Sequence[Word], valued: str = "") -> Behaviour:
 
 
 def _with_script(arguments: Sequence[Word]) -> Behaviour:
-    """`flock FILE -c TEXT`, `su -c TEXT`."""
+    """Describes `flock FILE -c TEXT` and `su -c TEXT`."""
     scripts = Options(arguments[:4], "-c --command").values("-c --command")
     return Behaviour(script=scripts[0], plain=False) if scripts else _running(arguments, "-w -E", skip=1, plain=False)
 
@@ -97,7 +96,7 @@ def _trap(arguments: Sequence[Word]) -> Behaviour:
 
 
 def _runner(arguments: Sequence[Word], verbs: Sequence[str], valued: str = _RUNNER_VALUED) -> Behaviour:
-    """`uv run COMMAND` and its like."""
+    """Describes `uv run COMMAND` and its like."""
     if not arguments or arguments[0].text not in verbs:
         return unknown(arguments)
     return _running(arguments[1:], valued)
