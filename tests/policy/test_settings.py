@@ -239,7 +239,7 @@ print("hello")
 """
     session = open_session("opencode", {".codex/rules/a.rules": rules}, mode="ask", trust_project=True)
     requests = ("npm test -v", "npm ci -f", "npm run", "rm -rf x", "rm -fr x", "make", "ls")
-    assert decisions(session, *requests) == ["allow", "ask", "ask", "deny", "ask", "ask", "allow"]
+    assert decisions(session, *requests) == ["allow", "ask", "ask", "deny", "deny", "ask", "allow"]
     assert "a.rules:4" in pending(session, "rm -rf x").reason and "Use trash." in pending(session, "rm -rf x").reason
     assert "a.rules:5" in messages(session) and "a.rules:6" in messages(session)
 

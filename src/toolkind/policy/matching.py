@@ -1,16 +1,20 @@
 """Whether one rule covers one thing that a call does."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import islice, product
 
 from toolkind.policy.folders import Folders
 from toolkind.policy.path_patterns import path_matcher
 from toolkind.policy.settings.model import PermissionRule
 from toolkind.policy.subjects import Subject
+from toolkind.shell.patterns import CommandPattern
 
 Test = Callable[[Subject], object]
+
+_MAX_CHOICES = 256
 
 
 def compile_rule(rule: PermissionRule, folders: Folders) -> Test:
@@ -25,7 +29,7 @@ def compile_rule(rule: PermissionRule, folders: Folders) -> Test:
         case "wildcard":
             return _wildcard_test(rule, folders)
         case "words":
-            return lambda subject: any(map(rule.begins, _spellings(rule, subject)))
+            return _words_test(rule)
         case "domain":
             return _domain_test(rule)
         case "name":
@@ -37,10 +41,15 @@ def compile_rule(rule: PermissionRule, folders: Folders) -> Test:
             return lambda subject: key in subject.fields and valued(str(subject.fields[key]))
 
 
+def _glob(pattern: str, wild: str) -> str:
+    """Escapes each character that is special to `fnmatch` and is not among the `wild` ones."""
+    return re.sub(r"[*?\[]", lambda found: found[0] if found[0] in wild else f"[{found[0]}]", pattern)
+
+
 def _stars(pattern: str, wild: str = "*", ignore_case: bool = False) -> Callable[[str], bool]:
     """`*` matches anything. A final ` *` means: these words, and then the end or a space."""
     pattern = pattern.lower() if ignore_case else pattern
-    glob = re.sub(r"[?\[]", lambda found: found[0] if found[0] in wild else f"[{found[0]}]", pattern)
+    glob = _glob(pattern, wild)
     start = re.split(r" ?[*?]", pattern, maxsplit=1)[0]  # it rules out most patterns before they are compiled
 
     def matches(text: str) -> bool:
@@ -58,15 +67,30 @@ def _spellings(rule: PermissionRule, subject: Subject) -> tuple[tuple[str, ...],
     return (subject.program.words, *subject.program.synonyms) if rule.restricts else (subject.program.words,)
 
 
+def _respelling_test(rule: PermissionRule, patterns: Iterable[Sequence[str]]) -> Test:
+    """A restriction also holds for other spellings of its command. A grant never does."""
+    compiled = [CommandPattern(words) for words in patterns if words] if rule.restricts else []
+    return lambda subject: subject.program and any(pattern.fits(subject.program) for pattern in compiled)
+
+
 def _command_test(rule: PermissionRule, wild: str = "*") -> Test:
     matches = _stars(rule.pattern, wild)
+    is_respelled = _respelling_test(rule, [_glob(rule.pattern, wild).split()])
 
-    def test(subject: Subject) -> bool:
+    def test(subject: Subject) -> object:
         if subject.program is None:
             return False
-        return matches(subject.program.text) or any(map(matches, map(" ".join, _spellings(rule, subject))))
+        texts = [subject.program.text, *map(" ".join, _spellings(rule, subject))]
+        return any(map(matches, texts)) or is_respelled(subject)
 
     return test
+
+
+def _words_test(rule: PermissionRule) -> Test:
+    """Codex's rule lists the choices for each of a command's first words."""
+    choices = islice(product(*rule.words), _MAX_CHOICES)
+    is_respelled = _respelling_test(rule, ([*(_glob(word, "") for word in words), "*"] for words in choices))
+    return lambda subject: any(map(rule.begins, _spellings(rule, subject))) or is_respelled(subject)
 
 
 def _line_test(rule: PermissionRule) -> Test:
@@ -99,7 +123,7 @@ def _domain_test(rule: PermissionRule) -> Test:
 
 
 def _wildcard_test(rule: PermissionRule, folders: Folders) -> Test:
-    """OpenCode's one syntax, for whichever of a command, a URL, a name or a path the tool has."""
+    """OpenCode has one syntax for commands, URLs, names and paths."""
     as_command, as_text = _command_test(rule, "*?"), _stars(rule.pattern, "*?")
     path = re.sub(r"^(~|\$HOME)(?=/|$)", lambda _: folders.absolute("~"), rule.pattern).removeprefix("./")
     as_path = _stars(path, "*?", ignore_case=rule.restricts)

@@ -57,7 +57,9 @@ class Program(NamedTuple):
     inner: tuple[Program, ...] = ()
     """What it starts, as `sudo`, `xargs` and `bash -c` do."""
     synonyms: tuple[tuple[str, ...], ...] = ()
-    """Its words without the folder before its name, git's own options, or `python -m`."""
+    """Its words without the folder before its name, git's own options, or `python -m`. The plainest comes last."""
+    may_run_arguments: bool = False
+    """Whether it is unknown to us, so that its arguments could be a command."""
 
     @property
     def name(self) -> str:
@@ -68,7 +70,7 @@ class Analysis(NamedTuple):
     programs: tuple[Program, ...]
     uses: tuple[Use, ...]
     understood: bool
-    """This is false if it may run commands that `programs` lacks: the syntax was not followed, or a name is computed."""
+    """Whether `programs` has all that it runs. It has not if the syntax was not followed, or a name is computed."""
     read_only: bool
     shown_files: tuple[str, ...]
     """The files whose text a plain read prints to the output: absolute, or relative to the starting folder."""

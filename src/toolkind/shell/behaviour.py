@@ -14,6 +14,7 @@ class Behaviour(NamedTuple):
     """Whether it prints lines of the files that it reads, or of its input, as they are."""
     destroys: str = ""
     runs: Sequence[Sequence[Word]] = ()
+    may_run_arguments: bool = False
     script: Word | None = None
     """Shell text that it runs."""
     folder: Word | None = None
@@ -59,3 +60,8 @@ def unknown(arguments: Sequence[Word]) -> Behaviour:
     words = [word if text == word.text else Word(text) for word, text in zip(arguments, texts, strict=True)]
     paths = [word for word in words if word.known and not word.text.startswith("-") and "\n" not in word.text]
     return Behaviour(False, touching(paths, "mention"))
+
+
+def possible_runner(arguments: Sequence[Word]) -> Behaviour:
+    """Describes a program of which we do not even know whether it runs its arguments."""
+    return unknown(arguments)._replace(may_run_arguments=True)

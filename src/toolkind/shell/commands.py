@@ -5,10 +5,11 @@ import re
 from collections.abc import Callable, Sequence
 
 from toolkind.shell.analysis import UNKNOWN, Program
-from toolkind.shell.behaviour import HERE, Behaviour, Describe, unknown
+from toolkind.shell.behaviour import HERE, Behaviour, Describe, possible_runner
 from toolkind.shell.findings import Findings, Position
-from toolkind.shell.git import git, without_own_options
+from toolkind.shell.git import git, plainly_spelled
 from toolkind.shell.options import Options
+from toolkind.shell.patterns import program_name
 from toolkind.shell.readers import READERS
 from toolkind.shell.searchers import SEARCHERS
 from toolkind.shell.words import ANYTHING, HOME, START, Touch, Unclear, Word
@@ -58,14 +59,15 @@ def run(words: Sequence[Word], text: str, position: Position, found: Findings, r
     if behaviour.runs and not behaviour.transparent:
         found.last = shown
     plain = position.plain and behaviour.plain and all(word.known for word in words)
-    return Program(shown, text or " ".join(shown), behaviour.harmless, plain, tuple(inner), _synonyms(shown))
+    text = text or " ".join(shown)
+    return Program(shown, text, behaviour.harmless, plain, tuple(inner), _synonyms(shown), behaviour.may_run_arguments)
 
 
 def _synonyms(words: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
-    name = words[0] if "=" in words[0] else posixpath.basename(words[0])
+    name = program_name(words[0])
     synonyms = [(name, *words[1:])]
     if name == "git":
-        synonyms.append((name, *without_own_options(words[1:])))
+        synonyms.append((name, *plainly_spelled(words[1:])))
     elif words[1:2] == ("-m",) and _PYTHON.fullmatch(name):
         synonyms.append(words[2:])
     return tuple(synonym for synonym in synonyms if synonym != words)
@@ -96,7 +98,7 @@ def _describe(words: Sequence[Word], position: Position, found: Findings) -> Beh
     elif first.text == "read":
         behaviour = _read(arguments, position, found)
     else:
-        behaviour = _KNOWN.get(name, unknown)(arguments)
+        behaviour = _KNOWN.get(name, possible_runner)(arguments)
     if folder not in _SYSTEM_FOLDERS:  # it may be anything, whatever its name
         return behaviour._replace(harmless=False, shows=False, transparent=False)
     return behaviour

@@ -30,6 +30,7 @@ _LISTING = (
     "--points-at --sort --format --color --no-color --column --no-column"
 )
 _CONFIG_QUERIES = "-l --list --get --get-all --get-regexp"
+_LONG_FLAGS = {"commit": {"-n": "--no-verify"}, "push": {"-d": "--delete"}}
 _LOOKING_VERBS = {
     "stash": ("list", "show"),
     "worktree": ("list",),
@@ -39,10 +40,16 @@ _LOOKING_VERBS = {
 }
 
 
-def without_own_options(arguments: Sequence[str]) -> list[str]:
-    """`-C dir push -f` gives `push -f`."""
-    options = Options([Word(text) for text in arguments], _OWN_VALUED, stop_at_operand=True)
-    return [word.text for word in options.operands]
+def plainly_spelled(arguments: Sequence[str]) -> list[str]:
+    """Drops git's own options, and spells out flags: `-C dir commit -n` gives `commit -n --no-verify`."""
+    words = Options([Word(text) for text in arguments], _OWN_VALUED, stop_at_operand=True).operands
+    texts = [word.text for word in words]
+    options = Options(words[1:], "-m -F -C -c -o")
+    long_flags = _LONG_FLAGS.get(texts[0], {}) if texts else {}
+    implied = [long for short, long in long_flags.items() if options.has(short)]
+    if texts[:1] == ["push"] and any(operand.text.startswith("+") for operand in options.operands):
+        implied.append("--force")
+    return texts + implied
 
 
 def git(arguments: Sequence[Word]) -> Behaviour:

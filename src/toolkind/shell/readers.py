@@ -154,6 +154,7 @@ READERS: dict[str, Describe] = {
     **dict.fromkeys(("awk", "gawk", "mawk"), _awk),
     **dict.fromkeys(("realpath", "readlink"), _lister),
     **dict.fromkeys(("pip", "pip3"), _pip),
+    **dict.fromkeys(("man", "info", "help", "tldr", "whereis"), unknown),
     "cat": partial(_reader, shows=True),
     "head": partial(_reader, valued="-n -c --lines --bytes", shows=True),
     "tail": partial(_reader, valued="-n -c -s --lines --bytes --pid", shows=True),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from toolkind.shell.behaviour import Behaviour, Describe, filled, touching, unknown
+from toolkind.shell.behaviour import Behaviour, Describe, filled, possible_runner, touching, unknown
 from toolkind.shell.options import Options
 from toolkind.shell.words import ANYTHING, Word
 
@@ -98,7 +98,7 @@ def _trap(arguments: Sequence[Word]) -> Behaviour:
 def _runner(arguments: Sequence[Word], verbs: Sequence[str], valued: str = _RUNNER_VALUED) -> Behaviour:
     """Describes `uv run COMMAND` and its like."""
     if not arguments or arguments[0].text not in verbs:
-        return unknown(arguments)
+        return possible_runner(arguments)
     return _running(arguments[1:], valued)
 
 
