@@ -2,22 +2,23 @@
 
     python scripts/check_wire.py WIRE_FOLDER
 
-The folder holds one NAMESPACE.json for each namespace. This fails on a difference that DEPARTURES does not explain, on
-a recorded tool that is neither served nor in docs/reference/left-out.md, on a stale entry in either list, and on
-descriptions that are longer than their budget.
+The folder holds one NAMESPACE.json for each namespace that copies a real program. This fails on a difference that
+DEPARTURES does not explain, on a recorded tool that is neither served nor in docs/reference/left-out.md, on a stale
+entry in either list, and on descriptions that are longer than their budget.
 """
 
 import argparse
 import json
 import re
 import sys
-import tempfile
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from toolkind import Namespace, Services, Session
+from descriptions import exported
+
+from toolkind import Namespace
 
 Json = dict[str, Any]
 
@@ -103,24 +104,6 @@ def recorded(file: Path) -> dict[str, Json]:
     return older | {tool["name"]: tool if tool["parameters"] else older[tool["name"]] for tool in recording["tools"]}
 
 
-def exported(namespace: Namespace, on_request: list[str]) -> dict[str, Json]:
-    """All tools of a session that lacks no backing, with the alternatives too."""
-
-    def unused(_: object) -> Any:
-        raise AssertionError("no tool is called")
-
-    found: dict[str, Json] = {}
-    with tempfile.TemporaryDirectory() as root:
-        skill = Path(root, ".claude/skills/sample/SKILL.md")
-        skill.parent.mkdir(parents=True)
-        skill.write_text("---\nname: sample\ndescription: A sample.\n---\nText.\n")
-        services = Services(ask_user=unused, subagent=unused, web_search=unused)
-        for tools in (["*", *on_request], None):
-            with Session(root, namespace, tools=tools, approve=unused, services=services) as session:
-                found |= {tool["name"]: tool for tool in session.tools()}
-    return found
-
-
 def differences(namespace: Namespace, ours: dict[str, Json], theirs: dict[str, Json]) -> Iterator[str]:
     for name, tool in ours.items():
         if name not in theirs:
@@ -176,10 +159,11 @@ def main() -> int:
     parser.add_argument("folder", type=Path, metavar="WIRE_FOLDER")
     folder = parser.parse_args().folder
     recordings = {file.stem: recorded(file) for file in sorted(folder.glob("*.json"))}
-    if absent := [f"{namespace}.json" for namespace in Namespace if namespace not in recordings]:
-        parser.error(f"{folder} lacks {', '.join(absent)}")
-    served = {namespace.value: exported(namespace, list(recordings[namespace])) for namespace in Namespace}
-    pairs = [(namespace, served[namespace], recordings[namespace]) for namespace in Namespace]
+    copied = [namespace for namespace in Namespace if namespace in recordings]
+    if not copied:
+        parser.error(f"{folder} holds no namespace's recording")
+    served = {namespace.value: exported(namespace) for namespace in copied}
+    pairs = [(namespace, served[namespace], recordings[namespace]) for namespace in copied]
 
     faults = list(check_departures([line for pair in pairs for line in differences(*pair)]))
     print("Descriptions")

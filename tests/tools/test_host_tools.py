@@ -209,7 +209,7 @@ def test_overrides_change_what_the_model_is_shown_and_told(open_session):
     session = open_session("claude", {"a.txt": "x\nx\n", "b.txt": "b"}, overrides=RENAMED)
     assert declared(session, "open_file")["inputSchema"]["required"] == ["where"]
     assert declared(session, "Edit")["description"] == "Swap {a} for {b}."
-    assert "open_file" in declared(session, "Write")["description"]
+    assert "open_file" in declared(session, "Bash")["description"]
     assert session.call("open_file", {"where": "a.txt", "start": 2, "limit": 1}).text == "2\tx"
     assert "where: Field required" in session.call("open_file", {}).text
     assert "everywhere" in session.call("Edit", {"file_path": "a.txt", "old_string": "x", "new_string": "y"}).text

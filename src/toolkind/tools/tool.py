@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
@@ -10,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from toolkind.actions.base import Action, Media
+from toolkind.aliases import ALIASES
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.tools.repair import repair
@@ -70,6 +73,8 @@ class Tool(Generic[Arguments, Outcome]):
     """The name that a host gave it instead. Aliases, rules and hooks go by `name`."""
     wire_parameters: Mapping[str, str] = field(default_factory=dict)
     """The names that a host gave its parameters instead."""
+    general: bool = True
+    """Whether it may be recommended as the tool of its kind. One for notebooks or pictures alone may not."""
 
     @property
     def shown_name(self) -> str:
@@ -117,37 +122,80 @@ class Surface(NamedTuple):
     """The text that follows a read when it brings rule files."""
 
 
-class Names:
-    """`names["read"]` is the session's tool of that kind, and `names["limit"]` the current tool's parameter."""
+class _NotOffered(Exception):
+    """A template names a tool that the session does not offer."""
 
-    def __init__(self, offered: Sequence[AnyTool], current: AnyTool | None = None) -> None:
-        self._offered = offered
+
+class Names:
+    """What one session calls its tools and their parameters.
+
+    `names["read"]` is its tool of that kind, and `names["limit"]` is that parameter of the current tool. A parameter
+    wins over a kind of the same name.
+    """
+
+    def __init__(
+        self,
+        tools: Sequence[AnyTool],
+        current: AnyTool | None = None,
+        is_offered: Callable[[AnyTool], bool] = lambda _: True,
+    ) -> None:
+        self._tools = tools
         self._current = current
+        self._is_offered = is_offered
 
     def __getitem__(self, key: str) -> str:
-        kind = ToolKind(key)
-        return self.tool(kind) if kind == key else self.parameter(key)
-
-    def tool(self, kind: ToolKind) -> str:
-        if self._current and kind in self._current.peers:
-            return self._current.peers[kind]
-        for wanted in (kind, _SAME_JOB.get(kind)):
-            for tool in self._offered:
-                if tool.kind is wanted:
-                    return tool.shown_name
-        return f"a {kind.presentation_name.lower()} tool"
-
-    def parameter(self, name: str) -> str:
-        if self._current is None:
-            return name
-        known = self._current.accepted.get("properties", {})
-        own = name if name in known else next((other for other in known if meaning(other) == meaning(name)), name)
-        return self._current.shown(own)
+        return self._find(key) or f"a tool of the kind {key}"
 
     def fill(self, template: str) -> str:
-        return template.format_map(self)
+        """The template with its `{names}` filled in. A sentence that names a tool which is not offered is left out."""
+        try:
+            return template.format_map(_Strict(self._find))
+        except _NotOffered:
+            return "\n".join(filter(None, map(self._fill_line, template.split("\n"))))
 
     def explain(self, failure: Failure, *, nothing_written: bool = False) -> str:
         """The one wording of failures. It reads as a failure by itself, since some APIs have no flag for that."""
-        closing = " ".join(filter(None, ("Nothing was written." * nothing_written, self.fill(failure.advice))))
-        return "\n".join(filter(None, (f"Error: {failure.problem}", failure.excerpt, closing)))
+        advice = self.fill(failure.advice)
+        if nothing_written:
+            advice = f"Nothing was written. {advice}".rstrip()
+        return "\n".join(filter(None, (f"Error: {failure.problem}", failure.excerpt, advice)))
+
+    def _fill_line(self, line: str) -> str:
+        bullet = "- " if line.startswith("- ") else ""
+        kept = []
+        for sentence in re.split(r"(?<=\.) (?=[A-Z{`])", line.removeprefix(bullet)):
+            with suppress(_NotOffered):
+                kept.append(sentence.format_map(_Strict(self._find)))
+        return bullet + " ".join(kept) if kept else ""
+
+    def _find(self, key: str) -> str | None:
+        parameters = self._current.accepted.get("properties", {}) if self._current else {}
+        if key not in parameters:
+            if ToolKind(key) == key:
+                return self._of_kind(ToolKind(key))
+            if key in ALIASES:
+                return self._first(tool for tool in self._tools if tool.name == key)
+            key = next((name for name in parameters if meaning(name) == meaning(key)), key)
+        return self._current.shown(key) if self._current else key
+
+    def _of_kind(self, kind: ToolKind) -> str | None:
+        if self._current and kind in self._current.peers:
+            return self._current.peers[kind]
+        kinds = (kind, _SAME_JOB.get(kind))
+        return self._first(tool for wanted in kinds for tool in self._tools if tool.kind is wanted and tool.general)
+
+    def _first(self, tools: Iterable[AnyTool]) -> str | None:
+        return next((tool.shown_name for tool in tools if self._is_offered(tool)), None)
+
+
+class _Strict:
+    """The names for `format_map`, which raise for a tool that is not offered."""
+
+    def __init__(self, find: Callable[[str], str | None]) -> None:
+        self._find = find
+
+    def __getitem__(self, key: str) -> str:
+        name = self._find(key)
+        if name is None:
+            raise _NotOffered
+        return name

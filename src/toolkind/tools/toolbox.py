@@ -48,10 +48,10 @@ class Toolbox:
     @cached_property
     def offered(self) -> list[AnyTool]:
         """A tool that a rule denies outright is not offered, but a call of it still gets that rule's denial."""
-        return [tool for tool in self._chosen if self._is_backed(tool) and not self._is_denied(tool)]
+        return [tool for tool in self._chosen if self._is_offered(tool)]
 
     def names(self, current: AnyTool | None = None) -> Names:
-        return Names(self._chosen, current)
+        return Names(self._chosen, current, self._is_offered)
 
     def definitions(self) -> list[Definition]:
         return [
@@ -74,6 +74,9 @@ class Toolbox:
     def admits(self, tool: AnyTool) -> bool:
         """Whether a tool from outside the namespace may run here."""
         return self._selection.admits_foreign(tool) and self._is_backed(tool)
+
+    def _is_offered(self, tool: AnyTool) -> bool:
+        return self._is_backed(tool) and not self._is_denied(tool)
 
     def _is_backed(self, tool: AnyTool) -> bool:
         return tool.needs is None or self._has(tool.needs)

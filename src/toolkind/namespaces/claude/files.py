@@ -13,9 +13,11 @@ from toolkind.actions.replace import Replaced, ReplaceText
 from toolkind.actions.write import WriteFile, Written
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
+from toolkind.namespaces.shared.files import IN_WORKSPACE, OVERWRITING
 from toolkind.namespaces.shared.numbering import numbered
 from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import Names, Reply, Tool
+from toolkind.workspace.paths import Place
 
 _MAX_TOKENS = 25_000
 _MAX_WHOLE_KB = 256
@@ -82,7 +84,7 @@ READ = Tool(
     "Read a file. Each line comes as its number, a tab and its text. "
     f"A read holds up to {_MAX_TOKENS:,} tokens, and a file over {_MAX_WHOLE_KB} KB needs {{offset}} and {{limit}}. "
     f"Also shows images, notebooks (as cells) and PDFs; above {MAX_PAGES_UNASKED} pages, "
-    f"choose up to {MAX_PAGES} with {{pages}}. It does not list directories.",
+    f"choose up to {MAX_PAGES} with {{pages}}. It does not list directories. " + IN_WORKSPACE,
     ReadParameters,
     _read_action,
     _render_read,
@@ -100,21 +102,28 @@ class EditParameters(Parameters):
 def _edit_action(arguments: EditParameters) -> ReplaceText:
     if arguments.old_string and arguments.file_path.lower().endswith(".ipynb"):
         # A read showed its cells, and text quoted from those would break the JSON beneath.
-        raise Failure("wrong_file_type", f"{arguments.file_path} is a notebook.", "Change it with NotebookEdit.")
+        raise Failure("wrong_file_type", f"{arguments.file_path} is a notebook.", "Change it with {NotebookEdit}.")
     return ReplaceText(arguments.file_path, arguments.old_string, arguments.new_string, arguments.replace_all)
 
 
+def _path_to_report(given: str, place: Place) -> str:
+    """After a `cd`, a relative path may lead elsewhere than the model thinks, so the whole path is given."""
+    return given if given == place.given else place.path
+
+
 def _render_edit(arguments: EditParameters, replaced: Replaced, _: Names) -> str:
+    path = _path_to_report(arguments.file_path, replaced.place)
     if replaced.places > 1:
-        return f"The file {arguments.file_path} has been updated. All {replaced.places} occurrences were replaced."
-    return f"The file {arguments.file_path} has been {'updated' if replaced.places else 'created'} successfully."
+        return f"The file {path} has been updated. All {replaced.places} occurrences were replaced."
+    return f"The file {path} has been {'updated' if replaced.places else 'created'} successfully."
 
 
 EDIT = Tool(
     "Edit",
     ToolKind.EDIT,
-    "Replace {old_string} by {new_string} in a file. Quote the file exactly, without the line numbers of {read}, and "
-    "with enough lines to match one place only, or set {replace_all}. An empty {old_string} creates a new file.",
+    "Replace {old_string} by {new_string} in a file. Quote the file exactly, without line numbers, and "
+    "with enough lines to match one place only, or set {replace_all}. An empty {old_string} creates a new file. "
+    f"{IN_WORKSPACE}",
     EditParameters,
     _edit_action,
     _render_edit,
@@ -128,16 +137,16 @@ class WriteParameters(Parameters):
 
 
 def _render_write(arguments: WriteParameters, written: Written, _: Names) -> str:
+    path = _path_to_report(arguments.file_path, written.place)
     if written.created:
-        return f"File created successfully at: {arguments.file_path}"
-    return f"The file {arguments.file_path} has been updated successfully."
+        return f"File created successfully at: {path}"
+    return f"The file {path} has been updated successfully."
 
 
 WRITE = Tool(
     "Write",
     ToolKind.WRITE,
-    "Create a file and its folders, or replace the whole of one that you have read with {read}. "
-    "For a partial change, use {edit}.",
+    OVERWRITING,
     WriteParameters,
     lambda arguments: WriteFile(arguments.file_path, arguments.content),
     _render_write,
@@ -161,9 +170,9 @@ def _render_notebook(arguments: NotebookParameters, cell_id: str, _: Names) -> s
 NOTEBOOK_EDIT = Tool(
     "NotebookEdit",
     ToolKind.EDIT,
-    "Change one cell of a Jupyter notebook, by the id that {read} shows: replace its source (the default, which "
-    "clears its outputs), delete it, or insert a new cell after it. An insert needs {cell_type}, and without "
-    "{cell_id} goes to the top.",
+    "Change one cell of a Jupyter notebook, by its id: replace its source (the default, which clears its outputs), "
+    "delete it, or insert a new cell after it. An insert needs {cell_type}, and without {cell_id} goes to the top. "
+    "{read} shows the ids. " + IN_WORKSPACE,
     NotebookParameters,
     lambda arguments: EditCell(
         arguments.notebook_path,
@@ -174,6 +183,7 @@ NOTEBOOK_EDIT = Tool(
     ),
     _render_notebook,
     from_shell=True,
+    general=False,
 )
 
 TOOLS = (READ, EDIT, WRITE, NOTEBOOK_EDIT)

@@ -151,7 +151,8 @@ ENTER_PLAN_MODE = Tool(
     "EnterPlanMode",
     ToolKind.ENTER_PLAN,
     "Enter plan mode before a large or unclear change, to agree on the approach first. In it you can read and search, "
-    "but change only the plan file, until the user approves through {exit_plan}. Not for small fixes or research.",
+    "but change only the plan file, until the user approves. Ask for that with {exit_plan}. "
+    "Not for small fixes or research.",
     Parameters,
     lambda _: EnterPlanMode(),
     render_entered,

@@ -15,6 +15,7 @@ from toolkind.backend.search.base import Mode
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.claude.persisted import persisted_output
+from toolkind.namespaces.shared.files import IN_WORKSPACE
 from toolkind.tools.schema import Count, Parameters
 from toolkind.tools.tool import Names, Tool
 
@@ -58,7 +59,7 @@ GLOB = Tool(
     "Glob",
     ToolKind.LIST,
     "Find files by a glob, such as src/**/*.{{ts,tsx}}, oldest first. One without a slash matches at any depth. "
-    "Lists hidden and git-ignored files too.",
+    "Lists hidden and git-ignored files too. " + IN_WORKSPACE,
     GlobParameters,
     _glob_action,
     _render_glob,
@@ -173,7 +174,8 @@ GREP = Tool(
     "Search files with a ripgrep regex (no look-around; escape ( [ {{ to match them). Prefer it to grep in {execute}. "
     "By default it lists the matching files, newest first; {output_mode} content gives `path:N:text` lines, and is "
     "needed for -A, -B, -C, -n and -o. Skips binary files, and git-ignored ones unless {path} or {glob} names them. "
-    f"A line over {_MAX_WIDTH} characters is omitted, and a result over {_MAX_CHARS:,} is saved to a file.",
+    f"A line over {_MAX_WIDTH} characters is omitted, and a result over {_MAX_CHARS:,} is saved to a file. "
+    f"{IN_WORKSPACE}",
     GrepParameters,
     _grep_action,
     _render_grep,

@@ -94,9 +94,9 @@ BASH = Tool(
     "Bash",
     ToolKind.EXECUTE,
     "Run a bash command, with no input and no terminal. The directory carries over to the next call if the command "
-    "succeeds inside the workspace; variables do not. To read or edit files, prefer {read} and {edit}.\n"
+    "succeeds inside the workspace; variables do not. To read files, prefer {read}. To edit them, prefer {edit}.\n"
     "- At {timeout} the command is not killed. It moves to the background, and you get its id and output file.\n"
-    "- Set {run_in_background} for a server or a long job, with no `&`. See its output with {read}, and end it with "
+    "- Set {run_in_background} for a server or a long job, with no `&`. See its output with {read}. End it with "
     "{kill_task_action}.\n"
     f"- stdout and stderr come together. Over {_MAX_CHARS:,} characters ({_MAX_FAILURE_CHARS:,} after a failure) you "
     "get both ends, and a file with the rest.\n"

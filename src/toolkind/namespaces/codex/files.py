@@ -8,6 +8,7 @@ from toolkind.actions.media.pictures import PictureLimits
 from toolkind.actions.patch import ApplyPatch, Patched
 from toolkind.actions.read import Content, ReadFile, Text, ViewPicture
 from toolkind.kinds import ToolKind
+from toolkind.namespaces.shared.files import IN_WORKSPACE
 from toolkind.namespaces.shared.patch_language import PATCH_LANGUAGE
 from toolkind.text.blocks import Block
 from toolkind.tools.schema import Count, Parameters
@@ -93,7 +94,8 @@ READ_FILE = Tool(
     "read_file",
     ToolKind.READ,
     f"Read a text file as `L12: text` lines, each cut at {_MAX_WIDTH} bytes, and {_MAX_KB} KB in all. "
-    "{mode} slice gives {limit} lines from {offset}; indentation gives the block of code around a line.",
+    "{mode} slice gives {limit} lines from {offset}; indentation gives the block of code around a line. "
+    f"{IN_WORKSPACE}",
     ReadParameters,
     _read_action,
     _render_read,
@@ -107,10 +109,11 @@ class ImageParameters(Parameters):
 VIEW_IMAGE = Tool(
     "view_image",
     ToolKind.READ,
-    "Look at a PNG, JPEG, GIF or WebP file.",
+    "Look at a PNG, JPEG, GIF or WebP file. " + IN_WORKSPACE,
     ImageParameters,
     lambda arguments: ViewPicture(arguments.path, PictureLimits(side=_MAX_SIDE, pixels=_MAX_SIDE**2)),
     lambda _, picture, __: Reply("", media=[picture.media]),
+    general=False,
 )
 
 TOOLS = (APPLY_PATCH, READ_FILE, VIEW_IMAGE)

@@ -10,6 +10,7 @@ from toolkind.actions.search.scope import Filters
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.codex.files import Positive
+from toolkind.namespaces.shared.files import IN_WORKSPACE
 from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import Names, Tool
 
@@ -30,7 +31,8 @@ def _rows(top: Sequence[TreeNode]) -> list[str]:
     while waiting:
         node, indent = waiting.pop()
         rows.append(indent + node.name + _SUFFIXES[node.type])
-        waiting += [(child, indent + "  ") for child in sorted(node.children, reverse=True)]
+        if node.name != ".git":  # Its entries would crowd out the project's own.
+            waiting += [(child, indent + "  ") for child in sorted(node.children, reverse=True)]
     return rows
 
 
@@ -49,7 +51,7 @@ def _render_list(arguments: ListParameters, tree: Tree, _: Names) -> str:
 LIST_DIR = Tool(
     "list_dir",
     ToolKind.LIST_DIR,
-    "List a directory as an indented tree. `/` marks a directory and `@` a link.",
+    "List a directory as an indented tree. `/` marks a directory and `@` a link. " + IN_WORKSPACE,
     ListParameters,
     lambda arguments: ListTree(arguments.dir_path, arguments.depth, everything=True),
     _render_list,
@@ -83,7 +85,7 @@ def _render_grep(arguments: GrepParameters, found: SearchResult, names: Names) -
 GREP_FILES = Tool(
     "grep_files",
     ToolKind.SEARCH,
-    "List the files that match a ripgrep regex, newest first. Skips ignored files.",
+    "List the files that match a ripgrep regex, newest first. Skips ignored files. " + IN_WORKSPACE,
     GrepParameters,
     _grep_action,
     _render_grep,

@@ -11,6 +11,7 @@ from toolkind.actions.replace import Replaced, ReplaceText
 from toolkind.actions.write import WriteFile, Written
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
+from toolkind.namespaces.shared.files import IN_WORKSPACE
 from toolkind.tools.schema import Nullable, Parameters
 from toolkind.tools.tool import Names, Reply, Tool
 
@@ -88,7 +89,7 @@ READ = Tool(
     ToolKind.READ,
     f"Read a file, by a relative or absolute path. Gives up to {MAX_LINES} lines and {MAX_TOKENS:,} tokens; page with "
     "{offset} and {limit}. The first line and every tenth start with `N→`, which is not part of the file. "
-    f"Also shows images, PDFs ({MAX_PAGES} pages at a time) and .pptx text.",
+    f"Also shows images, PDFs ({MAX_PAGES} pages at a time) and .pptx text. " + IN_WORKSPACE,
     ReadParameters,
     read_action,
     _render_read,
@@ -112,7 +113,8 @@ REPLACE = Tool(
     "search_replace",
     ToolKind.EDIT,
     "Replace {old_string} by {new_string} in a file. Quote the file exactly, without `N→` prefixes, and with enough "
-    "lines around the change to match one place only, or set {replace_all}. An empty {old_string} creates a new file.",
+    "lines around the change to match one place only, or set {replace_all}. An empty {old_string} creates a new file. "
+    f"{IN_WORKSPACE}",
     ReplaceParameters,
     lambda arguments: ReplaceText(
         arguments.file_path, arguments.old_string, arguments.new_string, arguments.replace_all
@@ -134,7 +136,7 @@ def report_write(written: Written) -> str:
 WRITE = Tool(
     "write",
     ToolKind.WRITE,
-    "Create a file, or replace the whole of one that you have read with {read}.",
+    "Create a file, or replace the whole of one that you have read in full. " + IN_WORKSPACE,
     WriteParameters,
     lambda arguments: WriteFile(arguments.file_path, arguments.content),
     lambda _, written, __: report_write(written),

@@ -13,6 +13,7 @@ from toolkind.actions.search.scope import Filters
 from toolkind.backend.search.base import Mode
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.grok_build.tree import render_tree
+from toolkind.namespaces.shared.files import IN_WORKSPACE
 from toolkind.tools.schema import Hidden, Nullable, Parameters
 from toolkind.tools.tool import Names, Tool
 
@@ -33,7 +34,7 @@ LIST_DIR = Tool(
     "list_dir",
     ToolKind.LIST,
     "Show a directory as a tree, without dot files and git-ignored entries. A subdirectory that does not fit is summed "
-    "up by file type; list it to see more.",
+    "up by file type; list it to see more. " + IN_WORKSPACE,
     ListParameters,
     lambda arguments: ListTree(arguments.target_directory),
     lambda _, tree, __: render_tree(tree),
@@ -120,7 +121,7 @@ GREP = Tool(
     ToolKind.SEARCH,
     "Search files with a ripgrep regex (no look-around; escape ( [ {{ to match them). Gives each file's path, then "
     "`N:match` and `N-context` lines. Skips binary files, and dot and git-ignored files unless {path} or {glob} names "
-    "them. `at least` in the header means that the output was cut.",
+    "them. `at least` in the header means that the output was cut. " + IN_WORKSPACE,
     GrepParameters,
     grep_action,
     _render_grep,

@@ -23,9 +23,10 @@ class FetchParameters(Parameters):
 
 def _render_page(_: FetchParameters, fetched: Fetched, names: Names) -> str:
     def truncated(cut: Excerpt) -> str:
+        read_on = names.fill(" Read on with {read}.")
         return (
             f"[{names['web_fetch']} content truncated: showing first {len(cut.text.encode())} of "
-            f"{len(cut.page.text.encode())} bytes. Full content saved to: {cut.saved}. Read on with {names['read']}.]"
+            f"{len(cut.page.text.encode())} bytes. Full content saved to: {cut.saved}.{read_on}]"
         )
 
     return page_text(fetched, names, truncated)

@@ -91,9 +91,9 @@ RUN_TERMINAL_COMMAND = Tool(
     "run_terminal_command",
     ToolKind.EXECUTE,
     "Run a bash command. Each call is a new shell in the workspace's root, with no input and no terminal: "
-    "cd and variables do not last. To read, search or edit files, prefer {read}, {search} and {edit}.\n"
+    "cd and variables do not last. To read files, prefer {read}. To search them, prefer {search}. To edit them, prefer {edit}.\n"
     f"- A command that still runs after {{timeout}} or {FOREGROUND_SECONDS} s, whichever is sooner, is not killed. "
-    "It goes on as a background task: wait for it with {background_task_action}, or end it with {kill_task_action}.\n"
+    "It goes on as a background task. Wait for it with {background_task_action}. End it with {kill_task_action}.\n"
     "- Set {background} for a server or a long job, with no `&`. A {timeout} that you give then kills it; "
     f"otherwise it may run for {MAX_LIFE_SECONDS // 3600} hours.\n"
     f"- stdout and stderr come together. Over {MAX_CHARS:,} characters you get both ends, and a file with the rest.\n"
@@ -139,7 +139,7 @@ def _task_ending(ran: CommandResult) -> str:
 
 def _task_output(ran: CommandResult, names: Names) -> str:
     output, note = shown_output(ran)
-    cut = f"\n[truncated - use {names['read']} on output_file for full content]" if note else ""
+    cut = names.fill("\n[truncated - use {read} on output_file for full content]") if note else ""
     return wrapped(output, _WIDTH) + cut + remarks(ran)
 
 
@@ -237,9 +237,8 @@ def _render_monitor(arguments: MonitorParameters, ran: CommandResult, names: Nam
     if ran.was_patch:
         return shown_output(ran)[0]
     life = "persistent" if arguments.persistent else f"timeout {arguments.timeout_ms or _MAX_LIFE_MS}ms"
-    return (
-        f"Monitor started (task {ran.id}, {life}).\n"
-        f"Its lines will come to you as events, so do not poll. End it with {names['kill_task_action']}."
+    return f"Monitor started (task {ran.id}, {life}).\n" + names.fill(
+        "Its lines will come to you as events, so do not poll. End it with {kill_task_action}."
     )
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from toolkind.actions.replace import Replaced
 from toolkind.namespaces.grok_build import files
+from toolkind.namespaces.shared.files import IN_WORKSPACE
 from toolkind.tools.tool import Names
 
 
@@ -16,12 +17,12 @@ TOOLS = (
     replace(
         files.READ,
         description=f"Read a text file (up to {files.MAX_LINES} lines, {files.MAX_TOKENS:,} tokens), image, PDF or "
-        ".pptx. `N→` on the first and every tenth line is its number, not content.",
+        ".pptx. `N→` on the first and every tenth line is its number, not content. " + IN_WORKSPACE,
     ),
     replace(
         files.REPLACE,
         description="Replace {old_string}, quoted exactly, by {new_string}. It must match once, unless {replace_all}. "
-        "An empty one creates a file.",
+        "An empty one creates a file. " + IN_WORKSPACE,
         render=_render_replace,
     ),
     files.WRITE,

@@ -9,6 +9,7 @@ from toolkind.actions.edit_lines import EditLines, LinesEdited, LinesRewritten, 
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.grok_build import files
+from toolkind.namespaces.shared.files import IN_WORKSPACE
 from toolkind.text.line_edits import END, TOP, LineEdit
 from toolkind.tools.schema import Nullable, Parameters
 from toolkind.tools.tool import Names, Tool
@@ -20,9 +21,9 @@ READ = replace(
     files.READ,
     name="hashline_read",
     description="Read a file, by a relative or absolute path. Each line comes as `ANCHOR→text`, such as "
-    "`12:abc:def→x = 1`; {edit} takes these anchors. "
+    "`12:abc:def→x = 1`. {edit} takes these anchors. "
     f"Gives up to {files.MAX_LINES} lines and {files.MAX_TOKENS:,} tokens; page with {{offset}} and {{limit}}. "
-    "Also shows images, PDFs and .pptx text.",
+    "Also shows images, PDFs and .pptx text. " + IN_WORKSPACE,
     action=lambda arguments: files.read_action(arguments)._replace(anchored=True),
 )
 
@@ -91,15 +92,15 @@ def _remark(first: int, last: int) -> str:
 EDIT: Tool[EditParameters, LinesEdited | LinesRewritten] = Tool(
     "hashline_edit",
     ToolKind.EDIT,
-    "Change a file by the anchors that {read} and {search} show, such as `12:abc:def`. Each of {edits} has an op:\n"
+    "Change a file by the anchors of its lines, such as `12:abc:def`. Each of {edits} has an op:\n"
     "- replace: `content` takes the place of the line at `anchor`, or of the lines from there to `end_anchor` "
     "inclusive. Empty content deletes them.\n"
     f"- insert_after: `content` goes below the line at `anchor`. `{TOP}` is the top of the file and `{END}` its end. "
     "Empty content is one blank line.\n"
-    "- write: `content` is the whole file, which must be new or one that you have read. It must be the only edit.\n"
+    "- write: `content` is the whole file, which must be new or read in full. It must be the only edit.\n"
     "Content is plain lines with their indentation, never with anchors. All anchors mean the file as it was before "
     "the call, edits must not overlap, and if one fails none is applied. The reply shows the changed lines with new "
-    "anchors. Anchors of lines that you have not changed stay good across your own edits.",
+    "anchors. Anchors of lines that you have not changed stay good across your own edits. " + IN_WORKSPACE,
     EditParameters,
     _edit_action,
     _render_edit,

@@ -9,6 +9,7 @@ from toolkind.actions.read import Content, FolderListing, ReadFile, Text
 from toolkind.actions.replace import ReplaceText
 from toolkind.actions.write import WriteFile
 from toolkind.kinds import ToolKind
+from toolkind.namespaces.shared.files import IN_WORKSPACE, OVERWRITING
 from toolkind.namespaces.shared.numbering import numbered
 from toolkind.namespaces.shared.patch_language import PATCH_LANGUAGE
 from toolkind.tools.schema import Parameters
@@ -81,7 +82,7 @@ READ = Tool(
     ToolKind.READ,
     f"Read a file, or list a directory. Each line comes as `N: text`, cut at {_MAX_WIDTH} characters. A read gives "
     f"{_DEFAULT_LINES} lines unless you set {{limit}}, and at most {_MAX_KB} KB; its last line says how to go on. "
-    "Also shows images and PDFs, where {offset} and {limit} count pages.",
+    "Also shows images and PDFs, where {offset} and {limit} count pages. " + IN_WORKSPACE,
     ReadParameters,
     _read_action,
     _render_read,
@@ -98,8 +99,9 @@ class EditParameters(Parameters):
 EDIT = Tool(
     "edit",
     ToolKind.EDIT,
-    "Replace {oldString} by {newString} in a file. Quote the file exactly, without the `N: ` prefixes of {read}, and "
-    "with enough lines to match one place only, or set {replaceAll}. An empty {oldString} creates a new file.",
+    "Replace {oldString} by {newString} in a file. Quote the file exactly, without `N: ` prefixes, and "
+    "with enough lines to match one place only, or set {replaceAll}. An empty {oldString} creates a new file. "
+    f"{IN_WORKSPACE}",
     EditParameters,
     lambda arguments: ReplaceText(
         arguments.file_path, arguments.old_string, arguments.new_string, bool(arguments.replace_all)
@@ -116,8 +118,7 @@ class WriteParameters(Parameters):
 WRITE = Tool(
     "write",
     ToolKind.WRITE,
-    "Create a file and its folders, or replace the whole of one that you have read with {read}. "
-    "For a partial change, use {edit}.",
+    OVERWRITING,
     WriteParameters,
     lambda arguments: WriteFile(arguments.file_path, arguments.content),
     lambda *_: "Wrote file successfully.",

@@ -6,6 +6,7 @@ from toolkind.actions.search.find import FindFiles, Paths
 from toolkind.actions.search.grep import FileMatches, Search, SearchResult
 from toolkind.actions.search.scope import Filters
 from toolkind.kinds import ToolKind
+from toolkind.namespaces.shared.files import IN_WORKSPACE
 from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import Names, Tool
 
@@ -31,7 +32,7 @@ GLOB = Tool(
     "glob",
     ToolKind.LIST,
     f"Find up to {_MAX_RESULTS} files by a glob, such as src/**/*.{{{{ts,tsx}}}}. One without a slash matches at any "
-    "depth. Hidden and git-ignored directories are skipped unless you name them.",
+    "depth. Hidden and git-ignored directories are skipped unless you name them. " + IN_WORKSPACE,
     GlobParameters,
     lambda arguments: FindFiles(arguments.pattern, arguments.path or ".", _MAX_RESULTS),
     _render_glob,
@@ -70,7 +71,7 @@ GREP = Tool(
     ToolKind.SEARCH,
     "Search files line by line with a case-sensitive ripgrep regex (no look-around; escape ( [ {{ to match them). "
     f"Gives up to {_MAX_RESULTS} matching lines with their numbers, by file. Skips binary files, and git-ignored ones "
-    "unless {path} or {include} names them.",
+    "unless {path} or {include} names them. " + IN_WORKSPACE,
     GrepParameters,
     _grep_action,
     _render_grep,

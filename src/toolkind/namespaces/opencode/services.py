@@ -37,7 +37,8 @@ def _fetch_action(arguments: FetchParameters) -> FetchPage:
 def _render_page(_: FetchParameters, fetched: Fetched, names: Names) -> str:
     def truncated(cut: Excerpt) -> str:
         left_out = len(cut.page.text.encode()) - len(cut.text.encode())
-        return f"...{left_out} bytes truncated...\n\nFull output saved to: {cut.saved}\nRead on with {names['read']}."
+        read_on = names.fill("\nRead on with {read}.")
+        return f"...{left_out} bytes truncated...\n\nFull output saved to: {cut.saved}{read_on}"
 
     return page_text(fetched, names, truncated)
 

@@ -46,7 +46,7 @@ BASH = Tool(
     "bash",
     ToolKind.EXECUTE,
     "Run a bash command. Each call is a new shell with no input and no terminal: cd and variables do not last. "
-    "To read, search or edit files, prefer {read}, {search} and {edit}.\n"
+    "To read files, prefer {read}. To search them, prefer {search}. To edit them, prefer {edit}.\n"
     "- At {timeout} the command is killed, with all that it started. Start a server with `&` and its output "
     "redirected to a file; it then runs until the session ends.\n"
     f"- stdout and stderr come together, then the exit code unless it is 0. Over {_MAX_LINES:,} lines or {_MAX_KB} KB "

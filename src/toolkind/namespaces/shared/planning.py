@@ -7,7 +7,7 @@ from toolkind.tools.tool import Names
 def render_entered(_: object, planning: Planning, names: Names) -> str:
     steps = [
         "Study the code with tools and commands that only read.",
-        *["Settle open choices with {ask_user}."] * planning.can_ask,
+        "Settle open choices with {ask_user}.",
         "Put your plan into the plan file with {write}.",
         "Call {exit_plan} to ask for the user's approval.",
     ]
@@ -15,7 +15,7 @@ def render_entered(_: object, planning: Planning, names: Names) -> str:
         [
             "Plan mode is on: you can change nothing but the plan file, by any tool or command.",
             f"Plan file: {planning.path} ({'it holds an earlier plan' if planning.has_plan else 'empty'})",
-            *(f"{number}. {names.fill(step)}" for number, step in enumerate(steps, 1)),
+            *(f"{number}. {step}" for number, step in enumerate(filter(None, map(names.fill, steps)), 1)),
         ]
     )
 

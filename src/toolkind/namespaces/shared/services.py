@@ -44,7 +44,7 @@ def titled_hits_text(query: str, found: Sequence[Hit] | str) -> str:
 def page_text(fetched: Fetched, names: Names, truncated: Callable[[Excerpt], str]) -> str:
     """The body alone, with the namespace's own note if it was cut."""
     if isinstance(fetched, SavedFile):
-        hint = "" if fetched.media_type.startswith("video/") else f"\nOpen it with {names['read']}."
+        hint = "" if fetched.media_type.startswith("video/") else names.fill("\nOpen it with {read}.")
         return f"Saved {fetched.url} ({fetched.media_type}, {fetched.size} bytes) to: {fetched.path}{hint}"
     if fetched.saved:
         return f"{fetched.text}\n\n{truncated(fetched)}"
