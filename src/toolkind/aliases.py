@@ -6,9 +6,12 @@ from toolkind.kinds import ToolKind
 
 
 class Alias(NamedTuple):
+    """One of Claude's tool names."""
+
     name: str
     """Today's name, where Claude has had several."""
     kind: ToolKind
+    """The kind of the tools that it stands for."""
     tools: tuple[str, ...] = ()
     """The tools of all namespaces that do this job."""
     companions: tuple[str, ...] = ()

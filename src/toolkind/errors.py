@@ -25,6 +25,7 @@ ErrorCode = Literal[
     "io",
     "failed",
 ]
+"""Why a call failed."""
 
 
 class Failure(Exception):
@@ -32,7 +33,8 @@ class Failure(Exception):
 
     `problem` says what is wrong and may quote the request. `excerpt` shows the file's own text, and is withheld when
     the model may not read that file. `advice` says what to do next: it is a constant, in which `{read}` or
-    `{replace_all}` stands for the session's name of that kind of tool or of that parameter.
+    `{replace_all}` stands for the session's name of that kind of tool or of that parameter. A sentence of the advice
+    that names a tool which the session does not offer is left out. `code` becomes the result's code.
     """
 
     def __init__(self, code: ErrorCode, problem: str, advice: str = "", excerpt: str = "") -> None:
@@ -50,8 +52,11 @@ class Problem(NamedTuple):
     """Something in the user's files or settings that was left out or looks mistaken. It is reported to the host."""
 
     source: str
+    """The file or the option that it comes from."""
     message: str
+    """What is wrong, in a sentence."""
     line: int | None = None
+    """The line of that file, if it is known."""
 
     def __str__(self) -> str:
         return f"{self.source}{f':{self.line}' if self.line else ''}: {self.message}"

@@ -10,7 +10,7 @@ from toolkind.workspace.paths import Target
 
 KEY = "x.ai/tool"
 
-_PROJECTED = {
+_MAIN_ARGUMENTS = {
     ToolKind.READ: ("path", "offset", "limit"),
     ToolKind.EDIT: ("path",),
     ToolKind.WRITE: ("path",),
@@ -25,7 +25,7 @@ def envelope(
     namespace: Namespace, name: str, tool: AnyTool | None, fields: Mapping[str, Any], targets: Sequence[Target]
 ) -> dict[str, Any]:
     kind = tool.kind if tool else ToolKind.OTHER
-    projected = _project(kind, fields, targets)
+    main = _main_arguments(kind, fields, targets)
     return {
         "version": 1,
         "name": tool.shown_name if tool else name,
@@ -33,20 +33,20 @@ def envelope(
         "namespace": namespace.value,
         "label": kind.presentation_name,
         "read_only": bool(tool and tool.is_read_only),
-        **({"input": projected} if projected else {}),
+        **({"input": main} if main else {}),
     }
 
 
-def _project(kind: ToolKind, fields: Mapping[str, Any], targets: Sequence[Target]) -> dict[str, Any]:
+def _main_arguments(kind: ToolKind, fields: Mapping[str, Any], targets: Sequence[Target]) -> dict[str, Any]:
     given = {meaning(name): value for name, value in fields.items()}
-    projected = {name: given[name] for name in _PROJECTED.get(kind, ()) if given.get(name) is not None}
-    if isinstance(offset := projected.get("offset"), int):
-        projected["offset"] = offset or 1
+    main = {name: given[name] for name in _MAIN_ARGUMENTS.get(kind, ()) if given.get(name) is not None}
+    if isinstance(offset := main.get("offset"), int):
+        main["offset"] = offset or 1
         if offset < 0:
-            del projected["offset"]
-    if kind in (ToolKind.LIST, ToolKind.LIST_DIR) and list(projected) == ["path"]:
-        return {"directory": projected["path"]}
-    if kind is ToolKind.EDIT and not projected and targets:  # a patch
+            del main["offset"]
+    if kind in (ToolKind.LIST, ToolKind.LIST_DIR) and list(main) == ["path"]:
+        return {"directory": main["path"]}
+    if kind is ToolKind.EDIT and not main and targets:  # A patch names its paths in its text.
         paths = list(dict.fromkeys(target.path for target in targets))
         return {"path": paths[0]} | ({"paths": paths} if len(paths) > 1 else {})
-    return projected
+    return main

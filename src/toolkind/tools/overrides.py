@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from toolkind.actions.host import literal
 from toolkind.tools.tool import AnyTool, Tool
 
-# What every provider accepts.
+# Every provider accepts names of these forms.
 _TOOL_NAME = r"[A-Za-z_][A-Za-z0-9_-]{0,63}"
 _PARAMETER_NAME = r"[A-Za-z_][A-Za-z0-9_]{0,63}"
 
@@ -22,9 +22,11 @@ class Override(NamedTuple):
     """What the model is shown of a tool instead. Rules, hooks and allowlists keep to its own names."""
 
     name: str | None = None
+    """The tool's new name."""
     parameters: Mapping[str, str] = {}
-    """From a parameter's own name to its new one."""
+    """Maps a parameter's own name to its new one."""
     description: str | None = None
+    """The new description, which is taken literally."""
 
 
 def check_tool_name(name: str) -> str:

@@ -22,6 +22,6 @@ _MEANINGS = {bare(spelling): bare(meaning) for meaning, spellings in _SPELLINGS.
 
 
 def meaning(name: str) -> str:
-    """A key that is equal for all spellings of one parameter."""
+    """Give a key that is equal for all spellings of one parameter."""
     plain = bare(name)
     return _MEANINGS.get(plain, plain)

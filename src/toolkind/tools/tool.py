@@ -26,7 +26,7 @@ Arguments = TypeVar("Arguments", bound=BaseModel)
 Outcome = TypeVar("Outcome")
 
 Need = Literal["search", "web", "skills", "ask_user", "subagent", "web_search", "approver"]
-"""Backing that a session may lack."""
+"""What a tool may need and a session may lack."""
 
 _MAX_ERRORS_SHOWN = 5
 _SAME_JOB = {ToolKind.LIST: ToolKind.LIST_DIR, ToolKind.WRITE: ToolKind.EDIT}
@@ -36,8 +36,11 @@ class Reply(NamedTuple):
     """What a tool renders when text alone will not do."""
 
     text: str
+    """The text for the model."""
     is_error: bool = False
+    """Whether the call is reported as failed."""
     media: Sequence[Media] = ()
+    """The pictures for the model."""
 
 
 class Decoded(NamedTuple, Generic[Arguments]):
@@ -52,15 +55,21 @@ class Tool(Generic[Arguments, Outcome]):
     """Names, a schema, limits and wording. It does no I/O."""
 
     name: str
+    """The name that a model calls."""
     kind: ToolKind
+    """What it is for. Allowlists, rules and hooks cover it by this."""
     description: str
     """A template: `{read}` stands for the session's tool of that kind, and `{offset}` for that parameter."""
     parameters: type[Arguments]
+    """The model of its arguments, usually a subclass of `Parameters`."""
     action: Callable[[Arguments], Action[Outcome]]
+    """Turns the checked arguments into an action."""
     render: Callable[[Arguments, Outcome, Names], str | Reply]
+    """Words the action's outcome for the model."""
     read_only: bool | None = None
     """Overrides the kind's default."""
     needs: Need | None = None
+    """The backing without which it is not offered."""
     freeform: bool = False
     """Whether its one parameter may come as bare text."""
     from_shell: bool = False
@@ -78,14 +87,17 @@ class Tool(Generic[Arguments, Outcome]):
 
     @property
     def shown_name(self) -> str:
+        """The name that the model is shown."""
         return self.wire_name or self.name
 
     @property
     def is_read_only(self) -> bool:
+        """Whether its calls change nothing."""
         return self.kind.is_read_only if self.read_only is None else self.read_only
 
     @cached_property
     def accepted(self) -> Schema:
+        """The JSON Schema of all that it accepts, hidden parameters included."""
         return accepted_schema(self.parameters)
 
     def schema(self) -> Schema:
@@ -97,9 +109,11 @@ class Tool(Generic[Arguments, Outcome]):
         return schema
 
     def shown(self, parameter: str) -> str:
+        """The name under which the model is shown a parameter."""
         return self.wire_parameters.get(parameter, parameter)
 
     def decode(self, arguments: object) -> Decoded[Arguments]:
+        """Repair and check what a model sent."""
         fields, repairs = repair(arguments, self.accepted, freeform=self.freeform, renamed=self.wire_parameters)
         try:
             return Decoded(self.parameters.model_validate(fields), fields, repairs)

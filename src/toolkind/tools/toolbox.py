@@ -12,19 +12,25 @@ from toolkind.tools.schema import Schema
 from toolkind.tools.selection import Selection
 from toolkind.tools.tool import AnyTool, Names, Need
 
-_API_PREFIXES = ("functions.", "default_api.")  # how OpenAI and Gemini show tools to their models
+_API_PREFIXES = ("functions.", "default_api.")  # OpenAI and Gemini show tools to their models under these.
 
 
 class Definition(NamedTuple):
     """A tool as a model is told of it."""
 
     tool: AnyTool
+    """The tool itself, with its kind."""
     name: str
+    """The name that the model is shown."""
     description: str
+    """The description, with this session's names filled in."""
     schema: Schema
+    """The JSON Schema of its arguments."""
 
 
 class Toolbox:
+    """The tools that a session offers, and those that it accepts."""
+
     def __init__(
         self,
         namespace: Namespace,
@@ -67,7 +73,7 @@ class Toolbox:
         tool = self._accepted.get(name) or self._namesake(name, arguments)
         if tool is None:
             raise self._unknown(name)
-        if not self._is_backed(tool) and tool.needs != "approver":  # a host may also approve through `prepare`
+        if not self._is_backed(tool) and tool.needs != "approver":  # A host may approve through `prepare`.
             raise Failure("unavailable", f"{name} is not available in this session, which lacks: {tool.needs}.")
         return tool
 
@@ -85,8 +91,8 @@ class Toolbox:
         """Several namespaces have a `grep`. The arguments tell which one the model remembers."""
         own = {tool for known, tool in self._accepted.items() if bare(known) == bare(name)}
         if len(own) > 1 or (not own and any(bare(tool.name) == bare(name) for tool in self.all)):
-            return None  # it is in doubt, or was left out on purpose
-        if any(_strain(tool, arguments)[0] == 0 for tool in own):
+            return None  # The name is ambiguous, or the tool was left out on purpose.
+        if any(_misfit(tool, arguments)[0] == 0 for tool in own):
             return own.pop()
         foreign = [
             tool
@@ -95,8 +101,8 @@ class Toolbox:
         ]
 
         def rank(tool: AnyTool) -> tuple[float, bool, int, bool]:
-            lost, mended = _strain(tool, arguments)
-            return lost, tool not in own, mended, tool.name != name
+            ignored, repaired = _misfit(tool, arguments)
+            return ignored, tool not in own, repaired, tool.name != name
 
         return min([*own, *foreign], key=rank, default=None)
 
@@ -110,7 +116,7 @@ class Toolbox:
         return Failure("unknown_tool", f"There is no tool named {name[:80]!r} here.{hint} The tools are: {listing}.")
 
 
-def _strain(tool: AnyTool, arguments: object) -> tuple[float, int]:
+def _misfit(tool: AnyTool, arguments: object) -> tuple[float, int]:
     """How many of these arguments a tool would ignore, and how many repairs it would make in all."""
     try:
         repairs = tool.decode(arguments).repairs

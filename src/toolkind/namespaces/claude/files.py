@@ -55,21 +55,23 @@ def _render_read(arguments: ReadParameters, content: Content, names: Names) -> s
         pages = ", ".join(map(str, content.numbers))
         return Reply(f"{arguments.file_path}: pages {pages} of {content.total}.", media=content.pictures)
     if isinstance(content, Cells):
-        return Reply("\n".join(map(_render_cell, content.cells)) or _remind("No cells."), media=content.pictures)
+        return Reply("\n".join(map(_render_cell, content.cells)) or _reminder_line("No cells."), media=content.pictures)
     assert isinstance(content, Text)
     action, window = _read_action(arguments), content.window
     lines = window.with_empty_last_line(action.limit)
     if window.total == 0:
-        return _remind("The file exists, but it is empty.")
+        return _reminder_line("The file exists, but it is empty.")
     if not lines:
-        return _remind(f"The file has only {window.total} lines, so there is nothing at line {window.first}.")
+        return _reminder_line(f"The file has only {window.total} lines, so there is nothing at line {window.first}.")
     text = numbered(lines, window.first, "%d\t%s", action.budget, "... [line cut]")
     if window.over_budget and window.more:
-        text += "\n\n" + _remind(f"The read stopped at its size limit. Go on with {names['offset']}={window.last + 1}.")
+        text += "\n\n" + _reminder_line(
+            f"The read stopped at its size limit. Go on with {names['offset']}={window.last + 1}."
+        )
     return text
 
 
-def _remind(text: str) -> str:
+def _reminder_line(text: str) -> str:
     return f"<system-reminder>{text}</system-reminder>"
 
 

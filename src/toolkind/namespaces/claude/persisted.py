@@ -4,7 +4,7 @@ from toolkind.namespaces.shared.shell import size
 
 
 def persisted_output(total_bytes: int, path: str, extent: str, preview: str) -> str:
-    """`extent` says which part of the output the preview is."""
+    """The notice with a preview. `extent` says which part of the output that preview is."""
     return (
         f"<persisted-output>\nOutput too large ({size(total_bytes)}). Full output saved to: {path}\n\n"
         f"Preview ({extent}):\n{preview}\n</persisted-output>"

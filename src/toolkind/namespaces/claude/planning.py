@@ -161,7 +161,7 @@ ENTER_PLAN_MODE = Tool(
 
 
 class ExitParameters(Parameters):
-    plan: Hidden[str] = ""  # older models send the plan itself
+    plan: Hidden[str] = ""  # Older models send the plan itself.
 
 
 EXIT_PLAN_MODE = Tool(

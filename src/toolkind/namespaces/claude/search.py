@@ -16,6 +16,7 @@ from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.claude.persisted import persisted_output
 from toolkind.namespaces.shared.files import IN_WORKSPACE
+from toolkind.namespaces.shared.numbering import counted
 from toolkind.tools.schema import Count, Parameters
 from toolkind.tools.tool import Names, Tool
 
@@ -71,7 +72,7 @@ GLOB = Tool(
 class GrepParameters(Parameters):
     pattern: str
     path: str | None = Field(None, description="File or directory. Default: the current one.")
-    glob: str | None = Field(None, description="Such as *.{ts,tsx}. Part several by spaces or commas.")
+    glob: str | None = Field(None, description="Such as *.{ts,tsx}. Separate several by spaces or commas.")
     output_mode: Mode = "files_with_matches"
     before: Amount | None = Field(None, alias="-B", description="Lines before.")
     after: Amount | None = Field(None, alias="-A", description="Lines after.")
@@ -88,6 +89,8 @@ class GrepParameters(Parameters):
 
 @dataclass(frozen=True)
 class _Wording:
+    """Words a search's result. It is a value and no closure, because it is part of an action."""
+
     mode: Mode
     numbers: bool
     offset: int
@@ -108,12 +111,13 @@ class _Wording:
     def _framed(self, found: SearchResult, shown: list[str], paging: str) -> str:
         if self.mode == "files_with_matches" and not found.hits:
             return "No files found"
-        body = "\n".join(shown) if shown else "No entries at this offset" if found.hits else "No matches found"
+        nothing = "No entries at this offset" if found.hits else "No matches found"
+        body = "\n".join(shown) or nothing
         if self.mode == "count":
-            totals = f"{_some(found.total_matches, 'total occurrence')} across {_some(found.total_files, 'file')}"
+            totals = f"{counted(found.total_matches, 'total occurrence')} across {counted(found.total_files, 'file')}"
             return f"{body}\n\nFound {totals}." + (f" with pagination = {paging}" if paging else "")
         if self.mode == "files_with_matches" and shown:
-            return f"Found {_some(len(shown), 'file')} {paging}".rstrip() + f"\n{body}"
+            return f"Found {counted(len(shown), 'file')} {paging}".rstrip() + f"\n{body}"
         return f"{body}\n\n[Showing results with pagination = {paging}]" if paging else body
 
     def _rows(self, found: SearchResult) -> Iterable[str]:
@@ -122,22 +126,18 @@ class _Wording:
         return (f"{hit.name}:{hit.matches}" if self.mode == "count" else hit.name for hit in found.hits)
 
     def _content_rows(self, found: SearchResult) -> Iterator[str]:
-        following: tuple[str, int] | None = None
+        next_line: tuple[str, int] | None = None
         for hit in found.hits:
             for number, matches, text, length in hit.lines:
-                if found.has_context and following and (following[0] != hit.name or number > following[1]):
+                if found.has_context and next_line and (next_line[0] != hit.name or number > next_line[1]):
                     yield "--"
-                following = hit.name, number + 1
+                next_line = hit.name, number + 1
                 mark = ":" if matches else "-"
                 if length > _MAX_WIDTH:
                     text = f"[Omitted long {'matching' if matches else 'context'} line]"
                 if self.numbers:
                     text = f"{number}{mark}{text}"
                 yield text if found.one_file else f"{hit.name}{mark}{text}"
-
-
-def _some(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def _grep_action(arguments: GrepParameters) -> SearchAndSave:

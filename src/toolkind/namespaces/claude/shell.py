@@ -20,6 +20,7 @@ _MAX_TIMEOUT_MS = 600_000
 _MAX_CHARS = 30_000
 _MAX_FAILURE_CHARS = 10_000
 _PREVIEW_BYTES = 2048
+# These programs exit with 1 to give an answer, such as "no match", and not because they failed.
 _ONE_IS_AN_ANSWER = {("grep",), ("rg",), ("diff",), ("find",), ("test",), ("[",), ("git", "diff"), ("git", "grep")}
 
 
@@ -33,7 +34,7 @@ class BashParameters(Parameters):
     leaves_sandbox: bool = Field(
         False, alias="dangerouslyDisableSandbox", description="Ask the user to run it outside the sandbox."
     )
-    workdir: Hidden[str | None] = None  # other shells have it, and to ignore it would run the command in a wrong folder
+    workdir: Hidden[str | None] = None  # Other shells have it. Ignoring it would run the command in a wrong folder.
 
 
 def _bash_action(arguments: BashParameters) -> Action[CommandResult]:
@@ -49,45 +50,49 @@ def _bash_action(arguments: BashParameters) -> Action[CommandResult]:
     ).action()
 
 
-def _has_failed(ran: CommandResult) -> bool:
-    program = ran.command.analysis.last_program
-    is_answer = ran.status == 1 and not _ONE_IS_AN_ANSWER.isdisjoint([program[:1], program[:2]])
-    return bool(ran.stopped or (ran.status and not is_answer))
+def _has_failed(result: CommandResult) -> bool:
+    program = result.command.analysis.last_program
+    is_answer = result.status == 1 and not _ONE_IS_AN_ANSWER.isdisjoint([program[:1], program[:2]])
+    return bool(result.stopped or (result.status and not is_answer))
 
 
 def _trimmed(text: str) -> str:
     return re.sub(r"\A\s*\n", "", text.rstrip())
 
 
-def _both_ends(ran: CommandResult) -> str:
-    head, tail, omitted = ran.output.by_chars(_MAX_FAILURE_CHARS // 2, _MAX_FAILURE_CHARS // 2)
+def _both_ends(result: CommandResult) -> str:
+    head, tail, omitted = result.output.by_chars(_MAX_FAILURE_CHARS // 2, _MAX_FAILURE_CHARS // 2)
     if not omitted:
         return _trimmed(head)
     ends = _trimmed(f"{head}\n\n... [{omitted} characters truncated] ...\n\n{tail}")
-    return f"{ends}\n\nFull output saved to: {log_of(ran)}"
+    return f"{ends}\n\nFull output saved to: {log_of(result)}"
 
 
-def _whole_or_saved(ran: CommandResult) -> str:
-    text, _, omitted = ran.output.by_chars(_MAX_CHARS, 0)
+def _whole_or_saved(result: CommandResult) -> str:
+    text, _, omitted = result.output.by_chars(_MAX_CHARS, 0)
     if not omitted:
         return _trimmed(text)
-    head, tail, _ = ran.output.by_bytes(_PREVIEW_BYTES, _PREVIEW_BYTES)
+    head, tail, _ = result.output.by_bytes(_PREVIEW_BYTES, _PREVIEW_BYTES)
     extent = f"first and last {_PREVIEW_BYTES >> 10} KB"
-    return persisted_output(ran.output.size, log_of(ran), extent, f"{head}\n...\n{tail.rstrip()}")
+    return persisted_output(result.output.size, log_of(result), extent, f"{head}\n...\n{tail.rstrip()}")
 
 
-def _render_bash(arguments: BashParameters, ran: CommandResult, names: Names) -> Reply:
-    has_failed = _has_failed(ran)
-    if ran.status is None:
-        where = f"with ID: {ran.id}. Output is being written to: {ran.log}"
-        moved = [_both_ends(ran), f"Command still running after {ran.seconds:.0f}s, moved to the background {where}"]
-        parts = [f"Command running in background {where}"] if arguments.run_in_background else moved
+def _render_bash(arguments: BashParameters, result: CommandResult, names: Names) -> Reply:
+    has_failed = _has_failed(result)
+    task = f"with ID: {result.id}. Output is being written to: {result.log}"
+    if result.status is None and arguments.run_in_background:
+        parts = [f"Command running in background {task}"]
+    elif result.status is None:
+        moved = f"Command still running after {result.seconds:.0f}s, moved to the background {task}"
+        parts = [_both_ends(result), moved]
+    elif has_failed:
+        parts = [f"Exit code {result.exit_code}", _both_ends(result)]
     else:
-        parts = [f"Exit code {ran.exit_code}", _both_ends(ran)] if has_failed else [_whole_or_saved(ran)]
-    if ran.left_workspace:
-        parts.append(f"Shell cwd was reset to {ran.root}")
+        parts = [_whole_or_saved(result)]
+    if result.left_workspace:
+        parts.append(f"Shell cwd was reset to {result.root}")
     text = "\n".join(filter(None, parts)) or f"({names['execute']} completed with no output)"
-    return Reply(text + remarks(ran, names["dangerouslyDisableSandbox"]), has_failed)
+    return Reply(text + remarks(result, names["dangerouslyDisableSandbox"]), has_failed)
 
 
 BASH = Tool(
@@ -122,10 +127,10 @@ def _stop_action(arguments: StopParameters) -> StopTask:
 
 
 def _render_stop(_: StopParameters, stopped: Stopped, __: Names) -> str:
-    ran = stopped.ran
+    result = stopped.ran
     if stopped.was_running:
-        return f"Successfully stopped task: {ran.id} ({ran.label})"
-    return f"Task {ran.id} ({ran.label}) had already ended, with exit code {ran.exit_code}."
+        return f"Successfully stopped task: {result.id} ({result.label})"
+    return f"Task {result.id} ({result.label}) had already ended, with exit code {result.exit_code}."
 
 
 TASK_STOP = Tool(

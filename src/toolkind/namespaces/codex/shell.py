@@ -1,5 +1,6 @@
 """The shell, whose commands live on as sessions."""
 
+from math import ceil
 from secrets import token_hex
 from typing import Annotated, Literal
 
@@ -30,7 +31,7 @@ class _Budgeted(Parameters):
 
     @property
     def budget(self) -> int:
-        """In bytes."""
+        """The most bytes of output to show."""
         return min(self.max_output_tokens or _DEFAULT_TOKENS, _MAX_TOKENS) * _TOKEN_BYTES
 
 
@@ -70,25 +71,27 @@ def _exec_action(arguments: ExecParameters) -> Action[CommandResult]:
 
 
 def _tokens(size: int) -> int:
-    return -(-size // _TOKEN_BYTES)
+    return ceil(size / _TOKEN_BYTES)
 
 
-def _render(arguments: _Budgeted, ran: CommandResult, _: Names) -> str:
-    output, tail, omitted = ran.output.by_bytes(arguments.budget // 2, arguments.budget // 2)
-    if ran.was_patch:
+def _render(arguments: _Budgeted, result: CommandResult, _: Names) -> str:
+    output, tail, omitted = result.output.by_bytes(arguments.budget // 2, arguments.budget // 2)
+    if result.was_patch:
         return f"Wall time: 0.0000 seconds\nOutput:\nExit code: 0\nWall time: 0 seconds\nOutput:\n{output}{tail}"
-    tokens = _tokens(ran.output.size)
+    tokens = _tokens(result.output.size)
     if omitted:
         output = (
-            f"Warning: truncated output (original token count: {tokens})\nTotal output lines: {ran.output.lines}\n\n"
+            f"Warning: truncated output (original token count: {tokens})\nTotal output lines: {result.output.lines}\n\n"
             f"{output}…{_tokens(omitted)} tokens truncated…{tail}"
         )
-        if tokens > _DEFAULT_TOKENS:  # what is smaller was only cut because the model asked for that
-            output += f"\n\n[Full output saved to: {log_of(ran)}]"
-    state = f"running with session ID {ran.number}" if ran.status is None else f"exited with code {ran.exit_code}"
+        if tokens > _DEFAULT_TOKENS:  # Smaller output was cut only because the model asked for that.
+            output += f"\n\n[Full output saved to: {log_of(result)}]"
+    state = (
+        f"running with session ID {result.number}" if result.status is None else f"exited with code {result.exit_code}"
+    )
     return (
-        f"Chunk ID: {token_hex(3)}\nWall time: {ran.seconds:.4f} seconds\nProcess {state}\n"
-        f"Original token count: {tokens}\nOutput:\n{output}{remarks(ran, 'sandbox_permissions=require_escalated')}"
+        f"Chunk ID: {token_hex(3)}\nWall time: {result.seconds:.4f} seconds\nProcess {state}\n"
+        f"Original token count: {tokens}\nOutput:\n{output}{remarks(result, 'sandbox_permissions=require_escalated')}"
     )
 
 

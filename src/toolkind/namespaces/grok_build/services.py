@@ -99,7 +99,7 @@ class SpawnParameters(Parameters):
     cwd: Nullable[str] = Field(None, description="A folder in the workspace. Not with a worktree.")
     model: Nullable[str] = None
     background: Hidden[bool] = False
-    subagent_type: Hidden[str | None] = None  # older versions of Grok have it
+    subagent_type: Hidden[str | None] = None  # Older versions of Grok have it.
 
 
 def _spawn_action(arguments: SpawnParameters) -> Delegate:

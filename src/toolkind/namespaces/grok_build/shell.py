@@ -12,7 +12,7 @@ from toolkind.commands.monitor import FLOOD_SECONDS, LINE_BYTES
 from toolkind.commands.task import CommandResult
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.shell import SANDBOX_RULE, log_of, remarks, size
+from toolkind.namespaces.shared.shell import PREFER_FILE_TOOLS, SANDBOX_RULE, log_of, remarks, size
 from toolkind.text.tags import reminder
 from toolkind.text.truncate import without_controls, wrapped
 from toolkind.tools.schema import Expected, Hidden, Nullable, Parameters
@@ -35,7 +35,7 @@ class ShellParameters(Parameters):
     command: str
     timeout: Milliseconds = Field(DEFAULT_TIMEOUT_MS, description="In milliseconds.")
     description: Expected[str] = Field("", description="What it is for, in a few words.")
-    workdir: Hidden[str | None] = None  # other shells have it, and to ignore it would run the command in a wrong folder
+    workdir: Hidden[str | None] = None  # Other shells have it. Ignoring it would run the command in a wrong folder.
 
 
 class RunParameters(ShellParameters):
@@ -51,47 +51,52 @@ def shell_action(arguments: ShellParameters, background: bool) -> Action[Command
     return run._replace(wait=0, limit=min(given or _MAX_LIFE_MS, _MAX_LIFE_MS) / 1000).action()
 
 
-def shown_output(ran: CommandResult) -> tuple[str, str]:
+def shown_output(result: CommandResult) -> tuple[str, str]:
     """The output, and the note that says how it was cut."""
-    head, tail, omitted = ran.output.by_chars(MAX_CHARS // 2, MAX_CHARS // 2)
+    head, tail, omitted = result.output.by_chars(MAX_CHARS // 2, MAX_CHARS // 2)
     if not omitted:
         return without_controls(head), ""
-    sizes = f"{size(ran.output.size - omitted)} of {size(ran.output.size)}"
+    sizes = f"{size(result.output.size - omitted)} of {size(result.output.size)}"
     text = f"{head.rstrip()}\n\n... (output truncated) ...\n\n{tail.lstrip()}"
-    return without_controls(text), f" [truncated: showing first/last {sizes} - full output at: {log_of(ran)}]"
+    return without_controls(text), f" [truncated: showing first/last {sizes} - full output at: {log_of(result)}]"
 
 
-def is_killed(ran: CommandResult) -> bool:
-    return bool(ran.stopped) or (ran.status or 0) < 0
+def is_killed(result: CommandResult) -> bool:
+    return bool(result.stopped) or (result.status or 0) < 0
 
 
-def exit_status(ran: CommandResult) -> str:
-    return f"killed ({ran.stopped or f'signal {-(ran.status or 0)}'})" if is_killed(ran) else str(ran.status)
+def exit_status(result: CommandResult) -> str:
+    if not is_killed(result):
+        return str(result.status)
+    cause = result.stopped or f"signal {-(result.status or 0)}"
+    return f"killed ({cause})"
 
 
-def task_notice(ran: CommandResult, background: bool, names: Names) -> str:
-    moved = f'Command "{ran.label}" moved to the background after {ran.seconds:.1f}s and is still running'
+def task_notice(result: CommandResult, background: bool, names: Names) -> str:
+    moved = f'Command "{result.label}" moved to the background after {result.seconds:.1f}s and is still running'
+    summary = f"Background task {result.id} started" if background else moved
     text = (
-        f"<task-id>{ran.id}</task-id>\n<task-type>bash</task-type>\n<output-file>{ran.log}</output-file>\n"
-        f"<status>running</status>\n<summary>{f'Background task {ran.id} started' if background else moved}</summary>\n"
-        f'Use {names["background_task_action"]} with task_ids=["{ran.id}"] when you need the output.'
+        f"<task-id>{result.id}</task-id>\n<task-type>bash</task-type>\n<output-file>{result.log}</output-file>\n"
+        f"<status>running</status>\n<summary>{summary}</summary>\n"
+        f'Use {names["background_task_action"]} with task_ids=["{result.id}"] when you need the output.'
     )
-    others = "".join(f"\n- {other.id} ({other.seconds:.0f}s): {other.label}" for other in ran.others)
+    others = "".join(f"\n- {other.id} ({other.seconds:.0f}s): {other.label}" for other in result.others)
     return f"{text}\n\n{reminder('Also running:' + others)}" if others else text
 
 
-def _render_run(arguments: RunParameters, ran: CommandResult, names: Names) -> str | Reply:
-    if ran.status is None:
-        return task_notice(ran, arguments.background, names)
-    output, note = shown_output(ran)
-    return Reply(f"exit: {exit_status(ran)}{note}\n{wrapped(output, _WIDTH)}{remarks(ran)}", is_killed(ran))
+def _render_run(arguments: RunParameters, result: CommandResult, names: Names) -> str | Reply:
+    if result.status is None:
+        return task_notice(result, arguments.background, names)
+    output, note = shown_output(result)
+    return Reply(f"exit: {exit_status(result)}{note}\n{wrapped(output, _WIDTH)}{remarks(result)}", is_killed(result))
 
 
 RUN_TERMINAL_COMMAND = Tool(
     "run_terminal_command",
     ToolKind.EXECUTE,
     "Run a bash command. Each call is a new shell in the workspace's root, with no input and no terminal: "
-    "cd and variables do not last. To read files, prefer {read}. To search them, prefer {search}. To edit them, prefer {edit}.\n"
+    "cd and variables do not last. "
+    f"{PREFER_FILE_TOOLS}\n"
     f"- A command that still runs after {{timeout}} or {FOREGROUND_SECONDS} s, whichever is sooner, is not killed. "
     "It goes on as a background task. Wait for it with {background_task_action}. End it with {kill_task_action}.\n"
     "- Set {background} for a server or a long job, with no `&`. A {timeout} that you give then kills it; "
@@ -122,47 +127,51 @@ def _await(given: Sequence[str], milliseconds: int | None, for_any: bool = False
     return AwaitTasks(ids, min(milliseconds or 0, _MAX_WAIT_MS) / 1000, for_any)
 
 
-def _task_status(ran: CommandResult) -> str:
-    if ran.stopped:
-        return "timed_out" if ran.stopped == "timeout" else "cancelled"
-    return "running" if ran.status is None else "failed" if ran.status else "completed"
+def _task_status(result: CommandResult) -> str:
+    if result.stopped:
+        return "timed_out" if result.stopped == "timeout" else "cancelled"
+    if result.status is None:
+        return "running"
+    return "failed" if result.status else "completed"
 
 
-def _task_command(ran: CommandResult) -> str:
-    return f"Command: [monitor] {ran.label}" if ran.is_monitor else f"Command: {ran.command.line}"
+def _task_command(result: CommandResult) -> str:
+    return f"Command: [monitor] {result.label}" if result.is_monitor else f"Command: {result.command.line}"
 
 
-def _task_ending(ran: CommandResult) -> str:
-    has_code = ran.status is not None and not ran.stopped
-    return f"Duration: {ran.seconds:.2f}s" + f"\nExit Code: {ran.exit_code}" * has_code
+def _task_ending(result: CommandResult) -> str:
+    has_code = result.status is not None and not result.stopped
+    return f"Duration: {result.seconds:.2f}s" + (f"\nExit Code: {result.exit_code}" if has_code else "")
 
 
-def _task_output(ran: CommandResult, names: Names) -> str:
-    output, note = shown_output(ran)
+def _task_output(result: CommandResult, names: Names) -> str:
+    output, note = shown_output(result)
     cut = names.fill("\n[truncated - use {read} on output_file for full content]") if note else ""
-    return wrapped(output, _WIDTH) + cut + remarks(ran)
+    return wrapped(output, _WIDTH) + cut + remarks(result)
 
 
-def _render_one(ran: CommandResult, waited_ms: int | None, names: Names) -> str:
-    output = _task_output(ran, names)
-    if ran.status is None:
+def _render_one(result: CommandResult, waited_ms: int | None, names: Names) -> str:
+    output = _task_output(result, names)
+    if result.status is None:
         waited = f" after a wait of {min(waited_ms, _MAX_WAIT_MS) / 1000:g}s" if waited_ms else ""
         output += f"\n\nThe task is still running{waited}. To wait for its end, pass a {names['timeout_ms']}."
     return (
-        f"=== Task {ran.id} ===\n{_task_command(ran)}\nStatus: {_task_status(ran)}\n{_task_ending(ran)}\n"
-        f"Output File: {log_of(ran)}\n\n=== Output ===\n{output or '(no output)'}"
+        f"=== Task {result.id} ===\n{_task_command(result)}\nStatus: {_task_status(result)}\n{_task_ending(result)}\n"
+        f"Output File: {log_of(result)}\n\n=== Output ===\n{output or '(no output)'}"
     )
 
 
 def _render_several(found: Found, mode: str, names: Names) -> str:
     parts = [f"=== Multi-wait ({mode}) ==="]
-    for name, ran in found.items():
-        if ran is None:
+    for name, result in found.items():
+        if result is None:
             parts.append(f"--- Task {name} [not_found] ---\nCommand: \nDuration: 0.00s\nTask {name} not found.")
         else:
-            parts.append(f"--- Task {name} [{_task_status(ran)}] ---\n{_task_command(ran)}\n{_task_ending(ran)}")
-            parts += filter(None, [_task_output(ran, names)])
-    ended = sum(ran is not None and ran.status is not None for ran in found.values())
+            parts.append(
+                f"--- Task {name} [{_task_status(result)}] ---\n{_task_command(result)}\n{_task_ending(result)}"
+            )
+            parts += filter(None, [_task_output(result, names)])
+    ended = sum(result is not None and result.status is not None for result in found.values())
     return "\n".join([*parts, f"\n{ended}/{len(found)} tasks completed ({mode})"])
 
 
@@ -233,11 +242,11 @@ def _monitor_action(arguments: MonitorParameters) -> Action[CommandResult]:
     return RunCommand(arguments.command, wait=0, limit=limit, label=arguments.description, monitor=True).action()
 
 
-def _render_monitor(arguments: MonitorParameters, ran: CommandResult, names: Names) -> str:
-    if ran.was_patch:
-        return shown_output(ran)[0]
+def _render_monitor(arguments: MonitorParameters, result: CommandResult, names: Names) -> str:
+    if result.was_patch:
+        return shown_output(result)[0]
     life = "persistent" if arguments.persistent else f"timeout {arguments.timeout_ms or _MAX_LIFE_MS}ms"
-    return f"Monitor started (task {ran.id}, {life}).\n" + names.fill(
+    return f"Monitor started (task {result.id}, {life}).\n" + names.fill(
         "Its lines will come to you as events, so do not poll. End it with {kill_task_action}."
     )
 

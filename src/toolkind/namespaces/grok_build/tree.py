@@ -1,10 +1,12 @@
 """A folder as an indented tree that fits a budget: what cannot be opened is summed up in a line."""
 
+from bisect import bisect_right
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, takewhile
+from itertools import accumulate
 
 from toolkind.actions.search.list_tree import Tree, TreeNode
+from toolkind.namespaces.shared.numbering import counted
 
 MAX_BYTES = 10_000
 _EXTENSIONS_SHOWN = 3
@@ -16,7 +18,7 @@ def render_tree(tree: Tree) -> str:
     rows = layout.collapsed(tree.entries, 1)
     sizes = list(accumulate(map(_size, rows)))
     if sizes and sizes[-1] > MAX_BYTES:
-        fitting = len(list(takewhile(MAX_BYTES.__ge__, sizes)))
+        fitting = bisect_right(sizes, MAX_BYTES)
         note = f"Only {fitting} of its {len(rows)} entries fit. List a subdirectory, or search instead."
         return header + "\n".join([*rows[:fitting], "    ...", "", note]) + tree.remark
     layout.open_within(tree.entries, MAX_BYTES - sum(map(_size, rows)))
@@ -28,7 +30,12 @@ def _size(row: str) -> int:
 
 
 def _label(node: TreeNode) -> str:
-    return node.name + "/" * (node.type == "folder")
+    return f"{node.name}/" if node.type == "folder" else node.name
+
+
+def _extension(name: str) -> str:
+    _, dot, ending = name.lstrip(".").rpartition(".")
+    return dot + ending.lower() if dot else ""
 
 
 def _in_order(nodes: Sequence[TreeNode]) -> list[TreeNode]:
@@ -36,7 +43,7 @@ def _in_order(nodes: Sequence[TreeNode]) -> list[TreeNode]:
 
 
 class _Layout:
-    """Which folders are open. They go by their `id`."""
+    """Decides which folders are open, and draws the rows. A folder is known by its object's `id`."""
 
     def __init__(self, top: Sequence[TreeNode]) -> None:
         self._opened: set[int] = set()
@@ -46,8 +53,8 @@ class _Layout:
         for folder in folders:
             folders += [node for node in folder.children if node.children]
         for folder in reversed(folders):
-            parts = [node.name.lstrip(".").rpartition(".") for node in folder.children if node.type != "folder"]
-            counts = extensions[id(folder)] = Counter([dot and dot + ending.lower() for _, dot, ending in parts])
+            counts = Counter(_extension(node.name) for node in folder.children if node.type != "folder")
+            extensions[id(folder)] = counts
             for node in folder.children:
                 if node.children:
                     counts.update(extensions[id(node)])
@@ -78,7 +85,7 @@ class _Layout:
         return f"{'  ' * depth}- {_label(node)}{'' if id(node) in self._opened else self._summary(node, depth)}"
 
     def _summary(self, node: TreeNode, depth: int) -> str:
-        """With the line feed before it."""
+        """The line that sums up a closed folder, with the line feed before it."""
         summary = self._summaries.get(id(node))
         return f"\n{'  ' * (depth + 1)}{summary}" if summary else ""
 
@@ -86,6 +93,6 @@ class _Layout:
 def _summed_up(counts: Counter[str]) -> str:
     named = sorted((-count, extension[1:] or "no-ext", extension) for extension, count in counts.items())
     parts = [f"{-count} *{extension or name}" for count, name, extension in named[:_EXTENSIONS_SHOWN]]
-    parts += ["..."] * (len(named) > _EXTENSIONS_SHOWN)
-    total = counts.total()
-    return f"[{total} file{'s' * (total != 1)} in subtree: {', '.join(parts)}]" if total else ""
+    if len(named) > _EXTENSIONS_SHOWN:
+        parts.append("...")
+    return f"[{counted(counts.total(), 'file')} in subtree: {', '.join(parts)}]" if counts else ""

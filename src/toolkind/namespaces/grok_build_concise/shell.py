@@ -13,15 +13,15 @@ class RunParameters(shell.ShellParameters):
     is_background: bool = False
 
 
-def _render_run(arguments: RunParameters, ran: CommandResult, names: Names) -> str | Reply:
-    if ran.status is None:
-        return shell.task_notice(ran, arguments.is_background, names)
-    output, note = shell.shown_output(ran)
+def _render_run(arguments: RunParameters, result: CommandResult, names: Names) -> str | Reply:
+    if result.status is None:
+        return shell.task_notice(result, arguments.is_background, names)
+    output, note = shell.shown_output(result)
     text = (
-        f"Exit code: {shell.exit_status(ran)}{note}\n\nCommand output:\n\n```\n{output}\n```\n\nCommand completed.\n\n"
-        f"The next call gets a new shell.\n\nIt will start in {ran.root}.{remarks(ran)}"
+        f"Exit code: {shell.exit_status(result)}{note}\n\nCommand output:\n\n```\n{output}\n```\n\n"
+        f"Command completed.\n\nThe next call gets a new shell.\n\nIt will start in {result.root}.{remarks(result)}"
     )
-    return Reply(text, shell.is_killed(ran))
+    return Reply(text, shell.is_killed(result))
 
 
 RUN_TERMINAL_CMD = Tool(

@@ -68,7 +68,8 @@ def _edit_action(arguments: EditParameters) -> EditLines | RewriteLines:
 def _render_edit(_: EditParameters, outcome: LinesEdited | LinesRewritten, __: Names) -> str:
     edited = outcome.top if isinstance(outcome, LinesRewritten) else outcome
     remarks = [_remark(start + 1, end) for start, end, _ in edited.spans if end - start >= _SIZEABLE_RANGE]
-    lines, passed = [*remarks, ""] if remarks else [], 0
+    lines = [*remarks, ""] if remarks else []
+    passed = 0
 
     def skip_to(number: int) -> None:
         if edited.is_broken_up and number > passed + 1:

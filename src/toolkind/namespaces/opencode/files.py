@@ -50,7 +50,7 @@ def _render_read(arguments: ReadParameters, content: Content, names: Names) -> s
     if isinstance(content, Pages):
         first, last = content.numbers[0], content.numbers[-1]
         more = f"\n\n(Showing pages {first}-{last} of {content.total}. Use {offset}={last + 1} to continue.)"
-        return Reply("PDF read successfully" + more * (last < content.total), media=content.pictures)
+        return Reply("PDF read successfully" + (more if last < content.total else ""), media=content.pictures)
     if isinstance(content, FolderListing):
         return _render_folder(arguments, content, offset)
     assert isinstance(content, Text)
@@ -61,7 +61,8 @@ def _render_read(arguments: ReadParameters, content: Content, names: Names) -> s
     elif window.over_budget:
         footer = f"Output capped at {_MAX_KB} KB. Showing {span}. {onward}"
     else:
-        footer = f"Showing {span}{f' of {window.total}' if window.total else ''}. {onward}"
+        of_total = f" of {window.total}" if window.total else ""
+        footer = f"Showing {span}{of_total}. {onward}"
     body = numbered(window.lines, window.first, "%d: %s", _MAX_WIDTH, f"... (line truncated to {_MAX_WIDTH} chars)")
     return f"<path>{content.place.path}</path>\n<type>file</type>\n<content>\n{body}\n\n({footer})\n</content>"
 

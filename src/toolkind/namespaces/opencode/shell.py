@@ -6,7 +6,7 @@ from toolkind.actions.base import Action
 from toolkind.actions.run_command import RunCommand
 from toolkind.commands.task import CommandResult
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.shell import SANDBOX_RULE, log_of, remarks
+from toolkind.namespaces.shared.shell import PREFER_FILE_TOOLS, SANDBOX_RULE, log_of, remarks
 from toolkind.tools.schema import Hidden, Parameters
 from toolkind.tools.tool import Names, Reply, Tool
 
@@ -24,29 +24,29 @@ class BashParameters(Parameters):
 
 
 def _action(arguments: BashParameters) -> Action[CommandResult]:
-    # As few bytes as that can be too many lines.
-    run = RunCommand(arguments.command, arguments.workdir, limit=arguments.timeout / 1000, keep_log_over=_MAX_LINES)
-    return run._replace(label=arguments.description).action()
+    # A line may be one byte long, so the log is kept whenever the output has more bytes than the limit of lines.
+    limit, label = arguments.timeout / 1000, arguments.description
+    return RunCommand(arguments.command, arguments.workdir, limit=limit, label=label, keep_log_over=_MAX_LINES).action()
 
 
-def _render(arguments: BashParameters, ran: CommandResult, names: Names) -> Reply:
-    text, tail, omitted = ran.output.last_lines(_MAX_LINES, _MAX_KB << 10)
+def _render(arguments: BashParameters, result: CommandResult, names: Names) -> Reply:
+    text, tail, omitted = result.output.last_lines(_MAX_LINES, _MAX_KB << 10)
     if omitted:
-        text = f"...output truncated...\n\nFull output saved to: {log_of(ran)}\n\n{tail}"
-    about = f"Exit code: {ran.exit_code}" if ran.status else ""
-    if ran.stopped == "timeout":
-        about = (
+        text = f"...output truncated...\n\nFull output saved to: {log_of(result)}\n\n{tail}"
+    metadata = f"Exit code: {result.exit_code}" if result.status else ""
+    if result.stopped == "timeout":
+        metadata = (
             f"The command was killed at its limit of {arguments.timeout} ms. A larger {names['timeout']} gives more."
         )
-    metadata = f"\n\n<shell_metadata>\n{about}\n</shell_metadata>" if about else ""
-    return Reply(f"{text or '(no output)'}{metadata}{remarks(ran)}", is_error=bool(ran.stopped))
+    footer = f"\n\n<shell_metadata>\n{metadata}\n</shell_metadata>" if metadata else ""
+    return Reply(f"{text or '(no output)'}{footer}{remarks(result)}", is_error=bool(result.stopped))
 
 
 BASH = Tool(
     "bash",
     ToolKind.EXECUTE,
     "Run a bash command. Each call is a new shell with no input and no terminal: cd and variables do not last. "
-    "To read files, prefer {read}. To search them, prefer {search}. To edit them, prefer {edit}.\n"
+    f"{PREFER_FILE_TOOLS}\n"
     "- At {timeout} the command is killed, with all that it started. Start a server with `&` and its output "
     "redirected to a file; it then runs until the session ends.\n"
     f"- stdout and stderr come together, then the exit code unless it is 0. Over {_MAX_LINES:,} lines or {_MAX_KB} KB "

@@ -1,1 +1,1 @@
-"""Wording that several namespaces share, a file for each subject."""
+"""The wording and parameter types that several namespaces share, with a file for each subject."""

@@ -17,18 +17,18 @@ DELEGATING = (
 
 
 def named_agent(subagent_type: str | None, general: str = "general-purpose") -> str | None:
-    """None for the general agent."""
+    """The agent's name, or None if the general agent is meant."""
     return None if subagent_type in (general, "") else subagent_type
 
 
 def answers_text(questions: Iterable[str], choices: Sequence[Choice] | None) -> str:
     if choices is None:
         return "The user gave no answers. Go on by your own judgement."
-    answers = ", ".join(
-        f'"{question}"="{", ".join(labels) or "Unanswered"}"' + (f" user notes: {note}" if note else "")
-        for question, (labels, note) in zip(questions, choices, strict=True)
-    )
-    return f"User has answered your questions: {answers}. Go on with these answers in mind."
+    answers = []
+    for question, (labels, note) in zip(questions, choices, strict=True):
+        answer = f'"{question}"="{", ".join(labels) or "Unanswered"}"'
+        answers.append(f"{answer} user notes: {note}" if note else answer)
+    return f"User has answered your questions: {', '.join(answers)}. Go on with these answers in mind."
 
 
 def hits_text(found: Sequence[Hit] | str) -> str:

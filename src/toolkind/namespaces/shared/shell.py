@@ -3,40 +3,44 @@
 from toolkind.backend.process import MAX_LOG_BYTES
 from toolkind.commands.task import MAX_OUTPUT_BYTES, CommandResult
 
+PREFER_FILE_TOOLS = "To read files, prefer {read}. To search them, prefer {search}. To edit them, prefer {edit}."
 SANDBOX_RULE = "A sandbox may refuse the network, and writes outside the workspace and temporary folders."
 
-_WALLS = {
+_REFUSED = {
     "files": "writes outside the workspace and temporary folders, and may protect settings and hide denied files",
     "git": "changes to git's config and hooks, which could make git run a program later, outside it",
     "network": "network connections",
 }
-_OPENERS = {
+_REMEDIES = {
     "files": "more folders (CommandOptions.writable)",
     "git": "them by naming the repository's .git folder in CommandOptions.writable",
     "network": "the network (CommandOptions.network)",
 }
 
 
-def remarks(ran: CommandResult, way_out: str = "") -> str:
-    """What follows a command's result, if anything. `way_out` is the argument that asks to leave the sandbox."""
-    said = []
-    if ran.stopped == "flooded":
-        said.append(f"It was killed for too much output ({'too fast' if ran.is_monitor else size(MAX_OUTPUT_BYTES)}).")
-    if ran.walls:
-        said.append(f"The sandbox may be the cause. It refuses {'; and '.join(_WALLS[wall] for wall in ran.walls)}.")
-        said.append(f"The host can open {' or '.join(_OPENERS[wall] for wall in ran.walls)}.")
-        said.append(f"To ask the user to run this outside it, repeat it with {way_out}." if way_out else "")
-    return f"\n\n[{' '.join(filter(None, said))}]" if said else ""
+def remarks(result: CommandResult, escape_argument: str = "") -> str:
+    """What follows a command's result, if anything. `escape_argument` asks to leave the sandbox."""
+    sentences = []
+    if result.stopped == "flooded":
+        excess = "too fast" if result.is_monitor else size(MAX_OUTPUT_BYTES)
+        sentences.append(f"It was killed for too much output ({excess}).")
+    if limits := result.walls:
+        refused = "; and ".join(_REFUSED[limit] for limit in limits)
+        sentences.append(f"The sandbox may be the cause. It refuses {refused}.")
+        sentences.append(f"The host can open {' or '.join(_REMEDIES[limit] for limit in limits)}.")
+        if escape_argument:
+            sentences.append(f"To ask the user to run this outside it, repeat it with {escape_argument}.")
+    return f"\n\n[{' '.join(sentences)}]" if sentences else ""
 
 
-def log_of(ran: CommandResult) -> str:
+def log_of(result: CommandResult) -> str:
     """The log's path, and a warning if it lacks the end."""
-    is_whole = ran.output.size + ran.errors.size <= MAX_LOG_BYTES
-    return ran.log if is_whole else f"{ran.log} (its first {MAX_LOG_BYTES >> 20} MB)"
+    is_whole = result.output.size + result.errors.size <= MAX_LOG_BYTES
+    return result.log if is_whole else f"{result.log} (its first {MAX_LOG_BYTES >> 20} MB)"
 
 
 def size(count: float) -> str:
-    if count < 1024:
-        return f"{count} B"
-    unit = 1 if count < 1 << 20 else 2 if count < 1 << 30 else 3
-    return f"{count / 1024**unit:.1f} {' KMG'[unit]}B"
+    for unit, scale in (("GB", 1 << 30), ("MB", 1 << 20), ("KB", 1 << 10)):
+        if count >= scale:
+            return f"{count / scale:.1f} {unit}"
+    return f"{count} B"
