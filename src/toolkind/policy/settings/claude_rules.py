@@ -10,7 +10,7 @@ from collections.abc import Callable
 from toolkind.aliases import ALIASES, claude_names
 from toolkind.kinds import bare
 from toolkind.policy.settings.model import Decision, Origin, PermissionRule
-from toolkind.project.globs import MAX_PATTERN_CHARS, MAX_WILDCARDS
+from toolkind.text.globs import MAX_PATTERN_CHARS, MAX_WILDCARDS, expand_written
 
 _RULE = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL)
 _SALVAGE = re.compile(r"([\w*.-]+)\s*(?:\((.*?)\)?|[\s\S]*)", re.DOTALL)
@@ -45,7 +45,11 @@ def parse_rule(
     rule = PermissionRule(decision, (tool,), text, origin)
     if specifier in ("", "*") and (restricts or found[2] != ""):
         return [rule._replace(tools=_whole(tool, restricts))]
-    rules = _specified(rule, specifier, base, report)
+    try:
+        rules = [each for one in alternatives(rule, specifier, report) for each in _specified(rule, one, base, report)]
+    except ValueError as error:
+        report(f"The rule {text[:80]!r} asks for every call of its tool, since {error}.")
+        return [rule._replace(decision="ask", tools=_tools_bound(tool))]
     argument = re.fullmatch(r"(\w+):(.+)", specifier)
     if restricts and argument and argument[1] != "domain" and (tool != "Bash" or argument[2] != "*"):
         rules.append(rule._replace(syntax="argument", pattern=specifier))
@@ -53,6 +57,20 @@ def parse_rule(
         outcome = "It covers the whole tool." if restricts else "It grants nothing."
         report(f"The specifier of the rule {text} means nothing for that tool. {outcome}")
     return [rule] if restricts and not rules else rules
+
+
+def alternatives(rule: PermissionRule, pattern: str, report: Report) -> list[str]:
+    """Braces are literal, as in the vendors' programs. A restriction holds for each of their alternatives too."""
+    if not re.search(r"\{[^{}]*(,|\d\.\.\d)", pattern):
+        return [pattern]
+    effect = "Here it holds for each alternative." if rule.restricts else "Write one rule for each alternative."
+    report(f"The program that the rule {rule.text[:80]} was written for takes its braces literally. {effect}")
+    return [pattern, *expand_written(pattern)] if rule.restricts else [pattern]
+
+
+def _tools_bound(tool: str) -> tuple[str, ...]:
+    """Return what a restriction on paths binds. What may not be read may not be changed either."""
+    return ("Read", "Edit") if tool == "Read" else (_PATH_TOOLS.get(tool, tool),)
 
 
 def _tool_meant(name: str, rule: str, report: Report) -> str:
@@ -99,7 +117,7 @@ def _specified(rule: PermissionRule, specifier: str, base: str, report: Report) 
     if not restricts and tool != _PATH_TOOLS[tool]:
         report(f"The rule {rule.text} grants nothing, as in Claude Code. Write {_PATH_TOOLS[tool]}({specifier}).")
         return [rule._replace(tools=())]
-    tools = ("Read", "Edit") if restricts and tool == "Read" else (_PATH_TOOLS[tool],)
+    tools = _tools_bound(tool) if restricts else (tool,)
     return _path_rules(rule._replace(tools=tools, syntax="gitignore"), specifier, base, report)
 
 
@@ -112,12 +130,6 @@ def _path_rules(rule: PermissionRule, path: str, base: str, report: Report) -> l
         return [rule._replace(decision="ask", syntax=None) if restricts else rule._replace(tools=())]
     if path.startswith("!"):
         report(f"The rule {rule.text} makes no exception: `!` is part of the name here.")
-    if re.search(r"\{.*,.*\}", path):
-        report(f"Braces give no alternatives in the rule {rule.text}. Write one rule for each.")
-        braces = re.fullmatch(r"([^{]*)\{([^{}]*)\}([^{]*)", path)
-        if braces and restricts:
-            paths = [braces[1] + choice + braces[3] for choice in braces[2].split(",")]
-            return [each for path in paths for each in _path_rules(rule, path, base, report)]
     if path.startswith("//"):
         return [_anchored(rule, "/", path)]
     if path == "~" or path.startswith("~/"):

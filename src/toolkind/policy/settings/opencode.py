@@ -4,8 +4,10 @@ import json
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
+from toolkind.policy.settings.claude_rules import alternatives
 from toolkind.policy.settings.json_file import JsonFile
 from toolkind.policy.settings.model import READ_TOOL, Decision, Origin, PermissionRule, Settings
 from toolkind.project.jsonc import BadJson
@@ -67,7 +69,19 @@ def _read_table(table: dict[str, Any], section: str, file: JsonFile, settings: S
             if decision is None:
                 settings.report(f"{word!r} is not allow, ask or deny. It is read as deny.", origin.line)
             rule = PermissionRule(decision or "deny", tools, ": ".join(map(json.dumps, keys)), origin, anchor=base)
-            settings.rules.append(rule if pattern == "*" else rule._replace(syntax="wildcard", pattern=pattern))
+            _add(rule, pattern, settings)
+
+
+def _add(rule: PermissionRule, pattern: str, settings: Settings) -> None:
+    if pattern == "*":
+        settings.rules.append(rule)
+        return
+    try:
+        patterns = alternatives(rule, pattern, partial(settings.report, line=rule.origin.line))
+    except ValueError as error:
+        settings.doubt(f"The rule {rule.text[:80]} cannot be matched: {error}.", rule.origin.line, rule.tools)
+    else:
+        settings.rules += [rule._replace(syntax="wildcard", pattern=each) for each in patterns]
 
 
 def _tools_of(key: str) -> tuple[str, ...]:
