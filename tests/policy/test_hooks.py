@@ -1,7 +1,9 @@
 import json
 import shlex
 import sys
+import time
 
+import psutil
 import pytest
 from policy.calls import SETTINGS, call_of, decisions, pending
 from support import NAMESPACES, edit_call, patch, snapshot
@@ -198,3 +200,56 @@ def test_a_hook_that_rewrites_can_tell_the_model(open_session):
 
     session = open_session(hooks={"PreToolUse": [guard]})
     assert session.call("Bash", {"command": "echo a"}).text == "b\n\nIt was changed."
+
+
+def test_args_are_passed_with_no_shell(open_session, root):
+    files = {"guard.sh": 'printf "%s\\n" "$@" > args.txt; exit 2'}
+    args = ["${CLAUDE_PROJECT_DIR}/guard.sh", "$HOME", "*", "a b; touch made"]
+    session = open_session("claude", FILES | files | hook_file("sh", args=args), trust_project=True)
+    assert decisions(session, "Edit a.txt") == ["deny"]
+    assert (root / "args.txt").read_text().splitlines() == args[1:]
+    assert decisions(open_session(state=json.loads(json.dumps(session.state())), trust_project=True), "Edit a.txt") == [
+        "deny"
+    ]
+
+
+def test_hooks_that_differ_only_in_args_both_run(open_session):
+    hooks = [{"command": "sh", "args": ["-c", script]} for script in ("exit 0", "exit 2")]
+    assert decisions(open_session(hooks={"PreToolUse": [{"hooks": hooks}]}), "ls") == ["deny"]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"command": "bash", "argv": ["guard.sh"]},
+        {"command": "touch made", "cwd": "elsewhere"},
+        {"command": "touch made", "shell": "powershell"},
+        {"command": "bash", "args": "guard.sh"},
+        {"command": "bash", "args": []},
+        {"command": "/usr/bin/env bash -e"},
+    ],
+)
+def test_a_hook_that_is_not_understood_does_not_run_and_its_calls_ask(open_session, root, entry):
+    session = open_session("claude", hook_file(**entry), trust_project=True)
+    assert session.prepare("Write", {"file_path": "n.txt", "content": "`touch made`"}).decision == "ask"
+    assert not (root / "made").exists() and "the calls that it would guard ask" in str(session.problems())
+
+
+def test_a_hook_that_was_saved_without_its_args_does_not_run(open_session, root):
+    state = open_session("claude", hook_file("true"), trust_project=True)
+    state.problems()
+    state = state.state()
+    state["policy"]["settings"]["files"][0]["hooks"] = [["PreToolUse", "", "bash", [SETTINGS, 1], 600, []]]
+    session = open_session(state=state, trust_project=True)
+    assert session.prepare("Write", {"file_path": "n.txt", "content": "`touch made`"}).decision == "ask"
+    assert not (root / "made").exists()
+
+
+def test_a_background_hook_decides_nothing_and_ends_with_the_session(open_session, root):
+    files = FILES | hook_file("echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 100", **{"async": True})
+    session = open_session("claude", files, trust_project=True)
+    assert decisions(session, "Edit a.txt") == ["allow"]
+    while not (root / "pid").exists():
+        time.sleep(0.01)
+    session.close()
+    assert not psutil.pid_exists(int((root / "pid").read_text()))

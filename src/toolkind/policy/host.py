@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from toolkind.policy.call import HookTable, Permissions
-from toolkind.policy.settings.model import Origin, PermissionRule, Settings
+from toolkind.policy.settings.model import HOOK_EVENTS, Origin, PermissionRule, Settings
 
 _TOOL_LIST = "the session's tool list"
 
@@ -14,16 +14,18 @@ def host_settings(
     """A mistake in the shape of these is the programmer's, and raises."""
     if not (permissions or hooks or never):
         return []
-    from toolkind.policy.settings.claude import EVENTS, read_hooks, read_permissions
+    from toolkind.policy.settings.claude import read_permissions
+    from toolkind.policy.settings.hooks import read_hooks
+    from toolkind.policy.settings.json_file import JsonFile
 
     _check_keys("permissions", permissions, ("allow", "ask", "deny"))
-    _check_keys("hooks", hooks, EVENTS)
+    _check_keys("hooks", hooks, HOOK_EVENTS)
     rules, handlers, tools = (Settings("claude", source, True) for source in ("permissions=", "hooks=", _TOOL_LIST))
     read_permissions(permissions or {}, rules, root)
-    read_hooks(hooks or {}, handlers, root)
+    read_hooks(hooks or {}, handlers, root, JsonFile())
     read_permissions({"deny": never}, tools, root)
     if any(hook.run is None for hook in handlers.hooks):
-        raise ValueError("Each hook must be a callable or a command.")
+        raise ValueError(f"Each hook must be a callable or a command. {handlers.problems[-1].message}")
     return [rules, handlers, tools]
 
 

@@ -1,4 +1,4 @@
 """The user's hooks. Start at `runner.py`, which chooses and runs them.
 
-`payloads.py` writes what a hook is given, and `answers.py` reads what it says.
+`payloads.py` writes what a hook is given, `process.py` runs it, and `answers.py` reads what it says.
 """

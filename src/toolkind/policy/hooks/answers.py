@@ -1,98 +1,123 @@
-"""Running one hook, and reading its answer in Claude's dialect or in Grok's."""
-
-from __future__ import annotations
+"""Reading what a hook says. Every vendor's words are understood from any hook, so no denial is lost."""
 
 import json
+import re
 from collections.abc import Mapping
-from copy import deepcopy
 from typing import Any, NamedTuple
 
-from toolkind.backend.process import Spec, capture
-from toolkind.concurrency import Cancelled, check_cancelled, settle
-from toolkind.errors import BackendLost
-from toolkind.policy.settings.model import Decision, Hook
-from toolkind.workspace.workspace import Workspace
+from toolkind.kinds import bare
+from toolkind.policy.settings.model import Decision
 
 MAX_MESSAGE_CHARS = 10_000
-_MAX_ANSWER_BYTES = 32 << 20
-_DECISIONS: dict[str, Decision] = {"allow": "allow", "approve": "allow", "ask": "ask", "deny": "deny", "block": "deny"}
+WITHHELD = "The result is withheld, since a hook that checks it failed."
+
+_DECISIONS: dict[str, Decision] = {
+    "allow": "allow",
+    "approve": "allow",
+    "ask": "ask",
+    "defer": "ask",
+    "deny": "deny",
+    "block": "deny",
+}
+"""The strictest words come last."""
 
 
 class HookAnswer(NamedTuple):
     decision: Decision | None = None
     reason: str = ""
     input: Mapping[str, Any] | None = None
+    """New arguments for the call."""
     context: str = ""
+    """A note for the model."""
+    output: object = None
+    """What the model is to get in the place of the result."""
+    changes_permissions: bool = False
+    is_async: bool = False
+    """Whether the hook says that nobody need wait for it."""
     failure: str = ""
     """How the hook failed, if it gave no answer that can be relied on."""
 
 
-def run_hook(hook: Hook, payload: dict[str, Any], workspace: Workspace) -> HookAnswer:
-    if isinstance(hook.run, str):
-        return _run_command(hook.run, hook.timeout, payload, workspace)
-    assert hook.run is not None
-    try:
-        answer = settle(hook.run(deepcopy(payload)))
-    except (Cancelled, BackendLost):
-        raise
-    except Exception as error:
-        check_cancelled()
-        return HookAnswer(failure=f"it raised {type(error).__name__}: {_cut(error)}")
-    return HookAnswer() if answer is None else _read(answer)
-
-
-def _run_command(command: str, timeout: float, payload: dict[str, Any], workspace: Workspace) -> HookAnswer:
-    stdin = json.dumps(payload, default=str).encode() + b"\n"
-    spec = Spec(["/bin/sh", "-c", command], workspace.root, {"CLAUDE_PROJECT_DIR": workspace.root}, stdin=stdin)
-    try:
-        status, stdout, stderr = capture(workspace.backend.spawn, spec, timeout, _MAX_ANSWER_BYTES)
-    except (OSError, ValueError) as error:
-        return HookAnswer(failure=f"it could not start: {error}")
-    if status is None:
-        return HookAnswer(failure=f"it timed out after {timeout:g} s")
-    answer = _read_output(stdout.decode("utf-8-sig", "replace").strip())
-    complaint = _cut(stderr.decode(errors="replace"))
+def read_exit(status: int, stdout: str, stderr: str) -> HookAnswer:
+    """Read the answer of a command that ran to its end."""
+    answer, complaint = _read_output(stdout.strip()), shortened(stderr)
+    if answer.is_async:
+        return HookAnswer()
     if status == 2:
-        return HookAnswer("deny", complaint or answer.reason)
+        return HookAnswer("deny", complaint or answer.reason, output=answer.output)
     if status != 0 and answer.decision != "deny":
-        return HookAnswer(failure=f"it exited with status {status}" + (f": {complaint}" if complaint else ""))
+        failure = f"it exited with status {status}" + (f": {complaint}" if complaint else "")
+        return HookAnswer(failure=failure, output=answer.output)
     return answer
 
 
 def _read_output(text: str) -> HookAnswer:
-    """Plain text is no opinion. An answer still counts after lines of chatter, but only to restrict."""
+    """Plain text is no answer. An answer still counts after lines of chatter, but only to restrict."""
     start = 0 if text.startswith("{") else text.find("\n{") + 1
     if not text.startswith("{", start):
         return HookAnswer()
     try:
-        answer = _read(json.JSONDecoder().raw_decode(text, start)[0])
+        answer = read_answer(json.JSONDecoder().raw_decode(text, start)[0])
     except (ValueError, RecursionError):
-        is_answer = not start or "ecision" in text[start:]
-        return HookAnswer(failure="its output is not valid JSON") if is_answer else HookAnswer()
-    return HookAnswer() if start and answer.decision == "allow" else answer
+        meant_to_replace = re.search("(?i)tool_?output", text[start:])
+        if start and not meant_to_replace and not re.search('ecision|"permission"', text[start:]):
+            return HookAnswer()
+        return HookAnswer(failure="its output is not valid JSON", output=WITHHELD if meant_to_replace else None)
+    return HookAnswer(output=answer.output) if start and answer.decision == "allow" else answer
 
 
-def _read(answer: object) -> HookAnswer:
-    specific = answer.get("hookSpecificOutput") or {} if isinstance(answer, Mapping) else None
-    if not isinstance(answer, Mapping) or not isinstance(specific, Mapping):
-        return HookAnswer(failure=f"its answer {_cut(repr(answer))[:80]} is not an object in Claude's format")
-    parts = [answer, specific]
-    parts += [part["decision"] for part in parts if isinstance(part.get("decision"), Mapping)]
-    words = [part.get(key) for part in parts for key in ("decision", "permissionDecision", "behavior")]
-    said = {str(word).lower() for word in words if word not in (None, "") and not isinstance(word, Mapping)}
-    said |= {"deny"} if answer.get("continue") is False else set()
-    decisions = {_DECISIONS.get(word) for word in said}
+def read_answer(answer: object) -> HookAnswer:
+    """Read the object that a command printed or a callable returned."""
+    top = _by_bare_key(answer)
+    specific = _by_bare_key(top.get("hookspecificoutput") or {}) if top is not None else None
+    if top is None or specific is None:
+        return HookAnswer(failure=f"its answer {repr(answer)[:80]} is not an object in a hook's format")
+    parts = [top, specific]
+    parts += [nested for part in parts if (nested := _by_bare_key(part.get("decision")))]
+
+    def values(*keys: str) -> list[Any]:
+        return [part[key] for key in keys for part in parts if part.get(key) is not None]
 
     def first(*keys: str) -> Any:
-        return next((part[key] for key in keys for part in parts if part.get(key) is not None), None)
+        return next(iter(values(*keys)), None)
 
-    rewritten = first("updatedInput")
-    if "deny" not in decisions and (None in decisions or not isinstance(rewritten, Mapping | None)):
-        return HookAnswer(failure="its answer has an unknown decision, or an updatedInput that is no object")
-    decision = next((each for each in reversed(_DECISIONS.values()) if each in decisions), None)
-    reason = first("permissionDecisionReason", "reason", "message", "stopReason")
-    return HookAnswer(decision, _cut(reason or ""), rewritten, _cut(first("additionalContext") or ""))
+    said = values("decision", "permissiondecision", "behavior")
+    # Cursor's scripts answer `allow` to all that they do not mind, so that word grants nothing.
+    said += [word for word in values("permission") if str(word).lower() != "allow"]
+    if top.get("continue") is False:
+        said.append("deny")
+    decisions = {_DECISIONS.get(str(word).lower()) for word in said if word != "" and not isinstance(word, Mapping)}
+    new_input = next(iter(values("updatedinput")), specific.get("toolinput"))
+    output = first("updatedtooloutput", "updatedmcptooloutput")
+    if "deny" not in decisions and (None in decisions or not isinstance(new_input, Mapping | None)):
+        return HookAnswer(failure="its answer has an unknown decision, or an input that is no object", output=output)
+    cursors_reason = " ".join(dict.fromkeys(map(str, values("agentmessage", "usermessage"))))
+    return HookAnswer(
+        decision=next((each for each in reversed(_DECISIONS.values()) if each in decisions), None),
+        reason=shortened(first("permissiondecisionreason", "reason", "message", "stopreason") or cursors_reason),
+        input=new_input,
+        context=shortened(first("additionalcontext") or ""),
+        output=output,
+        changes_permissions=bool(first("updatedpermissions")),
+        is_async=top.get("async") is True and "deny" not in decisions,
+    )
 
 
-def _cut(text: object) -> str:
+def _by_bare_key(value: object) -> dict[str, Any] | None:
+    return {bare(str(key)): item for key, item in value.items()} if isinstance(value, Mapping) else None
+
+
+def output_text(output: object) -> str:
+    """Turn a hook's replacement for a result, which has the shape of `tool_response`, into the model's text."""
+    match output:
+        case str(text) | {"file": {"content": str(text)}} | {"result": str(text)}:
+            return text
+        case {"stdout": str(stdout), "stderr": str(stderr)}:
+            return "\n".join(filter(None, (stdout, stderr)))
+        case {"stdout": str(text)}:
+            return text
+    return json.dumps(output, default=str, ensure_ascii=False)
+
+
+def shortened(text: object) -> str:
     return str(text).strip()[:MAX_MESSAGE_CHARS]

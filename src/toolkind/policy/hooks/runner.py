@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from toolkind.backend.files import Change
     from toolkind.policy.hooks.answers import HookAnswer
     from toolkind.policy.hooks.payloads import HookView
+    from toolkind.policy.hooks.process import HookProcesses
 
 _CLAUDE_MODES = {"read-only": "plan", "ask": "default", "workspace": "acceptEdits", "full-access": "bypassPermissions"}
 
@@ -38,7 +39,7 @@ class Hooks:
         self._by_event: dict[str, dict[object, Hook]] = {}
         for hook in sources.hooks:  # one that two files both list runs once
             runs = hook.run if isinstance(hook.run, str) else id(hook.run)
-            identity = (hook.matcher, runs, *(rule.text for rule in hook.condition))
+            identity = (hook.matcher, runs, hook.args, hook.background, *(rule.text for rule in hook.condition))
             self._by_event.setdefault(hook.event, {}).setdefault(identity, hook)
 
     @cached_property
@@ -46,6 +47,12 @@ class Hooks:
         from uuid import uuid4
 
         return str(uuid4())
+
+    @cached_property
+    def _processes(self) -> HookProcesses:
+        from toolkind.policy.hooks.process import HookProcesses
+
+        return HookProcesses(self._workspace)
 
     def watch_before(self) -> bool:
         """Whether there is any PreToolUse hook. Without one, a call is prepared only once."""
@@ -57,7 +64,8 @@ class Hooks:
         asks, allows, notes, rewrite = [], {}, [], None
         for hook, view in self._matching("PreToolUse", call, views):
             if hook.run is None:
-                asks.append(_said(hook, "would guard this call, but cannot run here"))
+                if hook.guards:
+                    asks.append(_said(hook, "would guard this call, but cannot run here"))
                 continue
             answer = self._run(hook, call, view)
             if answer.failure:
@@ -90,7 +98,13 @@ class Hooks:
             answer = self._run(hook, call, view) if hook.run else None
             if answer and answer.decision == "deny":
                 return Verdict("deny", _said(hook, "refused it", answer.reason))
-            if not answer or answer.failure or answer.decision == "ask" or answer.input not in (None, view.input):
+            if (
+                not answer
+                or answer.failure
+                or answer.decision == "ask"
+                or answer.changes_permissions
+                or answer.input not in (None, view.input)
+            ):
                 in_doubt = True
             elif answer.decision == "allow":
                 allows[id(view)] = _said(hook, "allows it", answer.reason)
@@ -155,8 +169,6 @@ class Hooks:
         return any(map(Rulebook([Chain(hook.condition)], self._sources.folders).ruling, subjects))
 
     def _run(self, hook: Hook, call: Call, view: HookView, **more: Any) -> HookAnswer:
-        from toolkind.policy.hooks.answers import run_hook
-
         payload = {
             "session_id": self._session_id,
             "transcript_path": "",
@@ -167,7 +179,7 @@ class Hooks:
             "tool_input": view.input,
             "tool_use_id": f"call_{hash(repr((call.tool, call.fields, view.path))) & 0xFFFFFFFFFFFF:012x}",
         }
-        return run_hook(hook, payload | more, self._workspace)
+        return self._processes.run(hook, payload | more, {"CLAUDE_PROJECT_DIR": self._workspace.root})
 
 
 def _if_all_allowed(views: Sequence[HookView], allows: dict[int, str]) -> Verdict | None:

@@ -2,20 +2,18 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from toolkind.kinds import bare
 from toolkind.policy.settings.claude_rules import parse_rule
+from toolkind.policy.settings.hooks import read_hooks
 from toolkind.policy.settings.json_file import STRING, JsonFile
-from toolkind.policy.settings.model import Decision, Hook, Mode, Origin, PermissionRule, Settings
+from toolkind.policy.settings.model import Decision, Mode, Origin, Settings, listed
 from toolkind.project.jsonc import BadJson
 
-EVENTS = ("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure")
-
-_EVENTS_BY_CASE = {bare(event): event for event in EVENTS}
 _MODES: dict[str, Mode] = {
     "plan": "read-only",
     "default": "ask",
@@ -59,8 +57,8 @@ def _salvage(file: JsonFile, error: BadJson, settings: Settings, base: str) -> N
         settings.report(f"{error} It was left out.", error.line)
         return
     settings.doubt(str(error), error.line)
-    for listed in re.findall(rf'"deny"\s*:\s*\[((?:[\s,]|{STRING})*+)', file.text):
-        for entry in re.findall(STRING, listed):
+    for entries in re.findall(rf'"deny"\s*:\s*\[((?:[\s,]|{STRING})*+)', file.text):
+        for entry in re.findall(STRING, entries):
             with suppress(ValueError):
                 read_permissions({"deny": [json.loads(entry)]}, settings, base, file)
 
@@ -68,7 +66,7 @@ def _salvage(file: JsonFile, error: BadJson, settings: Settings, base: str) -> N
 def read_permissions(permissions: Mapping[str, Any], settings: Settings, base: str, file: JsonFile = _NO_FILE) -> None:
     for key, value in permissions.items():
         if decision := _LISTS.get(bare(key)):
-            for entry in _listed(value):
+            for entry in listed(value):
                 _read_rule(entry, decision, Origin(settings.source, file.line_of(key, str(entry))), settings, base)
         elif bare(key) == "defaultmode":
             _read_mode(value, settings, file.line_of(key))
@@ -95,58 +93,3 @@ def _read_rule(entry: object, decision: Decision, origin: Origin, settings: Sett
         settings.report("An allow rule that is not a string grants nothing.", origin.line)
     else:
         settings.doubt(f"A rule in `{decision}` is not a string.", origin.line)
-
-
-def read_hooks(table: object, settings: Settings, base: str, file: JsonFile = _NO_FILE) -> None:
-    if not isinstance(table, Mapping):
-        settings.report("`hooks` must be an object of events.", file.line_of("hooks"))
-        settings.hooks.append(Hook("PreToolUse", "", None, Origin(settings.source, file.line_of("hooks"))))
-        return
-    for key, groups in table.items():
-        event = _EVENTS_BY_CASE.get(bare(key))
-        if event is None:
-            settings.report(f"{key} hooks are not run. Only these are: {', '.join(EVENTS)}.", file.line_of(key))
-            continue
-        for group in _listed(groups):
-            matcher = str(group.get("matcher") or "") if isinstance(group, Mapping) else ""
-            for handler in _listed(group.get("hooks", group) if isinstance(group, Mapping) else group):
-                named = handler.get("command", "") if isinstance(handler, Mapping) else ""
-                hook = Hook(event, matcher.strip(), None, Origin(settings.source, file.line_of(key, str(named))))
-                settings.hooks.append(_with_handler(_with_matcher(hook, settings, base), handler, settings, base))
-
-
-def _listed(value: object) -> Sequence[Any]:
-    return value if isinstance(value, list | tuple) else [value] if value else []
-
-
-def _with_matcher(hook: Hook, settings: Settings, base: str) -> Hook:
-    """A guard whose matcher is mistaken fires too often rather than never."""
-    if re.fullmatch(r"(Bash|Read|Edit|Write)\([^|]*\)", hook.matcher):
-        settings.report(f"The matcher {hook.matcher} is a rule, and is read as the hook's `if`.", hook.origin.line)
-        return hook._replace(matcher=hook.matcher.partition("(")[0], condition=_condition(hook.matcher, hook, base))
-    try:
-        re.compile(hook.matcher.removeprefix("*"))
-    except (re.error, RecursionError, OverflowError):
-        settings.report(f"The matcher {hook.matcher!r} is no regex, so the hook sees every call.", hook.origin.line)
-        return hook._replace(matcher="")
-    return hook._replace(matcher=hook.matcher.removeprefix("*"))
-
-
-def _condition(text: str, hook: Hook, base: str) -> tuple[PermissionRule, ...]:
-    return tuple(parse_rule(text, "ask", hook.origin, base))
-
-
-def _with_handler(hook: Hook, handler: object, settings: Settings, base: str) -> Hook:
-    if callable(handler):
-        return hook._replace(run=handler)
-    fields: Mapping[str, Any] = handler if isinstance(handler, Mapping) else {"command": handler}
-    if isinstance(fields.get("if"), str):
-        hook = hook._replace(condition=_condition(fields["if"], hook, base))
-    command, timeout = fields.get("command"), fields.get("timeout")
-    if fields.get("type", "command") != "command" or not isinstance(command, str):
-        outcome = "the calls that it would guard ask" if hook.event == "PreToolUse" else "it is left out"
-        settings.report(f"Only hooks of type `command` can run here, so {outcome}.", hook.origin.line)
-        return hook
-    if isinstance(timeout, int | float) and 0 < timeout < 1e6:
-        hook = hook._replace(timeout=timeout)
-    return hook._replace(run=command)

@@ -11,11 +11,18 @@ MODES: tuple[Mode, ...] = get_args(Mode)
 
 Decision = Literal["allow", "ask", "deny"]
 
+HookEvent = Literal["PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure"]
+"""When a hook runs: before a call, in the place of a question, after a success, or after a failure."""
+HOOK_EVENTS: tuple[HookEvent, ...] = get_args(HookEvent)
+
 Syntax = Literal["gitignore", "command", "domain", "name", "argument", "wildcard", "words"]
 """How a pattern is read. `wildcard` is OpenCode's, `words` is Codex's, and the others are Claude's."""
 
 OUTSIDE = "external_directory"
 """The name under which a command's use of a path outside the workspace is judged."""
+
+NETWORK = "a command's connection"
+"""The name under which a command's connection to a host is judged."""
 
 READ_TOOL = "the read tool"
 """A name that only the tools for reading a file have, whereas `Read` stands for searches and commands too."""
@@ -68,7 +75,9 @@ class PermissionRule(NamedTuple):
 
 
 class Hook(NamedTuple):
-    event: str
+    """Saved states hold these fields by position, so a new one goes last and has a default."""
+
+    event: HookEvent
     matcher: str
     run: str | Callable[[dict[str, Any]], object] | None
     """A shell command, a Python callable, or None for a handler that cannot be run here."""
@@ -76,10 +85,23 @@ class Hook(NamedTuple):
     timeout: float = 600
     condition: tuple[PermissionRule, ...] = ()
     """If there are any, the call must match one."""
+    args: tuple[str, ...] | None = None
+    """If these are given, `run` is a program, and no shell is involved."""
+    background: bool = False
+    """Whether the hook runs beside the call and decides nothing."""
+    fails_closed: bool = False
+    """Whether a failure after the call withholds the result. A failure before the call always denies."""
 
     @property
     def name(self) -> str:
-        return self.run if isinstance(self.run, str) else getattr(self.run, "__name__", "(no command)")
+        if isinstance(self.run, str):
+            return " ".join([self.run, *(self.args or ())])
+        return getattr(self.run, "__name__", "(no command)")
+
+    @property
+    def guards(self) -> bool:
+        """Whether a call must wait for this hook's verdict."""
+        return self.event == "PreToolUse" and not self.background
 
 
 class Settings:
@@ -106,3 +128,10 @@ class Settings:
         covered = "Every call" if "*" in tools else "What it may cover"
         self.report(f"{message} {covered} asks until it is mended and a new session begins.", line)
         self.rules.append(PermissionRule("ask", tools, "(unreadable)", Origin(self.source, line), remark=message))
+
+
+def listed(value: object) -> Sequence[Any]:
+    """People write one item where a list is wanted."""
+    if isinstance(value, list | tuple):
+        return value
+    return [value] if value else []

@@ -1,7 +1,7 @@
 """Settings as plain JSON, so that a restored session goes on with those that it began with."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from toolkind.policy.settings.model import Hook, Origin, PermissionRule, Settings
@@ -21,12 +21,17 @@ def restore(saved: Mapping[str, Any], trusted: bool) -> Settings:
     return settings
 
 
-def _rule(fields: list[Any]) -> PermissionRule:
+def _rule(fields: Sequence[Any]) -> PermissionRule:
     rule = PermissionRule(*fields)
     words = tuple(tuple(choices) for choices in rule.words)
     return rule._replace(tools=tuple(rule.tools), origin=Origin(*rule.origin), words=words)
 
 
 def _hook(fields: list[Any]) -> Hook:
-    *first, origin, timeout, condition = fields
-    return Hook._make([*first, Origin(*origin), timeout, tuple(map(_rule, condition))])
+    from toolkind.policy.settings.hooks import runs_its_input
+
+    hook = Hook(*fields)
+    if runs_its_input(hook.name):  # Version 0.1 saved a hook without its `args`.
+        hook = hook._replace(run=None)
+    args = None if hook.args is None else tuple(hook.args)
+    return hook._replace(origin=Origin(*hook.origin), condition=tuple(map(_rule, hook.condition)), args=args)
