@@ -50,6 +50,10 @@ class EffectiveSettings:
         self.hooks = _hooks_of(self.first, hosts)
         self.protected = Protected(workspace, self.folders, self._files.paths, self.hooks)
 
+    def set_mode(self, mode: Mode) -> None:
+        """The host's choice takes the place of the settings' mode, as it does at the start."""
+        self.mode, self.mode_source, self.never_asks = mode, "the host", None
+
     def refresh(self) -> None:
         with self._lock:
             if self._files.changed() or self._is_stale:

@@ -16,7 +16,7 @@ from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.hooks.runner import Hooks
 from toolkind.policy.host import host_settings, scope_rules
 from toolkind.policy.judge import Judge, doing
-from toolkind.policy.settings.model import MODES
+from toolkind.policy.settings.model import MODES, NETWORK, PermissionRule
 from toolkind.policy.subjects import EDIT, READ, Subject, names_of
 from toolkind.workspace.paths import Place
 from toolkind.workspace.workspace import Workspace
@@ -44,8 +44,8 @@ class Policy:
         never: Sequence[str],
         state: Mapping[str, Any] | None,
     ) -> None:
-        if mode is not None and mode not in MODES:
-            raise ValueError(f"Unknown mode {mode!r}. Choose one of: {', '.join(MODES)}.")
+        if mode is not None:
+            _checked(mode)
         self._workspace = workspace
         self._ignored = ignored
         self._planning = planning
@@ -73,6 +73,28 @@ class Policy:
     @property
     def mode(self) -> Mode:
         return self._sources.mode
+
+    @mode.setter
+    def mode(self, mode: Mode) -> None:
+        self._sources.set_mode(_checked(mode))
+
+    @property
+    def never_asks(self) -> str | None:
+        """The file that turns every question into a refusal, if one does."""
+        return self._sources.never_asks
+
+    def host_ruling(self, host: str, port: int) -> PermissionRule | None:
+        """Find the rule that decides a command's connection. A rule for the whole fetch tool does not count."""
+        address = f"[{host}]" if ":" in host else host
+        subject = Subject(frozenset([NETWORK, "WebFetch"]), url=f"https://{address}:{port}/")
+        self._sources.refresh()
+        return self._sources.rules.narrowed(lambda rule: rule.syntax == "domain").ruling(subject)
+
+    def allows_reading(self, path: str) -> bool:
+        """Whether an allow rule singles out this file, which a rule for every file or a whole folder does not."""
+        rules = self._sources.rules.narrowed(lambda rule: rule.pattern.rpartition("/")[2].strip("*") != "")
+        rule = rules.ruling(Subject(READ, path))
+        return rule is not None and not rule.restricts
 
     def forbids(self, tool: str, kind: ToolKind) -> bool:
         """Whether every call of a tool would be denied, so that it need not be offered."""
@@ -162,3 +184,9 @@ class Policy:
 
     def state(self) -> dict[str, Any]:
         return {"grants": sorted(self._granted), "settings": self._loaded.state() if self._loaded else self._saved}
+
+
+def _checked(mode: Mode) -> Mode:
+    if mode not in MODES:
+        raise ValueError(f"Unknown mode {mode!r}. Choose one of: {', '.join(MODES)}.")
+    return mode

@@ -73,6 +73,11 @@ class Rulebook:
             ]
         return self._compiled[names]
 
+    def narrowed(self, counts: Callable[[PermissionRule], bool]) -> "Rulebook":
+        """Return a rulebook with only some of these rules."""
+        chains = [chain._replace(rules=list(filter(counts, chain.rules))) for chain in self._chains]
+        return Rulebook(chains, self._folders)
+
     def ruling(self, subject: Subject) -> PermissionRule | None:
         """Between chains, the strictest wins."""
         best = None
