@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import deque
 
+from toolkind.text.screen import as_shown
 from toolkind.text.truncate import without_controls
 
 LINE_BYTES = 500
@@ -30,12 +31,12 @@ class Events:
 
     def add(self, data: bytes) -> None:
         *lines, partial = (self._partial + data).split(b"\n")
-        self._partial = partial[:LINE_BYTES]
+        self._partial = _last_drawn(partial)
         now = time.monotonic()
         self._room = min(self._room + (now - self._last_line) * BYTES_PER_SECOND, BURST_BYTES)
         self._last_line = now
         for line in filter(bytes.strip, lines):
-            self._admit(line[:LINE_BYTES], now)
+            self._admit(_last_drawn(line), now)
 
     def take(self) -> tuple[list[str], int]:
         """The lines since the last take, and how many more were dropped."""
@@ -48,8 +49,14 @@ class Events:
         self._count += 1
         if len(line) <= self._room:
             self._room -= len(line)
-            self._waiting.append(without_controls(line.decode(errors="replace")))
+            self._waiting.append(without_controls(as_shown(line.decode(errors="replace"))))
             return
         if now - self._last_drop > _CALM_SECONDS:
             self._flood_began = now
         self._last_drop = now
+
+
+def _last_drawn(line: bytes) -> bytes:
+    """The start of a line, as a progress bar last drew it."""
+    start = line.rstrip(b"\r").rfind(b"\r") + 1
+    return line[start : start + LINE_BYTES]

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 from codecs import utf_8_decode
+from encodings.utf_8 import IncrementalDecoder
 from typing import NamedTuple
+
+from toolkind.text.screen import Screen
 
 END_BYTES = 128 << 10
 """How much is kept of each end."""
 
 _CONTINUATIONS = bytes(range(0x80, 0xC0))
-_CONTROLS = re.compile(
-    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-~])|[\x00-\x08\x0b-\x1f\x7f-\x9f]"
-)
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Cut(NamedTuple):
@@ -21,7 +22,7 @@ class Cut(NamedTuple):
     head: str
     tail: str = ""
     omitted: int = 0
-    """In bytes."""
+    """The number of bytes between the two."""
 
 
 class Output(NamedTuple):
@@ -34,9 +35,15 @@ class Output(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> Output:
-        recorder = Recorder()
-        recorder.add(text.encode(errors="replace"))
-        return recorder.output()
+        return cls().followed_by(text.encode(errors="replace"))
+
+    def followed_by(self, data: bytes) -> Output:
+        if not data:
+            return self
+        ended_lines = self.lines - _is_unfinished(self.tail) + data.count(b"\n")
+        head = self.head + data[: 2 * END_BYTES - len(self.head)]
+        tail = (self.tail + data)[-END_BYTES:]
+        return Output(head, tail, self.size + len(data), ended_lines + _is_unfinished(data))
 
     def by_bytes(self, head: int, tail: int) -> Cut:
         if self.size <= head + tail and self.size == len(self.head):
@@ -54,7 +61,7 @@ class Output(NamedTuple):
         return self.by_bytes(*(len(part.encode(errors="surrogateescape")) for part in ends))
 
     def last_lines(self, lines: int, size: int) -> Cut:
-        """Whole lines from the end, or the end of the last line if that alone is too long."""
+        """Keep whole lines from the end, or the end of the last line if that alone is too long."""
         if self.lines <= lines and self.size <= size:
             return self.by_bytes(size, 0)
         window = self.tail[-size - 1 :]
@@ -62,52 +69,48 @@ class Output(NamedTuple):
         return self.by_bytes(0, len(window) - len(parts[0]) - 1 if len(parts) > 1 else size)
 
 
+def _is_unfinished(data: bytes) -> bool:
+    return bool(data) and not data.endswith(b"\n")
+
+
 def _from_boundary(data: bytes) -> bytes:
     return data[:3].lstrip(_CONTINUATIONS) + data[3:]
 
 
 class Recorder:
-    """Keeps the true ends of all that it is given."""
+    """Keeps the two ends of what a terminal would show of the output that it is given."""
 
     def __init__(self) -> None:
-        self._clear()
-
-    def _clear(self) -> None:
-        self._head = bytearray()
-        self._tail = bytearray()
-        self._newlines = 0
-        self.size = 0
+        self._decoder = IncrementalDecoder("surrogateescape")
+        self._screen = Screen()
+        self._scrolled = Output()
 
     def add(self, data: bytes) -> None:
-        self.size += len(data)
-        self._newlines += data.count(b"\n")
-        self._head += data[: 2 * END_BYTES - len(self._head)]
-        self._tail += data
-        del self._tail[:-END_BYTES]
+        if scrolled := self._screen.add(self._decoder.decode(data)):
+            self._scrolled = self._scrolled.followed_by(_encoded(scrolled))
 
     def output(self) -> Output:
-        is_unfinished = bool(self._tail) and not self._tail.endswith(b"\n")
-        return Output(bytes(self._head), bytes(self._tail), self.size, self._newlines + is_unfinished)
+        half_character, _ = self._decoder.getstate()
+        return self._scrolled.followed_by(_encoded(self._screen.shown()) + half_character)
 
     def take(self, *, final: bool) -> Output:
-        """All since the last take. Unless it is `final`, half a character is left for the next."""
-        last = bytes(self._tail[-3:])
-        held = last[utf_8_decode(last, "replace", final)[1] :]
-        self.size -= len(held)
-        del self._head[self.size :], self._tail[len(self._tail) - len(held) :]
-        output = self.output()
-        self._clear()
-        self.add(held)
-        return output
+        """The output since the last take. Unless it is `final`, half a character is left for the next."""
+        rest = self._screen.take() + self._decoder.decode(b"", final)
+        scrolled, self._scrolled = self._scrolled, Output()
+        return scrolled.followed_by(_encoded(rest))
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
 
 
 def without_controls(text: str) -> str:
-    """Without terminal escapes, and without control characters other than newline and tab."""
+    """Remove the control characters other than newline and tab."""
     return _CONTROLS.sub("", text)
 
 
 def wrapped(text: str, width: int) -> str:
-    """With a newline after every `width` characters of a longer line."""
+    """Put a newline after every `width` characters of a longer line."""
     if len(text) <= width:
         return text
     return "\n".join(line[at : at + width] for line in text.split("\n") for at in range(0, len(line) or 1, width))
