@@ -66,12 +66,12 @@ def test_a_walk_that_is_stopped_still_shows_the_top_level(open_session, monkeypa
 def test_codex_lists_everything_in_pages(open_session, root):
     session = open_session("codex", {".git/HEAD": "", "lib/sub/deep": "", "lib.c": "", "link": Path("lib")})
     os.mkfifo(root / "pipe")
-    rows = [f"Absolute path: {root}", ".git/", "  HEAD", "lib/", "  sub/", "lib.c", "link@", "pipe?"]
+    rows = [f"Absolute path: {root}", ".git/", "lib/", "  sub/", "lib.c", "link@", "pipe?"]
     call = {"dir_path": str(root)}
     assert session.call("list_dir", call).text.split("\n") == rows
     page = session.call("list_dir", call | {"offset": 3, "limit": 2}).text.split("\n")
     assert page == [rows[0], *rows[3:5], "More than 2 entries found"]
-    assert session.call("list_dir", call | {"offset": 8}).code == "bad_arguments"
+    assert session.call("list_dir", call | {"offset": 7}).code == "bad_arguments"
     assert session.call("list_dir", {"dir_path": "lib.c"}).code == "wrong_file_type"
 
 
