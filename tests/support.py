@@ -3,9 +3,8 @@
 import os
 from pathlib import Path
 
-from toolkind import Namespace
-
-NAMESPACES = [namespace.value for namespace in Namespace]
+# These have a whole set of tools, whose calls are spelled below. A namespace that is not listed needs its own tests.
+NAMESPACES = ["grok_build", "grok_build_concise", "grok_build_hashline", "codex", "opencode", "claude"]
 
 
 def lay_out(root, files):

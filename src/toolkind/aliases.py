@@ -75,6 +75,22 @@ ALIASES: dict[str, Alias] = {alias.name: alias for alias in _CURRENT}
 ALIASES |= {former: ALIASES[current] for former, current in _FORMER.items()}
 
 
-def claude_names(tool: str) -> frozenset[str]:
-    """Today's Claude names for the jobs that a tool does: `apply_patch` gives Edit and Write."""
-    return frozenset(alias.name for alias in _CURRENT if tool in alias.tools)
+# Where several names have one kind, the first stands for it.
+_BY_KIND = {alias.kind: alias.name for alias in reversed(_CURRENT) if alias.kind is not ToolKind.OTHER} | {
+    ToolKind.LIST_DIR: "Glob",
+    ToolKind.DELETE: "Edit",
+    ToolKind.MOVE: "Edit",
+    ToolKind.WAIT_TASKS_ACTION: "TaskOutput",
+}
+
+
+def claude_names(tool: str, kind: ToolKind = ToolKind.OTHER) -> frozenset[str]:
+    """Today's Claude names for the jobs that a tool does: `apply_patch` gives Edit and Write.
+
+    A tool that the table does not list with its `kind`, such as one of a host's namespace, gets the name of that kind.
+    """
+    listed = [alias for alias in _CURRENT if tool in alias.tools]
+    names = {alias.name for alias in listed}
+    if kind in _BY_KIND and not any(alias.kind is kind for alias in listed):
+        names.add(_BY_KIND[kind])
+    return frozenset(names)

@@ -1,7 +1,7 @@
 """The vocabulary that all namespaces share: what a tool is for, and whose spelling it has."""
 
 from enum import StrEnum
-from typing import assert_never
+from typing import Literal, assert_never
 
 
 class ToolKind(StrEnum):
@@ -125,8 +125,50 @@ class ToolKind(StrEnum):
                 assert_never(self)
 
 
+KindName = Literal[
+    "read",
+    "edit",
+    "delete",
+    "list_dir",
+    "write",
+    "move",
+    "search",
+    "lsp",
+    "execute",
+    "plan",
+    "web_search",
+    "web_fetch",
+    "background_task_action",
+    "wait_tasks_action",
+    "kill_task_action",
+    "list",
+    "skill",
+    "memory_search",
+    "memory_get",
+    "task",
+    "enter_plan",
+    "exit_plan",
+    "ask_user",
+    "image_gen",
+    "video_gen",
+    "image_to_video",
+    "reference_to_video",
+    "deploy_app",
+    "search_tool",
+    "use_tool",
+    "monitor",
+    "goal_update",
+    "workflow",
+    "other",
+]
+"""The values of `ToolKind`, so that a type checker can check a plain string."""
+
+
 class Namespace(StrEnum):
-    """A family of tools as a model learned them. `GrokBuild` and `grok-build` parse as `grok_build`."""
+    """A family of tools as a model learned them. `GrokBuild` and `grok-build` parse as `grok_build`.
+
+    Each value is the name of a folder in `namespaces/`.
+    """
 
     GROK_BUILD = "grok_build"
     GROK_BUILD_CONCISE = "grok_build_concise"
@@ -141,6 +183,10 @@ class Namespace(StrEnum):
             if bare(namespace) == bare(str(value)):
                 return namespace
         raise ValueError(f"Unknown namespace {value!r}. Choose one of: {', '.join(cls)}.")
+
+
+NamespaceName = Literal["grok_build", "grok_build_concise", "grok_build_hashline", "codex", "opencode", "claude"]
+"""The values of `Namespace`, so that a type checker can check a plain string."""
 
 
 def bare(name: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from toolkind.aliases import ALIASES, Alias, claude_names
 from toolkind.kinds import ToolKind, bare
+from toolkind.tools.overrides import HostTool
 from toolkind.tools.tool import AnyTool
 
 _EVERYTHING = "*"
@@ -38,16 +39,16 @@ def _covers(entry: str, tool: AnyTool, native: Collection[str]) -> bool:
         return True
     if entry in native and entry not in ALIASES:
         return False  # An exact name means that tool alone.
-    aliases = [ALIASES[job] for job in _claude_names_of(entry)]
-    # Where no namespace has a tool for the job, as for LSP, the name means a host's tool of that kind.
-    return any(
-        tool.name in (*alias.tools, *alias.companions) if alias.tools else _is_only_of_kind(alias, tool)
-        for alias in aliases
-    )
+    return any(_stands_for(ALIASES[name], tool) for name in _claude_names_of(entry))
 
 
-def _is_only_of_kind(alias: Alias, tool: AnyTool) -> bool:
-    return tool.kind is alias.kind and tool.kind not in (ToolKind.OTHER, ToolKind.EXECUTE)
+def _stands_for(alias: Alias, tool: AnyTool) -> bool:
+    if tool.name in (*alias.tools, *alias.companions):
+        return True
+    # What a host's function does is unknown, so its kind counts only where no namespace has such a tool, as for LSP.
+    if isinstance(tool, HostTool) and alias.tools:
+        return False
+    return alias.name in claude_names(tool.name, tool.kind)
 
 
 def _listed(entries: Iterable[str]) -> list[str]:
@@ -117,7 +118,7 @@ class Selection:
 
     def admits_foreign(self, tool: AnyTool) -> bool:
         """Whether another namespace's tool may run: only if all that it can do was asked for."""
-        wanted = claude_names(tool.name)
+        wanted = claude_names(tool.name, tool.kind)
         granted = ({job for entry in entries for job in _claude_names_of(entry)} for entries in self._allowlists)
         return all(wanted and wanted <= each for each in granted) and not self._is_disallowed(tool, ())
 

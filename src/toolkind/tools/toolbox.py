@@ -1,5 +1,6 @@
 """A session's tools, and finding the one that a call means."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from math import inf
@@ -12,7 +13,8 @@ from toolkind.tools.schema import Schema
 from toolkind.tools.selection import Selection
 from toolkind.tools.tool import AnyTool, Names, Need
 
-_API_PREFIXES = ("functions.", "default_api.")  # OpenAI and Gemini show tools to their models under these.
+# Models repeat the prefix under which OpenAI or Gemini shows a tool. Open models add a call number or a special token.
+_AROUND_NAME = re.compile(r"^(functions|default_api)\.|(:\d+)?(<\|.*)?\Z", re.DOTALL)
 
 
 class Definition(NamedTuple):
@@ -67,9 +69,7 @@ class Toolbox:
 
     def find(self, called: object, arguments: object) -> AnyTool:
         """The tool of this name, else the one in another letter case or of another namespace."""
-        name = str(called)
-        if name.startswith(_API_PREFIXES):
-            name = name.partition(".")[2]
+        name = _AROUND_NAME.sub("", str(called))
         tool = self._accepted.get(name) or self._namesake(name, arguments)
         if tool is None:
             raise self._unknown(name)
