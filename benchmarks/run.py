@@ -6,7 +6,9 @@ The exit code is 1 if a target is missed.
 """
 
 import argparse
+import os
 import sys
+import tempfile
 from importlib import import_module
 from pathlib import Path
 
@@ -38,4 +40,6 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    with tempfile.TemporaryDirectory() as state:
+        os.environ["XDG_STATE_HOME"] = state  # Checkpoints stay out of the real home folder.
+        sys.exit(main())

@@ -101,12 +101,6 @@ class BackendConformance:
         assert link and (link.data, link.is_link) == (b"file", True)
         assert not any([backend.stat(folder / "missing"), backend.stat(folder / "file/below"), folder.load("missing")])
 
-    def test_nearby_folders_are_listed_breadth_first(self, backend: Backend, folder: Folder) -> None:
-        folder.shell("mkdir -p a/deep b/deep .hidden skipped; ln -s a link; touch b/file")
-        listings = backend.list_nearby([folder / "missing", folder.path], 5, ["skipped"])
-        assert set(listings) == {folder.path, folder / "a", folder / "b", folder / "a/deep"}
-        assert dict(listings[folder / "b"]) == {"deep": "folder", "file": "file"}
-
     def test_what_cannot_be_read_says_why(self, backend: Backend, folder: Folder) -> None:
         folder.shell("printf abc >file; mkfifo pipe")
         for name, error in {"missing": FileNotFoundError, "pipe": NotAFile, ".": IsADirectoryError}.items():

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from toolkind.backend.base import NotAFile
 from toolkind.errors import Failure
+from toolkind.workspace.walk import FolderWalk
 
 if TYPE_CHECKING:
     from toolkind.actions.context import Visible
@@ -66,9 +67,7 @@ class blame:
         wanted = name.lower()
         stem = posixpath.splitext(wanted)[0]
         scored: list[tuple[int, str]] = []
-        starts = list(dict.fromkeys([folder, self._workspace.root]))
-        listings = self._workspace.backend.list_nearby(starts, _MAX_FOLDERS_SEARCHED, _NOT_SEARCHED)
-        for parent, entry in ((parent, entry.name) for parent, entries in listings.items() for entry in entries):
+        for parent, entry in self._nearby(folder):
             other = entry.lower()
             distance = OSA.distance(wanted, other)
             related = len(stem) > 2 and (stem in other or (len(other) > 2 and other in wanted))
@@ -76,3 +75,12 @@ class blame:
             if (beside or other == wanted) and self._visible(path := f"{parent}/{entry}"):
                 scored.append((distance, path))
         return [path for _, path in sorted(set(scored))[:_MAX_SUGGESTIONS]]
+
+    def _nearby(self, folder: str) -> Iterator[tuple[str, str]]:
+        """The names in and below this folder and the root, each with its folder."""
+        backend = self._workspace.backend
+        starts = list(dict.fromkeys([folder, self._workspace.root]))
+        backend.prefetch_folders(starts, _MAX_FOLDERS_SEARCHED, _NOT_SEARCHED)
+        for parent, entries in FolderWalk(backend.list_folder, starts, _MAX_FOLDERS_SEARCHED):
+            yield from ((parent, entry.name) for entry in entries)
+            entries[:] = [entry for entry in entries if entry.name[0] != "." and entry.name not in _NOT_SEARCHED]

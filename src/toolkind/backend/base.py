@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from toolkind.backend.files import Change, Entry, File, Stat
 
 if TYPE_CHECKING:
     from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
-    from toolkind.backend.search.base import Engine, Forecast
+    from toolkind.backend.search.base import Engine
     from toolkind.backend.watch import Watch
 
 
@@ -23,8 +23,7 @@ class PrefetchHint(NamedTuple):
     """What the model's paths may mean, the likeliest first: absolute, or relative to the first root."""
     roots: Sequence[str] = ()
     """Nothing outside these may be opened ahead of being asked for."""
-    search: Callable[[str], Forecast] | None = None
-    """Given the first path, made absolute, the search that will follow if the guard lets it."""
+    search: object = None
 
 
 class Conflict(Exception):
@@ -67,15 +66,8 @@ class Backend(ABC):
     def list_folder(self, path: str) -> list[Entry]:
         """A folder's entries, in any order, with links not followed."""
 
-    def list_nearby(self, folders: Sequence[str], most: int, skipped: Collection[str]) -> dict[str, list[Entry]]:
-        """The entries of these folders and, breadth first, of those below whose names are not hidden or `skipped`."""
-        listings, queue = {}, list(folders)
-        for folder in queue:
-            with suppress(OSError):
-                listings[folder] = entries = sorted(self.list_folder(folder))
-                names = (name for name, kind in entries if kind == "folder" and name[0] != "." and name not in skipped)
-                queue += [f"{folder}/{name}" for name in names][: most - len(queue)]
-        return listings
+    def prefetch_folders(self, folders: Sequence[str], most: int, skipped: Collection[str]) -> None:  # noqa: B027
+        """Announce a breadth-first walk that leaves out hidden and `skipped` names, so that it costs one round trip."""
 
     @abstractmethod
     def open(self, path: str) -> AbstractContextManager[OpenFile]:

@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 if TYPE_CHECKING:
     from toolkind.text.diff import Span
 
+TEMPORARY_GLOB = ".toolkind-*.tmp"
+"""The names that files have while they are being written or replaced."""
+
 FileType = Literal["file", "folder", "link", "special"]
 _TYPES: dict[int, FileType] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
 

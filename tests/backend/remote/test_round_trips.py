@@ -79,7 +79,7 @@ def test_a_patch_and_its_undo_take_two_each_for_any_number_of_files(warm, far):
     assert (session.undo().is_error, len(far.outputs)) == (False, 4)
 
 
-def test_a_search_takes_one(warm, far):
+def test_a_search_takes_two(warm, far):
     session = needs_search(warm())
     session.call("Grep", {"pattern": "one"})
     for namespace, *call in [
@@ -93,17 +93,17 @@ def test_a_search_takes_one(warm, far):
         ("grok_build", "list_dir", {"target_directory": "."}),
     ]:
         session.switch(namespace)
-        assert far.trips(session, *call) == 1, call
+        assert far.trips(session, *call) == 2, call
 
 
 @pytest.mark.parametrize("namespace", NAMESPACES)
-def test_a_search_takes_one_however_its_path_is_spelled(warm, far, root, namespace):
+def test_a_search_takes_two_however_its_path_is_spelled(warm, far, root, namespace):
     session = needs_search(warm(namespace))
     tool = {"claude": "Grep", "codex": "grep_files", "grok_build_hashline": "hashline_grep"}.get(namespace, "grep")
     session.call(tool, {"pattern": "one"})
     lay_out(root, {"link": Path("src"), "link.py": Path("src/a.py"), "new/v2.0/LICENSE": "two\n"})
     for path in (".", "link", "link.py", "src/deep/..", "new/v2.0", "new/v2.0/LICENSE", '"src"'):
-        assert far.trips(session, tool, {"pattern": "two", "path": path}) == 1, path
+        assert far.trips(session, tool, {"pattern": "two", "path": path}) == 2, path
 
 
 def test_anchors_come_with_a_search_and_agree_with_local_ones(warm, open_session, far, root):
@@ -111,7 +111,7 @@ def test_anchors_come_with_a_search_and_agree_with_local_ones(warm, open_session
     session.call("hashline_grep", {"pattern": "one"})
     lay_out(root, {"a|./b": "\ufeffhit\r\n", "large": "filler\n" * 100_000 + "hit\n", "it's/é": "x\nhit"})
     call = "hashline_grep", {"pattern": "hit", "-B": 1}
-    assert far.trips(session, *call) == 1
+    assert far.trips(session, *call) == 2
     assert session.call(*call).text == open_session("grok_build_hashline").call(*call).text
 
 
@@ -165,7 +165,7 @@ def test_a_changed_rule_is_noticed_by_the_next_read(warm, root):
     assert "Rule number 2." in session.call("read_file", {"target_file": "src/a.py"}).text
 
 
-def test_a_search_sent_ahead_shows_only_what_the_guard_allows(warm, root):
+def test_a_search_shows_only_what_the_guard_allows(warm, root):
     session = needs_search(warm())
     lay_out(root.parent, {"outside/x.py": "two OUTSIDE\n"})
     lay_out(root, {"out": Path("../outside"), "alias": Path("secret"), "out.py": Path("../outside/x.py")})

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
-from toolkind.actions.search.scope import Filters, Order, Walk, folder_scope
-from toolkind.backend.search.base import Forecast
+from toolkind.actions.search.scope import Filters, Order, Walk
 from toolkind.errors import Failure
 from toolkind.workspace.paths import Place, Target
 
@@ -51,9 +50,6 @@ class FindFiles(NamedTuple):
 
     def _filters(self) -> Filters:
         return Filters((self._split()[1],), hidden=self.hidden, ignored=self.ignored)
-
-    def forecast(self, context: Context, path: str) -> Forecast:
-        return Forecast(folder_scope(context, self._filters(), path, path))
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Paths]:
         def run() -> Paths:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from toolkind.backend.files import TEMPORARY_GLOB
 from toolkind.backend.search.globs import MAX_GLOBS, expand
 from toolkind.errors import Failure
 
@@ -26,7 +27,7 @@ def engine_globs(given: Sequence[str], folder_spellings: Sequence[str]) -> list[
     choosing = [glob.lstrip("/").split("/") for glob in globs if glob[0] != "!"]
     if not any(".git" in parts for parts in choosing):
         globs.append("!.git")
-    return [*_ways_in(choosing), *globs]
+    return [*_ways_in(choosing), *globs, f"!{TEMPORARY_GLOB}"]
 
 
 def _readings(text: str) -> Iterator[str]:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from toolkind.actions.anchors import show_anchors
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
-from toolkind.actions.search.scope import MAX_RESULTS, Filters, Order, Walk, by_path, folder_scope
-from toolkind.backend.search.base import Forecast, Line, Mode, SearchQuery
+from toolkind.actions.search.scope import MAX_RESULTS, Filters, Order, Walk, by_path
+from toolkind.backend.search.base import Line, Mode, SearchQuery
 from toolkind.backend.search.pattern import parse_pattern
 from toolkind.errors import Failure
 from toolkind.workspace.paths import Place, Target
@@ -71,9 +71,6 @@ class Search(NamedTuple):
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[SearchResult]:
         query = self._query()
         return Plan(Effects(), lambda: self._run(context, places[0], query))
-
-    def forecast(self, context: Context, path: str) -> Forecast:
-        return Forecast(folder_scope(context, self.filters, path, path), self._query())
 
     def _query(self) -> SearchQuery:
         pattern = parse_pattern(self.pattern, ignore_case=self.ignore_case, multiline=self.multiline)

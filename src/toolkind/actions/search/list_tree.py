@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
-from toolkind.actions.search.scope import MAX_RESULTS, Filters, Walk, folder_scope
-from toolkind.backend.files import FileType
-from toolkind.backend.search.base import Forecast
+from toolkind.actions.search.scope import MAX_RESULTS, Filters, Walk
+from toolkind.backend.files import TEMPORARY_GLOB, FileType
 from toolkind.workspace.paths import Place, Target
 
 
@@ -40,10 +39,6 @@ class ListTree(NamedTuple):
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Tree]:
         return Plan(Effects(), lambda: self._run(context, places[0]))
 
-    def forecast(self, context: Context, path: str) -> Forecast:
-        scope = folder_scope(context, self._filters(), path, path)
-        return Forecast(scope._replace(globs=()), is_tree=True, depth=self._depth())
-
     def _filters(self) -> Filters:
         return Filters(hidden=self.everything, ignored=self.everything)
 
@@ -67,7 +62,7 @@ class ListTree(NamedTuple):
 
 
 def _entries(walk: Walk, depth: int | None) -> dict[str, FileType]:
-    with closing(walk.engine.tree(walk.scope._replace(globs=()), depth)) as found:
+    with closing(walk.engine.tree(walk.scope._replace(globs=[f"!{TEMPORARY_GLOB}"]), depth)) as found:
         wanted = walk.scope.wanted
         shown = (each for each in found if wanted(each[0] + "/" * (each[1] == "folder"))) if wanted else found
         return dict(islice(shown, MAX_RESULTS + 1))

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from toolkind.actions.base import Plan
 from toolkind.actions.context import Context
 from toolkind.actions.search.grep import Search, SearchResult
-from toolkind.backend.search.base import Forecast
 from toolkind.text.encoding import displayable
 from toolkind.workspace.paths import Place, Target
 
@@ -27,9 +26,6 @@ class SearchAndSave(NamedTuple):
 
     def targets(self) -> Sequence[Target]:
         return self.search.targets()
-
-    def forecast(self, context: Context, path: str) -> Forecast:
-        return self.search.forecast(context, path)
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Worded]:
         plan = self.search.prepare(context, places)

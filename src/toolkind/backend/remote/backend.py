@@ -103,9 +103,8 @@ class RemoteBackend(Backend):
             )
         return list(entries)
 
-    def list_nearby(self, folders: Sequence[str], most: int, skipped: Collection[str]) -> dict[str, list[Entry]]:
-        survey = PathQuery(commands=[matcher("is_skipped", skipped), line("list_nearby", most, *folders)])
-        return self._cache().ask(survey).listings
+    def prefetch_folders(self, folders: Sequence[str], most: int, skipped: Collection[str]) -> None:
+        self._cache().ask(PathQuery(commands=[matcher("is_skipped", skipped), line("list_nearby", most, *folders)]))
 
     @contextmanager
     def open(self, path: str) -> Iterator[OpenFile]:

@@ -1,24 +1,22 @@
 """What one piece of work has learned of the far side, so that it need ask only once.
 
-The first round trip also carries the questions that the hint will lead to: about its paths, for the watches, and
-its search. Foresight only ever saves round trips. What it missed is asked for when it is needed.
+The first round trip also carries the questions that the hint will lead to: about its paths, and for the
+watches. Foresight only ever saves round trips. What it missed is asked for when it is needed.
 """
 
 from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 
 from toolkind.backend.base import PrefetchHint
 from toolkind.backend.files import Entry, Stat
 from toolkind.backend.remote.path_query import HEAD_BYTES, Facts, Look, PathAnswer, PathQuery
 from toolkind.backend.remote.prefetch_history import PrefetchHistory
 from toolkind.backend.remote.scripts import line, new_mark
-from toolkind.backend.remote.searches import Ahead, search_script
+from toolkind.backend.remote.searches import search_script
 from toolkind.backend.remote.transport import Output, Transport
-from toolkind.backend.search.base import Forecast, Scope
-from toolkind.errors import Failure
+from toolkind.backend.search.base import Scope
 
 _MAX_EXPLORED = 200
 _EXPLORED_BYTES = 1 << 16
@@ -38,7 +36,6 @@ class CallCache:
         paths = (posixpath.join(hint.roots[0], path) for path in hint.paths if _is_possible(path))
         self._paths = list(dict.fromkeys(paths))
         self._has_asked = False
-        self._ahead: Ahead | None = None
 
     def resolve(self, paths: Sequence[str]) -> list[str]:
         self._habits.note_resolved(path for path in paths if path not in self._paths)
@@ -83,42 +80,21 @@ class CallCache:
 
     def forget(self, *, marks: bool = True) -> None:
         """Something has changed. With the marks gone, the next round trip is a first one again."""
-        self._drop_ahead()
         self.facts = Facts(marks={} if marks else self.facts.marks)
         self._has_asked = self._has_asked and not marks
 
     def ask(self, survey: PathQuery) -> Facts:
         """Gives what this round trip has taught."""
-        self._drop_ahead()  # it holds the connection
-        forecast = None
         if not self._has_asked:
             self._widen(survey)
-            forecast = self._forecast()
-        if forecast:
-            self._ahead = Ahead(self._transport, survey.script(), self._paths[0], forecast, self.mark)
-        new = survey.read(self._ahead.survey_reply if self._ahead else self._transport.run(survey.script()))
+        new = survey.read(self._transport.run(survey.script()))
         self.facts.update(new)
         self._has_asked = True
         self._note_detours(new)
         return new
 
     def search(self, scope: Scope, command: str) -> Output:
-        if self._ahead and self._ahead.is_for(scope, command):
-            ahead, self._ahead = self._ahead, None
-            return ahead.output()
-        self._drop_ahead()
         return self._transport.stream(search_script(scope, command, self.mark), scope.deadline)
-
-    def _forecast(self) -> Forecast | None:
-        if self._hint.search and self._paths:
-            with suppress(Failure):  # the call will meet it again
-                return self._hint.search(posixpath.normpath(self._paths[0]))
-        return None
-
-    def _drop_ahead(self) -> None:
-        if self._ahead:
-            self._ahead.close()
-        self._ahead = None
 
     def _widen(self, survey: PathQuery) -> None:
         purpose, watched = self._hint.purpose, self._habits.watched(self.root)
@@ -130,8 +106,7 @@ class CallCache:
         survey.marks = list(dict.fromkeys([*survey.marks, *(path for paths in near for path in paths)]))
         survey.opens_within = [*survey.opens_within, *self._hint.roots]
         survey.stats += above
-        opens = purpose != "other" or self._hint.search is not None
-        survey.looks |= {path: survey.looks.get(path) or HEAD_BYTES * opens for path in self._paths}
+        survey.looks |= {path: survey.looks.get(path) or HEAD_BYTES for path in self._paths}
         if any(" " in path or not path.isascii() for path in self._paths):  # a missing one may have a twin
             survey.listings += inside
         if purpose == "write":

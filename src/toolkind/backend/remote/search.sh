@@ -1,15 +1,5 @@
 # Searching. A search prints its output, then $mark and E, ripgrep's errors, $mark and E, and ripgrep's status.
 
-# aim PATH: sets $folder and $file for a search of a path that is still to be guarded, or leaves both empty.
-aim() {
-  resolve "$1"
-  folder= file=
-  if ! may_open "$real"; then :
-  elif [ -d "$real" ]; then folder=$real
-  elif [ -f "$real" ]; then file=${real##*/} folder=${real%/*}; folder=${folder:-/}
-  fi
-}
-
 # search COMMAND: in $folder, which like $file must be as the guard took it, with no link on the way.
 search() {
   if cd -P "$folder" && [ "$PWD" = "$folder" ] && { [ -z "$file" ] || { [ -f "./$file" ] && [ ! -L "./$file" ]; }; }

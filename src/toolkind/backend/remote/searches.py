@@ -1,13 +1,9 @@
-"""The commands that search on the far side, and a search that is sent ahead. `search.sh` is their other half."""
-
-from contextlib import closing
+"""The commands that search on the far side. `search.sh` is their other half."""
 
 from toolkind.backend.remote.path_query import HEAD_BYTES
-from toolkind.backend.remote.scripts import decode, encode, library, line, quote, read_until
-from toolkind.backend.remote.transport import Output, Transport
-from toolkind.backend.search.base import Forecast, Scope, SearchQuery, timed_out
+from toolkind.backend.remote.scripts import library, line, quote
+from toolkind.backend.search.base import Scope, SearchQuery
 from toolkind.backend.search.ripgrep import filter_options, options
-from toolkind.errors import BackendLost
 
 _MAX_FETCHED_BYTES = 16 << 20
 
@@ -40,50 +36,3 @@ def tree_command(scope: Scope, depth: int | None) -> str:
 def search_script(scope: Scope, command: str, mark: str) -> str:
     place = f"folder={quote(scope.folder)} file={quote(scope.file or '')}"
     return f"{library('look', 'search')}mark={mark} {place}\n{line('search', command)}"
-
-
-class Ahead:
-    """A search that starts right behind a survey, before the guard has had its answers.
-
-    The far side resolves the path and sees whether it is a file. The output is only used by a call that has passed the
-    guard and asks for that very search in that very place.
-    """
-
-    def __init__(self, transport: Transport, survey: str, path: str, forecast: Forecast, mark: str) -> None:
-        self._for_folder, self._for_file = _commands(forecast)
-        script = [
-            f"{survey}{library('search')}mark={mark}\n{line('aim', path)}",
-            """printf '%s\\0' "$mark$folder" "$file"; printf %s "${mark}B"\n""",
-            f'if [ -n "$file" ]; then {line("search", self._for_file)}',
-            f'elif [ -n "$folder" ]; then {line("search", self._for_folder)}fi',
-        ]
-        self._output = transport.stream("".join(script), forecast.scope.deadline)
-        try:
-            head, rest = read_until(self._output, encode(f"\0{mark}B"))
-        except TimeoutError:
-            raise timed_out() from None
-        if rest is None:
-            raise BackendLost("The far side's reply did not come whole.")
-        self.survey_reply, _, place = head.partition(encode(mark))
-        self._place, self._rest = decode(place).split("\0"), rest
-
-    def is_for(self, scope: Scope, command: str) -> bool:
-        sent = self._for_file if scope.file else self._for_folder
-        return self._place == [scope.folder, scope.file or ""] and command == sent
-
-    def output(self) -> Output:
-        with closing(self._output):
-            yield self._rest
-            yield from self._output
-
-    def close(self) -> None:
-        self._output.close()
-
-
-def _commands(forecast: Forecast) -> tuple[str, str]:
-    """For a folder, and for a file."""
-    scope, query = forecast.scope, forecast.query
-    if forecast.is_tree:
-        return tree_command(scope, forecast.depth), ""
-    for_file = search_command(scope._replace(file="any"), query, 0) if query else ""
-    return search_command(scope, query, line_quota(scope, query)), for_file

@@ -54,17 +54,6 @@ class SearchQuery(NamedTuple):
     mode: Mode = "content"
 
 
-class Forecast(NamedTuple):
-    """A search that is about to be made, so that a distant backend can start it along with the guard's questions."""
-
-    scope: Scope
-    """As it will be if the path is a folder."""
-    query: SearchQuery | None = None
-    """Without one it is `files`, or else `tree`."""
-    is_tree: bool = False
-    depth: int | None = None
-
-
 class Line(NamedTuple):
     number: int
     matches: bool
