@@ -115,7 +115,7 @@ def test_a_json_schema_is_shown_repaired_against_and_enforced(open_session):
         extra_tools=[host_tool(dict, name="ticket", description="Look.", kind="read", schema=TICKET)]
     )
     assert declared(session, "ticket")["inputSchema"]["properties"]["id"] == {"type": "integer", "minimum": 1}
-    assert session.call("ticket", {"ID": "7", "-v": "false", "invented": 1}).text == '{"id":7,"-v":false}'
+    assert session.call("ticket", {"ID": "7", "-v": "false", "more": 1}).text == '{"id":7,"-v":false,"more":1}'
     assert "id: 0 is less than the minimum of 1" in session.call("ticket", {"id": 0}).text
     assert "'id' is a required property" in session.call("ticket", {}).text
     long = session.call("ticket", {"id": 1, "title": "x" * 100_000})

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from toolkind.kinds import bare
-from toolkind.tools.schema import Schema, rewrite
+from toolkind.tools.schema import Schema, rewrite, without_dashes
 from toolkind.tools.toolbox import Definition
 
 STRUCTURE = frozenset(
@@ -25,11 +25,11 @@ class Dialect(NamedTuple):
     """A keyword that an API does not take moves into the description. The call is still checked against it."""
 
     keywords: frozenset[str] | None = None
-    """None stands for all."""
+    """The keywords that the API takes. None stands for all."""
     partly: Mapping[str, Callable[[Any], bool]] = {}
     """Further keywords, each with a test of the values that are taken."""
     parameter_name: str | None = None
-    """A pattern."""
+    """The pattern that a parameter's name must match."""
     closed: bool = False
     """Whether every value needs a type, and every object a fixed set of properties."""
     all_required: bool = False
@@ -37,7 +37,7 @@ class Dialect(NamedTuple):
     recursion: bool = True
     per_tool: Mapping[str, int] = {}
     per_request: Mapping[str, int] = {}
-    """Budgets, by the names that `_size` counts under."""
+    """The limits for one tool and for all of them together, under the names that `_size` counts."""
 
 
 def fitted(definitions: Sequence[Definition], dialect: Dialect) -> list[Definition]:
@@ -97,18 +97,18 @@ def _simplify(node: Schema) -> None:
     """Say the same, or a little less, in the keywords that are most widely understood."""
     for key in _REMARKS:
         node.pop(key, None)
-    if "properties" in node:  # a schema may be `true` or `false`, for anything or nothing
+    if "properties" in node:  # A schema may be `true` or `false`, for anything or nothing.
         fields = node["properties"].items()
         node["properties"] = {name: {} if field is True else field for name, field in fields if field is not False}
     if "oneOf" in node and "anyOf" not in node:
         node["anyOf"] = node.pop("oneOf")
     if "const" in node:
         node["enum"] = [node.pop("const")]
-    if isinstance(node.get("items"), list):  # a tuple, in older drafts
+    if isinstance(node.get("items"), list):  # Older drafts write a tuple this way.
         node["prefixItems"] = node.pop("items")
     if _has_type(node, "array") and not isinstance(node.get("items"), dict):
         members = list({json.dumps(member): member for member in node.get("prefixItems", ())}.values())
-        node["items"] = {"anyOf": members} if len(members) > 1 else members[0] if members else {}
+        node["items"] = {"anyOf": members} if len(members) > 1 else next(iter(members), {})
 
 
 def _has_type(node: Schema, name: str) -> bool:
@@ -123,10 +123,10 @@ def _describe(node: Schema, keys: Sequence[str]) -> None:
 
 
 def _rename_properties(node: Schema, pattern: str) -> None:
-    """`-A` becomes `_A`. Argument repair reads it back, since it looks past `-` and `_`."""
+    """Argument repair reads the new names back, since it looks past `-` and `_`."""
     names = {name: name for name in node["properties"]}
     for name in [name for name in names if not re.fullmatch(pattern, name)]:
-        new = "_" * name[:1].isdigit() + name.replace("-", "_")
+        new = without_dashes(name)
         if not re.fullmatch(pattern, new) or sum(bare(other) == bare(name) for other in names) > 1:
             raise ValueError(f"its parameter {name!r} does not match {pattern}. Rename it with an Override.")
         names[name] = new

@@ -1,4 +1,4 @@
-"""Mending arguments that have one clear meaning, guided by the tool's schema alone."""
+"""Repairs arguments that have one clear meaning, guided by the tool's schema alone."""
 
 import json
 import re
@@ -12,9 +12,6 @@ from toolkind.text.encoding import displayable
 from toolkind.tools.schema import Schema
 from toolkind.tools.spellings import meaning
 
-IGNORED = "ignored "
-"""Begins the note on a key that was dropped."""
-
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _NUMBER = re.compile(r"[-+]?[0-9]{1,30}(\.[0-9]{1,30})?")
 _PLAIN_TEXT = {"type": "string"}
@@ -22,19 +19,46 @@ _MAX_DEPTH = 50
 _MAX_BITS = 128
 
 
-def repair(
-    arguments: object, schema: Schema, *, freeform: bool, renamed: Mapping[str, str]
-) -> tuple[dict[str, Any], list[str]]:
-    """The arguments in the schema's terms, and a note on each thing that was mended.
+class IgnoredKey(str):
+    """The note on a key that was dropped because the schema lacks it."""
 
-    A freeform tool has one parameter, and takes its text bare. `renamed` gives the names that the model was shown.
+
+def unwrapped(arguments: object, renamed: Mapping[str, str], text_field: str | None = None) -> Mapping[Any, Any]:
+    """The arguments as a mapping, under the tool's own names. `renamed` gives the names that the model was shown.
+
+    A freeform tool has one parameter, `text_field`, whose text may come bare.
     """
-    mender = _Mender()
-    fields = mender.unwrap(arguments, next(iter(schema["properties"])) if freeform else None)
-    if renamed:
-        own_names = {shown: name for name, shown in renamed.items()}
-        fields = {own_names.get(key, key): value for key, value in fields.items()}
-    return mender.mend_object(fields, schema, "", 0), mender.notes
+    for _ in range(2):  # JSON is sometimes encoded twice.
+        if isinstance(arguments, str) and (not text_field or arguments.lstrip()[:1] in ("{", '"')):
+            try:
+                arguments = _parse(arguments) if arguments.strip() else {}
+            except ValueError as error:
+                raise Failure("bad_arguments", f"The arguments are not valid JSON: {error}.") from None
+    if text_field and isinstance(arguments, str):
+        return {text_field: arguments}
+    if arguments is None:
+        return {}
+    if not isinstance(arguments, Mapping):
+        raise Failure("bad_arguments", f"The arguments must be a JSON object, not {type(arguments).__name__}.")
+    if not renamed:
+        return arguments
+    own_names = {shown: name for name, shown in renamed.items()}
+    return {own_names.get(key, key): value for key, value in arguments.items()}
+
+
+def repair(
+    fields: Mapping[Any, Any], schema: Schema, *, text_field: str | None = None, keep_keys: bool = False
+) -> tuple[dict[str, Any], list[str]]:
+    """Put the fields into the schema's terms, and give a note on each repair.
+
+    With `keep_keys`, the schema is a host's. Its names may mean anything, so none is taken for a synonym, and unknown
+    keys and permitted nulls are left for it to judge.
+    """
+    repairer = _Repairer(keep_keys)
+    if text_field and len(fields) == 1 and text_field not in fields:
+        repairer.notes.append(f"took the only field as {text_field}")
+        fields = {text_field: next(iter(fields.values()))}
+    return repairer.repair_object(fields, schema, "", 0), repairer.notes
 
 
 def _parse(text: str) -> Any:
@@ -55,54 +79,55 @@ def _types(schema: Schema) -> list[str]:
     return [named] if isinstance(named, str) else named
 
 
-class _Mender:
-    def __init__(self) -> None:
+def _takes_null(schema: Any) -> bool:
+    if not isinstance(schema, dict):
+        return bool(schema)
+    if options := schema.get("anyOf") or schema.get("oneOf"):
+        return any(map(_takes_null, options))
+    return "null" in (_types(schema) or ["null"]) and None in schema.get("enum", [schema.get("const")])
+
+
+class _Repairer:
+    def __init__(self, keep_keys: bool) -> None:
+        self._keep_keys = keep_keys
         self.notes: list[str] = []
 
-    def unwrap(self, arguments: object, text_field: str | None) -> Mapping[Any, Any]:
-        for _ in range(2):  # JSON is sometimes encoded twice
-            if isinstance(arguments, str) and (not text_field or arguments.lstrip()[:1] in ("{", '"')):
-                try:
-                    arguments = _parse(arguments) if arguments.strip() else {}
-                except ValueError as error:
-                    raise Failure("bad_arguments", f"The arguments are not valid JSON: {error}.") from None
-        if text_field and isinstance(arguments, str):
-            return {text_field: arguments}
-        if arguments is None:
-            return {}
-        if not isinstance(arguments, Mapping):
-            raise Failure("bad_arguments", f"The arguments must be a JSON object, not {type(arguments).__name__}.")
-        if text_field and len(arguments) == 1 and text_field not in arguments:
-            self.notes.append(f"took the only field as {text_field}")
-            return {text_field: next(iter(arguments.values()))}
-        return arguments
-
-    def mend_object(self, fields: Mapping[Any, Any], schema: Schema, prefix: str, depth: int) -> dict[str, Any]:
+    def repair_object(self, fields: Mapping[Any, Any], schema: Schema, prefix: str, depth: int) -> dict[str, Any]:
         known = schema.get("properties", {})
         is_open = schema.get("additionalProperties", "properties" not in schema) or "patternProperties" in schema
-        mended: dict[str, Any] = {}
+        repaired: dict[str, Any] = {}
         for key, value in fields.items():
             name = key if key in known else self._rename(str(key), known, fields, prefix, bool(is_open))
-            if name is None or (value is None and name in known and name not in schema.get("required", ())):
+            if name is None or (value is None and self._null_means_absent(name, schema)):
                 continue
-            if not (type(value) is str and value.isascii() and known.get(name) == _PLAIN_TEXT):  # most are
-                value = self._mend(value, known.get(name), prefix + name, depth + 1)
-            if name in mended and mended[name] != value:
+            is_plain_text = type(value) is str and value.isascii() and known.get(name) == _PLAIN_TEXT
+            if not is_plain_text:  # Most values are, and need no further look.
+                value = self._repair(value, known.get(name), prefix + name, depth + 1)
+            if name in repaired and repaired[name] != value:
                 raise Failure("bad_arguments", f"{prefix}{name} is given twice, under two names and with two values.")
-            mended[name] = value
-        return mended
+            repaired[name] = value
+        return repaired
+
+    def _null_means_absent(self, name: str, schema: Schema) -> bool:
+        """Strict mode makes a model send null for each optional property that it would have left out."""
+        known = schema.get("properties", {})
+        if name not in known or name in schema.get("required", ()):
+            return False
+        return not (self._keep_keys and _takes_null(known[name]))
 
     def _rename(self, key: str, known: Schema, fields: Mapping[Any, Any], prefix: str, is_open: bool) -> str | None:
-        name = _only_match(key, known, bare) or _only_match(key, known, meaning)
+        name = _only_match(key, known, bare)
+        if name is None and not self._keep_keys:
+            name = _only_match(key, known, meaning)
         if name is not None and fields.get(name) is None:
             self.notes.append(f"read {prefix}{displayable(key)} as {prefix}{name}")
             return name
-        if is_open:
+        if is_open or self._keep_keys:
             return displayable(key)
-        self.notes.append(f"{IGNORED}{prefix}{displayable(key[:80])}")
+        self.notes.append(IgnoredKey(f"ignored {prefix}{displayable(key[:80])}"))
         return None
 
-    def _mend(self, value: Any, schema: Any, name: str, depth: int) -> Any:
+    def _repair(self, value: Any, schema: Any, name: str, depth: int) -> Any:
         if depth > _MAX_DEPTH:
             raise Failure("bad_arguments", f"{name} is nested more than {_MAX_DEPTH} levels deep.")
         schema = self._branch(value, schema) if isinstance(schema, dict) else {}
@@ -113,13 +138,13 @@ class _Mender:
             self.notes.append(f"read {name} as a list of one")
             value = [value]
         if isinstance(value, list | tuple):
-            return [self._mend(item, schema.get("items"), f"{name}.{at}", depth + 1) for at, item in enumerate(value)]
+            return [self._repair(item, schema.get("items"), f"{name}.{at}", depth + 1) for at, item in enumerate(value)]
         if isinstance(value, Mapping):
-            return self.mend_object(value, schema, name + ".", depth)
-        mended = _scalar(value, schema, types, name)
-        if mended is not value:
-            self.notes.append(f"read {name} {value!r} as {mended!r}")
-        return mended
+            return self.repair_object(value, schema, name + ".", depth)
+        repaired = _scalar(value, schema, types, name)
+        if repaired is not value:
+            self.notes.append(f"read {name} {value!r} as {repaired!r}")
+        return repaired
 
     def _from_json(self, text: str, name: str) -> Any:
         if text.lstrip()[:1] not in ("[", "{"):
@@ -133,7 +158,7 @@ class _Mender:
 
     @staticmethod
     def _branch(value: Any, schema: Schema) -> Schema:
-        """The alternative that a value means: the only one but null, or the one whose tag it carries."""
+        """Choose the alternative that a value means: the only one besides null, or the one whose tag it carries."""
         options = schema.get("oneOf") or schema.get("anyOf") or ()
         options = [option for option in options if isinstance(option, dict) and option.get("type") != "null"]
         if len(options) > 1 and isinstance(value, Mapping):
@@ -156,7 +181,7 @@ def _scalar(value: Any, schema: Schema, types: list[str], name: str) -> Any:
     if isinstance(value, str):
         if displayable(value) is not value:
             raise Failure("bad_arguments", f"{name} holds half of a surrogate pair, which is not text.")
-        choices = schema.get("enum") or ([schema["const"]] if "const" in schema else [])
+        choices = [schema["const"]] if "const" in schema else schema.get("enum")
         if choices and value not in choices:
             return _only_match(value, choices, bare) or value
         if "string" in types:

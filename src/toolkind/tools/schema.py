@@ -24,11 +24,11 @@ class _Mark(NamedTuple):
 
 
 Hidden = Annotated[T, _Mark("x-hidden")]
-"""Accepted, but not offered."""
+"""A parameter that is accepted but not offered."""
 Expected = Annotated[T, _Mark("x-expected")]
-"""Required by the schema, but its default stands in when a model leaves it out."""
+"""A parameter that the schema requires, but whose default stands in when a model leaves it out."""
 Nullable = Annotated[T | None, _Mark("x-nullable")]
-"""The schema names null too. For a plain `X | None` it does not, though null is accepted all the same."""
+"""A parameter whose schema names null. A plain `X | None` accepts null too, but its schema does not say so."""
 Count = Annotated[int, WithJsonSchema({"type": "number"})]
 """A whole number that the wire calls a `number`."""
 
@@ -37,20 +37,28 @@ _LISTS = ("anyOf", "oneOf", "allOf", "prefixItems")
 _SINGLES = ("items", "additionalProperties", "propertyNames", "contains", "not", "if", "then", "else")
 
 
+def without_dashes(name: str) -> str:
+    """A parameter's name for an API that allows neither a dash nor a leading digit: `-A` becomes `_A`."""
+    name = name.replace("-", "_")
+    return f"_{name}" if name[:1].isdigit() else name
+
+
 def rewrite(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
     """A copy in which `change` has been applied to every subschema, innermost first. It may alter what it is given."""
 
-    def visit(node: Any) -> Any:
+    def rewritten(node: Any) -> Any:
         return rewrite(node, change) if isinstance(node, dict) else node
 
     copy: Schema = {}
     for key, value in schema.items():
         if key in _MAPS:
-            copy[key] = {name: visit(node) for name, node in value.items()}
+            copy[key] = {name: rewritten(node) for name, node in value.items()}
         elif key in _LISTS:
-            copy[key] = [visit(node) for node in value]
+            copy[key] = [rewritten(node) for node in value]
+        elif key in _SINGLES and isinstance(value, dict):
+            copy[key] = rewrite(value, change)
         else:
-            copy[key] = visit(value) if key in _SINGLES else list(value) if isinstance(value, list) else value
+            copy[key] = list(value) if isinstance(value, list) else value
     return change(copy)
 
 

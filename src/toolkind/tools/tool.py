@@ -15,7 +15,7 @@ from toolkind.actions.base import Action, Media
 from toolkind.aliases import ALIASES
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
-from toolkind.tools.repair import repair
+from toolkind.tools.repair import IgnoredKey, repair, unwrapped
 from toolkind.tools.schema import Schema, accepted_schema, offered_schema
 from toolkind.tools.spellings import meaning
 
@@ -28,7 +28,7 @@ Outcome = TypeVar("Outcome")
 Need = Literal["search", "web", "skills", "ask_user", "subagent", "web_search", "approver"]
 """What a tool may need and a session may lack."""
 
-_MAX_ERRORS_SHOWN = 5
+MAX_FAULTS_SHOWN = 5
 _SAME_JOB = {ToolKind.LIST: ToolKind.LIST_DIR, ToolKind.WRITE: ToolKind.EDIT}
 
 
@@ -48,6 +48,11 @@ class Decoded(NamedTuple, Generic[Arguments]):
     fields: dict[str, Any]
     """The repaired arguments as JSON, under the tool's own parameter names."""
     repairs: list[str]
+
+    @property
+    def ignored(self) -> int:
+        """How many of the arguments were dropped because the tool has no such parameter."""
+        return sum(isinstance(note, IgnoredKey) for note in self.repairs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,13 +119,15 @@ class Tool(Generic[Arguments, Outcome]):
 
     def decode(self, arguments: object) -> Decoded[Arguments]:
         """Repair and check what a model sent."""
-        fields, repairs = repair(arguments, self.accepted, freeform=self.freeform, renamed=self.wire_parameters)
+        text_field = next(iter(self.accepted["properties"])) if self.freeform else None
+        given = unwrapped(arguments, self.wire_parameters, text_field)
+        fields, repairs = repair(given, self.accepted, text_field=text_field)
         try:
             return Decoded(self.parameters.model_validate(fields), fields, repairs)
         except ValidationError as error:
             faults = [
                 f"{'.'.join(self.shown(str(part)) for part in fault['loc']) or 'arguments'}: {fault['msg']}"
-                for fault in error.errors(include_url=False, include_input=False)[:_MAX_ERRORS_SHOWN]
+                for fault in error.errors(include_url=False, include_input=False)[:MAX_FAULTS_SHOWN]
             ]
             raise Failure("bad_arguments", f"Invalid arguments for {self.shown_name}. {'; '.join(faults)}.") from None
 

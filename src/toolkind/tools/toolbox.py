@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from toolkind.errors import Failure
 from toolkind.kinds import Namespace, bare
-from toolkind.tools.repair import IGNORED
 from toolkind.tools.schema import Schema
 from toolkind.tools.selection import Selection
 from toolkind.tools.tool import AnyTool, Names, Need
@@ -119,7 +118,7 @@ class Toolbox:
 def _misfit(tool: AnyTool, arguments: object) -> tuple[float, int]:
     """How many of these arguments a tool would ignore, and how many repairs it would make in all."""
     try:
-        repairs = tool.decode(arguments).repairs
+        decoded = tool.decode(arguments)
     except Failure:
         return inf, 0
-    return sum(note.startswith(IGNORED) for note in repairs), len(repairs)
+    return decoded.ignored, len(decoded.repairs)
