@@ -5,9 +5,12 @@ from __future__ import annotations
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from toolkind.concurrency import check_cancelled, on_cancel
+
+if TYPE_CHECKING:
+    from socket import socket
 
 MAX_LOG_BYTES = 64 << 20
 
@@ -37,23 +40,45 @@ class Spec(NamedTuple):
 
 
 class SandboxRules(NamedTuple):
-    """What a sandbox lets a program do. It may always read, and write terminals, `/dev/null` and `/dev/shm`."""
+    """What a sandbox lets a program do. Paths are resolved, and the rule for the longest path decides."""
 
     writable: tuple[str, ...]
-    """Resolved paths. One that has since become a link is left out, for a command could have made it so."""
+    """What it may write, beside terminals and `/dev/null`. A path that has since become a link is left out."""
     network: bool = False
+    """Whether it shares the host's network."""
     read_only: tuple[str, ...] = ()
-    """Exceptions within `writable`. Only a sandbox that `masks` honours these and `hidden`."""
+    """Exceptions within `writable`. Only a sandbox that `masks` honours them."""
     hidden: tuple[str, ...] = ()
-    """A folder's path ends in `/`."""
+    """What it may neither read nor write. Unless the sandbox `masks`, nothing new can be made in the folders above."""
+    readable: tuple[str, ...] | None = None
+    """All that it may read beside the system's folders and `writable`, or None for no such limit."""
+    replaced: tuple[tuple[str, str], ...] = ()
+    """Pairs of a path and the file, folder or link to show in its place. Only a sandbox that `replaces` does so."""
+    ports: tuple[int, ...] = ()
+    """The host's TCP ports that it may connect to without `network`, where the sandbox has no private network."""
 
 
 class Sandbox(NamedTuple):
+    """A sandbox that has passed its self-test, and what it can do."""
+
     name: str
     masks: bool = False
     """Whether it can protect and hide paths inside a writable folder."""
     blurs_signals: bool = False
     """Whether it reports exit codes such as 130 and 143 as their signals."""
+    replaces: bool = False
+    """Whether it can show one path in the place of another."""
+
+
+class PrivateNetwork(Protocol):
+    """The network namespace that a runner's confined programs share."""
+
+    @property
+    def pid(self) -> int:
+        """A process inside it, whose `/proc/PID/net` describes it."""
+
+    def socket(self, family: int = ...) -> socket:
+        """A new TCP socket inside it, for the host to bind or connect. The default family is IPv4."""
 
 
 class Process(ABC):
@@ -100,6 +125,10 @@ class Runner(ABC):
 
     def work_in(self, folder: str) -> None:  # noqa: B027
         """Told before first use where commands will work, which may bear on the choice of sandbox."""
+
+    def private_network(self) -> PrivateNetwork | None:
+        """The network of confined programs whose rules lack `network`, or None if they have none of their own."""
+        return None
 
     def has_bash(self) -> bool:
         """Without it, commands run in `sh`."""
