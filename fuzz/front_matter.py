@@ -1,16 +1,15 @@
 """Fuzz the readers of rules, agents and imports: `python fuzz/front_matter.py -max_total_time=300 -timeout=5`."""
 
+import re
 import sys
 
 import atheris
 
-with atheris.instrument_imports(include=["toolkind.project", "bracex", "pathspec"]):
-    import bracex  # noqa: F401
+with atheris.instrument_imports(include=["toolkind.project", "toolkind.text.globs", "pathspec"]):
     import frontmatter  # noqa: F401
     import pathspec  # noqa: F401
 
     from toolkind.project import parse_agent, parse_rule
-    from toolkind.project.glob_index import GlobIndex
     from toolkind.project.globs import compile_globs
     from toolkind.project.imports import scan
 
@@ -29,8 +28,8 @@ def check(data: bytes) -> None:
     scan(rule.body)
 
     path = "/".join(filter(None, path.replace("\n", "").split("/")))[:40] or "a"
-    globs = compile_globs(tuple(rule.globs))
-    assert bool(GlobIndex([(globs, 1)]).take(path)) == globs.matches(path), (rule.globs, path)
+    for _, _, pattern in compile_globs(tuple(rule.globs)).patterns:
+        assert pattern.matches(path) == bool(re.search(pattern.regex, path, re.DOTALL)), (rule.globs, path)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import unicodedata
@@ -13,7 +14,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import NAMESPACES, lay_out, read_call
 
-from toolkind.project.glob_index import GlobIndex
 from toolkind.project.globs import compile_globs
 
 
@@ -53,9 +53,9 @@ def test_matching(open_session, brought, globs, miss, hit):
     st.lists(st.lists(st.sampled_from([*"ab/*?!.", "**", "[ab]", "abb", "\\a"]), max_size=6).map("".join), max_size=3),
     st.lists(st.sampled_from(["a", "b", "ab", "abb", "a.b", "abb.a"]), min_size=1, max_size=3).map("/".join),
 )
-def test_the_index_finds_all_that_matches(patterns, path):
-    globs = compile_globs(tuple(patterns))
-    assert bool(GlobIndex([(globs, 1)]).take(path)) == globs.matches(path)
+def test_the_quick_test_for_a_literal_loses_no_match(patterns, path):
+    for _, _, pattern in compile_globs(tuple(patterns)).patterns:
+        assert pattern.matches(path) == bool(re.search(pattern.regex, path))
 
 
 def test_deeper_scopes_come_in_order_and_start_text_does_not(open_session, brought):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
 from toolkind.errors import Failure
-from toolkind.project.globs import composed
 from toolkind.project.reader import NEVER_SEARCHED
 from toolkind.project.skills import Skill
+from toolkind.text.globs import composed
 from toolkind.workspace.paths import Place, Target
 
 _MAX_NAMES_SHOWN = 100

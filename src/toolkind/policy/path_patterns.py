@@ -8,6 +8,7 @@ from unicodedata import normalize
 
 from toolkind.policy.folders import Folders
 from toolkind.policy.settings.model import PermissionRule
+from toolkind.text.globs import GitignorePattern
 
 _Reading = tuple[str, str]
 """A folder, and a pattern for what is below it."""
@@ -24,7 +25,7 @@ def path_matcher(rule: PermissionRule, folders: Folders) -> Callable[[str], obje
         # Where the file system ignores letter case or Unicode form, another one is one more spelling of the file.
         readings += [(anchor, normalize(form, pattern)) for anchor, pattern in readings for form in ("NFC", "NFD")]
     expressions = {f"{re.escape(anchor.rstrip('/'))}/{_expression(pattern)}" for anchor, pattern in set(readings)}
-    return re.compile("|".join(expressions), re.DOTALL | re.IGNORECASE * rule.restricts).match
+    return re.compile("|".join(expressions), re.DOTALL | re.IGNORECASE if rule.restricts else re.DOTALL).match
 
 
 def _through_links(anchor: str, pattern: str, folders: Folders) -> list[_Reading]:
@@ -41,12 +42,10 @@ def _without_classes(pattern: str) -> str:
 
 
 def _expression(pattern: str) -> str:
-    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
-
-    pattern = re.sub(r"(?<=[^/*])\*{2,}|\*{2,}(?=[^/*])|\*{3,}", "*", pattern)  # `a**` means `a*`
-    is_odd = re.search(r"\[[^\]]*(?:\[|--|&&|~~|\|\|)", pattern)  # `re` would warn of it
+    pattern = re.sub(r"(?<=[^/*])\*{2,}|\*{2,}(?=[^/*])|\*{3,}", "*", pattern)  # `a**` means `a*`.
+    pattern = re.sub(r"/\*$", "/**/*", pattern)  # A rule for a folder's entries covers what is below them.
+    is_odd = re.search(r"\[[^\]]*(?:\[|--|&&|~~|\|\|)", pattern)  # `re` would warn of such a class.
     for spelling in [_without_classes(pattern)] if is_odd else [pattern, _without_classes(pattern)]:
-        with suppress(ValueError, re.error):
-            if expression := GitIgnoreSpecPattern.pattern_to_regex(spelling)[0]:
-                return re.compile(re.sub(r"\(\?P<\w+>", "(?:", expression.removeprefix("^"))).pattern
+        with suppress(ValueError):
+            return GitignorePattern(spelling).regex.removeprefix("^")
     return re.escape(pattern.lstrip("/"))

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from toolkind.project.glob_index import GlobIndex
-from toolkind.project.globs import composed
 from toolkind.project.instruction_files import InstructionFile
 from toolkind.project.scope import ProjectScope
+from toolkind.text.globs import composed
 
 _AS_READ = ""
 
@@ -48,11 +47,7 @@ class Queue:
     def __init__(self, scope: ProjectScope) -> None:
         self.scope = scope
         self._unconditional = [source for source in scope.sources if source.when == "always"]
-        self._index = GlobIndex(
-            (source.globs, position)
-            for position, source in enumerate(scope.sources)
-            if source.globs and source.when == "on match"
-        )
+        self._conditional = [source for source in scope.sources if source.when == "on match"]
 
     @cached_property
     def digests(self) -> dict[str, str]:
@@ -60,9 +55,11 @@ class Queue:
 
     def take(self, real: str) -> list[InstructionFile]:
         taken, self._unconditional = self._unconditional, []
-        if self._index:
-            positions = self._index.take(relative_path(real, self.scope))
-            taken += [self.scope.sources[position] for position in sorted(positions)]
+        if self._conditional:
+            path = relative_path(real, self.scope)
+            if matching := [source for source in self._conditional if source.globs and source.globs.matches(path)]:
+                self._conditional = [source for source in self._conditional if source not in matching]
+                taken += matching
         return taken
 
 

@@ -1,20 +1,13 @@
-"""The patterns of rules: gitignore's, after brace expansion."""
+"""A rule file's list of patterns, and the mistakes that people make in them."""
 
 import re
-import unicodedata
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-MAX_PATTERNS = 1000
-"""For one rule, after brace expansion."""
-MAX_PATTERN_CHARS = 1000
-MAX_WILDCARDS = 8
-"""Each further one multiplies the time that a match can take."""
+from toolkind.text.globs import MAX_PATTERNS, MAX_WILDCARDS, GitignorePattern, composed, expand_written
 
-# Valid patterns that are unlikely to match what their author meant.
+# These patterns are valid, but unlikely to match what their author meant.
 _DOUBTS = {
     r"\([^()|]*+\|[^()]*+\)": "is literal in its `(a|b)`: write `{a,b}`",
     r"\\[\w.]|\w\\\*": "has a backslash, which escapes the next character: separate folders with `/`",
@@ -27,9 +20,8 @@ _DOUBTS = {
 
 class GlobPattern(NamedTuple):
     written: str
-    expanded: str
     includes: bool
-    search: Callable[[str], object]
+    pattern: GitignorePattern
 
 
 class Globs:
@@ -52,10 +44,10 @@ class Globs:
             self.faults.append("Every pattern starts with `!`, so no file matches.")
 
     def deciding(self, path: str) -> GlobPattern | None:
-        """The last pattern that matches."""
-        for pattern in reversed(self.patterns):
-            if pattern.search(path):
-                return pattern
+        """Return the last pattern that matches."""
+        for each in reversed(self.patterns):
+            if each.pattern.matches(path):
+                return each
         return None
 
     def matches(self, path: str) -> bool:
@@ -68,66 +60,20 @@ def compile_globs(written: tuple[str, ...]) -> Globs:
     return Globs(written)
 
 
-def composed(text: str) -> str:
-    """Accents in one form, since editors and file systems differ in theirs."""
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
-
-
 def _compile(written: str, room: int) -> list[GlobPattern]:
-    if len(written) > MAX_PATTERN_CHARS:
-        raise ValueError(f"it is longer than {MAX_PATTERN_CHARS:,} characters")
-    includes = not written.startswith("!")
+    expansions = expand_written(composed(written.removeprefix("!")))
+    if len(expansions) > room:
+        raise ValueError(f"a rule may have {MAX_PATTERNS:,} patterns once its braces are expanded")
     patterns = []
-    for expanded in expand_braces(composed(written.removeprefix("!")), room):
-        expanded = expanded.removeprefix(".") if expanded.startswith("./") else expanded
+    for expanded in expansions:
         if expanded.replace("**/", "*/").replace("/**", "/*").count("*") > MAX_WILDCARDS:
             raise ValueError(f"it has more than {MAX_WILDCARDS} wildcards")
-        escaped = "\\" + expanded if expanded.startswith(("#", "!")) else expanded
-        patterns.append(GlobPattern(written, expanded, includes, gitignore_search(escaped)))
+        if expanded.startswith("./"):
+            expanded = expanded[1:]
+        elif expanded.startswith(("#", "!")):
+            expanded = "\\" + expanded
+        patterns.append(GlobPattern(written, not written.startswith("!"), GitignorePattern(expanded)))
     return patterns
-
-
-def gitignore_search(pattern: str) -> Callable[[str], object]:
-    """The test of one pattern on relative paths. A bad pattern is a ValueError."""
-    from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
-
-    with suppress(ValueError, re.error):
-        source, _ = GitIgnoreBasicPattern.pattern_to_regex(pattern)
-        if source and "[" in pattern:  # a class is all that can fail to compile
-            with warnings.catch_warnings(action="ignore"):  # `re` has doubts about `[[`
-                return re.compile(source).search
-        if source:
-            return _Regex(source).search
-    raise ValueError("it is not a valid gitignore pattern")
-
-
-class _Regex:
-    """Compiled at first use, since that is most of a rule's cost and most rules are never tried."""
-
-    def __init__(self, source: str) -> None:
-        self._source = source
-        self._compiled: re.Pattern[str] | None = None
-
-    def search(self, path: str) -> object:
-        self._compiled = self._compiled or re.compile(self._source)
-        return self._compiled.search(path)
-
-
-def expand_braces(pattern: str, room: int = MAX_PATTERNS) -> list[str]:
-    too_many = ValueError(f"a rule may have {MAX_PATTERNS:,} patterns once its braces are expanded")
-    if room < 1:
-        raise too_many
-    if "{" not in pattern:
-        return [pattern]
-    import bracex
-
-    # A shell would take `{ts}` literally, and keep the blank of `{ts, tsx}`. No author of a rule means that.
-    pattern = re.sub(r"(?<!\\)\{([^{},]+)\}", lambda group: group[0] if ".." in group[1] else group[1], pattern)
-    pattern = re.sub(r"(?<=[{,]) +| +(?=[,}])", "", pattern)
-    try:
-        return bracex.expand(pattern, keep_escapes=True, limit=room)
-    except (bracex.ExpansionLimitException, RecursionError):
-        raise too_many from None
 
 
 def _doubts(pattern: str) -> Iterator[str]:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from toolkind.backend.watch import Watch
 from toolkind.errors import Problem
-from toolkind.project.globs import composed, gitignore_search
 from toolkind.project.reader import load_text
+from toolkind.text.globs import GitignorePattern, composed
 from toolkind.workspace.workspace import Workspace
 
 Ignored = Callable[[str], bool]
@@ -21,9 +21,7 @@ _END = "/\0"
 
 
 class _Pattern(NamedTuple):
-    plain: str
-    """Text that every matching path holds, which is far quicker to look for."""
-    search: Callable[[str], object]
+    pattern: GitignorePattern
     hides: bool
     folders_only: bool
 
@@ -80,14 +78,13 @@ def _compile(line: str) -> _Pattern:
     whole = name if "/" in name else f"**/{name}"
     if name.endswith("/**"):  # what is inside, and not the folder itself
         whole += "/*"
-    plain = max(re.split(r"[*?/]|[\[\\].*", name), key=len)
-    return _Pattern(plain, gitignore_search(whole + _END), not line.startswith("!"), line.endswith("/"))
+    return _Pattern(GitignorePattern(whole + _END), not line.startswith("!"), line.endswith("/"))
 
 
 def _test(last_first: list[_Pattern], prefix: str) -> Ignored:
     def hides(relative: str, is_folder: bool) -> bool:
         for each in last_first:
-            if each.plain in relative and (is_folder or not each.folders_only) and each.search(relative + _END):
+            if (is_folder or not each.folders_only) and each.pattern.matches(relative + _END):
                 return each.hides
         return False
 

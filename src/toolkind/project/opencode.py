@@ -8,9 +8,9 @@ from typing import Any
 
 from toolkind.errors import Problem
 from toolkind.project.agents import Agent, agent_from_settings
-from toolkind.project.globs import expand_braces
 from toolkind.project.jsonc import BadJson, parse_object
 from toolkind.project.reader import MAX_FOLDERS, NEVER_SEARCHED, ProjectPath, Reader
+from toolkind.text.globs import expand_written
 
 CONFIG_NAMES = ("opencode.json", "opencode.jsonc")
 
@@ -32,7 +32,7 @@ class OpenCodeConfig:
                 self._report(entry, f"`{entry[:80]}` is left out: URLs and substitutions are not followed.")
                 continue
             try:
-                paths = [path for pattern in expand_braces(entry) for path in self._glob(pattern)]
+                paths = [path for pattern in expand_written(entry) for path in self._glob(pattern)]
             except ValueError as error:
                 self._report(entry, f"`{entry[:80]}` is left out: {error}.")
                 continue

@@ -4,10 +4,10 @@ import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from toolkind.project.globs import composed
 from toolkind.project.header import MarkdownFile
 from toolkind.project.reader import ProjectPath, Reader
 from toolkind.project.rules import patterns
+from toolkind.text.globs import composed
 
 MAX_DESCRIPTION_CHARS = 1536
 

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 import warnings
-from contextlib import suppress
 
 MAX_PATTERNS = 1000
 """One pattern's braces may give this many alternatives."""
@@ -63,14 +62,31 @@ def _numbers(bounds: re.Match[str]) -> str:
     return ",".join(str(number).zfill(len(bounds[1])) for number in numbers)
 
 
-def gitignore_regex(pattern: str) -> re.Pattern[str]:
-    """Compile one gitignore pattern, to be searched for in relative paths. A bad pattern is a ValueError."""
-    from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
+class GitignorePattern:
+    """One pattern, for relative paths. A bad pattern is a ValueError."""
 
-    with suppress(ValueError, re.error), warnings.catch_warnings(action="ignore"):  # `re` warns about `[[`.
-        if source := GitIgnoreBasicPattern.pattern_to_regex(pattern)[0]:
-            return re.compile(source)
-    raise ValueError("it is not a valid gitignore pattern")
+    def __init__(self, pattern: str) -> None:
+        from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
+
+        # Compiling is most of a pattern's cost, and most are never tried. Only a class can fail to compile.
+        self._compiled: re.Pattern[str] | None = None
+        try:
+            self.regex: str = GitIgnoreBasicPattern.pattern_to_regex(pattern)[0] or ""
+            if "[" in pattern:
+                with warnings.catch_warnings(action="ignore"):  # `re` warns about `[[`.
+                    self._compiled = re.compile(self.regex, re.DOTALL)
+        except (ValueError, re.error):
+            self.regex = ""
+        if not self.regex:
+            raise ValueError("it is not a valid gitignore pattern")
+        self.literal = max(re.split(r"(?s)[*?/]|[\[\\].*", pattern.removeprefix("!").rstrip()), key=len)
+        """Every matching path holds this text, which is far quicker to look for."""
+
+    def matches(self, path: str) -> bool:
+        if self.literal not in path:
+            return False
+        self._compiled = self._compiled or re.compile(self.regex, re.DOTALL)
+        return self._compiled.search(path) is not None
 
 
 def composed(text: str) -> str:
