@@ -91,7 +91,7 @@ def test_the_body_may_start_on_the_fence_and_hold_a_second_header():
         (headed("globs: ../shared/**"), 2, "its own scope"),
         (headed("description: a\npaths: *.a"), 3, "Write `globs`"),
         (headed("globs: !a"), 2, "no file matches"),
-        (headed("globs: " + "{a,b}" * 40), 2, "1,000 patterns"),
+        (headed("globs: " + "{a,b}" * 40), 2, "1,000 alternatives"),
         (headed("globs: " + "*a" * 30), 2, "8 wildcards"),
     ],
 )

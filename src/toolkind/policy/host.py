@@ -16,7 +16,7 @@ def host_settings(
         return []
     from toolkind.policy.settings.claude import read_permissions
     from toolkind.policy.settings.hooks import read_hooks
-    from toolkind.policy.settings.json_file import JsonFile
+    from toolkind.project.json_file import JsonFile
 
     _check_keys("permissions", permissions, ("allow", "ask", "deny"))
     _check_keys("hooks", hooks, HOOK_EVENTS)

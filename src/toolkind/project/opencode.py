@@ -8,7 +8,7 @@ from typing import Any
 
 from toolkind.errors import Problem
 from toolkind.project.agents import Agent, agent_from_settings
-from toolkind.project.jsonc import BadJson, parse_object
+from toolkind.project.json_file import BadJson, JsonFile
 from toolkind.project.reader import MAX_FOLDERS, NEVER_SEARCHED, ProjectPath, Reader
 from toolkind.text.globs import expand_written
 
@@ -21,7 +21,7 @@ class OpenCodeConfig:
         self._reader = reader
         self._text = reader.text(file) or ""
         try:
-            self._settings = parse_object(self._text)
+            self._settings = JsonFile(self._text).load()
         except BadJson as error:
             reader.report([Problem(file.path, str(error), error.line)])
             self._settings = {}

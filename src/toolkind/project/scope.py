@@ -12,7 +12,7 @@ from toolkind.errors import Problem
 from toolkind.project.agents import Agent, agent_from_document
 from toolkind.project.globs import Globs, compile_globs
 from toolkind.project.instruction_files import InstructionFile, from_rule, from_skill, plain, with_imports
-from toolkind.project.jsonc import BadJson, parse_object
+from toolkind.project.json_file import BadJson, JsonFile
 from toolkind.project.opencode import CONFIG_NAMES, OpenCodeConfig
 from toolkind.project.reader import ProjectPath, Reader
 from toolkind.project.rules import claude_rule, cursor_rule
@@ -183,7 +183,7 @@ class ProjectScope:
         for path in paths:
             with suppress(BadJson):
                 text = self.reader.settings_text(path)
-                found = parse_object(text).get("claudeMdExcludes") if "claudeMdExcludes" in text else None
+                found = JsonFile(text).load().get("claudeMdExcludes") if "claudeMdExcludes" in text else None
                 patterns += found if isinstance(found, list) else []
         return compile_globs(tuple(map(str, patterns)))
 

@@ -10,9 +10,8 @@ from typing import Any
 from toolkind.kinds import bare
 from toolkind.policy.settings.claude_rules import parse_rule
 from toolkind.policy.settings.hooks import read_hooks
-from toolkind.policy.settings.json_file import STRING, JsonFile
 from toolkind.policy.settings.model import Decision, Mode, Origin, Settings, listed
-from toolkind.project.jsonc import BadJson
+from toolkind.project.json_file import STRING, BadJson, JsonFile
 
 _MODES: dict[str, Mode] = {
     "plan": "read-only",

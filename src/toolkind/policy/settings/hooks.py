@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from toolkind.kinds import bare
 from toolkind.policy.settings.claude_rules import parse_rule
-from toolkind.policy.settings.json_file import JsonFile
 from toolkind.policy.settings.model import HOOK_EVENTS, Hook, HookEvent, Origin, PermissionRule, Settings, listed
+from toolkind.project.json_file import JsonFile
 
 
 class _HookFormat(NamedTuple):

@@ -8,9 +8,8 @@ from functools import partial
 from typing import Any
 
 from toolkind.policy.settings.claude_rules import alternatives
-from toolkind.policy.settings.json_file import JsonFile
 from toolkind.policy.settings.model import READ_TOOL, Decision, Origin, PermissionRule, Settings
-from toolkind.project.jsonc import BadJson
+from toolkind.project.json_file import BadJson, JsonFile
 
 _TOOLS = {
     "read": "Read",
