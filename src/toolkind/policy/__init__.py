@@ -1,1 +1,6 @@
-"""Whether a call may run: rules, hooks, modes and the decision."""
+"""The policy decides whether a call may run. Start at `policy.py`, which has the theory of operation.
+
+`settings/` reads each vendor's files into rules and hooks, and `hooks/` runs the hooks. `rulebook.py` finds the rule
+that decides, `matching.py` matches one rule, `judge.py` and `commands.py` judge a call's effects, and `decision.py`
+turns their findings into a verdict.
+"""

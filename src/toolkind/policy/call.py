@@ -10,10 +10,10 @@ from toolkind.policy.settings.model import Mode as Mode
 from toolkind.workspace.paths import Place
 
 Permissions = Mapping[str, Sequence[str]]
-"""Lists of rules in Claude's syntax, under `allow`, `ask` and `deny`."""
+"""The keys `allow`, `ask` and `deny` each hold a list of rules in Claude's syntax."""
 
 HookTable = Mapping[str, Sequence[Any]]
-"""For each event, callables, or groups as in Claude's settings whose `hooks` may be callables too."""
+"""Each event has a list of callables, or of groups as in Claude's settings, whose `hooks` may be callables too."""
 
 
 class Call(NamedTuple):
@@ -49,4 +49,4 @@ class HookResult(NamedTuple):
     verdict: Verdict | None = None
     rewrite: Rewrite | None = None
     notes: tuple[str, ...] = ()
-    """For the model, after the result."""
+    """The model gets these after the result."""

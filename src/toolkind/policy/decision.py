@@ -22,9 +22,9 @@ class PolicyFindings:
         self.changes: list[str] = []
         """What the call does that a read-only session may not."""
         self.asks: list[ReasonToAsk] = []
-        """From ask rules, and from deny rules that it may or may not break."""
+        """These come from ask rules, and from deny rules that the call may or may not break."""
         self.hazards: list[ReasonToAsk] = []
-        """Protected paths, destructive commands and leaving the sandbox."""
+        """These come from protected paths, destructive commands and leaving the sandbox."""
         self.needs: list[ReasonToAsk] = []
         """What neither a rule nor the mode allows."""
         self.allowances: list[str] = []
@@ -32,13 +32,15 @@ class PolicyFindings:
         """Why a person must agree whatever the settings say, as to a plan."""
 
     def add(self, rule: PermissionRule | None, what: str, key: str) -> bool:
-        """Take in the ruling on one thing that the call does, and say whether there was one."""
+        """Record the ruling on one thing that the call does, and say whether there was one."""
         if rule is None:
             return False
         if rule.decision == "ask":
             self.asks.append(ReasonToAsk(rule.about(what), key))
+        elif rule.decision == "deny":
+            self.denials.append(rule.about(what))
         else:
-            (self.denials if rule.decision == "deny" else self.allowances).append(rule.about(what))
+            self.allowances.append(rule.about(what))
         return True
 
     def keys(self) -> set[str]:
@@ -46,8 +48,8 @@ class PolicyFindings:
 
 
 def decide(
-    grounds: PolicyFindings,
-    sources: EffectiveSettings,
+    findings: PolicyFindings,
+    settings: EffectiveSettings,
     plan: str | None,
     hooks: Verdict | None,
     granted: Container[str | None],
@@ -57,15 +59,15 @@ def decide(
     Row 1 is `Policy.guard`, since it comes before any file is opened. The pipeline puts an `ask` to the person.
     """
     # 2. Deny rules and the scope of the tool list.
-    if grounds.denials:
-        return Verdict("deny", grounds.denials[0])
+    if findings.denials:
+        return Verdict("deny", findings.denials[0])
 
     # 3. Read-only is a ceiling: no rule, hook or person lifts it for one call.
-    if grounds.changes and plan:
+    if findings.changes and plan:
         advice = f"Only the plan file {plan} may be written until the user accepts the plan."
-        return Verdict("deny", f"plan mode forbids {grounds.changes[0]}. {advice}")
-    if grounds.changes and sources.mode == "read-only":
-        return Verdict("deny", f"mode read-only, set by {sources.mode_source}, forbids {grounds.changes[0]}")
+        return Verdict("deny", f"plan mode forbids {findings.changes[0]}. {advice}")
+    if findings.changes and settings.mode == "read-only":
+        return Verdict("deny", f"mode read-only, set by {settings.mode_source}, forbids {findings.changes[0]}")
 
     # 4. Hooks that deny, fail or ask.
     if hooks and hooks.decision == "deny":
@@ -73,25 +75,25 @@ def decide(
     questions = [ReasonToAsk(hooks.reason)] if hooks and hooks.decision == "ask" else []
 
     # 5. What asks whatever allows it.
-    questions += grounds.asks
-    if sources.mode != "full-access":
-        questions += grounds.hazards
-    if grounds.consent:
-        questions.append(ReasonToAsk(grounds.consent))
+    questions += findings.asks
+    if settings.mode != "full-access":
+        questions += findings.hazards
+    if findings.consent:
+        questions.append(ReasonToAsk(findings.consent))
 
     # 6 and 7. What is left after the allow rules, a hook's allow and the mode.
-    if not hooks and sources.mode != "full-access":
-        questions += grounds.needs
+    if not hooks and settings.mode != "full-access":
+        questions += findings.needs
     if not questions:
-        by_mode = f"mode {sources.mode} allows it"
-        return hooks or Verdict("allow", _listed(grounds.allowances) if grounds.allowances else by_mode)
+        by_mode = f"mode {settings.mode} allows it"
+        return hooks or Verdict("allow", _listed(findings.allowances) if findings.allowances else by_mode)
 
     # 8. An earlier "always", or else a question.
     reasons = _listed([question.reason for question in questions if question.key not in granted])
     if not reasons:
         return Verdict("allow", "the user allowed this for the rest of the session")
-    if sources.never_asks and not grounds.consent:
-        return Verdict("deny", f"{reasons}; and {sources.never_asks} says never to ask")
+    if settings.never_asks and not findings.consent:
+        return Verdict("deny", f"{reasons}; and {settings.never_asks} says never to ask")
     return Verdict("ask", reasons)
 
 

@@ -43,7 +43,7 @@ class EffectiveSettings:
         self.folders = Folders(workspace, self._files.repository)
         self.rules = self._rulebook()
         self.scope = Rulebook([Chain(scope)], self.folders)
-        """Entries of the session's tool list, such as `Bash(git diff:*)`. A tool that has any may do nothing else."""
+        """The tool list may have entries such as `Bash(git diff:*)`. A tool that has any may do nothing else."""
         self.mode, self.mode_source = (mode, "the host") if mode else _mode_of(self.first, self.later)
         self.never_asks = None if mode else _never_asks(self.first)
         """The file that turns every question into a refusal, if one does."""
@@ -57,7 +57,7 @@ class EffectiveSettings:
     def refresh(self) -> None:
         with self._lock:
             if self._files.changed() or self._is_stale:
-                self._is_stale = True  # if the loading is interrupted, the next call must try again
+                self._is_stale = True  # If the loading is interrupted, the next call must try again.
                 self.later = self._files.load(users=True) + self._files.load(users=False)
                 self.rules = self._rulebook()
                 self._is_stale = False
@@ -66,7 +66,7 @@ class EffectiveSettings:
         return Rulebook(chains(self.first, grants=True) + chains(self.later, grants=False), self.folders)
 
     def state(self) -> dict[str, Any]:
-        """The project's settings as they were when the session began."""
+        """Return the project's settings as they were when the session began."""
         return {"root": self.workspace.root, "files": [save(file) for file in self._projects]}
 
 

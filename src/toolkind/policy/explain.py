@@ -42,16 +42,16 @@ class PolicyExplanation(NamedTuple):
     problems: list[Problem]
 
 
-def explain(sources: EffectiveSettings, tools: Collection[str]) -> PolicyExplanation:
+def explain(settings: EffectiveSettings, tools: Collection[str]) -> PolicyExplanation:
     names = frozenset([*ALIASES, *tools, *(name for each in ALIASES.values() for name in each.tools + each.companions)])
     rules: dict[tuple[str, str, str], RuleEntry] = {}
     hooks: dict[tuple[str, ...], HookEntry] = {}
     problems: list[Problem] = []
-    rivals = [rule for file in sources.first if file.program != "opencode" for rule in file.rules]
+    rivals = [rule for file in settings.first if file.program != "opencode" for rule in file.rules]
     denials = {(tool, *_extent(rule)): rule for rule in rivals[::-1] if rule.decision == "deny" for tool in rule.tools}
-    for file in (*sources.first, *sources.later):
-        barred = _UNTRUSTED if not file.trusted else _TOO_LATE if file in sources.later else ""
-        problems += file.problems if file.trusted else [*file.problems, *_left_out(file, sources)]
+    for file in (*settings.first, *settings.later):
+        barred = _UNTRUSTED if not file.trusted else _TOO_LATE if file in settings.later else ""
+        problems += file.problems if file.trusted else [*file.problems, *_left_out(file, settings)]
         for rule in file.rules:
             # OpenCode's keys include tools of plugins, and its reader knows its order.
             fault = _fault(rule, names, denials) if rule.tools and file.program != "opencode" else ""
@@ -61,14 +61,14 @@ def explain(sources: EffectiveSettings, tools: Collection[str]) -> PolicyExplana
             entry = RuleEntry(rule.decision, rule.text, *rule.origin, not note, note)
             rules.setdefault(entry[:3], entry)
         for hook in file.hooks:
-            note = barred or ("disableAllHooks is set" if hook not in sources.hooks else "")
+            note = barred or ("disableAllHooks is set" if hook not in settings.hooks else "")
             note = note or ("it is not a command" if hook.run is None else "")
             listed = HookEntry(hook.event, hook.matcher or "*", hook.name, *hook.origin, not note, note)
             hooks.setdefault(listed[:4], listed)
     entries: list[RuleEntry | HookEntry] = [*rules.values(), *hooks.values()]
     problems += [Problem(entry.source, _LATE_GRANTS) for entry in entries if entry.note == _TOO_LATE]
     return PolicyExplanation(
-        sources.mode, sources.mode_source, [*rules.values()], [*hooks.values()], [*dict.fromkeys(problems)]
+        settings.mode, settings.mode_source, [*rules.values()], [*hooks.values()], [*dict.fromkeys(problems)]
     )
 
 
@@ -86,9 +86,9 @@ def _fault(rule: PermissionRule, names: frozenset[str], denials: Mapping[tuple[o
     return ""
 
 
-def _left_out(file: Settings, sources: EffectiveSettings) -> Iterator[Problem]:
+def _left_out(file: Settings, settings: EffectiveSettings) -> Iterator[Problem]:
     grants = len({rule.text for rule in file.rules if rule.decision == "allow"})
-    looser = [mode for mode in file.modes.values() if mode and MODES.index(mode) > MODES.index(sources.mode)]
+    looser = [mode for mode in file.modes.values() if mode and MODES.index(mode) > MODES.index(settings.mode)]
     counts = {"allow rule": grants, "hook": len(file.hooks)}
     parts = [f"{count} {noun}{'s' if count > 1 else ''}" for noun, count in counts.items() if count]
     parts += [f"the mode {mode}" for mode in looser]

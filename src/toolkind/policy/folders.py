@@ -35,7 +35,7 @@ class Folders:
 
     @cached_property
     def variables(self) -> dict[str, str]:
-        """The backend's, which commands are given. Knowing where the home folder is opens nothing in it."""
+        """Commands get these variables from the backend. Knowing where the home folder is opens nothing in it."""
         with closing(self._backend.runner()) as runner:
             return dict(runner.environment())
 
@@ -73,7 +73,7 @@ class Folders:
         return [name for name in names if fnmatchcase(name, part) and (name[0] != "." or part[0] == ".")]
 
     def below(self, folder: str, use: Use) -> Iterator[str]:
-        """What a recursive command reaches in a resolved folder, with the targets of links. Folders end in `/`."""
+        """Yield what a recursive command reaches in a resolved folder, and the targets of links. Folders end in `/`."""
         from toolkind.backend.search.base import Scope
 
         engine = self._backend.search(self._workspace.encoding)
@@ -93,7 +93,7 @@ class Folders:
                 for name, file_type in entries:
                     if is_named(name.rpartition("/")[2]):
                         path = posixpath.join(folder, name)
-                        yield path + "/" * (file_type == "folder")
+                        yield f"{path}/" if file_type == "folder" else path
                         if file_type == "link" and use.access == "read" and use.reach == "all":
                             yield from self.resolve([path])
         except (Failure, OSError):

@@ -35,7 +35,7 @@ def _check_keys(option: str, given: object, known: Sequence[str]) -> None:
 
 
 def scope_rules(only: Sequence[str], root: str) -> list[PermissionRule]:
-    """Entries such as `Bash(git diff:*)`, as grants. One that means nothing leaves its tool with no scope at all."""
+    """Read entries such as `Bash(git diff:*)` as grants. An entry that means nothing lets its tool do nothing."""
     if not only:
         return []
     from toolkind.policy.settings.claude_rules import parse_rule

@@ -1,4 +1,4 @@
-"""From a call's effects to what speaks for and against it."""
+"""Judging a call's effects gives the findings that speak for and against it."""
 
 from collections.abc import Sequence
 
@@ -18,109 +18,109 @@ _WITHIN_SESSION = {
 }
 
 
-def doing(place: Place, workspace: Workspace) -> str:
+def describe_access(place: Place, workspace: Workspace) -> str:
     return f"{'changing' if place.access == 'write' else 'reading'} {workspace.paths.name(place.path)}"
 
 
 class Judge:
-    def __init__(self, sources: EffectiveSettings, call: Call) -> None:
-        self._sources = sources
+    def __init__(self, settings: EffectiveSettings, call: Call) -> None:
+        self._settings = settings
         self._call = call
-        self._has_rules = bool(sources.rules.all or sources.scope.all)
-        self._whole = subject_of(call, sources.rules.tests_arguments or sources.scope.tests_arguments)
-        self._grounds = PolicyFindings()
+        self._has_rules = bool(settings.rules.all or settings.scope.all)
+        self._call_subject = subject_of(call, settings.rules.tests_arguments or settings.scope.tests_arguments)
+        self._findings = PolicyFindings()
 
-    def grounds(self) -> PolicyFindings:
-        sources, effects, grounds = self._sources, self._call.effects, self._grounds
-        is_ruled = self._has_rules and self._tool()
+    def findings(self) -> PolicyFindings:
+        settings, effects, findings = self._settings, self._call.effects, self._findings
+        is_ruled = self._has_rules and self._judge_tool()
         for place in self._call.places:
-            if place.access == "write" and not sources.workspace.in_scratch(place.real):
-                self._change(place, is_ruled)
-            elif place.access == "read" and self._has_rules and not sources.workspace.in_scratch(place.real):
-                self._read(place)
+            if place.access == "write" and not settings.workspace.in_scratch(place.real):
+                self._judge_change(place, is_ruled)
+            elif place.access == "read" and self._has_rules and not settings.workspace.in_scratch(place.real):
+                self._judge_read(place)
         for command in effects.commands:
             from toolkind.policy.commands import CommandJudge
 
-            CommandJudge(sources, command, self._whole, grounds).judge()
+            CommandJudge(settings, command, self._call_subject, findings).judge()
         if effects.url and not is_ruled:
-            host = self._whole.host
-            grounds.needs.append(ReasonToAsk(f"no rule allows fetching from {host}", f"fetch {host}"))
+            host = self._call_subject.host
+            findings.needs.append(ReasonToAsk(f"no rule allows fetching from {host}", f"fetch {host}"))
         if effects.opaque:
-            self._hosts_tool(is_ruled)
-        grounds.consent = effects.consent
-        return grounds
+            self._judge_host_tool(is_ruled)
+        findings.consent = effects.consent
+        return findings
 
-    def _tool(self) -> bool:
+    def _judge_tool(self) -> bool:
         """Judge the call as a whole, and say whether a rule decides it."""
-        call, whole = self._call, self._whole
+        call, whole = self._call, self._call_subject
         writes = any(place.access == "write" for place in call.places)
         if call.effects.commands or whole.names & READ or (writes and whole.names & {"Edit", "Write"}):
-            return False  # each command and each file is judged by itself
+            return False  # Each command and each file is judged by itself.
         what = f"fetching {whole.url}" if whole.url else f"this use of {call.tool}"
         key = f"fetch {whole.host}" if whole.url else f"tool {call.tool} {whole.argument or ''}".strip()
-        self._keep_to_scope(whole, call.places, what)
+        self._check_scope(whole, call.places, what)
         subjects = [whole._replace(argument=name) for name in call.effects.names] or [whole]
-        rule = strictest(filter(None, map(self._sources.rules.ruling, subjects)))
-        return self._grounds.add(rule, what, key) and "Bash" not in whole.names
+        rule = strictest(filter(None, map(self._settings.rules.ruling, subjects)))
+        return self._findings.add(rule, what, key) and "Bash" not in whole.names
 
-    def _read(self, place: Place) -> None:
-        rules, what = self._sources.rules, doing(place, self._sources.workspace)
-        if is_read_tool := bool(self._whole.names & READ):
-            subject = Subject(self._whole.names, fields=self._whole.fields)
-            self._keep_to_scope(subject, [place], what)
+    def _judge_read(self, place: Place) -> None:
+        rules, what = self._settings.rules, describe_access(place, self._settings.workspace)
+        if is_read_tool := bool(self._call_subject.names & READ):
+            subject = Subject(self._call_subject.names, fields=self._call_subject.fields)
+            self._check_scope(subject, [place], what)
         else:
             subject = Subject(READ, incidental=True)
         rule = rules.on_path(subject, place.path, place.real)
         if rule and (is_read_tool or rule.restricts):
-            self._grounds.add(rule, what, f"read {place.real}")
+            self._findings.add(rule, what, f"read {place.real}")
         elif self._call.kind is ToolKind.SEARCH and rules.restriction(READ, lambda r: r.decision == "ask" and r.syntax):
             from toolkind.policy.recursive_access import reached
             from toolkind.shell import Use
 
-            if found := reached(self._sources, place.real, Use(place.real, "read", reach="all"), hides_denied=True):
-                self._grounds.asks.append(ReasonToAsk(found.reason, f"search {place.real}"))
+            if found := reached(self._settings, place.real, Use(place.real, "read", reach="all"), hides_denied=True):
+                self._findings.asks.append(ReasonToAsk(found.reason, f"search {place.real}"))
 
-    def _change(self, place: Place, is_ruled: bool) -> None:
-        sources, grounds = self._sources, self._grounds
-        what, key = doing(place, sources.workspace), f"edit {place.real}"
-        grounds.changes.append(what)
+    def _judge_change(self, place: Place, is_ruled: bool) -> None:
+        settings, findings = self._settings, self._findings
+        what, key = describe_access(place, settings.workspace), f"edit {place.real}"
+        findings.changes.append(what)
         if self._has_rules:
             subject = self._editing(place)
-            self._keep_to_scope(subject, [place], what)
-            is_ruled |= grounds.add(sources.rules.on_file(subject, place), what, key)
-        if reason := sources.protected.objection(place.path, place.real):
-            grounds.hazards.append(ReasonToAsk(reason, key))
-        if not is_ruled and sources.mode == "ask":
-            grounds.needs.append(ReasonToAsk(f"mode ask needs approval for {what}", "edits"))
+            self._check_scope(subject, [place], what)
+            is_ruled |= findings.add(settings.rules.on_file(subject, place), what, key)
+        if reason := settings.protected.objection(place.path, place.real):
+            findings.hazards.append(ReasonToAsk(reason, key))
+        if not is_ruled and settings.mode == "ask":
+            findings.needs.append(ReasonToAsk(f"mode ask needs approval for {what}", "edits"))
 
     def _editing(self, place: Place) -> Subject:
         """Every change counts as an `Edit`. A patch counts as a `Write` too only where it makes a file."""
-        names = self._whole.names
+        names = self._call_subject.names
         if not names & {"Edit", "Write", "NotebookEdit"}:
             return Subject(EDIT)
         if any(change.path == place.real and change.old is None for change in self._call.effects.changes):
             names |= {"Write"}
         elif "Edit" in names:
             names -= {"Write"}
-        return Subject(names | EDIT, fields=self._whole.fields)
+        return Subject(names | EDIT, fields=self._call_subject.fields)
 
-    def _keep_to_scope(self, subject: Subject, places: Sequence[Place], what: str) -> None:
-        scope = self._sources.scope
+    def _check_scope(self, subject: Subject, places: Sequence[Place], what: str) -> None:
+        scope = self._settings.scope
         if entries := scope.naming(subject.names):
             subjects = [subject.at(place.real) for place in places] or [subject]
             if not all(map(scope.ruling, subjects)):
-                self._grounds.denials.append(f"{what} is outside this session's scope: {entries}")
+                self._findings.denials.append(f"{what} is outside this session's scope: {entries}")
 
-    def _hosts_tool(self, is_ruled: bool) -> None:
-        """Its kind is all that is known."""
-        call, grounds = self._call, self._grounds
+    def _judge_host_tool(self, is_ruled: bool) -> None:
+        """Judge a host's tool by its kind, which is all that is known of it."""
+        call, findings = self._call, self._findings
         if call.kind in _WITHIN_SESSION or (call.read_only and call.kind is not ToolKind.WEB_FETCH):
             return
-        if call.kind is ToolKind.TASK:  # it has tools of its own, which only the host can hold to a mode
+        if call.kind is ToolKind.TASK:  # A subagent has tools of its own, which only the host can restrict.
             if not is_ruled:
-                grounds.changes.append("starting a subagent that no rule allows")
+                findings.changes.append("starting a subagent that no rule allows")
             return
         if not call.read_only:
-            grounds.changes.append(f"running {call.tool}")
-        if not is_ruled and not (self._sources.mode == "workspace" and call.kind in _EDITING):
-            grounds.needs.append(ReasonToAsk(f"no rule allows the tool {call.tool}", f"tool {call.tool}"))
+            findings.changes.append(f"running {call.tool}")
+        if not is_ruled and not (self._settings.mode == "workspace" and call.kind in _EDITING):
+            findings.needs.append(ReasonToAsk(f"no rule allows the tool {call.tool}", f"tool {call.tool}"))

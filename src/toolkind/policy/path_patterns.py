@@ -11,12 +11,13 @@ from toolkind.policy.settings.model import PermissionRule
 from toolkind.text.globs import GitignorePattern
 
 _Reading = tuple[str, str]
-"""A folder, and a pattern for what is below it."""
+"""A reading is a folder and a pattern for what is below it."""
 
 
 def path_matcher(rule: PermissionRule, folders: Folders) -> Callable[[str], object]:
-    """A test on absolute paths."""
-    anchors = [folders.absolute(rule.anchor)] if rule.anchor else folders.roots if rule.restricts else folders.roots[:1]
+    """Compile a rule into a test on absolute paths."""
+    roots = folders.roots if rule.restricts else folders.roots[:1]
+    anchors = [folders.absolute(rule.anchor)] if rule.anchor else roots
     readings = [(posixpath.normpath(anchor), rule.pattern) for anchor in anchors]
     if rule.restricts:
         readings += _through_links(*readings[0], folders)
@@ -31,7 +32,7 @@ def path_matcher(rule: PermissionRule, folders: Folders) -> Callable[[str], obje
 def _through_links(anchor: str, pattern: str, folders: Folders) -> list[_Reading]:
     """What a pattern says of a link, it says of the link's target too."""
     pattern = "/" + pattern.removeprefix("**/").lstrip("/")
-    rest = re.sub(r"^(?:/[^/*?\[\\]+(?=/|$))*", "", pattern)  # from the first name with a wildcard
+    rest = re.sub(r"^(?:/[^/*?\[\\]+(?=/|$))*", "", pattern)  # It starts at the first name with a wildcard.
     named = anchor.rstrip("/") + pattern.removesuffix(rest)
     [real] = folders.resolve([named or "/"])
     return [("/", re.sub(r"[*?\[\\]", r"\\\g<0>", real) + rest)] if real != named else []

@@ -1,4 +1,22 @@
-"""One session's permissions."""
+"""One session's permissions.
+
+Every vendor's settings are translated into one model: rules, hooks and a mode. Rules speak Claude's tool names, where
+`Read` stands for every read of a file and `Edit` for every change, so that one rule holds in every namespace.
+
+The pipeline consults the policy three times for a call:
+
+1. `guard` sees the paths that the action names, before any is opened, and refuses those that are denied or ignored.
+2. `hooks.before` shows the prepared call to the user's hooks, which may deny, ask, allow or rewrite it.
+3. `decide` has a `Judge` take the call's effects apart into subjects, such as a file or a program, and look up the rule
+   for each. `decision.decide` then weighs these findings, the hooks' verdict and the mode in a fixed order.
+
+Three invariants hold throughout:
+
+- A restriction is read as widely as its author can have meant it, and a grant no wider than its vendor reads it.
+- Restrictions load from every file, also later in the session. Grants, hooks and a looser mode need a trusted file,
+  and are fixed before the first call, so a model cannot write itself new ones.
+- What may have been a restriction and cannot be read makes calls ask. What cannot be honoured is reported.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +33,7 @@ from toolkind.policy.decision import decide
 from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.hooks.runner import Hooks
 from toolkind.policy.host import host_settings, scope_rules
-from toolkind.policy.judge import Judge, doing
+from toolkind.policy.judge import Judge, describe_access
 from toolkind.policy.settings.model import MODES, NETWORK, PermissionRule
 from toolkind.policy.subjects import EDIT, READ, Subject, names_of
 from toolkind.workspace.paths import Place
@@ -59,7 +77,7 @@ class Policy:
         self._guarded = threading.local()
 
     @property
-    def _sources(self) -> EffectiveSettings:
+    def _settings(self) -> EffectiveSettings:
         """The settings are read at first use, which comes before the model's first call can write."""
         if self._loaded is None:
             with self._lock:
@@ -68,78 +86,78 @@ class Policy:
 
     @cached_property
     def hooks(self) -> Hooks:
-        return Hooks(self._sources, self._planning)
+        return Hooks(self._settings, self._planning)
 
     @property
     def mode(self) -> Mode:
-        return self._sources.mode
+        return self._settings.mode
 
     @mode.setter
     def mode(self, mode: Mode) -> None:
-        self._sources.set_mode(_checked(mode))
+        self._settings.set_mode(_checked(mode))
 
     @property
     def never_asks(self) -> str | None:
         """The file that turns every question into a refusal, if one does."""
-        return self._sources.never_asks
+        return self._settings.never_asks
 
     def host_ruling(self, host: str, port: int) -> PermissionRule | None:
         """Find the rule that decides a command's connection. A rule for the whole fetch tool does not count."""
         address = f"[{host}]" if ":" in host else host
         subject = Subject(frozenset([NETWORK, "WebFetch"]), url=f"https://{address}:{port}/")
-        self._sources.refresh()
-        return self._sources.rules.narrowed(lambda rule: rule.syntax == "domain").ruling(subject)
+        self._settings.refresh()
+        return self._settings.rules.narrowed(lambda rule: rule.syntax == "domain").ruling(subject)
 
     def allows_reading(self, path: str) -> bool:
         """Whether an allow rule singles out this file, which a rule for every file or a whole folder does not."""
-        rules = self._sources.rules.narrowed(lambda rule: rule.pattern.rpartition("/")[2].strip("*") != "")
+        rules = self._settings.rules.narrowed(lambda rule: rule.pattern.rpartition("/")[2].strip("*") != "")
         rule = rules.ruling(Subject(READ, path))
         return rule is not None and not rule.restricts
 
     def forbids(self, tool: str, kind: ToolKind) -> bool:
         """Whether every call of a tool would be denied, so that it need not be offered."""
-        if not self._sources.rules.all:
+        if not self._settings.rules.all:
             return False
         names = names_of(tool, kind)
         if names & {"Write", "NotebookEdit"}:
             names |= EDIT
-        return self._sources.rules.denies_all(names | {"Bash"} if kind is ToolKind.MONITOR else names)
+        return self._settings.rules.denies_all(names | {"Bash"} if kind is ToolKind.MONITOR else names)
 
     def guard(self, places: Sequence[Place]) -> None:
         """Raise a `Failure` with code `denied` if a place may not even be opened."""
-        sources = self._sources
-        sources.refresh()
-        self._guarded.unquotable = self._unquotable(places) if sources.rules.all else ()
+        settings = self._settings
+        settings.refresh()
+        self._guarded.unquotable = self._unquotable(places) if settings.rules.all else ()
         for place in places:
-            if reason := (sources.rules.all and self._denial(place)) or self._hiding(place):
+            if reason := (settings.rules.all and self._denial(place)) or self._hiding(place):
                 raise Failure("denied", f"This call is denied: {reason}.", _NO_WAY_ROUND)
 
     def _denial(self, place: Place) -> str | None:
         if place.access == "enter" or self._workspace.in_scratch(place.real):
             return None
-        rules, writes = self._sources.rules, place.access == "write"
+        rules, writes = self._settings.rules, place.access == "write"
         rule = rules.on_file(Subject(EDIT), place) if writes else rules.on_path(_READING, place.path, place.real)
-        return rule.about(doing(place, self._workspace)) if rule and rule.decision == "deny" else None
+        return rule.about(describe_access(place, self._workspace)) if rule and rule.decision == "deny" else None
 
     def _hiding(self, place: Place) -> str | None:
         if place.access != "read" or not (ignored := self._ignored()):
             return None
-        end = "/" * self._sources.folders.is_folder(place.real)
+        end = "/" * self._settings.folders.is_folder(place.real)
         return f".cursorignore hides {place.given}" if ignored(place.path + end) or ignored(place.real + end) else None
 
     def _unquotable(self, places: Sequence[Place]) -> list[str]:
-        """The files to be changed whose reading asks. A failed edit must not quote them, since nobody was asked."""
-        rulings = {each.real: self._sources.rules.on_file(_READING, each) for each in places if each.access == "write"}
+        """List the files to be changed whose reading is restricted. A failed edit must not quote them."""
+        rulings = {each.real: self._settings.rules.on_file(_READING, each) for each in places if each.access == "write"}
         return [path for path, rule in rulings.items() if rule and rule.restricts]
 
     def readable(self, path: str) -> bool:
-        """By the rules alone, without `.cursorignore`. A folder's path ends in `/`."""
-        rule = self._sources.rules.ruling(Subject(READ, path, incidental=True))
+        """Whether the rules let a path be read. Ignore files play no part. A folder's path ends in `/`."""
+        rule = self._settings.rules.ruling(Subject(READ, path, incidental=True))
         return rule is None or rule.decision != "deny" or self._workspace.in_scratch(path)
 
     def read_test(self) -> Visible | None:
-        """`readable`, or None when the rules deny no reading."""
-        rules = self._sources.rules
+        """Return `readable`, or None when the rules deny no reading."""
+        rules = self._settings.rules
         return self.readable if rules.all and rules.restriction(READ, lambda rule: rule.decision == "deny") else None
 
     def visibility(self) -> Visible | None:
@@ -151,33 +169,33 @@ class Policy:
         return lambda path: not (path in unquotable or (ignored and ignored(path))) and (not readable or readable(path))
 
     def protected_files(self) -> list[str]:
-        """The settings and hooks that exist, resolved, for a sandbox to make read-only."""
-        return self._sources.protected.files()
+        """List the settings files and hook scripts that exist, resolved, for a sandbox to make read-only."""
+        return self._settings.protected.files()
 
     def fence(self, folder: str) -> FolderRestrictions:
-        """What is restricted below a resolved folder, for a program that opens files itself and has nobody to ask."""
+        """List what is restricted below a resolved folder, for a program that opens files itself and cannot ask."""
         from toolkind.policy.recursive_access import restricted_below
 
-        hidden, read_only = restricted_below(self._sources, folder, self._ignored())
+        hidden, read_only = restricted_below(self._settings, folder, self._ignored())
         return FolderRestrictions(self.mode == "full-access", hidden, (*read_only, *self.protected_files()))
 
-    def decide(self, call: Call, opinion: HookResult) -> Verdict:
-        grounds = Judge(self._sources, call).grounds()
-        plan = self._plan_path() if grounds.changes and self._planning() else None
-        return decide(grounds, self._sources, plan, opinion.verdict, self._granted)
+    def decide(self, call: Call, hooks: HookResult) -> Verdict:
+        findings = Judge(self._settings, call).findings()
+        plan = self._plan_path() if findings.changes and self._planning() else None
+        return decide(findings, self._settings, plan, hooks.verdict, self._granted)
 
     def grant(self, call: Call) -> None:
         """Allow calls like this one for the rest of the session."""
-        keys = Judge(self._sources, call).grounds().keys()
+        keys = Judge(self._settings, call).findings().keys()
         with self._lock:
             self._granted |= keys
 
     def explain(self, tools: Collection[str]) -> PolicyExplanation:
-        """`tools` are the names of the session's tools, by which a rule for a host's tool is told from a slip."""
+        """List the rules and hooks. The names of the session's `tools` tell a rule for a host's tool from a typo."""
         from toolkind.policy.explain import explain
 
-        self._sources.refresh()
-        return explain(self._sources, tools)
+        self._settings.refresh()
+        return explain(self._settings, tools)
 
     def problems(self, tools: Collection[str]) -> list[Problem]:
         return self.explain(tools).problems

@@ -17,20 +17,20 @@ class Reached(NamedTuple):
     is_denied: bool
 
 
-def reached(sources: EffectiveSettings, folder: str, use: Use, hides_denied: bool) -> Reached | None:
-    """The gravest restriction on what is below a resolved path. With `hides_denied`, unreadable files are not there."""
-    rules, name = sources.rules, sources.workspace.paths.name
+def reached(settings: EffectiveSettings, folder: str, use: Use, hides_denied: bool) -> Reached | None:
+    """Find the gravest restriction below a resolved path. If the sandbox `hides_denied` files, they do not count."""
+    rules, name = settings.rules, settings.workspace.paths.name
     names = EDIT if use.writes else READ
 
     def matters(rule: PermissionRule) -> bool:
         return rule.restricts and not (hides_denied and rule.decision == "deny" and is_about(rule, READ))
 
     any_rule = rules.restriction(names, matters)
-    if any_rule is None or not sources.folders.is_folder(folder):
+    if any_rule is None or not settings.folders.is_folder(folder):
         return None
     found = None
     try:
-        for path in sources.folders.below(folder, use):
+        for path in settings.folders.below(folder, use):
             rule = rules.ruling(Subject(names, path, incidental=True))
             if rule and matters(rule):
                 found = Reached(f"it would reach {name(path)}, which {rule.cited} restricts", rule.decision == "deny")
@@ -42,14 +42,14 @@ def reached(sources: EffectiveSettings, folder: str, use: Use, hides_denied: boo
 
 
 def restricted_below(
-    sources: EffectiveSettings, folder: str, ignored: Visible | None
+    settings: EffectiveSettings, folder: str, ignored: Visible | None
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """What may not be read unasked, and what may not be changed unasked, in a resolved folder."""
-    rules = sources.rules
+    """List what may not be read unasked in a resolved folder, and what may not be changed unasked."""
+    rules = settings.rules
     if not (ignored or rules.restriction(READ) or rules.restriction(EDIT)):
         return (), ()
     try:
-        paths = [f"{folder}/", *sources.folders.below(folder, Use(folder, "write", reach="all"))]
+        paths = [f"{folder}/", *settings.folders.below(folder, Use(folder, "write", reach="all"))]
     except TooMany:
         raise Failure("denied", f"{folder} holds too much to be checked against the rules on files.") from None
 

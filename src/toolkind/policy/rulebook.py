@@ -14,11 +14,11 @@ _STRICTNESS = {"allow": 0, "silence": 1, "ask": 2, "deny": 3}
 
 
 class Chain(NamedTuple):
-    """Rules of which the first that matches decides."""
+    """In a chain, the first rule that matches decides."""
 
     rules: Sequence[PermissionRule]
     grants: bool = True
-    """If not, an `allow` only makes its exception to the restrictions behind it."""
+    """Whether an `allow` grants anything. Otherwise it only makes an exception to the restrictions behind it."""
 
 
 def chains(files: Sequence[Settings], grants: bool) -> list[Chain]:
@@ -43,7 +43,7 @@ def chains(files: Sequence[Settings], grants: bool) -> list[Chain]:
 
 
 def strictest(rulings: Iterable[PermissionRule | None]) -> PermissionRule | None:
-    """Of the rulings on several parts of one thing. To be allowed, every part must be."""
+    """Combine the rulings on several parts of one thing, which is allowed only if every part is."""
     return max(rulings, key=lambda rule: _STRICTNESS[rule.decision if rule else "silence"], default=None)
 
 
@@ -79,7 +79,7 @@ class Rulebook:
         return Rulebook(chains, self._folders)
 
     def ruling(self, subject: Subject) -> PermissionRule | None:
-        """Between chains, the strictest wins."""
+        """Find the rule that decides. Each chain has a say, and the strictest wins."""
         best = None
         for tests, grants in self._about(subject.names):
             for rule, test in tests:
@@ -93,7 +93,7 @@ class Rulebook:
         return self._on_spellings(subject, (place.path, place.real))
 
     def on_path(self, subject: Subject, *spellings: str) -> PermissionRule | None:
-        """For a file or a folder. The disk is asked which it is only where that matters."""
+        """Find the rule for a file or a folder. The disk is asked which it is only where that matters."""
         if not self._about(subject.names):
             return None
         as_file = self._on_spellings(subject, spellings)
@@ -107,7 +107,7 @@ class Rulebook:
     def restriction(
         self, names: frozenset[str], wanted: Callable[[PermissionRule], object] = bool
     ) -> PermissionRule | None:
-        """Any ask or deny rule that names one of these tools."""
+        """Find any ask or deny rule that names one of these tools."""
         for tests, _ in self._about(names):
             for rule, _ in tests:
                 if rule.restricts and (rule.syntax or rule.tools != ("*",)) and wanted(rule):
@@ -115,7 +115,7 @@ class Rulebook:
         return None
 
     def naming(self, names: frozenset[str]) -> str:
-        """The rules for these tools, as they were written."""
+        """List the rules for these tools, as they were written."""
         return ", ".join(dict.fromkeys(rule.text for rule in self.all if names.intersection(rule.tools)))
 
     def denies_all(self, names: frozenset[str]) -> bool:

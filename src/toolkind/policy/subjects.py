@@ -23,9 +23,9 @@ class Subject(NamedTuple):
     """One thing that a call does."""
 
     names: frozenset[str]
-    """Of the tools that it counts as."""
+    """The names of the tools that it counts as."""
     path: str | None = None
-    """Absolute. A folder's ends in `/`."""
+    """The path is absolute, and a folder's ends in `/`."""
     program: Program | None = None
     line: str = ""
     """The whole command line that `program` is part of."""
@@ -48,7 +48,7 @@ class Subject(NamedTuple):
 
 @lru_cache(maxsize=256)
 def names_of(tool: str, kind: ToolKind) -> frozenset[str]:
-    """All that a rule or a hook may call a tool: its own name, Claude's, and OpenCode's for an MCP tool."""
+    """Return all that a rule or a hook may call a tool: its own name, Claude's, and OpenCode's for an MCP tool."""
     names = {tool, *claude_names(tool)}
     if tool.startswith("mcp__"):
         names.add(tool.removeprefix("mcp__").replace("__", "_", 1))
@@ -58,12 +58,12 @@ def names_of(tool: str, kind: ToolKind) -> frozenset[str]:
 
 
 def subject_of(call: Call, with_arguments: bool) -> Subject:
-    """The call as a whole. Its arguments take time to put into Claude's terms, and few rules test them."""
+    """Describe the call as a whole. Its arguments take time to put into Claude's terms, and few rules test them."""
     names = names_of(call.tool, call.kind)
     if call.effects.commands:
         names |= {"Bash"}
     elif "Edit" in names and call.places and all(place.access == "read" for place in call.places):
-        names = READ | {READ_TOOL, call.tool}  # an editor tool that only shows a file
+        names = READ | {READ_TOOL, call.tool}  # This editor tool only shows a file.
     if not with_arguments:
         return Subject(names, url=call.effects.url)
     from toolkind.policy.hooks.payloads import claude_input

@@ -10,13 +10,13 @@ from toolkind.kinds import ToolKind
 from toolkind.project.header import MarkdownFile, split_list
 
 _EVERYTHING = "*"
-# The keys of OpenCode's `permission`, as Claude names them. Others are tools' own names.
+# Claude has these names for the keys of OpenCode's `permission`. Other keys are tools' own names.
 _PERMISSION_KEYS = {
     "read": ["Read"],
     "edit": ["Edit", "Write", "NotebookEdit"],
     "bash": ["Bash"],
     "list": ["Glob"],
-    "external_directory": [],  # never open to an agent here
+    "external_directory": [],  # No agent may leave the workspace here.
     "doom_loop": [],
 }
 _KNOWN_NAMES = {*ALIASES, *ToolKind, *(name for alias in ALIASES.values() for name in alias.tools + alias.companions)}
@@ -24,21 +24,23 @@ _OLD_TOOL_NAMES = {"patch": "apply_patch", "list": "Glob", "multiedit": "Edit"}
 
 
 class Agent(NamedTuple):
+    """A prompt and a choice of tools, which narrow a session."""
+
     name: str
     description: str = ""
     prompt: str = ""
     tools: list[str] | None = None
-    """Names as written. None means no restriction."""
+    """The names are as written. None means no restriction."""
     disallowed_tools: Sequence[str] = ()
     model: str | None = None
-    """As written, for the host to interpret."""
+    """The model is passed on as written, for the host to interpret."""
     read_only: bool = False
     """Whether its session runs in the mode `read-only`."""
     path: str = ""
     problems: Sequence[Problem] = ()
 
     def completed_by(self, other: "Agent") -> "Agent":
-        """With what a second definition adds, as OpenCode allows. The restrictions of both hold."""
+        """Add what a second definition says, as OpenCode allows. The restrictions of both hold."""
         both = [name for name in self.tools or () if other.tools is None or name in other.tools]
         return self._replace(
             description=self.description or other.description,
@@ -51,7 +53,7 @@ class Agent(NamedTuple):
 
 
 def parse_agent(text: str) -> Agent:
-    """An agent file, however its header is written. This never fails: see `problems`."""
+    """Read an agent file, however its header is written. This never fails: see `problems`."""
     return agent_from_document(MarkdownFile(text))
 
 
@@ -66,14 +68,14 @@ def agent_from_document(document: MarkdownFile, default_name: str = "") -> Agent
         if document.has(key):
             settings[key] = document.mapping(key) or document.items(key, "()", at_blanks=True)
     if document.broken:
-        settings["tools"] = []  # whatever it meant to allow, it did not mean more than that
+        settings["tools"] = []  # A header that cannot be read allows nothing.
     agent = agent_from_settings(settings["name"] or default_name, settings, document.report)
-    read_only = document.flag("readonly") or document.word("permissionMode") == "plan"  # Cursor's key, and Claude's
+    read_only = document.flag("readonly") or document.word("permissionMode") == "plan"  # The first is Cursor's.
     return agent._replace(read_only=read_only, path=document.source, problems=document.problems)
 
 
 def agent_from_settings(name: str, settings: Mapping[str, Any], report: Callable[[str, str], None]) -> Agent:
-    """`report` is given a key and what is wrong with it."""
+    """Make an agent from its keys. `report` is given a key and what is wrong with it."""
     tools, denied = _tools(settings.get("tools"))
     if tools == []:
         report("tools", "This is empty or a broken map, so the agent has no tools. Leave `tools` out to allow all.")
@@ -99,11 +101,11 @@ def _names(value: Any) -> list[str]:
 
 
 def _tools(value: Any) -> tuple[list[str] | None, list[str]]:
-    """What is allowed and what is not, from a list of names or from a map in which unlisted tools stay on."""
+    """Read what is allowed and what is not, from a list of names or from a map in which unlisted tools stay on."""
     if not isinstance(value, dict):
         names = _names(value)
         if {"true", "false"}.intersection(map(str.lower, names)):
-            return [], []  # the pieces of a broken map, which may have meant to turn these tools off
+            return [], []  # These are pieces of a broken map, which may have meant to turn the tools off.
         return None if value is None or _EVERYTHING in names else names, []
     is_on = {_OLD_TOOL_NAMES.get(name) or str(name): str(on).lower() == "true" for name, on in value.items()}
     allowed = None if is_on.pop(_EVERYTHING, True) else [name for name in is_on if is_on[name]]
@@ -111,7 +113,7 @@ def _tools(value: Any) -> tuple[list[str] | None, list[str]]:
 
 
 def _denials(permission: Any, report: Callable[[str], None]) -> list[str]:
-    """The tools that OpenCode's `permission` takes away. An agent only ever narrows a session."""
+    """List the tools that OpenCode's `permission` takes away. An agent only ever narrows a session."""
     if not isinstance(permission, dict):
         whole = _names(permission)
         if whole not in (["allow"], ["ask"], ["deny"]):

@@ -14,12 +14,12 @@ _AS_READ = ""
 
 
 class Given:
-    """Digests by resolved path. A file is given once, and once more each time that its body changes."""
+    """Remembers the digest of each file that was given. A file is given again only when its body changes."""
 
     def __init__(self, state: Mapping[str, Any]) -> None:
         self.on_read: dict[str, str] = dict(state.get("given", {}))
         self.at_start: dict[str, str] | None = state.get("start")
-        """None until the host takes the start text. That outlives a compaction of the history."""
+        """This is None until the host takes the start text, which outlives a compaction of the history."""
 
     def has(self, source: InstructionFile) -> bool:
         real = source.file.real
@@ -42,7 +42,7 @@ class Given:
 
 
 class Queue:
-    """A scope's sources that no read has called for yet."""
+    """Holds a scope's instruction files until a read calls for them."""
 
     def __init__(self, scope: ProjectScope) -> None:
         self.scope = scope

@@ -17,18 +17,18 @@ from toolkind.project.skills import Skill
 from toolkind.workspace.paths import is_within
 from toolkind.workspace.workspace import Workspace
 
-MAX_SURVEYED_FOLDERS = 50_000
+MAX_SEARCHED_FOLDERS = 50_000
 _ONLY_IN_THE_ROOT = (".cursorignore", ".cursorrules")
 _NOT_LISTED = "It has only a description, and such rules are listed only for the root."
 
 
 class ExplainedFile(NamedTuple):
     path: str
-    """Relative to the workspace where it lies inside."""
+    """The path is relative to the workspace if it lies inside."""
     kind: str
-    """instructions, import, cursor rule, claude rule, skill, agent or ignore file"""
+    """It is instructions, import, cursor rule, claude rule, skill, agent or ignore file."""
     when: str
-    """start, first read, matching read, listed or never"""
+    """It is start, first read, matching read, listed or never."""
     detail: str
     """Its patterns, its name, its description, or why it is never given."""
     brought: bool | None = None
@@ -41,10 +41,10 @@ class FilesExplanation(NamedTuple):
     problems: list[Problem]
 
 
-def survey(workspace: Workspace, problems: list[Problem]) -> Iterator[str]:
-    """The folders below the root that may hold files for agents."""
+def scope_folders(workspace: Workspace, problems: list[Problem]) -> Iterator[str]:
+    """Find the folders below the root that may hold files for agents."""
     waiting = [workspace.root]
-    for _ in range(MAX_SURVEYED_FOLDERS):
+    for _ in range(MAX_SEARCHED_FOLDERS):
         if not waiting:
             return
         folder = waiting.pop()
@@ -57,11 +57,11 @@ def survey(workspace: Workspace, problems: list[Problem]) -> Iterator[str]:
                     yield folder
             names = [name for name in entries.keys() - SCOPE_NAMES - NEVER_SEARCHED if entries[name] == "folder"]
             waiting += [posixpath.join(folder, name) for name in sorted(names, reverse=True)]
-    problems.append(Problem(workspace.root, f"Only the first {MAX_SURVEYED_FOLDERS:,} folders were searched."))
+    problems.append(Problem(workspace.root, f"Only the first {MAX_SEARCHED_FOLDERS:,} folders were searched."))
 
 
 class Explainer:
-    """Judges sources in the order in which a read of `real` would meet them. With `refusal`, that read fails."""
+    """Explains files in the order in which a read of `real` would meet them. `refusal` says why that read fails."""
 
     def __init__(self, workspace: Workspace, given: Given, real: str | None, refusal: str) -> None:
         self._name = workspace.paths.name
@@ -93,7 +93,7 @@ class Explainer:
     def listings(
         self, scopes: Sequence[ProjectScope], skills: Sequence[Skill], agents: Sequence[Agent]
     ) -> Iterator[ExplainedFile]:
-        """The skills and agents of these scopes. Those given are the ones in use."""
+        """Explain the skills and agents of these scopes. `skills` and `agents` are the ones in use."""
         in_use = {("skill", skill.name): skill.file.path for skill in skills}
         in_use |= {("agent", agent.name): agent.path for agent in agents}
         for scope in scopes:

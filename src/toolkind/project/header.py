@@ -69,7 +69,7 @@ class MarkdownFile:
                 self.report(name, f"`{name}` has no effect in this kind of file. Write `{right}`.")
 
     def string(self, name: str) -> str:
-        """The rest of the line and those that follow, or a quoted string, or a block."""
+        """Read the rest of the line and those that follow, or a quoted string, or a block."""
         field = self._field(name)
         if field is None:
             return ""
@@ -83,7 +83,7 @@ class MarkdownFile:
         return "" if text == "null" else text
 
     def word(self, name: str) -> str:
-        """A short value, without its comment and quotes."""
+        """Read a short value, without its comment and quotes."""
         return _trimmed(" ".join(self._value_lines(name)))
 
     def flag(self, name: str) -> bool:
@@ -93,24 +93,24 @@ class MarkdownFile:
         return value.lower() == "true"
 
     def items(self, name: str, brackets: str, *, at_blanks: bool = False) -> list[str]:
-        """A list in any spelling, split at the commas outside a pair of `brackets`."""
+        """Read a list in any spelling, split at the commas outside a pair of `brackets`."""
         lines = self._value_lines(name)
         whole = " ".join(lines)
         if _is_bracketed_list(whole):
             lines = [whole[1:-1]]
-        elif "," in whole and _is_bracketed_list(_trimmed(whole)):  # a list inside quotes
+        elif "," in whole and _is_bracketed_list(_trimmed(whole)):  # The list stands inside quotes.
             lines = [_trimmed(whole)[1:-1]]
         elif lines in (["null"], ["~"]):
             return []
         lines = [re.sub(r"^-(\s+|$)", "", line) for line in lines]
-        lines = [line.replace("\\\\", "\\") if '"' in line else line for line in lines]  # as YAML has it in quotes
+        lines = [line.replace("\\\\", "\\") if '"' in line else line for line in lines]  # YAML doubles them in quotes.
         return [item for line in lines for item in split_list(line, brackets, at_blanks=at_blanks)]
 
     def mapping(self, name: str) -> dict[Any, Any] | None:
-        """A nested map, for which there is no reading but YAML's. None if the value is something else."""
+        """Read a nested map, for which there is no reading but YAML's. Any other value gives None."""
         field = self._field(name)
         text = "\n".join(field.lines).expandtabs(2) if field else ""
-        text = re.sub(r"(?m)^( ++)(\*[^:\n]*?) ?:", r"\1'\2':", text)  # YAML takes a bare `*` for an alias
+        text = re.sub(r"(?m)^( ++)(\*[^:\n]*?) ?:", r"\1'\2':", text)  # YAML takes a bare `*` for an alias.
         value = _yaml("key: " + text) if ":" in text else None
         return value["key"] if isinstance(value, dict) and isinstance(value["key"], dict) else None
 
@@ -140,7 +140,7 @@ class MarkdownFile:
 def split_list(text: str, brackets: str, *, at_blanks: bool = False) -> list[str]:
     opening, closing = brackets[0], brackets[1]
     items, start, depth = [], 0, 0
-    last_closing = text.rfind(closing)  # a bracket that nothing closes must not swallow the items after it
+    last_closing = text.rfind(closing)  # A bracket that nothing closes must not swallow the items after it.
     for mark in re.finditer(rf"[{re.escape(brackets)},\s]" if at_blanks else f"[{re.escape(brackets)},]", text):
         if mark[0] == opening:
             depth += mark.start() < last_closing
@@ -164,13 +164,13 @@ def _without_comment(line: str) -> str:
 
 
 def _is_bracketed_list(text: str) -> bool:
-    """It is none if the first bracket closes early, as in the pattern `[Mm]ain.[ch]`."""
+    """A text is no list if its first bracket closes early, as in the pattern `[Mm]ain.[ch]`."""
     inside = re.sub(_QUOTED, "", text[1:-1])
     return text.startswith("[") and text.endswith("]") and "]" not in inside.partition("[")[0]
 
 
 def _yaml(text: str) -> Any:
-    """Strings, lists and maps only, or None. YAML's types and aliases bring nothing here but ways to fail."""
+    """Parse strings, lists and maps only, or give None. YAML's types and aliases only add ways to fail."""
     import yaml
 
     if len(text) > MAX_YAML_CHARS:
@@ -179,7 +179,7 @@ def _yaml(text: str) -> Any:
         if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.BaseLoader)):
             return None
         return yaml.load(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):  # the last two for escapes like \UFFFFFFFF
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):  # An escape can cause the last two.
         return None
 
 
@@ -207,7 +207,7 @@ def _lenient_parser() -> Callable[[str], tuple[dict[str, Any], str]]:
 
 
 def _split(text: str) -> tuple[list[Field], str]:
-    """The fields, with lines counted from the opening one, and the body. A ValueError says why this is no header."""
+    """Return the fields, with lines counted from the fence, and the body. A ValueError says why there is no header."""
     header, body = _lenient_parser()(text)
     if not header:
         raise ValueError("The header has no closing `---` line")

@@ -10,11 +10,11 @@ _SPAN_OR_IMPORT = re.compile(r"(?<!`)(`{1,4}+)(?!`).{1,1000}?(?<!`)\1(?!`)|(?<!\
 class Import(NamedTuple):
     path: str
     line: int
-    """Counted from 0."""
+    """Lines count from 0."""
 
 
 def scan(body: str) -> tuple[str, list[Import]]:
-    """The text without the comments that stand on lines of their own, and its imports. Code has neither."""
+    """Drop the comments that stand on lines of their own, and find the imports. Code has neither."""
     if "@" not in body and "<!--" not in body:
         return body, []
     lines = body.split("\n")
@@ -39,5 +39,5 @@ def scan(body: str) -> tuple[str, list[Import]]:
 
 
 def _bare(path: str) -> str:
-    """Without the sentence's punctuation or a heading's anchor."""
+    """Drop the sentence's punctuation and a heading's anchor."""
     return path.partition("#")[0].rstrip(".,;:!?)").replace("\\ ", " ")

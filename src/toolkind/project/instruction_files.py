@@ -17,7 +17,7 @@ from toolkind.project.skills import Skill
 
 MAX_IMPORT_DEPTH = 4
 MAX_IMPORTS = 200
-"""For one file, with those of the files that it imports."""
+"""This limit is for one file, together with the files that it imports."""
 MAX_MENTIONS = 1000
 
 Kind = Literal["instructions", "import", "cursor rule", "claude rule", "skill"]
@@ -31,7 +31,7 @@ class InstructionFile(NamedTuple):
     when: When
     text: str
     digest: str
-    """Of the file's body, and so the same by whichever way the file was reached."""
+    """It covers the file's body, and so is the same however the file was reached."""
     globs: Globs | None = None
     note: str = ""
     """A rule's description, what imports the file, or why it is never given."""
@@ -58,7 +58,7 @@ def from_rule(file: ProjectPath, rule: Rule, kind: Kind) -> InstructionFile:
 
 
 def from_skill(skill: Skill) -> InstructionFile:
-    """The notice of a skill that the start text does not list."""
+    """Make the notice of a skill that the start text does not list."""
     text = f"The skill `{skill.full_name}` applies here: {skill.description}\nRead this file before such work."
     source = InstructionFile(skill.file, "skill", "always", text, _digest(skill.description), note=skill.description)
     if not skill.for_model:
@@ -67,12 +67,12 @@ def from_skill(skill: Skill) -> InstructionFile:
 
 
 def with_imports(reader: Reader, first: InstructionFile, document: MarkdownFile) -> list[InstructionFile]:
-    """One of Claude's files, with each import right after its importer and on the same condition."""
+    """Follow a file's imports. Each comes right after its importer, and is given on the same condition."""
     sources: dict[str, InstructionFile] = {}
     depths: dict[str, int] = {}
     past_limit: dict[str, Problem] = {}
 
-    def visit(source: InstructionFile, document: MarkdownFile, depth: int) -> None:
+    def follow(source: InstructionFile, document: MarkdownFile, depth: int) -> None:
         text, imports = scan(document.body)
         sources.setdefault(source.file.real, source._replace(text=text))
         depths[source.file.real] = depth
@@ -85,9 +85,9 @@ def with_imports(reader: Reader, first: InstructionFile, document: MarkdownFile)
             elif imported := reader.document(file):
                 note = f"Imported by {reader.workspace.paths.name(source.file.path)}."
                 found = plain(file, imported, "import")._replace(when=first.when, globs=first.globs, note=note)
-                visit(found, imported, depth + 1)
+                follow(found, imported, depth + 1)
 
-    visit(first, document, 0)
+    follow(first, document, 0)
     reader.report(problem for real, problem in past_limit.items() if real not in sources)
     return list(sources.values())
 
@@ -95,7 +95,7 @@ def with_imports(reader: Reader, first: InstructionFile, document: MarkdownFile)
 def _located(
     reader: Reader, importer: ProjectPath, document: MarkdownFile, imports: list[Import]
 ) -> Iterator[tuple[ProjectPath, Problem]]:
-    """The imports that name a file. The others, such as `@scope/package`, are just text."""
+    """Yield the imports that name a file. The others, such as `@scope/package`, are just text."""
     first_line = document.text.count("\n", 0, document.text.rfind(document.body)) + 1
     mentions = [(path, line) for path, line in dict(imports).items() if path.strip("/")]
     if len(mentions) > MAX_MENTIONS:

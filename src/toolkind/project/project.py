@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from toolkind.errors import Failure, Problem
 from toolkind.project.agents import Agent
 from toolkind.project.delivery import Given, Queue
-from toolkind.project.explain import Explainer, FilesExplanation, survey
+from toolkind.project.explain import Explainer, FilesExplanation, scope_folders
 from toolkind.project.ignore import CursorIgnore
 from toolkind.project.instruction_files import InstructionFile
 from toolkind.project.reader import Reader
@@ -27,7 +27,7 @@ class Instruction(NamedTuple):
     path: str
     text: str
     depth: int
-    """Of its scope: the greater, the nearer to the file that was read."""
+    """The deeper its scope, the nearer it is to the file that was read."""
 
 
 class Project:
@@ -46,7 +46,7 @@ class Project:
             self._outermost.insert(0, _USER)
             folders = [posixpath.join(home, vendor, name) for vendor in HOME_VENDORS for name in SKILL_FOLDERS]
             self._open_for_reading(workspace.backend.resolve([*folders, posixpath.join(home, ".cursor/rules")]))
-            if self._given.at_start is not None:  # the model knows the paths of linked skills from an earlier session
+            if self._given.at_start is not None:  # The model knows the paths of linked skills from an earlier session.
                 self._open_skills(self._scope(_USER))
 
     @property
@@ -75,7 +75,7 @@ class Project:
             return start_text(prompt, texts, on_request, skills, list(agents.values()), skill_tool, read_tool)
 
     def on_read(self, place: Place) -> Sequence[Instruction]:
-        """What follows a successful read, outermost scope first. It now counts as given."""
+        """Return what follows a successful read, outermost scope first. It now counts as given."""
         real = place.real
         with self._lock:
             queues = [self._queue(self._scope(folder)) for folder in self._folders_above(real)]
@@ -99,7 +99,7 @@ class Project:
             return any(skill.for_model for skill in self._skills(self._start_scopes()))
 
     def skills(self) -> list[Skill]:
-        """Those of the user, of the root, and of the deeper scopes that reads have reached."""
+        """List the skills of the user, of the root, and of the deeper scopes that reads have reached."""
         with self._lock:
             return self._skills(self._known_scopes())
 
@@ -116,18 +116,18 @@ class Project:
         return agents[name]
 
     def problems(self) -> list[Problem]:
-        """In the user's files, the root's, and those of the deeper scopes that reads have reached."""
+        """List the problems in the user's files, the root's, and those of the scopes that reads have reached."""
         with self._lock:
             return self._problems(self._known_scopes())
 
     def explain(self, path: str | None = None) -> FilesExplanation:
-        """Every file that was found in the whole project, and whether a read of `path` would bring it."""
+        """List every file of the whole project, and say whether a read of `path` would bring it."""
         real, refusal = self._to_explain(path) if path is not None else (None, "")
         with self._lock:
             problems: list[Problem] = []
             outermost = self._start_scopes(thorough=True)
             above = self._folders_above(real)[len(outermost) :] if real else []
-            deeper = dict.fromkeys([*above, *survey(self._workspace, problems)])
+            deeper = dict.fromkeys([*above, *scope_folders(self._workspace, problems)])
             scopes = [*outermost, *map(self._new_scope, deeper)]
             at_start = {source.file.real for source in self._start_sources(outermost)}
             explainer = Explainer(self._workspace, self._given, real, refusal)
@@ -159,12 +159,12 @@ class Project:
         return folders
 
     def _scope(self, folder: str, *, thorough: bool = False) -> ProjectScope:
-        """The scope as it is now. With `thorough`, also as to what cannot be watched."""
+        """Return the scope as it is now. `thorough` also reads again what cannot be watched."""
         scope = self._scopes.get(folder)
         if scope is None or scope.reader.watch.changed() or (thorough and scope.reader.saw_unwatched):
             if scope:
                 self._queues.pop(scope, None)
-                del self._scopes[folder]  # if the loading is interrupted, the next call must try again
+                del self._scopes[folder]  # If the loading is interrupted, the next call must try again.
             scope = self._scopes[folder] = self._new_scope(folder)
         return scope
 
@@ -177,7 +177,7 @@ class Project:
         return [self._scope(folder, thorough=thorough) for folder in self._outermost]
 
     def _known_scopes(self) -> list[ProjectScope]:
-        """Those that reads have reached, also before the state was saved."""
+        """List the scopes that reads have reached, also before the state was saved."""
         earlier = [folder for real in self._given.on_read for folder in self._folders_above(real)]
         return [self._scope(folder) for folder in dict.fromkeys([*self._outermost, *self._scopes, *earlier])]
 
@@ -209,7 +209,7 @@ class Project:
         return unique(self._sources(scopes, "always"), lambda source: source.file.real)
 
     def _skills(self, scopes: Sequence[ProjectScope]) -> list[Skill]:
-        """Of equal names, the project's beats the user's."""
+        """A project's skill beats the user's of the same name."""
         for scope in scopes:
             self._open_skills(scope)
         ranked = sorted(scopes, key=lambda scope: isinstance(scope, UserScope))

@@ -16,7 +16,7 @@ from toolkind.workspace.workspace import Workspace
 
 MAX_FILE_BYTES = 1 << 20
 MAX_FOLDERS = 2000
-"""In one search, such as that of a rules folder."""
+"""This limit is for one search, such as that of a rules folder."""
 NEVER_SEARCHED = frozenset([".git", "node_modules"])
 
 
@@ -29,7 +29,7 @@ class ProjectPath(NamedTuple):
 
 
 def load_text(workspace: Workspace, real: str) -> str | None:
-    """A file's text, or None if it is missing. Any other trouble is a ValueError that names it."""
+    """Return a file's text, or None if it is missing. Any other trouble is a ValueError that names it."""
     try:
         file = workspace.backend.load(real, MAX_FILE_BYTES)
         if file and file.is_link:
@@ -46,7 +46,7 @@ def load_text(workspace: Workspace, real: str) -> str | None:
 
 
 class Reader:
-    """`confined` is for a project's files, which reach nothing outside the workspace. The user's own may."""
+    """A project's files are `confined`: they reach nothing outside the workspace. The user's own may."""
 
     def __init__(
         self, workspace: Workspace, may_read: Callable[[str], bool], tell: Callable[[Problem], None], *, confined: bool
@@ -68,7 +68,7 @@ class Reader:
             self._tell(problem)
 
     def open_scope(self, folder: str, names: Collection[str]) -> ProjectPath:
-        """A folder in which only these names matter, so that work on the files beside them disturbs nothing."""
+        """Open a folder in which only these names matter, so that work on the files beside them disturbs nothing."""
         self.watch.add([posixpath.join(folder, name) for name in names])
         node = ProjectPath(folder, folder, True)
         self._listings[folder] = {name: type_ for name, type_ in self._list(node).items() if name in names}
@@ -84,7 +84,7 @@ class Reader:
         return self._listings[folder.path]
 
     def find(self, folder: ProjectPath | None, relative: str) -> ProjectPath | None:
-        """What lies at a path below a folder."""
+        """Find what lies at a path below a folder."""
         for name in relative.split("/"):
             file_type = self.names(folder).get(name) if folder and folder.is_folder else None
             if folder is None or file_type is None:
@@ -97,7 +97,7 @@ class Reader:
         return folder
 
     def locate(self, path: str, blame: Problem, *, must_exist: bool = False) -> ProjectPath | None:
-        """What a link or an import leads to. `blame` is the start of the report, should there be one."""
+        """Find what a link or an import leads to. `blame` is the start of the report, should there be one."""
         try:
             (real,) = self._backend.resolve([path])
             found = self._backend.stat(real)
@@ -105,7 +105,7 @@ class Reader:
                 self.watch.add([path])
                 found = self._backend.stat(path)
             cause = self._refusal(real) if found else "it leads to no file"
-        except (OSError, ValueError):  # a loop of links, or no possible path
+        except (OSError, ValueError):  # The links form a loop, or the path is impossible.
             found, cause = None, "it leads to no file"
         if found and not cause:
             return ProjectPath(posixpath.normpath(path), real, found.type == "folder", pulled=True)
@@ -120,7 +120,7 @@ class Reader:
     def walk(
         self, top: ProjectPath | None, enter: Callable[[ProjectPath], bool] = lambda _: True
     ) -> Iterator[ProjectPath]:
-        """A folder and those below it, by name. `enter` says whether to look for more inside one."""
+        """Yield a folder and those below it, by name. `enter` says whether to look for more inside one."""
         waiting, seen = [top], set[str]()
         while waiting:
             folder = waiting.pop()
@@ -144,7 +144,7 @@ class Reader:
                     yield file, document
 
     def settings_text(self, path: str) -> str:
-        """The text of a watched file that is never shown, and whose troubles another part reports."""
+        """Load a watched file that is never shown to the model. The policy reports its troubles."""
         try:
             return load_text(self.workspace, self._backend.resolve([path])[0]) or ""
         except ValueError:

@@ -10,14 +10,14 @@ from toolkind.project.header import MarkdownFile
 class Rule(NamedTuple):
     always_apply: bool
     globs: list[str]
-    """As written: braces are not expanded. They have no effect if the rule always applies."""
+    """The patterns are as written, with their braces. They have no effect if the rule always applies."""
     description: str
     body: str
     problems: list[Problem]
 
 
 def parse_rule(text: str) -> Rule:
-    """A Cursor rule, however its header is written. This never fails: see `problems`."""
+    """Read a Cursor rule, however its header is written. This never fails: see `problems`."""
     return cursor_rule(MarkdownFile(text))
 
 

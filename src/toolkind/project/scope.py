@@ -22,7 +22,7 @@ _VENDORS = (".claude", ".agents", ".cursor", ".grok", ".opencode", ".codex")
 HOME_VENDORS = (".claude", ".agents", ".cursor", ".grok", ".config/opencode", ".codex")
 SKILL_FOLDERS = ("skills", "skill")
 SCOPE_NAMES = frozenset(["AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", *_VENDORS])
-# Only in the root, since deeper down `agents.md` is more likely a page of a manual.
+# These count only in the root, since deeper down `agents.md` is more likely a page of a manual.
 _OTHER_SPELLINGS = {"AGENTS.md": ("Agents.md", "agents.md", "AGENT.md"), "CLAUDE.md": ("Claude.md", "claude.md")}
 _ROOT_NAMES = SCOPE_NAMES.union([".cursorrules"], CONFIG_NAMES, *_OTHER_SPELLINGS.values())
 
@@ -41,7 +41,7 @@ class _lazy(Generic[T]):
 
 
 def unique(items: Iterable[T], key: Callable[[T], str]) -> list[T]:
-    """The first of each key."""
+    """Keep the first item of each key."""
     first: dict[str, T] = {}
     for item in items:
         first.setdefault(key(item), item)
@@ -54,12 +54,12 @@ class ProjectScope:
     def __init__(self, reader: Reader, folder: str) -> None:
         self.reader = reader
         self.folder = folder
-        """What the patterns are relative to."""
+        """Patterns are relative to this folder."""
         self.is_root = folder == reader.workspace.root
 
     @_lazy
     def sources(self) -> list[InstructionFile]:
-        """In the order in which they are given."""
+        """List the instruction files in the order in which they are given."""
         if self._is_bare():
             return []
         notices = [from_skill(skill) for skill in unique(self.skills, lambda skill: skill.name)]
@@ -75,21 +75,21 @@ class ProjectScope:
     @_lazy
     def agents(self) -> list[Agent]:
         opencodes = [vendor for vendor in self._vendors if vendor.path.endswith("opencode")]
-        entries = [agent for config in reversed(self._configs) for agent in config.agents()]  # the later file wins
+        entries = [agent for config in reversed(self._configs) for agent in config.agents()]  # The later file wins.
         merged: dict[str, Agent] = {}
         for agent in [*self._agent_files(opencodes), *entries]:
             merged[agent.name] = merged.get(agent.name, agent).completed_by(agent)
         return [*self._agent_files([each for each in self._vendors if each not in opencodes]), *merged.values()]
 
     def problems(self) -> list[Problem]:
-        """They come to light in the reading, so all is read first."""
+        """Problems come to light in the reading, so everything is read first."""
         _ = self.sources
         if self.is_root:
             _ = self.agents
         return self.reader.problems
 
     def _is_bare(self) -> bool:
-        """As most folders are."""
+        """Most folders have none of the files."""
         return not self.reader.names(self._top)
 
     @_lazy
@@ -178,7 +178,7 @@ class ProjectScope:
         root, home = self.reader.workspace.root, self.reader.workspace.paths.home
         paths = [f"{root}/.claude/settings.json", f"{root}/.claude/settings.local.json"]
         paths += [f"{home}/.claude/settings.json"] if home else []
-        self.reader.watch.add(paths)  # all at once, which for a distant backend is one round trip
+        self.reader.watch.add(paths)  # For a distant backend, all at once is one round trip.
         patterns: list[object] = []
         for path in paths:
             with suppress(BadJson):

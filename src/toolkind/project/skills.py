@@ -14,11 +14,11 @@ MAX_DESCRIPTION_CHARS = 1536
 
 class Skill(NamedTuple):
     name: str
-    """The folder's."""
+    """A skill has its folder's name."""
     alias: str
-    """The header's `name`."""
+    """The header's `name` works too."""
     scope: str
-    """The folder that it belongs to, relative to the root. Empty for the root's and the user's."""
+    """The folder that it belongs to, relative to the root. It is empty for the root's skills and the user's."""
     description: str
     body: str
     file: ProjectPath
@@ -29,7 +29,7 @@ class Skill(NamedTuple):
 
     @property
     def full_name(self) -> str:
-        """Tells apart the skills that two packages of one repository name alike."""
+        """This name tells apart the skills that two packages of one repository name alike."""
         return f"{self.scope}:{self.name}" if self.scope else self.name
 
     @property

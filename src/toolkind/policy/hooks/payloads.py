@@ -40,7 +40,7 @@ class HookView(NamedTuple):
 
 
 def views(call: Call, encoding: str) -> list[HookView]:
-    """One for each file that is changed or line that is run, or else one for the call."""
+    """Make a view of each file that is changed or line that is run, or else one of the whole call."""
     changes, commands = call.effects.changes, call.effects.commands
     if len(commands) > 1:
         return [HookView("Bash", {"command": command.line}) for command in commands]
@@ -63,7 +63,7 @@ def claude_name(call: Call) -> str:
 
 
 def claude_input(call: Call) -> Fields:
-    """For Claude's own tools it holds all that the model sent, with the path made absolute."""
+    """Put the arguments into Claude's terms. Claude's own tools keep all that was sent, with the path absolute."""
     mapped = {key: value for key, value in _mapped(call).items() if value is not None}
     return {**call.fields, **mapped} if call.tool == claude_name(call) or not mapped else mapped
 
@@ -116,7 +116,7 @@ def _file_view(call: Call, change: Change, encoding: str) -> HookView:
 
 
 def _differing(before: str, after: str) -> tuple[str, str]:
-    """The lines from the first change to the last, with as many more as make the old ones unique."""
+    """Return the lines from the first change to the last, with as many more as make the old ones unique."""
     old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
     spans = changed_spans(old, new)
     head, tail = (spans[0].start, len(old) - spans[-1].end) if spans else (0, 0)
@@ -127,7 +127,7 @@ def _differing(before: str, after: str) -> tuple[str, str]:
 
 
 def response(view: HookView, outcome: object, text: str, encoding: str) -> Mapping[str, Any]:
-    """Claude's `tool_response`. Where we know no shape for it, it holds the model's text."""
+    """Build Claude's `tool_response`. Where we know no shape for it, it holds the model's text."""
     if view.change and view.tool in ("Edit", "Write"):
         before, after = _texts(view.change, encoding)
         shared = {"filePath": view.path, "originalFile": before, "structuredPatch": _structured_patch(before, after)}

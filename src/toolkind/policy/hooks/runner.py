@@ -32,12 +32,12 @@ def _said(hook: Hook, verb: str, detail: str = "") -> str:
 
 
 class Hooks:
-    def __init__(self, sources: EffectiveSettings, planning: Callable[[], bool]) -> None:
-        self._sources = sources
-        self._workspace = sources.workspace
+    def __init__(self, settings: EffectiveSettings, planning: Callable[[], bool]) -> None:
+        self._settings = settings
+        self._workspace = settings.workspace
         self._planning = planning
         self._by_event: dict[str, dict[object, Hook]] = {}
-        for hook in sources.hooks:  # one that two files both list runs once
+        for hook in settings.hooks:  # one that two files both list runs once
             runs = hook.run if isinstance(hook.run, str) else id(hook.run)
             identity = (hook.matcher, runs, hook.args, hook.background, *(rule.text for rule in hook.condition))
             self._by_event.setdefault(hook.event, {}).setdefault(identity, hook)
@@ -166,14 +166,14 @@ class Hooks:
             if not command.analysis.understood:
                 return True
             subjects += [subject._replace(program=each, line=command.line) for each in command.analysis.every_program()]
-        return any(map(Rulebook([Chain(hook.condition)], self._sources.folders).ruling, subjects))
+        return any(map(Rulebook([Chain(hook.condition)], self._settings.folders).ruling, subjects))
 
     def _run(self, hook: Hook, call: Call, view: HookView, **more: Any) -> HookAnswer:
         payload = {
             "session_id": self._session_id,
             "transcript_path": "",
             "cwd": call.effects.commands[0].cwd if call.effects.commands else self._workspace.root,
-            "permission_mode": "plan" if self._planning() else _CLAUDE_MODES[self._sources.mode],
+            "permission_mode": "plan" if self._planning() else _CLAUDE_MODES[self._settings.mode],
             "hook_event_name": hook.event,
             "tool_name": view.tool,
             "tool_input": view.input,

@@ -80,7 +80,7 @@ def _read_mode(value: object, settings: Settings, line: int | None) -> None:
         settings.modes["defaultMode"], settings.never_asks = _MODES[word], word == "dontask"
     elif not value or re.search("(?i)allow|accept|bypass", str(value)):
         settings.report(f"{value!r} is no mode, so it has no effect.", line)
-    else:  # it may have been meant to restrict
+    else:  # It may have been meant to restrict.
         settings.report(f"{value!r} is no mode, so the mode is at most `ask`.", line)
         settings.modes["unknown"] = "ask"
 

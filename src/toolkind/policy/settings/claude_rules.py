@@ -15,7 +15,7 @@ from toolkind.text.globs import MAX_PATTERN_CHARS, MAX_WILDCARDS, expand_written
 _RULE = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL)
 _SALVAGE = re.compile(r"([\w*.-]+)\s*(?:\((.*?)\)?|[\s\S]*)", re.DOTALL)
 _OTHER_NAMES = {"Shell": "Bash", "View": "Read", "NotebookRead": "Read", "Update": "Edit"}
-"""From other programs' rules, and from what Claude Code shows on screen."""
+"""These come from other programs' rules, and from what Claude Code shows on screen."""
 _BY_CASE = {bare(name): alias.name for name, alias in ALIASES.items()}
 _BY_NATIVE_NAME = {bare(tool): min(claude_names(tool)) for alias in ALIASES.values() for tool in alias.tools}
 _PATH_TOOLS = {"Read": "Read", "Grep": "Read", "Glob": "Read", "Edit": "Edit", "Write": "Edit", "NotebookEdit": "Edit"}
@@ -26,7 +26,7 @@ Report = Callable[[str], object]
 def parse_rule(
     text: str, decision: Decision, origin: Origin, base: str, report: Report = lambda _: None
 ) -> list[PermissionRule]:
-    """`base` is the folder that a path with one leading slash starts from."""
+    """Read one rule. A path with one leading slash starts at `base`."""
     text, restricts = text.strip(), decision != "allow"
     found = _RULE.fullmatch(text) or (_SALVAGE.fullmatch(text) if restricts else None)
     if found is None:
@@ -74,11 +74,11 @@ def _tools_bound(tool: str) -> tuple[str, ...]:
 
 
 def _tool_meant(name: str, rule: str, report: Report) -> str:
-    """For a restriction. One on a namespace's own tool holds for its like in the others, which a model can borrow."""
+    """Find the tool that a restriction means. One on a namespace's tool holds for its like in the others too."""
     if known := _BY_CASE.get(bare(name)) or _BY_NATIVE_NAME.get(bare(name)):
         return known
     if "*" in name or name.startswith("mcp__") or not ("(" in rule or name[0].isupper()):
-        return name  # a host's tool
+        return name  # It may be a host's tool.
     from rapidfuzz.distance import OSA
 
     near = (tool for spelling, tool in _BY_CASE.items() if len(name) > 3 and OSA.distance(bare(name), spelling) == 1)
@@ -150,4 +150,6 @@ def _anchored(rule: PermissionRule, anchor: str, path: str) -> PermissionRule:
     tidy = posixpath.normpath(path.lstrip("/") or ".")
     while tidy.partition("/")[0] == "..":
         anchor, tidy = posixpath.join(anchor, ".."), tidy[3:] or "."
-    return rule._replace(anchor=anchor, pattern="/**" if tidy == "." else f"/{tidy}{'/' * path.endswith('/')}")
+    if tidy == ".":
+        return rule._replace(anchor=anchor, pattern="/**")
+    return rule._replace(anchor=anchor, pattern=f"/{tidy}/" if path.endswith("/") else f"/{tidy}")

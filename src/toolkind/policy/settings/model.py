@@ -7,7 +7,7 @@ from toolkind.errors import Problem
 
 Mode = Literal["read-only", "ask", "workspace", "full-access"]
 MODES: tuple[Mode, ...] = get_args(Mode)
-"""From the strictest to the loosest."""
+"""The strictest mode comes first."""
 
 Decision = Literal["allow", "ask", "deny"]
 
@@ -40,17 +40,19 @@ class Origin(NamedTuple):
 
 
 class PermissionRule(NamedTuple):
+    """Saved states hold these fields by position, so a new one goes last and has a default."""
+
     decision: Decision
     tools: tuple[str, ...]
-    """Globs on Claude's tool names. `Read` stands for every read of a file, and `Edit` for every change to one."""
+    """These are globs on Claude's tool names. `Read` stands for every read of a file, and `Edit` for every change."""
     text: str
-    """As the user wrote it."""
+    """The rule as the user wrote it."""
     origin: Origin
     syntax: Syntax | None = None
-    """None if the rule covers every call of its tools."""
+    """A rule without a syntax covers every call of its tools."""
     pattern: str = ""
     anchor: str = ""
-    """The folder that a path pattern starts from, or `~`. Empty for the workspace."""
+    """The folder that a path pattern starts from, or `~`. It is empty for the workspace."""
     words: tuple[tuple[str, ...], ...] = ()
     """The choices for each of a command's first words."""
     remark: str = ""
@@ -105,7 +107,7 @@ class Hook(NamedTuple):
 
 
 class Settings:
-    """One file's worth."""
+    """What one file says."""
 
     def __init__(self, program: str, source: str, trusted: bool) -> None:
         self.program = program
@@ -115,7 +117,7 @@ class Settings:
         self.rules: list[PermissionRule] = []
         self.hooks: list[Hook] = []
         self.modes: dict[str, Mode | None] = {}
-        """By the key that sets them, since another file of the program may override that key."""
+        """Each is filed under the key that sets it, since another file of the program may override that key."""
         self.never_asks: bool | None = None
         self.hooks_off: bool | None = None
         self.problems: list[Problem] = []

@@ -101,7 +101,7 @@ def _report_cancelled(settings: Settings) -> None:
 
 
 def merged(rules: Iterable[PermissionRule]) -> list[PermissionRule]:
-    """The rules of several files as OpenCode merges them: a key that comes again keeps its place."""
+    """Merge the rules of several files as OpenCode does: a key that comes again keeps its place."""
     tables: dict[tuple[str, ...], dict[str, PermissionRule]] = {}
     for rule in rules:
         tables.setdefault(rule.tools, {})[rule.pattern] = rule
