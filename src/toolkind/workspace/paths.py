@@ -5,9 +5,12 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from toolkind.backend.base import Backend
+from toolkind.backend.local.backend import LocalBackend
+from toolkind.backend.state import state_folder
 from toolkind.errors import Failure
 
 MAX_PATH_CHARS = 4096
@@ -59,6 +62,11 @@ class Confinement:
         """Further folders, for reading only."""
         self.home = home
 
+    @cached_property
+    def private(self) -> list[str]:
+        """Toolkind's own folders on the backend's side, which neither file tools nor confined commands may reach."""
+        return self._backend.resolve([state_folder()]) if isinstance(self._backend, LocalBackend) else []
+
     def holds(self, real: str, access: Access = "read") -> bool:
         folders = self.roots + self.readable if access == "read" else self.roots
         return is_within(real, self.root) or any(is_within(real, folder) for folder in folders)
@@ -92,6 +100,8 @@ class Confinement:
             real = posixpath.join(head, tail) if tail else head
             if not self.holds(real, target.access):
                 raise self._outside(target.path)
+            if any(is_within(real, folder) for folder in self.private):
+                raise Failure("denied", f"{target.path} lies in toolkind's own store, which no tool may reach.")
             places.append(Place(target.path, posixpath.normpath(path), real, target.access))
         return places
 

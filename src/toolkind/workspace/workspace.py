@@ -11,6 +11,7 @@ from toolkind.backend.base import Backend, OpenFile, TooLarge
 from toolkind.backend.files import Change, File
 from toolkind.errors import Failure
 from toolkind.text.encoding import codec
+from toolkind.workspace.checkpoints.checkpoints import Checkpoints
 from toolkind.workspace.journal import Journal, JournalEntry
 from toolkind.workspace.paths import Confinement, Place
 from toolkind.workspace.seen import BY_CONTENT_BYTES, Seen, version
@@ -41,6 +42,7 @@ class Workspace:
         self.encoding: str = codec(encoding).name
         self.seen = Seen(state.get("seen"))
         self.journal = Journal(state.get("journal", ()))
+        self.checkpoints = Checkpoints()
         self.listeners: list[Callable[[Change], None]] = []
         """Told of each change once it is made, while its lock is still held."""
         self.closers: set[Callable[[], None]] = set()

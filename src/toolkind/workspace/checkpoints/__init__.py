@@ -1,0 +1,1 @@
+"""Checkpoints: what a call changed, kept so that it can be shown and taken back. Start at `checkpoints.py`."""

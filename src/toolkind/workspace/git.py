@@ -1,0 +1,53 @@
+"""Read-only questions to the user's git, in a way that runs none of the repository's programs."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Iterable
+
+from toolkind.backend.base import Backend
+from toolkind.backend.process import Spec, capture
+
+_SECONDS = 10
+_MAX_OUTPUT_BYTES = 64 << 20
+_OPTIONS = ("--no-pager", "--literal-pathspecs", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null")
+# A partial clone would otherwise fetch a missing object, with a program that its settings may name.
+_VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+
+
+def git(backend: Backend, folder: str, *arguments: str, stdin: bytes = b"") -> bytes | None:
+    """Git's output, or None if it fails or is missing. A query that reads working files needs `without_filters`."""
+    spec = Spec(["git", *_OPTIONS, *arguments], folder, _VARIABLES, stdin=stdin)
+    try:
+        status, output, _ = capture(backend.spawn, spec, _SECONDS, _MAX_OUTPUT_BYTES)
+    except OSError:
+        return None
+    return output if status == 0 else None
+
+
+def without_filters(backend: Backend, folder: str, *arguments: str) -> bytes | None:
+    """Run `git` with every filter turned off, since comparing a file with the index may start one."""
+    settings = git(backend, folder, "config", "--null", "--name-only", "--list")
+    filters = [name for name in os.fsdecode(settings or b"").split("\0") if name.startswith("filter.")]
+    if settings is None or any("=" in name for name in filters):  # `-c` cannot spell such a name.
+        return None
+    return git(backend, folder, *(word for name in filters for word in ("-c", f"{name}=")), *arguments)
+
+
+def by_repository(backend: Backend, paths: Iterable[str]) -> dict[str | None, list[str]]:
+    """The paths by the top folder of the innermost repository that holds each. None stands for no repository."""
+    tops: dict[str, str | None] = {}
+
+    def top_of(folder: str) -> str | None:
+        if folder not in tops:
+            if backend.stat(posixpath.join(folder, ".git")):
+                tops[folder] = folder
+            else:
+                tops[folder] = None if folder == "/" else top_of(posixpath.dirname(folder))
+        return tops[folder]
+
+    groups: dict[str | None, list[str]] = {}
+    for path in paths:
+        groups.setdefault(top_of(posixpath.dirname(path)), []).append(path)
+    return groups
