@@ -31,6 +31,13 @@ class Effects(NamedTuple):
     """The files whose content the result shows. Their rules follow a successful result."""
     names: tuple[str, ...] = ()
     """Every name of the skill that it loads, since a rule may use any."""
+    further_urls: tuple[str, ...] = ()
+    """The addresses that it fetches after `url`."""
+
+    @property
+    def urls(self) -> tuple[str, ...]:
+        """Every address that it fetches."""
+        return (self.url, *self.further_urls) if self.url else ()
 
 
 class Plan(NamedTuple, Generic[Outcome]):
@@ -48,6 +55,16 @@ class Action(Protocol[Outcome]):
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Outcome]:
         """Given a place for each target. It may run many times, and the same files must give the same effects."""
+
+
+class DoNothing(NamedTuple):
+    """The action of a tool whose call only tells the user something."""
+
+    def targets(self) -> Sequence[Target]:
+        return ()
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[None]:
+        return Plan(Effects(), lambda: None)
 
 
 class Media(NamedTuple):

@@ -49,6 +49,17 @@ class AwaitTasks(NamedTuple):
         return Plan(Effects(), run)
 
 
+class ListTasks(NamedTuple):
+    """Gives the commands that went to the background, the oldest first."""
+
+    def targets(self) -> Sequence[Target]:
+        return []
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[list[CommandResult]]:
+        tasks = context.commands.shell().tasks
+        return Plan(Effects(), lambda: [tasks.report(task) for task in tasks.all() if not task.is_spent])
+
+
 class Stopped(NamedTuple):
     ran: CommandResult
     was_running: bool

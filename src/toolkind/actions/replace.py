@@ -6,6 +6,7 @@ from typing import NamedTuple
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.blame import blame
 from toolkind.actions.context import Context
+from toolkind.actions.write import Texts, texts_of
 from toolkind.errors import Failure
 from toolkind.text.lines import flatten
 from toolkind.text.replace import Edited, replace
@@ -17,6 +18,7 @@ class Replaced(NamedTuple):
     place: Place
     places: int
     """How many were changed. It is 0 when empty old text filled a new or empty file."""
+    texts: Texts
 
 
 class ReplaceText(NamedTuple):
@@ -33,7 +35,8 @@ class ReplaceText(NamedTuple):
         draft = Draft(context.workspace)
         with blame(place, context.workspace, context.visibility):
             count, notes = self._substitute(draft, place) if self.old else self._fill(draft, place)
-        return Plan(Effects(draft.changes()), lambda: Replaced(place, count), notes)
+        changes = draft.changes()
+        return Plan(Effects(changes), lambda: Replaced(place, count, texts_of(context, place, changes)), notes)
 
     def _substitute(self, draft: Draft, place: Place) -> tuple[int, tuple[str, ...]]:
         if self.old == self.new:

@@ -57,6 +57,10 @@ class RunCommand(NamedTuple):
     """Whether death by signal N must be told from exit code 128 + N. It does not go with `carry`."""
     keep_log_over: int = 0
     """Output of no more bytes than this is shown whole, so its log goes when the command ends."""
+    quiet_limit: float | None = None
+    """The seconds without output after which it is killed, while the call waits for its end."""
+    tells_pid: bool = False
+    """Whether the result has its process id, which then stands in for its number."""
 
     def action(self) -> Action[CommandResult]:
         """What a tool should run: this, or the patch engine if the line only hands a patch to `apply_patch`."""
@@ -102,7 +106,7 @@ class RunCommand(NamedTuple):
         versions = {place.real: workspace.current_version(place.real) for place in shown}
         carry = "nothing" if self.wait == 0 else self.carry
         options = StartOptions(
-            self.label, carry, self.terminal, self.split, self.monitor, self.profile, self.tells_signals
+            self.label, carry, self.terminal, self.split, self.monitor, self.profile, self.tells_signals, self.tells_pid
         )
         task = shell.start(options, command, hold)
         if not self._await(shell, task):
@@ -122,7 +126,10 @@ class RunCommand(NamedTuple):
         """Say whether it is over."""
         kills = self.limit is not None and (self.wait is None or self.limit < self.wait)
         try:
-            shell.tasks.wait([task], self.limit if kills else self.wait, all)
+            if self.quiet_limit is None:
+                shell.tasks.wait([task], self.limit if kills else self.wait, all)
+            else:
+                shell.tasks.wait_while_active(task, self.quiet_limit, self.limit or MAX_LIFE_SECONDS)
         except BaseException:
             task.stop("cancelled")
             task.process.remove_log()

@@ -33,3 +33,4 @@ class StartOptions(NamedTuple):
     monitor: bool
     profile: bool
     tells_signals: bool
+    tells_pid: bool

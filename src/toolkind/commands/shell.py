@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import random
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from toolkind.workspace.workspace import Workspace
 
 _MAX_STATE_BYTES = 4 << 20
+_MAX_START_SECONDS = 10
 
 
 class Shell:
@@ -79,6 +81,7 @@ class Shell:
         restores = start.carry == "everything" and self._carried
         setup = self._dialect.saving(start.carry, command.line, f"{log}.state")
         setup += script.noting_exit(f"{log}.exit") if start.tells_signals and hold.blurs_signals else ""
+        setup += script.noting_pid(f"{log}.pid") if start.tells_pid else ""
         setup += script.restoring(self._carried, variables) if restores else profile.definitions
         argv, stdin = self._dialect.invocation(command.line, setup, start.terminal)
 
@@ -88,7 +91,21 @@ class Shell:
         task = Task(begun, walls_of(confines), self.tasks.changed, self._options.on_output)
         spec = Spec(argv, command.cwd, variables, inherit=False, stdin=stdin)
         task.start(spawn, spec._replace(terminal=start.terminal, split=start.split))
+        if start.tells_pid:
+            task.begun = task.begun._replace(pid=self._read_pid(task))
         return task
+
+    def _read_pid(self, task: Task) -> int:
+        """Wait for the shell to write its process id, which is the first thing that it does."""
+        path, deadline = f"{task.begun.log}.pid", time.monotonic() + _MAX_START_SECONDS
+        while time.monotonic() < deadline:
+            has_ended = task.process.wait(0.002) is not None
+            with self._workspace.backend.batch():
+                found = self._workspace.backend.stat(path)
+                if has_ended or (found and found.size):
+                    break
+        text = self._take(path).strip()
+        return int(text) if text.isdecimal() else 0
 
     def with_true_status(self, ran: CommandResult) -> CommandResult:
         """What a sandbox took for a signal may have been a plain exit."""

@@ -49,6 +49,8 @@ class CommandResult(NamedTuple):
     root: str = ""
     others: tuple[CommandResult, ...] = ()
     """If it still runs, the other tasks that do."""
+    pid: int = 0
+    """The process id by which a later command can signal it, if that was asked for."""
 
     @property
     def exit_code(self) -> int | None:
@@ -83,7 +85,7 @@ class Task:
         self._stopped: Stop | None = None
         self._timer: threading.Timer | None = None
         self._lock = threading.Lock()
-        self._began = time.monotonic()
+        self._began = self.last_output_at = time.monotonic()
         self._ended: float | None = None
 
     def start(self, spawn: Callable[[Spec], Process], spec: Spec) -> None:
@@ -147,6 +149,7 @@ class Task:
     def _heard(self, stream: Stream, data: bytes) -> None:
         with self._lock:
             self.size += len(data)
+            self.last_output_at = time.monotonic()
             self._streams[stream].add(data)
             self._unread.add(data)
             if self._events:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from toolkind.backend.process import MAX_LOG_BYTES
@@ -50,11 +51,11 @@ class Tasks:
             old.process.remove_log()
 
     def find(self, name: str) -> Task | None:
-        named = (task for task in self.all() if name in (task.id, str(task.begun.number)))
+        named = (task for task in reversed(self.all()) if name in (task.id, _number_of(task)))
         return next((task for task in named if not task.is_spent), None)
 
     def unknown(self, name: str) -> Failure:
-        ids = [str(task.begun.number) if name.isdigit() else task.id for task in self.all() if not task.is_spent]
+        ids = [_number_of(task) if name.isdigit() else task.id for task in self.all() if not task.is_spent]
         listing = f"The known ones are: {', '.join(ids)}." if ids else "There is no task."
         return Failure("not_found", f"Task {name[:80]} not found. {listing}")
 
@@ -73,6 +74,15 @@ class Tasks:
             self.changed.wait_for(lambda: gone or enough(task.status is not None for task in tasks), timeout)
         check_cancelled()
 
+    def wait_while_active(self, task: Task, quiet_seconds: float, seconds: float) -> None:
+        """Wait until the task has ended, has printed nothing for `quiet_seconds`, or has had its `seconds`."""
+        deadline = time.monotonic() + seconds
+        while task.status is None:
+            left = min(task.last_output_at + quiet_seconds, deadline) - time.monotonic()
+            if left <= 0:
+                return
+            self.wait([task], left, all)
+
     def report(self, task: Task, *, only_unread: bool = False) -> CommandResult:
         """A view for the model, after which its end needs no notice."""
         ran = task.view(only_unread=only_unread)
@@ -90,6 +100,10 @@ class Tasks:
             yield Notice(task.id, "event", reminder(_events(task.begun, lines, dropped)))
         if has_ended and not task.is_reported:
             yield Notice(task.id, "finished", reminder(_ending(self.report(task))))
+
+
+def _number_of(task: Task) -> str:
+    return str(task.begun.pid or task.begun.number)
 
 
 def _events(ran: CommandResult, lines: Sequence[str], dropped: int) -> str:

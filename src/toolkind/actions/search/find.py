@@ -1,8 +1,9 @@
 """Find files by name."""
 
 import re
+import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 from toolkind.actions.base import Effects, Plan
@@ -12,6 +13,9 @@ from toolkind.errors import Failure
 from toolkind.workspace.paths import Place, Target
 
 _LEADING_FOLDERS = re.compile(r"(?=/|~/|(?:\./)*\.\./)(?:[^*?\[{\\]*/)")
+_LETTER = re.compile(r"\\.|\[.[^\]]*\]|([A-Za-z])")
+"""It captures a letter that is neither escaped nor inside a class."""
+_MAX_COUNTING_SECONDS = 1
 
 
 class Paths(NamedTuple):
@@ -22,6 +26,10 @@ class Paths(NamedTuple):
     total: int
     """In any order, counting stops just past the limit."""
     remark: str
+    folder: str
+    """The folder that was searched."""
+    ignored: int
+    """How many more the ignore files hid, if they were counted."""
 
 
 class FindFiles(NamedTuple):
@@ -33,6 +41,11 @@ class FindFiles(NamedTuple):
     ignored: bool = False
     from_shell: bool = False
     """Whether names start at the shell's directory."""
+    ignore_case: bool = False
+    excluded: tuple[str, ...] = ()
+    """Further globs, each with a leading `!`."""
+    counts_ignored: bool = False
+    """Whether to count what the ignore files hide. It needs an order, without which the walk stops early."""
 
     def _split(self) -> tuple[str, str]:
         """The folder and the glob. One that is absolute or leads upwards names a folder, which must be guarded."""
@@ -49,7 +62,10 @@ class FindFiles(NamedTuple):
         return [Target(self._split()[0], "read")]
 
     def _filters(self) -> Filters:
-        return Filters((self._split()[1],), hidden=self.hidden, ignored=self.ignored)
+        glob = self._split()[1]
+        if self.ignore_case:
+            glob = _LETTER.sub(lambda found: f"[{found[1]}{found[1].swapcase()}]" if found[1] else found[0], glob)
+        return Filters((glob, *self.excluded), hidden=self.hidden, ignored=self.ignored)
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Paths]:
         def run() -> Paths:
@@ -58,6 +74,17 @@ class FindFiles(NamedTuple):
                 first, total = walk.first(found, self.order, self.limit)
             paths = list(map(walk.absolute, first))
             start = context.commands.directory() if self.from_shell else None
-            return Paths(paths, [context.workspace.paths.name(path, start) for path in paths], total, walk.remark())
+            names = [context.workspace.paths.name(path, start) for path in paths]
+            ignored = max(_count_with_ignored(walk) - total, 0) if self.counts_ignored else 0
+            return Paths(paths, names, total, walk.remark(), places[0].path, ignored)
 
         return Plan(Effects(), run)
+
+
+def _count_with_ignored(walk: Walk) -> int:
+    """The count is only a hint, so it is given up as 0 where the ignored folders are huge."""
+    deadline = time.monotonic() + _MAX_COUNTING_SECONDS
+    scope = walk.scope._replace(ignored=True, deadline=deadline, on_unreadable=lambda _: None)
+    with suppress(Failure), closing(walk.engine.files(scope)) as found:
+        return sum(1 for _ in found)
+    return 0

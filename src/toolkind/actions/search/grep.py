@@ -30,6 +30,8 @@ class FileMatches(NamedTuple):
     lines: Sequence[Line] = ()
     anchors: Sequence[str] = ()
     """One for each line, if they were asked for and the file can be edited."""
+    relative: str = ""
+    """The path from the folder that was searched."""
 
 
 class SearchResult(NamedTuple):
@@ -87,7 +89,7 @@ class Search(NamedTuple):
             anchors = _anchors(context, f"{walk.scope.folder}/{path}", lines) if self.anchored and lines else ()
             if walk.scope.file:  # only a file that is named is searched past a NUL
                 lines = [line._replace(text=line.text.replace("\0", "\ufffd")) for line in lines]
-            return FileMatches(absolute, context.workspace.paths.name(absolute, start), matches, lines, anchors)
+            return FileMatches(absolute, context.workspace.paths.name(absolute, start), matches, lines, anchors, path)
 
         counts: dict[str, int] = {}
         if self.mode == "content":

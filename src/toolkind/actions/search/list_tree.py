@@ -47,11 +47,11 @@ class ListTree(NamedTuple):
 
     def _run(self, context: Context, place: Place) -> Tree:
         walk = Walk(context, place, self._filters())
-        entries = _entries(walk, self._depth())
+        entries = entries_of(walk, self._depth())
         cut = ""
         if len(entries) > MAX_RESULTS:
             cut = f"\n\n(The walk stopped after {MAX_RESULTS:,} entries, so some are missing. List a subdirectory.)"
-            entries |= _entries(walk, 1)  # one huge folder must not crowd out its siblings
+            entries |= entries_of(walk, 1)  # one huge folder must not crowd out its siblings
         folders: dict[str, list[TreeNode]] = {"": []}
         for path, file_type in entries.items():
             parent, _, name = path.rpartition("/")
@@ -61,7 +61,7 @@ class ListTree(NamedTuple):
         return Tree(place.path, folders[""], cut + walk.remark())
 
 
-def _entries(walk: Walk, depth: int | None) -> dict[str, FileType]:
+def entries_of(walk: Walk, depth: int | None) -> dict[str, FileType]:
     with closing(walk.engine.tree(walk.scope._replace(globs=[f"!{TEMPORARY_GLOB}"]), depth)) as found:
         wanted = walk.scope.wanted
         shown = (each for each in found if wanted(each[0] + "/" * (each[1] == "folder"))) if wanted else found

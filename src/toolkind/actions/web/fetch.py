@@ -101,6 +101,34 @@ class FetchPage(NamedTuple):
         return page
 
 
+class FetchPages(NamedTuple):
+    """Fetch several URLs under one decision. One that fails gives its failure, and the call fails only if all do."""
+
+    pages: Sequence[FetchPage]
+
+    def targets(self) -> Sequence[Target]:
+        return ()
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[list[Fetched | Failure]]:
+        plans = [page.prepare(context, places) for page in self.pages]
+
+        def run() -> list[Fetched | Failure]:
+            outcomes: list[Fetched | Failure] = []
+            for plan in plans:
+                try:
+                    outcomes.append(plan.run())
+                except Failure as failure:
+                    outcomes.append(failure)
+            failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
+            if len(failures) == len(plans):
+                problem = "\n".join(failure.problem for failure in failures)
+                raise Failure(failures[0].code, problem, failures[0].advice)
+            return outcomes
+
+        first, *others = (url for plan in plans for url in plan.effects.urls)
+        return Plan(Effects(url=first, further_urls=tuple(others)), run)
+
+
 def _fresh_seconds(found: Download) -> int:
     control = found.response.headers.get("cache-control", "").lower()
     allowed = re.search(r"\bmax-age=([0-9]{1,9})", control)
