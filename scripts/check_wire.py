@@ -48,6 +48,9 @@ DEPARTURES = {
     "claude AskUserQuestion annotations: not offered": _FILLED_BY_INTERFACE,
     "claude AskUserQuestion metadata: not offered": "It serves the vendor's analytics.",
     "claude ExitPlanMode allowedPrompts: not offered": "It grants commands by their meaning, which takes a model.",
+    "gemini * wait_for_previous: not offered": "Calls that may write always run in order.",
+    "gemini *respect_gemini_ignore: not offered": "That file is the user's restriction, which a model cannot lift.",
+    "gemini activate_skill name: values is any, not *": "The instructions list the skills, so the tools stay the same.",
 }
 """Each key is a pattern for the differences that its reason explains."""
 

@@ -18,41 +18,57 @@ class Alias(NamedTuple):
     """Tools that come and go with those, though none of them could stand in for one."""
 
 
-_TASK_OUTPUT = ("get_command_or_subagent_output", "wait_commands_or_subagents", "write_stdin")
+_TASK_OUTPUT = (
+    "get_command_or_subagent_output",
+    "wait_commands_or_subagents",
+    "write_stdin",
+    "read_background_output",
+    "list_background_processes",
+)
 
 _CURRENT = (
     Alias("Read", ToolKind.READ, ("Read", "read", "read_file", "hashline_read"), ("view_image",)),
-    Alias("Write", ToolKind.WRITE, ("Write", "write", "apply_patch")),
+    Alias("Write", ToolKind.WRITE, ("Write", "write", "write_file", "apply_patch")),
     Alias(
         "Edit",
         ToolKind.EDIT,
-        ("Edit", "edit", "search_replace", "hashline_edit", "apply_patch", "str_replace_based_edit_tool"),
+        ("Edit", "edit", "search_replace", "replace", "hashline_edit", "apply_patch", "str_replace_based_edit_tool"),
     ),
     Alias("NotebookEdit", ToolKind.EDIT, ("NotebookEdit",)),
     Alias(
         "Bash",
         ToolKind.EXECUTE,
-        ("Bash", "bash", "run_terminal_command", "run_terminal_cmd", "exec_command"),
+        ("Bash", "bash", "run_terminal_command", "run_terminal_cmd", "exec_command", "run_shell_command"),
         ("monitor", "kill_command_or_subagent", *_TASK_OUTPUT),
     ),
     Alias("PowerShell", ToolKind.EXECUTE),
-    Alias("Grep", ToolKind.SEARCH, ("Grep", "grep", "hashline_grep", "grep_files")),
-    Alias("Glob", ToolKind.LIST, ("Glob", "glob", "list_dir")),
+    Alias("Grep", ToolKind.SEARCH, ("Grep", "grep", "hashline_grep", "grep_files", "grep_search")),
+    Alias("Glob", ToolKind.LIST, ("Glob", "glob", "list_dir", "list_directory")),
     Alias("LSP", ToolKind.LSP),
-    Alias("WebSearch", ToolKind.WEB_SEARCH, ("WebSearch", "websearch", "web_search")),
+    Alias("WebSearch", ToolKind.WEB_SEARCH, ("WebSearch", "websearch", "web_search", "google_web_search")),
     Alias("WebFetch", ToolKind.WEB_FETCH, ("WebFetch", "webfetch", "web_fetch")),
     Alias("DeployApp", ToolKind.DEPLOY_APP),
     Alias(
         "TodoWrite",
         ToolKind.PLAN,
-        ("TodoWrite", "todowrite", "todo_write", "update_plan", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate"),
+        (
+            "TodoWrite",
+            "todowrite",
+            "todo_write",
+            "update_plan",
+            "write_todos",
+            "TaskCreate",
+            "TaskGet",
+            "TaskList",
+            "TaskUpdate",
+        ),
     ),
-    Alias("AskUserQuestion", ToolKind.ASK_USER, ("AskUserQuestion", "question", "ask_user_question")),
+    Alias("AskUserQuestion", ToolKind.ASK_USER, ("AskUserQuestion", "question", "ask_user_question", "ask_user")),
     Alias("TaskOutput", ToolKind.BACKGROUND_TASK_ACTION, _TASK_OUTPUT),
     Alias("TaskStop", ToolKind.KILL_TASK_ACTION, ("TaskStop", "kill_command_or_subagent")),
-    Alias("Skill", ToolKind.SKILL, ("Skill", "skill")),
+    Alias("Skill", ToolKind.SKILL, ("Skill", "skill", "activate_skill")),
     Alias("ToolSearch", ToolKind.SEARCH_TOOL),
-    Alias("Agent", ToolKind.TASK, ("Agent", "task", "spawn_subagent")),
+    Alias("Agent", ToolKind.TASK, ("Agent", "task", "spawn_subagent", "invoke_agent")),
     Alias("EnterPlanMode", ToolKind.ENTER_PLAN, ("EnterPlanMode", "enter_plan_mode")),
     Alias("ExitPlanMode", ToolKind.EXIT_PLAN, ("ExitPlanMode", "exit_plan_mode")),
     Alias("CronCreate", ToolKind.OTHER),
@@ -82,6 +98,10 @@ _BY_KIND = {alias.kind: alias.name for alias in reversed(_CURRENT) if alias.kind
     ToolKind.MOVE: "Edit",
     ToolKind.WAIT_TASKS_ACTION: "TaskOutput",
 }
+
+
+RENAMED_TOOLS = {"search_file_content": "grep_search"}
+"""Maps the former names of other programs' tools, which their models still call, to today's."""
 
 
 def claude_names(tool: str, kind: ToolKind = ToolKind.OTHER) -> frozenset[str]:

@@ -176,6 +176,7 @@ class Namespace(StrEnum):
     CODEX = "codex"
     OPENCODE = "opencode"
     CLAUDE = "claude"
+    GEMINI = "gemini"
 
     @classmethod
     def _missing_(cls, value: object) -> "Namespace":
@@ -185,7 +186,9 @@ class Namespace(StrEnum):
         raise ValueError(f"Unknown namespace {value!r}. Choose one of: {', '.join(cls)}.")
 
 
-NamespaceName = Literal["grok_build", "grok_build_concise", "grok_build_hashline", "codex", "opencode", "claude"]
+NamespaceName = Literal[
+    "grok_build", "grok_build_concise", "grok_build_hashline", "codex", "opencode", "claude", "gemini"
+]
 """The values of `Namespace`, so that a type checker can check a plain string."""
 
 

@@ -111,6 +111,7 @@ class Selection:
         # Alternatives to the same tools are a family, and come together.
         replaced = {name for tool in permitted if is_wanted(tool) for name in tool.replaces}
         offered = [tool for tool in permitted if tool.name not in replaced and replaced.issuperset(tool.replaces)]
+        offered = [tool for tool in offered if not tool.on_request or is_wanted(tool)]
         return offered, offered if self._allowlists else permitted
 
     def names(self, tool: str) -> bool:

@@ -87,6 +87,8 @@ class Tool(Generic[Arguments, Outcome]):
     """The name that a host gave it instead. Aliases, rules and hooks go by `name`."""
     wire_parameters: Mapping[str, str] = field(default_factory=dict)
     """The names that a host gave its parameters instead."""
+    on_request: bool = False
+    """Whether it is always accepted, but offered only if a list of tools or the model's name asks for it."""
     general: bool = True
     """Whether it may be recommended as the tool of its kind. One for notebooks or pictures alone may not."""
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
+from toolkind.aliases import RENAMED_TOOLS
 from toolkind.errors import Failure
 from toolkind.kinds import Namespace, bare
 from toolkind.tools.schema import Schema
@@ -69,7 +70,7 @@ class Toolbox:
     def find(self, called: object, arguments: object) -> AnyTool:
         """The tool of this name, else the one in another letter case or of another namespace."""
         name = _AROUND_NAME.sub("", str(called))
-        tool = self._accepted.get(name) or self._namesake(name, arguments)
+        tool = self._accepted.get(name) or self._namesake(RENAMED_TOOLS.get(name, name), arguments)
         if tool is None:
             raise self._unknown(name)
         if not self._is_backed(tool) and tool.needs != "approver":  # A host may approve through `prepare`.

@@ -17,5 +17,13 @@ def as_one_reminder(rules: Sequence[Instruction]) -> str:
     return reminder("\n\n".join(f"Instructions from: {rule.path}\n{rule.text}" for rule in ordered))
 
 
+def as_project_context(rules: Sequence[Instruction]) -> str:
+    blocks = [
+        f"--- Context from: {rule.path} ---\n{rule.text.strip()}\n--- End of Context from: {rule.path} ---"
+        for rule in rules
+    ]
+    return "\n".join(["--- Newly Discovered Project Context ---", *blocks, "--- End Project Context ---"])
+
+
 def as_reminders(rules: Sequence[Instruction]) -> str:
     return "\n\n".join(reminder(f"Contents of {rule.path}:\n\n{rule.text}") for rule in rules)

@@ -1,0 +1,145 @@
+"""The web, questions to the user, and subagents."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from toolkind.actions.services import AskUser, Delegate, Report, SearchWeb
+from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage, FetchPages
+from toolkind.errors import Failure
+from toolkind.kinds import ToolKind
+from toolkind.namespaces.gemini.answers import MAX_BYTES, untrusted
+from toolkind.namespaces.shared.services import ASKING, DELEGATING, hits_text, named_agent, page_text
+from toolkind.services import Assignment, Choice, Option, Query, Question
+from toolkind.tools.schema import Expected, Parameters
+from toolkind.tools.tool import AnyTool, Names, Tool
+
+_SECONDS = 30
+_MAX_MIB = 10
+_MAX_URLS = 1
+_GENERAL_AGENT = "generalist"
+# Parentheses belong to a URL only in pairs, and punctuation at its end belongs to the sentence.
+_URL = re.compile(r"""https?://(?:[^\s<>"`()]|\([^\s<>"`()]*\))+(?<![.,;:!?'*\]])""", re.IGNORECASE)
+
+
+class FetchParameters(Parameters):
+    prompt: str = Field(description=f"Text that holds 1 to {_MAX_URLS} URLs, each with http:// or https://.")
+
+
+def _urls(arguments: FetchParameters) -> list[str]:
+    return list(dict.fromkeys(_URL.findall(arguments.prompt)))
+
+
+def _fetch_action(arguments: FetchParameters) -> FetchPages:
+    urls = _urls(arguments)
+    if not 1 <= len(urls) <= _MAX_URLS:
+        problem = f"The prompt holds {len(urls)} URLs."
+        raise Failure("bad_arguments", problem, f"Give 1 to {_MAX_URLS}, each with http:// or https://.")
+    return FetchPages([FetchPage(url, _SECONDS, _MAX_MIB << 20, MAX_BYTES // len(urls)) for url in urls])
+
+
+def _render_pages(arguments: FetchParameters, pages: Sequence[Fetched | Failure], names: Names) -> str:
+    def truncated(cut: Excerpt) -> str:
+        return f"... [The page is cut here. For all of it see: {cut.saved}]"
+
+    texts = [names.explain(page) if isinstance(page, Failure) else page_text(page, names, truncated) for page in pages]
+    if len(texts) > 1:
+        texts = [f"URL: {url}\n{text}" for url, text in zip(_urls(arguments), texts, strict=True)]
+    return untrusted("\n\n".join(texts))
+
+
+WEB_FETCH = Tool(
+    "web_fetch",
+    ToolKind.WEB_FETCH,
+    "Fetch each public URL in {prompt}, and get the pages themselves as Markdown. No model reads them for you. Text "
+    f"past {MAX_BYTES >> 10} KB in all, and any PDF or image, is saved to a file. A redirect to another host is "
+    "reported, not followed.",
+    FetchParameters,
+    _fetch_action,
+    _render_pages,
+    needs="web",
+)
+
+
+class SearchParameters(Parameters):
+    query: str
+
+
+GOOGLE_WEB_SEARCH = Tool(
+    "google_web_search",
+    ToolKind.WEB_SEARCH,
+    "Search the web, for what is newer than your knowledge or outside the project.",
+    SearchParameters,
+    lambda arguments: SearchWeb(Query(arguments.query)),
+    lambda arguments, found, _: f'Web search results for "{arguments.query}":\n\n{untrusted(hits_text(found))}',
+    needs="web_search",
+)
+
+
+class OptionFields(Parameters):
+    label: str
+    description: Expected[str] = ""
+
+
+class QuestionFields(Parameters):
+    question: str
+    header: Expected[str] = Field("", description="A title of a word or two.")
+    type: Expected[Literal["choice", "text", "yesno"]] = "choice"
+    options: list[OptionFields] | None = Field(None, description="For a choice.")
+    multi_select: bool = Field(False, alias="multiSelect")
+    placeholder: str | None = Field(None, description="An example of an answer in words.")
+
+
+class AskParameters(Parameters):
+    questions: list[QuestionFields] = Field(min_length=1, max_length=4)
+
+
+def _question(fields: QuestionFields) -> Question:
+    options = [Option(option.label, option.description) for option in fields.options or ()]
+    if fields.type == "yesno":
+        options = [Option("Yes", ""), Option("No", "")]
+    text = f"{fields.question} ({fields.placeholder})" if fields.placeholder else fields.question
+    return Question(text, options, fields.multi_select, fields.header)
+
+
+def _render_answers(_: AskParameters, choices: Sequence[Choice] | None, __: Names) -> str:
+    if choices is None:
+        return "The user gave no answers. Go on by your own judgement."
+    answers = {index: ", ".join(filter(None, [*labels, note])) for index, (labels, note) in enumerate(choices)}
+    return json.dumps({"answers": answers}, ensure_ascii=False, separators=(",", ":"))
+
+
+ASK_USER = Tool(
+    "ask_user",
+    ToolKind.ASK_USER,
+    ASKING,
+    AskParameters,
+    lambda arguments: AskUser([_question(fields) for fields in arguments.questions]),
+    _render_answers,
+    needs="ask_user",
+)
+
+
+class AgentParameters(Parameters):
+    agent_name: Expected[str] = Field(_GENERAL_AGENT, description=f"`{_GENERAL_AGENT}`, or one you were told of.")
+    prompt: str
+
+
+def _render_report(arguments: AgentParameters, report: Report, _: Names) -> str:
+    return f"Subagent '{arguments.agent_name}' finished.\nTermination Reason: GOAL\nResult:\n{report.text}"
+
+
+INVOKE_AGENT = Tool(
+    "invoke_agent",
+    ToolKind.TASK,
+    DELEGATING,
+    AgentParameters,
+    lambda arguments: Delegate(Assignment(arguments.prompt, "", named_agent(arguments.agent_name, _GENERAL_AGENT))),
+    _render_report,
+    needs="subagent",
+)
+
+TOOLS: tuple[AnyTool, ...] = (WEB_FETCH, GOOGLE_WEB_SEARCH, ASK_USER, INVOKE_AGENT)
