@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from toolkind.actions.base import Media as Media
-    from toolkind.approval import Answer as Answer
     from toolkind.approval import Pending as Pending
     from toolkind.backend.remote import RemoteBackend as RemoteBackend
     from toolkind.commands.options import Chunk as Chunk
@@ -14,9 +13,16 @@ if TYPE_CHECKING:
     from toolkind.errors import BackendLost as BackendLost
     from toolkind.errors import Failure as Failure
     from toolkind.errors import Problem as Problem
+    from toolkind.events import CallAsked as CallAsked
+    from toolkind.events import CallFinished as CallFinished
+    from toolkind.events import CallOutput as CallOutput
+    from toolkind.events import CallStarted as CallStarted
+    from toolkind.events import Event as Event
+    from toolkind.events import Listener as Listener
     from toolkind.kinds import Namespace as Namespace
     from toolkind.kinds import ToolKind as ToolKind
     from toolkind.project.agents import Agent as Agent
+    from toolkind.services import Answer as Answer
     from toolkind.services import Assignment as Assignment
     from toolkind.services import Choice as Choice
     from toolkind.services import Hit as Hit
@@ -29,6 +35,7 @@ if TYPE_CHECKING:
     from toolkind.tools.host import host_tool as host_tool
     from toolkind.tools.overrides import Override as Override
     from toolkind.tools.result import Result as Result
+    from toolkind.turn.turn import Turn as Turn
     from toolkind.web.options import Web as Web
     from toolkind.workspace.todos import Todo as Todo
 
@@ -37,14 +44,20 @@ __version__ = "0.1.0"
 # Loaded on first use, so that the apply_patch command starts without pydantic.
 _HOMES = {
     "Agent": "project.agents",
-    "Answer": "approval",
+    "Answer": "services",
     "Assignment": "services",
     "BackendLost": "errors",
+    "CallAsked": "events",
+    "CallFinished": "events",
+    "CallOutput": "events",
+    "CallStarted": "events",
     "Choice": "services",
     "Chunk": "commands.options",
     "CommandOptions": "commands.options",
+    "Event": "events",
     "Failure": "errors",
     "Hit": "services",
+    "Listener": "events",
     "Media": "actions.base",
     "Namespace": "kinds",
     "Notice": "commands.options",
@@ -60,6 +73,7 @@ _HOMES = {
     "Session": "session",
     "Todo": "workspace.todos",
     "ToolKind": "kinds",
+    "Turn": "turn.turn",
     "Web": "web.options",
     "ask_in_terminal": "terminal",
     "host_tool": "tools.host",

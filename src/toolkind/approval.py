@@ -3,29 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
-from typing import NamedTuple
 
 from toolkind.actions.base import Effects
 from toolkind.backend.files import Change
 from toolkind.concurrency import in_thread
 from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call, Decision, Verdict
+from toolkind.request import Request
+from toolkind.services import Answer
 from toolkind.tools.result import Result
 from toolkind.workspace.preview import diff_of
-
-
-class Answer(NamedTuple):
-    """A richer answer than True or False."""
-
-    allow: bool
-    message: str = ""
-    """Passed on to the model with a refusal."""
-    remember: bool = False
-    """Allow calls like this one for the rest of the session."""
-
 
 Approver = Callable[["Pending"], bool | Answer | Awaitable[bool | Answer]]
 
@@ -45,42 +34,49 @@ def token_of(call: Call) -> str:
 
 
 class Pending:
-    """Nothing has been written yet. A call that could only fail is a `deny`, and running it gives its error."""
+    """A call that has written nothing yet. One that could only fail is a `deny`, and gives its error if run."""
 
     def __init__(
-        self,
-        tool: str,
-        verdict: Verdict,
-        call: Call | None,
-        encoding: str,
-        run: Callable[[str, bool], Result],
-        consult: Callable[[Pending], Pending | None] = lambda _: None,
+        self, request: Request, verdict: Verdict, call: Call | None, run: Callable[[Request], Result] | None
     ) -> None:
-        self.tool = tool
+        self.request = request
+        self.call = call
+        self.tool = request.name
+        """The name that the model used."""
         self.decision: Decision = verdict.decision
+        """`allow`, `ask` or `deny`."""
         self.reason = verdict.reason
+        """Why it was decided so."""
         self.kind = call.kind if call else ToolKind.OTHER
+        """The tool's kind."""
         self.arguments = dict(call.fields) if call else {}
+        """The arguments, after repair and after any hook's changes."""
         self.effects = call.effects if call else Effects()
-        self._call = call
-        self._encoding = encoding
+        """All that the call would do."""
         self._run = run
-        self._consult = consult
 
     def __repr__(self) -> str:
         return f"<Pending {self.tool}: {self.decision} ({self.reason})>"
 
     @property
+    def call_id(self) -> str:
+        """The provider's id of the call, or a new one if it gave none."""
+        return self.request.call_id
+
+    @property
     def changes(self) -> list[Change]:
+        """Each file that would change, with its bytes before and after."""
         return list(self.effects.changes)
 
     @property
     def command(self) -> str | None:
+        """The command that would run, if any. Several stand on a line each."""
         return "\n".join(command.line for command in self.effects.commands) or None
 
     @cached_property
     def diff(self) -> str:
-        return diff_of(self.effects.changes, self._encoding)
+        """The changes as a unified diff."""
+        return diff_of(self.effects.changes, self.request.encoding)
 
     @property
     def preview(self) -> str:
@@ -90,22 +86,17 @@ class Pending:
 
     @cached_property
     def token(self) -> str:
-        return token_of(self._call) if self._call else ""
-
-    def consult(self) -> Pending | None:
-        """Put an `ask` to the PermissionRequest hooks and to `approve`. Gives the call as they decided, if they did."""
-        return self._consult(self) if self.decision == "ask" else None
+        """A digest of the effects, by which a yes is tied to what was shown."""
+        return token_of(self.call) if self.call else ""
 
     def run(self, approved: str | None = None) -> Result:
         """Run the effects that were shown, and no others. `approved` is the token of what a person agreed to."""
-        return self._run(self.token if approved is None else approved, approved is not None)
+        if self._run is None:
+            raise RuntimeError("This question belongs to a call that is being run already. Answer it instead.")
+        self.request.shown_token = self.token if approved is None else approved
+        self.request.approved_token = approved
+        return self._run(self.request)
 
     async def arun(self, approved: str | None = None) -> Result:
+        """Do what `run` does, in a worker thread."""
         return await in_thread(lambda: self.run(approved))
-
-
-@dataclass
-class Unanswered(Result):
-    """The refusal of a call that asks when there is nobody to ask. A host that can ask later starts from `pending`."""
-
-    pending: Pending = field(kw_only=True)

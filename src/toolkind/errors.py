@@ -21,6 +21,7 @@ ErrorCode = Literal[
     "not_approved",
     "unavailable",
     "timeout",
+    "cancelled",
     "command_failed",
     "io",
     "failed",

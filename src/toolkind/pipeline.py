@@ -1,24 +1,47 @@
-"""The one way through: decode, guard, prepare, decide, run, render."""
+"""The one way through for every call, whichever interface it came by.
+
+A `Request` is one call, from its arrival until it has a `Result`. It goes through these steps:
+
+1. Decode. The request finds its tool, repairs the arguments and makes an `Action`.
+2. Guard. The paths that the action names are resolved and checked, before any is opened.
+3. Prepare. The action works out its `Effects`, and causes none of them.
+4. Decide. The policy judges the effects: allow, ask or deny.
+5. Commit. The file changes are written, all or none.
+6. Execute. The rest of the plan runs, such as a command, and the tool words the outcome.
+7. End. Notes and rule files are added, the text is fitted to the budget, and the listeners hear of it.
+
+Steps 3 to 5 hold one lock, so that what is written is what was judged. Hooks and people are slow, and are never asked
+under that lock. PreToolUse hooks therefore see a preparation of their own. A call that asks leaves the lock as a
+`Pending`, and after a yes it starts again at step 2. The yes is tied to a token, a digest of the effects, so it covers
+only what the person saw.
+
+A model's mistake at any step becomes a result. Anything else is raised, but the request is ended first, so that every
+call that started also finishes.
+"""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-from functools import partial
+from contextvars import copy_context
 from typing import Any, NamedTuple
 
 from toolkind.actions.base import Plan
 from toolkind.actions.context import Context
-from toolkind.approval import Answer, Approver, Pending, Unanswered, token_of
+from toolkind.actions.host import HandlerCrash
+from toolkind.approval import Approver, Pending, token_of
 from toolkind.backend.base import Conflict
-from toolkind.concurrency import check_cancelled, settle
+from toolkind.backend.process import Stream
+from toolkind.budget import Budget, shortened
+from toolkind.commands.task import CommandResult
+from toolkind.concurrency import Cancelled, check_cancelled, settle
 from toolkind.errors import Failure
+from toolkind.events import CallAsked, CallFinished, CallOutput, CallStarted, Listener, notify
 from toolkind.policy.call import Call, HookResult, Verdict
 from toolkind.policy.policy import Policy
 from toolkind.project.project import Instruction
-from toolkind.providers.turns import wait_turn
 from toolkind.request import Request
+from toolkind.services import Answer
 from toolkind.text.encoding import displayable
 from toolkind.tools.result import Result
 from toolkind.tools.tool import AnyTool
@@ -26,7 +49,7 @@ from toolkind.tools.toolbox import Toolbox
 from toolkind.workspace.paths import Place
 
 _MAX_ATTEMPTS = 50
-_NO_OPINION = HookResult()
+_NO_HOOKS = HookResult()
 
 
 class _Prepared(NamedTuple):
@@ -41,73 +64,137 @@ class Pipeline:
         toolbox: Toolbox,
         context: Context,
         policy: Policy,
-        approve: Approver | None,
         wrap_rules: Callable[[Sequence[Instruction]], str],
+        *,
+        approve: Approver | None,
+        listeners: Sequence[Listener],
+        budget: int,
     ) -> None:
+        self.budget = budget
         self._toolbox = toolbox
         self._context = context
         self._workspace = context.workspace
         self._policy = policy
-        self._approve = approve
         self._wrap_rules = wrap_rules
+        self._approve = approve
+        self._listeners = listeners
 
-    def call(self, tool: str | AnyTool, arguments: object) -> Result:
-        request = self._request(tool)
+    def request(self, tool: str | AnyTool, arguments: object, call_id: str | None = None) -> Request:
+        """Decode a call. One that cannot be decoded is a request all the same, which holds its refusal."""
+        return Request(tool, arguments, call_id, self._toolbox, self._context, self._listeners)
+
+    def call(self, request: Request) -> Result:
+        """Run a call to its end. A question that nobody answers is a refusal."""
+        outcome = self.run(request)
+        return self.end(request, request.unanswered(outcome.reason)) if isinstance(outcome, Pending) else outcome
+
+    def run(self, request: Request) -> Result | Pending:
+        """Run a call to its end, or until it has a question that nobody answers."""
+        self._workspace.check_open()
+        self.start(request)
         try:
-            request.understand(arguments)
+            outcome = self._attempt(request)
+            while isinstance(outcome, Pending):
+                if not self.ask(outcome):
+                    return outcome
+                outcome = self._attempt(request)
+        except BaseException as error:
+            self.end(request, request.result_so_far or request.interrupted(error))
+            raise
+        self.end(request, outcome)
+        if request.crash and request.raises_crashes:
+            raise request.crash
+        return outcome
+
+    def prepare(self, request: Request) -> Pending:
+        """Work out what a call would do, and whether it may."""
+        self._workspace.check_open()
+        if request.refusal:
+            return Pending(request, Verdict("deny", request.refusal.reason), None, self.call)
+        try:
+            with self._workspace.backend.batch(request.prefetch_hint):
+                self._run_hooks_before(request)
+                call, _, verdict = self._prepare(request, self._guard(request))
+        except (Failure, OSError) as error:
+            request.refuse(error)
+            return self.prepare(request)
+        if verdict.decision == "deny":
+            request.refuse(_denial(verdict))
+        return Pending(request, verdict, call, self.call)
+
+    def ask(self, pending: Pending) -> bool:
+        """Put a call's question to the hooks and to `approve`, and say whether one of them answered."""
+        request = pending.request
+        self.start(request)
+        request.shown_token = pending.token
+        request.wait_for_earlier()
+        try:
+            answer = self.consult(pending)
+        except Failure as refusal:
+            request.refuse(refusal)
+            return True
+        if answer is not None:
+            self.answer(pending, answer)
+        return answer is not None
+
+    def answer(self, pending: Pending, answer: Answer) -> None:
+        """Note the answer to what was shown. It takes effect when the request is run."""
+        request = pending.request
+        if not answer.allow:
+            request.refuse_for_user(answer.message)
+            return
+        request.approved_token = request.shown_token
+        if answer.remember and pending.call and pending.token == request.shown_token:
+            self._policy.grant(pending.call)
+
+    def end(self, request: Request, result: Result) -> Result:
+        """Finish the text that the model gets, and tell the listeners."""
+        self.start(request)
+        notes = displayable("\n\n".join(filter(None, request.notes))) if request.notes else ""
+        if request.budget:
+            self._fit(request, result, len(notes))
+        if notes:
+            result.text = f"{result.text}\n\n{notes}" if result.text else notes
+        seconds = request.finish(result)
+        if request.listeners:
+            notify(request.listeners, CallFinished(request.call_id, request.name, result, seconds))
+        return result
+
+    def start(self, request: Request) -> None:
+        """Tell the listeners of the call, unless they have heard of it."""
+        if request.start() and request.listeners:
+            event = CallStarted(request.call_id, request.name, request.kind, dict(request.fields), request.parent_id)
+            notify(request.listeners, event)
+
+    def _attempt(self, request: Request) -> Result | Pending:
+        if request.refusal:
+            return request.refusal
+        try:
+            with self._workspace.backend.batch(request.prefetch_hint):
+                self._run_hooks_before(request)
+                prepared, is_committed = self._commit(request)
+                if is_committed:
+                    return self._execute(request, prepared)
         except (Failure, OSError) as error:
             return request.failed(error)
-        return self._run(request, None, False)
+        return Pending(request, prepared.verdict, prepared.call, self.call)
 
-    def prepare(self, tool: str | AnyTool, arguments: object) -> Pending:
-        request = self._request(tool)
-        try:
-            request.understand(arguments)
-            with self._batch(request, runs=False):
-                self._consult_hooks(request)
-                return self._pending(request, self._prepare(request, self._guard(request)))
-        except (Failure, OSError) as error:
-            return self._refused(request, error)
-
-    def _request(self, tool: str | AnyTool) -> Request:
-        self._workspace.check_open()
-        return Request(tool, self._toolbox, self._context)
-
-    def _run(self, request: Request, token: str | None, approved: bool) -> Result:
-        """Run the call. With a token, only if it still has the effects that gave the token."""
-        self._workspace.check_open()
-        try:
-            with self._batch(request, runs=True):
-                self._consult_hooks(request)
-                prepared = self._commit(request, token, approved)
-                if approved or prepared.verdict.decision == "allow":
-                    return self._finish(request, prepared)
-        except (Failure, OSError) as error:
-            return request.failed(error)
-        pending = self._pending(request, prepared)
-        answered = pending.consult()
-        return answered.run() if answered else _unanswered(request, pending)
-
-    def _batch(self, request: Request, *, runs: bool) -> AbstractContextManager[object]:
-        return self._workspace.backend.batch(partial(request.prefetch_hint, runs=runs))
-
-    def _consult_hooks(self, request: Request) -> None:
-        """Hooks run with no lock held. What they rewrite is judged again from the start, but not rewritten again."""
-        if request.opinion is not None or not self._policy.hooks.watch_before():
+    def _run_hooks_before(self, request: Request) -> None:
+        """What the hooks rewrite is judged again from the start, but is not rewritten again."""
+        if request.hook_result is not None or not self._policy.hooks.watch_before():
             return
         notes: tuple[str, ...] = ()
         for may_rewrite in (True, False):
-            with self._batch(request, runs=False):  # so that no search starts before the hooks have had their say
-                prepared = self._prepare(request, self._guard(request))
+            prepared = self._prepare(request, self._guard(request))
             if prepared.verdict.decision == "deny":
-                request.opinion = HookResult(prepared.verdict)
+                request.hook_result = HookResult(prepared.verdict)
                 return
-            opinion = self._policy.hooks.before(prepared.call, may_rewrite)
-            notes = tuple(dict.fromkeys(notes + opinion.notes))
-            if opinion.rewrite is None:
-                request.opinion = opinion._replace(notes=notes)
+            result = self._policy.hooks.before(prepared.call, may_rewrite)
+            notes = tuple(dict.fromkeys(notes + result.notes))
+            if result.rewrite is None:
+                request.hook_result = result._replace(notes=notes)
                 return
-            request.rewrite(opinion.rewrite)
+            request.rewrite(result.rewrite)
 
     def _guard(self, request: Request) -> list[Place]:
         places = self._workspace.paths.locate(request.targets)
@@ -116,100 +203,143 @@ class Pipeline:
 
     def _prepare(self, request: Request, places: Sequence[Place]) -> _Prepared:
         tool, action = request.tool, request.action
-        plan = action.prepare(self._context, places)
-        call = Call(tool.name, tool.kind, tool.is_read_only, request.fields, action, places, plan.effects)
-        return _Prepared(call, plan, self._policy.decide(call, request.opinion or _NO_OPINION))
+        current = _CurrentCall(self, request)
+        plan = action.prepare(self._context._replace(call=current), places)
+        call = Call(tool.name, tool.kind, tool.is_read_only, request.fields, action, places, plan.effects, current.id)
+        current.prepared = call
+        return _Prepared(call, plan, self._policy.decide(call, request.hook_result or _NO_HOOKS))
 
-    def _commit(self, request: Request, token: str | None, approved: bool) -> _Prepared:
-        """Prepare and, if nobody need be asked, write, all under one lock."""
+    def _commit(self, request: Request) -> tuple[_Prepared, bool]:
+        """Prepare the call and, unless it must ask, write its changes. Say whether it got that far."""
         for _ in range(_MAX_ATTEMPTS):
             places = self._guard(request)
             with self._workspace.lock(places):
                 prepared = self._prepare(request, places)
-                if prepared.verdict.decision == "deny":
-                    raise _denial(prepared.verdict)
-                if token is not None and token != token_of(prepared.call):
-                    problem = "This call would no longer do what was shown for approval: something changed meanwhile."
-                    raise Failure("stale", problem, "Look at the current state, then make the call again.")
+                if not self._may_run(request, prepared):
+                    return prepared, False
                 check_cancelled()
+                request.has_begun = True
                 try:
-                    if approved or prepared.verdict.decision == "allow":
-                        self._workspace.commit(prepared.plan.effects.changes)
-                    return prepared
+                    self._workspace.commit(prepared.plan.effects.changes)
+                    return prepared, True
                 except Conflict as conflict:
                     name = conflict.args[0]
         raise Failure("stale", f"{name}: another program keeps changing this file.", "Try again later.")
 
-    def _finish(self, request: Request, prepared: _Prepared) -> Result:
+    def _may_run(self, request: Request, prepared: _Prepared) -> bool:
+        """Say whether the call is allowed or approved. A denial is raised."""
+        if prepared.verdict.decision == "deny":
+            raise _denial(prepared.verdict)
+        if request.shown_token is None and request.approved_token is None:
+            return prepared.verdict.decision == "allow"
+        token = token_of(prepared.call)
+        if request.shown_token not in (None, token):
+            problem = "This call would no longer do what was shown for approval: something changed meanwhile."
+            raise Failure("stale", problem, "Look at the current state, then make the call again.")
+        return request.approved_token == token or prepared.verdict.decision == "allow"
+
+    def _execute(self, request: Request, prepared: _Prepared) -> Result:
         call, plan, _ = prepared
+        if call.effects.opaque and request.budget is None:
+            request.budget = Budget(self.budget)
         outcome, started = None, time.monotonic()
         try:
             outcome = plan.run()
             result = request.rendered(outcome, "command_failed" if call.effects.commands else "failed")
         except (Failure, OSError) as error:
             result = request.failed(error)
+        except HandlerCrash as crash:
+            result = request.crashed(crash.error)
+        except Cancelled as stop:
+            result = request.interrupted(stop)
         result.outcome, result.changes = outcome, list(call.effects.changes)
+        result.exit_code = _exit_code(outcome)
+        request.result_so_far = result
+        check_cancelled()
 
         remarks = self._policy.hooks.after(call, outcome, result.text, result.is_error, time.monotonic() - started)
-        additions = [*plan.notes, *(request.opinion or _NO_OPINION).notes, *remarks]
+        request.notes += [*plan.notes, *(request.hook_result or _NO_HOOKS).notes, *remarks]
         if call.effects.shown and not result.is_error:
-            wait_turn()
-            rules = [rule for place in call.effects.shown for rule in self._context.project.on_read(place)]
-            additions += [self._wrap_rules(rules)] if rules else []
-        if additions:
-            result.text = displayable("\n\n".join(filter(None, [result.text, *additions])))
+            request.shown_files = call.effects.shown
+            request.wait_for_earlier()  # A rule follows the first read of the reply that brings it.
+            if rules := [rule for place in call.effects.shown for rule in self._context.project.on_read(place)]:
+                request.notes.append(self._wrap_rules(rules))
         return result
 
-    def _pending(self, request: Request, prepared: _Prepared) -> Pending:
-        call, _, verdict = prepared
+    def _fit(self, request: Request, result: Result, note_chars: int) -> None:
+        """Cut the result's own text to what the budget leaves beside its notes."""
+        assert request.budget
+        wanted = len(result.text) + note_chars
+        if wanted > request.budget.reserve:
+            request.wait_for_earlier()
+        granted = request.budget.spend(wanted)
+        if granted < wanted and len(result.text) > request.budget.reserve:
+            result.text = shortened(result.text, granted - note_chars, self._workspace)
+            for place in request.shown_files:  # The model has not seen these after all.
+                self._workspace.seen.forget(place.real)
 
-        def run(token: str, approved: bool) -> Result:
-            return (
-                request.failed(_denial(verdict)) if verdict.decision == "deny" else self._run(request, token, approved)
-            )
-
-        return Pending(
-            request.name, verdict, call, self._workspace.encoding, run, partial(self._consult, request, call)
-        )
-
-    def _refused(self, request: Request, error: Failure | OSError) -> Pending:
-        result = request.failed(error)
-        verdict = Verdict("deny", result.text.removeprefix("Error: "))
-        return Pending(request.name, verdict, None, self._workspace.encoding, lambda *_: result)
-
-    def _consult(self, request: Request, call: Call, pending: Pending) -> Pending | None:
-        try:
-            if not self._ask(call, pending):
-                return None
-        except Failure as refusal:
-            return self._refused(request, refusal)
-        verdict = Verdict("allow", "It was approved.")
-        return Pending(request.name, verdict, call, self._workspace.encoding, lambda *_: pending.run(pending.token))
-
-    def _ask(self, call: Call, pending: Pending) -> bool:
-        """Get a yes, with no lock held. A no is raised, and False means that there is nobody to ask."""
-        wait_turn()
-        verdict = self._policy.hooks.answer(call)
+    def consult(self, pending: Pending) -> Answer | None:
+        """Get an answer, with no lock held. A hook's denial is raised, and None means that there is nobody to ask."""
+        assert pending.call
+        check_cancelled()
+        verdict = self._policy.hooks.answer(pending.call)
         if verdict is not None and verdict.decision == "deny":
             raise _denial(verdict)
         if verdict is not None and verdict.decision == "allow":
-            return True
+            return Answer(True)
+        notify(pending.request.listeners, CallAsked(pending.call_id, pending))
         if self._approve is None:
-            return False
+            return None
         given = settle(self._approve(pending))
-        answer = given if isinstance(given, Answer) else Answer(given is True)
-        if not answer.allow:
-            raise Failure("not_approved", f"The user refused this call. {answer.message}".strip())
-        if answer.remember:
-            self._policy.grant(call)
-        return True
+        return given if isinstance(given, Answer) else Answer(given is True)
+
+
+class _CurrentCall:
+    """This is `Context.call`, through which an action reaches the call that it belongs to."""
+
+    prepared: Call
+
+    def __init__(self, pipeline: Pipeline, request: Request) -> None:
+        self._pipeline = pipeline
+        self._request = request
+        self._variables = copy_context()  # Other threads need the call's cancel scope, and its event loop.
+
+    @property
+    def id(self) -> str:
+        return self._request.call_id
+
+    @property
+    def output(self) -> Callable[[Stream, str], None] | None:
+        return self._tell_output if self._request.listeners else None
+
+    def run(self, tool: str | AnyTool, arguments: object) -> Result:
+        request = self._pipeline.request(tool, arguments)
+        request.parent_id, request.raises_crashes = self.id, False
+        return self._pipeline.call(request)
+
+    def ask(self, url: str, reason: str) -> Answer | None:
+        effects = self.prepared.effects._replace(url=url)
+        pending = Pending(self._request, Verdict("ask", reason), self.prepared._replace(effects=effects), None)
+        try:
+            return self._variables.copy().run(self._pipeline.consult, pending)
+        except Failure as refusal:
+            return Answer(False, refusal.problem)
+        except Cancelled:
+            return None
+
+    def _tell_output(self, stream: Stream, text: str) -> None:
+        if self._request.result is None:
+            self._variables.copy().run(notify, self._request.listeners, CallOutput(self.id, stream, text))
+
+
+def _exit_code(outcome: object) -> int | None:
+    """Find the exit code in the outcome of a command, or of the last among several commands or tasks."""
+    if isinstance(outcome, dict):
+        outcome = list(outcome.values())
+    if isinstance(outcome, list) and outcome:
+        outcome = outcome[-1]
+    return outcome.exit_code if isinstance(outcome, CommandResult) else None
 
 
 def _denial(verdict: Verdict) -> Failure:
     return Failure("denied", f"This call is denied: {verdict.reason}")
-
-
-def _unanswered(request: Request, pending: Pending) -> Unanswered:
-    problem = f"This call needs approval, and there is nobody to ask: {pending.reason}"
-    advice = "The host can allow it with an approve= callback, an allow rule or another mode."
-    return Unanswered(**vars(request.failed(Failure("not_approved", problem, advice))), pending=pending)

@@ -1,14 +1,18 @@
-"""One call as a model sent it: finding out what it means, and wording what comes of it."""
+"""One call as a model sent it: what it means, how far it has come, and the wording of what comes of it."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+import time
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from toolkind.actions.base import Action
 from toolkind.actions.context import Context
 from toolkind.backend.base import PrefetchHint
+from toolkind.budget import Budget
+from toolkind.concurrency import Cancelled
 from toolkind.errors import ErrorCode, Failure
 from toolkind.kinds import ToolKind
 from toolkind.policy.call import HookResult, Rewrite
@@ -18,38 +22,108 @@ from toolkind.tools.result import Result
 from toolkind.tools.spellings import meaning
 from toolkind.tools.tool import AnyTool, Reply, Tool
 from toolkind.tools.toolbox import Toolbox
-from toolkind.workspace.paths import Target
+from toolkind.workspace.paths import Place, Target
+
+BROKEN_OFF = "The host broke off during this call, which may have had effects."
+
+_MAX_CRASH_CHARS = 300
 
 
 class Request:
-    """The attributes below are there once `understand` has succeeded. A failure can be worded at any stage."""
+    """A call and all that the pipeline knows of it. `tool` and `action` exist unless decoding was refused."""
 
     tool: AnyTool
     action: Action[Any]
 
-    def __init__(self, tool: str | AnyTool, toolbox: Toolbox, context: Context) -> None:
+    # The interface that the call came by may set these before it runs.
+    parent_id: str | None = None
+    """The id of the call whose script made this one."""
+    budget: Budget | None = None
+    wait_for_earlier: Callable[[], None] = staticmethod(lambda: None)
+    """Waits until the reply's earlier calls have ended. It comes before each step whose order shows."""
+    raises_crashes = True
+    """Whether a crash in a host's handler is raised to the caller, and not only worded for the model."""
+
+    # These say what has been decided.
+    hook_result: HookResult | None = None
+    """What the PreToolUse hooks decided, or None until they have run."""
+    refusal: Result | None = None
+    """The result of a call that must not run."""
+    shown_token: str | None = None
+    """The call fails as stale unless its effects still have this token."""
+    approved_token: str | None = None
+    """Effects with this token run without a question."""
+
+    # These follow the call while it runs.
+    has_begun = False
+    """Whether it may have had effects."""
+    shown_files: Sequence[Place] = ()
+    crash: Exception | None = None
+    result_so_far: Result | None = None
+    """The tool's own result, which stands if the steps after it are interrupted."""
+    result: Result | None = None
+    started_at: float | None = None
+
+    def __init__(
+        self,
+        tool: str | AnyTool,
+        arguments: object,
+        call_id: str | None,
+        toolbox: Toolbox,
+        context: Context,
+        listeners: Sequence[Callable[[Any], object]],
+    ) -> None:
         self.name = tool.shown_name if isinstance(tool, Tool) else displayable(str(tool)[:200])
+        self.call_id = call_id or f"call_{os.urandom(12).hex()}"
+        self.listeners = listeners
+        self.encoding = context.workspace.encoding
         self.fields: dict[str, Any] = {}
         self.targets: Sequence[Target] = ()
-        self.opinion: HookResult | None = None
-        """Of the hooks, once they have run."""
-        self._found = tool if isinstance(tool, Tool) else None
+        self.notes: list[str] = []
+        """What follows the tool's own text: remarks and rule files."""
+        self.found = tool if isinstance(tool, Tool) else None
+        """The tool, even if its arguments are bad."""
         self._toolbox = toolbox
         self._context = context
         self._arguments: Any = None
         self._repairs: list[str] = []
+        try:
+            self._understand(arguments)
+        except (Failure, OSError) as error:
+            self.refuse(error)
+
+    @property
+    def kind(self) -> ToolKind:
+        return self.found.kind if self.found else ToolKind.OTHER
 
     @property
     def writes(self) -> bool:
         return "write" in [target.access for target in self.targets]
 
-    def understand(self, arguments: object) -> None:
-        tool = self._found or self._toolbox.find(self.name, arguments)
-        if self.name not in (tool.name, tool.shown_name):
-            self._repairs.append(f"read the tool name {self.name} as {tool.shown_name}")
-        elif self._found is None and tool not in self._toolbox.all:
-            self._repairs.append(f"ran {tool.name}, a tool of another namespace")
-        self._decode(tool, arguments)
+    def start(self) -> bool:
+        """Note that the call is under way, and say whether that is news. It stays under way while it asks."""
+        if self.started_at is not None:
+            return False
+        self.started_at, self.result = time.monotonic(), None
+        return True
+
+    def finish(self, result: Result) -> float:
+        """Note the result, and give the seconds since the start. A host may run the same `Pending` again."""
+        assert self.started_at is not None
+        seconds = time.monotonic() - self.started_at
+        self.result, self.started_at = result, None
+        self.notes, self.result_so_far, self.has_begun = [], None, False
+        return seconds
+
+    def refuse(self, error: Failure | OSError) -> None:
+        self.refusal = self.failed(error)
+
+    def refuse_for_user(self, message: str) -> None:
+        self.refuse(Failure("not_approved", f"The user refused this call. {message}".strip()))
+
+    def refuse_with(self, code: ErrorCode, text: str) -> None:
+        """Refuse the call in words that are ready for the model."""
+        self.refusal = self._result(Reply(text), code)
 
     def rewrite(self, rewrite: Rewrite) -> None:
         """Put a hook's input in the place of the model's. What the hook was not shown stays as it was."""
@@ -59,22 +133,19 @@ class Request:
             self._decode(self.tool, rewrite.fields)
         elif None not in changed:
             self._decode(self.tool, self.fields | changed)
-        else:  # a patch, say, was shown to the hook as an Edit
+        else:  # The hook was shown another tool, such as an Edit for a patch.
             self._decode(self._toolbox.find(rewrite.tool, rewrite.fields), rewrite.fields)
 
-    def prefetch_hint(self, *, runs: bool) -> PrefetchHint:
-        """What is coming, so that a distant backend can fetch it all at once."""
+    def prefetch_hint(self) -> PrefetchHint:
+        """Say what is coming, so that a remote backend can fetch it all at once."""
         paths, given = self._context.workspace.paths, [target.path for target in self.targets]
-        forecast = getattr(self.action, "forecast", None) if runs else None  # only searches have one
-        return PrefetchHint(
-            "write" if self.writes else "read" if self.tool.kind is ToolKind.READ else "other",
-            [*map(paths.tidied, given), *given],
-            paths.roots,
-            forecast and partial(forecast, self._context),
-        )
+        hint = PrefetchHint("other", [*map(paths.tidied, given), *given], paths.roots)
+        if self.writes:
+            return hint._replace(purpose="write")
+        return hint._replace(purpose="read") if self.tool.kind is ToolKind.READ else hint
 
     def rendered(self, outcome: object, error_code: ErrorCode) -> Result:
-        """The outcome in the tool's words. `error_code` applies if the tool takes it for a failure."""
+        """Give the outcome in the tool's words. `error_code` applies if the tool takes it for a failure."""
         reply = self.tool.render(self._arguments, outcome, self._toolbox.names(self.tool))
         if isinstance(reply, str):
             return self._result(Reply(reply), None)
@@ -83,12 +154,51 @@ class Request:
     def failed(self, error: Failure | OSError) -> Result:
         if isinstance(error, OSError):
             error = Failure("io", f"{error.filename or 'The call failed'}: {error.strerror or error}.")
-        writes = self.writes or (self._found is not None and self._found.kind in (ToolKind.EDIT, ToolKind.WRITE))
-        text = self._toolbox.names(self._found).explain(error, nothing_written=writes)
-        return self._result(Reply(text), error.code)
+        advice = self._toolbox.names(self.found).fill(error.advice)
+        if self.writes or self.kind in (ToolKind.EDIT, ToolKind.WRITE):
+            advice = f"Nothing was written. {advice}".strip()
+        return self.error(error.code, "\n".join(filter(None, (error.problem, error.excerpt, advice))))
+
+    def unanswered(self, reason: str) -> Result:
+        problem = f"This call needs approval, and there is nobody to ask: {reason}"
+        advice = "The host can allow it with an approve= callback, an allow rule or another mode."
+        return self.failed(Failure("not_approved", problem, advice))
+
+    def crashed(self, error: Exception) -> Result:
+        """Word a crash in the host's handler. It is logged here if the caller will not get it."""
+        import logging
+
+        self.crash = error
+        if not self.raises_crashes:
+            logging.getLogger("toolkind").error("A tool's handler crashed.", exc_info=error)
+        shown = repr(error)[:_MAX_CRASH_CHARS]
+        return self.error("failed", f"The tool crashed, perhaps with part of its work done: {shown}")
+
+    def interrupted(self, error: BaseException) -> Result:
+        """Word the end of a call that was under way when the host stopped it, or failed."""
+        if not isinstance(error, Cancelled):
+            return self.error("failed", BROKEN_OFF)
+        if not self.has_begun:
+            return self.error("cancelled", "This call was stopped before it ran. Make it again if it is needed.")
+        output = f" Its output so far:\n{error.output}" if error.output else ""
+        return self.error("cancelled", f"This call was stopped while it ran, and may have had effects.{output}")
+
+    def error(self, code: ErrorCode, reason: str) -> Result:
+        """The text reads as a failure by itself, since some APIs have no flag for that."""
+        result = self._result(Reply(f"Error: {reason}"), code)
+        result.reason = displayable(reason)
+        return result
+
+    def _understand(self, arguments: object) -> None:
+        tool = self.found or self._toolbox.find(self.name, arguments)
+        if self.name not in (tool.name, tool.shown_name):
+            self._repairs.append(f"read the tool name {self.name} as {tool.shown_name}")
+        elif self.found is None and tool not in self._toolbox.all:
+            self._repairs.append(f"ran {tool.name}, a tool of another namespace")
+        self._decode(tool, arguments)
 
     def _decode(self, tool: AnyTool, arguments: object) -> None:
-        self.tool = self._found = tool
+        self.tool = self.found = tool
         self._arguments, self.fields, repairs = tool.decode(arguments)
         self._repairs += repairs
         self.action = tool.action(self._arguments)
@@ -97,6 +207,6 @@ class Request:
             self.targets = self._context.workspace.paths.starting_at(self._context.commands.directory(), self.targets)
 
     def _result(self, reply: Reply, code: ErrorCode | None) -> Result:
-        about = partial(envelope, self._toolbox.namespace, self.name, self._found, self.fields, self.targets)
-        text, encoding = displayable(reply.text), self._context.workspace.encoding
-        return Result(text, code, reply.media, repairs=self._repairs, _encoding=encoding, _envelope=about)
+        about = partial(envelope, self._toolbox.namespace, self.name, self.found, self.fields, self.targets)
+        text = displayable(reply.text)
+        return Result(text, code, reply.media, repairs=self._repairs, _encoding=self.encoding, _envelope=about)

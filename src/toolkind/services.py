@@ -8,6 +8,20 @@ Response = TypeVar("Response")
 Handler = Callable[[Request], Response | Awaitable[Response]]
 
 
+class Answer(NamedTuple):
+    """A richer answer than True or False. It is true only if it allows the call."""
+
+    allow: bool
+    """Whether the call may run."""
+    message: str = ""
+    """What the model is told with a refusal."""
+    remember: bool = False
+    """Whether calls like this one are allowed for the rest of the session."""
+
+    def __bool__(self) -> bool:
+        return bool(self.allow)
+
+
 class Option(NamedTuple):
     label: str
     description: str

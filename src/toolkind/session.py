@@ -12,9 +12,11 @@ from toolkind.aliases import ALIASES
 from toolkind.approval import Approver, Pending
 from toolkind.backend.base import Backend, Conflict
 from toolkind.backend.local.backend import LocalBackend
+from toolkind.budget import DEFAULT_CHARS, MIN_CHARS
 from toolkind.commands.manager import Commands
 from toolkind.concurrency import in_thread
 from toolkind.errors import Failure, Problem
+from toolkind.events import Listener
 from toolkind.kinds import Namespace, ToolKind
 from toolkind.namespaces import alternatives_for, foreign_tools, namespace_for, surface
 from toolkind.pipeline import Pipeline
@@ -22,6 +24,7 @@ from toolkind.policy.call import HookTable, Mode, Permissions
 from toolkind.policy.policy import Policy
 from toolkind.project.project import Project
 from toolkind.providers.exchange import Exchange
+from toolkind.providers.registry import Provider, read_reply
 from toolkind.services import Services
 from toolkind.tools.overrides import Override, customised
 from toolkind.tools.result import Result
@@ -40,6 +43,8 @@ if TYPE_CHECKING:
     from toolkind.policy.explain import PolicyExplanation
     from toolkind.project.agents import Agent
     from toolkind.project.explain import FilesExplanation
+    from toolkind.turn.step import TurnData
+    from toolkind.turn.turn import Turn
 
 STATE_VERSION = 1
 
@@ -71,6 +76,8 @@ class Session:
         *,
         model: str | None = None,
         approve: Approver | None = None,
+        on_event: Listener | Sequence[Listener] = (),
+        result_budget: int = DEFAULT_CHARS,
         mode: Mode | None = None,
         trust_project: bool = False,
         permissions: Permissions | None = None,
@@ -92,7 +99,13 @@ class Session:
         state = _checked(state)
         if isinstance(extra_roots, str):
             raise TypeError("Give extra_roots as a list, not as one string.")
+        if result_budget < MIN_CHARS:
+            raise ValueError(f"The result_budget must be at least {MIN_CHARS:,} characters.")
         self._approve = approve
+        self._listeners = [on_event] if callable(on_event) else list(on_event or ())
+        self._result_budget = result_budget
+        self._offered_builtin = set(state.get("providers", {}).get("builtin", ()))
+        self._claims: dict[tuple[str, str], object] = {}
         self._extra_tools = extra_tools
         self._overrides = overrides or {}
         self._workspace = workspace = Workspace(
@@ -191,8 +204,16 @@ class Session:
             is_denied=lambda tool: self._policy.forbids(tool.name, tool.kind),
             foreign=lambda: foreign_tools(chosen),
         )
-        self._pipeline = Pipeline(self._toolbox, self._context, self._policy, self._approve, wrap_rules)
-        self._exchange = Exchange(self._toolbox, self.call, local=self._is_local)
+        self._pipeline = Pipeline(
+            self._toolbox,
+            self._context,
+            self._policy,
+            wrap_rules,
+            approve=self._approve,
+            listeners=self._listeners,
+            budget=self._result_budget,
+        )
+        self._exchange = Exchange(self._toolbox, self._offered_builtin)
 
     @_batched
     def definitions(self) -> list[Definition]:
@@ -211,26 +232,46 @@ class Session:
         names = self._toolbox.names()
         return self._project.instructions(names["skill"] if offers_skills else None, names["read"], self._agent)
 
-    def respond(self, reply: object, provider: str) -> list[Any]:
+    def respond(self, reply: object, provider: Provider) -> list[Any]:
         """Run each tool call in a model's reply, and give what to append after that reply. Empty if it made none."""
-        return self._exchange.respond(reply, provider)
+        turn = self._begin_turn(reply, provider, can_pause=False)
+        turn.run()
+        return turn.messages()
 
-    async def arespond(self, reply: object, provider: str) -> list[Any]:
-        return await in_thread(lambda: self.respond(reply, provider))
+    async def arespond(self, reply: object, provider: Provider) -> list[Any]:
+        """Do what `respond` does, in a worker thread. If it is cancelled, the error has `tool_results` to append."""
+        turn = self._begin_turn(reply, provider, can_pause=False)
+        await turn.arun()
+        return turn.messages()
 
-    def call(self, tool: str | AnyTool, arguments: object = None) -> Result:
-        """Run one tool call. The arguments are a dict, JSON text, or a freeform tool's text."""
-        return self._pipeline.call(tool, arguments)
+    def turn(self, reply: object, provider: Provider) -> Turn:
+        """Give the calls of a `provider`'s `reply` as a turn to run, pause, stop and save. Nothing runs yet."""
+        return self._begin_turn(reply, provider, can_pause=True)
 
-    async def acall(self, tool: str | AnyTool, arguments: object = None) -> Result:
-        return await in_thread(lambda: self.call(tool, arguments))
+    def resume(self, state: Mapping[str, Any]) -> Turn:
+        """Give the turn whose `state()` this is, in any process. Nothing runs yet."""
+        from toolkind.turn import saved
 
-    def prepare(self, tool: str | AnyTool, arguments: object = None) -> Pending:
-        """Work out what a call would do and whether it may, and write nothing."""
-        return self._pipeline.prepare(tool, arguments)
+        return self._turn_of(saved.load(state), can_pause=True)
 
-    async def aprepare(self, tool: str | AnyTool, arguments: object = None) -> Pending:
-        return await in_thread(lambda: self.prepare(tool, arguments))
+    def call(self, tool: str | AnyTool, arguments: object = None, *, call_id: str | None = None) -> Result:
+        """Run one tool call. The arguments are a dict, JSON text, or a freeform tool's text.
+
+        Events and hooks know the call by `call_id`. Without one, it gets a new id.
+        """
+        return self._pipeline.call(self._pipeline.request(tool, arguments, call_id))
+
+    async def acall(self, tool: str | AnyTool, arguments: object = None, *, call_id: str | None = None) -> Result:
+        """Do what `call` does, in a worker thread. Cancelling it ends the call's commands."""
+        return await in_thread(lambda: self.call(tool, arguments, call_id=call_id))
+
+    def prepare(self, tool: str | AnyTool, arguments: object = None, *, call_id: str | None = None) -> Pending:
+        """Work out what a call would do and whether it may, and write nothing. The parameters are those of `call`."""
+        return self._pipeline.prepare(self._pipeline.request(tool, arguments, call_id))
+
+    async def aprepare(self, tool: str | AnyTool, arguments: object = None, *, call_id: str | None = None) -> Pending:
+        """Do what `prepare` does, in a worker thread."""
+        return await in_thread(lambda: self.prepare(tool, arguments, call_id=call_id))
 
     @_batched
     def undo(self) -> Result:
@@ -286,6 +327,7 @@ class Session:
             "commands": self._context.commands.state(),
             "todos": self._context.todos.state(),
             "plan_mode": self._context.plan_mode.state(),
+            "providers": {"builtin": sorted(self._offered_builtin)},
             **({"journal": self._workspace.journal.state()} if journal else {}),
         }
 
@@ -300,6 +342,20 @@ class Session:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _begin_turn(self, reply: object, provider: Provider, *, can_pause: bool) -> Turn:
+        from toolkind.turn.step import Step, TurnData
+
+        read = read_reply(reply, provider)
+        steps = [Step(call) for call in read.calls]
+        return self._turn_of(TurnData(provider, provider in self._offered_builtin, read, steps), can_pause=can_pause)
+
+    def _turn_of(self, data: TurnData, *, can_pause: bool) -> Turn:
+        from toolkind.turn.runner import StepRunner
+        from toolkind.turn.turn import Turn
+
+        parts = self._pipeline, self._exchange, self._claims
+        return Turn(StepRunner(data, *parts, is_local=self._is_local, can_pause=can_pause))
 
     def _has(self, need: Need) -> bool:
         match need:

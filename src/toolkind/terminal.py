@@ -6,7 +6,8 @@ import sys
 import threading
 import unicodedata
 
-from toolkind.approval import Answer, Pending
+from toolkind.approval import Pending
+from toolkind.services import Answer
 
 _RESET, _BOLD = "\x1b[0m", "\x1b[1m"
 _COLOURS = {"+": "\x1b[32m", "-": "\x1b[31m", "@": "\x1b[36m"}

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 if TYPE_CHECKING:
+    from toolkind.backend.process import Stream
     from toolkind.commands.manager import Commands
     from toolkind.project.project import Project
-    from toolkind.services import Services
+    from toolkind.services import Answer, Services
     from toolkind.web.cache import PageCache
     from toolkind.web.options import Web
     from toolkind.workspace.anchors import AnchorMemory
@@ -28,6 +29,23 @@ class FolderRestrictions(NamedTuple):
     read_only: tuple[str, ...] = ()
 
 
+class CurrentCall(Protocol):
+    """The call that an action belongs to. Any thread may use it, even after the call has ended."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def output(self) -> Callable[[Stream, str], None] | None:
+        """What passes a command's output on to the host's listeners, or None if there are none."""
+
+    def run(self, tool: str, arguments: object) -> Any:
+        """Make a call of its own, with permissions, hooks, approval and events, and give its `Result`."""
+
+    def ask(self, url: str, reason: str) -> Answer | None:
+        """Ask whether the call may reach this address too. None means that there is nobody to ask."""
+
+
 class Context(NamedTuple):
     workspace: Workspace
     visibility: Callable[[], Visible | None]
@@ -41,3 +59,5 @@ class Context(NamedTuple):
     services: Services
     web: Web
     pages: PageCache
+    call: CurrentCall = cast("CurrentCall", None)
+    """The pipeline fills this in for each call."""

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
-from toolkind.concurrency import check_cancelled, settle
+from toolkind.concurrency import Cancelled, check_cancelled, settle
 from toolkind.errors import BackendLost, Failure
 from toolkind.workspace.paths import Access, Place, Target
 
@@ -13,32 +13,25 @@ Fields = dict[str, object]
 Given = TypeVar("Given")
 Value = TypeVar("Value")
 
-_RAISED_BY_HANDLER = "It was raised by the host's handler of a tool."
-_MAX_CRASH_CHARS = 300
+
+class HandlerCrash(Exception):
+    """A host's handler raised `error`. The model can be told of that, while any other exception must end a run."""
+
+    def __init__(self, error: Exception) -> None:
+        super().__init__(error)
+        self.error = error
 
 
 def call_handler(handler: Callable[[Given], Value | Awaitable[Value]], given: Given) -> Value:
-    """A crash is marked, so that it can be told from one of the approver or the backend, which must end a run."""
     try:
         return settle(handler(given))
     except Failure as failure:
         raise Failure(failure.code, failure.problem, literal(failure.advice), failure.excerpt) from None
-    except BackendLost:
+    except (BackendLost, Cancelled, OSError):
         raise
     except Exception as error:
         check_cancelled()
-        error.add_note(_RAISED_BY_HANDLER)
-        raise
-
-
-def report_crash(error: Exception) -> str:
-    """Log a handler's crash and word it for the model. Any other exception is raised again."""
-    import logging
-
-    if _RAISED_BY_HANDLER not in getattr(error, "__notes__", ()):
-        raise error
-    logging.getLogger("toolkind").error("A tool's handler crashed.", exc_info=error)
-    return f"Error: The tool crashed, perhaps with part of its work done: {repr(error)[:_MAX_CRASH_CHARS]}"
+        raise HandlerCrash(error) from error
 
 
 class CallHost(NamedTuple):

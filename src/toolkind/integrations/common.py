@@ -1,11 +1,21 @@
-"""What every adapter shows to a person, to the model and to the application."""
+"""What the adapters share. A framework hands them a reply's calls one at a time, and pauses in its own way."""
 
+import threading
+from collections.abc import Mapping
+from functools import partial
 from typing import Any, TypedDict
 
 from toolkind.approval import Pending
+from toolkind.budget import Budget
+from toolkind.errors import Failure
+from toolkind.order import CallOrder, Overlap
+from toolkind.pipeline import Pipeline
+from toolkind.request import Request
+from toolkind.session import Session
 from toolkind.tools.result import Result
 
-_MAX_DIFF_CHARS = 1_000_000
+MAX_REMEMBERED = 1000
+"""An adapter remembers this many replies, and this many calls that wait for a person."""
 
 
 class ApprovalRequest(TypedDict):
@@ -21,18 +31,62 @@ def question_of(pending: Pending) -> ApprovalRequest:
     return ApprovalRequest(tool=pending.tool, reason=pending.reason, preview=pending.preview, token=pending.token)
 
 
-def refusal(message: str = "") -> Result:
-    return Result(f"Error: The user refused this call. {message}".strip(), "not_approved")
-
-
-def lost_question() -> Result:
-    """A yes counts only for what was shown, so it is worth nothing without the token."""
-    text = "Error: This call was not run: the host kept no record of what the user approved. Make the call again."
-    return Result(text, "not_approved")
-
-
 def details(result: Result) -> dict[str, Any]:
-    """For the application's display, never for the model. A huge diff would weigh on every message or checkpoint."""
-    diff = result.diff if len(result.diff) <= _MAX_DIFF_CHARS else None
-    extras = {"toolkind/diff": diff, "toolkind/code": result.code}
+    """This is for the application's display, and never for the model."""
+    extras = {"toolkind/diff": result.short_diff, "toolkind/code": result.code}
     return result.meta | {key: value for key, value in extras.items() if value}
+
+
+class ReplyCalls:
+    """What the calls of one reply share: their order and their budget."""
+
+    def __init__(self, budget: Budget | None, expected: Mapping[str, Overlap] | None = None) -> None:
+        self.budget = budget
+        self.order = CallOrder(expected)
+
+
+class Caller:
+    """Takes single calls through a session's pipeline, and knows a call again when it returns after a pause."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._paused: dict[str, float | None] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def pipeline(self) -> Pipeline:
+        """The session makes a new one when its tools change."""
+        return self._session._pipeline
+
+    def request(self, name: str, arguments: object, call_id: str | None, reply: ReplyCalls | None = None) -> Request:
+        """Decode a call, once the earlier calls of its reply that it may not overlap have ended."""
+        if reply and call_id:
+            reply.order.wait(call_id)
+        request = self.pipeline.request(name, arguments, call_id)
+        if reply:
+            request.budget = reply.budget
+            request.wait_for_earlier = partial(reply.order.wait, request.call_id, for_all=True)
+        with self._lock:
+            request.started_at = self._paused.pop(request.call_id, None)
+        return request
+
+    def pause(self, request: Request) -> None:
+        """Note that the call will return, so that the listeners do not hear of its start twice."""
+        with self._lock:
+            self._paused[request.call_id] = request.started_at
+            if len(self._paused) > MAX_REMEMBERED:
+                del self._paused[next(iter(self._paused))]
+
+    def run_approved(self, request: Request, token: str) -> Result:
+        request.shown_token = request.approved_token = token
+        return self.pipeline.call(request)
+
+    def refused(self, request: Request, message: str = "") -> Result:
+        request.refuse_for_user(message)
+        return self.pipeline.call(request)
+
+    def lost(self, request: Request) -> Result:
+        """A yes counts only for what was shown, so it is worth nothing without the token."""
+        problem = "This call was not run: the host kept no record of what the user approved. Make the call again."
+        request.refuse(Failure("not_approved", problem))
+        return self.pipeline.call(request)

@@ -2,40 +2,44 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from typing import Any
 
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import ensure_config
 from langchain_core.tools import BaseTool, ToolException
+from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt import ToolRuntime
 from langgraph.types import interrupt
 from pydantic import PrivateAttr
 
-from toolkind.approval import Unanswered
+from toolkind.approval import Pending
+from toolkind.budget import Budget
 from toolkind.concurrency import in_thread
-from toolkind.integrations.common import ApprovalRequest, details, lost_question, question_of, refusal
-from toolkind.integrations.reply_order import ReplyOrder
+from toolkind.integrations.common import MAX_REMEMBERED, ApprovalRequest, Caller, ReplyCalls, details, question_of
+from toolkind.order import Overlap, overlap_of
 from toolkind.providers.base import get, text_of
-from toolkind.providers.turns import may_overlap
+from toolkind.providers.stops import Refusal, Stop
+from toolkind.request import Request
 from toolkind.session import Session
 from toolkind.tools.result import Result
 
-_MAX_REPLIES = 1000
+# Each of LangChain's models passes on its vendor's reason under its vendor's key.
+_REASON_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
 
 
 def tools(session: Session) -> list[BaseTool]:
     """The tools that the session offers now.
 
-    A call that asks interrupts the graph with a `ApprovalRequest`. Resume with its token to approve, or with False or
+    A call that asks interrupts the graph with an `ApprovalRequest`. Resume with its token to approve, or with False or
     `{"refuse": message}`. True approves too, but only in the process that asked.
     """
     definitions = session.definitions()
-    replies = _Replies({name: may_overlap(tool) for tool, name, *_ in definitions})
+    caller = Caller(session)
+    replies = _Replies(caller, {name: overlap_of(tool) for tool, name, *_ in definitions})
     return [
         _SessionTool(
-            session=session,
+            caller=caller,
             replies=replies,
             name=name,
             description=description,
@@ -50,32 +54,45 @@ def tools(session: Session) -> list[BaseTool]:
 class _Replies:
     """LangGraph starts all the calls of a reply at once. The graph's messages tell which of them come first."""
 
-    def __init__(self, overlaps: Mapping[str, bool]) -> None:
-        self._overlaps = overlaps
-        self._order_of = lru_cache(_MAX_REPLIES)(lambda _key: ReplyOrder())
+    def __init__(self, caller: Caller, overlaps: Mapping[str, Overlap]) -> None:
+        self.overlaps = overlaps
+        self._caller = caller
+        self._known = lru_cache(MAX_REMEMBERED)(self._new_calls)
         self._lock = threading.Lock()
 
-    def turn(self, name: str, runtime: ToolRuntime | None) -> AbstractContextManager[None]:
+    def find(self, runtime: ToolRuntime | None) -> tuple[ReplyCalls, Refusal | None]:
+        """Give the calls of the reply that made this call, and why the call must not run, if so."""
         state, call_id = get(runtime, "state"), get(runtime, "tool_call_id")
         answered = set()
         for message in reversed(state if isinstance(state, list) else get(state, "messages") or ()):
             if isinstance(message, ToolMessage):
                 answered.add(message.tool_call_id)
-            elif isinstance(message, AIMessage) and call_id in (ids := [call["id"] for call in message.tool_calls]):
-                before = message.tool_calls[: ids.index(call_id)]
-                waiting = [call for call in before if call["id"] not in answered]
-                earlier = [str(call["id"]) for call in waiting if self._conflict(name, call["name"])]
+            elif isinstance(message, AIMessage) and call_id in [call["id"] for call in message.tool_calls]:
+                ours = [call for call in message.tool_calls if call["name"] in self.overlaps]
+                waiting = tuple((call["id"], call["name"]) for call in ours if call["id"] not in answered)
                 with self._lock:
-                    order = self._order_of((message.id, *ids))
-                return order.turn(call_id, earlier)
-        return nullcontext()
+                    calls = self._known(waiting, message.id, get(runtime, "config", "configurable", "thread_id"))
+                is_last = call_id == message.tool_calls[-1]["id"] and not message.invalid_tool_calls
+                return calls, _stop_of(message).refusal(is_last=is_last)
+        return ReplyCalls(None), None
 
-    def _conflict(self, name: str, other: str) -> bool:
-        return other in self._overlaps and not (self._overlaps[name] and self._overlaps[other])
+    def _new_calls(self, waiting: tuple[tuple[str, str], ...], *_key: object) -> ReplyCalls:
+        expected = {call_id: self.overlaps[name] for call_id, name in waiting}
+        return ReplyCalls(Budget(self._caller.pipeline.budget, len(expected)), expected)
+
+
+def _stop_of(message: AIMessage) -> Stop:
+    metadata = message.response_metadata
+    reasons = [get(metadata, "incomplete_details", "reason"), *map(metadata.get, _REASON_KEYS)]
+    reason = next(filter(None, reasons), None)
+    # LangChain adds up the chunks of a stream, so a reason that two of them give comes out doubled.
+    if isinstance(reason, str) and reason == reason[: len(reason) // 2] * 2:
+        reason = reason[: len(reason) // 2]
+    return Stop.of(reason)
 
 
 class _SessionTool(BaseTool):
-    session: Session
+    caller: Caller
     replies: _Replies
     _asked: dict[tuple[str, str], ApprovalRequest] = PrivateAttr(default_factory=dict)
 
@@ -90,36 +107,45 @@ class _SessionTool(BaseTool):
     def _run(
         self,
         /,
-        toolkind_runtime: ToolRuntime = None,  # type: ignore[assignment]  # as a union, it would show in traces
+        toolkind_runtime: ToolRuntime = None,  # type: ignore[assignment]  # As a union, it would show in traces.
         **arguments: Any,
     ) -> tuple[Any, dict[str, Any]]:
-        with self.replies.turn(self.name, toolkind_runtime):
-            result = self._call(arguments)
+        calls, refusal = self.replies.find(toolkind_runtime)
+        call_id, result = get(toolkind_runtime, "tool_call_id"), None
+        calls.order.arrive(call_id, self.replies.overlaps[self.name])
+        try:
+            request = self.caller.request(self.name, arguments, call_id, calls)
+            if refusal:
+                request.refuse_with(*refusal)
+            result = self._call(request, arguments)
+        finally:
+            calls.order.leave(call_id, will_return=result is None)
         if result.is_error:
             raise ToolException(result.text)
         text = text_of(result)
         pictures = [{"type": "image", "base64": media.base64, "mime_type": media.mime_type} for media in result.media]
         return [{"type": "text", "text": text}, *pictures] if pictures else text, details(result)
 
-    def _call(self, arguments: dict[str, Any]) -> Result:
+    def _call(self, request: Request, arguments: dict[str, Any]) -> Result:
         """LangGraph runs this again from the top when it resumes, and `interrupt` then gives the answer."""
         step = ensure_config()["metadata"].get("langgraph_checkpoint_ns")
-        if step is None:  # outside a graph nothing can pause
-            return self.session.call(self.name, arguments)
+        if step is None:  # Outside a graph nothing can pause.
+            return self.caller.pipeline.call(request)
         key = step, repr(arguments)
-        if question := self._asked.get(key):
-            answer = interrupt(question)
-            del self._asked[key]
-            return self._answered(arguments, question["token"] if answer is True else answer)
-        result = self.session.call(self.name, arguments)
-        if not isinstance(result, Unanswered):
-            return result
-        self._asked[key] = question_of(result.pending)
-        answer = interrupt(self._asked[key])  # it returns only if another process asked
-        del self._asked[key]
-        return lost_question() if answer is True else self._answered(arguments, answer)
-
-    def _answered(self, arguments: dict[str, Any], answer: object) -> Result:
+        was_asked_here = key in self._asked
+        if not was_asked_here:
+            outcome = self.caller.pipeline.run(request)
+            if not isinstance(outcome, Pending):
+                return outcome
+            self._asked[key] = question_of(outcome)
+        try:
+            answer = interrupt(self._asked[key])
+        except GraphInterrupt:
+            self.caller.pause(request)
+            raise
+        question = self._asked.pop(key)
+        if answer is True:
+            return self.caller.run_approved(request, question["token"]) if was_asked_here else self.caller.lost(request)
         if isinstance(answer, str):
-            return self.session.prepare(self.name, arguments).run(answer)
-        return refusal(answer.get("refuse", "") if isinstance(answer, dict) else "")
+            return self.caller.run_approved(request, answer)
+        return self.caller.refused(request, answer.get("refuse", "") if isinstance(answer, dict) else "")

@@ -12,10 +12,11 @@ from mcp.server.stdio import stdio_server
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from toolkind import __version__
-from toolkind.actions.host import report_crash
-from toolkind.approval import Pending, Unanswered
+from toolkind.approval import Pending
+from toolkind.concurrency import in_thread
 from toolkind.errors import BackendLost
-from toolkind.integrations.common import details, refusal
+from toolkind.integrations.common import Caller, details
+from toolkind.request import Request
 from toolkind.session import Session
 from toolkind.tools.result import Result
 
@@ -37,7 +38,7 @@ def create_server(
         version=__version__,
         instructions=instructions or None,
         on_list_tools=partial(_list_tools, session),
-        on_call_tool=partial(_call_tool, session, reword),
+        on_call_tool=partial(_call_tool, Caller(session), reword),
     )
     # The token travels through the client. Sealed, it comes back only with the call that it was given for.
     security = RequestStateSecurity.ephemeral(ttl=_SECONDS_TO_ANSWER)
@@ -59,42 +60,46 @@ async def _list_tools(session: Session, *_: object) -> types.ListToolsResult:
 
 
 async def _call_tool(
-    session: Session, reword: Reword | None, context: ServerRequestContext[Any], call: types.CallToolRequestParams
+    caller: Caller, reword: Reword | None, context: ServerRequestContext[Any], call: types.CallToolRequestParams
 ) -> types.CallToolResult | types.InputRequiredResult:
     try:
-        result = await (_start(session, context, call) if call.request_state is None else _resume(session, call))
-    except BackendLost as error:  # the SDK hides the text of any other exception
+        result = await _run(caller, context, call)
+    except BackendLost as error:  # The SDK hides the text of any other exception.
         raise MCPError(types.INTERNAL_ERROR, str(error)) from error
-    except Exception as error:
-        result = Result(report_crash(error), "failed")
     if isinstance(result, types.InputRequiredResult):
         return result
     return _reply(reword(call.name, result) if reword else result)
 
 
-async def _start(
-    session: Session, context: ServerRequestContext[Any], call: types.CallToolRequestParams
+async def _run(
+    caller: Caller, context: ServerRequestContext[Any], call: types.CallToolRequestParams
 ) -> Result | types.InputRequiredResult:
     """The newer revisions ask by ending the call, which the client makes again. The older ones ask within it."""
-    result = await session.acall(call.name, call.arguments)
-    if not isinstance(result, Unanswered) or not _shows_forms(context):
-        return result
-    pending, form = result.pending, _form(result.pending)
+    token, _, call_id = (call.request_state or "").partition(" ")
+
+    def finish(request: Request, token: str, answer: object) -> Result:
+        return caller.run_approved(request, token) if _is_yes(answer) else caller.refused(request)
+
+    def start() -> Result | Pending:
+        request = caller.request(call.name, call.arguments, call_id)
+        request.raises_crashes = False
+        if token:
+            return finish(request, token, (call.input_responses or {}).get(_QUESTION))
+        return caller.pipeline.run(request) if _shows_forms(context) else caller.pipeline.call(request)
+
+    pending = await in_thread(start)
+    if not isinstance(pending, Pending):
+        return pending
+    request, form = pending.request, _form(pending)
     if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+        caller.pause(request)
         requests: types.InputRequests = {_QUESTION: types.ElicitRequest(params=form)}
-        return types.InputRequiredResult(input_requests=requests, request_state=pending.token)
+        return types.InputRequiredResult(input_requests=requests, request_state=f"{pending.token} {pending.call_id}")
     try:
         answer = await context.session.elicit_form(form.message, form.requested_schema, context.request_id)
-    except MCPError:  # the client could not ask after all
-        return result
-    return await pending.arun(pending.token) if _is_yes(answer) else refusal()
-
-
-async def _resume(session: Session, call: types.CallToolRequestParams) -> Result:
-    if not _is_yes((call.input_responses or {}).get(_QUESTION)):
-        return refusal()
-    pending = await session.aprepare(call.name, call.arguments)
-    return await pending.arun(call.request_state)
+    except MCPError:  # The client could not ask after all.
+        return await in_thread(partial(caller.pipeline.end, request, request.unanswered(pending.reason)))
+    return await in_thread(partial(finish, request, pending.token, answer))
 
 
 def _shows_forms(context: ServerRequestContext[Any]) -> bool:

@@ -10,11 +10,14 @@ from agents import CustomTool, FunctionTool, Tool, ToolOutputImage, ToolOutputTe
 from agents.run_context import RunContextWrapper
 from agents.tool_context import ToolContext
 
-from toolkind.approval import Pending, Unanswered
+from toolkind.approval import Pending
+from toolkind.budget import Budget
 from toolkind.concurrency import in_thread
-from toolkind.integrations.common import ApprovalRequest, lost_question, question_of
-from toolkind.providers.base import data_url, text_of
-from toolkind.providers.turns import may_overlap
+from toolkind.integrations.common import ApprovalRequest, Caller, ReplyCalls, question_of
+from toolkind.order import Overlap, overlap_of
+from toolkind.providers.base import data_url, get, text_of
+from toolkind.providers.stops import CUT_OFF
+from toolkind.request import Request
 from toolkind.session import Session
 from toolkind.tools.result import Result
 
@@ -31,8 +34,8 @@ def tools(
     formats = {tool["name"]: tool.get("format") for tool in session.tools("openai_responses")} if freeform else {}
     made: list[Tool] = []
     for tool, name, description, schema in session.definitions():
-        invoke = partial(calls.invoke, name, may_overlap(tool))
-        pauses = partial(calls.needs_approval, name, may_overlap(tool))
+        invoke = partial(calls.invoke, name, overlap_of(tool))
+        pauses = partial(calls.needs_approval, name, overlap_of(tool))
         if grammar := formats.get(name):
             made.append(CustomTool(name, description, invoke, grammar, needs_approval=pauses))
         else:
@@ -44,59 +47,66 @@ class _Calls:
     """The SDK first asks whether a call must pause, and then invokes it."""
 
     def __init__(self, session: Session, questions: MutableMapping[str, ApprovalRequest]) -> None:
-        self._session = session
+        self._caller = Caller(session)
         self._questions = questions
-        self._answered: dict[str, Pending] = {}
-        self._under_way: dict[asyncio.Event, tuple[object, bool]] = {}
+        self._answered: dict[str, Request] = {}
+        self._replies: dict[int, ReplyCalls] = {}
 
     async def needs_approval(
-        self, name: str, overlaps: bool, context: RunContextWrapper[Any], arguments: object, call_id: str
+        self, name: str, overlap: Overlap, context: RunContextWrapper[Any], arguments: object, call_id: str
     ) -> bool:
-        async with self._turn(context, overlaps):
-            pending = await self._session.aprepare(name, arguments)
-            if pending.decision != "ask":
-                return False
-            if answered := await in_thread(pending.consult):
-                self._answered[call_id] = answered
-                return False
-        self._questions.setdefault(call_id, question_of(pending))  # asked twice, a yes is still to what was shown
-        return True
+        async with self._in_order(context, call_id, overlap) as reply:
+            return await in_thread(lambda: self._must_pause(self._caller.request(name, arguments, call_id, reply)))
 
-    async def invoke(self, name: str, overlaps: bool, context: ToolContext[Any], arguments: str) -> Any:
-        async with self._turn(context, overlaps):
-            result = await self._run(name, context, arguments)
+    async def invoke(self, name: str, overlap: Overlap, context: ToolContext[Any], arguments: str) -> Any:
+        async with self._in_order(context, context.tool_call_id, overlap) as reply:
+            result = await in_thread(lambda: self._run(name, context, arguments, reply))
         pictures = [ToolOutputImage(image_url=data_url(media)) for media in result.media]
         return [ToolOutputText(text=text_of(result)), *pictures] if pictures else text_of(result)
 
-    async def _run(self, name: str, context: ToolContext[Any], arguments: str) -> Result:
+    def _must_pause(self, request: Request) -> bool:
+        pending = self._caller.pipeline.prepare(request)
+        must_pause = pending.decision == "ask" and not self._caller.pipeline.ask(pending)
+        if must_pause:  # If it asks twice, a yes is still to what was shown first.
+            self._questions.setdefault(request.call_id, question_of(pending))
+        elif pending.decision == "ask":
+            self._answered[request.call_id] = request
+        if request.started_at:
+            self._caller.pause(request)
+        return must_pause
+
+    def _run(self, name: str, context: ToolContext[Any], arguments: str, reply: ReplyCalls) -> Result:
         call_id = context.tool_call_id
+        request = self._caller.request(name, arguments, call_id, reply)
         if answered := self._answered.pop(call_id, None):
-            result = await answered.arun()
-            if result.code != "stale":  # else an earlier call of the reply changed the file, and this one asks anew
-                return result
+            # If an earlier call of the reply has changed the file since, this one asks anew.
+            request.approved_token, request.refusal = answered.approved_token, answered.refusal
+        if get(context, "tool_call", "status") == "incomplete":
+            request.refuse_with(*CUT_OFF)
         question = self._questions.pop(call_id, None)
-        approved = context.is_tool_approved(name, call_id)
-        if question and approved:
-            pending = await self._session.aprepare(name, arguments)
-            return await pending.arun(question["token"])
-        result = await self._session.acall(name, arguments)
-        if not isinstance(result, Unanswered):
-            return result
-        if context.is_tool_approved(name, f"not {call_id}"):  # only `always_approve` covers a call never made
-            return await result.pending.arun(result.pending.token)
-        return lost_question()
+        if question and context.is_tool_approved(name, call_id):
+            return self._caller.run_approved(request, question["token"])
+        outcome = self._caller.pipeline.run(request)
+        if not isinstance(outcome, Pending):
+            return outcome
+        if context.is_tool_approved(name, f"not {call_id}"):  # Only `always_approve` covers a call never made.
+            return self._caller.run_approved(request, outcome.token)
+        return self._caller.lost(request)
 
     @asynccontextmanager
-    async def _turn(self, context: RunContextWrapper[Any], overlaps: bool) -> AsyncIterator[None]:
-        """The SDK starts all the calls of a reply at once, in order. Each waits for the earlier ones of its run."""
-        run, ended = context.usage, asyncio.Event()  # the one object that all contexts of a run share
-        earlier = self._under_way.copy()
-        self._under_way[ended] = run, overlaps
+    async def _in_order(
+        self, context: RunContextWrapper[Any], call_id: str, overlap: Overlap
+    ) -> AsyncIterator[ReplyCalls]:
+        """The SDK starts all the calls of a reply at once, in order, but does not show the reply."""
+        run = id(context.usage)  # This is the one object that all contexts of a run share.
+        reply = self._replies.setdefault(run, ReplyCalls(Budget(self._caller.pipeline.budget, calls=0)))
+        reply.order.arrive(call_id, overlap)
+        assert reply.budget
+        reply.budget.add_call()
         try:
-            for other_ended, (other_run, other_overlaps) in earlier.items():
-                if other_run is run and not (overlaps and other_overlaps):
-                    await other_ended.wait()
-            yield
+            await asyncio.sleep(0)  # The other calls arrive before this one spends the budget.
+            yield reply
         finally:
-            del self._under_way[ended]
-            ended.set()
+            reply.order.leave(call_id)
+            if not reply.order:
+                del self._replies[run]

@@ -1,5 +1,6 @@
 """A session's tools for Pydantic AI."""
 
+from functools import lru_cache
 from typing import Any
 
 from pydantic_ai import ApprovalRequired, BinaryContent, ModelResponse, RunContext, ToolDefinition, ToolReturn
@@ -7,10 +8,14 @@ from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 from pydantic_core import from_json
 
-from toolkind.approval import Unanswered
-from toolkind.integrations.common import details, question_of
-from toolkind.providers.base import text_of
-from toolkind.providers.turns import may_overlap
+from toolkind.approval import Pending
+from toolkind.budget import Budget
+from toolkind.concurrency import in_thread
+from toolkind.integrations.common import MAX_REMEMBERED, Caller, ReplyCalls, details, question_of
+from toolkind.order import Overlap, overlap_of
+from toolkind.providers.base import get, text_of
+from toolkind.providers.stops import Stop
+from toolkind.request import Request
 from toolkind.session import Session
 from toolkind.tools.result import Result
 
@@ -19,14 +24,21 @@ class SessionToolset(AbstractToolset[Any]):
     """Offers what the session offers at each step, so it follows `session.switch`."""
 
     def __init__(self, session: Session, *, id: str = "toolkind") -> None:
+        """`id` names the toolset in Pydantic AI's messages and in durable execution."""
         self._session = session
         self._id = id
+        self._caller = Caller(session)
+        self._overlaps: dict[str, Overlap] = {}
+        self._reply_calls = lru_cache(MAX_REMEMBERED)(self._new_reply_calls)
 
     @property
     def id(self) -> str:
         return self._id
 
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
+        _forgive_unknown_tools(ctx)
+        definitions = self._session.definitions()
+        self._overlaps = {name: overlap_of(tool) for tool, name, *_ in definitions}
         return {
             name: ToolsetTool(
                 toolset=self,
@@ -35,12 +47,12 @@ class SessionToolset(AbstractToolset[Any]):
                     description=description,
                     parameters_json_schema=schema,
                     strict=False,
-                    sequential=not may_overlap(tool),
+                    sequential=self._overlaps[name] is None,
                 ),
                 max_retries=ctx.max_retries,
                 args_validator=_AsSent(),
             )
-            for tool, name, description, schema in self._session.definitions()
+            for _, name, description, schema in definitions
         }
 
     async def call_tool(
@@ -48,23 +60,54 @@ class SessionToolset(AbstractToolset[Any]):
     ) -> ToolReturn:
         result = await self._run(name, tool_args, ctx)
         if result.is_error:
-            raise ToolFailed(result.text)  # ModelRetry would end the run at the second missed edit
+            raise ToolFailed(result.text)  # ModelRetry would end the run at the second missed edit.
         media = [BinaryContent(item.data, media_type=item.mime_type) for item in result.media]
         return ToolReturn([text_of(result), *media] if media else text_of(result), metadata=details(result))
 
     async def _run(self, name: str, arguments: object, ctx: RunContext[Any]) -> Result:
-        # The token is noted on the model's reply, because the history is what every host carries to the next run.
         reply = next(message for message in reversed(ctx.messages) if isinstance(message, ModelResponse))
-        notes, key = reply.metadata or {}, f"toolkind/token/{ctx.tool_call_id}"
-        token = (ctx.tool_call_metadata or {}).get("token") or notes.get(key)
+        calls = self._reply_calls(len(reply.tool_calls), ctx.run_id, ctx.run_step)
+        call_id = str(ctx.tool_call_id)
+        calls.order.arrive(call_id, self._overlaps.get(name))
+        try:
+            return await in_thread(
+                lambda: self._call(self._caller.request(name, arguments, call_id, calls), reply, ctx)
+            )
+        finally:
+            calls.order.leave(call_id)
+
+    def _call(self, request: Request, reply: ModelResponse, ctx: RunContext[Any]) -> Result:
+        is_last = get(reply.parts[-1], "tool_call_id") == request.call_id
+        if refusal := _stop_of(reply).refusal(is_last=is_last):
+            request.refuse_with(*refusal)
+        # The token is noted on the model's reply, because the history is what every host carries to the next run.
+        key = f"toolkind/token/{request.call_id}"
+        token = get(ctx.tool_call_metadata, "token") or get(reply.metadata, key)
         if ctx.tool_call_approved and token:
-            pending = await self._session.aprepare(name, arguments)
-            return await pending.arun(token)
-        result = await self._session.acall(name, arguments)
-        if isinstance(result, Unanswered):
-            reply.metadata = {**(reply.metadata or {}), key: result.pending.token}
-            raise ApprovalRequired(dict(question_of(result.pending)))
-        return result
+            return self._caller.run_approved(request, token)
+        outcome = self._caller.pipeline.run(request)
+        if isinstance(outcome, Pending):
+            reply.metadata = {**(reply.metadata or {}), key: outcome.token}
+            self._caller.pause(request)
+            raise ApprovalRequired(dict(question_of(outcome)))
+        return outcome
+
+    def _new_reply_calls(self, count: int, *_key: object) -> ReplyCalls:
+        return ReplyCalls(Budget(self._caller.pipeline.budget, count))
+
+
+def _stop_of(reply: ModelResponse) -> Stop:
+    """Pydantic AI has no word for some vendors' reasons, and takes others for a plain stop."""
+    own = Stop.of(reply.finish_reason)
+    return Stop.of(get(reply.provider_details, "finish_reason")) if own.finished else own
+
+
+def _forgive_unknown_tools(ctx: RunContext[Any]) -> None:
+    """Pydantic AI tells the model of a slip in a tool's name, but would end the run at the second one."""
+    for message in ctx.messages[-2:]:
+        for part in message.parts:
+            if get(part, "retry", "cause") == "unknown_tool":
+                ctx.retries.pop(get(part, "tool_name"), None)
 
 
 class _AsSent:

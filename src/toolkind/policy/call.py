@@ -27,6 +27,8 @@ class Call(NamedTuple):
     action: Action[Any]
     places: Sequence[Place]
     effects: Effects
+    id: str = ""
+    """The provider's id of the call, or a new one if it gave none."""
 
 
 class Verdict(NamedTuple):

@@ -11,6 +11,8 @@ from toolkind.errors import ErrorCode
 from toolkind.tools.envelope import KEY
 from toolkind.workspace.preview import diff_of
 
+_MAX_SHORT_DIFF_CHARS = 1_000_000
+
 
 @dataclass
 class Result:
@@ -25,6 +27,10 @@ class Result:
     """What was mended in the call's name and arguments."""
     outcome: object = field(default=None, repr=False)
     """The action's typed outcome, before any namespace worded it."""
+    exit_code: int | None = None
+    """A command's exit code, as a shell gives it. It is None while the command runs, and for other calls."""
+    reason: str = field(default="", repr=False, compare=False)
+    """Why the call was refused or failed: its text, without the mark of an error in front."""
     _encoding: str = field(default="utf-8", repr=False)
     _envelope: Callable[[], dict[str, Any]] = field(default=dict, repr=False, compare=False)
 
@@ -36,6 +42,11 @@ class Result:
     def diff(self) -> str:
         """The changes as a unified diff."""
         return diff_of(self.changes, self._encoding)
+
+    @property
+    def short_diff(self) -> str:
+        """The diff, or nothing if it has over a million characters and would weigh on a message or a saved state."""
+        return self.diff if len(self.diff) <= _MAX_SHORT_DIFF_CHARS else ""
 
     @cached_property
     def envelope(self) -> dict[str, Any]:

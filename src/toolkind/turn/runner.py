@@ -1,0 +1,200 @@
+"""Takes a turn's calls through the pipeline: in the reply's order, and side by side where that is safe."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from contextvars import copy_context
+from functools import partial
+from itertools import groupby
+
+from toolkind.approval import Pending
+from toolkind.budget import Budget
+from toolkind.concurrency import Cancelled, CancelScope, check_cancelled, on_cancel
+from toolkind.errors import Failure
+from toolkind.kinds import ToolKind
+from toolkind.order import CallOrder, Overlap, overlap_of
+from toolkind.pipeline import Pipeline
+from toolkind.providers.exchange import Exchange
+from toolkind.request import BROKEN_OFF, Request
+from toolkind.tools.overrides import HostTool
+from toolkind.tools.tool import AnyTool
+from toolkind.turn.step import Step, TurnData
+
+MAX_AT_ONCE = 8
+
+_NOT_RUN = "The host broke off before this call was done. Make it again if it is needed."
+_RAN_ELSEWHERE = "The host has run this call already, and has not kept its result. Do not just make it again."
+
+
+class StepRunner:
+    def __init__(
+        self,
+        turn: TurnData,
+        pipeline: Pipeline,
+        exchange: Exchange,
+        claims: dict[tuple[str, str], object],
+        *,
+        is_local: bool,
+        can_pause: bool,
+    ) -> None:
+        """`claims` is the session's record of the calls of saved turns that have run, by turn id and call id."""
+        self.turn = turn
+        self.changed = threading.Condition()
+        self._pipeline = pipeline
+        self._exchange = exchange
+        self._claims = claims
+        self._is_local = is_local
+        self._can_pause = can_pause
+        self._budget = Budget(pipeline.budget, len(turn.steps))
+        for step in turn.steps:
+            if step.result:
+                self._budget.spend(len(step.result.text))
+            elif step.is_running:  # The process that saved the turn was running it, and it must not run twice.
+                step.is_running = False
+                request = self._request(step)
+                request.refusal = request.error("failed", BROKEN_OFF)
+
+    def run(self) -> None:
+        """Go on until every call has its result, or until one has a question that nobody answers."""
+        for overlap, neighbours in groupby([step for step in self.turn.steps if not step.result], self._overlap):
+            group = list(neighbours)
+            if overlap is None or sum(map(self._is_slow, group)) < 2:
+                for step in group:
+                    self._advance(step)
+                    if overlap != "reads" and not step.result:
+                        return
+            else:
+                self._side_by_side(self._cleared(group) if overlap == "subagents" else group)
+            if not all(step.result for step in group):
+                return
+
+    def _cleared(self, subagents: Sequence[Step]) -> Sequence[Step]:
+        """Subagents may write, so ask all their questions first, and give those before the first that stays open."""
+        still_open = []
+        for position, step in enumerate(subagents):
+            request = self._request(step)
+            self._pipeline.start(request)
+            self._apply_answer(step)
+            pending = self._pipeline.prepare(request)
+            if pending.decision != "ask" or request.refusal or request.approved_token or self._pipeline.ask(pending):
+                continue
+            if self._can_pause:
+                step.pending = pending
+                still_open.append(position)
+            else:
+                request.refusal = request.unanswered(pending.reason)
+        return subagents[: min(still_open, default=None)]
+
+    def _side_by_side(self, steps: Sequence[Step]) -> None:
+        from concurrent.futures import ThreadPoolExecutor, as_completed
+
+        order, scope = CallOrder(), CancelScope()
+
+        def advance(step: Step) -> None:
+            try:
+                self._request(step).wait_for_earlier = partial(order.wait, step.call.id, for_all=True)
+                self._advance(step)
+            finally:
+                order.leave(step.call.id)
+
+        for step in steps:
+            order.arrive(step.call.id, None)
+        with on_cancel(scope.cancel), ThreadPoolExecutor(MAX_AT_ONCE, "toolkind-call") as pool:
+            try:
+                # The pool starts calls in order, so no wait for an earlier one is circular.
+                futures = [pool.submit(copy_context().run, scope.run, partial(advance, step)) for step in steps]
+                for future in as_completed(futures):
+                    future.result()
+            except BaseException:
+                scope.cancel()
+                raise
+
+    def _advance(self, step: Step) -> None:
+        """Run one call until it has a result, or a question that nobody answers."""
+        with self.changed:
+            check_cancelled()
+            step.is_running = True
+        try:
+            request = self._request(step)
+            if not self._claim(step):
+                request.refusal = request.error("failed", _RAN_ELSEWHERE)
+            while not step.result:
+                self._apply_answer(step)
+                outcome = self._pipeline.run(request) if self._can_pause else self._pipeline.call(request)
+                if isinstance(outcome, Pending):
+                    step.pending = outcome
+                    if step.answer is None:  # Otherwise it was answered as soon as a listener heard of it.
+                        self._claims.pop((self.turn.id, step.call.id), None)
+                        break
+        finally:
+            with self.changed:
+                step.is_running = False
+                self.changed.notify_all()
+
+    def _claim(self, step: Step) -> bool:
+        """A saved turn can be resumed twice, as by a double click. Only one copy may run each call."""
+        if not self.turn.id:
+            return True
+        mark = object()
+        return self._claims.setdefault((self.turn.id, step.call.id), mark) is mark
+
+    def _apply_answer(self, step: Step) -> None:
+        if step.answer is not None and not self._request(step).approved_token:
+            self._pipeline.answer(self.question(step), step.answer)
+
+    def question(self, step: Step) -> Pending:
+        if step.pending is None:
+            step.pending = self._pipeline.prepare(self._request(step))
+        return step.pending
+
+    def end_the_rest(self, error: BaseException) -> None:
+        """Give a result to every call that lacks one, and make sure that none of them runs."""
+        ended = []
+        with self.changed:
+            for step in self.turn.steps:
+                if step.result:
+                    continue
+                request = self._request(step)
+                if isinstance(error, Cancelled):
+                    step.fixed_result = request.result_so_far or request.interrupted(error)
+                else:
+                    step.fixed_result = request.error("failed", _NOT_RUN)
+                if not step.is_running:  # A host's blocking code tells the listeners when it returns at last.
+                    ended.append((request, step.fixed_result))
+        for request, result in ended:
+            self._pipeline.end(request, result)
+
+    def _request(self, step: Step) -> Request:
+        if step.request is None:
+            request = self._decode(step)
+            request.budget, request.raises_crashes, request.shown_token = self._budget, False, step.saved_token
+            step.request = request
+        return step.request
+
+    def _decode(self, step: Step) -> Request:
+        call = step.call
+        try:
+            tool, arguments = self._exchange.route(call, self.turn.provider, self.turn.builtin)
+            request = self._pipeline.request(tool, arguments, call.id)
+        except Failure as failure:
+            request = self._pipeline.request(call.name, call.arguments, call.id)
+            request.refuse(failure)
+        if call.refusal:
+            request.refuse_with(call.refusal.code, call.refusal.text)
+        return request
+
+    def _tool(self, step: Step) -> AnyTool | None:
+        """Find the tool without decoding the call. If there is none, the call itself will say why."""
+        with suppress(Failure):
+            tool, arguments = self._exchange.route(step.call, self.turn.provider, self.turn.builtin)
+            return self._exchange.toolbox.find(tool, arguments) if isinstance(tool, str) else tool
+        return None
+
+    def _overlap(self, step: Step) -> Overlap:
+        return overlap_of(self._tool(step)) if len(self.turn.steps) > 1 else None
+
+    def _is_slow(self, step: Step) -> bool:
+        """Reading a local file takes less time than starting a thread."""
+        tool = self._tool(step)
+        is_file_read = tool is not None and tool.kind is ToolKind.READ and not isinstance(tool, HostTool)
+        return not (self._is_local and is_file_read)
