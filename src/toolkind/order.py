@@ -30,7 +30,7 @@ def overlap_of(tool: AnyTool | None) -> Overlap:
 
 
 @dataclass
-class _Entry:
+class _Position:
     overlap: Overlap
     has_arrived: bool = False
     pauses: int = 0
@@ -40,7 +40,7 @@ class CallOrder:
     """The calls that have not ended, by id. They stand in the order of `expected`, and else of their arrival."""
 
     def __init__(self, expected: Mapping[str, Overlap] | None = None) -> None:
-        self._entries = {call: _Entry(overlap) for call, overlap in (expected or {}).items()}
+        self._entries = {call: _Position(overlap) for call, overlap in (expected or {}).items()}
         self._changed = threading.Condition()
 
     def __len__(self) -> int:
@@ -48,7 +48,7 @@ class CallOrder:
 
     def arrive(self, call: str, overlap: Overlap) -> None:
         with self._changed:
-            self._entries.setdefault(call, _Entry(overlap)).has_arrived = True
+            self._entries.setdefault(call, _Position(overlap)).has_arrived = True
 
     def wait(self, call: str, *, for_all: bool = False) -> None:
         """Wait for the earlier calls that this one may not overlap, or for all of them. Cancellation ends the wait."""

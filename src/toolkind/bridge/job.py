@@ -11,7 +11,7 @@ from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
 from toolkind.bridge.envelope import BridgeError, Fields, present
 from toolkind.bridge.permissions import Permission
-from toolkind.bridge.program import GrokProgram, Turn
+from toolkind.bridge.program import GrokProgram, GrokTurn
 from toolkind.bridge.transcript import Transcript
 from toolkind.errors import Failure
 from toolkind.tools.schema import Count, Hidden, Parameters
@@ -33,9 +33,9 @@ class Common(Parameters):
     def folder(self) -> Target:
         return Target(self.cwd or ".", "enter")
 
-    def turn(self, prompt: str, permission: Permission, cwd: str, max_turns: int, default_ms: int) -> Turn:
+    def turn(self, prompt: str, permission: Permission, cwd: str, max_turns: int, default_ms: int) -> GrokTurn:
         deadline = time.monotonic() + (self.timeout_ms or default_ms) / 1000
-        return Turn(prompt, permission.profile, cwd, self.model, max_turns, deadline)
+        return GrokTurn(prompt, permission.profile, cwd, self.model, max_turns, deadline)
 
 
 class Job(NamedTuple):
@@ -66,7 +66,7 @@ class Job(NamedTuple):
         return fields | {"meta": {"duration_ms": round((time.monotonic() - began) * 1000), **fields["meta"]}}
 
 
-def report(request: Common, permission: Permission, turn: Turn, transcript: Transcript, meta: Fields) -> Fields:
+def report(request: Common, permission: Permission, turn: GrokTurn, transcript: Transcript, meta: Fields) -> Fields:
     """A failure too has the text so far, and the session's id."""
     failure = transcript.failure()
     leader = {"requested": bool(request.use_leader), "used": False, "mode": "off", "socket": None, "ensured": False}

@@ -23,7 +23,7 @@ _MAX_OUTPUT_BYTES = 64 << 20
 _PROBE_SECONDS = 20
 
 
-class Turn(NamedTuple):
+class GrokTurn(NamedTuple):
     prompt: str
     profile: PermissionProfile
     cwd: str
@@ -89,7 +89,7 @@ class GrokProgram:
             raise BridgeError("GROK_EXIT_NONZERO", problem.strip())
         return (captured.stdout or captured.stderr).decode(errors="replace").strip()
 
-    def converse(self, turn: Turn) -> Transcript:
+    def converse(self, turn: GrokTurn) -> Transcript:
         session_id = turn.resume or str(uuid4())  # chosen here, so that it is known even after a timeout
         confines, flags = self._limits(turn)
         arguments = [
@@ -102,7 +102,7 @@ class GrokProgram:
         ]
         return read_transcript(self._start(arguments, turn.cwd, confines, turn.deadline - time.monotonic()), session_id)
 
-    def _limits(self, turn: Turn) -> tuple[SandboxRules | None, list[str]]:
+    def _limits(self, turn: GrokTurn) -> tuple[SandboxRules | None, list[str]]:
         fence, profile = self._context.fence(turn.cwd), turn.profile
         rules = session_rules(fence)
         if profile is FULL_ACCESS:
