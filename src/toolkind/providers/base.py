@@ -1,4 +1,4 @@
-"""What a provider is."""
+"""The contract of a provider, and the helpers that all providers share."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
@@ -49,10 +49,10 @@ class Builtin(NamedTuple):
     """A tool that an API defines itself. It runs as the namespaces' tools do, and rules and hooks see it as them."""
 
     name: str
-    """What its calls are named."""
+    """The name that its calls carry."""
     declaration: Json
     tools: Sequence[AnyTool]
-    """One for each job that it does."""
+    """It has one tool for each job that it does."""
     choose: Callable[[object], tuple[AnyTool, object]]
     """The tool and the arguments that a call's arguments mean."""
     fits: Callable[[object], bool] = lambda _: True
@@ -107,7 +107,8 @@ def text_of(result: Result) -> str:
 def parts_of(result: Result, text: Callable[[str], Json], image: Callable[[Media], Json]) -> list[Json]:
     """Text, then pictures. A failure is text alone, since Anthropic's models refuse any other."""
     media = () if result.is_error else result.media
-    return [text(text_of(result))] * (not media or bool(result.text.strip())) + [image(item) for item in media]
+    parts = [text(text_of(result))] if not media or result.text.strip() else []
+    return parts + [image(item) for item in media]
 
 
 def data_url(media: Media) -> str:

@@ -1,4 +1,4 @@
-"""Tools in the shape of MCP's `tools/list`."""
+"""Declares tools in the shape of MCP's `tools/list`."""
 
 from toolkind.kinds import ToolKind
 from toolkind.providers.base import Json

@@ -50,8 +50,9 @@ def _render_view(_: EditorView, content: Content, __: Names) -> str | Reply:
     if isinstance(content, Picture):
         return Reply("", media=[content.media])
     if isinstance(content, FolderListing):
-        left_out = len(content.names) - MAX_ENTRIES
-        lines = content.names[:MAX_ENTRIES] + [f"[{left_out} more entries]"] * (left_out > 0)
+        lines = content.names[:MAX_ENTRIES]
+        if left_out := len(content.names) - len(lines):
+            lines.append(f"[{left_out} more entries]")
         return "\n".join(lines) or "The directory is empty."
     assert isinstance(content, Text)
     window = content.window
@@ -112,7 +113,7 @@ def _choose(arguments: object) -> tuple[AnyTool, object]:
     if command not in _COMMANDS:
         raise Failure("bad_arguments", f"command must be one of {', '.join(_COMMANDS)}, not {command[:80]!r}.")
     if command == "insert" and fields.get("insert_text") is None and "new_str" in fields:
-        fields["insert_text"] = fields.pop("new_str")  # its name in earlier versions of the tool
+        fields["insert_text"] = fields.pop("new_str")  # Earlier versions of the tool used that name.
     return _COMMANDS[command], fields
 
 

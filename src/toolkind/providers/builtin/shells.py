@@ -1,7 +1,6 @@
-"""Anthropic's `bash`, whose directory and variables last, and the Responses API's `shell`, a new one each time."""
+"""Anthropic's `bash` keeps its directory and variables. The Responses API's `shell` starts anew each time."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated
 
 from pydantic import Field
@@ -12,7 +11,7 @@ from toolkind.commands.task import CommandResult
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.shell import log_of, remarks, size
-from toolkind.providers.base import Builtin, Json, get, text_of
+from toolkind.providers.base import Builtin, Json, get, present, text_of
 from toolkind.text.truncate import Output
 from toolkind.tools.result import Result
 from toolkind.tools.schema import Parameters
@@ -24,12 +23,12 @@ DEFAULT_CHARS = 30_000
 MAX_CHARS = 64_000
 
 
-def _shown(ran: CommandResult, output: Output, chars: int) -> str:
-    """All of the output, or its two ends and a mark that says where the rest is."""
+def _shown(run: CommandResult, output: Output, chars: int) -> str:
+    """Give all of the output, or its two ends and a mark that says where the rest is."""
     whole, _, omitted = output.by_chars(chars, 0)
     if not omitted:
         return whole
-    mark = f"\n[... cut. All {size(output.size)} are in {log_of(ran)} ...]\n"
+    mark = f"\n[... cut. All {size(output.size)} are in {log_of(run)} ...]\n"
     room = max(chars - len(mark), 0) // 2
     head, tail, _ = output.by_chars(room, room)
     return head + mark + tail
@@ -50,17 +49,17 @@ def _bash_action(arguments: BashParameters) -> Action[CommandResult | None]:
     ).action()
 
 
-def _render_bash(_: BashParameters, ran: CommandResult | None, __: Names) -> str | Reply:
-    if ran is None:
+def _render_bash(_: BashParameters, run: CommandResult | None, __: Names) -> str | Reply:
+    if run is None:
         return "The shell has been restarted."
-    parts = [_shown(ran, ran.output, DEFAULT_CHARS).rstrip("\n")]
-    if ran.stopped == "timeout":
+    parts = [_shown(run, run.output, DEFAULT_CHARS).rstrip("\n")]
+    if run.stopped == "timeout":
         parts.append(f"It was killed after {DEFAULT_SECONDS} seconds. Run long jobs with `> FILE 2>&1 &`.")
-    elif ran.status:
-        parts.append(f"Exit code {ran.exit_code}")
-    if ran.left_workspace:
-        parts.append(f"The shell is back in {ran.root}, since it cannot stay outside the workspace.")
-    return Reply("\n".join(filter(None, parts)) + remarks(ran), bool(ran.stopped or ran.status))
+    elif run.status:
+        parts.append(f"Exit code {run.exit_code}")
+    if run.left_workspace:
+        parts.append(f"The shell is back in {run.root}, since it cannot stay outside the workspace.")
+    return Reply("\n".join(filter(None, parts)) + remarks(run), bool(run.stopped or run.status))
 
 
 _BASH = Tool(
@@ -95,13 +94,16 @@ def _shell_action(arguments: ShellParameters) -> RunCommands:
 
 
 def _render_shell(arguments: ShellParameters, runs: list[CommandResult], _: Names) -> Reply:
-    """JSON, which `shell_output` reads back."""
+    return Reply(shell_text(_entries(arguments, runs)), any(run.stopped or run.status for run in runs))
+
+
+def _entries(arguments: ShellParameters, runs: list[CommandResult]) -> list[Json]:
     entries = []
-    for ran in runs:
-        stderr = _shown(ran, ran.errors, max(arguments.chars // 2, arguments.chars - ran.output.size))
-        stdout = _shown(ran, ran.output, max(arguments.chars - len(stderr), 0))
-        entries.append(_entry(stdout, stderr + remarks(ran), None if ran.stopped == "timeout" else ran.exit_code))
-    return Reply(json.dumps(entries, ensure_ascii=False), any(ran.stopped or ran.status for ran in runs))
+    for run in runs:
+        stderr = _shown(run, run.errors, max(arguments.chars // 2, arguments.chars - run.output.size))
+        stdout = _shown(run, run.output, max(arguments.chars - len(stderr), 0))
+        entries.append(_entry(stdout, stderr + remarks(run), None if run.stopped == "timeout" else run.exit_code))
+    return entries
 
 
 def _entry(stdout: str, stderr: str, exit_code: int | None) -> Json:
@@ -109,33 +111,44 @@ def _entry(stdout: str, stderr: str, exit_code: int | None) -> Json:
     return {"stdout": stdout, "stderr": stderr, "outcome": outcome}
 
 
+def shell_text(entries: Iterable[Json]) -> str:
+    """Word the entries of a `shell_call_output` as one text, for hooks, events and other APIs."""
+    pieces = []
+    for entry in entries:
+        pieces += [entry.get("stdout"), entry.get("stderr")]
+        if get(entry, "outcome", "type") == "timeout":
+            pieces.append("The command ran out of time.")
+        elif exit_code := get(entry, "outcome", "exit_code"):
+            pieces.append(f"Exit code {exit_code}")
+    return "\n".join(piece.removesuffix("\n") for piece in pieces if piece)
+
+
 def shell_output(action: object, result: Result) -> Json:
-    """The fields of a `shell_call_output`: one entry for each command, whether or not it ran."""
-    if isinstance(result.outcome, list):
-        entries, end = json.JSONDecoder().raw_decode(result.text)
-        entries[-1]["stderr"] += result.text[end:]  # rule files and hooks' remarks
-    else:  # it was refused, or a hook made another call of it
+    """Give the fields of a `shell_call_output`, which has an entry for each command, whether or not it ran."""
+    runs = result.outcome if isinstance(result.outcome, list) else []
+    entries = _entries(_SHELL.decode(_fields_of(action)).arguments, runs) if runs else []
+    text = shell_text(entries)
+    if entries and result.text.startswith(text):
+        entries[-1]["stderr"] += result.text.removeprefix(text)  # These are rule files and the remarks of hooks.
+        filler = _entry("", "Error: This command was not run.", 1)
+    else:  # The call was refused, or its text was changed, and then only that text may be sent.
         entries = [_entry("", text_of(result), 1) if result.is_error else _entry(result.text, "", 0)]
-    if result.is_error and isinstance(commands := get(action, "commands"), list):
-        entries += [_entry("", "Error: This command was not run.", 1) for _ in commands[len(entries) :]]
-    limit = get(action, "max_output_length")
-    return {"output": entries} | ({"max_output_length": limit} if limit else {})
+        filler = _entry("", "(See the output of the first command.)", int(result.is_error))
+    if isinstance(commands := get(action, "commands"), list):
+        entries += [dict(filler) for _ in commands[len(entries) :]]
+    return {"output": entries, **present(max_output_length=get(action, "max_output_length"))}
+
+
+def _fields_of(action: object) -> Json:
+    return {field: get(action, field) for field in ShellParameters.model_fields}
 
 
 # Like Codex's shell, and unlike Claude's, it has parameters that a hook's input for Bash cannot stand in for.
-_SHELL = Tool(
-    "exec_command",
-    ToolKind.EXECUTE,
-    "",
-    ShellParameters,
-    _shell_action,
-    _render_shell,
-    wire_name="shell",
-)
+_SHELL = Tool("exec_command", ToolKind.EXECUTE, "", ShellParameters, _shell_action, _render_shell, wire_name="shell")
 
 SHELL = Builtin(
     "shell_call",
     {"type": "shell", "environment": {"type": "local"}},
     [_SHELL],
-    lambda action: (_SHELL, {field: get(action, field) for field in ShellParameters.model_fields}),
+    lambda action: (_SHELL, _fields_of(action)),
 )
