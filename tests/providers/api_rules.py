@@ -173,6 +173,27 @@ def gemini(request):
             for part in result.get("parts", ()):
                 blob = part.get("inlineData") or part["inline_data"]
                 check_picture(blob.get("mimeType") or blob["mime_type"], blob["data"])
+                assert "image/gif" not in blob.values()
+    assert not waiting
+
+
+def gemini_interactions(request):
+    for tool in request["tools"]:
+        assert tool["type"] == "function"
+        check_function(tool["name"], tool["description"], tool["parameters"], r"[A-Za-z_][A-Za-z0-9_]{0,63}")
+    check_unique([tool["name"] for tool in request["tools"]])
+    waiting, is_signed = [], False
+    for step in request.get("input", ()):
+        if step["type"] == "function_result":
+            assert (step["call_id"], step["name"]) == waiting.pop(0)
+            assert step["result"]
+            is_signed = False
+        elif step["type"] == "function_call":
+            assert is_signed and isinstance(step["arguments"], dict)
+            waiting.append((step["id"], step["name"]))
+        else:
+            assert step["type"] in ("user_input", "model_output", "thought") and not waiting
+            is_signed |= bool(step.get("signature"))
     assert not waiting
 
 
@@ -183,6 +204,7 @@ def bedrock(request):
     check_unique([spec["name"] for spec in specs])
     waiting = []
     for message in request.get("messages", ()):
+        assert repr(message).count("{'image': ") <= 20
         results = [block["toolResult"] for block in message["content"] if "toolResult" in block]
         assert [result["toolUseId"] for result in results] == waiting
         waiting = [block["toolUse"]["toolUseId"] for block in message["content"] if "toolUse" in block]
@@ -197,4 +219,6 @@ def bedrock(request):
     assert not waiting
 
 
-RULES = {rule.__name__: rule for rule in (openai_chat, openai_responses, anthropic, gemini, bedrock)}
+RULES = {
+    rule.__name__: rule for rule in (openai_chat, openai_responses, anthropic, gemini, gemini_interactions, bedrock)
+}

@@ -64,6 +64,13 @@ def _gemini(calls, cut_off):
     return {"candidates": [{"content": content, "finishReason": "MAX_TOKENS" if cut_off else "STOP"}]}
 
 
+def _gemini_interactions(calls, cut_off):
+    steps = [{"type": "function_call", "id": call_id, "name": name, "arguments": args} for call_id, name, args in calls]
+    done = {"type": "model_output", "content": [{"type": "text", "text": "All done."}]}
+    status = "incomplete" if cut_off else "requires_action" if calls else "completed"
+    return {"id": "int_1", "status": status, "steps": [{"type": "thought", "signature": "c2ln"}, *(steps or [done])]}
+
+
 def _bedrock(calls, cut_off):
     blocks = [{"toolUse": {"toolUseId": call_id, "name": name, "input": input}} for call_id, name, input in calls]
     return {
@@ -72,7 +79,7 @@ def _bedrock(calls, cut_off):
     }
 
 
-_REPLIES = dict(zip(PROVIDERS, (_openai_chat, _openai_responses, _anthropic, _gemini, _bedrock), strict=True))
+_REPLIES = {provider: globals()[f"_{provider}"] for provider in PROVIDERS}
 
 
 def texts(provider, messages):
@@ -90,6 +97,8 @@ def texts(provider, messages):
             return [message["content"] for message in messages if message["role"] == "tool"]
         case "openai_responses":
             return [text(item["output"]) for item in messages]
+        case "gemini_interactions":
+            return [text(step["result"]) for step in messages if step["type"] == "function_result"]
         case "anthropic":
             return [text(block["content"]) for block in messages[0]["content"]]
         case "gemini":

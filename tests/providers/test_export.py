@@ -13,7 +13,7 @@ from support import NAMESPACES
 
 from toolkind import Services, Session, host_tool
 
-STRICT_PROVIDERS = [name for name in PROVIDERS if name != "gemini"]
+STRICT_PROVIDERS = [name for name in PROVIDERS if "gemini" not in name]
 
 
 def echo(schema, name="echo"):
@@ -150,7 +150,7 @@ def draw(shapes: list[Annotated[Circle | Label, Field(discriminator="type")]], a
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_an_intricate_schema_is_fitted_and_dropped_constraints_still_hold(open_session, provider):
     session = only(open_session, host_tool(draw))
-    tools = session.tools(provider, strict=provider != "gemini")
+    tools = session.tools(provider, strict="gemini" not in provider)
     RULES[provider]({"tools": tools})
     assert "maxLength: 5" in json.dumps(tools)
     good, bad = (

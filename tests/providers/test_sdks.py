@@ -53,6 +53,16 @@ def gemini(url, tools):
     return {"role": "user", "parts": [{"text": "go"}]}, ask
 
 
+def gemini_interactions(url, tools):
+    client = pytest.importorskip("google.genai").Client(api_key="dummy", vertexai=False, http_options={"base_url": url})
+
+    def ask(history):
+        response = client.interactions.create(model="m", input=history, tools=tools, store=False)
+        return response, response.steps
+
+    return {"type": "user_input", "content": [{"type": "text", "text": "go"}]}, ask
+
+
 def bedrock(url, tools):
     aws = pytest.importorskip("boto3").Session("dummy", "dummy", region_name="us-east-1")
     client = aws.client("bedrock-runtime", endpoint_url=url)
@@ -64,7 +74,7 @@ def bedrock(url, tools):
     return {"role": "user", "content": [{"text": "go"}]}, ask
 
 
-CLIENTS = {client.__name__: client for client in (openai_chat, openai_responses, anthropic, gemini, bedrock)}
+CLIENTS = {provider: globals()[provider] for provider in PROVIDERS}
 
 
 @pytest.fixture(autouse=True)
@@ -107,11 +117,17 @@ def check_job(root, files, seen, request):
     assert sum(request.count(form.decode()) for form in forms) == 1
 
 
-ERROR_FLAGS = {"anthropic": '"is_error": true', "gemini": '"response": {"error"', "bedrock": '"status": "error"'}
+ERROR_FLAGS = {
+    "gemini_interactions": '"is_error": true',
+    "anthropic": '"is_error": true',
+    "gemini": '"response": {"error"',
+    "bedrock": '"status": "error"',
+}
 
 
 @pytest.mark.parametrize(
-    ("provider", "strict"), [*((name, False) for name in PROVIDERS), *((n, True) for n in PROVIDERS if n != "gemini")]
+    ("provider", "strict"),
+    [*((name, False) for name in PROVIDERS), *((n, True) for n in PROVIDERS if "gemini" not in n)],
 )
 def test_a_read_a_failed_edit_a_good_edit_and_an_image(open_session, root, files, provider, strict):
     session = open_session("claude", files, tools=["Read", "Edit", "Write"] if strict else None)

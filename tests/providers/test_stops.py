@@ -31,6 +31,11 @@ RUN = {
         "a": ["MAX_TOKENS", "CONTINUATION"],
         "": ["SAFETY", "RECITATION", "UNEXPECTED_TOOL_CALL", "MALFORMED_FUNCTION_CALL", "OTHER"],
     },
+    "gemini_interactions": {
+        "ab": ["requires_action", "completed"],
+        "a": ["incomplete", "budget_exceeded", "requires_continuation"],
+        "": ["failed", "cancelled", "in_progress"],
+    },
     "bedrock": {
         "ab": ["tool_use", "end_turn", "stop_sequence", None],
         "a": ["max_tokens", "model_context_window_exceeded"],

@@ -1,1 +1,6 @@
-"""Each API's envelope round tools, calls and results: plain dicts in and out, and no SDK imported."""
+"""Each API's envelope around tools, calls and results. Plain dicts go in and out, and no SDK is imported.
+
+`base.py` says what a provider is, `registry.py` names them, and each has a module that reads and writes its messages
+in the terms of `parts.py`. `stops.py` decides which calls of a reply may run, `dialect.py` fits schemas to an API, and
+`builtin/` holds the tools that an API defines itself. Start with `anthropic.py`, which is typical.
+"""

@@ -1,23 +1,31 @@
 """Anthropic's Messages API."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from toolkind.actions.base import Media
-from toolkind.providers.base import (
-    Api,
-    Builtin,
-    Json,
-    ModelReply,
-    ToolCall,
-    get,
-    outside_call,
-    parts_of,
-    present,
-    text_of,
-)
+from toolkind.providers.base import Api, Builtin, Json, ModelReply, get, outside_call, present
 from toolkind.providers.dialect import FORMATS, STRUCTURE, Dialect
+from toolkind.providers.parts import (
+    Answers,
+    Content,
+    Document,
+    Link,
+    Part,
+    Prose,
+    Role,
+    ToolCall,
+    ToolResult,
+    as_list,
+    attached,
+    content_of,
+    linked,
+    moved_out,
+    on_server,
+    text_of,
+    unknown,
+)
 from toolkind.providers.stops import Refusal, Stop
 from toolkind.tools.result import Result
 from toolkind.tools.toolbox import Definition
@@ -34,6 +42,10 @@ STRICT = DIALECT._replace(
     recursion=False,
     per_request={"strict tools": 20, "optional parameters": 24, "parameters with a union type": 16},
 )
+MAX_PICTURE_BYTES = (5 << 20) * 3 // 4
+
+_DROPPED = ("thinking", "redacted_thinking", "fallback", "tool_addition", "tool_removal", "mcp_tool_listing")
+_RUN_BY_SERVER = ("_tool_use", "_tool_result")
 
 
 def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
@@ -53,7 +65,7 @@ def _read_reply(reply: Any) -> ModelReply | None:
     for block in blocks:
         if get(block, "type") == "tool_use":
             calls.append(_call(block, stop.refusal(is_last=block is blocks[-1])))
-        elif get(block, "type") == "fallback":  # another model took over from the one that made the calls so far
+        elif get(block, "type") == "fallback":  # Another model took over from the one that made the calls so far.
             calls = [call._replace(refusal=Stop("fallback").refusal(is_last=False)) for call in calls]
     return ModelReply(calls, stop.reason, stop.finished)
 
@@ -65,18 +77,82 @@ def _call(block: Any, refusal: Refusal | None = None) -> ToolCall:
     return outside_call(call, toolset) if toolset else call
 
 
-def _answer(answers: Sequence[tuple[ToolCall, Result]]) -> list[Json]:
-    return [{"role": "user", "content": [_block(call, result) for call, result in answers]}]
+def _read_item(message: Any) -> Iterator[tuple[Role, Part]]:
+    role = get(message, "role")
+    if role not in ("system", "user", "assistant") or get(message, "content") is None or get(message, "tool_calls"):
+        raise unknown(message)
+    for block in as_list(get(message, "content")):
+        kind = get(block, "type") or ""
+        if kind == "tool_use":
+            yield role, _call(block)
+        elif kind == "tool_result":
+            is_error = bool(get(block, "is_error")) or get(block, "status") == "failed"
+            yield role, ToolResult(get(block, "tool_use_id"), _read_blocks(get(block, "content")), is_error)
+        elif kind == "compaction":
+            if get(block, "encrypted_content") and not get(block, "content"):
+                raise on_server("an encrypted summary")
+            yield "user", get(block, "content") or ""
+        elif kind not in _DROPPED and not kind.endswith(_RUN_BY_SERVER):
+            yield from ((role, content) for content in _read_block(block))
 
 
-def _block(call: ToolCall, result: Result) -> Json:
-    content = parts_of(result, lambda text: {"type": "text", "text": text}, _image) if result.media else text_of(result)
+def _read_blocks(blocks: Any) -> list[Content]:
+    return [content for block in as_list(blocks) for content in _read_block(block)]
+
+
+def _read_block(block: Any) -> list[Content]:
+    source, title = get(block, "source"), get(block, "title")
+    kind = get(block, "type")
+    match kind, get(source, "type"):
+        case None, _ if isinstance(block, str):
+            return [block]
+        case "text", _:
+            return [get(block, "text")]
+        case "tool_reference", _:
+            return [get(block, "tool_name")]
+        case "search_result", _:
+            return [f"{title} ({source})", *_read_blocks(get(block, "content"))]
+        case "image" | "document", "base64":
+            return [attached(get(source, "media_type"), get(source, "data"), title)]
+        case "image" | "document", "url":
+            return [linked(get(source, "url"), kind)]
+        case "document", "text" | "content":
+            return [title or "", *_read_blocks(get(source, "data") or get(source, "content"))]
+        case (_, "file") | ("container_upload", _):
+            raise on_server("a file id")
+    raise unknown(kind or block)
+
+
+def _write_reply(texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json]:
+    uses = [{"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments} for call in calls]
+    return [{"role": "assistant", "content": [*(_block(prose.text) for prose in texts), *uses]}]
+
+
+def _answer(answers: Answers, content: Sequence[Content] = ()) -> list[Json]:
+    answers, pictures = moved_out(answers, lambda result, _: not result.is_error)
+    results = [_result_block(call, result) for call, result in answers]
+    return [{"role": "user", "content": [*results, *map(_block, [*pictures, *content])]}]
+
+
+def _result_block(call: ToolCall, result: Result) -> Json:
+    content = list(map(_block, content_of(result))) if result.media else text_of(result)
     block = {"type": "tool_result", "tool_use_id": call.id, **call.echo, "content": content}
-    return block | {"is_error": True} if result.is_error else block
+    return block | present(is_error=result.is_error)
 
 
-def _image(media: Media) -> Json:
-    return {"type": "image", "source": {"type": "base64", "media_type": media.mime_type, "data": media.base64}}
+def _block(content: Content) -> Json:
+    match content:
+        case Media():
+            return {"type": "image", "source": _source(content)}
+        case Document(media, name):
+            return {"type": "document", "source": _source(media), "title": name}
+        case Link(url, kind):
+            return {"type": kind, "source": {"type": "url", "url": url}}
+    return {"type": "text", "text": content}
+
+
+def _source(media: Media) -> Json:
+    return {"type": "base64", "media_type": media.mime_type, "data": media.base64}
 
 
 def _builtins() -> Sequence[Builtin]:
@@ -86,4 +162,15 @@ def _builtins() -> Sequence[Builtin]:
     return EDITOR, BASH
 
 
-API = Api(_declare, _read_reply, _answer, DIALECT, STRICT, _builtins)
+API = Api(
+    _declare,
+    _read_reply,
+    _answer,
+    _read_item,
+    _write_reply,
+    DIALECT,
+    STRICT,
+    _builtins,
+    links=("image", "document"),
+    max_picture_bytes=MAX_PICTURE_BYTES,
+)

@@ -1,36 +1,19 @@
-"""The contract of a provider, and the helpers that all providers share."""
+"""The contract of a provider, and the helpers with which providers read an SDK's objects."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+import json
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from toolkind.actions.base import Media
 from toolkind.providers.dialect import Dialect
+from toolkind.providers.parts import PDF, Answers, Content, LinkKind, Part, Prose, Role
+from toolkind.providers.parts import ToolCall as ToolCall
+from toolkind.providers.parts import text_of as text_of
 from toolkind.providers.stops import Refusal
-from toolkind.tools.result import Result
 from toolkind.tools.tool import AnyTool
 from toolkind.tools.toolbox import Definition
 
 Json = dict[str, Any]
-
-
-class ToolCall(NamedTuple):
-    """One call in a model's reply. It holds only JSON values, so that a turn can be saved."""
-
-    name: str
-    arguments: object
-    id: str = ""
-    """The API's id. `read_reply` makes one up where that is missing or repeated."""
-    echo: Mapping[str, Any] = {}
-    """The fields of the call that its result must repeat, as the API gave them."""
-    refusal: Refusal | None = None
-    """Why the call must not run, if so."""
-
-    def state(self) -> Json:
-        return self._asdict() | {"echo": dict(self.echo), "refusal": self.refusal and list(self.refusal)}
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        return cls(**{**state, "refusal": state["refusal"] and Refusal(*state["refusal"])})
 
 
 class ModelReply(NamedTuple):
@@ -54,23 +37,41 @@ class Builtin(NamedTuple):
     tools: Sequence[AnyTool]
     """It has one tool for each job that it does."""
     choose: Callable[[object], tuple[AnyTool, object]]
-    """The tool and the arguments that a call's arguments mean."""
+    """Gives the tool and the arguments that a call's arguments mean."""
     fits: Callable[[object], bool] = lambda _: True
     """Whether arguments are for this form, and not for a namespace's tool whose name was misspelt."""
+
+
+class Answerer(Protocol):
+    def __call__(self, answers: Answers, content: Sequence[Content] = (), /) -> list[Json]:
+        """Write the user's side: the results of one reply, and then anything else that the user gives."""
 
 
 class Api(NamedTuple):
     """All that a provider is. Its module has this as `API`, and its name stands in `registry.Provider`."""
 
     declare: Callable[[Sequence[Definition], bool], list[Json]]
-    """The tool list, strict or not."""
+    """Writes the tool list, strict or not."""
     read_reply: Callable[[Any], ModelReply | None]
-    """The reply's calls and how it ended, or None if this is no reply of the API."""
-    answer: Callable[[Sequence[tuple[ToolCall, Result]]], list[Json]]
-    """The messages or items that carry the results of one reply."""
+    """Gives the reply's calls and how it ended, or None if this is no reply of the API."""
+    answer: Answerer
+    read_item: Callable[[Any], Iterable[tuple[Role, Part]]]
+    """Reads one item of a history, without its reasoning. It raises `ValueError` for what no other API could take."""
+    write_reply: Callable[[Sequence[Prose], Sequence[ToolCall]], list[Json]]
+    """Writes the model's side. A call's arguments are a dict, or the text for a tool that `takes_text`."""
     dialect: Dialect
     strict: Dialect | None = None
     builtins: Callable[[], Sequence[Builtin]] = tuple
+    takes_text: Callable[[AnyTool], bool] = lambda _: False
+    """Whether the tool is declared as one whose calls are bare text."""
+    links: Sequence[LinkKind] = ()
+    """What it can fetch from the web itself."""
+    media_types: Collection[str] = ("image/png", "image/jpeg", "image/gif", "image/webp", PDF)
+    max_picture_bytes: int = 20 << 20
+    has_error_flag: bool = True
+    has_system_role: bool = False
+    splits_text: bool = False
+    """Whether neighbouring texts of the model's are pieces of one."""
 
 
 def get(value: Any, *path: str) -> Any:
@@ -90,25 +91,15 @@ def present(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value}
 
 
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
 def outside_call(call: ToolCall, group: str) -> ToolCall:
     """The call as one into the host's own namespace or toolset, which may have a tool with the name of ours."""
     name = f"{group}.{call.name}"
     refusal = Refusal("unknown_tool", f"Error: There is no tool named {name[:80]!r} here.")
     return call._replace(name=name, refusal=refusal)
-
-
-def text_of(result: Result) -> str:
-    """The result's text, but never blank: several APIs refuse that."""
-    if result.text and not result.text.isspace():
-        return result.text
-    return "(see the image)" if result.media else "(no output)"
-
-
-def parts_of(result: Result, text: Callable[[str], Json], image: Callable[[Media], Json]) -> list[Json]:
-    """Text, then pictures. A failure is text alone, since Anthropic's models refuse any other."""
-    media = () if result.is_error else result.media
-    parts = [text(text_of(result))] if not media or result.text.strip() else []
-    return parts + [image(item) for item in media]
 
 
 def data_url(media: Media) -> str:

@@ -1,14 +1,35 @@
 """Amazon Bedrock's Converse API."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import Any
 
 from toolkind.actions.base import Media
-from toolkind.providers.anthropic import DIALECT, STRICT
-from toolkind.providers.base import Api, Json, ModelReply, ToolCall, get, parts_of, present
+from toolkind.providers.anthropic import DIALECT, MAX_PICTURE_BYTES, STRICT
+from toolkind.providers.base import Api, Json, ModelReply, as_text, get, present
+from toolkind.providers.parts import (
+    PDF,
+    Answers,
+    Content,
+    Document,
+    Part,
+    Prose,
+    Role,
+    ToolCall,
+    ToolResult,
+    attached,
+    content_of,
+    moved_out,
+    on_server,
+    unknown,
+)
 from toolkind.providers.stops import Refusal, Stop
 from toolkind.tools.result import Result
 from toolkind.tools.toolbox import Definition
+
+_MOST_IN_A_MESSAGE: dict[type, int] = {Media: 20, Document: 5}
+_DOCUMENT_TYPES = {"pdf": PDF} | dict.fromkeys(("txt", "md", "csv", "html"), "text/plain")
 
 
 def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
@@ -21,7 +42,7 @@ def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
 
 def _read_reply(reply: Any) -> ModelReply | None:
     blocks = get(get(reply, "output", "message") or reply, "content")
-    if not isinstance(blocks, list) or any(get(block, "type") for block in blocks):  # typed blocks are Anthropic's
+    if not isinstance(blocks, list) or any(get(block, "type") for block in blocks):  # Typed blocks are Anthropic's.
         return None
     stop = Stop.of(get(reply, "stopReason"))
     calls = [
@@ -37,17 +58,98 @@ def _call(use: Any, refusal: Refusal | None = None) -> ToolCall:
     return ToolCall(get(use, "name") or "", get(use, "input"), call_id, present(toolUseId=call_id), refusal)
 
 
-def _answer(answers: Sequence[tuple[ToolCall, Result]]) -> list[Json]:
-    return [{"role": "user", "content": [{"toolResult": _block(call, result)} for call, result in answers]}]
+def _read_item(message: Any) -> Iterator[tuple[Role, Part]]:
+    role, blocks = get(message, "role"), get(message, "content")
+    if role not in ("system", "user", "assistant") or not isinstance(blocks, list):
+        raise unknown(message)
+    run_by_server = set()
+    for block in blocks:
+        if use := get(block, "toolUse"):
+            if get(use, "type") == "server_tool_use":
+                run_by_server.add(get(use, "toolUseId"))
+            else:
+                yield role, _call(use)
+        elif result := get(block, "toolResult"):
+            if get(result, "toolUseId") not in run_by_server:
+                content = [part for inner in get(result, "content") or () for part in _read_block(inner)]
+                yield role, ToolResult(get(result, "toolUseId"), content, get(result, "status") == "error")
+        elif not any(key in block for key in ("reasoningContent", "cachePoint", "toolAddition", "toolRemoval")):
+            yield from ((role, content) for content in _read_block(block))
 
 
-def _block(call: ToolCall, result: Result) -> Json:
-    block = {"toolUseId": call.id, **call.echo, "content": parts_of(result, lambda t: {"text": t}, _image)}
+def _read_block(block: Json) -> list[Content]:
+    fields = {key: value for key, value in block.items() if value is not None}
+    match fields:
+        case {"type": kind}:
+            raise unknown(kind)
+        case {"text": text} | {"guardContent": {"text": {"text": text}}}:
+            return [text]
+        case {"json": value}:
+            return [as_text(value)]
+        case {"image": {"format": form, "source": {"bytes": data}}}:
+            return [attached(f"image/{form}", data)]
+        case {"document": {"source": {"bytes": data}} as document}:
+            form = document.get("format", "pdf")
+            return [attached(_DOCUMENT_TYPES.get(form, f"application/{form}"), data, f"{document['name']}.{form}")]
+        case {"citationsContent": inner} | {"searchResult": inner} | {"document": {"source": inner}} if (
+            "content" in inner
+        ):
+            return [part["text"] for part in inner["content"]]
+        case {"document": {"source": {"text": text}}}:
+            return [text]
+        case {"image": {"source": {"s3Location": _}}} | {"document": {"source": {"s3Location": _}}}:
+            raise on_server("an s3Location")
+    raise unknown(", ".join(fields))
+
+
+def _write_reply(texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json]:
+    uses = [{"toolUse": {"toolUseId": call.id, "name": call.name, "input": call.arguments}} for call in calls]
+    return [{"role": "assistant", "content": [*(_block(prose.text) for prose in texts), *uses]}]
+
+
+def _answer(answers: Answers, content: Sequence[Content] = ()) -> list[Json]:
+    """Some models refuse anything beside results, and roles must alternate, so a word of the model's goes between."""
+    shown = count(1)
+    answers, pictures = moved_out(
+        answers, lambda result, _: not result.is_error and next(shown) <= _MOST_IN_A_MESSAGE[Media]
+    )
+    results = [{"toolResult": _result_block(call, result)} for call, result in answers]
+    messages: list[Json] = []
+    for blocks in filter(None, [results, *_batches([*pictures, *content])]):
+        if messages:
+            messages += _write_reply([Prose("Go on.")], [])
+        messages.append({"role": "user", "content": blocks})
+    return messages
+
+
+def _batches(content: Sequence[Content]) -> list[list[Json]]:
+    """Divide the content into messages that each keep within the limits."""
+    batches: list[list[Content]] = [[]]
+    for part in content:
+        if sum(type(other) is type(part) for other in batches[-1]) == _MOST_IN_A_MESSAGE.get(type(part)):
+            batches.append([])
+        if isinstance(part, Document) and not any(isinstance(other, str) for other in batches[-1]):
+            batches[-1].append(part.name)  # A document needs a text beside it.
+        batches[-1].append(part)
+    return [list(map(_block, batch)) for batch in batches]
+
+
+def _result_block(call: ToolCall, result: Result) -> Json:
+    block = {"toolUseId": call.id, **call.echo, "content": list(map(_block, content_of(result)))}
     return block | {"status": "error"} if result.is_error else block
 
 
-def _image(media: Media) -> Json:
-    return {"image": {"format": media.mime_type.removeprefix("image/"), "source": {"bytes": media.data}}}
+def _block(content: Content) -> Json:
+    match content:
+        case Media(mime_type, data):
+            return {"image": {"format": mime_type.removeprefix("image/"), "source": {"bytes": data}}}
+        case Document(media, name, number):
+            words = " ".join(re.findall(r"[A-Za-z0-9-]+", name.removesuffix(".pdf")))[:150].strip()
+            name = f"{words} ({number})".lstrip()
+            return {"document": {"format": "pdf", "name": name, "source": {"bytes": media.data}}}
+    return {"text": content}
 
 
-API = Api(_declare, _read_reply, _answer, DIALECT, STRICT)
+API = Api(
+    _declare, _read_reply, _answer, _read_item, _write_reply, DIALECT, STRICT, max_picture_bytes=MAX_PICTURE_BYTES
+)

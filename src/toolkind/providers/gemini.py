@@ -1,21 +1,46 @@
-"""Google's Gemini API. Replies may be in the SDK's snake_case or the wire's camelCase, and both take the former."""
+"""Google's Gemini API. It is read in the SDK's snake_case or the wire's camelCase, and written in the former."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from pydantic.alias_generators import to_snake
 
-from toolkind.providers.base import Api, Json, ModelReply, ToolCall, get, plain, present, text_of
+from toolkind.actions.base import Media
+from toolkind.providers.base import Api, Json, ModelReply, as_text, get, plain, present
 from toolkind.providers.dialect import STRUCTURE, Dialect
 from toolkind.providers.gemini_stream import joined
+from toolkind.providers.parts import (
+    PDF,
+    Answers,
+    Content,
+    Document,
+    Part,
+    Prose,
+    Role,
+    ToolCall,
+    ToolResult,
+    as_list,
+    attached,
+    moved_out,
+    on_server,
+    text_of,
+    unknown,
+)
 from toolkind.providers.stops import CUT_OFF, Refusal, Stop
 from toolkind.tools.result import Result
 from toolkind.tools.toolbox import Definition
 
-_DIALECT = Dialect(
+DIALECT = Dialect(
     STRUCTURE | {"prefixItems", "minItems", "maxItems", "minimum", "maximum"},
     parameter_name=r"[A-Za-z_][A-Za-z0-9_]{0,63}",
 )
+MEDIA_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/heic", "image/heif", PDF)
+# Gemini 3 wants a signature on calls. This is the documented stand-in, "skip_thought_signature_validator", in base64.
+NO_SIGNATURE = "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I="
+
+_DROPPED = {"thought_signature", "thought", "tool_call", "tool_response", "executable_code", "code_execution_result"}
+_snake_case = lru_cache(256)(to_snake)
 
 
 def _declare(definitions: Sequence[Definition], _strict: bool) -> list[Json]:
@@ -34,7 +59,7 @@ def _respelled(value: Any) -> Any:
     if not isinstance(value, Mapping):
         return value
     return {
-        to_snake(key): field if key in ("args", "response") else _respelled(field)
+        _snake_case(key): field if key in ("args", "response") else _respelled(field)
         for key, field in value.items()
         if field is not None or key == "nullValue"
     }
@@ -60,7 +85,7 @@ def _read_stream(chunks: list[Any]) -> ModelReply | None:
     parts = joined(part for parts, _ in pieces for part in parts)
     reasons = [reason for _, reason in pieces if reason]
     read = _reply_of(parts, Stop.of(reasons[-1] if reasons else "broken_stream"))
-    for part in parts:  # the API would refuse a history with a call that is still open
+    for part in parts:  # The API would refuse a history with a call that is still open.
         part.get("function_call", {}).pop("will_continue", None)
     return read._replace(messages=[{"role": "model", "parts": parts}] if parts else [])
 
@@ -70,7 +95,7 @@ def _is_response(value: Any) -> bool:
 
 
 def _first_candidate(response: Any) -> tuple[list[Json], object]:
-    """Its parts and why it ended. A blocked prompt has no candidate, and a chunk may hold only another candidate."""
+    """Give its parts and why it ended. A blocked prompt has no candidate, and a chunk may lack the first."""
     for candidate in get(response, "candidates") or ():
         if not candidate.get("index"):
             return get(candidate, "content", "parts") or [], candidate.get("finish_reason")
@@ -78,7 +103,7 @@ def _first_candidate(response: Any) -> tuple[list[Json], object]:
 
 
 def _reply_of(parts: list[Json], stop: Stop) -> ModelReply:
-    written = [part for part in parts if part.get("text") != ""]  # an empty text may follow, to carry a signature
+    written = [part for part in parts if part.get("text") != ""]  # An empty text may follow, to carry a signature.
     calls = [
         _call(call, CUT_OFF if call.get("will_continue") else stop.refusal(is_last=part is written[-1]))
         for part in written
@@ -91,16 +116,68 @@ def _call(call: Json, refusal: Refusal | None = None) -> ToolCall:
     return ToolCall(call.get("name", ""), call.get("args"), call.get("id", ""), present(id=call.get("id")), refusal)
 
 
-def _answer(answers: Sequence[tuple[ToolCall, Result]]) -> list[Json]:
-    return [{"role": "user", "parts": [{"function_response": _response(call, result)} for call, result in answers]}]
+def _read_item(content: Any) -> Iterator[tuple[Role, Part]]:
+    content = {"parts": [content]} if isinstance(content, str) else _respelled(content)
+    if not isinstance(content, dict) or not content.keys() <= {"role", "parts"}:
+        raise unknown(content)
+    role: Role = "assistant" if content.get("role") == "model" else "user"
+    for part in as_list(content.get("parts")):
+        if isinstance(part, str):
+            yield role, part
+        elif "function_call" in part:
+            yield role, _call(part["function_call"])
+        elif "function_response" in part:
+            yield role, _read_response(part["function_response"])
+        elif not part.get("thought") and not part.keys() <= _DROPPED:
+            yield role, _read_part(part)
+
+
+def _read_response(body: Json) -> ToolResult:
+    fields = body.get("response", {})
+    texts = [as_text(value) for value in fields.values()]
+    if len(fields) > 1:
+        texts = [f"{key}: {text}" for key, text in zip(fields, texts, strict=True)]
+    content = [*texts, *map(_read_part, body.get("parts", ()))]
+    return ToolResult(body.get("id"), content, fields.get("error") is not None, body.get("name"))
+
+
+def _read_part(part: Json) -> Content:
+    match part:
+        case {"text": str(text)}:
+            return text
+        case {"inline_data": blob}:
+            return attached(blob["mime_type"], blob["data"], blob.get("display_name"))
+        case {"file_data": _}:
+            raise on_server("a file's URI")
+    raise unknown(", ".join(part))
+
+
+def _write_reply(texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json]:
+    parts: list[Json] = [
+        {"function_call": {"id": call.id, "name": call.name, "args": call.arguments}} for call in calls
+    ]
+    if parts:
+        parts[0]["thought_signature"] = NO_SIGNATURE
+    return [{"role": "model", "parts": [*(_part(prose.text) for prose in texts), *parts]}]
+
+
+def _answer(answers: Answers, content: Sequence[Content] = ()) -> list[Json]:
+    """Responses need a content of their own."""
+    answers, pictures = moved_out(answers, lambda _, media: media.mime_type != "image/gif")
+    responses = [{"function_response": _response(call, result)} for call, result in answers]
+    return [{"role": "user", "parts": parts} for parts in (responses, list(map(_part, [*pictures, *content]))) if parts]
 
 
 def _response(call: ToolCall, result: Result) -> Json:
-    response: Json = {"name": call.name, "response": {"error" if result.is_error else "output": text_of(result)}}
-    response |= call.echo
-    if result.media:
-        response["parts"] = [{"inline_data": {"mime_type": m.mime_type, "data": m.base64}} for m in result.media]
-    return response
+    response = {"error" if result.is_error else "output": text_of(result)}
+    return {"name": call.name, "response": response, **call.echo, **present(parts=list(map(_part, result.media)))}
 
 
-API = Api(_declare, _read_reply, _answer, _DIALECT)
+def _part(content: Content) -> Json:
+    media = content.media if isinstance(content, Document) else content
+    if isinstance(media, Media):
+        return {"inline_data": {"mime_type": media.mime_type, "data": media.base64}}
+    return {"text": content}
+
+
+API = Api(_declare, _read_reply, _answer, _read_item, _write_reply, DIALECT, media_types=MEDIA_TYPES, splits_text=True)

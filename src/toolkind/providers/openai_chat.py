@@ -1,12 +1,30 @@
 """OpenAI's Chat Completions API, which xAI and many other servers speak too."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from toolkind.providers.base import Api, Json, ModelReply, ToolCall, data_url, get, present, text_of
+from toolkind.actions.base import Media
+from toolkind.providers.base import Api, Json, ModelReply, as_text, data_url, get, present
 from toolkind.providers.dialect import FORMATS, STRUCTURE, Dialect
+from toolkind.providers.parts import (
+    PDF,
+    Answers,
+    Content,
+    Document,
+    Link,
+    Part,
+    Prose,
+    Role,
+    ToolCall,
+    ToolResult,
+    as_list,
+    linked,
+    moved_out,
+    on_server,
+    text_of,
+    unknown,
+)
 from toolkind.providers.stops import Refusal, Stop
-from toolkind.tools.result import Result
 from toolkind.tools.toolbox import Definition
 
 STRICT = Dialect(
@@ -17,6 +35,7 @@ STRICT = Dialect(
     all_required=True,
     per_tool={"properties": 5000, "levels of nesting": 10, "enum values": 1000},
 )
+ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 
 
 def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
@@ -66,17 +85,88 @@ def _call(item: Any, refusal: Refusal | None = None) -> ToolCall:
     return ToolCall(name or "", arguments, call_id, present(tool_call_id=call_id), refusal)
 
 
-def _answer(answers: Sequence[tuple[ToolCall, Result]]) -> list[Json]:
+def _read_item(message: Any) -> Iterator[tuple[Role, Part]]:
+    role = get(message, "role")
+    if role not in (*ROLES, "tool") or get(message, "parts") or get(message, "function_call"):
+        raise unknown(message)
+    parts = [part for part in as_list(get(message, "content")) if get(part, "type") != "thinking"]
+    content = [read_part(part) for part in parts]
+    if role == "tool":
+        yield "user", read_result(get(message, "tool_call_id"), content)
+        return
+    calls = map(_call, get(message, "tool_calls") or ())
+    yield from ((ROLES[role], part) for part in [*content, get(message, "refusal") or "", *calls])
+
+
+def read_result(call_id: str | None, content: Sequence[Content]) -> ToolResult:
+    """OpenAI's APIs have no error flag, so a failure shows only in its text."""
+    return ToolResult(call_id, content, bool(content) and str(content[0]).startswith("Error:"))
+
+
+def read_part(part: Any) -> Content:
+    """Read one part of a message's content, in either of OpenAI's APIs."""
+    if isinstance(part, str):
+        return part
+    file = get(part, "file") or part
+    if get(file, "file_id"):
+        raise on_server("a file id")
+    match get(part, "type"):
+        case "text" | "input_text" | "output_text" | "refusal":
+            return get(part, "text") or get(part, "refusal") or ""
+        case "image_url" | "input_image":
+            return linked(get(part, "image_url", "url") or get(part, "image_url"), "image")
+        case "file" | "input_file":
+            url = get(file, "file_url") or get(file, "file_data")
+            url = url if ":" in url[:8] else f"data:{PDF};base64,{url}"
+            return linked(url, "document", get(file, "filename"))
+    raise unknown(get(part, "type") or part)
+
+
+def _write_reply(texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json]:
+    items = [
+        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": as_text(call.arguments)}}
+        for call in calls
+    ]
+    text = "\n\n".join(prose.text for prose in texts)
+    return [{"role": "assistant", "content": text or None, **present(tool_calls=items)}]
+
+
+def _answer(answers: Answers, content: Sequence[Content] = ()) -> list[Json]:
     """A tool message holds text alone, so pictures follow all of them in one user message."""
-    messages: list[Json] = []
-    pictures: list[Json] = []
-    for call, result in answers:
-        call_id = call.echo.get("tool_call_id", call.id)
-        messages.append({"role": "tool", "tool_call_id": call_id, "content": text_of(result)})
-        if result.media:
-            pictures.append({"type": "text", "text": f"From the tool call {call_id}:"})
-            pictures += [{"type": "image_url", "image_url": {"url": data_url(media)}} for media in result.media]
-    return [*messages, {"role": "user", "content": pictures}] if pictures else messages
+    answers, pictures = moved_out(answers, lambda *_: False)
+    messages: list[Json] = [
+        {"role": "tool", "tool_call_id": call.id, **call.echo, "content": text_of(result)} for call, result in answers
+    ]
+    return messages + user_message([*pictures, *content], _part)
 
 
-API = Api(_declare, _read_reply, _answer, Dialect(), STRICT)
+def user_message(content: Sequence[Content], write: Callable[[Content], Json]) -> list[Json]:
+    """One text goes bare, since not every compatible server takes a list."""
+    if len(content) == 1 and isinstance(content[0], str):
+        return [{"role": "user", "content": content[0]}]
+    return [{"role": "user", "content": list(map(write, content))}] if content else []
+
+
+def _part(content: Content) -> Json:
+    match content:
+        case Media():
+            return {"type": "image_url", "image_url": {"url": data_url(content)}}
+        case Link(url):
+            return {"type": "image_url", "image_url": {"url": url}}
+        case Document(media, name):
+            return {"type": "file", "file": {"filename": name, "file_data": data_url(media)}}
+    return {"type": "text", "text": content}
+
+
+API = Api(
+    _declare,
+    _read_reply,
+    _answer,
+    _read_item,
+    _write_reply,
+    Dialect(),
+    STRICT,
+    links=("image",),
+    has_error_flag=False,
+    has_system_role=True,
+)

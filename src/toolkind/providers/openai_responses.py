@@ -1,40 +1,54 @@
 """OpenAI's Responses API."""
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from toolkind.actions.base import Media
-from toolkind.providers.base import (
-    Api,
-    Builtin,
-    Json,
-    ModelReply,
-    ToolCall,
-    data_url,
-    get,
-    outside_call,
-    parts_of,
-    plain,
-    present,
-    text_of,
-)
+from toolkind.providers.base import Api, Builtin, Json, ModelReply, as_text, data_url, get, outside_call, plain, present
 from toolkind.providers.dialect import Dialect
 from toolkind.providers.grammar import PATCH_GRAMMAR
-from toolkind.providers.openai_chat import STRICT
+from toolkind.providers.openai_chat import ROLES, STRICT, read_part, read_result, user_message
+from toolkind.providers.parts import (
+    Answers,
+    Content,
+    Document,
+    Link,
+    Part,
+    Prose,
+    Role,
+    ToolCall,
+    as_list,
+    content_of,
+    on_server,
+    text_of,
+    unknown,
+)
 from toolkind.providers.stops import CUT_OFF, Refusal, Stop
 from toolkind.tools.result import Result
+from toolkind.tools.tool import AnyTool
 from toolkind.tools.toolbox import Definition
 
 _DEFAULT_NAMESPACE = "functions"
+_OUTPUTS = ("function_call_output", "custom_tool_call_output", "apply_patch_call_output", "local_shell_call_output")
+# Reasoning, tool lists and the work of the server's own tools mean nothing to another model.
+_DROPPED = (
+    *("reasoning", "additional_tools", "program", "mcp_", "tool_search_"),
+    *("web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call"),
+)
 
 
 def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
     return [_declaration(definition, strict) for definition in definitions]
 
 
+def _is_custom(tool: AnyTool) -> bool:
+    return tool.freeform and tool.name == "apply_patch"
+
+
 def _declaration(definition: Definition, strict: bool) -> Json:
     tool, name, description, schema = definition
-    if tool.freeform and tool.name == "apply_patch":
+    if _is_custom(tool):
         grammar = {"type": "grammar", "syntax": "lark", "definition": PATCH_GRAMMAR}
         return {"type": "custom", "name": name, "description": description, "format": grammar}
     # Without the key, the server would try strict mode by itself.
@@ -91,15 +105,59 @@ def _call(item: Any, refusal: Refusal | None = None) -> ToolCall | None:
             return None
     call_id = get(item, "call_id") or ""
     echo = present(type=f"{kind}_output", call_id=call_id)
-    if caller_id := get(item, "caller", "caller_id"):  # a program that the model wrote made the call
+    if caller_id := get(item, "caller", "caller_id"):  # A program that the model wrote made the call.
         echo["caller"] = {"type": get(item, "caller", "type"), "caller_id": caller_id}
     call = ToolCall(name or "", arguments, call_id, echo, refusal)
     namespace = get(item, "namespace")
     return outside_call(call, namespace) if namespace and namespace != _DEFAULT_NAMESPACE else call
 
 
-def _answer(answers: Sequence[tuple[ToolCall, Result]]) -> list[Json]:
-    return [{"call_id": call.id, **call.echo, **_body(call, result)} for call, result in answers]
+def _read_item(item: Any) -> Iterator[tuple[Role, Part]]:
+    kind, call_id = get(item, "type") or "message", get(item, "call_id") or get(item, "id")
+    if kind == "message" and get(item, "role") in ROLES and not (get(item, "tool_calls") or get(item, "parts")):
+        role = ROLES[get(item, "role")]
+        for part in map(read_part, as_list(get(item, "content"))):
+            yield role, Prose(part, get(item, "phase")) if role == "assistant" and isinstance(part, str) else part
+    elif call := _call(item):
+        yield "assistant", call
+    elif kind == "shell_call":  # It ran in the server's container, so no tool here has the same effects.
+        yield "assistant", ToolCall("hosted_shell", plain(get(item, "action")), call_id)
+    elif kind == "local_shell_call":
+        yield "assistant", ToolCall("shell_call", {"commands": [_command_line(get(item, "action"))]}, call_id)
+    elif kind == "shell_call_output":
+        from toolkind.providers.builtin.shells import shell_text
+
+        yield "user", read_result(call_id, [shell_text(map(plain, get(item, "output")))])
+    elif kind in _OUTPUTS:
+        result = read_result(call_id, list(map(read_part, as_list(get(item, "output")))))
+        yield "user", result._replace(is_error=result.is_error or get(item, "status") == "failed")
+    elif kind in ("item_reference", "compaction"):
+        raise on_server(f"an item of the type {kind}")
+    elif not kind.startswith(_DROPPED):
+        raise unknown(get(item, "type") or item)
+
+
+def _command_line(action: Any) -> str:
+    variables = [f"{name}={value}" for name, value in (get(action, "env") or {}).items()]
+    line = shlex.join([*(["env", *variables] if variables else []), *get(action, "command")])
+    folder = get(action, "working_directory")
+    return f"cd {shlex.quote(folder)} && {line}" if folder else line
+
+
+def _write_reply(texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json]:
+    """Items get no `id`, which would tie them to the reasoning that they were born with."""
+    items: list[Json] = [{"role": "assistant", "content": text, **present(phase=phase)} for text, phase in texts]
+    for call in calls:
+        kind, field = (
+            ("custom_tool_call", "input") if isinstance(call.arguments, str) else ("function_call", "arguments")
+        )
+        items.append({"type": kind, "call_id": call.id, "name": call.name, field: as_text(call.arguments)})
+    return items
+
+
+def _answer(answers: Answers, content: Sequence[Content] = ()) -> list[Json]:
+    outputs = [{"call_id": call.id, **call.echo, **_body(call, result)} for call, result in answers]
+    return outputs + user_message(content, _message_part)
 
 
 def _body(call: ToolCall, result: Result) -> Json:
@@ -109,15 +167,25 @@ def _body(call: ToolCall, result: Result) -> Json:
         return shell_output(call.arguments, result)
     if call.echo["type"] == "apply_patch_call_output":
         return {"status": "failed" if result.is_error else "completed", "output": text_of(result)}
-    return {"output": parts_of(result, _text, _image) if result.media else text_of(result)}
+    return {"output": list(map(_part, content_of(result))) if result.media else text_of(result)}
 
 
-def _text(text: str) -> Json:
-    return {"type": "input_text", "text": text}
+def _message_part(content: Content) -> Json:
+    part = _part(content)
+    return part | {"detail": "auto"} if part["type"] == "input_image" else part
 
 
-def _image(media: Media) -> Json:
-    return {"type": "input_image", "image_url": data_url(media)}
+def _part(content: Content) -> Json:
+    match content:
+        case Media():
+            return {"type": "input_image", "image_url": data_url(content)}
+        case Link(url, "image"):
+            return {"type": "input_image", "image_url": url}
+        case Link(url):
+            return {"type": "input_file", "file_url": url}
+        case Document(media, name):
+            return {"type": "input_file", "filename": name, "file_data": data_url(media)}
+    return {"type": "input_text", "text": content}
 
 
 def _builtins() -> Sequence[Builtin]:
@@ -127,4 +195,17 @@ def _builtins() -> Sequence[Builtin]:
     return PATCH, SHELL
 
 
-API = Api(_declare, _read_reply, _answer, Dialect(), STRICT, _builtins)
+API = Api(
+    _declare,
+    _read_reply,
+    _answer,
+    _read_item,
+    _write_reply,
+    Dialect(),
+    STRICT,
+    _builtins,
+    takes_text=_is_custom,
+    links=("image", "document"),
+    has_error_flag=False,
+    has_system_role=True,
+)

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 from toolkind.providers.base import Api, ModelReply, ToolCall
 
-Provider = Literal["openai_chat", "openai_responses", "anthropic", "gemini", "bedrock"]
+Provider = Literal["openai_chat", "openai_responses", "anthropic", "gemini", "gemini_interactions", "bedrock"]
 """The name of an API that carries tools, calls and results."""
 
 PROVIDERS: tuple[Provider, ...] = get_args(Provider)
@@ -26,10 +26,10 @@ def read_reply(reply: object, provider: str) -> ModelReply:
     read = provider_for(provider).read_reply(reply)
     if read is None:
         raise ValueError(f"This {type(reply).__name__} is no {provider} reply. Pass the whole response, not a stream.")
-    return read._replace(calls=list(_with_unique_ids(read.calls)))
+    return read._replace(calls=list(with_unique_ids(read.calls)))
 
 
-def _with_unique_ids(calls: Sequence[ToolCall]) -> Iterator[ToolCall]:
+def with_unique_ids(calls: Sequence[ToolCall]) -> Iterator[ToolCall]:
     """Some servers give no ids, and some give every call the same one."""
     given = {call.id for call in calls}
     used = {""}

@@ -14,7 +14,7 @@ _FINISHED = frozenset(
 # The model was stopped while it wrote, so what it wrote before the last part is sound.
 _CUT_OFF = frozenset(
     {"length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded", "incomplete"}
-    | {"continuation", "pause_turn", "compaction"}
+    | {"continuation", "requires_continuation", "budget_exceeded", "pause_turn", "compaction"}
 )
 
 
