@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from toolkind.actions.base import Media as Media
     from toolkind.approval import Pending as Pending
     from toolkind.backend.remote import RemoteBackend as RemoteBackend
+    from toolkind.commands.options import BackgroundTask as BackgroundTask
     from toolkind.commands.options import Chunk as Chunk
     from toolkind.commands.options import CommandOptions as CommandOptions
     from toolkind.commands.options import Notice as Notice
@@ -47,6 +48,7 @@ _HOMES = {
     "Answer": "services",
     "Assignment": "services",
     "BackendLost": "errors",
+    "BackgroundTask": "commands.options",
     "CallAsked": "events",
     "CallFinished": "events",
     "CallOutput": "events",

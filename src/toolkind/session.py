@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import wraps
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from toolkind.actions.context import Context
@@ -14,7 +14,7 @@ from toolkind.backend.base import Backend, Conflict
 from toolkind.backend.local.backend import LocalBackend
 from toolkind.budget import DEFAULT_CHARS, MIN_CHARS
 from toolkind.commands.manager import Commands
-from toolkind.concurrency import in_thread
+from toolkind.concurrency import CancelScope, in_thread
 from toolkind.errors import Failure, Problem
 from toolkind.events import Listener
 from toolkind.kinds import Namespace, ToolKind
@@ -39,7 +39,7 @@ from toolkind.workspace.todos import Todo, TodoList
 from toolkind.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from toolkind.commands.options import CommandOptions, Notice
+    from toolkind.commands.options import BackgroundTask, CommandOptions, Notice
     from toolkind.policy.explain import PolicyExplanation
     from toolkind.project.agents import Agent
     from toolkind.project.explain import FilesExplanation
@@ -163,7 +163,20 @@ class Session:
 
     @property
     def mode(self) -> Mode:
+        """What runs without a question. Setting it takes effect at the next call, and leaves running commands alone."""
         return self._policy.mode
+
+    @mode.setter
+    def mode(self, mode: Mode) -> None:
+        if self._agent and self._agent.read_only and mode != "read-only":
+            raise ValueError(f"The agent {self._agent.name} is read-only, so its session must stay so.")
+        self._policy.mode = mode
+        self._wire_tools(self.namespace, self._extra_tools)  # Descriptions state the limits of the mode.
+
+    @property
+    def tasks(self) -> list[BackgroundTask]:
+        """The commands that are running in the background, oldest first."""
+        return self._context.commands.running()
 
     @property
     def sandbox(self) -> str | None:
@@ -194,16 +207,25 @@ class Session:
         if namespace is None and model is None:
             raise ValueError("Name a namespace or a model.")
         chosen = namespace_for(model or "") if namespace is None else Namespace(namespace)
+        self._requested = alternatives_for(model)
+        self._wire_tools(chosen, self._extra_tools)
+
+    def add_tools(self, tools: Iterable[AnyTool]) -> None:
+        """Offer these `tools` too, as `extra_tools` does. A name that is taken raises `ValueError`, and adds none."""
+        self._wire_tools(self.namespace, [*self._extra_tools, *tools])
+
+    def _wire_tools(self, chosen: Namespace, extra_tools: Sequence[AnyTool]) -> None:
         tools, wrap_rules = surface(chosen)
         self._toolbox = Toolbox(
             chosen,
-            customised(tools, self._extra_tools, self._overrides, lambda: foreign_tools(chosen)),
+            customised(tools, extra_tools, self._overrides, lambda: foreign_tools(chosen)),
             self._selection,
-            requested=alternatives_for(model),
+            requested=self._requested,
             has=self._has,
             is_denied=lambda tool: self._policy.forbids(tool.name, tool.kind),
             foreign=lambda: foreign_tools(chosen),
         )
+        self._extra_tools = extra_tools
         self._pipeline = Pipeline(
             self._toolbox,
             self._context,
@@ -289,8 +311,18 @@ class Session:
         """Ended background tasks and monitor events that the model has not heard of. Each is given once."""
         return self._context.commands.notices()
 
+    def stop_task(self, task_id: str) -> bool:
+        """End the background command with this id, and say whether it was running. `notices` then tells the model."""
+        return self._context.commands.stop(task_id)
+
+    def forget(self) -> None:
+        """Forget the rules that the model was given and the files it has seen. Call this after compaction."""
+        self._project.forget()
+        self._workspace.seen.clear()
+        self._context.anchors.clear()
+
     def forget_rules(self) -> None:
-        """Give each rule again at its next matching read. Call this after compacting the model's history."""
+        """Give each rule again at its next matching read. `forget` does this and more."""
         self._project.forget()
 
     @_batched
@@ -337,11 +369,21 @@ class Session:
         self._project.close()
         self._workspace.close()
 
+    async def aclose(self) -> None:
+        """Do what `close` does, in a worker thread."""
+        await in_thread(partial(CancelScope().run, self.close))  # A cancelled caller must not leave it half done.
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
 
     def _begin_turn(self, reply: object, provider: Provider, *, can_pause: bool) -> Turn:
         from toolkind.turn.step import Step, TurnData

@@ -43,6 +43,8 @@ class AwaitTasks(NamedTuple):
 
         def run() -> dict[str, CommandResult | None]:
             if known := [task for task in found.values() if task]:
+                for task in known:
+                    task.watcher = context.call.output
                 tasks.wait(known, self.wait, any if self.for_any else all)
             return {name: tasks.report(task) if task else None for name, task in found.items()}
 
@@ -102,6 +104,7 @@ class TypeInto(NamedTuple):
 
         def run() -> CommandResult:
             began = time.monotonic()
+            task.watcher = context.call.output
             if task.has_terminal:
                 task.process.write(self.text.encode(errors="replace"))
             elif self.text:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from toolkind.actions.base import Action, Effects, Plan
 from toolkind.commands.command import Command, StartOptions
 from toolkind.commands.task import CommandResult
+from toolkind.concurrency import Cancelled
 from toolkind.errors import Failure
 from toolkind.shell import analyse, patch_invocation
 from toolkind.text.truncate import Output
@@ -108,7 +109,7 @@ class RunCommand(NamedTuple):
         options = StartOptions(
             self.label, carry, self.terminal, self.split, self.monitor, self.profile, self.tells_signals, self.tells_pid
         )
-        task = shell.start(options, command, hold)
+        task = shell.start(options, command, hold, context.call.output)
         if not self._await(shell, task):
             return self._hand_over(shell, task)
         ran = shell.carry_over(options, shell.with_true_status(shell.tasks.report(task)))
@@ -130,9 +131,11 @@ class RunCommand(NamedTuple):
                 shell.tasks.wait([task], self.limit if kills else self.wait, all)
             else:
                 shell.tasks.wait_while_active(task, self.quiet_limit, self.limit or MAX_LIFE_SECONDS)
-        except BaseException:
+        except BaseException as error:
             task.stop("cancelled")
             task.process.remove_log()
+            if isinstance(error, Cancelled):
+                error.output = task.output_so_far()
             raise
         if kills and task.status is None:
             task.stop("timeout")

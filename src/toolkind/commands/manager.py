@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from toolkind.commands.options import CommandOptions, Notice
+    from toolkind.commands.options import BackgroundTask, CommandOptions, Notice
     from toolkind.commands.sandbox_plan import Restrictions
     from toolkind.commands.shell import Shell
     from toolkind.workspace.workspace import Workspace
@@ -57,6 +57,21 @@ class Commands:
 
     def notices(self) -> list[Notice]:
         return self._shell.tasks.notices() if self._shell else []
+
+    def running(self) -> list[BackgroundTask]:
+        from toolkind.commands.options import BackgroundTask
+
+        views = [task.view() for task in self._shell.tasks.running()] if self._shell else []
+        return [BackgroundTask(view.id, view.command.line, view.label, view.seconds, view.log) for view in views]
+
+    def stop(self, task_id: str) -> bool:
+        """End a task with all that it started, and say whether it was running."""
+        task = self._shell.tasks.find(task_id) if self._shell else None
+        if task is None:
+            return False
+        was_running = task.status is None
+        task.stop("cancelled")
+        return was_running
 
     def state(self) -> dict[str, Any]:
         return {"directory": self._carried()}

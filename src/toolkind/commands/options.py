@@ -21,6 +21,21 @@ class Chunk(NamedTuple):
     text: str
 
 
+class BackgroundTask(NamedTuple):
+    """A command that still runs after its call has answered."""
+
+    id: str
+    """What `Session.stop_task` takes, and what notices and chunks give as `task_id`."""
+    command: str
+    """The command line."""
+    label: str
+    """The model's description of it, or else the start of the line."""
+    seconds: float
+    """How long it has run."""
+    log: str
+    """The path of the file that holds its output."""
+
+
 class Notice(NamedTuple):
     """News of a background task that no tool result has given."""
 

@@ -22,7 +22,7 @@ from toolkind.commands.options import CommandOptions
 from toolkind.commands.profile import ShellProfile, read_profile
 from toolkind.commands.sandbox_hints import walls_of
 from toolkind.commands.sandbox_plan import SandboxPlan, SandboxPlanner
-from toolkind.commands.task import CommandResult, Task
+from toolkind.commands.task import CommandResult, Task, Watcher
 from toolkind.commands.tasks import Tasks
 from toolkind.shell import Analysis, analyse
 
@@ -71,7 +71,7 @@ class Shell:
                 return path
         return workspace.root
 
-    def start(self, start: StartOptions, command: Command, hold: SandboxPlan) -> Task:
+    def start(self, start: StartOptions, command: Command, hold: SandboxPlan, watcher: Watcher | None) -> Task:
         confines = hold.confines()
         spawn = partial(self.runner.spawn, confines=confines)
         number = next(self._numbers)
@@ -88,7 +88,7 @@ class Shell:
         label = " ".join((start.label or command.line)[:200].split())
         begun = CommandResult(command, id=str(uuid4()), number=number, label=label, log=log, root=self._workspace.root)
         begun = begun._replace(is_monitor=start.monitor)
-        task = Task(begun, walls_of(confines), self.tasks.changed, self._options.on_output)
+        task = Task(begun, walls_of(confines), self.tasks.changed, self._options.on_output, watcher)
         spec = Spec(argv, command.cwd, variables, inherit=False, stdin=stdin)
         task.start(spawn, spec._replace(terminal=start.terminal, split=start.split))
         if start.tells_pid:

@@ -18,8 +18,10 @@ if TYPE_CHECKING:
     from toolkind.commands.command import Command
 
 MAX_OUTPUT_BYTES = 5 << 30
+_STOPPED_END_CHARS = 7_500
 
 Stop = Literal["timeout", "cancelled", "flooded"]
+Watcher = Callable[[Stream, str], None]
 
 
 class CommandResult(NamedTuple):
@@ -65,11 +67,14 @@ class Task:
         possible_walls: tuple[SandboxLimit, ...],
         changed: threading.Condition,
         follower: Callable[[Chunk], object] | None,
+        watcher: Watcher | None,
     ) -> None:
         self.begun = begun
         self.id = begun.id
         self.status: int | None = None
         self.size = 0
+        self.watcher = watcher
+        """It hears the output for the call that last waited for this task."""
         self.has_terminal = False
         self.is_reported = False
         """Whether the model has been told of its end."""
@@ -129,6 +134,14 @@ class Task:
             walls=self._walls(status, output, errors),
         )
 
+    def output_so_far(self) -> str:
+        """Give the two ends of what it has printed, for a call that was stopped."""
+        view, parts = self.view(), []
+        for output in (view.output, view.errors):
+            head, tail, omitted = output.by_chars(_STOPPED_END_CHARS, _STOPPED_END_CHARS)
+            parts.append(f"{head}\n[... {omitted:,} bytes are left out ...]\n{tail}" if omitted else head)
+        return "\n".join(filter(None, parts))
+
     def drop_output(self) -> None:
         """For one that has been answered to its end, and is remembered only for its log."""
         with self._lock:
@@ -160,7 +173,10 @@ class Task:
         self._tell_host(stream, data)
 
     def _tell_host(self, stream: Stream, data: bytes) -> None:
-        if self._follower and (text := self._decoders[stream].decode(data)):
+        text = self._decoders[stream].decode(data) if self._follower or self.watcher else ""
+        if text and self.watcher:
+            self.watcher(stream, text)
+        if text and self._follower:
             try:
                 self._follower(Chunk(self.id, self.begun.command.line, stream, text))
             except Exception:

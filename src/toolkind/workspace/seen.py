@@ -26,5 +26,8 @@ class Seen:
     def forget(self, path: str) -> None:
         self._versions.pop(path, None)
 
+    def clear(self) -> None:
+        self._versions.clear()
+
     def state(self) -> dict[str, str]:
         return dict(self._versions)
