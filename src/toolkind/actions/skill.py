@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
-from itertools import islice
 from typing import NamedTuple
 
 from toolkind.actions.base import Effects, Plan
@@ -13,6 +11,7 @@ from toolkind.project.reader import NEVER_SEARCHED
 from toolkind.project.skills import Skill
 from toolkind.text.globs import composed
 from toolkind.workspace.paths import Place, Target
+from toolkind.workspace.walk import FolderWalk
 
 _MAX_NAMES_SHOWN = 100
 _MAX_FOLDERS_LISTED = 50
@@ -57,22 +56,22 @@ class LoadSkill(NamedTuple):
         return skill
 
     def _files(self, context: Context, skill: Skill) -> list[str]:
-        """The shallowest first."""
-        visible = context.visibility()
+        """List the skill's other files, the shallowest first."""
+        visible = context.visibility() or (lambda path: True)
+        top = skill.folder
         files: list[str] = []
-        folders = [""]
-        for folder in islice(folders, _MAX_FOLDERS_LISTED):  # the list grows meanwhile
+        for folder, entries in FolderWalk(context.workspace.backend.list_folder, [top.real], _MAX_FOLDERS_LISTED):
             if len(files) >= self.max_files:
                 break
-            with suppress(OSError):
-                for name, file_type in sorted(context.workspace.backend.list_folder(skill.folder.real + folder)):
-                    relative = f"{folder}/{name}/" if file_type == "folder" else f"{folder}/{name}"
-                    if name in NEVER_SEARCHED or (visible and not visible(skill.folder.real + relative)):
-                        continue
-                    if file_type == "folder":
-                        folders.append(relative.rstrip("/"))
-                    elif skill.folder.path + relative != skill.file.path:
-                        files.append(skill.folder.path + relative)
+            entries[:] = [
+                entry
+                for entry in entries
+                if entry.name not in NEVER_SEARCHED
+                and visible(f"{folder}/{entry.name}/" if entry.type == "folder" else f"{folder}/{entry.name}")
+            ]
+            shown = top.path + folder.removeprefix(top.real)
+            paths = [f"{shown}/{name}" for name, file_type in entries if file_type != "folder"]
+            files += [path for path in paths if path != skill.file.path]
         return files[: self.max_files]
 
 

@@ -7,11 +7,13 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from fnmatch import fnmatchcase, translate
+from fnmatch import translate
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from toolkind.errors import Failure
+from toolkind.workspace.glob import TooMany as TooMany
+from toolkind.workspace.glob import escape, expand_glob
 from toolkind.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -19,10 +21,6 @@ if TYPE_CHECKING:
 
 MAX_GLOB_PATHS = 10_000
 MAX_WALK_SECONDS = 3
-
-
-class TooMany(Exception):
-    """There are more files than can be looked at in good time."""
 
 
 class Folders:
@@ -53,24 +51,9 @@ class Folders:
         return self.type_of(path) == "folder"
 
     def expand(self, glob: str, cwd: str) -> list[str]:
-        """What the shell makes of a glob, as absolute paths."""
-        pattern, paths = self.absolute(glob, re.sub(r"[*?\[]", r"[\g<0>]", cwd)), [""]
-        for part in filter(None, pattern.split("/")):
-            if re.search(r"[*?\[]", part):
-                paths = [f"{path}/{name}" for path in paths for name in self._matching(path or "/", part)]
-            else:
-                paths = [f"{path}/{part}" for path in paths]
-            if len(paths) > MAX_GLOB_PATHS:
-                raise TooMany
-        return paths
-
-    def _matching(self, folder: str, part: str) -> list[str]:
-        try:
-            names = [entry.name for entry in self._backend.list_folder(folder)]
-        except (OSError, ValueError):
-            return []
-        part = re.sub(r"\[[!^]?[^\]]*\[:\w+:\].*?\]", "?", part).replace("[^", "[!")
-        return [name for name in names if fnmatchcase(name, part) and (name[0] != "." or part[0] == ".")]
+        """Return what the shell makes of a glob, as absolute paths."""
+        pattern = self.absolute(glob, escape(cwd))
+        return expand_glob(self._backend.list_folder, pattern, MAX_GLOB_PATHS, like_shell=True)
 
     def below(self, folder: str, use: Use) -> Iterator[str]:
         """Yield what a recursive command reaches in a resolved folder, and the targets of links. Folders end in `/`."""

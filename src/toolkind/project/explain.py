@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from toolkind.errors import Problem
@@ -15,6 +14,7 @@ from toolkind.project.reader import NEVER_SEARCHED
 from toolkind.project.scope import SCOPE_NAMES, ProjectScope
 from toolkind.project.skills import Skill
 from toolkind.workspace.paths import is_within
+from toolkind.workspace.walk import FolderWalk
 from toolkind.workspace.workspace import Workspace
 
 MAX_SEARCHED_FOLDERS = 50_000
@@ -43,21 +43,17 @@ class FilesExplanation(NamedTuple):
 
 def scope_folders(workspace: Workspace, problems: list[Problem]) -> Iterator[str]:
     """Find the folders below the root that may hold files for agents."""
-    waiting = [workspace.root]
-    for _ in range(MAX_SEARCHED_FOLDERS):
-        if not waiting:
-            return
-        folder = waiting.pop()
-        with suppress(OSError):
-            entries = dict(workspace.backend.list_folder(folder))
-            if folder != workspace.root:
-                astray = [posixpath.join(folder, name) for name in _ONLY_IN_THE_ROOT if name in entries]
-                problems += [Problem(path, "This file counts only in the workspace's root.") for path in astray]
-                if not SCOPE_NAMES.isdisjoint(entries):
-                    yield folder
-            names = [name for name in entries.keys() - SCOPE_NAMES - NEVER_SEARCHED if entries[name] == "folder"]
-            waiting += [posixpath.join(folder, name) for name in sorted(names, reverse=True)]
-    problems.append(Problem(workspace.root, f"Only the first {MAX_SEARCHED_FOLDERS:,} folders were searched."))
+    walk = FolderWalk(workspace.backend.list_folder, [workspace.root], MAX_SEARCHED_FOLDERS, depth_first=True)
+    for folder, entries in walk:
+        names = {entry.name for entry in entries}
+        if folder != workspace.root:
+            astray = [posixpath.join(folder, name) for name in _ONLY_IN_THE_ROOT if name in names]
+            problems += [Problem(path, "This file counts only in the workspace's root.") for path in astray]
+            if names & SCOPE_NAMES:
+                yield folder
+        entries[:] = [entry for entry in entries if entry.name not in SCOPE_NAMES and entry.name not in NEVER_SEARCHED]
+    if walk.stopped_at:
+        problems.append(Problem(workspace.root, f"Only the first {MAX_SEARCHED_FOLDERS:,} folders were searched."))
 
 
 class Explainer:

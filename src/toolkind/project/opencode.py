@@ -3,15 +3,16 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from typing import Any
 
 from toolkind.errors import Problem
 from toolkind.project.agents import Agent, agent_from_settings
 from toolkind.project.json_file import BadJson, JsonFile
-from toolkind.project.reader import MAX_FOLDERS, NEVER_SEARCHED, ProjectPath, Reader
+from toolkind.project.reader import ProjectPath, Reader
 from toolkind.text.globs import expand_written
+from toolkind.workspace.glob import WILDCARD, TooMany, escape, expand_glob
 
+MAX_GLOB_PATHS = 20_000
 CONFIG_NAMES = ("opencode.json", "opencode.jsonc")
 
 
@@ -64,30 +65,19 @@ class OpenCodeConfig:
         return [entry for entry in entries if isinstance(entry, str)]
 
     def _glob(self, pattern: str) -> list[str]:
-        """The paths that a pattern may mean. The folders that it searches are too busy to watch."""
-        path = self._reader.absolute(pattern, self._reader.workspace.root)
-        wildcard = re.search(r"[*?\[]", pattern)
-        if wildcard is None:
-            return [path]
-        start = path.rfind("/", 0, len(path) - len(pattern) + wildcard.start())
-        top = self._locate(path[:start] or "/", pattern)
-        found, searched = set(), 0
-        waiting = [(top, path[start + 1 :].split("/"))] if top and top.is_folder else []
-        while waiting:
-            folder, (part, *rest) = waiting.pop()
-            if (searched := searched + 1) > 10 * MAX_FOLDERS:
-                raise ValueError(f"it needs a search of more than {10 * MAX_FOLDERS:,} folders")
-            if part == "**":
-                waiting.append((folder, rest or ["*"]))
-            for name, file_type in self._reader.names(folder, watched=False).items():
-                if name in NEVER_SEARCHED or not fnmatchcase(name, part):
-                    continue
-                child = ProjectPath(posixpath.join(folder.path, name), posixpath.join(folder.real, name), True)
-                if file_type == "folder" and (rest or part == "**"):
-                    waiting.append((child, [part, *rest] if part == "**" else rest))
-                elif file_type != "folder" and not rest:
-                    found.add(child.path)
-        return sorted(found)
+        """List the paths that a pattern may mean."""
+        root = self._reader.workspace.root
+        if not WILDCARD.search(pattern):
+            return [self._reader.absolute(pattern, root)]
+        pattern = re.sub(r"(^|/)\*\*$", r"\1**/*", pattern)
+        start = posixpath.dirname(WILDCARD.split(pattern)[0])
+        if not self._locate(self._reader.absolute(start, root), pattern):
+            return []
+        try:
+            absolute = self._reader.absolute(pattern, escape(root))
+            return sorted(expand_glob(self._reader.list_unwatched, absolute, MAX_GLOB_PATHS, like_shell=False))
+        except TooMany:
+            raise ValueError(f"it needs a search of more than {MAX_GLOB_PATHS:,} paths") from None
 
     def _locate(self, path: str, entry: str, *, must_exist: bool = False) -> ProjectPath | None:
         blame = Problem(self.path, f"`{entry[:80]}` is left out", self._line(entry))

@@ -7,11 +7,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from toolkind.backend.base import NotAFile, TooLarge
-from toolkind.backend.files import FileType
+from toolkind.backend.files import Entry, FileType
 from toolkind.errors import Failure, Problem
 from toolkind.project.header import MarkdownFile
 from toolkind.text.encoding import decode_blocks
 from toolkind.workspace.paths import is_within
+from toolkind.workspace.walk import FolderWalk
 from toolkind.workspace.workspace import Workspace
 
 MAX_FILE_BYTES = 1 << 20
@@ -74,10 +75,12 @@ class Reader:
         self._listings[folder] = {name: type_ for name, type_ in self._list(node).items() if name in names}
         return node
 
-    def names(self, folder: ProjectPath, *, watched: bool = True) -> dict[str, FileType]:
-        if not watched:
-            self.saw_unwatched = True
-            return self._list(folder)
+    def list_unwatched(self, folder: str) -> list[Entry]:
+        """List a folder that is too busy to watch, such as one that a glob searches."""
+        self.saw_unwatched = True
+        return [entry for entry in self._backend.list_folder(folder) if entry.name not in NEVER_SEARCHED]
+
+    def names(self, folder: ProjectPath) -> dict[str, FileType]:
         if folder.path not in self._listings:
             self.watch.add([folder.path])
             self._listings[folder.path] = self._list(folder)
@@ -121,19 +124,21 @@ class Reader:
         self, top: ProjectPath | None, enter: Callable[[ProjectPath], bool] = lambda _: True
     ) -> Iterator[ProjectPath]:
         """Yield a folder and those below it, by name. `enter` says whether to look for more inside one."""
-        waiting, seen = [top], set[str]()
-        while waiting:
-            folder = waiting.pop()
-            if folder is None or not folder.is_folder or folder.real in seen:
-                continue
-            if len(seen) == MAX_FOLDERS:
-                self.report([Problem(folder.path, f"The search stops here, after {MAX_FOLDERS:,} folders.")])
-                return
-            seen.add(folder.real)
-            yield folder
-            if enter(folder):
-                names = [name for name, file_type in self.names(folder).items() if file_type != "file"]
-                waiting += [self.find(folder, name) for name in sorted({*names} - NEVER_SEARCHED, reverse=True)]
+        if top is None or not top.is_folder:
+            return
+        folders, reals = {top.path: top}, {top.real}
+        # The entries are filled in below, since a link counts as a folder if it leads to a new one.
+        walk = FolderWalk(lambda _: (), [top.path], MAX_FOLDERS, depth_first=True)
+        for path, entries in walk:
+            yield (folder := folders[path])
+            names = [name for name, file_type in self.names(folder).items() if file_type != "file"]
+            for name in sorted(set(names) - NEVER_SEARCHED) if enter(folder) else ():
+                if (child := self.find(folder, name)) and child.is_folder and child.real not in reals:
+                    folders[posixpath.join(path, name)] = child
+                    reals.add(child.real)
+                    entries.append(Entry(name, "folder"))
+        if walk.stopped_at:
+            self.report([Problem(walk.stopped_at, f"The search stops here, after {MAX_FOLDERS:,} folders.")])
 
     def documents(
         self, top: ProjectPath | None, suffixes: tuple[str, ...]
