@@ -24,6 +24,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
+from functools import partial
 from typing import Any, NamedTuple
 
 from toolkind.actions.base import Plan
@@ -114,7 +115,7 @@ class Pipeline:
         try:
             with self._workspace.backend.batch(request.prefetch_hint):
                 self._run_hooks_before(request)
-                call, _, verdict = self._prepare(request, self._guard(request))
+                call, _, verdict = self._prepare(request, *self._guard(request))
         except (Failure, OSError) as error:
             request.refuse(error)
             return self.prepare(request)
@@ -185,7 +186,7 @@ class Pipeline:
             return
         notes: tuple[str, ...] = ()
         for may_rewrite in (True, False):
-            prepared = self._prepare(request, self._guard(request))
+            prepared = self._prepare(request, *self._guard(request))
             if prepared.verdict.decision == "deny":
                 request.hook_result = HookResult(prepared.verdict)
                 return
@@ -196,15 +197,16 @@ class Pipeline:
                 return
             request.rewrite(result.rewrite)
 
-    def _guard(self, request: Request) -> list[Place]:
+    def _guard(self, request: Request) -> tuple[list[Place], list[str]]:
+        """Return the call's places, and the files among them that a failure must not quote."""
         places = self._workspace.paths.locate(request.targets)
-        self._policy.guard(places)
-        return places
+        return places, self._policy.guard(places)
 
-    def _prepare(self, request: Request, places: Sequence[Place]) -> _Prepared:
+    def _prepare(self, request: Request, places: Sequence[Place], unquotable: Sequence[str]) -> _Prepared:
         tool, action = request.tool, request.action
         current = _CurrentCall(self, request)
-        plan = action.prepare(self._context._replace(call=current), places)
+        visibility = partial(self._policy.visibility, unquotable)
+        plan = action.prepare(self._context._replace(call=current, visibility=visibility), places)
         call = Call(tool.name, tool.kind, tool.is_read_only, request.fields, action, places, plan.effects, current.id)
         current.prepared = call
         return _Prepared(call, plan, self._policy.decide(call, request.hook_result or _NO_HOOKS))
@@ -212,9 +214,9 @@ class Pipeline:
     def _commit(self, request: Request) -> tuple[_Prepared, bool]:
         """Prepare the call and, unless it must ask, write its changes. Say whether it got that far."""
         for _ in range(_MAX_ATTEMPTS):
-            places = self._guard(request)
+            places, unquotable = self._guard(request)
             with self._workspace.lock(places):
-                prepared = self._prepare(request, places)
+                prepared = self._prepare(request, places, unquotable)
                 if not self._may_run(request, prepared):
                     return prepared, False
                 check_cancelled()

@@ -22,7 +22,9 @@ from toolkind.namespaces import alternatives_for, foreign_tools, namespace_for, 
 from toolkind.pipeline import Pipeline
 from toolkind.policy.call import HookTable, Mode, Permissions
 from toolkind.policy.policy import Policy
-from toolkind.project.project import Project
+from toolkind.project.ignore import IgnoreFiles
+from toolkind.project.project import Project, find_agent
+from toolkind.project.reader import Warnings
 from toolkind.providers.exchange import Exchange
 from toolkind.providers.registry import Provider, read_reply
 from toolkind.services import Services
@@ -117,8 +119,10 @@ class Session:
             state=state,
         )
         self._is_local = isinstance(workspace.backend, LocalBackend)
-        self._project = project = Project(workspace, state.get("project"))
-        self._agent = agent = project.agent(agent) if isinstance(agent, str) else agent
+        warn = Warnings()
+        ignore_files = IgnoreFiles(workspace, warn)
+        self._chosen_agent = agent
+        self._agent = agent = find_agent(workspace, ignore_files, warn, agent) if isinstance(agent, str) else agent
         self._selection = Selection(
             [tools, agent.tools if agent else None], disallowed_tools, agent.disallowed_tools if agent else ()
         )
@@ -129,18 +133,18 @@ class Session:
             trust_project=trust_project,
             permissions=permissions,
             hooks=hooks,
-            ignored=project.ignored,
+            ignored=ignore_files.test,
             planning=plan_mode.is_on,
             plan_path=plan_mode.path,
             only=self._selection.only,
             never=self._selection.never,
             state=state.get("policy"),
         )
-        project.readable = policy.readable
+        self._project = project = Project(workspace, ignore_files, warn, policy.readable, state.get("project"))
         self._context = Context(
             workspace=workspace,
             visibility=policy.visibility,
-            fence=policy.fence,
+            fence=policy.folder_restrictions,
             project=project,
             anchors=AnchorMemory(encoding, state.get("anchors")),
             commands=Commands(workspace, commands, policy, state.get("commands")),
@@ -252,7 +256,7 @@ class Session:
         """The project's text for the system prompt."""
         offers_skills = any(tool.kind is ToolKind.SKILL for tool in self._toolbox.offered)
         names = self._toolbox.names()
-        return self._project.instructions(names["skill"] if offers_skills else None, names["read"], self._agent)
+        return self._project.instructions(names["skill"] if offers_skills else None, names["read"], self._chosen_agent)
 
     def respond(self, reply: object, provider: Provider) -> list[Any]:
         """Run each tool call in a model's reply, and give what to append after that reply. Empty if it made none."""

@@ -74,7 +74,6 @@ class Policy:
         self._load = partial(EffectiveSettings, workspace, mode, trust_project, hosts, scope, saved)
         self._loaded: EffectiveSettings | None = None
         self._lock = threading.RLock()
-        self._guarded = threading.local()
 
     @property
     def _settings(self) -> EffectiveSettings:
@@ -123,14 +122,14 @@ class Policy:
             names |= EDIT
         return self._settings.rules.denies_all(names | {"Bash"} if kind is ToolKind.MONITOR else names)
 
-    def guard(self, places: Sequence[Place]) -> None:
-        """Raise a `Failure` with code `denied` if a place may not even be opened."""
+    def guard(self, places: Sequence[Place]) -> list[str]:
+        """Raise a `Failure` if a place may not even be opened. Return the files that the call must not quote."""
         settings = self._settings
         settings.refresh()
-        self._guarded.unquotable = self._unquotable(places) if settings.rules.all else ()
         for place in places:
             if reason := (settings.rules.all and self._denial(place)) or self._hiding(place):
                 raise Failure("denied", f"This call is denied: {reason}.", _NO_WAY_ROUND)
+        return self._unquotable(places) if settings.rules.all else []
 
     def _denial(self, place: Place) -> str | None:
         if place.access == "enter" or self._workspace.in_scratch(place.real):
@@ -160,10 +159,9 @@ class Policy:
         rules = self._settings.rules
         return self.readable if rules.all and rules.restriction(READ, lambda rule: rule.decision == "deny") else None
 
-    def visibility(self) -> Visible | None:
-        """The test for the call that this thread has just guarded."""
+    def visibility(self, unquotable: Collection[str] = ()) -> Visible | None:
+        """Return the test of which files a call may show, or None if it may show all."""
         ignored, readable = self._ignored(), self.read_test()
-        unquotable = getattr(self._guarded, "unquotable", ())
         if ignored is None and not unquotable:
             return readable
         return lambda path: not (path in unquotable or (ignored and ignored(path))) and (not readable or readable(path))
@@ -172,7 +170,7 @@ class Policy:
         """List the settings files and hook scripts that exist, resolved, for a sandbox to make read-only."""
         return self._settings.protected.files()
 
-    def fence(self, folder: str) -> FolderRestrictions:
+    def folder_restrictions(self, folder: str) -> FolderRestrictions:
         """List what is restricted below a resolved folder, for a program that opens files itself and cannot ask."""
         from toolkind.policy.recursive_access import restricted_below
 

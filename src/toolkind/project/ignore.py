@@ -26,7 +26,7 @@ class _Pattern(NamedTuple):
     folders_only: bool
 
 
-class CursorIgnore:
+class IgnoreFiles:
     def __init__(self, workspace: Workspace, tell: Callable[[Problem], None]) -> None:
         self.path = posixpath.join(workspace.root, ".cursorignore")
         self.problems: list[Problem] = []

@@ -11,9 +11,9 @@ from toolkind.errors import Failure, Problem
 from toolkind.project.agents import Agent
 from toolkind.project.delivery import Given, Queue
 from toolkind.project.explain import Explainer, FilesExplanation, scope_folders
-from toolkind.project.ignore import CursorIgnore
+from toolkind.project.ignore import IgnoreFiles
 from toolkind.project.instruction_files import InstructionFile
-from toolkind.project.reader import Reader
+from toolkind.project.reader import Reader, Warnings
 from toolkind.project.scope import HOME_VENDORS, SKILL_FOLDERS, ProjectScope, UserScope, unique
 from toolkind.project.skills import Skill
 from toolkind.project.start_text import start_text
@@ -30,15 +30,30 @@ class Instruction(NamedTuple):
     """The deeper its scope, the nearer it is to the file that was read."""
 
 
+def find_agent(workspace: Workspace, ignore_files: IgnoreFiles, warn: Warnings, name: str) -> Agent:
+    """Look an agent up before there are permission rules, since its restrictions go into them."""
+    agents = {agent.name: agent for agent in Project(workspace, ignore_files, warn, lambda path: True).agents()}
+    if name not in agents:
+        raise ValueError(f"There is no agent {name!r}. The agents are: {', '.join(agents) or 'none'}.")
+    return agents[name]
+
+
 class Project:
-    def __init__(self, workspace: Workspace, state: Mapping[str, Any] | None = None) -> None:
-        self._readable: Callable[[str], bool] = lambda path: True
-        self._named_agent: Agent | None = None
+    def __init__(
+        self,
+        workspace: Workspace,
+        ignore_files: IgnoreFiles,
+        warn: Warnings,
+        readable: Callable[[str], bool],
+        state: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`readable` says whether the permission rules let the model read a file."""
         self._workspace = workspace
+        self._ignore = ignore_files
+        self._warn = warn
+        self._readable = readable
         self._lock = threading.RLock()
         self._given = Given(state or {})
-        self._ignore = CursorIgnore(workspace, self._warn)
-        self._warned: set[Problem] = set()
         self._scopes: dict[str, ProjectScope] = {}
         self._queues: dict[ProjectScope, Queue] = {}
         self._outermost = [workspace.root]
@@ -49,17 +64,8 @@ class Project:
             if self._given.at_start is not None:  # The model knows the paths of linked skills from an earlier session.
                 self._open_skills(self._scope(_USER))
 
-    @property
-    def readable(self) -> Callable[[str], bool]:
-        """Set by the session: whether the permission rules let the model read a file."""
-        return self._readable
-
-    @readable.setter
-    def readable(self, test: Callable[[str], bool]) -> None:
-        self._readable = test
-        self._drop_scopes()
-
-    def instructions(self, skill_tool: str | None, read_tool: str, agent: Agent | None = None) -> str:
+    def instructions(self, skill_tool: str | None, read_tool: str, agent: Agent | str | None) -> str:
+        """Return the start text. An agent's name is looked up again, so that its prompt heeds the rules on reading."""
         with self._lock:
             scopes = self._start_scopes(thorough=True)
             texts = self._start_sources(scopes)
@@ -68,9 +74,10 @@ class Project:
             self._open_for_reading(source.file.real for source in on_request)
             skills = [skill for skill in self._skills(scopes) if skill.is_listed]
             agents = {each.name: each for each in self.agents()}
-            current = agents.pop(agent.name, None) if agent else None
-            # One that was chosen by name was read before there were permission rules, which its prompt must heed.
-            agent = current if agent is self._named_agent else agent
+            if isinstance(agent, str):
+                agent = agents.pop(agent, None)
+            elif agent:
+                agents.pop(agent.name, None)
             prompt = agent.prompt if agent else ""
             return start_text(prompt, texts, on_request, skills, list(agents.values()), skill_tool, read_tool)
 
@@ -90,10 +97,6 @@ class Project:
             self._given.on_read.clear()
             self._queues.clear()
 
-    def ignored(self) -> Callable[[str], bool] | None:
-        """The test of `.cursorignore` on absolute paths (a folder's ends in `/`), or None without that file."""
-        return self._ignore.test()
-
     def has_skills(self) -> bool:
         with self._lock:
             return any(skill.for_model for skill in self._skills(self._start_scopes()))
@@ -107,13 +110,6 @@ class Project:
         with self._lock:
             found = [agent for scope in reversed(self._start_scopes()) for agent in scope.agents]
             return unique(found, lambda agent: agent.name)
-
-    def agent(self, name: str) -> Agent:
-        agents = {agent.name: agent for agent in self.agents()}
-        if name not in agents:
-            raise ValueError(f"There is no agent {name!r}. The agents are: {', '.join(agents) or 'none'}.")
-        self._named_agent = agents[name]
-        return agents[name]
 
     def problems(self) -> list[Problem]:
         """List the problems in the user's files, the root's, and those of the scopes that reads have reached."""
@@ -133,7 +129,7 @@ class Project:
             explainer = Explainer(self._workspace, self._given, real, refusal)
             entries = [explainer.entry(source, scope, at_start) for scope in scopes for source in scope.sources]
             entries += explainer.listings(outermost, self._skills(outermost), self.agents())
-            if self.ignored():
+            if self._ignore.test():
                 entries.append(explainer.other(self._ignore.path, "ignore file", "never", "Hides files from tools."))
             return FilesExplanation(list(dict.fromkeys(entries)), self._problems(scopes) + problems)
 
@@ -142,9 +138,6 @@ class Project:
             return self._given.state()
 
     def close(self) -> None:
-        self._drop_scopes()
-
-    def _drop_scopes(self) -> None:
         with self._lock:
             self._scopes.clear()
             self._queues.clear()
@@ -230,7 +223,7 @@ class Project:
         return not source.file.pulled or self._may_read(source.file.real)
 
     def _may_read(self, real: str) -> bool:
-        ignored = self.ignored()
+        ignored = self._ignore.test()
         return self._readable(real) and not (ignored and ignored(real))
 
     def _to_explain(self, path: str) -> tuple[str, str]:
@@ -242,13 +235,6 @@ class Project:
         return place.real, "" if self._may_read(place.real) else hidden
 
     def _problems(self, scopes: Sequence[ProjectScope]) -> list[Problem]:
-        self.ignored()
+        self._ignore.test()
         found = [problem for scope in scopes for problem in scope.problems()]
         return list(dict.fromkeys([*self._ignore.problems, *found]))
-
-    def _warn(self, problem: Problem) -> None:
-        if problem not in self._warned:
-            import logging
-
-            self._warned.add(problem)
-            logging.getLogger("toolkind").warning("%s", problem)

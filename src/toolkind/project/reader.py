@@ -29,6 +29,20 @@ class ProjectPath(NamedTuple):
     """Whether a link or an import led here, which is no way round the permission rules."""
 
 
+class Warnings:
+    """Logs each of a session's problems once."""
+
+    def __init__(self) -> None:
+        self._logged: set[Problem] = set()
+
+    def __call__(self, problem: Problem) -> None:
+        if problem not in self._logged:
+            import logging
+
+            self._logged.add(problem)
+            logging.getLogger("toolkind").warning("%s", problem)
+
+
 def load_text(workspace: Workspace, real: str) -> str | None:
     """Return a file's text, or None if it is missing. Any other trouble is a ValueError that names it."""
     try:
