@@ -1,10 +1,14 @@
 """What every search does, whichever the engine."""
 
 import os
+import re
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
+
+from toolkind import RemoteBackend
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -255,3 +259,51 @@ def test_files_come_by_time(open_session, root):
         os.utime(root / name, (time.time() - 10 * age,) * 2)
     assert session.call("Glob", {"pattern": "*"}).text == "a\nc\nb"
     assert session.call("Grep", {"pattern": "hit", "head_limit": 2}).text == "Found 2 files limit: 2\nb\nc"
+
+
+IGNORING = {
+    ".git/HEAD": "",
+    ".gitignore": "node_modules\ndist\nlogs/*\nclones\n",
+    "node_modules/pkg/index.js": "needle\n",
+    "node_modules/pkg/dist/built.js": "needle\n",
+    "logs/today/run.txt": "needle\n",
+    ".venv/.gitignore": "*\n",
+    ".venv/lib/site.py": "needle\n",
+    "src/app.js": "needle\n",
+    "src/dist/built.js": "needle\n",
+    "clones/one/.git/HEAD": "",
+    "clones/one/.gitignore": "out\n",
+    "clones/one/main.js": "needle\n",
+    "clones/one/out/built.js": "needle\n",
+}
+
+
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_ignore_files_hide_nothing_in_an_ignored_folder_that_is_named(open_session, engine, is_remote):
+    if is_remote and engine != "ripgrep":
+        pytest.skip("the far side needs ripgrep")
+    with RemoteBackend(["env"]) if is_remote else nullcontext() as backend:
+        session = open_session(files=IGNORING, backend=backend)
+
+        def found(**arguments):
+            return sorted(row.partition(":")[0] for row in grep(session, "needle", **arguments))
+
+        package = ["node_modules/pkg/dist/built.js", "node_modules/pkg/index.js"]
+        assert found(path="node_modules") == found(path="node_modules/pkg") == package
+        assert found(glob="node_modules/pkg/**/*.js") == package
+        assert found(path="logs") == ["logs/today/run.txt"]
+        assert found(path=".venv") == found(path=".venv/lib") == [".venv/lib/site.py"]
+        assert found() == found(path="src") == found(glob="src/**/*.js") == ["src/app.js"]
+        assert found(path="clones/one") == ["clones/one/main.js"]
+        assert "built.js" in session.call("list_dir", {"target_directory": "node_modules/pkg"}).text
+        session.close()
+
+
+@pytest.mark.parametrize(("filler", "before"), [("x", 900), ("x", 1990), ("é", 5000), ("語", 300_000)])
+@pytest.mark.parametrize("namespace", ["opencode", "grok_build", "grok_build_hashline"])
+def test_a_match_late_in_a_long_line_is_shown(open_session, namespace, filler, before):
+    session = open_session(namespace, {"a.json": f"one\r\n{filler * before}needle=north{'y' * 90_000}\r\nneedle\r\n"})
+    text = session.call("hashline_grep" if "hashline" in namespace else "grep", {"pattern": "needle"}).text
+    assert f"{filler}needle=northy" in text and len(text) < 2500
+    if cut := re.search(rf"\[\.\.\. (\d+) chars\] ({filler}+)", text):
+        assert int(cut[1]) + len(cut[2]) == before

@@ -1,5 +1,6 @@
-"""From globs as a model writes them to globs as ripgrep takes them."""
+"""Turns globs as a model writes them into globs as ripgrep takes them."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
@@ -14,7 +15,7 @@ _ROUTE_NAME = re.compile(r"(?<![^/])\[\[?(?:\.\.\.)?[A-Za-z_]\w+\]\]?(?![^/.])")
 
 
 def split_globs(text: str) -> list[str]:
-    """Several globs, parted by commas or blanks."""
+    """Split a list of globs at commas or blanks."""
     return _LISTED_GLOB.findall(text)
 
 
@@ -24,14 +25,21 @@ def engine_globs(given: Sequence[str], folder_spellings: Sequence[str]) -> list[
     globs = [each for glob in plain for each in _rooted(glob, folder_spellings)]
     if len(globs) > MAX_GLOBS:
         raise Failure("bad_pattern", f"There are over {MAX_GLOBS} globs.")
-    choosing = [glob.lstrip("/").split("/") for glob in globs if glob[0] != "!"]
-    if not any(".git" in parts for parts in choosing):
+    selecting = [glob.lstrip("/").split("/") for glob in globs if glob[0] != "!"]
+    if not any(".git" in parts for parts in selecting):
         globs.append("!.git")
-    return [*_ways_in(choosing), *globs, f"!{TEMPORARY_GLOB}"]
+    return [*_ways_in(selecting), *globs, f"!{TEMPORARY_GLOB}"]
+
+
+def common_folder(globs: Sequence[str]) -> str:
+    """Find the folder that all the selecting globs start with, if there is one."""
+    selecting = [glob.lstrip("/") for glob in globs if glob[0] != "!" and glob[-1] != "/"]
+    folder = posixpath.commonpath([posixpath.dirname(_WILDCARD.split(glob)[0]) for glob in selecting] or [""])
+    return "" if ".." in folder.split("/") else folder
 
 
 def _readings(text: str) -> Iterator[str]:
-    """The glob, and what else it plainly means: `*.ts,*.tsx` is a list, and `app/[id]/*` names a web route."""
+    """Give the glob and what else it plainly means: `*.ts,*.tsx` is a list, and `app/[id]/*` names a web route."""
     listed = split_globs(text)
     is_list = len(listed) > 1 and all(map(_WHOLE_GLOB.search, listed))  # `* *.png` is for names with a blank
     for glob in [text, *listed] if is_list else [text]:
@@ -51,7 +59,7 @@ def _rooted(glob: str, folder_spellings: Sequence[str]) -> list[str]:
 
 
 def _ways_in(globs: Sequence[Sequence[str]]) -> list[str]:
-    """Globs that let the walk into the hidden and ignored folders that these name, and keep it from needless ones."""
+    """Make globs that let the walk into the hidden and ignored folders that these name, and into no others."""
     named = dict.fromkeys(
         "/" + "/".join(parts[: end + 1]) + "/"
         for parts in globs

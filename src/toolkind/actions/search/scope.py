@@ -12,25 +12,25 @@ from typing import Literal, NamedTuple
 
 from toolkind.actions.blame import blame
 from toolkind.actions.context import Context
-from toolkind.actions.search.globs import engine_globs
+from toolkind.actions.search.globs import common_folder, engine_globs
 from toolkind.actions.search.types import names_of
 from toolkind.backend.base import NotAFile
-from toolkind.backend.search.base import Engine, Scope
+from toolkind.backend.search.base import Engine, NamedFolder, Scope
 from toolkind.backend.search.globs import selects
 from toolkind.errors import Failure
 from toolkind.text.encoding import decode_blocks
-from toolkind.workspace.paths import Place
+from toolkind.workspace.paths import Place, is_within
 
 MAX_SECONDS = 20
 MAX_RESULTS = 100_000
-"""Lines, files or entries that one call holds, whatever limit it asks for."""
+"""The most lines, files or entries that one call holds, whatever limit it asks for."""
 
 Order = Literal["any", "path", "oldest", "newest"]
-"""With `any`, the work stops at the limit. What was found by then is sorted by path."""
+"""The order `any` stops the work at the limit, and sorts what was found by then by path."""
 
 _MAX_NAMED = 3
 _TIMES_AT_ONCE = 500
-"""Few enough that times are looked up while the walk goes on."""
+"""A batch is small enough that times are looked up while the walk goes on."""
 
 
 class Filters(NamedTuple):
@@ -40,20 +40,6 @@ class Filters(NamedTuple):
     """Whether names that begin with a dot are visited."""
     ignored: bool = False
     """Whether what ignore files name is visited."""
-
-
-def folder_scope(context: Context, filters: Filters, path: str, real: str) -> Scope:
-    """What an engine needs to know of a folder's walk."""
-    spellings = [each.rstrip("/") + "/" for each in (path, real, context.workspace.paths.name(path))]
-    return Scope(
-        real,
-        time.monotonic() + MAX_SECONDS,
-        lambda _: None,
-        globs=engine_globs(filters.globs, spellings),
-        names=names_of(filters.file_type) if filters.file_type else [],
-        hidden=filters.hidden,
-        ignored=filters.ignored,
-    )
 
 
 class Walk:
@@ -74,16 +60,29 @@ class Walk:
         self._unreadable: list[str] = []
         self._real = place.real.rstrip("/") + "/"
         self._given = place.path.rstrip("/") + "/"
-        if is_file:
-            filters = filters._replace(globs=())
-        scope = folder_scope(context, filters, place.path, place.real)._replace(on_unreadable=self._unreadable.append)
-        if is_file:
-            self.scope = scope._replace(folder=posixpath.dirname(place.real), file=posixpath.basename(place.real))
-        else:
-            self.scope = scope._replace(wanted=self._wanted(scope.names, dots=filters.hidden or selects(scope.globs)))
+        self.scope = self._scope(filters)
+
+    def _scope(self, filters: Filters) -> Scope:
+        names = names_of(filters.file_type) if filters.file_type else []
+        scope = Scope(self._place.real, time.monotonic() + MAX_SECONDS, self._unreadable.append)
+        if self._is_file:
+            folder, file = posixpath.split(self._place.real)
+            return scope._replace(folder=folder, file=file)
+        paths = self._context.workspace.paths
+        globs = engine_globs(filters.globs, [self._given, self._real, paths.name(self._place.path).rstrip("/") + "/"])
+        named = posixpath.normpath(self._real + common_folder(globs))
+        root = next((root for root in paths.roots if is_within(named, root)), named)
+        return scope._replace(
+            globs=globs,
+            names=names,
+            hidden=filters.hidden,
+            ignored=filters.ignored,
+            wanted=self._wanted(names, dots=filters.hidden or selects(globs)),
+            named=None if named == root else NamedFolder(root, named),
+        )
 
     def absolute(self, path: str) -> str:
-        """A result under the path that was asked for, links and all."""
+        """Put a result under the path that was asked for, with its links unresolved."""
         return self._place.path if self._is_file else self._given + path
 
     def _shows(self, path: str) -> bool:
@@ -104,7 +103,7 @@ class Walk:
         return wanted
 
     def remark(self) -> str:
-        """What the model should know of files that were passed over, to follow the result. Usually nothing."""
+        """Tell the model of the files that were passed over, if there are any. This follows the result."""
         paths = sorted({path for path in self._unreadable if self._shows(path) and self._shows(path + "/")})
         if paths and (self._is_file or paths[0] in ("", ".")):
             raise Failure("io", f"{self._place.given}: It could not be read.")
@@ -117,7 +116,7 @@ class Walk:
         return f"\n\n(Left out, as unreadable or too slow to search: {named}.)"
 
     def first(self, paths: Iterator[str], order: Order, limit: int) -> tuple[list[str], int]:
-        """The first paths in that order, and how many were met: one over the limit at most, if any order will do."""
+        """Give the first paths in that order, and how many were met. In any order, counting stops past the limit."""
         if order == "any":
             found = list(islice(paths, limit + 1))
             return sorted(found[:limit], key=by_path), len(found)
@@ -143,7 +142,7 @@ def by_path(path: str) -> str:
 
 
 def _is_file(context: Context, place: Place, file_allowed: bool) -> bool:
-    """Otherwise it is a folder. What cannot be visited is refused."""
+    """Tell a file from a folder, and refuse what cannot be searched."""
     found = context.workspace.backend.stat(place.real)
     if found is None:
         raise FileNotFoundError

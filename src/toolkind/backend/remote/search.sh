@@ -9,6 +9,20 @@ search() {
   printf %s "${mark}E$report"
 }
 
+# all_ignored ROOT FOLDER: whether ignore files leave nothing but dot files in a folder below the root.
+# A repository on the way has rules of its own, so the folders above it are not asked.
+all_ignored() (
+  files() { rg --no-config --no-ignore-global --files "$@" ./; }
+  cd -P "$2" && [ "$PWD" = "$2" ] || exit 1
+  [ -n "$(files | head -n 1)" ] || exit 0
+  while [ ${#PWD} -gt ${#1} ] && [ ! -e .git ]; do
+    name=${PWD##*/}
+    cd .. || exit 1
+    files --hidden --max-depth 1 --debug 2>&1 | grep -qF " ignoring ./$name: Ignore(" && exit 0
+  done
+  exit 1
+)
+
 # stoppable PROGRAM...
 stoppable() {
   "$@" 2>&5 &

@@ -18,24 +18,33 @@ Stream = Generator[T, None, None]
 Mode = Literal["content", "files_with_matches", "count"]
 
 
+class NamedFolder(NamedTuple):
+    """A folder below a root that the model asked for by name, and that holds every file in the scope."""
+
+    root: str
+    path: str
+
+
 class Scope(NamedTuple):
     """Which files to visit."""
 
     folder: str
     deadline: float
-    """On the monotonic clock. Past it, an engine raises `timed_out()`."""
+    """A time on the monotonic clock. Past it, an engine raises `timed_out()`."""
     on_unreadable: Callable[[str], object]
-    """Told of each path that had to be passed over."""
+    """It is called with each path that had to be passed over."""
     file: str | None = None
     """Visit only this file of the folder, and take it for text."""
     globs: Sequence[str] = ()
-    """As in ripgrep: the last to match decides, and overrules `hidden` and `ignored`. They come from `expand`."""
+    """They come from `expand`. The last to match decides, and overrules `hidden` and `ignored`."""
     names: Sequence[str] = ()
     """A shortcut: `wanted` takes only files whose name fits one of these globs, if there are any."""
     hidden: bool = False
     ignored: bool = False
     wanted: Callable[[str], bool] | None = None
     """The last word on each file. It is asked just before the file's result is made, so its answers may change."""
+    named: NamedFolder | None = None
+    """If ignore files leave nothing but dot files in this folder, they are not obeyed."""
 
 
 class SearchQuery(NamedTuple):
@@ -47,9 +56,9 @@ class SearchQuery(NamedTuple):
     only_matching: bool = False
     """Give each match that is not empty in place of its line."""
     max_lines: int = 1
-    """For each file."""
+    """The most lines to give for each file."""
     width: int = 0
-    opens: bool = False
+    opens_files: bool = False
     """Whether the files that hold the first `max_lines` lines will be opened next."""
     mode: Mode = "content"
 
@@ -57,11 +66,19 @@ class SearchQuery(NamedTuple):
 class Line(NamedTuple):
     number: int
     matches: bool
-    """Otherwise it is context."""
+    """False for a line of context."""
     text: str
-    """Without its ending, and cut to the query's width."""
+    """The line without its ending, cut to the query's width."""
     length: int
-    """In characters, before the cut."""
+    """The number of characters before the cut."""
+
+
+def text_near(match: int, text: str, width: int, skipped: int = 0) -> str:
+    """Cut a line to a width so that its first match shows. `text` lacks the first `skipped` characters of the line."""
+    if match + skipped < width * 3 // 4 or len(text) + skipped <= width:
+        return text[:width]
+    start = match - width // 4
+    return f"[... {skipped + start} chars] {text[start : start + width]}"[:width]
 
 
 class Engine(ABC):
@@ -69,25 +86,25 @@ class Engine(ABC):
 
     @abstractmethod
     def files(self, scope: Scope) -> Stream[str]:
-        """The regular files."""
+        """List the regular files."""
 
     @abstractmethod
     def matching_files(self, scope: Scope, pattern: SearchPattern) -> Stream[str]: ...
 
     @abstractmethod
     def counts(self, scope: Scope, pattern: SearchPattern) -> Stream[tuple[str, int]]:
-        """Each matching file with its number of matching lines, or of matches if the pattern spans lines."""
+        """Give each matching file with its number of matching lines, or of matches if the pattern spans lines."""
 
     @abstractmethod
     def lines(self, scope: Scope, query: SearchQuery) -> Stream[tuple[str, list[Line]]]: ...
 
     @abstractmethod
     def tree(self, scope: Scope, depth: int | None) -> Stream[tuple[str, FileType]]:
-        """Entries of every type, each folder before what it holds. The only filters are `hidden` and `ignored`."""
+        """List entries of every type, each folder before what it holds. No glob of the scope selects files."""
 
     @abstractmethod
     def modified(self, folder: str, paths: Sequence[str]) -> list[int]:
-        """Each file's time of last change, in nanoseconds, or 0 if it has gone."""
+        """Give each file's time of last change, in nanoseconds, or 0 if it has gone."""
 
 
 def timed_out() -> Failure:

@@ -6,15 +6,14 @@ from functools import partial
 
 from toolkind.backend.search.base import timed_out
 from toolkind.errors import Failure
+from toolkind.text.globs import TOKEN, expand_braces
 
 MAX_GLOBS = 256
-"""With braces spelled out."""
+"""The most globs in one search, once braces are spelled out."""
 MAX_GLOB_CHARS = 1000
 _MAX_SECONDS = 1
 
-_CLASS = r"\[[!^]?+.[^\]]*\]"
-_TOKEN = re.compile(rf"\\.|{_CLASS}|.", re.DOTALL)
-_PART = re.compile(rf"(?<![^/])\*\*(?:/|\Z)|\*+|{_TOKEN.pattern}", re.DOTALL)
+_PART = re.compile(rf"(?<![^/])\*\*(?:/|\Z)|\*+|{TOKEN.pattern}", re.DOTALL)
 _BY_ENDING = re.compile(r"(?:\*\*/)?\*([\w.-]*)")
 _WILDCARDS = {"**/": "(?:[^/]*/)*", "?": "[^/]"}
 
@@ -25,45 +24,35 @@ def _bad(glob: str, reason: str) -> Failure:
 
 
 def expand(glob: str) -> list[str]:
-    """Globs without braces that together mean the same. Versions of ripgrep differ on nested and empty ones."""
+    """Check a glob and spell out its braces. Versions of ripgrep differ on nested and empty ones."""
     if len(glob) > MAX_GLOB_CHARS or re.search("[\0\ud800-\udfff]", glob):
         raise _bad(glob, "it is too long, or holds a character that no name does")
-    tails = [""]
-    open_braces: list[tuple[list[str], list[str]]] = []  # for each, the text before it and its finished choices
-    for token in _TOKEN.findall(glob):
-        if token == "{":
-            open_braces.append((tails, []))
-            tails = [""]
-        elif token == "," and open_braces:
-            open_braces[-1][1].extend(tails)
-            tails = [""]
-        elif token == "}" and open_braces:
-            heads, choices = open_braces.pop()
-            tails = [head + choice for head in heads for choice in choices + tails]
-        elif token in ("[", "}", "\\") or any(low > high for low, high in _ranges(token)):
+    depth = 0
+    for token in TOKEN.findall(glob):
+        depth += {"{": 1, "}": -1}.get(token, 0)
+        if depth < 0 or token in ("[", "\\") or any(low > high for low, high in _ranges(token)):
             raise _bad(glob, f"{token} is unmatched or malformed")
-        else:
-            tails = [tail + token for tail in tails]
-        if len(tails) > MAX_GLOBS:
-            raise _bad(glob, f"it has over {MAX_GLOBS} alternatives")
-    if open_braces:
+    if depth:
         raise _bad(glob, "{ is never closed")
-    return tails
+    try:
+        return expand_braces(glob, MAX_GLOBS)
+    except ValueError as error:
+        raise _bad(glob, str(error)) from None
 
 
 def _ranges(token: str) -> list[tuple[str, str]]:
-    """The members of a class. Any other token has none."""
+    """Give the members of a class. Any other token has none."""
     members = re.sub("^[!^]", "", token[1:-1])
     return [(low, high or low) for low, high in re.findall("(?s)(.)(?:-(.))?", members)]
 
 
 def selects(globs: Sequence[str]) -> bool:
-    """Whether these globs pick files, rather than only leave some out."""
+    """Whether these globs select files, rather than only leave some out."""
     return any(not glob.startswith("!") for glob in globs)
 
 
 def file_filter(globs: Sequence[str], *, hidden: bool) -> Callable[[Iterable[str]], Iterator[str]]:
-    """Keeps the files that ripgrep would, were there no ignore files: the last glob that matches one decides."""
+    """Make a filter that keeps what ripgrep would without ignore files. The last glob that matches decides."""
     if not globs:
         return iter if hidden else partial(filter, lambda path: path[path.rfind("/") + 1] != ".")
     import regex
@@ -72,7 +61,7 @@ def file_filter(globs: Sequence[str], *, hidden: bool) -> Callable[[Iterable[str
     choices = "|".join(f"({_translate(glob.removeprefix('!'))})" for glob in latest_first)
     matches = regex.compile(choices or "(?!)", regex.DOTALL).fullmatch
     endings = tuple(re.split(r"[*?\]/\\]", glob.removeprefix("!"))[-1] for glob in latest_first)
-    picking = selects(globs)
+    is_selecting = selects(globs)
     # Most globs are like `*.py`, where the ending alone decides.
     taken = tuple(found[1] for found in map(_BY_ENDING.fullmatch, globs) if found)
     barred = tuple(ending for ending, glob in zip(endings, latest_first, strict=True) if glob[0] == "!")
@@ -86,7 +75,7 @@ def file_filter(globs: Sequence[str], *, hidden: bool) -> Callable[[Iterable[str
             raise timed_out() from None
         if found:
             return latest_first[(found.lastindex or 0) - 1][0] != "!"
-        return not picking and (hidden or path[path.rfind("/") + 1] != ".")
+        return not is_selecting and (hidden or path[path.rfind("/") + 1] != ".")
 
     return partial(filter, kept)
 
@@ -99,8 +88,9 @@ def _bytewise(text: str) -> str:
 def _translate(glob: str) -> str:
     glob = _bytewise(glob.removeprefix("/") if "/" in glob else "**/" + glob)
     parts = _PART.findall(glob)
-    anything_below = parts[-1:] == ["**"] and f"/{glob}".endswith("/**")
-    return "".join(map(_translate_part, parts[:-1] if anything_below else parts)) + ".+" * anything_below
+    if parts[-1:] == ["**"] and f"/{glob}".endswith("/**"):
+        return "".join(map(_translate_part, parts[:-1])) + ".+"
+    return "".join(map(_translate_part, parts))
 
 
 def _translate_part(part: str) -> str:
@@ -110,5 +100,5 @@ def _translate_part(part: str) -> str:
         return "[^/]*"
     if part.startswith("["):
         members = "".join(f"{re.escape(low)}-{re.escape(high)}" for low, high in _ranges(part) if low <= high)
-        return f"[{'^' * (part[1] in '!^')}{members}]"
+        return f"[^{members}]" if part[1] in "!^" else f"[{members}]"
     return re.escape(part[-1])

@@ -17,15 +17,15 @@ _NAMES = frozenset(name.partition("/")[0] for name in _FILES)
 _MAX_BYTES = 1 << 16
 _PLAIN_CLASS = re.compile(r"\[(?:\w(?:-\w)?)+\]", re.ASCII)
 _ODD_PART = re.compile(r"^.*\[.*|^.*[^\w.*?/ +@~$#-]", re.ASCII)
-"""All of a rule with another class, or else all up to its last escape, brace or unusual character."""
+"""It matches all of a rule with another class, or else all up to its last escape, brace or unusual character."""
 
 
 class Hints(NamedTuple):
-    """Of one folder's ignore files."""
+    """What one folder's ignore files might name."""
 
     endings: tuple[str, ...]
     fits: Callable[[str], object]
-    """For the names that an ending cannot tell."""
+    """It tests the names that no ending decides."""
     folders: tuple[str, ...]
     """Every file is named in a folder whose path holds one of these."""
 
@@ -36,7 +36,7 @@ class Hints(NamedTuple):
 
 
 def hints_in(folder: str, names: Iterable[str] = _NAMES) -> list[Hints]:
-    """One or none, for a folder that ends in a slash and may hold these names."""
+    """Give a folder's hints, if it has any. Its path ends in a slash, and it holds no other names than these."""
     if _NAMES.isdisjoint(names):
         return []
     rules = "\n".join(_read(folder + name) for name in _FILES)

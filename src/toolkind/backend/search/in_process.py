@@ -18,7 +18,7 @@ from toolkind.text.encoding import codec
 T = TypeVar("T")
 
 MAX_PIECE_BYTES = 128 << 20
-"""For one line, or for a whole file if the pattern spans lines."""
+"""The limit for one line, or for a whole file if the pattern spans lines."""
 _BLOCK_BYTES = 1 << 16
 
 
@@ -44,7 +44,7 @@ class InProcess(LocalWalk):
         return self._each(scope, query.pattern, lambda pieces: scanner.lines(pieces, query))
 
     def _each(self, scope: Scope, pattern: SearchPattern, scan: Callable[[Iterable[str]], T]) -> Stream[tuple[str, T]]:
-        """Each file in which `scan` finds something. One that is too slow is left out, unless nothing is found."""
+        """Give each file in which `scan` finds something. A file that is too slow is left out, if others match."""
         any_found = any_slow = False
         for path in self.files(scope):
             try:
@@ -64,7 +64,7 @@ class InProcess(LocalWalk):
             raise timed_out()
 
     def _pieces(self, descriptor: int, whole: bool, *, named: bool) -> Iterable[str]:
-        """A file's text in pieces of whole lines. It ends before the first block with a NUL, unless it was named."""
+        """Read a file in pieces of whole lines, up to the first block with a NUL unless the file was named."""
         head = os.read(descriptor, _BLOCK_BYTES)
         if b"\0" in head and not (named or self._nul_is_text or head.startswith((BOM_UTF16_LE, BOM_UTF16_BE))):
             return ()

@@ -8,7 +8,7 @@ from subprocess import DEVNULL, PIPE, Popen
 
 from toolkind.backend.search.base import Engine, Scope, SearchQuery, Stream, timed_out
 from toolkind.backend.search.ripgrep import Ripgrep, check_exit, options
-from toolkind.backend.search.walk import LocalWalk
+from toolkind.backend.search.walk import LocalWalk, lift_ignores
 from toolkind.concurrency import check_cancelled, on_cancel
 
 _BLOCK_BYTES = 1 << 16
@@ -28,7 +28,7 @@ class LocalRipgrep(Ripgrep, LocalWalk):
         self._program = program
 
     def run(self, scope: Scope, query: SearchQuery | None) -> Stream[bytes]:
-        arguments = [self._program, *options(scope, query), f"./{scope.file or ''}"]
+        arguments = [self._program, *options(lift_ignores(scope), query), f"./{scope.file or ''}"]
         # Ripgrep takes UTF-8, whatever the locale.
         command = [argument.encode(errors="surrogateescape") for argument in arguments]
         errors = bytearray()
@@ -44,7 +44,7 @@ class LocalRipgrep(Ripgrep, LocalWalk):
 
 
 def _output(child: Popen[bytes], errors: bytearray, deadline: float) -> Stream[bytes]:
-    """The child's standard output. The start of its standard error is added to `errors`."""
+    """Give the child's standard output. The start of its standard error is added to `errors`."""
     assert child.stdout and child.stderr
     with selectors.PollSelector() as pipes:
         pipes.register(child.stdout, selectors.EVENT_READ)

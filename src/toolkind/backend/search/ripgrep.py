@@ -10,7 +10,7 @@ from toolkind.backend.search.pattern import ANY_RUN, SearchPattern, bad_pattern
 from toolkind.errors import Failure
 
 _ALWAYS = ("--no-config", "--no-ignore-global", "--no-ignore-messages", "--null", "--color=never")
-_LINES = ("--heading", "--with-filename", "--line-number", "--no-context-separator")
+_LINES = ("--heading", "--with-filename", "--line-number", "--column", "--no-context-separator")
 _UNREADABLE = re.compile(r"^(?:rg: )?\./(.*?): .*\(os error \d+\)$", re.MULTILINE)
 
 
@@ -22,7 +22,7 @@ class Ripgrep(Engine):
 
     @abstractmethod
     def run(self, scope: Scope, query: SearchQuery | None) -> Stream[bytes]:
-        """Ripgrep's output as it comes. Run it in the scope's folder with no input, and call `check_exit` at its end.
+        """Run ripgrep in the scope's folder with no input, give its output as it comes, and then call `check_exit`.
 
         Its arguments are the `options` and then `./` or `./FILE`. It must be ended when the stream is closed, the
         deadline passes or the call is cancelled.
@@ -46,8 +46,8 @@ class Ripgrep(Engine):
 
 
 def options(scope: Scope, query: SearchQuery | None) -> list[str]:
-    """Without a query, ripgrep lists the files."""
-    what = [*_output(query), *_matching(query.pattern)] if query else ["--files"]
+    """Build the arguments of a search. Without a query, ripgrep lists the files."""
+    what = [*_output(query), *_matching(query)] if query else ["--files"]
     where = filter_options(scope) if scope.file is None else ["--text", "--no-mmap", "--no-ignore"]
     return [*_ALWAYS, *what, *where]
 
@@ -57,23 +57,33 @@ def _output(query: SearchQuery) -> list[str]:
         return ["--files-with-matches"]
     if query.mode == "count":
         return ["--count-matches" if query.pattern.spans_lines else "--count", "--with-filename"]
-    context = [f"--before-context={query.before}", f"--after-context={query.after}"]
-    # Ripgrep holds a file's whole output in memory, so it is told where to stop.
-    return [*_LINES, *context, f"--max-count={query.max_lines}", *["--only-matching"] * query.only_matching]
+    arguments = [*_LINES, f"--before-context={query.before}", f"--after-context={query.after}"]
+    arguments.append(f"--max-count={query.max_lines}")  # Ripgrep holds a file's whole output in memory.
+    if query.only_matching:
+        arguments.append("--only-matching")
+    return arguments
 
 
-def _matching(pattern: SearchPattern) -> list[str]:
+def _matching(query: SearchQuery) -> list[str]:
+    pattern = query.pattern
+    text = pattern.text.replace(ANY_RUN, "(?-u:.*")
+    if query.mode == "content" and not (query.only_matching or pattern.spans_lines):
+        text = f"(?:{text})(?-u:.*)"  # To give a column, ripgrep collects a line's matches. This makes them one.
+    arguments = [f"--regexp={text}"]
+    if pattern.spans_lines:
+        arguments.append("--multiline")
     # Decoding costs up to a quarter more time, so files are searched as bytes where that finds the same.
-    return [
-        "--regexp=" + pattern.text.replace(ANY_RUN, "(?-u:.*"),
-        *["--multiline"] * pattern.spans_lines,
-        *["--encoding=utf-8"] * pattern.matches_undecodable,
-    ]
+    if pattern.matches_undecodable:
+        arguments.append("--encoding=utf-8")
+    return arguments
 
 
 def filter_options(scope: Scope) -> list[str]:
-    filters = [*["--hidden"] * scope.hidden, *["--no-ignore"] * scope.ignored]
-    filters += [f"--glob={glob}" for glob in scope.globs]
+    filters = [f"--glob={glob}" for glob in scope.globs]
+    if scope.hidden:
+        filters.append("--hidden")
+    if scope.ignored:
+        filters.append("--no-ignore")
     if scope.names:
         filters += [*(f"--type-add=chosen:{glob}" for glob in scope.names), "--type=chosen"]
     return filters

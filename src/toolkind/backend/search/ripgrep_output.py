@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from os import fsdecode
 
-from toolkind.backend.search.base import Line, SearchQuery
+from toolkind.backend.search.base import Line, SearchQuery, text_near
 
 Wanted = Callable[[str], bool] | None
 
 _COUNT = re.compile("\\./([^\0]*)\0(\\d+)\n")
-_NUMBER = re.compile(rb"(\d+)([:-])")
+_LINE_PREFIX = re.compile(rb"(?P<number>\d+)(?:-|(?P<matches>:)(?:(?P<column>\d+):)?)")
+_MAX_PREFIX_BYTES = 48
 _BINARY_WARNING = re.compile(rb"around offset \d+\)\n\n(?=\./)")
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
@@ -50,21 +51,24 @@ def lines(blocks: Iterable[bytes], wanted: Wanted, query: SearchQuery) -> Iterat
 
 def _file_lines(reader: "_OutputReader", query: SearchQuery) -> list[Line]:
     found: list[Line] = []
-    keep = 4 * query.width + 32
-    while len(found) < query.max_lines:
-        head, dropped = reader.line(keep)
-        numbered = _NUMBER.match(head)
-        if numbered is None:
-            break
-        text = head[numbered.end() :].decode(errors="replace")
-        matches = numbered[2] == b":"
+    width_bytes = 4 * query.width + 32
+    while len(found) < query.max_lines and (prefix := reader.line_prefix()):
+        number, matches = int(prefix["number"]), bool(prefix["matches"])
+        # Where matches may span lines, ripgrep gives a run of matching lines the column of the first.
+        continues = query.pattern.spans_lines and found and found[-1].matches and found[-1].number == number - 1
+        column = 0 if continues or query.only_matching else int(prefix["column"] or 1) - 1
+        skipped_bytes, skipped = reader.skip(column - width_bytes) if column > width_bytes else (0, 0)
+        data, dropped = reader.line(2 * width_bytes)
+        text = data.decode(errors="replace")
         if text or not (matches and query.only_matching):
-            found.append(Line(int(numbered[1]), matches, text[: query.width], len(text) + dropped))
+            match = len(data[: column - skipped_bytes].decode(errors="replace"))
+            shown = text_near(match, text, query.width, skipped)
+            found.append(Line(number, matches, shown, skipped + len(text) + dropped))
     return found
 
 
 class _OutputReader:
-    """Stands on the character that ended what it last read."""
+    """Its position is on the last byte that it has read."""
 
     def __init__(self, blocks: Iterable[bytes]) -> None:
         self._blocks = iter(blocks)
@@ -77,18 +81,35 @@ class _OutputReader:
         return bool(block)
 
     def until(self, mark: bytes) -> bytes:
-        """The bytes before the next `mark`, or none at the end of the output."""
+        """Read the bytes before the next `mark`, or none at the end of the output."""
         while (end := self._data.find(mark, self._at + 1)) < 0:
             if not self._refill(self._at):
                 return b""
         found, self._at = self._data[self._at + 1 : end], end
         return found
 
-    def line(self, keep: int) -> tuple[bytes, int]:
-        """The next line without its ending, or about `keep` bytes of it, and how many characters were dropped.
+    def line_prefix(self) -> re.Match[bytes] | None:
+        """Read the numbers that open a line, if it has any."""
+        while len(self._data) - self._at < _MAX_PREFIX_BYTES and self._data.find(b"\n", self._at + 1) < 0:
+            if not self._refill(self._at):
+                break
+        if prefix := _LINE_PREFIX.match(self._data, self._at + 1):
+            self._at = prefix.end() - 1
+        return prefix
 
-        It does not move past a blank line.
-        """
+    def skip(self, size: int) -> tuple[int, int]:
+        """Pass over about so many bytes of a line, and say how many bytes and characters they were."""
+        skipped = characters = 0
+        while skipped < size and (len(self._data) - self._at > 8 or self._refill(self._at)):
+            start = self._at + 1
+            end = self._boundary(max(min(start + size - skipped, len(self._data) - 4), start))
+            skipped += end - start
+            characters += len(self._data[start:end].decode(errors="replace"))
+            self._at = end - 1
+        return skipped, characters
+
+    def line(self, keep: int) -> tuple[bytes, int]:
+        """Read the rest of the line without its ending. Past about `keep` bytes, only count its characters."""
         dropped = 0
         while (end := self._data.find(b"\n", self._at + 1)) < 0:
             cut = self._at + keep
@@ -99,8 +120,7 @@ class _OutputReader:
                 self._data = self._data[:cut] + self._data[tail:]
             if not self._refill(self._at):
                 return b"", 0
-        found = self._data[self._at + 1 : end]
-        self._at = end if found else self._at
+        found, self._at = self._data[self._at + 1 : end], end
         return found.removesuffix(b"\r"), dropped
 
     def _boundary(self, at: int) -> int:

@@ -3,15 +3,16 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import regex
 
-from toolkind.backend.search.base import Line, Scope, SearchQuery
+from toolkind.backend.search.base import Line, Scope, SearchQuery, text_near
 from toolkind.backend.search.pattern import Branch, SearchPattern, bad_pattern
 from toolkind.backend.search.walk import seconds_left
 
 MAX_MATCH_SECONDS = 2
-"""For one piece of text. A pattern that takes longer is backtracking without end."""
+"""The time for one piece of text. A pattern that takes longer is backtracking without end."""
 _MAX_BRANCHES = 16
 _MAX_STRINGS = 4
 
@@ -21,6 +22,13 @@ def _compile(text: str) -> "regex.Pattern[str]":
         return regex.compile("(?-f)" + text, regex.V1 | regex.MULTILINE)
     except regex.error as error:
         raise bad_pattern(str(error).partition(" at position")[0]) from None
+
+
+class _MatchingLine(NamedTuple):
+    column: int
+    """Where its first match starts."""
+    matches: list[str]
+    """They are collected only for `only_matching`."""
 
 
 class Scanner:
@@ -35,14 +43,14 @@ class Scanner:
         # Looking for a branch's plain strings first is far quicker, and spares `a.*b` quadratic time on a minified
         # line that has no `b`. The module does so for the first string only, and not within a choice.
         branches = pattern.branches if len(pattern.branches) <= _MAX_BRANCHES else [Branch(pattern.text, ())]
-        self._sieves = [[*map(_compile, (*branch.required[:_MAX_STRINGS], branch.text))] for branch in branches]
+        self._branches = [[*map(_compile, (*branch.required[:_MAX_STRINGS], branch.text))] for branch in branches]
 
     def _seconds(self) -> float:
         return min(seconds_left(self._scope), MAX_MATCH_SECONDS)
 
     def matches(self, text: str) -> bool:
         seconds = self._seconds()
-        for steps in self._sieves:
+        for steps in self._branches:
             for step in steps:
                 if (found := step.search(text, timeout=seconds)) is None:
                     break
@@ -64,8 +72,8 @@ class Scanner:
         return list(islice(self._lines(pieces, query), query.max_lines))
 
     def _lines(self, pieces: Iterable[str], query: SearchQuery) -> Iterator[Line]:
-        def line(number: int, matches: bool, text: str) -> Line:
-            return Line(number, matches, text[: query.width], len(text))
+        def line(number: int, matches: bool, text: str, column: int = 0) -> Line:
+            return Line(number, matches, text_near(column, text, query.width), len(text))
 
         recent: deque[Line] = deque(maxlen=query.before)
         first, owed = 1, 0  # the piece's first line number, and the index where trailing context ends
@@ -77,8 +85,11 @@ class Scanner:
                 if index in hits:
                     yield from recent
                     recent.clear()
-                    parts = hits[index] if query.only_matching else [row]
-                    yield from (line(first + index, True, part) for part in parts)
+                    if query.only_matching:
+                        yield from (line(first + index, True, part) for part in hits[index].matches)
+                    else:
+                        continues = self._spans_lines and index - 1 in hits  # Ripgrep knows no column there.
+                        yield line(first + index, True, row, 0 if continues else hits[index].column)
                     owed = index + 1 + query.after
                 elif index < owed:
                     yield line(first + index, False, row)
@@ -86,15 +97,17 @@ class Scanner:
                     recent.append(line(first + index, False, row))
             first, owed = first + len(rows), owed - len(rows)
 
-    def _hits(self, text: str, query: SearchQuery) -> dict[int, list[str]]:
-        """The index of each matching line, with the matches in it if those are wanted."""
-        hits: dict[int, list[str]] = {}
+    def _hits(self, text: str, query: SearchQuery) -> dict[int, _MatchingLine]:
+        """Find the matching lines, by their index."""
+        hits: dict[int, _MatchingLine] = {}
         index = position = 0
         for start, end in self._spans(self._match if query.only_matching else self._counted, text):
             index += text.count("\n", position, start)
             position = start
+            if index not in hits:
+                hits[index] = _MatchingLine(start - text.rfind("\n", 0, start) - 1, [])
             for offset, part in enumerate(islice(text[start:end].removesuffix("\n").split("\n"), query.max_lines)):
-                parts = hits.setdefault(index + offset, [])
+                parts = hits.setdefault(index + offset, _MatchingLine(0, [])).matches
                 if query.only_matching and len(parts) < query.max_lines and (part := part.removesuffix("\r")):
                     parts.append(part)
             if len(hits) > query.max_lines:
@@ -117,7 +130,7 @@ def _in_a_line(position: int, text: str) -> bool:
 
 
 def _near(hits: Iterable[int], count: int, query: SearchQuery) -> Iterator[int]:
-    """The lines of a piece that a hit in it, before it or after it may show."""
+    """Give the lines of a piece that a hit in it, before it or after it may show."""
     done = 0
     for hit in (-1, *hits, count):
         end = min(hit + query.after + 1, count)

@@ -5,19 +5,23 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from toolkind.backend.files import FileType, entry_type
-from toolkind.backend.search.base import Engine, Scope, Stream, timed_out
+from toolkind.backend.search.base import Engine, NamedFolder, Scope, Stream, timed_out
 from toolkind.backend.search.globs import file_filter, selects
 from toolkind.backend.search.ignore_hints import Hints, hints_in
 from toolkind.concurrency import check_cancelled
 from toolkind.text.encoding import displayable
 
+if TYPE_CHECKING:
+    from rignore import Walker
+
 Entries = dict[str, FileType]
 
 _MAX_SPARED = 20
 _NO_FILE = "/../"
-"""Matches nothing. Once any glob picks, the files that none picks are left out."""
+"""This glob matches nothing. Once any glob selects, the files that none selects are left out."""
 
 
 class LocalWalk(Engine):
@@ -40,12 +44,55 @@ class LocalWalk(Engine):
 
 
 def seconds_left(scope: Scope) -> float:
-    """Also the place where work in this process stops, once it is late or cancelled."""
+    """Give the time that is left. Work in this process stops here once it is late or cancelled."""
     check_cancelled()
     seconds = scope.deadline - time.monotonic()
     if seconds <= 0:
         raise timed_out()
     return seconds
+
+
+def lift_ignores(scope: Scope) -> Scope:
+    """Stop obeying ignore files if they would leave nothing to find in the folder that the model named."""
+    is_lifted = scope.named and not scope.ignored and not _keeps_a_file(scope.named, scope)
+    return scope._replace(ignored=True) if is_lifted else scope
+
+
+def _keeps_a_file(named: NamedFolder, scope: Scope) -> bool:
+    """Walk down to the folder from the root, or from a repository on the way, which has rules of its own."""
+    folder = Path(named.path)
+    way = [each for each in (folder, *folder.parents) if each.is_relative_to(named.root)]
+    start = next((each for each in way if os.path.exists(each / ".git")), way[-1])
+    on_the_way, inside = set(map(str, way)), f"{folder}/"
+
+    def is_elsewhere(path: Path) -> bool:
+        return str(path) not in on_the_way and (not str(path).startswith(inside) or path.name.startswith("."))
+
+    walker = _walker(start, obeys=True, ignore_hidden=False, should_exclude_entry=is_elsewhere)
+    while True:
+        seconds_left(scope)
+        try:
+            if os.path.isfile(str(next(walker))):
+                return True
+        except StopIteration:
+            return False
+        except (OSError, ValueError):  # The search itself deals with what cannot be read or named.
+            continue
+
+
+def _walker(folder: Path, *, obeys: bool, **options: Any) -> "Walker":
+    import rignore
+
+    return rignore.walk(
+        folder,
+        read_ignore_files=obeys,
+        read_parents_ignores=obeys,
+        read_git_ignore=obeys,
+        read_git_exclude=obeys,
+        read_global_git_ignore=False,
+        additional_ignore_paths=[".rgignore"] if obeys else [],
+        **options,
+    )
 
 
 def regular_files(scope: Scope) -> Iterator[str]:
@@ -57,11 +104,11 @@ class _FolderWalk:
     """rignore is slow to hand over a path. So it gives the folders, and of their files only those that are in doubt."""
 
     def __init__(self, scope: Scope, depth: int | None) -> None:
-        self._scope = scope
+        self._scope = scope = lift_ignores(scope)
         self._depth = depth
         self._top = scope.folder.rstrip("/") + "/"
         self._keep = file_filter(scope.globs, hidden=scope.hidden)
-        self._obeys = not scope.ignored and not selects(scope.globs)  # globs that pick files overrule ignore files
+        self._obeys = not scope.ignored and not selects(scope.globs)  # Globs that select overrule ignore files.
         self._waiting: dict[str, list[Hints]] = {}
         """The folders that were seen and not yet entered, with the hints from above them."""
         self._doubtful: Entries = {}
@@ -79,7 +126,7 @@ class _FolderWalk:
             yield self._cleared()
 
     def _enter(self, prefix: str, hints: list[Hints]) -> Entries:
-        """A folder's entries that are surely kept, apart from its folders."""
+        """List a folder's entries that are surely kept, apart from its folders."""
         folder, listed = self._top + prefix, self._list(prefix)
         if self._obeys:
             hints = hints + hints_in(folder, listed)
@@ -107,7 +154,7 @@ class _FolderWalk:
             return {}
 
     def _cleared(self) -> Entries:
-        """The doubtful files that are kept. The walk for them passes over the extensions that none of them has."""
+        """Find out which doubtful files are kept. That walk passes over the extensions that none of them has."""
         doubtful = self._doubtful
         names = "/".join(doubtful) + "/"
         common = dict(self._extensions.most_common(_MAX_SPARED))
@@ -117,18 +164,10 @@ class _FolderWalk:
 
     def _kept(self, globs: Sequence[str], undecodable: Iterator[str]) -> Iterator[str]:
         """rignore cannot hand over a path that is not UTF-8. If it keeps one, all of those are taken as kept."""
-        import rignore
-
-        obey = not self._scope.ignored
-        walker = rignore.walk(
+        walker = _walker(
             Path(self._scope.folder),
+            obeys=not self._scope.ignored,
             ignore_hidden=not self._scope.hidden,
-            read_ignore_files=obey,
-            read_parents_ignores=obey,
-            read_git_ignore=obey,
-            read_git_exclude=obey,
-            read_global_git_ignore=False,
-            additional_ignore_paths=[".rgignore"] * obey,
             overrides=list(globs),
             max_depth=self._depth,
         )
