@@ -142,3 +142,8 @@ def test_text_is_utf_8_whatever_the_locale(run):
     ascii_locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     run("toolkind", "call", "Write", '{"file_path": "b.txt", "content": "café"}', **ascii_locale)
     assert run("toolkind", "call", "Read", '{"file_path": "b.txt"}', **ascii_locale) == (0, "1\tcafé\n", "")
+
+
+def test_a_system_without_fcntl_is_told_to_use_wsl():
+    script = "import sys; sys.modules['fcntl'] = None; from toolkind import Session"
+    assert "inside WSL" in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr

@@ -56,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         code: int = options.run(options)
         sys.stdout.flush()
         return code
-    except (UsageError, BackendLost) as error:
+    except (UsageError, BackendLost, ImportError) as error:
         print(f"toolkind: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     except BrokenPipeError:
