@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from binascii import b2a_base64
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
 
@@ -51,10 +52,10 @@ class Action(Protocol[Outcome]):
     """An immutable value, usually a NamedTuple."""
 
     def targets(self) -> Sequence[Target]:
-        """The paths to guard before any is opened."""
+        """Name the paths to guard before any is opened."""
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Outcome]:
-        """Given a place for each target. It may run many times, and the same files must give the same effects."""
+        """Work out the plan from a place for each target. It may run many times, and must then give the same."""
 
 
 class DoNothing(NamedTuple):
@@ -71,12 +72,13 @@ class Media(NamedTuple):
     """A picture or a document for the model to look at."""
 
     mime_type: str
+    """Its type, such as `image/png`."""
     data: bytes
+    """Its content."""
 
     @property
     def base64(self) -> str:
-        from binascii import b2a_base64
-
+        """The data in the form that APIs take."""
         return b2a_base64(self.data, newline=False).decode()
 
     def __repr__(self) -> str:

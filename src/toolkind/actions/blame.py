@@ -21,7 +21,7 @@ _NOT_SEARCHED = ("node_modules", "__pycache__", "target", "dist", "build")
 
 
 class blame:
-    """Within this block, whatever goes wrong becomes a `Failure` that names `place`."""
+    """Whatever goes wrong within this block becomes a `Failure` that names `place`."""
 
     def __init__(self, place: Place, workspace: Workspace, visibility: Callable[[], Visible | None]) -> None:
         self._place = place
@@ -60,7 +60,7 @@ class blame:
         return Failure("not_found", f"No such file or directory{where}.{hint}")
 
     def _similar_paths(self) -> list[str]:
-        """Names like the missing one: beside it first, then the same name in other folders."""
+        """Find names like the missing one beside it, and the same name in other folders."""
         from rapidfuzz.distance import OSA
 
         folder, name = posixpath.split(self._place.real)

@@ -49,7 +49,7 @@ class CurrentCall(Protocol):
 class Context(NamedTuple):
     workspace: Workspace
     visibility: Callable[[], Visible | None]
-    """Gives the test for this call, or None when nothing is hidden."""
+    """It gives the test for this call, or None when nothing is hidden."""
     fence: Callable[[str], FolderRestrictions]
     project: Project
     anchors: AnchorMemory

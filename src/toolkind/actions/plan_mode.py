@@ -32,7 +32,7 @@ class EnterPlanMode(NamedTuple):
 
 class Approved(NamedTuple):
     plan: str
-    """Empty if the model wrote none."""
+    """The plan is empty if the model wrote none."""
     path: str | None
     """Where it is kept, unless it came with the call."""
 
@@ -41,7 +41,7 @@ class ExitPlanMode(NamedTuple):
     """Its outcome is None if the mode was not on."""
 
     plan: str = ""
-    """Shown in place of the plan file."""
+    """A plan that is shown in place of the plan file."""
 
     def targets(self) -> Sequence[Target]:
         return ()

@@ -28,7 +28,7 @@ class LoadedSkill(NamedTuple):
 class LoadSkill(NamedTuple):
     name: str
     arguments: str | None = None
-    """For the body's `$ARGUMENTS` and `$0`. With None, the body is left as it is."""
+    """They fill the body's `$ARGUMENTS` and `$0`. None leaves the body as it is."""
     max_files: int = 0
     """How many of the folder's other files to name."""
 

@@ -28,7 +28,7 @@ def _plan(context: Context, change: Callable[[TodoDraft], T]) -> Plan[T]:
 
 
 class ReplaceTodos(NamedTuple):
-    """A whole new list, without ids. An item whose content is the same keeps its id and the fields not given."""
+    """Write a whole new list, without ids. An item whose content is the same keeps its id and the fields not given."""
 
     items: Sequence[Fields]
 
@@ -49,7 +49,7 @@ class ReplaceTodos(NamedTuple):
 
 
 class MergeTodos(NamedTuple):
-    """Items by id: known ones change in place, and new ones are appended."""
+    """Change the items whose ids are known, and append the others."""
 
     items: Sequence[Fields]
     drop_others: bool = False
@@ -58,9 +58,9 @@ class MergeTodos(NamedTuple):
         return ()
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Sequence[Todo]]:
-        for twin, count in Counter(item["id"] for item in self.items).items():
+        for key, count in Counter(item["id"] for item in self.items).items():
             if count > 1:
-                raise Failure("bad_arguments", f"The id {twin!r} is given {count} times, so the list was not changed.")
+                raise Failure("bad_arguments", f"The id {key!r} is given {count} times, so the list was not changed.")
         return _plan(context, self._change)
 
     def _change(self, draft: TodoDraft) -> Sequence[Todo]:
@@ -92,7 +92,7 @@ class UpdateTodo(NamedTuple):
     id: str
     fields: Fields
     metadata: Mapping[str, Any]
-    """Merged into the old, where None removes a key."""
+    """It is merged into the old metadata, and None removes a key."""
     blocks: Sequence[str] = ()
     blocked_by: Sequence[str] = ()
     remove: bool = False
@@ -125,7 +125,7 @@ class Linked(NamedTuple):
 
 class ReadTodos(NamedTuple):
     id: str | None = None
-    """One item, or None for all."""
+    """The item to read, or None for all."""
 
     def targets(self) -> Sequence[Target]:
         return ()

@@ -1,4 +1,8 @@
-"""The grok program on the workspace's machine, as a set of tools."""
+"""The grok program on the workspace's machine, as a set of tools. Start at `grok_tools` below.
+
+Each tool has a module, and runs as a `Job`. `program.py` starts grok under the `permissions.py` and `restrictions.py`
+that apply, `transcript.py` reads its output, and `envelope.py` shapes the answer.
+"""
 
 from collections.abc import Mapping
 from functools import partial
@@ -13,7 +17,7 @@ from toolkind.tools.tool import AnyTool, Reply, Tool
 
 
 def grok_tools(environment: Mapping[str, str] | None = None) -> list[AnyTool]:
-    """For `Session(extra_tools=...)`. `environment` adds to the variables that the bridge and grok see."""
+    """Make the tools for `Session(extra_tools=...)`. `environment` adds to the variables that they and grok see."""
     added, conversations = dict(environment or {}), Conversations()
     return [
         Tool(
@@ -27,7 +31,7 @@ def grok_tools(environment: Mapping[str, str] | None = None) -> list[AnyTool]:
         ),
         Tool(
             "grok_run",
-            ToolKind.OTHER,  # a `task` is trusted to ask for itself, and grok cannot
+            ToolKind.OTHER,  # A `task` is trusted to ask for itself, and grok cannot.
             run.DESCRIPTION,
             run.RunRequest,
             lambda request: Job(partial(run.run, conversations, request), added, (request.folder(),)),

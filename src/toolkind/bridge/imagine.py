@@ -48,7 +48,9 @@ def imagine(request: ImagineRequest, program: GrokProgram, cwd: str, save_dir: s
     meta = {"save_dir": save_dir, "aspect_ratio": ratio, "artifact_count": len(saved), "max_turns": max_turns}
     fields = report(request, permission, turn, transcript, meta | {"tools_allowlist": tools})
     if not saved and not fields["error"]:
-        fields["error"] = BridgeError("GROK_EXIT_NONZERO", f"grok made no image. {transcript.complaint}".strip()).fields
+        fields["error"] = BridgeError(
+            "GROK_EXIT_NONZERO", f"grok made no image. {transcript.error_text}".strip()
+        ).fields
     return fields | {"artifacts": [{"type": "image", "path": path} for path in saved]}
 
 

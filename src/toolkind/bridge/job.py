@@ -9,7 +9,7 @@ from pydantic import Field, StringConstraints
 
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
-from toolkind.bridge.envelope import BridgeError, Fields, present
+from toolkind.bridge.envelope import BridgeError, Fields, without_nones
 from toolkind.bridge.permissions import Permission
 from toolkind.bridge.program import GrokProgram, GrokTurn
 from toolkind.bridge.transcript import Transcript
@@ -19,7 +19,7 @@ from toolkind.workspace.paths import Place, Target
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Word = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^\x00]*$")]
-"""Fit for a command line."""
+"""Text that is fit for a command line."""
 
 
 class Common(Parameters):
@@ -42,7 +42,7 @@ class Job(NamedTuple):
     """An action that has grok do something. Its outcome is the envelope's fields."""
 
     work: Callable[..., Fields]
-    """Given the program, and then the resolved path of each target."""
+    """It is called with the program, and then the resolved path of each target."""
     environment: Mapping[str, str]
     paths: tuple[Target, ...] = ()
 
@@ -52,7 +52,8 @@ class Job(NamedTuple):
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Fields]:
         for place in places:
             found = context.workspace.backend.stat(place.real)
-            if found.type != "folder" if found else place.access == "enter":
+            may_be_made = found is None and place.access != "enter"
+            if not may_be_made and not (found and found.type == "folder"):
                 raise Failure("not_found", f"{place.given} is not a folder.")
         return Plan(Effects(opaque=True), partial(self._run, context, places))
 
@@ -67,11 +68,11 @@ class Job(NamedTuple):
 
 
 def report(request: Common, permission: Permission, turn: GrokTurn, transcript: Transcript, meta: Fields) -> Fields:
-    """A failure too has the text so far, and the session's id."""
+    """Build the fields of an answer. A failure too has the text so far, and the session's id."""
     failure = transcript.failure()
     leader = {"requested": bool(request.use_leader), "used": False, "mode": "off", "socket": None, "ensured": False}
     leader |= {"fallback": False, "fallback_reason": None}
-    facts = present({"cwd": turn.cwd, "model": turn.model, "exit_code": transcript.status})
+    facts = without_nones({"cwd": turn.cwd, "model": turn.model, "exit_code": transcript.status})
     return {
         "error": failure and failure.fields,
         "text": transcript.text,

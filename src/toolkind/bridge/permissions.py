@@ -1,4 +1,4 @@
-"""From what a caller asks for to what grok may do."""
+"""Turns what a caller asks for into what grok may do."""
 
 from typing import Literal, NamedTuple, Self, get_args
 
@@ -17,7 +17,8 @@ _OTHERS = (
     *("ask_user_question", "send_feedback", "web_search", "web_fetch"),
     *("image_gen", "image_edit", "image_to_video", "reference_to_video"),
 )
-_ASKING = "--permission-mode=default"  # in place of the user's own. With nobody to ask, a question ends the turn
+# This mode replaces the user's own. Nobody is there to ask, so a question ends the turn.
+_ASKING = "--permission-mode=default"
 
 
 class PermissionProfile(NamedTuple):
@@ -35,7 +36,7 @@ class PermissionProfile(NamedTuple):
     def flags(self) -> list[str]:
         if self is FULL_ACCESS:
             return ["--always-approve"]
-        # Three layers, since X search works only when the list names it, which switches the list off.
+        # The list is not enough: X search works only when the list names it, and that switches the list off.
         removed = [name for name in (*_DISPATCHING, *_READING, *_EDITING, *_OTHERS) if name not in self.tools]
         return [
             f"--tools={','.join(self.tools)}",

@@ -17,7 +17,7 @@ _MAX_ARRAYS_TRIED = 100
 
 
 def posts_in(answer: str) -> list[dict[str, str]]:
-    """The first array of posts: bare, fenced, amid prose or inside an object."""
+    """Read the first array of posts: bare, fenced, amid prose or inside an object."""
     for start in islice(_ARRAY_OF_OBJECTS.finditer(answer), _MAX_ARRAYS_TRIED):
         with suppress(ValueError, RecursionError):
             items, _ = json.JSONDecoder().raw_decode(answer, start.start())

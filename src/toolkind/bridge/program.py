@@ -11,11 +11,11 @@ from uuid import uuid4
 from toolkind.actions.context import Context
 from toolkind.backend.files import Change, File
 from toolkind.backend.process import Captured, SandboxRules, Spec, capture
-from toolkind.bridge.bounds import editing_rules, sandbox_for, session_rules
 from toolkind.bridge.envelope import BridgeError
 from toolkind.bridge.permissions import FULL_ACCESS, PermissionProfile
+from toolkind.bridge.restrictions import editing_rules, sandbox_for, session_rules
 from toolkind.bridge.settings import BridgeSettings
-from toolkind.bridge.transcript import Transcript, complaint_of, read_transcript
+from toolkind.bridge.transcript import Transcript, error_text_of, read_transcript
 from toolkind.commands.environment import inheritable
 from toolkind.workspace.paths import is_within
 
@@ -30,7 +30,7 @@ class GrokTurn(NamedTuple):
     model: str | None
     max_turns: int
     deadline: float
-    """On the clock of `time.monotonic`."""
+    """A time on the clock of `time.monotonic`."""
     resume: str | None = None
 
 
@@ -78,20 +78,20 @@ class GrokProgram:
             capture(self._runner.spawn, Spec(["mkdir", "-p", "-m", "700", home], "/"), _PROBE_SECONDS)
         return home
 
-    def say(self, subcommand: str) -> str:
-        """What grok prints for a subcommand that involves no model."""
-        confines = SandboxRules((self.home, self._scratch), network=True)
-        captured = self._start([subcommand], self._scratch, confines, _PROBE_SECONDS)
+    def ask(self, subcommand: str) -> str:
+        """Give what grok prints for a subcommand that involves no model."""
+        sandbox_rules = SandboxRules((self.home, self._scratch), network=True)
+        captured = self._start([subcommand], self._scratch, sandbox_rules, _PROBE_SECONDS)
         if captured.status is None:
             raise BridgeError("TIMEOUT", f"`grok {subcommand}` did not answer in {_PROBE_SECONDS} seconds.")
         if captured.status:
-            problem = f"`{self.path} {subcommand}` exited with code {captured.status}. {complaint_of(captured)}"
+            problem = f"`{self.path} {subcommand}` exited with code {captured.status}. {error_text_of(captured)}"
             raise BridgeError("GROK_EXIT_NONZERO", problem.strip())
         return (captured.stdout or captured.stderr).decode(errors="replace").strip()
 
     def converse(self, turn: GrokTurn) -> Transcript:
         session_id = turn.resume or str(uuid4())  # chosen here, so that it is known even after a timeout
-        confines, flags = self._limits(turn)
+        sandbox_rules, flags = self._limits(turn)
         arguments = [
             "--output-format=streaming-json",
             f"--max-turns={turn.max_turns}",
@@ -100,17 +100,19 @@ class GrokProgram:
             *([f"--model={turn.model}"] if turn.model else []),
             *flags,
         ]
-        return read_transcript(self._start(arguments, turn.cwd, confines, turn.deadline - time.monotonic()), session_id)
+        return read_transcript(
+            self._start(arguments, turn.cwd, sandbox_rules, turn.deadline - time.monotonic()), session_id
+        )
 
     def _limits(self, turn: GrokTurn) -> tuple[SandboxRules | None, list[str]]:
-        fence, profile = self._context.fence(turn.cwd), turn.profile
-        rules = session_rules(fence)
+        limits, profile = self._context.fence(turn.cwd), turn.profile
+        rules = session_rules(limits)
         if profile is FULL_ACCESS:
-            if not fence.full_access:
+            if not limits.full_access:
                 raise BridgeError("PERMISSION_DENIED", "This session's mode is not full-access.", "Use restricted.")
             return None, [*profile.flags(), *rules]
         sandbox, writable = self._runner.sandbox(), [self.home, self._scratch]
-        if fence.hidden and not (sandbox and sandbox.masks):  # grok's search does not keep to rules on full paths
+        if limits.hidden and not (sandbox and sandbox.masks):  # grok's search does not keep to rules on full paths
             profile = profile.without("grep")
         if profile.edits:
             if not (sandbox or self._backend.is_sandbox):
@@ -118,7 +120,7 @@ class GrokProgram:
                 raise BridgeError("PERMISSION_DENIED", problem, "Use read-only, or ask the user to install bubblewrap.")
             rules += editing_rules([root for root in self.workspace.paths.roots if is_within(turn.cwd, root)], writable)
             writable.append(turn.cwd)
-        return sandbox_for(fence, writable), [*profile.flags(), *rules]
+        return sandbox_for(limits, writable), [*profile.flags(), *rules]
 
     def _save(self, prompt: str) -> str:
         """grok would run a prompt that starts with `/` as one of its own commands."""
@@ -128,16 +130,18 @@ class GrokProgram:
         return path
 
     def _own_secrets(self) -> list[str]:
-        """Globs on the names of grok's variables. Its configuration may name the key of another provider's model."""
+        """Give globs for grok's own variables. Its configuration may name the key of another provider's model."""
         configuration = b""
         with suppress(OSError), self._backend.open(f"{self.home}/config.toml") as source:
             configuration = b"".join(source.blocks())
         words = re.findall(r"\w+", configuration.decode(errors="replace"))
         return ["XAI_*", "GROK_*", *(self.environment.keys() & words)]
 
-    def _start(self, arguments: Sequence[str], cwd: str, confines: SandboxRules | None, seconds: float) -> Captured:
-        environment = inheritable(self.environment, self._own_secrets()) if confines else self.environment
+    def _start(
+        self, arguments: Sequence[str], cwd: str, sandbox_rules: SandboxRules | None, seconds: float
+    ) -> Captured:
+        environment = inheritable(self.environment, self._own_secrets()) if sandbox_rules else self.environment
         environment = environment | {"GROK_DISABLE_AUTOUPDATER": "1", "TMPDIR": self._scratch}
         spec = Spec([self.path, *arguments], cwd, environment, inherit=False)
-        spawn = partial(self._runner.spawn, confines=confines if self._runner.sandbox() else None)
+        spawn = partial(self._runner.spawn, sandbox_rules=sandbox_rules if self._runner.sandbox() else None)
         return capture(spawn, spec, seconds, _MAX_OUTPUT_BYTES)

@@ -68,7 +68,7 @@ def run(conversations: Conversations, request: RunRequest, program: GrokProgram,
 
 
 def _resumption(request: RunRequest, reuses: bool, remembered: str | None) -> tuple[str | None, str]:
-    """The session to carry on, and why."""
+    """Choose the session to carry on, and say why."""
     if request.fresh:
         return None, "fresh_requested"
     if request.session_id:

@@ -21,7 +21,7 @@ _NO_LEADER = {
 
 
 def setup(program: GrokProgram) -> Fields:
-    version, detail = (program.say(subcommand).partition("\n")[0] for subcommand in ("--version", "models"))
+    version, detail = (program.ask(subcommand).partition("\n")[0] for subcommand in ("--version", "models"))
     has_login = bool(_HAS_LOGIN.match(detail))
     text = f"{version} is at {program.path}. {detail} {'' if has_login else LOGIN_HINT}".strip()
     meta = {"grok_path": program.path, "version": version, "auth_ok": has_login, "detail": detail, "leader": _NO_LEADER}

@@ -9,18 +9,18 @@ from toolkind.backend.process import Captured
 from toolkind.bridge.envelope import BridgeError
 
 LOGIN_HINT = "Ask the user to run `grok login`, or to set XAI_API_KEY."
-_MAX_COMPLAINT_CHARS = 2000
+_MAX_ERROR_CHARS = 2000
 
 
 class Transcript(NamedTuple):
     status: int | None
-    """None if the time ran out."""
+    """The exit status, or None if the time ran out."""
     session_id: str | None
-    """None if grok gave up before it began the turn, and so did nothing."""
+    """The id, or None if grok gave up before it began the turn, and so did nothing."""
     text: str
     stop_reason: str | None
     images: list[str]
-    complaint: str
+    error_text: str
 
     def failure(self) -> BridgeError | None:
         carry_on = self.session_id and "Changes so far are kept. Pass session_id to carry on."
@@ -28,7 +28,7 @@ class Transcript(NamedTuple):
             return BridgeError("TIMEOUT", "The time ran out, and grok was stopped.", carry_on)
         if self.status == 0 and self.stop_reason == "end_turn":
             return None
-        if self.session_id is None and "not signed in" in self.complaint.lower():
+        if self.session_id is None and "not signed in" in self.error_text.lower():
             return BridgeError("GROK_NOT_LOGGED_IN", "grok is not logged in.", LOGIN_HINT)
         if self.status == 0 and self.stop_reason == "cancelled":
             problem = "grok's turn was cancelled, because it tried something that this permission mode does not allow."
@@ -36,14 +36,14 @@ class Transcript(NamedTuple):
             problem = f"grok did not finish its turn (stop reason: {self.stop_reason or 'none given'})."
         else:
             problem = f"grok exited with code {self.status}."
-        return BridgeError("GROK_EXIT_NONZERO", f"{problem} {self.complaint}".strip(), carry_on)
+        return BridgeError("GROK_EXIT_NONZERO", f"{problem} {self.error_text}".strip(), carry_on)
 
 
 def read_transcript(captured: Captured, session_id: str) -> Transcript:
     """`session_id` is the one that grok was given. It names the session itself only at the end."""
     passages: list[list[str]] = [[]]
     images: list[str] = []
-    began, stop_reason, trouble = False, None, ""
+    began, stop_reason, last_error = False, None, ""
     for event in _events(captured.stdout):
         began |= event["type"] != "error"
         match event:
@@ -54,17 +54,17 @@ def read_transcript(captured: Captured, session_id: str) -> Transcript:
             case {"status": "completed", "rawOutput": {"type": "ImageGen", "path": str(path)}}:
                 images.append(path)
             case {"status": "failed", "content": [{"content": {"text": str(text)}}]} | {"message": str(text)}:
-                trouble = text
+                last_error = text
             case {"type": "end"}:
                 stop_reason, session_id = event.get("stopReason"), event.get("sessionId", session_id)
     text = "\n\n".join(filter(None, ("".join(passage).strip() for passage in passages)))
-    complaint = complaint_of(captured) or trouble[-_MAX_COMPLAINT_CHARS:]
+    error_text = error_text_of(captured) or last_error[-_MAX_ERROR_CHARS:]
     known = session_id if began else None
-    return Transcript(captured.status, known, text, stop_reason, images, complaint)
+    return Transcript(captured.status, known, text, stop_reason, images, error_text)
 
 
-def complaint_of(captured: Captured) -> str:
-    return captured.stderr.decode(errors="replace").strip()[-_MAX_COMPLAINT_CHARS:]
+def error_text_of(captured: Captured) -> str:
+    return captured.stderr.decode(errors="replace").strip()[-_MAX_ERROR_CHARS:]
 
 
 def _events(output: bytes) -> Iterator[dict[str, Any]]:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from toolkind.bridge.envelope import Fields, present
+from toolkind.bridge.envelope import Fields, without_nones
 from toolkind.bridge.job import Common, Text, Word, report
 from toolkind.bridge.permissions import X_SEARCH, Permission
 from toolkind.bridge.posts import posts_in
@@ -39,7 +39,7 @@ def x_search(request: SearchRequest, program: GrokProgram, cwd: str) -> Fields:
     permission = Permission(X_SEARCH._replace(tools=tools))
     limit = min(max(request.limit, 1), MAX_POSTS)
     search = request.model_dump(include={"query", "mode", "from_date", "to_date", "usernames"})
-    search = present(search) | {"limit": limit}
+    search = without_nones(search) | {"limit": limit}
     terms = "\n".join(f"{name}: {value}" for name, value in search.items())
     prompt = f"Search X with your X search tool.\n\n{terms}\n\n{_ANSWER_FORM}"
     max_turns = settings.count("X_SEARCH_MAX_TURNS", MAX_TURNS)

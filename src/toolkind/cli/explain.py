@@ -71,9 +71,9 @@ def run(options: Options) -> int:
         section(title, ("FILE", "KIND", "DETAIL"), [(entry.path, entry.kind, _detail(entry)) for entry in entries])
     if not files.entries:
         print("\nNo rule files, instruction files, skills or agents.")
-    rules = [(rule.decision, rule.text, *_standing(rule)) for rule in policy.rules]
+    rules = [(rule.decision, rule.text, *_source_and_status(rule)) for rule in policy.rules]
     section("Permission rules", ("DECISION", "RULE", "FROM", "STATUS"), rules, "No permission rules.")
-    hooks = [(hook.event, hook.matcher, hook.command, *_standing(hook)) for hook in policy.hooks]
+    hooks = [(hook.event, hook.matcher, hook.command, *_source_and_status(hook)) for hook in policy.hooks]
     section("Hooks", ("EVENT", "MATCHER", "COMMAND", "FROM", "STATUS"), hooks, "No hooks.")
     places = [(_place(problem.source, problem.line), problem.message) for problem in problems]
     section("Problems", ("WHERE", "WHAT"), places, "No problems.")
@@ -89,6 +89,6 @@ def _place(source: str, line: int | None) -> str:
     return f"{source}:{line}" if line else source
 
 
-def _standing(entry: RuleEntry | HookEntry) -> tuple[str, str]:
+def _source_and_status(entry: RuleEntry | HookEntry) -> tuple[str, str]:
     status = ": ".join(filter(None, ("in force" if entry.in_force else "not in force", entry.note)))
     return _place(entry.source, entry.line), status

@@ -59,11 +59,8 @@ def _mode_for_grok(options: Options) -> str:
     from toolkind.bridge.settings import BridgeSettings
 
     with open_session(Options(**vars(options) | {"no_home": True})) as project:
-        return (
-            "full-access"
-            if project.mode == "workspace" and allows_full_access(BridgeSettings(os.environ))
-            else project.mode
-        )
+        mode = project.mode
+    return "full-access" if mode == "workspace" and allows_full_access(BridgeSettings(os.environ)) else mode
 
 
 def _serve(session: Session, **server_options: Any) -> int:

@@ -11,9 +11,9 @@ _MAX_CHARS = 32 << 20
 
 class Page(NamedTuple):
     url: str
-    """After redirects."""
+    """The URL that the redirects led to."""
     status: str
-    """Such as `200 OK`."""
+    """The status line, such as `200 OK`."""
     text: str
 
 
@@ -28,12 +28,12 @@ class PageCache:
         self._entries: dict[tuple[str, str], _Entry] = {}
         self._lock = threading.Lock()
 
-    def get(self, url: str, form: str, *, reading_on: bool) -> Page | None:
-        """A page is reused for as long as its server allows, and to read on in, so that offsets stay true."""
+    def get(self, url: str, form: str, *, is_continued: bool) -> Page | None:
+        """A page is reused for as long as its server allows. A continued read reuses it too, so offsets hold."""
         entry = self._entries.get((url, form))
         if entry is None:
             return None
-        allowed = MAX_SECONDS if reading_on else min(entry.fresh_seconds, MAX_SECONDS)
+        allowed = MAX_SECONDS if is_continued else min(entry.fresh_seconds, MAX_SECONDS)
         return entry.page if monotonic() - entry.fetched < allowed else None
 
     def put(self, url: str, form: str, page: Page, fresh_seconds: int) -> None:

@@ -14,19 +14,21 @@ MAX_URL_CHARS = 2000
 MAX_REDIRECTS = 10
 
 Resolver = Callable[[str], Sequence[str]]
-"""Gives all addresses of a host name, or raises `OSError`."""
+"""A resolver gives all addresses of a host name, or raises `OSError`."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Web:
+    """How the fetch tools, and the proxy of confined commands, reach the network."""
+
     allow_private: Sequence[str] = ()
     """Addresses and networks that may be fetched though they are not public, such as `127.0.0.0/8`."""
     use_proxy_variables: bool = False
     """Whether to obey `HTTPS_PROXY` and the like. The proxy then chooses the address."""
     tls: SSLContext | None = None
-    """Whom to trust, in place of the usual authorities."""
+    """The certificate authorities that the fetch tools trust, in place of the usual ones."""
     resolver: Resolver | None = None
-    """In place of the system's."""
+    """What looks up host names, in place of the system's resolver."""
 
     def __post_init__(self) -> None:
         if isinstance(self.allow_private, str | bool):

@@ -12,7 +12,7 @@ _MAX_TRIED = 20
 
 
 def lift_pictures(lines: Sequence[str], limits: PictureLimits) -> tuple[list[str], list[Media]]:
-    """The lines with a mark for each of their first few data URIs, and the pictures. A damaged one stays text."""
+    """Take the first few data URIs out of the lines as pictures, and leave marks. A damaged one stays text."""
     pictures: list[Media] = []
 
     def lift(found: re.Match[str]) -> str:

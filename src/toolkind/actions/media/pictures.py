@@ -38,7 +38,7 @@ class PictureLimits(NamedTuple):
     def is_too_small(self, picture: Picture) -> bool:
         return min(picture.width, picture.height) < self.smallest_side
 
-    def holds(self, data: bytes) -> bool:
+    def fits(self, data: bytes) -> bool:
         return (len(data) + 2) // 3 * 4 <= self.base64_bytes
 
 
@@ -46,7 +46,7 @@ class Picture(NamedTuple):
     media: Media
     width: int
     height: int
-    """Of the file, before any shrinking."""
+    """The size is the file's, before any shrinking."""
 
 
 def picture_type(head: bytes) -> str | None:
@@ -58,7 +58,7 @@ def open_picture(data: bytes, mime_type: str, limits: PictureLimits) -> Picture:
     width, height = _measure(data)
     _check_size(width, height)
     scale = limits.scale(width, height)
-    fits = scale >= 1 and limits.holds(data)
+    fits = scale >= 1 and limits.fits(data)
     try:
         from PIL import Image, ImageOps
     except ImportError:
@@ -66,7 +66,7 @@ def open_picture(data: bytes, mime_type: str, limits: PictureLimits) -> Picture:
             raise lacks_extra("Shrinking an image of this size") from None
         return Picture(Media(mime_type, data), width, height)
     try:
-        # Unpacked even if it fits: a damaged image would make the provider refuse every later request.
+        # Unpack it even if it fits: a damaged image would make the provider refuse every later request.
         with Image.open(BytesIO(data)) as image:
             _check_size(*image.size)  # a frame can be larger than the header says
             image.draft(None, (int(width * scale) + 1, int(height * scale) + 1))  # a JPEG can be unpacked small
@@ -96,15 +96,18 @@ def encode(image: Image, limits: PictureLimits, *, try_png: bool) -> Media:
     elif image.mode not in ("L", "RGB", "RGBA") or "transparency" in image.info:
         image = image.convert("RGBA")
     scale = min(limits.scale(*image.size), 1)
+    forms = [("jpeg", quality) for quality in _JPEG_QUALITIES]
+    if try_png:
+        forms.insert(0, ("png", 0))
     while True:
         size = (max(int(image.width * scale), 1), max(int(image.height * scale), 1))
         small = image.resize(size, reducing_gap=2)
         if small.mode == "RGBA":
             small = Image.alpha_composite(Image.new("RGBA", size, "white"), small)
-        for form, quality in [("png", 0)] * try_png + [("jpeg", quality) for quality in _JPEG_QUALITIES]:
+        for form, quality in forms:
             output = BytesIO()
             small.convert("RGB").save(output, form, quality=quality, compress_level=_PNG_EFFORT)
-            if limits.holds(output.getvalue()):
+            if limits.fits(output.getvalue()):
                 return Media(f"image/{form}", output.getvalue())
         scale *= 0.7
 

@@ -44,7 +44,7 @@ class _Deck:
         return "\n".join([*lines, "", "Speaker Notes:", *notes] if notes else lines)
 
     def _parse(self, name: str) -> tuple[list[str], str]:
-        """A part's paragraphs, and the name of the notes that it links to."""
+        """Give a part's paragraphs, and the name of the notes that it links to."""
         paragraphs: list[list[str]] = [[]]
         notes = ""
 

@@ -20,11 +20,11 @@ _MAX_COUNTING_SECONDS = 1
 
 class Paths(NamedTuple):
     paths: list[str]
-    """Absolute."""
+    """The absolute paths."""
     names: list[str]
-    """The same, relative to the workspace where they lie inside."""
+    """The same paths, relative to the workspace where they lie inside."""
     total: int
-    """In any order, counting stops just past the limit."""
+    """How many files were met. The order `any` stops counting just past the limit."""
     remark: str
     folder: str
     """The folder that was searched."""
@@ -48,7 +48,7 @@ class FindFiles(NamedTuple):
     """Whether to count what the ignore files hide. It needs an order, without which the walk stops early."""
 
     def _split(self) -> tuple[str, str]:
-        """The folder and the glob. One that is absolute or leads upwards names a folder, which must be guarded."""
+        """Give the folder and the glob. An absolute or upward glob names a folder, which must be guarded."""
         pattern = self.pattern.strip()
         if not pattern.strip("!"):
             raise Failure("bad_pattern", "The pattern is empty.", "Use * for all files.")

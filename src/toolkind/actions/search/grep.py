@@ -22,14 +22,14 @@ class FileMatches(NamedTuple):
     """A file that matches."""
 
     path: str
-    """Absolute."""
+    """The absolute path."""
     name: str
-    """Relative to the workspace, if it lies inside."""
+    """The path relative to the workspace, if it lies inside."""
     matches: int = 0
-    """Only when counting."""
+    """The number of matches. It is set only when counting."""
     lines: Sequence[Line] = ()
     anchors: Sequence[str] = ()
-    """One for each line, if they were asked for and the file can be edited."""
+    """An anchor for each line, if they were asked for and the file can be edited."""
     relative: str = ""
     """The path from the folder that was searched."""
 
@@ -45,7 +45,7 @@ class SearchResult(NamedTuple):
     has_context: bool
     total_files: int = 0
     total_matches: int = 0
-    """Both only when counting, and before the limit."""
+    """Both totals are set only when counting, and take no notice of the limit."""
 
 
 class Search(NamedTuple):
@@ -53,7 +53,7 @@ class Search(NamedTuple):
     path: str
     mode: Mode
     limit: int
-    """In lines for content, and otherwise in files."""
+    """The most lines of content, or in other modes the most files."""
     order: Order = "any"
     """Content comes in any order or by path."""
     filters: Filters = Filters()

@@ -18,7 +18,7 @@ class TreeNode(NamedTuple):
     name: str
     type: FileType
     children: Sequence[TreeNode]
-    """In no order."""
+    """The children come in no order."""
 
 
 class Tree(NamedTuple):
@@ -31,7 +31,7 @@ class ListTree(NamedTuple):
     path: str
     depth: int | None = None
     everything: bool = False
-    """Otherwise hidden and ignored entries are left out."""
+    """Whether hidden and ignored entries are listed too."""
 
     def targets(self) -> Sequence[Target]:
         return [Target(self.path, "read")]
@@ -63,6 +63,6 @@ class ListTree(NamedTuple):
 
 def entries_of(walk: Walk, depth: int | None) -> dict[str, FileType]:
     with closing(walk.engine.tree(walk.scope._replace(globs=[f"!{TEMPORARY_GLOB}"]), depth)) as found:
-        wanted = walk.scope.wanted
-        shown = (each for each in found if wanted(each[0] + "/" * (each[1] == "folder"))) if wanted else found
+        wanted = walk.scope.wanted or bool
+        shown = ((path, kind) for path, kind in found if wanted(f"{path}/" if kind == "folder" else path))
         return dict(islice(shown, MAX_RESULTS + 1))

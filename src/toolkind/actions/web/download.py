@@ -45,13 +45,13 @@ class Download(NamedTuple):
 
 
 def download(request: PageRequest, web: Web) -> Download:
-    fetching: Download | Awaitable[Download] = _in_time(request, web, web.tls or _usual_authorities())
+    fetching: Download | Awaitable[Download] = _in_time(request, web, web.tls or _default_tls())
     found: Download = settle(fetching)
     return found._replace(body=_unpacked(found, request.max_bytes))
 
 
 @cache
-def _usual_authorities() -> SSLContext:
+def _default_tls() -> SSLContext:
     return httpx.create_ssl_context()
 
 
@@ -85,7 +85,7 @@ def _proxy_for(url: httpx.URL) -> str | None:
 
 
 async def _routes(url: httpx.URL, web: Web, proxy: str | None) -> Sequence[str]:
-    """What to connect to: the host's checked addresses, or for a proxy its name."""
+    """Say what to connect to: the host's checked addresses, or for a proxy its name."""
     host = url.raw_host.decode()
     try:
         addresses = [host] if literal_address(host) else await _resolve(host, web)
@@ -100,7 +100,7 @@ async def _routes(url: httpx.URL, web: Web, proxy: str | None) -> Sequence[str]:
 
 
 async def _resolve(host: str, web: Web) -> Sequence[str]:
-    # Not the loop's own threads, since closing a loop waits for those, however long a name server takes.
+    # The loop's own threads will not do: closing the loop waits for them, however long a name server takes.
     thread = ThreadPoolExecutor(1)
     try:
         return await asyncio.wrap_future(thread.submit(web.resolver or _system_resolver, host))

@@ -50,15 +50,15 @@ class FetchPage(NamedTuple):
     url: str
     seconds: float
     max_bytes: int
-    """Of the body, both as sent and unpacked."""
+    """The largest body, both as sent and unpacked."""
     budget: int
-    """Bytes of text to show."""
+    """How many bytes of text to show."""
     max_lines: int | None = None
     form: Form = "markdown"
     upgrade: bool = True
     """Whether http becomes https, for all but local hosts."""
     offset: int = 0
-    """Characters to skip."""
+    """How many characters to skip."""
 
     def targets(self) -> Sequence[Target]:
         return ()
@@ -71,7 +71,7 @@ class FetchPage(NamedTuple):
         return Plan(Effects(url=str(url)), lambda: self._run(context, url))
 
     def _run(self, context: Context, url: URL) -> Fetched:
-        page = context.pages.get(str(url), self.form, reading_on=self.offset > 0) or self._fetch(context, url)
+        page = context.pages.get(str(url), self.form, is_continued=self.offset > 0) or self._fetch(context, url)
         if isinstance(page, SavedFile):
             return page
         if self.offset and self.offset >= len(page.text):

@@ -69,7 +69,7 @@ class _Converter(MarkdownConverter):
 
 
 class _TextCollector:
-    """Takes the parser's events, so no tree is built and no depth is too great."""
+    """It takes the parser's events, so no tree is built and no depth is too great."""
 
     def __init__(self) -> None:
         self.elements = self.deepest = 0
@@ -77,17 +77,19 @@ class _TextCollector:
         self._depth = self._unseen = self._verbatim = 0
 
     def start(self, tag: str, attributes: object) -> None:
-        self._edge(tag, 1)
+        self._cross_tag(tag, 1)
         self.elements += 1
         self.deepest = max(self.deepest, self._depth)
 
     def end(self, tag: str) -> None:
-        self._edge(tag, -1)
+        self._cross_tag(tag, -1)
 
-    def _edge(self, tag: str, step: int) -> None:
+    def _cross_tag(self, tag: str, step: int) -> None:
         self._depth += step
-        self._unseen += step * (tag in _UNSEEN)
-        self._verbatim += step * (tag == "pre")
+        if tag in _UNSEEN:
+            self._unseen += step
+        if tag == "pre":
+            self._verbatim += step
         if tag in _BLOCKS:
             self._separate("\n")
         elif tag in ("td", "th"):

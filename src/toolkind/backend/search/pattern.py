@@ -15,7 +15,7 @@ from toolkind.errors import Failure
 MAX_PATTERN_CHARS = 8000
 _MAX_DEPTH = 30
 _MAX_ATOMS = 100_000
-"""With repetitions multiplied out."""
+"""The most atoms in a pattern, once repetitions are multiplied out."""
 
 ANY_RUN = "(?:.*"
 """How `.*` begins in a rewritten pattern, and nothing else does."""
@@ -52,7 +52,7 @@ class SearchPattern(NamedTuple):
     branches: tuple[Branch, ...]
     """Its outermost alternatives. `^` and `$` must match at each line, and nested sets must be understood."""
     spans_lines: bool
-    """If not, it cannot match a line feed."""
+    """Whether it can match a line feed."""
     matches_undecodable: bool
     """Whether anything in it but `.*` can match the U+FFFD that stands for bad bytes."""
 
@@ -71,7 +71,8 @@ def parse_pattern(source: str, *, ignore_case: bool = False, multiline: bool = F
     if len(source) > MAX_PATTERN_CHARS:
         raise Failure("bad_pattern", f"The pattern is over {MAX_PATTERN_CHARS:,} characters.")
     parser = _Parser(source, multiline)
-    branches, _ = parser.alternatives(set("mu" + "i" * ignore_case + "s" * multiline), 0)
+    flags = {flag for flag, is_set in {"m": True, "u": True, "i": ignore_case, "s": multiline}.items() if is_set}
+    branches, _ = parser.alternatives(flags, 0)
     if parser.take(r"\)"):
         raise parser.error("unopened group")
     return SearchPattern(tuple(branches), parser.spans_lines, parser.matches_undecodable)
@@ -81,6 +82,11 @@ def _literal(character: str) -> str:
     if character <= " " or character in ":\x7f":
         return f"\\x{ord(character):02x}"
     return "\\" + character if character in _META else character
+
+
+def _laziness(mark: str, flags: set[str]) -> str:
+    """The flag U swaps greedy and lazy repetition."""
+    return "?" if bool(mark) != ("U" in flags) else ""
 
 
 class _Piece(NamedTuple):
@@ -126,7 +132,7 @@ class _Parser:
         return self._source[self._at - 1]
 
     def alternatives(self, flags: set[str], depth: int) -> tuple[list[Branch], int]:
-        """Up to the end of the group. Also gives the number of atoms."""
+        """Read up to the end of the group. Give its branches and its number of atoms."""
         if depth > _MAX_DEPTH:
             raise self.error("nested too deeply")
         branches: list[list[_Piece]] = [[]]
@@ -143,7 +149,7 @@ class _Parser:
         return [*map(_branch, branches)], size
 
     def _skip_blanks(self, flags: set[str]) -> bool:
-        """Says whether any of the source is left."""
+        """Say whether any of the source is left."""
         if "x" in flags:
             self.take(r"(?:\s|#[^\n]*)*")
         return self._at < len(self._source)
@@ -166,7 +172,7 @@ class _Parser:
                 raise self.error("too much repetition")
             if repeats > 1 or piece in ("^", r"\b", r"\B"):
                 piece = f"(?i:{piece})" if "i" in flags and not piece.startswith("(") else f"(?:{piece})"
-            piece += found[1].replace(" ", "") + "?" * (bool(found[4]) != ("U" in flags))
+            piece += found[1].replace(" ", "") + _laziness(found[4], flags)
         return piece, size
 
     def _atom(self, flags: set[str], depth: int) -> tuple[str, int]:
@@ -209,7 +215,7 @@ class _Parser:
             self.spans_lines = self.matches_undecodable = True
             return "(?s:.)"
         if run := self.take(r"\*(\??)"):  # it needs no character, so it may as well take a CR
-            return ANY_RUN + "?" * (bool(run[1]) != ("U" in flags)) + ")"
+            return ANY_RUN + _laziness(run[1], flags) + ")"
         self.matches_undecodable = True
         return r"[^\r\n]"
 
@@ -232,7 +238,7 @@ class _Parser:
         return r"(?:\r?\n)"
 
     def _escaped(self) -> str:
-        """The one character that an escape stands for."""
+        """Read an escape, and give the character that it stands for."""
         if code := self.take(r"x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|[xuU]\{([0-9a-fA-F]{1,8})\}"):
             value = int(code[code.lastindex or 0], 16)
             if value > 0x10FFFF:
@@ -253,7 +259,7 @@ class _Parser:
         self.matches_undecodable |= name not in ("d", "s", "w")
         if "u" in flags or len(name) > 1:
             return "\\" + name
-        return f"[{'^' * name.isupper()}{_ASCII_CLASSES[name.lower()]}]"
+        return f"[^{_ASCII_CLASSES[name.lower()]}]" if name.isupper() else f"[{_ASCII_CLASSES[name]}]"
 
     def _within_line(self, members: str, *, names_cr: bool) -> str:
         if not re.search(r"\^|\\[sWDpPt]|\\x0", members):
@@ -268,7 +274,7 @@ class _Parser:
         return f"[{members}--[{ends}]]" if members[0] == "[" else f"[^\\{members[1].swapcase()}{members[2:]}{ends}]"
 
     def _class(self, flags: set[str], depth: int) -> str:
-        """What follows a `[`."""
+        """Read what follows a `[`."""
         if depth > _MAX_DEPTH:
             raise self.error("nested too deeply")
         negated = bool(self.take(r"\^"))
@@ -279,7 +285,7 @@ class _Parser:
             depth += 1
             members = f"[[{members}]{operator[0]}[{self._members(flags, depth, '')}]]"
         self._next("unclosed character class")
-        return f"[{'^' * negated}{members}]"
+        return f"[^{members}]" if negated else f"[{members}]"
 
     def _members(self, flags: set[str], depth: int, members: str) -> str:
         while self._skip_blanks(flags) and not self._source.startswith(("]", "&&", "--", "~~"), self._at):

@@ -11,17 +11,17 @@ from toolkind.backend.process import SandboxRules
 from toolkind.policy.protected import PROTECTED
 
 
-def sandbox_for(fence: FolderRestrictions, writable: Iterable[str]) -> SandboxRules:
-    return SandboxRules(tuple(writable), True, read_only=_outermost(fence.read_only), hidden=_outermost(fence.hidden))
+def sandbox_for(limits: FolderRestrictions, writable: Iterable[str]) -> SandboxRules:
+    return SandboxRules(tuple(writable), True, read_only=_outermost(limits.read_only), hidden=_outermost(limits.hidden))
 
 
-def session_rules(fence: FolderRestrictions) -> list[str]:
-    reading = [f"--deny=Read({glob})" for glob in _globs(fence.hidden)]
-    return [*reading, *(f"--deny=Edit({glob})" for glob in _globs((*fence.hidden, *fence.read_only)))]
+def session_rules(limits: FolderRestrictions) -> list[str]:
+    reading = [f"--deny=Read({glob})" for glob in _globs(limits.hidden)]
+    return [*reading, *(f"--deny=Edit({glob})" for glob in _globs((*limits.hidden, *limits.read_only)))]
 
 
 def editing_rules(roots: Iterable[str], own: Iterable[str]) -> list[str]:
-    """Bars the protected paths in the roots, and the folders that the sandbox leaves open for the program's own use."""
+    """Bar the protected paths in the roots, and the folders that the sandbox leaves open for the program's own use."""
     named = [f"{_literal(root)}/**/{_any_case(name)}" for root in roots for name in PROTECTED]
     folders = [*named, *map(_literal, (*own, "/dev/shm"))]
     return [f"--deny=Edit({folder}{below})" for folder in folders for below in ("", "/**")]
@@ -36,7 +36,7 @@ def _outermost(paths: Iterable[str]) -> tuple[str, ...]:
 
 
 def _globs(paths: Iterable[str]) -> list[str]:
-    return [_literal(path) + "**" * path.endswith("/") for path in _outermost(paths)]
+    return [f"{_literal(path)}**" if path.endswith("/") else _literal(path) for path in _outermost(paths)]
 
 
 def _literal(path: str) -> str:
@@ -45,5 +45,5 @@ def _literal(path: str) -> str:
 
 
 def _any_case(name: str) -> str:
-    """On macOS `.GIT` is `.git`."""
+    """Match any letter case, since `.GIT` is `.git` on macOS."""
     return "".join(f"[{letter}{letter.upper()}]" if letter.isalpha() else letter for letter in name)
