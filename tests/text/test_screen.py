@@ -10,7 +10,7 @@ from toolkind.text.truncate import Recorder
     ("printed", "shown"),
     [
         ("1 of 3\r2 of 3\r3 of 3\ndone\n", "3 of 3\ndone\n"),
-        ("a\r\nb\r\r\n", "a\nb\n"),
+        ("a\r\nb\r\r\nc\r", "a\r\nb\r\nc"),
         ("abcdef\rxy", "xycdef"),
         ("downloading\r\x1b[Kok\n", "ok\n"),
         ("downloading\x1b[2K\x1b[1Gok\n", "ok\n"),

@@ -15,7 +15,7 @@ _CONTROL = re.compile(
     r"\x1b\[(?P<count>\d{0,4})[0-?]*[ -/]*(?P<command>[@-~])"
     r"|\x1b[\]P_^][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # a title, a link or the like
     r"|\x1b[ -/]*[0-~]"
-    r"|[\r\b\a\x1b]"
+    r"|\r(?!\n)|[\b\a\x1b]"
 )
 _UNFINISHED_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|[\]P_^][^\x07\x1b\n]*\x1b?|[ -/]*)\Z")
 
@@ -36,10 +36,10 @@ class Screen:
             if found := _UNFINISHED_ESCAPE.search(text, max(len(text) - _MAX_ESCAPE_CHARS, 0)):
                 text, self._unfinished = text[: found.start()], found[0]
             text = _COLOUR.sub("", text)
-        if "\r" in text:
-            text = text.replace("\r\n", "\n")
+        if text.endswith("\r") and not self._unfinished:  # A line feed may follow, and the two are one line ending.
+            text, self._unfinished = text[:-1], "\r"
         position = 0
-        if any(character in text for character in "\r\b\a\x1b"):  # This is far quicker than the pattern.
+        if any(character in text for character in "\r\b\a\x1b"):  # This test is far quicker than the pattern.
             for control in _CONTROL.finditer(text):
                 self._write(text[position : control.start()])
                 self._obey(control)
@@ -75,10 +75,13 @@ class Screen:
             self._row, self._column = len(self._rows) - 1, len(lines[-1])
 
     def _overwrite(self, text: str) -> None:
-        if text:
-            row, end = self._rows[self._row], self._column + len(text)
-            self._rows[self._row] = row[: self._column].ljust(self._column) + text + row[end:]
-            self._column = end
+        """The CR of a CRLF stays at the end of its line, since the model may need to know of it."""
+        row, characters = self._rows[self._row], text.removesuffix("\r")
+        ending = "\r" if row.endswith("\r") or text.endswith("\r") else ""
+        row, end = row.removesuffix("\r"), self._column + len(characters)
+        if characters:
+            row = row[: self._column].ljust(self._column) + characters + row[end:]
+        self._rows[self._row], self._column = row + ending, end
 
     def _obey(self, control: re.Match[str]) -> None:
         given = int(control["count"] or 0)
