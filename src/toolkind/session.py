@@ -323,7 +323,6 @@ class Session:
         """Forget the rules that the model was given and the files it has seen. Call this after compaction."""
         self._project.forget()
         self._workspace.seen.clear()
-        self._context.anchors.clear()
 
     def forget_rules(self) -> None:
         """Give each rule again at its next matching read. `forget` does this and more."""

@@ -61,10 +61,6 @@ class AnchorMemory:
             spans = change.spans or changed_spans(_lines(decode(change.before, self._encoding)), _lines(after))
             self._files[change.path] = _moved(shown, spans, Lines(after))
 
-    def clear(self) -> None:
-        with self._lock:
-            self._files.clear()
-
     def state(self) -> dict[str, Any]:
         with self._lock:
             return {
