@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -88,9 +87,11 @@ def on_cancel(stop: Callable[[], object]) -> Iterator[None]:
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    """Run blocking work in a thread of its own: in a pool, calls that wait for a person would starve the others."""
+    """Run blocking work in a worker thread. If the caller is cancelled, so is the work."""
     import asyncio
     from concurrent.futures import Future
+
+    from toolkind.workers import submit
 
     scope = CancelScope(asyncio.get_running_loop())
     future: Future[T] = Future()
@@ -101,7 +102,7 @@ async def in_thread(work: Callable[[], T]) -> T:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=copy_context().run, args=(run,), name="toolkind-call", daemon=True).start()
+    submit(partial(copy_context().run, run))
     outcome = asyncio.wrap_future(future)
     try:
         await asyncio.wait([outcome])
