@@ -1,7 +1,7 @@
 """What the adapters share. A framework hands them a reply's calls one at a time, and pauses in its own way."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, TypedDict
 
@@ -50,7 +50,8 @@ class Caller:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._paused: dict[str, float | None] = {}
+        self._paused: dict[str, tuple[str, float | None]] = {}
+        """The tool's name and the start of each call that waits for a person, by call id."""
         self._lock = threading.Lock()
 
     @property
@@ -67,15 +68,23 @@ class Caller:
             request.budget = reply.budget
             request.wait_for_earlier = partial(reply.order.wait, request.call_id, for_all=True)
         with self._lock:
-            request.started_at = self._paused.pop(request.call_id, None)
+            _, request.started_at = self._paused.pop(request.call_id, ("", None))
         return request
 
     def pause(self, request: Request) -> None:
         """Note that the call will return, so that the listeners do not hear of its start twice."""
         with self._lock:
-            self._paused[request.call_id] = request.started_at
+            self._paused[request.call_id] = request.name, request.started_at
             if len(self._paused) > MAX_REMEMBERED:
                 del self._paused[next(iter(self._paused))]
+
+    def end_rejected(self, is_rejected: Callable[[str, str], bool]) -> None:
+        """Some frameworks answer a refused call themselves. Finish those calls, for the listeners' sake."""
+        with self._lock:
+            paused = list(self._paused.items())
+        for call_id, (name, _) in paused:
+            if is_rejected(name, call_id):
+                self.refused(self.request(name, None, call_id))
 
     def run_approved(self, request: Request, token: str) -> Result:
         request.shown_token = request.approved_token = token

@@ -6,13 +6,14 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
-from agents import CustomTool, FunctionTool, Tool, ToolOutputImage, ToolOutputText
+from agents import CustomTool, FunctionTool, RunConfig, Tool, ToolErrorFormatterArgs, ToolOutputImage, ToolOutputText
 from agents.run_context import RunContextWrapper
 from agents.tool_context import ToolContext
 
 from toolkind.approval import Pending
 from toolkind.budget import Budget
 from toolkind.concurrency import in_thread
+from toolkind.errors import Failure
 from toolkind.integrations.common import ApprovalRequest, Caller, ReplyCalls, question_of
 from toolkind.order import Overlap, overlap_of
 from toolkind.providers.base import data_url, get, text_of
@@ -40,7 +41,32 @@ def tools(
             made.append(CustomTool(name, description, invoke, grammar, needs_approval=pauses))
         else:
             made.append(FunctionTool(name, description, schema, invoke, False, needs_approval=pauses))
+    if first := next((tool for tool in made if isinstance(tool, FunctionTool)), None):
+        first.is_enabled = calls.is_enabled
     return made
+
+
+def run_config(session: Session, **options: Any) -> RunConfig:
+    """Give a `RunConfig` with these `options`, under which a slip in a tool's name does not end the run.
+
+    The SDK never shows such a call to a tool, so this is the only place where the model can be told of it.
+    """
+    caller, hosts_formatter = Caller(session), options.pop("tool_error_formatter", None)
+
+    def unknown(name: str, call_id: str) -> str:
+        request = caller.request(name, None, call_id)
+        offered = ", ".join(definition.name for definition in session.definitions())
+        request.refuse(
+            Failure("unknown_tool", f"There is no tool named {name[:80]!r} here. Among the tools are: {offered}.")
+        )
+        return caller.pipeline.call(request).text
+
+    def word(error: ToolErrorFormatterArgs[Any]) -> Any:
+        if error.kind == "tool_not_found":
+            return in_thread(partial(unknown, error.tool_name, error.call_id))
+        return hosts_formatter(error) if hosts_formatter else None
+
+    return RunConfig(**options, tool_not_found_behavior="return_error_to_model", tool_error_formatter=word)
 
 
 class _Calls:
@@ -51,6 +77,12 @@ class _Calls:
         self._questions = questions
         self._answered: dict[str, Request] = {}
         self._replies: dict[int, ReplyCalls] = {}
+
+    async def is_enabled(self, context: RunContextWrapper[Any], _agent: object) -> bool:
+        """The SDK asks this before each step, which is the one chance to learn of the calls that a person refused."""
+        if self._questions:
+            await in_thread(lambda: self._caller.end_rejected(lambda *call: context.is_tool_approved(*call) is False))
+        return True
 
     async def needs_approval(
         self, name: str, overlap: Overlap, context: RunContextWrapper[Any], arguments: object, call_id: str

@@ -1,5 +1,6 @@
 """A session's tools for Pydantic AI."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -36,7 +37,10 @@ class SessionToolset(AbstractToolset[Any]):
         return self._id
 
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
-        _forgive_unknown_tools(ctx)
+        parts = [part for message in ctx.messages[-2:] for part in message.parts]
+        _forgive_unknown_tools(parts, ctx)
+        if denied := [get(part, "tool_call_id") for part in parts if get(part, "outcome") == "denied"]:
+            await in_thread(lambda: self._caller.end_rejected(lambda _, call_id: call_id in denied))
         definitions = self._session.definitions()
         self._overlaps = {name: overlap_of(tool) for tool, name, *_ in definitions}
         return {
@@ -102,12 +106,11 @@ def _stop_of(reply: ModelResponse) -> Stop:
     return Stop.of(get(reply.provider_details, "finish_reason")) if own.finished else own
 
 
-def _forgive_unknown_tools(ctx: RunContext[Any]) -> None:
+def _forgive_unknown_tools(parts: Sequence[object], ctx: RunContext[Any]) -> None:
     """Pydantic AI tells the model of a slip in a tool's name, but would end the run at the second one."""
-    for message in ctx.messages[-2:]:
-        for part in message.parts:
-            if get(part, "retry", "cause") == "unknown_tool":
-                ctx.retries.pop(get(part, "tool_name"), None)
+    for part in parts:
+        if get(part, "retry", "cause") == "unknown_tool":
+            ctx.retries.pop(get(part, "tool_name"), None)
 
 
 class _AsSent:
