@@ -1,6 +1,9 @@
 """A session as an MCP server, with approval by elicitation."""
 
+import asyncio
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -15,13 +18,24 @@ from toolkind import __version__
 from toolkind.approval import Pending
 from toolkind.concurrency import in_thread
 from toolkind.errors import BackendLost
+from toolkind.events import CallOutput, Event
 from toolkind.integrations.common import Caller, details
 from toolkind.request import Request
 from toolkind.session import Session
+from toolkind.text.truncate import without_controls
 from toolkind.tools.result import Result
 
 _QUESTION = "approval"
 _SECONDS_TO_ANSWER = 24 * 3600
+_PROGRESS_SECONDS = 0.5
+_MAX_PROGRESS_CHARS = 200
+
+# Claude Code keeps only the first 2 KB of a server's instructions.
+_KEPT_BYTES = 2000
+_REST_FOLLOWS = (
+    "If these instructions are cut short, the first tool result has the rest. Make a read-only call before any change."
+)
+_THE_REST = "These are the rest of this server's instructions, in case they were cut short:"
 
 Reword = Callable[[str, Result], Result]
 
@@ -31,14 +45,16 @@ def create_server(
 ) -> Server[Any]:
     """A server for any of the SDK's transports. Every client that it serves shares the session.
 
-    `reword` is given each call's tool name and result, and gives the result to send.
+    `name` and `instructions` are what a client is told. `reword` is given each call's tool name and result, and gives
+    the result to send.
     """
+    instructions, unsent = _split_instructions(instructions or "")
     server: Server[Any] = Server(
         name,
         version=__version__,
         instructions=instructions or None,
         on_list_tools=partial(_list_tools, session),
-        on_call_tool=partial(_call_tool, Caller(session), reword),
+        on_call_tool=partial(_call_tool, Caller(session), reword, unsent),
     )
     # The token travels through the client. Sealed, it comes back only with the call that it was given for.
     security = RequestStateSecurity.ephemeral(ttl=_SECONDS_TO_ANSWER)
@@ -55,24 +71,66 @@ async def serve_stdio(server: Server[Any]) -> None:
         pass  # it left without waiting for an answer
 
 
+def _split_instructions(text: str) -> tuple[str, list[str]]:
+    """Give the instructions to announce, and what the first result must repeat of them."""
+    if len(text.encode()) <= _KEPT_BYTES:
+        return text, []
+    text = f"{_REST_FOLLOWS}\n\n{text}"
+    kept = text.encode()[:_KEPT_BYTES].decode(errors="ignore").rpartition("\n")[0]
+    return text, [f"{_THE_REST}\n{text[len(kept) :]}"]
+
+
+class _Progress:
+    """Tells the client how long a call has run and the last line that it printed, if the client asked for progress."""
+
+    def __init__(self, context: ServerRequestContext[Any]) -> None:
+        self._context = context
+        self._output = ""
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, CallOutput):
+            self._output = (self._output + event.text)[-_MAX_PROGRESS_CHARS:]
+
+    async def report(self) -> None:
+        began = time.monotonic()
+        with suppress(Exception):  # The client may have gone, and the call will find that out for itself.
+            while True:
+                await asyncio.sleep(_PROGRESS_SECONDS)
+                line = "".join(self._output.rstrip().splitlines()[-1:])
+                await self._context.session.report_progress(
+                    time.monotonic() - began, None, without_controls(line) or None
+                )
+
+
 async def _list_tools(session: Session, *_: object) -> types.ListToolsResult:
     return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in session.tools()])
 
 
 async def _call_tool(
-    caller: Caller, reword: Reword | None, context: ServerRequestContext[Any], call: types.CallToolRequestParams
+    caller: Caller,
+    reword: Reword | None,
+    unsent: list[str],
+    context: ServerRequestContext[Any],
+    call: types.CallToolRequestParams,
 ) -> types.CallToolResult | types.InputRequiredResult:
+    progress = _Progress(context)
+    reporting = asyncio.create_task(progress.report())
     try:
-        result = await _run(caller, context, call)
+        result = await _run(caller, context, call, progress)
     except BackendLost as error:  # The SDK hides the text of any other exception.
         raise MCPError(types.INTERNAL_ERROR, str(error)) from error
+    finally:
+        reporting.cancel()
     if isinstance(result, types.InputRequiredResult):
         return result
-    return _reply(reword(call.name, result) if reword else result)
+    reply = _reply(reword(call.name, result) if reword else result)
+    if unsent:
+        reply.content.append(types.TextContent(text=unsent.pop()))
+    return reply
 
 
 async def _run(
-    caller: Caller, context: ServerRequestContext[Any], call: types.CallToolRequestParams
+    caller: Caller, context: ServerRequestContext[Any], call: types.CallToolRequestParams, progress: _Progress
 ) -> Result | types.InputRequiredResult:
     """The newer revisions ask by ending the call, which the client makes again. The older ones ask within it."""
     token, _, call_id = (call.request_state or "").partition(" ")
@@ -83,6 +141,7 @@ async def _run(
     def start() -> Result | Pending:
         request = caller.request(call.name, call.arguments, call_id)
         request.raises_crashes = False
+        request.listeners = [*request.listeners, progress.hear]
         if token:
             return finish(request, token, (call.input_responses or {}).get(_QUESTION))
         return caller.pipeline.run(request) if _shows_forms(context) else caller.pipeline.call(request)
