@@ -10,7 +10,7 @@ from typing import Any
 
 from toolkind.actions.base import Action
 from toolkind.actions.context import Context
-from toolkind.backend.base import PrefetchHint
+from toolkind.backend.base import PrefetchHint, SavedMeanwhile
 from toolkind.budget import Budget
 from toolkind.concurrency import Cancelled
 from toolkind.errors import ErrorCode, Failure
@@ -155,7 +155,7 @@ class Request:
         if isinstance(error, OSError):
             error = Failure("io", f"{error.filename or 'The call failed'}: {error.strerror or error}.")
         advice = self._toolbox.names(self.found).fill(error.advice)
-        if self.writes or self.kind in (ToolKind.EDIT, ToolKind.WRITE):
+        if (self.writes or self.kind in (ToolKind.EDIT, ToolKind.WRITE)) and not isinstance(error, SavedMeanwhile):
             advice = f"Nothing was written. {advice}".strip()
         return self.error(error.code, "\n".join(filter(None, (error.problem, error.excerpt, advice))))
 

@@ -37,6 +37,7 @@ from toolkind.web.cache import PageCache
 from toolkind.web.options import Web, has_web_extra
 from toolkind.workspace.anchors import AnchorMemory
 from toolkind.workspace.plan_mode import PlanMode
+from toolkind.workspace.recovery import recover
 from toolkind.workspace.todos import Todo, TodoList
 from toolkind.workspace.workspace import Workspace
 
@@ -118,6 +119,7 @@ class Session:
             encoding=encoding,
             state=state,
         )
+        self._recovered = list(recover(workspace))
         self._is_local = isinstance(workspace.backend, LocalBackend)
         warn = Warnings()
         ignore_files = IgnoreFiles(workspace, warn)
@@ -348,7 +350,8 @@ class Session:
         tools = self._toolbox.all
         unknown = [Problem("tools", f"{name!r} is no tool or kind.") for name in self._selection.unknown(tools)]
         lacking = [] if self._has("search") else [Problem("backend", _NO_SEARCH)]
-        return [*unknown, *lacking, *self._project.problems(), *self._policy.problems([tool.name for tool in tools])]
+        of_policy = self._policy.problems([tool.name for tool in tools])
+        return [*self._recovered, *unknown, *lacking, *self._project.problems(), *of_policy]
 
     def state(self, *, journal: bool = False) -> dict[str, Any]:
         """Plain JSON for `Session(state=...)`. It holds file contents only if the journal is asked for."""

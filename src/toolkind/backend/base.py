@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from toolkind.backend.files import Change, Entry, File, Stat
+from toolkind.errors import Failure
 
 if TYPE_CHECKING:
     from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
+    from toolkind.backend.record import WriteRecord
     from toolkind.backend.search.base import Engine
     from toolkind.backend.watch import Watch
 
@@ -23,11 +25,21 @@ class PrefetchHint(NamedTuple):
     """What the model's paths may mean, the likeliest first: absolute, or relative to the first root."""
     roots: Sequence[str] = ()
     """Nothing outside these may be opened ahead of being asked for."""
-    search: object = None
 
 
 class Conflict(Exception):
     """Another program changed a file between its reading and the commit. Nothing was written."""
+
+
+class SavedMeanwhile(Failure):
+    """A commit was rolled back, except in the files that another program had saved on top of its change."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        problem = (
+            f"The call was rolled back, except in {', '.join(names)}: another program saved over the change meanwhile,"
+            " so the change may still be there."
+        )
+        super().__init__("stale", problem, "Read those files again before you repeat the call.")
 
 
 class TooLarge(OSError):
@@ -87,7 +99,19 @@ class Backend(ABC):
 
     @abstractmethod
     def lock(self, paths: Sequence[str]) -> AbstractContextManager[object]:
-        """Keep other threads and processes from changing these files through toolkind."""
+        """Keep other threads and processes from changing these files through toolkind. The wait is bounded."""
+
+    def uninterrupted(self, changes: Sequence[Change]) -> AbstractContextManager[object]:
+        """Brackets the commit of these changes and the note of it, if a signal could otherwise tear them apart."""
+        return nullcontext()
+
+    def interrupted_writes(self) -> Iterable[WriteRecord]:
+        """The records of commits whose process was killed, newest first, if this backend keeps any."""
+        return ()
+
+    def remove(self, paths: Sequence[str]) -> None:
+        """Remove these files and empty folders, in order and as far as possible. Only records lead to a call."""
+        raise NotImplementedError
 
     @abstractmethod
     def make_scratch(self) -> str:

@@ -67,5 +67,12 @@ class Change(NamedTuple):
         return f"<Change {'create' if not self.old else 'update' if self.new else 'delete'} {self.name}>"
 
 
+def same_content(one: File | None, other: File | None) -> bool:
+    """Whether both are missing, or have the same bytes or link target, whatever their modes and times."""
+    if one is None or other is None:
+        return one is other
+    return (one.data, one.is_link) == (other.data, other.is_link)
+
+
 def entry_type(entry: os.DirEntry[str]) -> FileType:
     return "link" if entry.is_symlink() else "folder" if entry.is_dir() else "file" if entry.is_file() else "special"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import weakref
 from _thread import start_new_thread
@@ -36,8 +37,9 @@ class Commands:
                 from toolkind.commands.shell import Shell
 
                 self._shell = Shell(self._workspace, self._options, self._restrictions, self._directory)
-                # For a session that is dropped unclosed.
-                self._abandon = weakref.finalize(self, _in_thread, self._shell.runner.close)
+                self._owner = os.getpid()
+                # This ends the commands of a session that is dropped unclosed.
+                self._abandon = weakref.finalize(self, _in_thread, self._shell.runner.close, self._owner)
                 self._abandon.atexit = False
             return self._shell
 
@@ -78,11 +80,12 @@ class Commands:
 
     def close(self) -> None:
         with self._lock:
-            if self._shell:
+            if self._shell and self._owner == os.getpid():  # A forked child leaves its parent's commands alone.
                 self._abandon.detach()
                 self._shell.close()
 
 
-def _in_thread(work: Callable[[], object]) -> None:
+def _in_thread(work: Callable[[], object], owner: int) -> None:
     """The collector may run under any lock, even the one that `Thread.start` waits for."""
-    start_new_thread(threading.Thread(target=work, daemon=True).start, ())
+    if owner == os.getpid():
+        start_new_thread(threading.Thread(target=work, daemon=True).start, ())

@@ -27,3 +27,10 @@ def diff_of(changes: Iterable[Change], encoding: str) -> str:
         except Failure:
             parts.append("Binary content differs\n")
     return displayable("".join(parts))
+
+
+def some_names(names: Iterable[str], most: int = 10) -> str:
+    """The first few names, and how many more there are."""
+    listed = list(names)
+    shown = ", ".join(listed[:most])
+    return f"{shown} and {len(listed) - most:,} more" if len(listed) > most else shown

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -50,12 +51,14 @@ class Workspace:
         self._closed = False
         self._scratch: str | None = None
         self._scratch_lock = threading.Lock()
+        self._owner = self._scratch_owner = os.getpid()
 
     def scratch(self) -> str:
         """The session's own folder, made at first use and removed on close. File tools can reach it."""
         with self._scratch_lock:
             if self._scratch is None:
                 self._scratch = self.backend.make_scratch()
+                self._scratch_owner = os.getpid()
                 self.paths.roots.append(self._scratch)
             else:
                 self.backend.mend_scratch(self._scratch)
@@ -75,11 +78,13 @@ class Workspace:
             raise RuntimeError("This session is closed.")
 
     def close(self) -> None:
+        """End what is still running, and remove the scratch folder. A forked child leaves its parent's alone."""
         self._closed = True
-        for close in list(self.closers):
-            close()
+        if self._owner == os.getpid():
+            for close in list(self.closers):
+                close()
         with self._scratch_lock:
-            if self._scratch is not None:
+            if self._scratch is not None and self._scratch_owner == os.getpid():
                 self.paths.roots.remove(self._scratch)
                 self.backend.remove_scratch(self._scratch)
                 self._scratch = None
@@ -108,10 +113,12 @@ class Workspace:
     def commit(self, changes: Sequence[Change]) -> None:
         """Make changes that were drafted under the lock that is still held."""
         if changes:
-            self.journal.add(JournalEntry(changes, self.backend.commit(changes)))
-            self._remember(changes)
+            with self.backend.uninterrupted(changes):
+                self.journal.add(JournalEntry(changes, self.backend.commit(changes)))
+                self._remember(changes)
 
     def undo(self) -> list[Change]:
+        self.check_open()
         entry = self.journal.last()
         if entry is None:
             raise Failure("not_found", "There is nothing to undo: the journal holds no earlier change.")

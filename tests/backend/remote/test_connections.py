@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import os
+import shutil
 import signal
 import sys
 import threading
@@ -16,7 +17,6 @@ from command_support import eventually
 from support import lay_out, snapshot
 
 from toolkind import BackendLost, RemoteBackend, Session
-from toolkind.backend.local.backend import LocalBackend
 from toolkind.backend.process import Spec
 from toolkind.backend.remote.pipes import Pipes
 
@@ -65,13 +65,17 @@ def test_a_commit_that_has_begun_is_finished_without_its_connection(ssh, root):
     lay_out(root, {"a.txt": "old\n", "b.txt": "old\n"})
     pids = root.parent / "pids"
     patch = "".join(f"*** Update File: {name}.txt\n@@\n-old\n+new\n" for name in "ab")
-    with RemoteBackend(noting_pid(ssh, pids)) as backend, ThreadPoolExecutor() as pool:
+    slow_mv = f'#!/bin/sh\nuntil [ -e {root.parent}/go ]; do sleep 0.01; done\nexec {shutil.which("mv")} "$@"'
+    lay_out(root.parent, {"bin/mv": slow_mv})
+    (root.parent / "bin/mv").chmod(0o755)
+    via = noting_pid([*ssh, "env", f"PATH={root.parent}/bin:/usr/bin:/bin"], pids)
+    with RemoteBackend(via) as backend, ThreadPoolExecutor() as pool:
         session = Session(root, "codex", backend=backend)
-        with LocalBackend().lock([f"{root}/a.txt"]):
-            call = pool.submit(session.call, "apply_patch", f"*** Begin Patch\n{patch}*** End Patch")
-            assert eventually(lambda: len(list(root.glob(".toolkind-*"))) == 2)
-            hang_up(pids)
-            assert isinstance(call.exception(10), BackendLost)
+        call = pool.submit(session.call, "apply_patch", f"*** Begin Patch\n{patch}*** End Patch")
+        assert eventually(lambda: len(list(root.glob(".toolkind-*"))) == 3)
+        hang_up(pids)
+        assert isinstance(call.exception(10), BackendLost)
+        (root.parent / "go").touch()
     assert eventually(
         lambda: {path.name: path.read_text() for path in root.glob("*.txt")} == {"a.txt": "new\n", "b.txt": "new\n"}
     )

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
+import stat
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from toolkind.backend.base import Backend, NotAFile, OpenFile, TooLarge
 from toolkind.backend.files import Change, Entry, File, Stat, entry_type
+from toolkind.backend.local.interruptions import uninterrupted
 from toolkind.backend.local.locking import FolderLock
-from toolkind.backend.local.transaction import commit
+from toolkind.backend.local.record_file import abandoned_records
+from toolkind.backend.local.transaction import Transaction
+from toolkind.backend.record import WriteRecord
 
 if TYPE_CHECKING:
     from toolkind.backend.local.scratch import Scratches
@@ -20,6 +24,7 @@ if TYPE_CHECKING:
     from toolkind.backend.watch import Watch
 
 _BLOCK_BYTES = 1 << 16
+_QUICK_WRITE_BYTES = 1 << 20
 
 
 def _stat(result: os.stat_result) -> Stat:
@@ -99,7 +104,21 @@ class LocalBackend(Backend):
         return File(data, found.mode, False, found.mtime_ns, writable)
 
     def commit(self, changes: Sequence[Change], prune: Sequence[str] = ()) -> list[str]:
-        return commit(changes, prune)
+        with self.uninterrupted(changes):
+            return Transaction(changes, prune, self.load).commit()
+
+    def uninterrupted(self, changes: Sequence[Change]) -> AbstractContextManager[object]:
+        """One small file is replaced in a single step, which saves an edit the cost of holding off signals."""
+        is_one_step = len(changes) == 1 and changes[0].old and len(changes[0].after or b"") < _QUICK_WRITE_BYTES
+        return nullcontext() if is_one_step else uninterrupted()
+
+    def interrupted_writes(self) -> Iterator[WriteRecord]:
+        return abandoned_records()
+
+    def remove(self, paths: Sequence[str]) -> None:
+        for path in paths:
+            with suppress(OSError):
+                (os.rmdir if stat.S_ISDIR(os.lstat(path).st_mode) else os.unlink)(path)
 
     def lock(self, paths: Sequence[str]) -> FolderLock:
         return FolderLock(paths)

@@ -9,16 +9,18 @@ import shlex
 import threading
 import time
 import weakref
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Self
 
 from toolkind.backend.base import Backend, Conflict, NotAFile, OpenFile, PrefetchHint, TooLarge
 from toolkind.backend.files import Change, Entry, File, Stat
+from toolkind.backend.locking import wait_for_lock
 from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
+from toolkind.backend.record import WriteRecord
 from toolkind.backend.remote.call_cache import CallCache
 from toolkind.backend.remote.calls import Calls, Run
-from toolkind.backend.remote.commit import commit
+from toolkind.backend.remote.commit import abandoned_records, commit, remove
 from toolkind.backend.remote.machine import Machine
 from toolkind.backend.remote.open_file import RemoteSource
 from toolkind.backend.remote.path_query import HEAD_BYTES, Look, PathAnswer, PathQuery
@@ -149,9 +151,14 @@ class RemoteBackend(Backend):
     @contextmanager
     def lock(self, paths: Sequence[str]) -> Iterator[None]:
         """This backend's threads take turns. Other processes are kept apart by `commit`, which locks and compares."""
-        with self._turns:
-            self._turns.wait_for(lambda: self._locked.isdisjoint(paths))
-            self._locked.update(paths)
+
+        def try_to_lock() -> bool:
+            with self._turns:
+                is_free = self._turns.wait_for(lambda: self._locked.isdisjoint(paths), timeout=0.1)
+                self._locked.update(paths if is_free else ())
+            return is_free
+
+        wait_for_lock(try_to_lock, posixpath.dirname(paths[0]))
         try:
             cache, is_stale = self._current.cache, self._current.commits_seen != self._commits
             if cache and (is_stale or not cache.facts.looks.keys() >= set(paths)):
@@ -162,6 +169,14 @@ class RemoteBackend(Backend):
             with self._turns:
                 self._locked.difference_update(paths)
                 self._turns.notify_all()
+
+    def interrupted_writes(self) -> Iterable[WriteRecord]:
+        return abandoned_records(self._transport)
+
+    def remove(self, paths: Sequence[str]) -> None:
+        if paths:
+            remove(self._transport, paths)
+            _forget(self._current)
 
     def make_scratch(self) -> str:
         folder = self._transport.run('made=$(mktemp -d "${TMPDIR:-/tmp}/toolkind-XXXXXXXX") && cd -P "$made" && pwd')

@@ -2,11 +2,14 @@
 
 import os
 import posixpath
+from base64 import b64decode
 from collections.abc import Sequence
 from hashlib import sha256
 
-from toolkind.backend.base import Conflict
+from toolkind.backend.base import Conflict, SavedMeanwhile
 from toolkind.backend.files import Change, File
+from toolkind.backend.locking import MAX_LOCKED_FOLDERS, wait_for_lock
+from toolkind.backend.record import WriteRecord, describe
 from toolkind.backend.remote.path_query import Facts, PathQuery
 from toolkind.backend.remote.scripts import complaint, decode, encode, library, line, matcher, packed, quote
 from toolkind.backend.remote.transport import Transport
@@ -15,53 +18,101 @@ _SENT_WHOLE_BYTES = 1 << 14
 
 
 def commit(transport: Transport, changes: Sequence[Change], prune: Sequence[str]) -> tuple[list[str], Facts]:
-    """Gives the folders that were made, and what the new files are like."""
-    survey = PathQuery(stats=[change.path for change in changes])
-    script = [
-        library("look", "commit"),
-        f"token={os.urandom(8).hex()} numbers={quote(' '.join(map(str, range(len(changes)))))}\n",
-        matcher("is_pruned", prune),
-        *(_described(number, change) for number, change in enumerate(changes)),
-        line("commit", *dict.fromkeys(posixpath.dirname(change.path).rstrip("/") for change in changes)),
-        survey.script(),
-    ]
-    reply = transport.run("".join(script))
-    verdict, _, rest = reply.partition(encode(survey.mark))[0].partition(b" ")
+    """Make the changes. Gives the folders that were made, and what the new files are like."""
+    query = PathQuery(stats=[change.path for change in changes])
+    script = _script(changes, prune) + query.script()
+    reply = b""
+
+    def try_to_commit() -> bool:
+        nonlocal reply
+        reply = transport.run(script)
+        return not reply.startswith(b"busy")
+
+    wait_for_lock(try_to_commit, posixpath.commonpath([posixpath.dirname(change.path) for change in changes]))
+    verdict, _, rest = reply.partition(encode(query.mark))[0].partition(b" ")
     if verdict == b"done":
-        return [folder for folder in decode(rest).split("\0") if folder], survey.read(reply)
+        return [folder for folder in decode(rest).split("\0") if folder], query.read(reply)
+    if verdict == b"saved":
+        raise SavedMeanwhile([changes[int(number)].name for number in rest.split()])
     number, _, message = rest.partition(b" ")
     name = changes[int(number or 0)].name
     raise Conflict(name) if verdict == b"conflict" else complaint(message, name)
 
 
-def _described(number: int, change: Change) -> str:
-    new = change.new
-    mode = "none" if new is None else "link" if new.is_link else "default" if new.mode is None else f"{new.mode:o}"
-    facts = f"path{number}={quote(change.path)} old{number}={quote(_fingerprint(change.old))} mode{number}={mode}"
-    content, digest = _content(change)
-    return f"{facts} digest{number}={digest}\ncontent{number}() {{ {content}; }}\n"
+def abandoned_records(transport: Transport) -> list[WriteRecord]:
+    """The records of dead writers, newest first."""
+    records, empty = [], []
+    for row in transport.run(library("records") + "abandoned_records").split():
+        location, _, data = b64decode(row).partition(b"\0")
+        if record := WriteRecord.parse(decode(location), data):
+            records.append(record)
+        else:
+            empty.append(decode(location))
+    remove(transport, empty)
+    return sorted(records, key=lambda record: -record.time_ns)
 
 
-def _content(change: Change) -> tuple[str, str]:
-    """Commands that print the new content. Of a large file only the changed part travels, with a digest of it all."""
+def remove(transport: Transport, paths: Sequence[str]) -> None:
+    if paths:
+        transport.run(library("records") + line("remove", *paths))
+
+
+def _script(changes: Sequence[Change], prune: Sequence[str]) -> str:
+    token = os.urandom(8).hex()
+    numbers = " ".join(map(str, range(len(changes))))
+    folders = sorted({posixpath.dirname(change.path).rstrip("/") for change in changes})
+    parts = [
+        library("look", "records", "commit"),
+        f"token={token} numbers={quote(numbers)}\n",
+        f"description() {{ {_printing(encode(describe(token, changes)) + bytes(1))}; }}\n",
+        matcher("is_pruned", prune),
+        *(_variables(number, change) for number, change in enumerate(changes)),
+        line("commit", *folders[:MAX_LOCKED_FOLDERS]),
+    ]
+    return "".join(parts)
+
+
+def _variables(number: int, change: Change) -> str:
+    content, is_pieced = _content(change)
+    values = {
+        "path": change.path,
+        "old": _fingerprint(change.old),
+        "new": _fingerprint(change.new and change.new._replace(mode=None)),
+        "mode": _mode(change.new),
+        "pieced": "yes" if is_pieced else "",
+    }
+    assignments = " ".join(f"{name}{number}={quote(value)}" for name, value in values.items())
+    return f"{assignments}\ncontent{number}() {{ {content}; }}\n"
+
+
+def _mode(file: File | None) -> str:
+    if file is None:
+        return "none"
+    if file.is_link:
+        return "link"
+    return "default" if file.mode is None else f"{file.mode:o}"
+
+
+def _content(change: Change) -> tuple[str, bool]:
+    """Commands that print the new content, and whether they take the unchanged start and end from the old file."""
     old, new = change.before or b"", change.after or b""
     if min(len(old), len(new)) < _SENT_WHOLE_BYTES:
-        return _printing(new), ""
+        return _printing(new), False
     from rapidfuzz.distance import Postfix, Prefix
 
     start = Prefix.similarity(old, new)
     end = Postfix.similarity(old[start:], new[start:])
     pieces = f'head -c {start} "$path"; {_printing(new[start : len(new) - end])}; tail -c +{len(old) - end + 1} "$path"'
-    return f'[ ! -f "$path" ] || {{ {pieces}; }}', sha256(new).hexdigest()
+    return f'[ ! -f "$path" ] || {{ {pieces}; }}', True
 
 
 def _printing(data: bytes) -> str:
-    """Where printf is not built into the shell, it would fail on a long word, and nothing would show that."""
+    """A command that prints the data. A `printf` that is not built in would fail on a long word, and show no sign."""
     return f"echo '{packed(data)}' | base64 -d"
 
 
 def _fingerprint(file: File | None) -> str:
-    """For a regular file, a pattern for its digest and mode. Times may be coarse, so they are left out."""
+    """A regular file gives a pattern for its digest and mode. Times may be coarse, so they are left out."""
     if file is None:
         return "none"
     if file.is_link:
