@@ -47,6 +47,7 @@ from toolkind.text.encoding import displayable
 from toolkind.tools.result import Result
 from toolkind.tools.tool import AnyTool
 from toolkind.tools.toolbox import Toolbox
+from toolkind.translation.records import CallMemory
 from toolkind.workspace.paths import Place
 
 _MAX_ATTEMPTS = 50
@@ -70,6 +71,7 @@ class Pipeline:
         approve: Approver | None,
         listeners: Sequence[Listener],
         budget: int,
+        memory: CallMemory,
     ) -> None:
         self.budget = budget
         self._toolbox = toolbox
@@ -78,6 +80,7 @@ class Pipeline:
         self._policy = policy
         self._wrap_rules = wrap_rules
         self._approve = approve
+        self._memory = memory
         self._listeners = listeners
 
     def request(self, tool: str | AnyTool, arguments: object, call_id: str | None = None) -> Request:
@@ -177,7 +180,7 @@ class Pipeline:
                 if is_committed:
                     return self._execute(request, prepared)
         except (Failure, OSError) as error:
-            return request.failed(error)
+            return self._remember(request, request.failed(error))
         return Pending(request, prepared.verdict, prepared.call, self.call)
 
     def _run_hooks_before(self, request: Request) -> None:
@@ -256,7 +259,7 @@ class Pipeline:
             result = request.interrupted(stop)
         result.outcome, result.changes = outcome, list(call.effects.changes)
         result.exit_code = _exit_code(outcome)
-        request.result_so_far = result
+        request.result_so_far = self._remember(request, result)
         check_cancelled()
 
         remarks = self._policy.hooks.after(call, outcome, result.text, result.is_error, time.monotonic() - started)
@@ -266,6 +269,13 @@ class Pipeline:
             request.wait_for_earlier()  # A rule follows the first read of the reply that brings it.
             if rules := [rule for place in call.effects.shown for rule in self._context.project.on_read(place)]:
                 request.notes.append(self._wrap_rules(rules))
+        return result
+
+    def _remember(self, request: Request, result: Result) -> Result:
+        """Keep what `translate` will need, before a hook's changes join those of the call."""
+        carries = getattr(request.action, "carry", "nothing") != "nothing"
+        directory = self._context.commands.directory() if carries else None
+        self._memory.note(request.call_id, request.fields, result, directory)
         return result
 
     def _fit(self, request: Request, result: Result, note_chars: int) -> None:

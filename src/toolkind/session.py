@@ -26,13 +26,14 @@ from toolkind.project.ignore import IgnoreFiles
 from toolkind.project.project import Project, find_agent
 from toolkind.project.reader import Warnings
 from toolkind.providers.exchange import Exchange
-from toolkind.providers.registry import Provider, read_reply
+from toolkind.providers.registry import Provider, provider_for, read_reply
 from toolkind.services import Services
 from toolkind.tools.overrides import Override, customised
 from toolkind.tools.result import Result
 from toolkind.tools.selection import Selection
 from toolkind.tools.tool import AnyTool, Need
 from toolkind.tools.toolbox import Definition, Toolbox
+from toolkind.translation.records import CallMemory
 from toolkind.web.cache import PageCache
 from toolkind.web.options import Web, has_web_extra
 from toolkind.workspace.anchors import AnchorMemory
@@ -107,6 +108,7 @@ class Session:
         self._approve = approve
         self._listeners = [on_event] if callable(on_event) else list(on_event or ())
         self._result_budget = result_budget
+        self._call_memory = CallMemory(state.get("calls", {}))
         self._offered_builtin = set(state.get("providers", {}).get("builtin", ()))
         self._claims: dict[tuple[str, str], object] = {}
         self._extra_tools = extra_tools
@@ -221,7 +223,7 @@ class Session:
         self._wire_tools(self.namespace, [*self._extra_tools, *tools])
 
     def _wire_tools(self, chosen: Namespace, extra_tools: Sequence[AnyTool]) -> None:
-        tools, wrap_rules = surface(chosen)
+        tools, wrap_rules, self._spellings = surface(chosen)
         self._toolbox = Toolbox(
             chosen,
             customised(tools, extra_tools, self._overrides, lambda: foreign_tools(chosen)),
@@ -240,6 +242,7 @@ class Session:
             approve=self._approve,
             listeners=self._listeners,
             budget=self._result_budget,
+            memory=self._call_memory,
         )
         self._exchange = Exchange(self._toolbox, self._offered_builtin)
 
@@ -249,7 +252,7 @@ class Session:
         return self._toolbox.definitions()
 
     @_batched
-    def tools(self, provider: str | None = None, *, strict: bool = False, builtin: bool = False) -> list[Any]:
+    def tools(self, provider: Provider | None = None, *, strict: bool = False, builtin: bool = False) -> list[Any]:
         """The tool list for a provider's SDK, or in MCP's shape. `builtin` prefers the tools that the API defines."""
         return self._exchange.tools(provider, strict=strict, builtin=builtin)
 
@@ -281,6 +284,18 @@ class Session:
         from toolkind.turn import saved
 
         return self._turn_of(saved.load(state), can_pause=True)
+
+    @_batched
+    def translate(self, history: Iterable[object], source: Provider, target: Provider) -> list[Any]:
+        """Give a `history` of the `source` provider in the shape of the `target`, with calls of the current tools.
+
+        Call it after `switch`. It changes neither the history nor any file. What the target cannot be given raises a
+        `ValueError` that names its position.
+        """
+        from toolkind.translation.history import Translator
+
+        parts = self._toolbox, self._spellings, self._context, self._policy, self._call_memory
+        return Translator(*parts, provider_for(target)).translate(history, provider_for(source))
 
     def call(self, tool: str | AnyTool, arguments: object = None, *, call_id: str | None = None) -> Result:
         """Run one tool call. The arguments are a dict, JSON text, or a freeform tool's text.
@@ -366,7 +381,7 @@ class Session:
             "todos": self._context.todos.state(),
             "plan_mode": self._context.plan_mode.state(),
             "providers": {"builtin": sorted(self._offered_builtin)},
-            **({"journal": self._workspace.journal.state()} if journal else {}),
+            **({"journal": self._workspace.journal.state(), "calls": self._call_memory.state()} if journal else {}),
         }
 
     def close(self) -> None:

@@ -98,7 +98,7 @@ def openai_chat(request):
         assert not waiting
         waiting = [call["id"] for call in message.get("tool_calls") or ()]
         for part in message["content"] if isinstance(message.get("content"), list) else ():
-            if part["type"] != "text":
+            if part["type"] not in ("text", "file"):
                 check_data_url(part["image_url"]["url"])
     assert not waiting
 

@@ -78,6 +78,8 @@ class Analysis(NamedTuple):
     """The words of the command whose status is the line's, without wrappers. Empty if that is not clear."""
     destroys: tuple[str, ...]
     """The commands that are known to destroy work whatever the files are, such as `git reset --hard`."""
+    final_folders: tuple[str, ...] = (".",)
+    """Where the shell may be when the line ends, spelled as the path of a `Use`. The likeliest comes first."""
 
     def every_program(self) -> Iterator[Program]:
         """Yields each program of the line, and those that they start."""

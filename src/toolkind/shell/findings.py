@@ -48,6 +48,9 @@ class Findings:
         self.commands = 0
         self.unrolled_bytes = 0
 
+    def final_folders(self) -> tuple[str, ...]:
+        return tuple(map(_as_use, self.folders))
+
     def move(self, *folders: str) -> None:
         distinct = tuple(dict.fromkeys(folders))
         self.folders = distinct if len(distinct) <= _MAX_FOLDERS else (*distinct[:_MAX_FOLDERS], UNKNOWN)

@@ -41,6 +41,7 @@ def analyse_line(line: str, missing: frozenset[str]) -> Analysis:
         shown_files=tuple(dict.fromkeys(found.shown)) if found.understood else (),
         last_program=found.last if found.understood else (),
         destroys=tuple(dict.fromkeys(found.destroys)),
+        final_folders=found.final_folders(),
     )
 
 

@@ -137,12 +137,25 @@ class Tool(Generic[Arguments, Outcome]):
 AnyTool = Tool[Any, Any]
 
 
+class Spelling(NamedTuple):
+    """How one tool expresses one type of action, so that `Session.translate` can rewrite old calls for it."""
+
+    tool: str
+    """The tool's own name."""
+    action: type
+    """The type of the action."""
+    arguments: Callable[[Any], Mapping[str, Any]]
+    """Gives the tool's arguments for an action. A None is left out. What they cannot express is noticed elsewhere."""
+
+
 class Surface(NamedTuple):
     """All that a namespace is."""
 
     tools: Sequence[AnyTool]
     wrap_rules: Callable[[Sequence[Instruction]], str]
     """The text that follows a read when it brings rule files."""
+    spellings: Sequence[Spelling] = ()
+    """How its tools express actions. Without these, old calls stay as they were."""
 
 
 class _NotOffered(Exception):

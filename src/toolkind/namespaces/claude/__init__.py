@@ -1,9 +1,12 @@
 """The tools of Claude Code."""
 
 from toolkind.namespaces.claude import files, planning, search, services, shell, skill
+from toolkind.namespaces.claude.spelling import SPELLINGS
 from toolkind.namespaces.shared.rule_wrappers import as_reminders
 from toolkind.tools.tool import Surface
 
 SURFACE = Surface(
-    (*files.TOOLS, *search.TOOLS, *shell.TOOLS, *planning.TOOLS, *services.TOOLS, *skill.TOOLS), as_reminders
+    (*files.TOOLS, *search.TOOLS, *shell.TOOLS, *planning.TOOLS, *services.TOOLS, *skill.TOOLS),
+    as_reminders,
+    spellings=SPELLINGS,
 )

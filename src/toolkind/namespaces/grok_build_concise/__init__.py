@@ -2,7 +2,10 @@
 
 from toolkind.namespaces.grok_build import planning, search, services
 from toolkind.namespaces.grok_build_concise import files, shell
+from toolkind.namespaces.grok_build_concise.spelling import SPELLINGS
 from toolkind.namespaces.shared.rule_wrappers import as_list
 from toolkind.tools.tool import Surface
 
-SURFACE = Surface((*files.TOOLS, *search.TOOLS, *shell.TOOLS, *planning.TOOLS, *services.CONCISE_TOOLS), as_list)
+SURFACE = Surface(
+    (*files.TOOLS, *search.TOOLS, *shell.TOOLS, *planning.TOOLS, *services.CONCISE_TOOLS), as_list, spellings=SPELLINGS
+)

@@ -2,7 +2,10 @@
 
 from toolkind.namespaces.grok_build import planning, services, shell
 from toolkind.namespaces.grok_build_hashline import files, search
+from toolkind.namespaces.grok_build_hashline.spelling import SPELLINGS
 from toolkind.namespaces.shared.rule_wrappers import as_list
 from toolkind.tools.tool import Surface
 
-SURFACE = Surface((*files.TOOLS, *search.TOOLS, *shell.TOOLS, *planning.TOOLS, *services.TOOLS), as_list)
+SURFACE = Surface(
+    (*files.TOOLS, *search.TOOLS, *shell.TOOLS, *planning.TOOLS, *services.TOOLS), as_list, spellings=SPELLINGS
+)

@@ -1,0 +1,140 @@
+"""Translates a whole history: reads it, rewrites its calls, and writes it for the new provider."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+
+from toolkind.actions.context import Context
+from toolkind.backend.files import Change
+from toolkind.errors import Failure
+from toolkind.policy.policy import Policy
+from toolkind.providers.base import Api, Json
+from toolkind.providers.parts import ToolCall, text_of
+from toolkind.text.encoding import displayable
+from toolkind.tools.repair import unwrapped
+from toolkind.tools.result import Result
+from toolkind.tools.schema import without_dashes
+from toolkind.tools.tool import Spelling
+from toolkind.tools.toolbox import Toolbox
+from toolkind.translation.decoding import Decoder, OldCall, attach_records
+from toolkind.translation.records import CallMemory, CallRecord, key_of
+from toolkind.translation.rewriter import NewCall, Rewriter
+from toolkind.translation.rounds import Conversation, Round
+from toolkind.workspace.paths import Place
+
+_OPENING = "(The conversation begins.)"
+_NOT_RUN = Result("Error: This call was not run. Make it again if it is needed.", "failed")
+_SEE_FIRST = Result("Done. The result of an earlier call in this reply covers this one too.")
+
+
+class Translator:
+    """Makes one translation."""
+
+    def __init__(
+        self,
+        toolbox: Toolbox,
+        spellings: Sequence[Spelling],
+        context: Context,
+        policy: Policy,
+        memory: CallMemory,
+        target: Api,
+    ) -> None:
+        self._toolbox = toolbox
+        self._policy = policy
+        self._memory = memory
+        self._target = target
+        self._rewriter = Rewriter(toolbox.offered, spellings, context, self._may_quote)
+        self._numbers = count()
+        self._new_records: list[CallRecord] = []
+
+    def translate(self, history: Iterable[object], source: Api) -> list[Json]:
+        conversation = Conversation(history, source, self._target)
+        opening, *rounds = conversation.rounds
+        decoder = Decoder(self._toolbox, source.builtins(), rounds)
+        calls = [decoder.decode(round) for round in rounds]
+        attach_records((old for each in calls for old in each), self._memory)
+
+        items = [{"role": "system", "content": text} for text in conversation.system]
+        if opening.content or rounds:
+            items += self._target.answer([], opening.content or [_OPENING])
+        if rounds and rounds[-1].texts:  # Anthropic refuses a history that ends in white space of the model's.
+            last = rounds[-1].texts[-1]
+            rounds[-1].texts[-1] = last._replace(text=last.text.rstrip())
+        for round, old_calls in zip(rounds, calls, strict=True):
+            items += self._written(round, old_calls)
+
+        known = {(record.call_id, record.key) for record in self._memory.translated.records()}
+        self._memory.translated.extend(new for new in self._new_records if (new.call_id, new.key) not in known)
+        return items
+
+    def _may_quote(self, change: Change) -> bool:
+        """A rewritten edit shows lines around the change, which the model may never have been allowed to see."""
+        try:
+            unquotable = self._policy.guard([Place(change.name, change.path, change.path, "write")])
+        except Failure:
+            return False
+        is_visible = self._policy.visibility(unquotable)
+        return is_visible is None or is_visible(change.path)
+
+    def _written(self, round: Round, old_calls: Sequence[OldCall]) -> list[Json]:
+        calls: list[ToolCall] = []
+        results: list[Result] = []
+        for old in old_calls:
+            new_calls = [self._new(call, old) for call in self._rewriter.rewrite(old)] or [self._as_it_was(old)]
+            calls += new_calls
+            results += [self._marked(old.past.result or _NOT_RUN), *(_SEE_FIRST for _ in new_calls[1:])]
+        items = self._target.write_reply(round.texts, calls) if round.texts or calls else []
+        if calls or round.content:
+            # The calls are read back, so that they are answered just as `respond` would answer them.
+            sent = [part for item in items for _, part in self._target.read_item(item) if isinstance(part, ToolCall)]
+            items += self._target.answer(list(zip(sent, results, strict=True)), round.content)
+        return items
+
+    def _marked(self, result: Result) -> Result:
+        if result.is_error and not self._target.has_error_flag and not result.text.startswith("Error:"):
+            return replace(result, text=f"Error: {text_of(result)}")
+        return result
+
+    def _new(self, call: NewCall, old: OldCall) -> ToolCall:
+        tool, fields, record = call
+        call_id = self._numbered(old, key_of(fields), record)
+        if self._target.takes_text(tool):
+            return ToolCall(tool.shown_name, next(iter(fields.values())), call_id)
+        return ToolCall(tool.shown_name, _copied({self._legal(tool.shown(k)): v for k, v in fields.items()}), call_id)
+
+    def _legal(self, parameter: str) -> str:
+        pattern = self._target.dialect.parameter_name
+        is_shown_as_it_is = not pattern or re.fullmatch(pattern, parameter)
+        return parameter if is_shown_as_it_is else without_dashes(parameter)
+
+    def _as_it_was(self, old: OldCall) -> ToolCall:
+        """Keep the call's name and arguments, mended only as far as every API requires."""
+        name, arguments = old.past.call.name, old.past.call.arguments
+        call_id = self._numbered(old, key_of(old.fields or {}), old.record)
+        with suppress(Failure):
+            for tool in self._toolbox.offered:
+                if tool.shown_name == name and self._target.takes_text(tool):
+                    return ToolCall(name, next(iter(tool.decode(arguments).fields.values())), call_id)
+        try:
+            fields = unwrapped(arguments, {})
+        except Failure:
+            fields = {"input": arguments}
+        return ToolCall(re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unknown", _copied(dict(fields)), call_id)
+
+    def _numbered(self, old: OldCall, key: str, record: CallRecord | None) -> str:
+        """Make an id, and keep the record under it. Nine letters or digits suit every API."""
+        # The digest keeps apart the records of different conversations, whose calls have the same numbers.
+        digest = key_of({"id": old.id, "key": key})
+        call_id = f"{digest[:4]}{next(self._numbers):05x}"
+        if record:
+            self._new_records.append(record._replace(call_id=call_id, key=key))
+        return call_id
+
+
+def _copied(fields: Json) -> Json:
+    """A copy that shares nothing with the old history, and holds only what JSON can."""
+    copy: Json = json.loads(displayable(json.dumps(fields, ensure_ascii=False, default=str)))
+    return copy

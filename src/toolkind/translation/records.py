@@ -1,0 +1,109 @@
+"""Remembers what a call's arguments do not tell, such as the text of the file that it changed."""
+
+import json
+import threading
+import zlib
+from base64 import b64decode, b64encode
+from collections import deque
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from xxhash import xxh3_64_hexdigest
+
+from toolkind.actions.read import FolderListing
+from toolkind.backend.files import Change, File
+from toolkind.tools.result import Result
+from toolkind.tools.spellings import meaning
+
+MAX_CALLS = 10_000
+MAX_BYTES = 64 << 20
+
+
+class CallRecord(NamedTuple):
+    call_id: str
+    key: str
+    """A digest of the arguments, since ids repeat or are missing."""
+    failed: bool = False
+    changes: tuple[Change, ...] = ()
+    directory: str | None = None
+    """Where the call left the shell, if its directory carries over."""
+    read_folder: bool = False
+    """Whether a read found a folder, and listed it."""
+
+    @property
+    def size(self) -> int:
+        return sum(len(change.before or b"") + len(change.after or b"") for change in self.changes)
+
+
+def key_of(fields: Mapping[str, Any]) -> str:
+    """The digest is the same for the tools of one name in different namespaces."""
+    named = {meaning(name): value for name, value in fields.items()}
+    return xxh3_64_hexdigest(json.dumps(named, sort_keys=True, default=str).encode())
+
+
+class CallLog:
+    """Holds the newest records within the bounds, in the order in which the calls ended."""
+
+    def __init__(self, state: Mapping[str, Any] | None = None) -> None:
+        self._records: deque[CallRecord] = deque()
+        self._size = 0
+        self._lock = threading.Lock()
+        if state:
+            self.extend(_loaded(state))
+
+    def extend(self, records: Iterable[CallRecord]) -> None:
+        with self._lock:
+            for record in records:
+                if record.size <= MAX_BYTES:
+                    self._records.append(record)
+                    self._size += record.size
+            while len(self._records) > MAX_CALLS or self._size > MAX_BYTES:
+                self._size -= self._records.popleft().size
+
+    def records(self) -> list[CallRecord]:
+        with self._lock:
+            return list(self._records)
+
+    def state(self) -> dict[str, Any]:
+        """One edit's new text is the next one's old text, so each is stored once."""
+        contents: dict[bytes, int] = {}
+
+        def saved(file: File | None) -> list[Any] | None:
+            return file and [contents.setdefault(file.data, len(contents)), file.mode, file.is_link]
+
+        calls = [
+            record._asdict() | {"changes": [[c.path, c.name, saved(c.old), saved(c.new)] for c in record.changes]}
+            for record in self.records()
+        ]
+        return {"calls": calls, "contents": [b64encode(zlib.compress(data, 1)).decode() for data in contents]}
+
+
+def _loaded(state: Mapping[str, Any]) -> Iterable[CallRecord]:
+    contents = [zlib.decompress(b64decode(text)) for text in state["contents"]]
+
+    def file(saved: list[Any] | None) -> File | None:
+        return File(contents[saved[0]], *saved[1:]) if saved else None
+
+    for call in state["calls"]:
+        changes = tuple(Change(path, name, file(old), file(new)) for path, name, old, new in call["changes"])
+        yield CallRecord(**call | {"changes": changes})
+
+
+class CallMemory:
+    """A session's two logs. They are kept apart so that translating never pushes out what a real call recorded."""
+
+    def __init__(self, state: Mapping[str, Any]) -> None:
+        self.executed = CallLog(state.get("executed"))
+        self.translated = CallLog(state.get("translated"))
+        """The calls that `translate` wrote, so that its output can be translated in turn."""
+
+    def note(self, call_id: str, fields: Mapping[str, Any], result: Result, directory: str | None) -> None:
+        """Record a call that changed files, may have moved the shell, read a folder or failed."""
+        changes, read_folder = tuple(result.changes), isinstance(result.outcome, FolderListing)
+        if changes or directory or read_folder or result.is_error:
+            self.executed.extend(
+                [CallRecord(call_id, key_of(fields), result.is_error, changes, directory, read_folder)]
+            )
+
+    def state(self) -> dict[str, Any]:
+        return {"executed": self.executed.state(), "translated": self.translated.state()}

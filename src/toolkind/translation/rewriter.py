@@ -1,0 +1,188 @@
+"""Rewrites old calls as calls of the session's current tools.
+
+An old call is decoded to its action. That action, or another with the same effects, is spelled as a new tool's
+arguments. The new call is then decoded in turn, and counts only if it does what was wanted. So a spelling need not
+know what its tool cannot express.
+"""
+
+import posixpath
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from toolkind.actions.context import Context
+from toolkind.actions.patch import ApplyPatch
+from toolkind.actions.read import ReadFile
+from toolkind.actions.run_command import RestartShell, RunCommand
+from toolkind.actions.search.list_tree import ListTree
+from toolkind.actions.todos import AddTodo, MergeTodos, ReplaceTodos, UpdateTodo
+from toolkind.backend.files import Change
+from toolkind.errors import Failure
+from toolkind.kinds import ToolKind
+from toolkind.patch import UpdateFile
+from toolkind.shell.analysis import UNKNOWN
+from toolkind.tools.overrides import HostTool
+from toolkind.tools.tool import AnyTool, Spelling
+from toolkind.translation.changes import Move, Redo, Replayer
+from toolkind.translation.decoding import OldCall
+from toolkind.translation.equivalents import essential, failed_variants, final_folders, fulfils, variants
+from toolkind.translation.records import CallRecord
+from toolkind.workspace.todos import TodoList
+
+_MIN_WHOLE_BYTES = 4000
+_JOBS = (
+    {ToolKind.EDIT, ToolKind.WRITE},
+    {ToolKind.READ, ToolKind.SEARCH, ToolKind.LIST, ToolKind.LIST_DIR},
+    {ToolKind.EXECUTE},
+)
+
+
+class NewCall(NamedTuple):
+    tool: AnyTool
+    fields: dict[str, Any]
+    """The arguments under the tool's own parameter names."""
+    record: CallRecord | None = None
+
+
+class Rewriter:
+    """Takes a history's calls in order, and follows the shell's directory and the to-do list through them."""
+
+    def __init__(
+        self,
+        offered: Sequence[AnyTool],
+        spellings: Iterable[Spelling],
+        context: Context,
+        may_quote: Callable[[Change], bool],
+    ) -> None:
+        self._offered = {tool: tool.schema() for tool in offered}
+        by_name = {tool.name: tool for tool in offered if not isinstance(tool, HostTool)}
+        self._spellings = [(by_name[each.tool], each) for each in spellings if each.tool in by_name]
+        self._context = context._replace(todos=TodoList())
+        self._may_quote = may_quote
+        self._root = context.workspace.root
+        self._directory: str | None = self._root
+        """Where the old shell was by now, or None if that is unknown."""
+
+    def rewrite(self, old: OldCall) -> list[NewCall]:
+        """Give the calls that take the place of the old one, or none if it has no sure equivalent."""
+        if old.tool is None or old.fields is None:
+            return []
+        action = self._meaning(old)
+        is_offered = old.tool in self._offered
+        if is_offered and self._fits(old.tool, old.fields):
+            return [NewCall(old.tool, old.fields, old.record)]
+        calls = self._equivalent(old, action) if self._offers_job(old.tool.kind) else []
+        return calls or ([NewCall(old.tool, old.fields, old.record)] if is_offered else [])
+
+    def _fits(self, tool: AnyTool, fields: dict[str, Any]) -> bool:
+        """Whether the arguments are what the model is told to send, and not merely what is accepted."""
+        schema, names = self._offered[tool], set(map(tool.shown, fields))
+        return isinstance(tool, HostTool) or set(schema.get("required", ())) <= names <= schema["properties"].keys()
+
+    def _offers_job(self, kind: ToolKind) -> bool:
+        """A history must not teach the model to do through the shell what the host has withheld."""
+        job = next((kinds for kinds in _JOBS if kind in kinds), {kind})
+        return any(tool.kind in job for tool in self._offered)
+
+    def _meaning(self, old: OldCall) -> Any:
+        """The call's action in a form that depends on no earlier call, or None."""
+        assert old.tool and old.fields is not None
+        action = essential(old.action, old.fields)
+        if isinstance(action, RestartShell):
+            self._directory = self._root
+        if isinstance(action, ReplaceTodos | MergeTodos | AddTodo | UpdateTodo):
+            return self._whole_list(action, old)
+        if isinstance(action, RunCommand):
+            carries = action.carry != "nothing" or bool(old.record and old.record.directory)
+            return self._follow_command(action, old) if carries else action
+        if isinstance(action, ReadFile) and action.folders:
+            is_root = action.path.rstrip("/") in (".", self._root)
+            return ListTree(action.path, 1) if is_root or (old.record and old.record.read_folder) else action
+        return (
+            _from_folder(self._directory, action) if old.tool.from_shell and self._directory != self._root else action
+        )
+
+    def _whole_list(self, action: Any, old: OldCall) -> ReplaceTodos | None:
+        if old.has_failed:
+            return action if isinstance(action, ReplaceTodos) else None
+        try:
+            action.prepare(self._context, ()).run()
+        except Failure:
+            return None
+        return ReplaceTodos([vars(todo) for todo in self._context.todos.items])
+
+    def _follow_command(self, command: RunCommand, old: OldCall) -> RunCommand | None:
+        """Note where the command left the shell, and give it with the folder in which it began."""
+        start = self._root if command.line.startswith("cd /") else self._directory
+        if start and command.folder:
+            start = posixpath.normpath(posixpath.join(start, command.folder))
+        if old.record and old.record.directory:
+            self._directory = old.record.directory
+        elif command.wait != 0 and not old.has_failed:
+            self._directory = self._reached(start, final_folders(command.line))
+        return command._replace(folder=None if start == self._root else start) if start else None
+
+    def _reached(self, start: str | None, folders: Sequence[str]) -> str | None:
+        if start is None or len(folders) > 1 or UNKNOWN in folders[0] or folders[0].startswith("~"):
+            return None
+        folder = posixpath.normpath(posixpath.join(start, folders[0]))
+        return folder if self._context.workspace.paths.holds(folder) else self._root
+
+    def _equivalent(self, old: OldCall, action: Any) -> list[NewCall]:
+        record = old.record and old.record._replace(directory=None)
+        if old.has_failed:  # It changed no file, so it must not become several calls, of which some would succeed.
+            return self._first([*variants(action), *failed_variants(action)], record)
+        # A file's record comes before the variants: they overwrite, which is allowed only after a read.
+        calls = self._first([action], record) if old.record and old.record.changes else []
+        return calls or self._replayed(old, action) or self._first(variants(action), record)
+
+    def _first(self, actions: Iterable[Any], record: CallRecord | None) -> list[NewCall]:
+        return next(([call._replace(record=record)] for action in actions for call in self._spelled(action)), [])
+
+    def _replayed(self, old: OldCall, action: Any) -> list[NewCall]:
+        """The calls that make the recorded changes, or none unless there is a call for every step."""
+        if not old.record or not all(map(self._may_quote, old.record.changes)):
+            return []
+        spellable = {spelling.action for _, spelling in self._spellings}
+        max_whole_bytes = max(_MIN_WHOLE_BYTES, 2 * len(repr(old.fields)))
+        replayer = Replayer(spellable, self._context.workspace.encoding, max_whole_bytes)
+        calls = []
+        for options in replayer.steps(old.record.changes, self._moves(action)):
+            step = next(filter(None, map(self._all_spelled, options)), None)
+            if step is None:
+                return []
+            calls += step
+        return calls
+
+    def _moves(self, action: Any) -> list[Move]:
+        def name(path: str) -> str:
+            return self._context.workspace.paths.name(posixpath.normpath(posixpath.join(self._root, path)))
+
+        sections = action.sections if isinstance(action, ApplyPatch) else ()
+        return [Move(name(s.path), name(s.move_to)) for s in sections if isinstance(s, UpdateFile) and s.move_to]
+
+    def _all_spelled(self, redos: Sequence[Redo]) -> list[NewCall]:
+        calls = [
+            call
+            for action, change in redos
+            for call in self._first([action], change and CallRecord("", "", changes=(change,)))
+        ]
+        return calls if len(calls) == len(redos) else []
+
+    def _spelled(self, action: Any) -> Iterator[NewCall]:
+        for tool, spelling in self._spellings:
+            if spelling.action is type(action):
+                # Absolute paths mean the same wherever the new shell may be.
+                wanted = _from_folder(self._root, action) if tool.from_shell else action
+                with suppress(Failure):
+                    decoded = tool.decode(spelling.arguments(wanted))
+                    if fulfils(essential(tool.action(decoded.arguments), decoded.fields), wanted):
+                        yield NewCall(tool, decoded.fields)
+
+
+def _from_folder(folder: str | None, action: Any) -> Any:
+    """The action with its relative path made absolute, or None if that takes a folder which is unknown."""
+    path = getattr(action, "path", "/")
+    if path.startswith(("/", "~/")):
+        return action
+    return folder and action._replace(path=posixpath.join(folder, path).removesuffix("/."))

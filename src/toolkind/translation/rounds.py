@@ -1,0 +1,119 @@
+"""Reads a history into rounds, in which each call stands beside its result, and mends what no API would take."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import count
+
+from toolkind.actions.base import Media
+from toolkind.providers.base import Api
+from toolkind.providers.parts import Attachment, Content, Document, Link, Part, Prose, Role, ToolCall, ToolResult
+from toolkind.text.encoding import displayable
+from toolkind.tools.result import Result
+
+
+@dataclass
+class PastCall:
+    call: ToolCall
+    result: Result | None = None
+
+
+@dataclass
+class Round:
+    """One reply of the model's, and all that the user's side gave before the next."""
+
+    texts: list[Prose] = field(default_factory=list)
+    calls: list[PastCall] = field(default_factory=list)
+    content: list[Content] = field(default_factory=list)
+    is_answered: bool = False
+    """Whether the user's side has begun, so that the model's next words open a new round."""
+
+
+class Conversation:
+    """A history in no API's shape. Its first round has no reply, and holds what the user opened with."""
+
+    def __init__(self, history: Iterable[object], source: Api, target: Api) -> None:
+        self.system: list[str] = []
+        self.rounds = [Round(is_answered=True)]
+        self._source = source
+        self._target = target
+        self._document_numbers = count(1)
+        for position, item in enumerate(history):
+            try:
+                for role, part in source.read_item(item):
+                    self._add(role, part)
+            except ValueError as error:
+                raise ValueError(f"Cannot translate history[{position}]: {error}.") from None
+            except (TypeError, AttributeError, LookupError) as error:
+                raise ValueError(f"Cannot translate history[{position}]: it is malformed ({error!r}).") from error
+
+    def _add(self, role: Role, part: Part) -> None:
+        last = self.rounds[-1]
+        if isinstance(part, ToolCall):
+            self._reply().calls.append(PastCall(part._replace(name=str(part.name))))
+        elif isinstance(part, ToolResult):
+            self._add_result(part)
+        elif isinstance(part, Attachment):  # No API takes a picture from the model, so it follows the reply.
+            last = self._reply() if role == "assistant" else last
+            last.content.append(self._checked(part))
+            last.is_answered |= role != "assistant"
+        elif role == "assistant":
+            self._add_prose(part if isinstance(part, Prose) else Prose(part))
+        elif isinstance(part, str) and part.strip():
+            opens = role == "system" and len(self.rounds) == 1 and not last.content
+            (self.system if opens and self._target.has_system_role else last.content).append(displayable(part))
+            last.is_answered = True
+
+    def _reply(self) -> Round:
+        if self.rounds[-1].is_answered:
+            self.rounds.append(Round())
+        return self.rounds[-1]
+
+    def _add_prose(self, prose: Prose) -> None:
+        last, text = self.rounds[-1], displayable(prose.text)
+        if self._source.splits_text and last.texts and not last.is_answered and not last.calls:
+            last.texts[-1] = Prose(last.texts[-1].text + text)
+        elif text.strip():
+            self._reply().texts.append(prose._replace(text=text))
+
+    def _add_result(self, given: ToolResult) -> None:
+        last = self.rounds[-1]
+        last.is_answered = True
+        text = displayable("\n".join(part for part in given.content if isinstance(part, str) and part))
+        attachments = [self._checked(part) for part in given.content if not isinstance(part, str)]
+        past = _call_of(given, last.calls)
+        if past is None:
+            last.content += [f"An earlier tool call gave this result:\n{text}", *attachments]
+            return
+        pictures = [part for part in attachments if isinstance(part, Media)]
+        if past.result:  # A call that runs on may report several times.
+            text, pictures = f"{past.result.text}\n{text}", [*past.result.media, *pictures]
+        past.result = Result(text, "failed" if given.is_error else None, pictures)
+        last.content += [part for part in attachments if not isinstance(part, Media)]
+
+    def _checked(self, attachment: Attachment) -> Attachment:
+        """Refuse what the target cannot take."""
+        if isinstance(attachment, Link):
+            if attachment.kind not in self._target.links:
+                raise ValueError(f"the new provider does not fetch {attachment.url[:200]}, so attach the file itself")
+            return attachment
+        media = attachment.media if isinstance(attachment, Document) else attachment
+        if media.mime_type not in self._target.media_types:
+            raise ValueError(f"the new provider takes no {media.mime_type}")
+        if isinstance(attachment, Document):
+            return attachment._replace(number=next(self._document_numbers))
+        if len(media.data) > self._target.max_picture_bytes:
+            raise ValueError(f"the new provider takes no picture of over {self._target.max_picture_bytes:,} bytes")
+        return attachment
+
+
+def _call_of(result: ToolResult, calls: list[PastCall]) -> PastCall | None:
+    """Ids repeat from one reply to the next, so only the calls of the same round are considered."""
+    same_id = [past for past in calls if past.call.id == result.call_id]
+    by_position = (
+        past
+        for past in calls
+        if not past.result and not (past.call.id and result.call_id) and result.name in (None, past.call.name)
+    )
+    if same_id:
+        return next((past for past in same_id if not past.result), same_id[-1])
+    return next(by_position, None)
