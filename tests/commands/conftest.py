@@ -8,7 +8,7 @@ import pytest
 from toolkind import CommandOptions
 
 
-@pytest.fixture(params=["landlock", "bubblewrap"])
+@pytest.fixture(params=["namespaces", "bubblewrap", "landlock"])
 def sandbox(request, open_session):
     if open_session(commands=CommandOptions(sandbox=request.param)).sandbox is None:
         pytest.skip(f"{request.param} does not work here")

@@ -90,8 +90,10 @@ def test_a_link_above_the_scratch_folder_leads_nowhere(confined, outside, tmp_pa
     (above := tmp_path / "temporary").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(above))
     session = confined()
-    bash(session, f"mv {above} {above}.old && ln -s {outside} {above}")
-    assert above.is_symlink() and "link" in bash(session, "seq 20000").text and not list(outside.iterdir())
+    bash(session, "true")
+    above.rename(f"{above}.old")
+    above.symlink_to(outside)
+    assert "link" in bash(session, "seq 20000").text and not list(outside.iterdir())
 
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap"], indirect=True)
@@ -204,10 +206,10 @@ def test_the_hosts_variables_cannot_be_read_in_proc(confined):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
-@pytest.mark.parametrize("sandbox", ["landlock"], indirect=True)
-def test_root_works_in_another_users_workspace(sandbox, open_session, root):
+@pytest.mark.parametrize("sandbox", ["namespaces", "landlock"], indirect=True)
+def test_root_works_in_another_users_workspace(confined, root):
     os.chown(root, 12345, 12345)
-    assert not bash(open_session(), "touch made").is_error
+    assert not bash(confined(), "touch made").is_error
 
 
 def test_full_access_is_unconfined(free, outside):

@@ -54,8 +54,6 @@ class RunCommand(NamedTuple):
     leaves_sandbox: bool = False
     reason: str = ""
     """Why it should, for the person who is asked."""
-    tells_signals: bool = False
-    """Whether death by signal N must be told from exit code 128 + N. It does not go with `carry`."""
     keep_log_over: int = 0
     """Output of no more bytes than this is shown whole, so its log goes when the command ends."""
     quiet_limit: float | None = None
@@ -106,13 +104,11 @@ class RunCommand(NamedTuple):
             shell.tasks.check_room()
         versions = {place.real: workspace.current_version(place.real) for place in shown}
         carry = "nothing" if self.wait == 0 else self.carry
-        options = StartOptions(
-            self.label, carry, self.terminal, self.split, self.monitor, self.profile, self.tells_signals, self.tells_pid
-        )
+        options = StartOptions(self.label, carry, self.terminal, self.split, self.monitor, self.profile, self.tells_pid)
         task = shell.start(options, command, hold, context.call.output)
         if not self._await(shell, task):
             return self._hand_over(shell, task)
-        ran = shell.carry_over(options, shell.with_true_status(shell.tasks.report(task)))
+        ran = shell.carry_over(options, task, shell.tasks.report(task))
         if task.size > self.keep_log_over:
             task.drop_output()
             shell.tasks.keep(task)

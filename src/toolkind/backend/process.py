@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 MAX_LOG_BYTES = 64 << 20
 
 Stream = Literal["stdout", "stderr"]
-SandboxChoice = Literal["auto", "bubblewrap", "landlock", "seatbelt", "none"]
+SandboxChoice = Literal["auto", "namespaces", "bubblewrap", "landlock", "seatbelt", "none"]
 
 
 class Spec(NamedTuple):
@@ -40,7 +40,7 @@ class Spec(NamedTuple):
 
 
 class SandboxRules(NamedTuple):
-    """What a sandbox lets a program do. Paths are resolved, and the rule for the longest path decides."""
+    """What a sandbox lets a program do. Paths are resolved and end in no slash. The longest path decides."""
 
     writable: tuple[str, ...]
     """What it may write, beside terminals and `/dev/null`. A path that has since become a link is left out."""
@@ -64,8 +64,6 @@ class Sandbox(NamedTuple):
     name: str
     masks: bool = False
     """Whether it can protect and hide paths inside a writable folder."""
-    blurs_signals: bool = False
-    """Whether it reports exit codes such as 130 and 143 as their signals."""
     replaces: bool = False
     """Whether it can show one path in the place of another."""
 
@@ -84,6 +82,9 @@ class PrivateNetwork(Protocol):
 class Process(ABC):
     """A program and all that it starts."""
 
+    is_log_cut = False
+    """Whether its log lacks some of the output so far."""
+
     @abstractmethod
     def wait(self, timeout: float | None = None) -> int | None:
         """The exit status, -N for signal N, or None while it runs. A child that holds the output does not hold this."""
@@ -94,7 +95,7 @@ class Process(ABC):
 
     @abstractmethod
     def interrupt(self) -> None:
-        """Send SIGINT."""
+        """Send SIGINT. Where programs inherit that ignored and nothing can reset it, send SIGTERM."""
 
     @abstractmethod
     def kill(self) -> None:
@@ -109,22 +110,23 @@ class Runner(ABC):
 
     @abstractmethod
     def sandbox(self) -> Sandbox | None:
-        """What would hold a confined process, if anything. It is tested at first use."""
+        """What would confine a process, if anything. It is tested at first use."""
 
     @abstractmethod
     def environment(self) -> Mapping[str, str]:
         """The backend's own variables."""
 
     @abstractmethod
-    def spawn(self, spec: Spec, confines: SandboxRules | None = None) -> Process:
-        """Raises `OSError` if the program cannot start, or if there are `confines` and no sandbox."""
+    def spawn(self, spec: Spec, rules: SandboxRules | None = None) -> Process:
+        """Raises `OSError` if the program cannot start, or if there are `rules` and no sandbox."""
 
     @abstractmethod
     def close(self) -> None:
         """End every process that is left, also those whose parents ended long ago."""
 
-    def work_in(self, folder: str) -> None:  # noqa: B027
-        """Told before first use where commands will work, which may bear on the choice of sandbox."""
+    def passed_over(self) -> Mapping[str, str]:
+        """Why each sandbox that would have been preferred does not work, by its name."""
+        return {}
 
     def private_network(self) -> PrivateNetwork | None:
         """The network of confined programs whose rules lack `network`, or None if they have none of their own."""

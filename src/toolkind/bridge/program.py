@@ -143,5 +143,5 @@ class GrokProgram:
         environment = inheritable(self.environment, self._own_secrets()) if sandbox_rules else self.environment
         environment = environment | {"GROK_DISABLE_AUTOUPDATER": "1", "TMPDIR": self._scratch}
         spec = Spec([self.path, *arguments], cwd, environment, inherit=False)
-        spawn = partial(self._runner.spawn, confines=sandbox_rules if self._runner.sandbox() else None)
+        spawn = partial(self._runner.spawn, rules=sandbox_rules if self._runner.sandbox() else None)
         return capture(spawn, spec, seconds, _MAX_OUTPUT_BYTES)

@@ -12,7 +12,9 @@ from toolkind.policy.protected import PROTECTED
 
 
 def sandbox_for(limits: FolderRestrictions, writable: Iterable[str]) -> SandboxRules:
-    return SandboxRules(tuple(writable), True, read_only=_outermost(limits.read_only), hidden=_outermost(limits.hidden))
+    read_only = tuple(path.removesuffix("/") for path in _outermost(limits.read_only))
+    hidden = tuple(path.removesuffix("/") for path in _outermost(limits.hidden))
+    return SandboxRules(tuple(writable), True, read_only, hidden)
 
 
 def session_rules(limits: FolderRestrictions) -> list[str]:

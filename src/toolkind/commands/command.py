@@ -32,5 +32,4 @@ class StartOptions(NamedTuple):
     split: bool
     monitor: bool
     profile: bool
-    tells_signals: bool
     tells_pid: bool

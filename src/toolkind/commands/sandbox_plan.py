@@ -26,7 +26,6 @@ class SandboxPlan(NamedTuple):
     confines: Callable[[], SandboxRules | None] = lambda: None
     """Asked when the command starts, which may be long after it was prepared."""
     hides_denied: bool = False
-    blurs_signals: bool = False
 
 
 class SandboxPlanner:
@@ -47,7 +46,7 @@ class SandboxPlanner:
         if not sandbox.masks:
             return SandboxPlan(True, self._plain)
         hides_denied = self._denied().is_complete and self._searches_inside(analysis, cwd)
-        return SandboxPlan(True, self._masked, hides_denied, sandbox.blurs_signals)
+        return SandboxPlan(True, self._masked, hides_denied)
 
     def _plain(self) -> SandboxRules:
         self._workspace.scratch()  # which joins the roots
@@ -96,7 +95,7 @@ class SandboxPlanner:
         variables = {**self._runner.environment(), **self._options.env}
         home = self._workspace.paths.home or variables.get("HOME", "~")
         named = [home + path[1:] if path.startswith("~/") else path for path in map(str, self._options.writable)]
-        paths = ["/tmp", variables.get("TMPDIR") or "/tmp", *named]
+        paths = ["/tmp", "/dev/shm", variables.get("TMPDIR") or "/tmp", *named]
         resolved = self._workspace.backend.resolve([posixpath.join(self._workspace.root, path) for path in paths])
         return list(dict.fromkeys(resolved))
 

@@ -9,6 +9,9 @@ from typing import Literal, NamedTuple
 
 Carry = Literal["nothing", "directory", "everything"]
 
+_DIRECTORY_MARK = "toolkind-directory="
+PRINTED_DIRECTORY = re.compile(rb"\0%b([^\0]*)\0" % _DIRECTORY_MARK.encode())
+
 _MAX_ARGUMENT_CHARS = 30_000
 """Linux takes 128 KiB in one argument, and a character takes up to four bytes."""
 _MAY_MOVE = re.compile(r"\b(?:cd|pushd|popd|source|eval)\b|(?<![^\s;&|{])\.\s")
@@ -40,11 +43,16 @@ class ShellDialect(NamedTuple):
         return (*self.argv, script), b""
 
     def saving(self, carry: Carry, line: str, path: str) -> str:
-        """Setup by which the shell leaves in `path` its directory, a NUL and a script that restores the rest."""
+        """Setup by which the shell leaves in `path` its directory and a script that restores the rest, each with a NUL.
+
+        If the disk is full, it prints the directory instead, as `PRINTED_DIRECTORY` finds it.
+        """
         if carry == "nothing" or (carry == "directory" and not _MAY_MOVE.search(line)):
             return ""
         state = self.print_state if carry == "everything" else ":"
-        save = f"{{ set +eux; command pwd -P; printf '\\0'; {state}; }} 2>/dev/null >|{quote(path)}"
+        to_file = f"{{ command pwd -P; printf '\\0'; {state}; printf '\\0'; }} >|{quote(path)}"
+        to_output = f"printf '\\0%s%s\\0' {_DIRECTORY_MARK} \"$(command pwd -P)\""
+        save = f"{{ set +eux; {to_file} || {to_output}; }} 2>/dev/null"
         return f"trap {quote(save)} EXIT; "
 
 
@@ -57,12 +65,6 @@ SH = ShellDialect(("sh", "-c", "--"), "", "cat", "export -p | grep -v '^export T
 def sh_reads_otherwise(line: str) -> bool:
     """Whether `sh` may find other commands in the line than bash does, as it finds two in `a &>/dev/null b`."""
     return any(syntax in line for syntax in ("&>", "$'", "[[", "(("))
-
-
-def noting_exit(path: str) -> str:
-    """Setup by which the shell writes `path` if it exits by itself with a code that could stand for a signal."""
-    note = f"{{ [ $? -le 128 ] || echo >|{quote(path)}; }} 2>/dev/null"
-    return f"trap {quote(note)} EXIT; "
 
 
 def noting_pid(path: str) -> str:

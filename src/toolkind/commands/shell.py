@@ -42,7 +42,6 @@ class Shell:
         self._workspace = workspace
         self._options = options or CommandOptions()
         self.runner = workspace.backend.runner(self._options.sandbox)
-        self.runner.work_in(workspace.root)
         self.bounds = SandboxPlanner(workspace, self.runner, self._options, restrictions)
         self.tasks = Tasks()
         self.directory = directory
@@ -73,14 +72,13 @@ class Shell:
 
     def start(self, start: StartOptions, command: Command, hold: SandboxPlan, watcher: Watcher | None) -> Task:
         confines = hold.confines()
-        spawn = partial(self.runner.spawn, confines=confines)
+        spawn = partial(self.runner.spawn, rules=confines)
         number = next(self._numbers)
         log = f"{self._workspace.scratch()}/command-{number}.log"
         profile = self._read_profile(spawn) if start.profile else ShellProfile()
         variables = self._variables(profile, confines is not None)
         restores = start.carry == "everything" and self._carried
         setup = self._dialect.saving(start.carry, command.line, f"{log}.state")
-        setup += script.noting_exit(f"{log}.exit") if start.tells_signals and hold.blurs_signals else ""
         setup += script.noting_pid(f"{log}.pid") if start.tells_pid else ""
         setup += script.restoring(self._carried, variables) if restores else profile.definitions
         argv, stdin = self._dialect.invocation(command.line, setup, start.terminal)
@@ -107,21 +105,23 @@ class Shell:
         text = self._take(path).strip()
         return int(text) if text.isdecimal() else 0
 
-    def with_true_status(self, ran: CommandResult) -> CommandResult:
-        """What a sandbox took for a signal may have been a plain exit."""
-        is_plain = ran.status and ran.status < 0 and self._take(f"{ran.log}.exit")
-        return ran._replace(status=ran.exit_code) if is_plain else ran
-
-    def carry_over(self, start: StartOptions, ran: CommandResult) -> CommandResult:
-        """Take up what an ended command's shell left."""
+    def carry_over(self, start: StartOptions, task: Task, ran: CommandResult) -> CommandResult:
+        """Take up what an ended command's shell left, and say so if any of it is lost."""
         path = f"{ran.log}.state"
-        saved = self._take(path) if self._dialect.saving(start.carry, ran.command.line, path) else ""
-        printed, separator, state = saved.partition("\0")
-        directory = printed.removesuffix("\n")
-        if not separator or ran.stopped or (ran.status and start.carry == "directory"):
+        if not self._dialect.saving(start.carry, ran.command.line, path):
             return ran
-        if start.carry == "everything":
-            self._carried = state
+        saved = self._take(path).split("\0")
+        if ran.stopped or (ran.status and start.carry == "directory"):
+            return ran
+        is_saved = len(saved) == 3
+        directory = saved[0].removesuffix("\n") if is_saved else task.printed_directory
+        if directory is None:
+            before = self.current_directory()
+            return ran.with_note(f"The shell did not tell where it ended, so the next command starts in {before}.")
+        if start.carry == "everything" and is_saved:
+            self._carried = saved[1]
+        elif start.carry == "everything":
+            ran = ran.with_note("The temporary folder is full, so this command's variables do not carry over.")
         is_inside = self._workspace.paths.holds(directory, "enter")
         self.directory = self._workspace.paths.name(directory) if is_inside else "."
         return ran._replace(left_workspace=not is_inside)
@@ -135,11 +135,11 @@ class Shell:
         self.runner.close()
 
     def _take(self, path: str) -> str:
+        file = None
         with suppress(OSError, Conflict):
             if file := self._workspace.backend.load(path, _MAX_STATE_BYTES):
                 self._workspace.backend.commit([Change(path, path, file, None)])
-                return file.data.decode(errors="surrogateescape")
-        return ""
+        return file.data.decode(errors="surrogateescape") if file else ""
 
     def _read_profile(self, spawn: Callable[[Spec], Process]) -> ShellProfile:
         home = self._workspace.paths.home

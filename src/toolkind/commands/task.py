@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 import threading
 import time
 from collections.abc import Callable
@@ -12,12 +13,14 @@ from toolkind.backend.process import Process, Spec, Stream
 from toolkind.commands.monitor import Events
 from toolkind.commands.options import Chunk
 from toolkind.commands.sandbox_hints import SandboxLimit, suspected
+from toolkind.commands.script import PRINTED_DIRECTORY
 from toolkind.text.truncate import Output, Recorder
 
 if TYPE_CHECKING:
     from toolkind.commands.command import Command
 
 MAX_OUTPUT_BYTES = 5 << 30
+_LAST_OUTPUT_SECONDS = 5
 _STOPPED_END_CHARS = 7_500
 
 Stop = Literal["timeout", "cancelled", "flooded"]
@@ -53,6 +56,13 @@ class CommandResult(NamedTuple):
     """If it still runs, the other tasks that do."""
     pid: int = 0
     """The process id by which a later command can signal it, if that was asked for."""
+    is_log_cut: bool = False
+    """Whether the log lacks the end of the output, because of its limit or a full disk."""
+    notes: tuple[str, ...] = ()
+    """Sentences for the model about what happened around the command."""
+
+    def with_note(self, note: str) -> CommandResult:
+        return self._replace(notes=(*self.notes, note))
 
     @property
     def exit_code(self) -> int | None:
@@ -75,6 +85,8 @@ class Task:
         self.size = 0
         self.watcher = watcher
         """It hears the output for the call that last waited for this task."""
+        self.printed_directory: str | None = None
+        """Where its shell ended, if a full disk made it print that."""
         self.has_terminal = False
         self.is_reported = False
         """Whether the model has been told of its end."""
@@ -103,7 +115,9 @@ class Task:
         self.expect_end(why)
         self.process.kill()
         with self._changed:
-            self._changed.wait_for(lambda: self.status is not None, 1)
+            has_ended = self._changed.wait_for(lambda: self.status is not None, _LAST_OUTPUT_SECONDS)
+        if not has_ended:  # It is stuck in the kernel, and must not read as a command that went well.
+            self._exited(-signal.SIGKILL)
 
     def expect_end(self, why: Stop) -> None:
         if self.status is None:
@@ -131,6 +145,7 @@ class Task:
             errors=errors,
             seconds=(self._ended or time.monotonic()) - self._began,
             stopped=None if status is None else self._stopped,
+            is_log_cut=self.process.is_log_cut,
             walls=self._walls(status, output, errors),
         )
 
@@ -160,6 +175,9 @@ class Task:
         return suspected(self._possible_walls, outputs)
 
     def _heard(self, stream: Stream, data: bytes) -> None:
+        if data.endswith(b"\0") and (printed := PRINTED_DIRECTORY.search(data[-8192:])):
+            self.printed_directory = printed[1].decode(errors="surrogateescape")
+            data = data.replace(printed[0], b"")
         with self._lock:
             self.size += len(data)
             self.last_output_at = time.monotonic()

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import select
 import signal
-import subprocess
-import sys
 import termios
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from typing import NamedTuple
 
+from toolkind.backend.local.launcher import Launcher, Started, Streams
 from toolkind.backend.local.sweep import send
 from toolkind.backend.local.watchdog import WATCHDOG
 from toolkind.backend.process import MAX_LOG_BYTES, Process, Spec, Stream
@@ -23,47 +22,28 @@ _POLL_SECONDS = 0.05
 _LINGER_SECONDS = 0.1
 """How long after the exit a child that holds the output is heard, such as the `tee` in `> >(tee log)`."""
 _LINGER_READS = 64
-_FATAL_SIGNALS = (signal.SIGINT, signal.SIGABRT, signal.SIGKILL, signal.SIGSEGV, signal.SIGTERM)
 _TERMINAL_SIZE = (24, 120)
 # A session's leader gets its controlling terminal by opening it.
 _TAKE_TERMINAL = ("/bin/sh", "-c", 'true <>"$(tty)"; exec "$@"', "sh")
-_HEAR_INTERRUPTS = (
-    *(sys.executable, "-ISc"),
-    "import os, sys, signal as s; [s.signal(n, s.SIG_DFL) for n in (s.SIGINT, s.SIGPIPE)]; "
-    "os.execv(sys.argv[1], sys.argv[1:])",
-)
-
-Popen = subprocess.Popen[bytes]
 
 
-def _is_deaf() -> bool:
-    """A host that was started with `&` ignores SIGINT, and hands that down. No shell can take it back."""
-    return signal.getsignal(signal.SIGINT) == signal.SIG_IGN
-
-
-def _create(path: str) -> int:
-    """Through no link that another command has put in the place of the file or of its folder."""
+def _create_log(path: str) -> int | None:
+    """Create it through no link that a command has put in its place or its folder's. A full disk gives None."""
     folder = os.open(os.path.dirname(path), os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
         return os.open(os.path.basename(path), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return None
+        raise
     finally:
         os.close(folder)
 
 
-class Launch(NamedTuple):
-    """How a sandbox has a program started."""
-
-    prefix: Sequence[str] = ()
-    around: Callable[[Callable[[], Popen]], Popen] = lambda start: start()
-    detaches: bool = False
-    """Whether the prefix stays as a parent, in a session apart from the program's."""
-
-
 class Child(Process):
-    def __init__(self, spec: Spec, launch: Launch, mark: str, on_reaped: Callable[[], None]) -> None:
+    def __init__(self, spec: Spec, launcher: Launcher, mark: str, on_reaped: Callable[[], None]) -> None:
         self._spec = spec
         self._mark = mark
-        self._detaches = launch.detaches
         self._on_reaped = on_reaped
         self._done = threading.Event()
         self._outputs: dict[int, Stream] = {}
@@ -73,12 +53,12 @@ class Child(Process):
         self._log: int | None = None
         self._log_room = MAX_LOG_BYTES
         try:
-            self._popen = self._start(launch)
+            self._started = self._start(launcher)
         except BaseException:
             self._release()
             self.remove_log()
             raise
-        self.pid = self._popen.pid
+        self.pid = self._started.pid
         self._thread = threading.Thread(target=self._pump, name="toolkind-output", daemon=True)
 
     def follow(self) -> None:
@@ -90,7 +70,7 @@ class Child(Process):
             self._thread.join(timeout)
 
     def wait(self, timeout: float | None = None) -> int | None:
-        return self._status() if self._done.wait(timeout) else None
+        return self._started.returncode if self._done.wait(timeout) else None
 
     def write(self, data: bytes) -> None:
         with self._input_lock:
@@ -98,12 +78,11 @@ class Child(Process):
         self._feed()
 
     def interrupt(self) -> None:
-        for pid, session in WATCHDOG.family(self._mark, self.sessions()).members().items():
-            if session not in self.launchers():
-                send(pid, signal.SIGTERM if _is_deaf() else signal.SIGINT)
+        for member in WATCHDOG.family(self._mark, self.sessions()).members():
+            send(member, signal.SIGINT)
 
     def kill(self) -> None:
-        WATCHDOG.family(self._mark, self.sessions()).end(self.launchers())
+        WATCHDOG.family(self._mark, self.sessions()).end()
         self._done.wait(1)
 
     def remove_log(self) -> None:
@@ -113,56 +92,42 @@ class Child(Process):
 
     def sessions(self) -> list[int]:
         """Its session, unless that has emptied: the number may then be a stranger's."""
-        alive = self._popen.returncode is None or (send(-self.pid, 0) and not send(self.pid, 0))
+        alive = self._started.returncode is None or (send(-self.pid, 0) and not send(self.pid, 0))
         return [self.pid] if alive else []
 
-    def launchers(self) -> list[int]:
-        """Its session, if that holds only the sandbox's own programs."""
-        return [self.pid] if self._detaches else []
-
-    def _status(self) -> int:
-        """A launcher gives 128 + N for signal N. Where programs use that code for nothing else, it is turned back."""
-        status: int = self._popen.returncode
-        return 128 - status if self._detaches and status - 128 in _FATAL_SIGNALS else status
-
-    def _start(self, launch: Launch) -> Popen:
+    def _start(self, launcher: Launcher) -> Started:
         spec = self._spec
-        for_terminal = (*(_HEAR_INTERRUPTS if _is_deaf() else ()), *_TAKE_TERMINAL) if spec.terminal else ()
-        argv = [*launch.prefix, *for_terminal, *spec.argv]
+        argv = [*_TAKE_TERMINAL, *spec.argv] if spec.terminal else spec.argv
         env = {**(os.environ if spec.inherit else {}), **spec.env, WATCHDOG.variable: self._mark}
         if spec.log:
-            self._log = _create(spec.log)
+            self._log = _create_log(spec.log)
         with ExitStack() as theirs:
-            stdin, stdout, stderr = self._open_terminal(theirs) if spec.terminal else self._open_pipes(theirs)
+            streams = self._open_terminal(launcher, theirs) if spec.terminal else self._open_pipes(theirs)
             if self._input is not None:
                 os.set_blocking(self._input, False)
-            return launch.around(
-                lambda: subprocess.Popen(
-                    argv, stdin=stdin, stdout=stdout, stderr=stderr, cwd=spec.cwd, env=env, start_new_session=True
-                )
-            )
+            return launcher.start(argv, spec.cwd, env, streams)
 
-    def _open_terminal(self, theirs: ExitStack) -> tuple[int, int, int]:
-        ours, terminal = os.openpty()
+    def _open_terminal(self, launcher: Launcher, theirs: ExitStack) -> Streams:
+        ours, terminal = launcher.open_terminal()
         theirs.callback(os.close, terminal)
         self._outputs[ours] = "stdout"
         self._input = os.dup(ours)
         termios.tcsetwinsize(terminal, _TERMINAL_SIZE)
-        return terminal, terminal, terminal
+        return Streams(terminal, terminal, terminal)
 
-    def _open_pipes(self, theirs: ExitStack) -> tuple[int, int, int]:
+    def _open_pipes(self, theirs: ExitStack) -> Streams:
         def output(stream: Stream) -> int:
             ours, end = os.pipe()
             theirs.callback(os.close, end)
             self._outputs[ours] = stream
             return end
 
-        stdin = subprocess.DEVNULL  # not an empty pipe, which ripgrep would search in place of the folder
+        stdin = None  # Given an empty pipe, ripgrep would search it in place of the folder.
         if self._unsent:
             stdin, self._input = os.pipe()
             theirs.callback(os.close, stdin)
         stdout = output("stdout")
-        return stdin, stdout, output("stderr") if self._spec.split else stdout
+        return Streams(stdin, stdout, output("stderr") if self._spec.split else stdout)
 
     def _pump(self) -> None:
         try:
@@ -170,13 +135,13 @@ class Child(Process):
                 self._follow_to_exit()
             finally:
                 self._finish()
-            while self._outputs:  # a child that was left running must not die of a closed pipe
+            while self._outputs:  # A child that was left running must not die of a closed pipe.
                 self._move(None)
         finally:
             self._release()
 
     def _follow_to_exit(self) -> None:
-        while (self._outputs or self._unsent) and self._popen.poll() is None:
+        while (self._outputs or self._unsent) and self._started.poll() is None:
             self._move(_POLL_SECONDS)
         deadline = time.monotonic() + _LINGER_SECONDS
         for _ in range(_LINGER_READS):
@@ -184,7 +149,7 @@ class Child(Process):
                 break
 
     def _finish(self) -> None:
-        self._popen.wait()
+        status = self._started.wait()
         on_exit = self._spec.on_exit
         self._spec = self._spec._replace(on_output=None, on_exit=None)
         if not self._outputs:
@@ -192,7 +157,7 @@ class Child(Process):
         self._on_reaped()
         self._done.set()
         if on_exit:
-            on_exit(self._status())
+            on_exit(status)
 
     def _move(self, timeout: float | None) -> bool:
         """Wait for output or for room for input, move one block of each, and say whether there was any."""
@@ -214,18 +179,24 @@ class Child(Process):
             data = os.read(descriptor, _BLOCK_BYTES)
         except BlockingIOError:
             return
-        except OSError:  # a terminal's way of ending
+        except OSError:  # This is how a terminal ends.
             data = b""
         if not data:
             del self._outputs[descriptor]
             os.close(descriptor)
             return
-        if self._log is not None and self._log_room > 0:
-            with suppress(OSError):  # a full disk must not stop the command
-                os.write(self._log, data[: self._log_room])
-            self._log_room -= len(data)
+        self._write_log(data)
         if self._spec.on_output:
             self._spec.on_output(self._outputs[descriptor], data)
+
+    def _write_log(self, data: bytes) -> None:
+        """A full disk ends the log, so that it has no gaps, and the command goes on."""
+        written = 0
+        if self._log is not None and not self.is_log_cut:
+            with suppress(OSError):
+                written = os.write(self._log, data[: self._log_room])
+        self._log_room -= written
+        self.is_log_cut = written < len(data)
 
     def _feed(self) -> None:
         with self._input_lock:
@@ -233,7 +204,7 @@ class Child(Process):
                 sent = len(self._unsent) if self._input is None else os.write(self._input, self._unsent[:_BLOCK_BYTES])
             except BlockingIOError:
                 return
-            except OSError:  # nobody reads any more
+            except OSError:  # Nobody reads any more.
                 sent = len(self._unsent)
             del self._unsent[:sent]
             if not self._unsent and not self._spec.terminal and self._input is not None:

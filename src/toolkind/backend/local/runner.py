@@ -10,13 +10,13 @@ import threading
 import time
 import weakref
 from collections.abc import Mapping
-from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING
 
-from toolkind.backend.local.child import Child, Launch
+from toolkind.backend.local.child import Child
+from toolkind.backend.local.launcher import Launcher
 from toolkind.backend.local.watchdog import WATCHDOG
-from toolkind.backend.process import Process, Runner, Sandbox, SandboxChoice, SandboxRules, Spec
+from toolkind.backend.process import PrivateNetwork, Process, Runner, Sandbox, SandboxChoice, SandboxRules, Spec
 
 if TYPE_CHECKING:
     from toolkind.backend.sandboxes.base import Jail
@@ -32,24 +32,35 @@ class LocalRunner(Runner):
         self._children: set[Child] = set()
         self._followed: weakref.WeakSet[Child] = weakref.WeakSet()
         """Their threads keep them here, which may be after their processes have gone."""
+        self._opened: tuple[Jail | None, dict[str, str]] | None = None
         self._was_used = False
         self._is_closed = False
         self._lock = threading.Lock()
 
-    @cached_property
-    def _jail(self) -> Jail | None:
-        from toolkind.backend.sandboxes import open_jail
+    def _open_jail(self) -> tuple[Jail | None, dict[str, str]]:
+        """Call this with the lock held."""
+        if self._opened is None:
+            from toolkind.backend.sandboxes import open_jail
 
-        return open_jail(self._choice)
-
-    def work_in(self, folder: str) -> None:
-        # In bubblewrap's user namespace, root has no rights over another user's files.
-        if self._choice == "auto" and sys.platform == "linux" and os.geteuid() == 0 != os.stat(folder).st_uid:
-            self._choice = "landlock"
+            self._opened = open_jail(self._choice)
+        return self._opened
 
     def sandbox(self) -> Sandbox | None:
         with self._lock:
-            return self._jail.sandbox if self._jail else None
+            jail, _ = self._open_jail()
+            if jail and self._is_closed:
+                jail.close()
+            return jail.sandbox if jail else None
+
+    def passed_over(self) -> Mapping[str, str]:
+        self.sandbox()
+        return self._opened[1] if self._opened else {}
+
+    def private_network(self) -> PrivateNetwork | None:
+        with self._lock:
+            self._check_open()
+            jail, _ = self._open_jail()
+            return jail.private_network() if jail else None
 
     def environment(self) -> Mapping[str, str]:
         return os.environ
@@ -61,13 +72,12 @@ class LocalRunner(Runner):
         path = os.path.join(os.path.dirname(sys.executable), name)
         return path if os.path.isfile(path) else None
 
-    def spawn(self, spec: Spec, confines: SandboxRules | None = None) -> Process:
+    def spawn(self, spec: Spec, rules: SandboxRules | None = None) -> Process:
         with self._lock:
-            if self._is_closed:
-                raise OSError(errno.ESHUTDOWN, "The session is closed")
+            self._check_open()
             self._was_used = True
-            WATCHDOG.hold(self._end_all)
-            child = Child(spec, self._launch(spec, confines), f"{self._mark}{next(_numbers)}.", self._prune)
+            WATCHDOG.register(self._end_all)
+            child = Child(spec, self._launcher(rules), f"{self._mark}{next(_numbers)}.", self._prune)
             self._children.add(child)
             WATCHDOG.watch(child.pid)
             child.follow()
@@ -79,30 +89,33 @@ class LocalRunner(Runner):
             self._is_closed = True
         self._end_all()
 
+    def _check_open(self) -> None:
+        if self._is_closed:
+            raise OSError(errno.ESHUTDOWN, "The session is closed")
+
     def _end_all(self) -> None:
         with self._lock:
             children = list(self._children)
         if self._was_used:
-            family = WATCHDOG.family(self._mark, [session for child in children for session in child.sessions()])
-            family.end([session for child in children for session in child.launchers()])
+            WATCHDOG.family(self._mark, [session for child in children for session in child.sessions()]).end()
         with self._lock:
-            if jail := vars(self).get("_jail"):
+            if self._opened and (jail := self._opened[0]):
                 jail.close()
             for child in self._children:
                 WATCHDOG.forget(child.pid)
             self._children.clear()
-        WATCHDOG.release(self._end_all)
+        WATCHDOG.unregister(self._end_all)
         deadline = time.monotonic() + _JOIN_SECONDS
         for child in list(self._followed):
             child.join(deadline - time.monotonic())
 
-    def _launch(self, spec: Spec, confines: SandboxRules | None) -> Launch:
-        if confines is None:
-            return Launch()
-        if self._jail is None:
+    def _launcher(self, rules: SandboxRules | None) -> Launcher:
+        if rules is None:
+            return Launcher()
+        jail, _ = self._open_jail()
+        if jail is None:
             raise OSError(errno.ENOTSUP, "No sandbox works here")
-        writable = tuple(path for path in confines.writable if os.path.realpath(path) == path)
-        return self._jail.launch(confines._replace(writable=writable), spec.cwd)
+        return jail.launcher(rules)
 
     def _prune(self) -> None:
         with self._lock:
@@ -112,4 +125,4 @@ class LocalRunner(Runner):
 
 
 SHARED = LocalRunner("none")
-"""For programs that belong to no session's commands. They end with the interpreter at the latest."""
+"""This runs the programs that belong to no session. They end with the interpreter at the latest."""

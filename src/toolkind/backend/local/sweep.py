@@ -8,13 +8,18 @@ process groups can be found.
 import os
 import signal
 import sys
+import threading
 import time
+from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
-GRACE_SECONDS = 1.0
-_GIVE_UP_SECONDS = 3.0
+SESSION_PREFIX = "SESSION_"
+"""The script finds each live session in a variable whose name is this and the session's id."""
+
+_GRACE_SECONDS = 1.0
+_GIVE_UP_SECONDS = 2.0
 
 
 class _Status(NamedTuple):
@@ -28,19 +33,19 @@ def _read(pid: int, name: str) -> bytes:
     try:
         with open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:
             return file.readall()
-    except OSError:
+    except (FileNotFoundError, ProcessLookupError, PermissionError):
         return b""
 
 
 def _status(pid: int) -> _Status | None:
     fields = _read(pid, "stat").rpartition(b")")[2].split()
-    if not fields or (fields[0] in b"ZX" and fields[17] == b"1"):  # a zombie may still have live threads
+    if not fields or (fields[0] in b"ZX" and fields[17] == b"1"):  # A zombie may still have live threads.
         return None
     return _Status(int(fields[1]), int(fields[2]), int(fields[3]), int(fields[19]))
 
 
 def start_time() -> int:
-    """When this process began, on the clock of `Family.since`."""
+    """When this process began, on the clock of /proc."""
     status = _status(os.getpid())
     return status.started if status else 0
 
@@ -53,44 +58,98 @@ def send(pid: int, number: int) -> bool:
     return False
 
 
-class Family:
-    def __init__(self, mark: str, since: int, sessions: Collection[int]) -> None:
-        self._mark = mark.encode()
+class _Scan:
+    """The processes at one moment, indexed so that finding a family costs no more than its size."""
+
+    def __init__(self, variable: str, since: int) -> None:
+        self.began = time.monotonic()
+        self.statuses: dict[int, _Status] = {}
+        self.by_parent: dict[int, list[int]] = defaultdict(list)
+        self.by_session: dict[int, list[int]] = defaultdict(list)
+        self.by_mark: dict[str, list[int]] = defaultdict(list)
+        """A process marked `1.2.` is listed under that, under `1.` and under the empty mark."""
+        own_session = os.getsid(0)
+        for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):
+            status = _status(pid)
+            if status and status.started >= since and status.session != own_session:
+                self._add(pid, status, variable)
+
+    def _add(self, pid: int, status: _Status, variable: str) -> None:
+        self.statuses[pid] = status
+        self.by_parent[status.parent].append(pid)
+        self.by_session[status.session].append(pid)
+        _, is_marked, rest = _read(pid, "environ").partition(f"{variable}=".encode())
+        prefix = ""
+        for part in rest.partition(b"\0")[0].decode(errors="replace").split(".")[:3] if is_marked else ():
+            self.by_mark[prefix].append(pid)
+            prefix += f"{part}."
+
+
+class ProcessTable:
+    """Reads /proc once for all the threads that ask at the same time, so that ending many families scales."""
+
+    def __init__(self, variable: str, since: int) -> None:
+        self._variable = variable
         self._since = since
+        self._latest: _Scan | None = None
+        self._lock = threading.Lock()
+
+    def scan(self) -> _Scan:
+        asked = time.monotonic()
+        with self._lock:
+            if self._latest is None or self._latest.began <= asked:
+                self._latest = _Scan(self._variable, self._since)
+            return self._latest
+
+
+class Family:
+    def __init__(self, table: ProcessTable, mark: str, sessions: Collection[int]) -> None:
+        self._table = table
+        self._mark = mark
         self._sessions = set(sessions)
 
-    def members(self) -> dict[int, int]:
-        """The session of each live member, by an id for `send`: if possible its group, which no fork outruns."""
-        if not os.path.exists("/proc/self/stat"):
-            return {-leader: leader for leader in self._sessions if send(-leader, 0)}
-        pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
-        own = os.getsid(0)
-        rest = {pid: s for pid in pids if (s := _status(pid)) and s.started >= self._since and s.session != own}
-        found: dict[int, _Status] = {}
-        new = [pid for pid, s in rest.items() if s.session in self._sessions or self._mark in _read(pid, "environ")]
-        while new:
-            found |= {pid: rest.pop(pid) for pid in new}
-            self._sessions.update(pid for pid in new if found[pid].session == pid)
-            new = [pid for pid, s in rest.items() if s.parent in found or s.session in self._sessions]
-        return {-s.group if s.session in self._sessions else pid: s.session for pid, s in found.items()}
+    def members(self) -> set[int]:
+        """The live members, as ids for `send`. Where possible that is a group, which no fork outruns."""
+        with suppress(OSError):  # The host may be out of descriptors.
+            if os.path.exists("/proc/self/stat"):
+                return self._members_in(self._table.scan())
+        return {-leader for leader in self._sessions if send(-leader, 0)}
 
-    def end(self, launchers: Collection[int] = ()) -> None:
+    def _members_in(self, scan: _Scan) -> set[int]:
+        found: dict[int, _Status] = {}
+        queue = [pid for session in self._sessions for pid in scan.by_session.get(session, ())]
+        queue += scan.by_mark.get(self._mark, ())
+        for pid in queue:
+            if pid not in found:
+                found[pid] = scan.statuses[pid]
+                queue += scan.by_parent.get(pid, ())
+                if found[pid].session == pid:
+                    self._sessions.add(pid)
+                    queue += scan.by_session[pid]
+        return {-status.group if status.session in self._sessions else pid for pid, status in found.items()}
+
+    def end(self) -> None:
         """Ask the members to end, then force them, and return when they are gone.
 
-        Those in the sessions of `launchers` are not asked: they reap their program and then end by themselves.
+        Each wait counts from its first signal, so however slow the machine is, no step is skipped.
         """
-        began = time.monotonic()
-        asked = set()
-        while (members := self.members()) and (waited := time.monotonic() - began) < _GIVE_UP_SECONDS:
-            for member, session in members.items():
-                if waited > GRACE_SECONDS * (2 if session in launchers else 1):
-                    send(member, signal.SIGKILL)
-                elif member not in asked and session not in launchers:  # once, so that a clean-up may finish
-                    asked.add(member)
-                    send(member, signal.SIGTERM)
-                    send(member, signal.SIGCONT)
+        asked: set[int] = set()
+        members, began = self.members(), time.monotonic()
+        while members and (waited := time.monotonic() - began) < _GRACE_SECONDS:
+            for member in members - asked:  # Each is asked once, so that its clean-up may finish.
+                send(member, signal.SIGTERM)
+                send(member, signal.SIGCONT)
+            asked |= members
             time.sleep(min(0.001 + waited / 4, 0.05))
+            members = self.members()
+        began = time.monotonic()
+        while members and (waited := time.monotonic() - began) < _GIVE_UP_SECONDS:
+            for member in members:
+                send(member, signal.SIGKILL)
+            time.sleep(min(0.001 + waited / 4, 0.05))
+            members = self.members()
 
 
 if __name__ == "__main__":
-    Family(sys.argv[1], int(sys.argv[2]), [int(leader) for leader in sys.argv[3:]]).end()
+    leaders = [int(name.removeprefix(SESSION_PREFIX)) for name in os.environ if name.startswith(SESSION_PREFIX)]
+    Family(ProcessTable(sys.argv[1], int(sys.argv[2])), "", leaders).end()

@@ -1,6 +1,6 @@
 """Ends this interpreter's commands when it goes, even by SIGKILL.
 
-An idle `sh` is told the live sessions through a pipe. When the pipe closes, it runs `sweep` on the last list.
+An idle `sh` is told the live sessions through a pipe. When the pipe closes, it runs `sweep` on them.
 """
 
 from __future__ import annotations
@@ -14,9 +14,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from toolkind.backend.local import sweep
-from toolkind.backend.local.sweep import Family
+from toolkind.backend.local.sweep import SESSION_PREFIX, Family, ProcessTable
 
-_SCRIPT = 'trap "" HUP INT TERM; while read -r line; do live=$line; done; exec "$PY" -IS "$SWEEP" "$@" $live'
+_SCRIPT = 'trap "" HUP INT TERM; while read -r line; do $line; done; exec "$PY" -IS "$SWEEP" "$@"'
 
 
 class Watchdog:
@@ -27,25 +27,26 @@ class Watchdog:
 
     def _begin(self) -> None:
         self.variable = f"TOOLKIND_RUN_{os.urandom(6).hex().upper()}"
-        """Marks every command. The name is this interpreter's own, so that the marks of nested hosts add up."""
+        """This variable marks every command. Its name is this interpreter's own, so nested hosts' marks add up."""
         self._since = sweep.start_time()
+        self._table = ProcessTable(self.variable, self._since)
         self._sessions: set[int] = set()
-        self._enders: set[Callable[[], None]] = set()
+        self._closers: set[Callable[[], None]] = set()
         self._lock = threading.Lock()
         self._shell: subprocess.Popen[bytes] | None = None
 
     def family(self, mark: str, sessions: list[int]) -> Family:
         """The processes of these sessions, and those whose mark begins with `mark`."""
-        return Family(f"{self.variable}={mark}", self._since, sessions)
+        return Family(self._table, mark, sessions)
 
-    def hold(self, end_all: Callable[[], None]) -> None:
-        """Stand guard for a runner. Call this before each spawn, and from a thread that is not confined."""
+    def register(self, end_all: Callable[[], None]) -> None:
+        """Have a runner's processes ended at exit. Call this before each spawn."""
         with self._lock:
-            self._enders.add(end_all)
+            self._closers.add(end_all)
             if self._shell is None or self._shell.poll() is not None:
                 self._close_pipe()
                 self._shell = subprocess.Popen(
-                    ["/bin/sh", "-c", _SCRIPT, "toolkind-watchdog", f"{self.variable}=", str(self._since)],
+                    ["/bin/sh", "-c", _SCRIPT, "toolkind-watchdog", self.variable, str(self._since)],
                     bufsize=0,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
@@ -54,27 +55,29 @@ class Watchdog:
                     env={"PY": sys.executable, "SWEEP": sweep.__file__},
                     start_new_session=True,
                 )
+                for session in self._sessions:
+                    self._tell(f"export {SESSION_PREFIX}{session}=")
 
-    def release(self, end_all: Callable[[], None]) -> None:
+    def unregister(self, end_all: Callable[[], None]) -> None:
         with self._lock:
-            self._enders.discard(end_all)
-            if not self._enders:
+            self._closers.discard(end_all)
+            if not self._closers:
                 self._stop()
 
     def watch(self, session: int) -> None:
         with self._lock:
             self._sessions.add(session)
-            self._tell()
+            self._tell(f"export {SESSION_PREFIX}{session}=")
 
     def forget(self, session: int) -> None:
         with self._lock:
             self._sessions.discard(session)
-            self._tell()
+            self._tell(f"unset {SESSION_PREFIX}{session}")
 
-    def _tell(self) -> None:
+    def _tell(self, command: str) -> None:
         if self._shell and self._shell.stdin:
             with suppress(BrokenPipeError):
-                self._shell.stdin.write(" ".join(map(str, self._sessions)).encode() + b"\n")
+                self._shell.stdin.write(f"{command}\n".encode())
 
     def _close_pipe(self) -> None:
         shell, self._shell = self._shell, None
@@ -89,7 +92,7 @@ class Watchdog:
 
     def _at_exit(self) -> None:
         """Each runner ends its own, since only its sandbox can reach an orphan that has lost its mark."""
-        for end_all in list(self._enders):
+        for end_all in list(self._closers):
             end_all()
 
     def _after_fork(self) -> None:

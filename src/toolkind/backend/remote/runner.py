@@ -10,11 +10,10 @@ from itertools import count
 from toolkind.backend.process import Process, Runner, SandboxRules, Spec
 from toolkind.backend.remote.machine import Machine
 from toolkind.backend.remote.process import RemoteProcess
-from toolkind.backend.remote.scripts import library, line
 from toolkind.errors import BackendLost
 
 _REMEMBERED = 1000
-"""Processes that have ended, whose sessions may still hold children. Those that kept their mark are found anyway."""
+"""How many ended processes are remembered, since their sessions may hold children that have lost their mark."""
 
 
 class RemoteRunner(Runner):
@@ -36,8 +35,8 @@ class RemoteRunner(Runner):
     def has_bash(self) -> bool:
         return "bash" in self._machine.traits().programs
 
-    def spawn(self, spec: Spec, confines: SandboxRules | None = None) -> Process:
-        if confines is not None:
+    def spawn(self, spec: Spec, rules: SandboxRules | None = None) -> Process:
+        if rules is not None:
             raise OSError(errno.ENOTSUP, "No sandbox works on the far side")
         self._on_start()
         with self._lock:
@@ -54,6 +53,5 @@ class RemoteRunner(Runner):
             self._is_closed = True
             processes, self._processes = self._processes, []
         if processes:
-            sessions = (process.session() for process in processes)
-            with suppress(BackendLost):  # the far side ends them itself when it notices
-                self._machine.transport.run(library("family") + line("end_family", self._family, *sessions))
+            with suppress(BackendLost):  # The far side ends them itself when it notices.
+                self._machine.end_family(self._family, [process.session() for process in processes])

@@ -1,48 +1,60 @@
-"""The sandboxes of this machine. Each is trusted only after a self-test."""
+"""The sandboxes of this machine. `open_jail` picks one, and trusts it only after a self-test.
+
+`linux.py` has namespaces, bubblewrap and Landlock, and `seatbelt.py` has macOS's. All apply the same `SandboxRules`.
+"""
 
 from __future__ import annotations
 
+import errno
 import os
 import shlex
-import subprocess
 import sys
 import tempfile
-from functools import cache
 
+from toolkind.backend.local.launcher import Streams
 from toolkind.backend.process import SandboxChoice, SandboxRules
-from toolkind.backend.sandboxes.base import START_SECONDS, Jail
-from toolkind.backend.sandboxes.bubblewrap import Bubblewrap
-from toolkind.backend.sandboxes.landlock import Landlock
+from toolkind.backend.sandboxes.base import Jail
+from toolkind.backend.sandboxes.linux import Bubblewrap, Landlock, Namespaces
 from toolkind.backend.sandboxes.seatbelt import Seatbelt
 
-_JAILS: dict[str, type[Jail]] = {"bubblewrap": Bubblewrap, "landlock": Landlock, "seatbelt": Seatbelt}
-_PREFERRED = ("seatbelt",) if sys.platform == "darwin" else ("bubblewrap", "landlock")
+_JAILS: tuple[type[Jail], ...] = (Seatbelt,) if sys.platform == "darwin" else (Namespaces, Bubblewrap, Landlock)
+"""The best comes first."""
+_PASSING_ERRORS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN, errno.EINTR)
+
+_proven: set[type[Jail]] = set()
+"""Only success is remembered, since a failure may have had a cause that passes."""
 
 
-def open_jail(choice: SandboxChoice) -> Jail | None:
-    names = {"auto": _PREFERRED, "none": ()}.get(choice, (choice,))
-    return next((_JAILS[name]() for name in names if _passes_self_test(name)), None)
+def open_jail(choice: SandboxChoice) -> tuple[Jail | None, dict[str, str]]:
+    """The best sandbox that works, and why each better one does not.
+
+    Raises `OSError` while the machine is short of something, rather than settle for a weaker sandbox.
+    """
+    candidates = [each for each in _JAILS if choice in ("auto", each.sandbox.name)]
+    passed_over = {} if candidates or choice == "none" else {str(choice): "It does not exist on this system"}
+    for candidate in candidates:
+        jail = candidate()
+        try:
+            if candidate not in _proven:
+                _self_test(jail)
+                _proven.add(candidate)
+            return jail, passed_over
+        except BaseException as error:
+            jail.close()
+            if not isinstance(error, OSError) or isinstance(error, TimeoutError) or error.errno in _PASSING_ERRORS:
+                raise
+            passed_over[jail.sandbox.name] = ": ".join(filter(None, [error.filename, error.strerror or str(error)]))
+    return None, passed_over
 
 
-@cache
-def _passes_self_test(name: str) -> bool:
-    """A write inside works, and one outside fails."""
-    jail = _JAILS[name]()
-    try:
-        with tempfile.TemporaryDirectory(prefix="toolkind-test-") as temporary:
-            folder = os.path.realpath(temporary)
-            inside, outside = f"{folder}/inside", f"{folder}/outside"
-            os.makedirs(f"{inside}/hidden")
-            launch = jail.launch(SandboxRules((inside,), hidden=(f"{inside}/hidden/",)), inside)
-            argv = [*launch.prefix, "/bin/sh", "-c", f"echo >file; echo >{shlex.quote(outside)}"]
-            process = launch.around(
-                lambda: subprocess.Popen(
-                    argv, cwd=inside, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-                )
-            )
-            process.wait(START_SECONDS)
-            return os.path.exists(f"{inside}/file") and not os.path.exists(outside)
-    except (OSError, subprocess.TimeoutExpired):
-        return False
-    finally:
-        jail.close()
+def _self_test(jail: Jail) -> None:
+    """Raise `OSError` unless a write inside works, a write outside fails and a hidden file stays closed."""
+    with tempfile.TemporaryDirectory(prefix="toolkind-test-") as temporary, open(os.devnull, "wb") as nowhere:
+        inside, outside, hidden = (f"{os.path.realpath(temporary)}/{name}" for name in ("inside", "outside", "hidden"))
+        os.mkdir(inside)
+        open(hidden, "x").close()
+        script = f"true >file; true >{shlex.quote(outside)}; true <{shlex.quote(hidden)} && true >leak"
+        launcher = jail.launcher(SandboxRules((inside,), hidden=(hidden,)))
+        launcher.start(["/bin/sh", "-c", script], inside, {}, Streams(None, nowhere.fileno(), nowhere.fileno())).wait()
+        if os.listdir(inside) != ["file"] or os.path.exists(outside):
+            raise OSError(errno.ENOTSUP, "It failed its self-test")

@@ -1,19 +1,24 @@
 """What a sandbox of this machine must do."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
 
-from toolkind.backend.local.child import Launch
-from toolkind.backend.process import Sandbox, SandboxRules
+from toolkind.backend.local.launcher import Launcher
+from toolkind.backend.process import PrivateNetwork, Sandbox, SandboxRules
 
-START_SECONDS = 10
+START_SECONDS = 30
 
 
-class Jail(Protocol):
+class Jail(ABC):
     """One runner's use of a sandbox. Its methods are never called at the same time."""
 
     sandbox: Sandbox
 
-    def launch(self, confines: SandboxRules, cwd: str) -> Launch:
+    @abstractmethod
+    def launcher(self, rules: SandboxRules) -> Launcher:
         """Raises `OSError` if this sandbox cannot be had."""
 
-    def close(self) -> None: ...
+    def private_network(self) -> PrivateNetwork | None:
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Release what outlasts a program's start."""

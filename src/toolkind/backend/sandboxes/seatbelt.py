@@ -1,30 +1,56 @@
 """macOS's `sandbox-exec`. Paths go in as parameters, so that none is ever read as part of the profile."""
 
-from toolkind.backend.local.child import Launch
+import os
+
+from toolkind.backend.local.launcher import Launcher
 from toolkind.backend.process import Sandbox, SandboxRules
+from toolkind.backend.sandboxes.base import Jail
+from toolkind.backend.sandboxes.helper.rules import parents
 
-_DEVICES = '(allow file-write* (regex #"^/dev/(null|zero|tty|ptmx|ttys[0-9]+|fd/[0-9]+|dtracehelper)$"))'
+_ALWAYS = (
+    "(version 1) (allow default) (deny file-write*)",
+    "(deny appleevent-send) (deny lsopen) (deny job-creation)",
+    '(deny mach-lookup (global-name "com.apple.coreservices.launchservicesd" "com.apple.coreservices.appleevents"))',
+    "(deny signal) (allow signal (target same-sandbox))",
+    "(deny network-outbound (remote unix-socket))",
+)
+_DEVICES = '(allow file-read-data file-write* (regex #"^/dev/(null|zero|tty|ptmx|ttys[0-9]+|fd/[0-9]+|dtracehelper)$"))'
 _NO_NETWORK = '(deny network-outbound (remote ip)) (allow network-outbound (remote ip "localhost:*"))'
+_NAME_SERVICE = '(allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))'
+_SYSTEM_FOLDERS = (
+    *("/System", "/Library", "/usr", "/bin", "/sbin", "/dev", "/opt/homebrew", "/Applications/Xcode.app"),
+    *("/private/etc", "/private/var/db", "/private/var/select"),
+)
+_SHARED_FOLDERS = ("/private/tmp", "/private/var/folders/")
+"""The host's programs keep their sockets here."""
 
 
-class Seatbelt:
+class Seatbelt(Jail):
     sandbox = Sandbox("seatbelt", masks=True)
 
-    def launch(self, confines: SandboxRules, cwd: str) -> Launch:
-        # The last rule that matches decides.
-        rules = [
-            *(("allow file-write*", path) for path in confines.writable),
-            *(("deny file-write*", path) for path in confines.read_only),
-            *(("deny file-read-data file-write*", path.rstrip("/")) for path in confines.hidden),
-        ]
-        profile = [
-            "(version 1) (allow default) (deny file-write*)",
-            _DEVICES,
-            "" if confines.network else _NO_NETWORK,
-            *(f'({rule} (subpath (param "P{index}")))' for index, (rule, _) in enumerate(rules)),
-        ]
-        parameters = [f"-DP{index}={path}" for index, (_, path) in enumerate(rules)]
-        return Launch(("/usr/bin/sandbox-exec", "-p", "\n".join(profile), *parameters, "--"))
+    def launcher(self, rules: SandboxRules) -> Launcher:
+        profile = [*_ALWAYS, _NAME_SERVICE if rules.network else _NO_NETWORK]
+        if rules.readable is not None:
+            profile.append('(deny file-read-data) (allow file-read-data (literal "/"))')
+        path_rules = _path_rules(rules)
+        profile += [rule.replace("PATH", f'(param "P{index}")') for index, (rule, _) in enumerate(path_rules)]
+        parameters = [f"-DP{index}={path}" for index, (_, path) in enumerate(path_rules)]
+        return Launcher(("/usr/bin/sandbox-exec", "-p", "\n".join([*profile, _DEVICES]), *parameters, "--"))
 
-    def close(self) -> None:
-        """Nothing outlasts a start."""
+
+def _path_rules(rules: SandboxRules) -> list[tuple[str, str]]:
+    """Each rule with its path. The last that matches decides, so those for longer paths come later."""
+    rules = rules._replace(writable=tuple(path for path in rules.writable if os.path.realpath(path) == path))
+    readable = () if rules.readable is None else (*_SYSTEM_FOLDERS, *rules.readable)
+    own = [path for path in rules.writable if not path.startswith(_SHARED_FOLDERS) or "/toolkind-" in path]
+    found = [
+        *(("(allow file-read-data (subpath PATH))", path) for path in readable),
+        *(("(allow file-read-data file-write* (subpath PATH))", path) for path in rules.writable),
+        *(("(allow network-outbound (remote unix-socket (subpath PATH)))", path) for path in own),
+        *(("(deny file-write* (subpath PATH))", path) for path in rules.read_only),
+        *(("(deny file-read-data file-write* (subpath PATH))", path) for path in rules.hidden),
+    ]
+    found.sort(key=lambda rule: len(rule[1]))
+    # Renaming a folder above a protected path would take that path out of its rule.
+    pinned = sorted({folder for path in (*rules.read_only, *rules.hidden) for folder in parents(path)})
+    return [*found, *(("(deny file-write-unlink (literal PATH))", path) for path in pinned)]

@@ -46,7 +46,7 @@ def shell_action(arguments: ShellParameters, background: bool) -> Action[Command
     run = RunCommand(arguments.command, arguments.workdir, label=arguments.description, keep_log_over=MAX_CHARS)
     if not background:
         wait = min(arguments.timeout or DEFAULT_TIMEOUT_MS, FOREGROUND_SECONDS * 1000)
-        return run._replace(wait=wait / 1000, tells_signals=True).action()
+        return run._replace(wait=wait / 1000).action()
     given = arguments.timeout if "timeout" in arguments.model_fields_set else None
     return run._replace(wait=0, limit=min(given or _MAX_LIFE_MS, _MAX_LIFE_MS) / 1000).action()
 

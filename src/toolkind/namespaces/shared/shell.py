@@ -20,7 +20,7 @@ _REMEDIES = {
 
 def remarks(result: CommandResult, escape_argument: str = "") -> str:
     """What follows a command's result, if anything. `escape_argument` asks to leave the sandbox."""
-    sentences = []
+    sentences = list(result.notes)
     if result.stopped == "flooded":
         excess = "too fast" if result.is_monitor else size(MAX_OUTPUT_BYTES)
         sentences.append(f"It was killed for too much output ({excess}).")
@@ -35,8 +35,11 @@ def remarks(result: CommandResult, escape_argument: str = "") -> str:
 
 def log_of(result: CommandResult) -> str:
     """The log's path, and a warning if it lacks the end."""
-    is_whole = result.output.size + result.errors.size <= MAX_LOG_BYTES
-    return result.log if is_whole else f"{result.log} (its first {MAX_LOG_BYTES >> 20} MB)"
+    if not result.is_log_cut:
+        return result.log
+    if result.output.size + result.errors.size > MAX_LOG_BYTES:
+        return f"{result.log} (incomplete: at most its first {MAX_LOG_BYTES >> 20} MB)"
+    return f"{result.log} (incomplete: the disk was full, so the end is missing)"
 
 
 def size(count: float) -> str:

@@ -1,0 +1,210 @@
+"""A mount namespace that shows the host's files as one set of rules allows.
+
+The host's tree is made read-only, and each path that a rule names is mounted over it, from the shallowest to the
+deepest. Mounts are made on descriptors, since running commands can change what a path means.
+"""
+
+import errno
+import os
+import select
+import stat
+
+from . import kernel
+from .rules import DEVICES, SYSTEM_FOLDERS, Rules, identity, open_exactly, parents
+
+_READ_ONLY, _NO_SETUID, _NO_DEVICES, _NO_EXECUTION, _REMOUNT = 1, 2, 4, 8, 32
+_BIND, _RECURSIVE, _PRIVATE = 1 << 12, 1 << 14, 1 << 18
+_LOCKED_FLAGS = {b"nosuid": _NO_SETUID, b"nodev": _NO_DEVICES, b"noexec": _NO_EXECUTION}
+_UNREACHABLE = (errno.ENOENT, errno.ENOTDIR, errno.EINVAL, errno.EACCES, errno.ESTALE, errno.ENOTCONN)
+_DEVICE_LINKS = {
+    "ptmx": "pts/ptmx",
+    "fd": "/proc/self/fd",
+    **{name: f"/proc/self/fd/{number}" for number, name in enumerate(("stdin", "stdout", "stderr"))},
+}
+
+_WRITE, _READ, _HIDE, _EMPTY = "write", "read", "hide", "empty"
+
+
+class MountView:
+    """Making one moves the calling thread into the new namespace."""
+
+    def __init__(self, rules: Rules, host_sockets: list[str]) -> None:
+        self._paths = rules.paths()
+        self._made_for = [identity(path) for path in self._paths]
+        kernel.unshare(kernel.NEW_MOUNTS)
+        kernel.mount("", "/", _RECURSIVE | _PRIVATE)
+        kernel.mount("proc", "/proc", _NO_SETUID | _NO_DEVICES | _NO_EXECUTION, "proc")
+        _Builder(rules, host_sockets).build()
+        self._namespace = os.open("/proc/thread-self/ns/mnt", os.O_RDONLY)
+        self._mount_table = os.open("/proc/thread-self/mountinfo", os.O_RDONLY)
+        self._changes = select.poll()
+        self._changes.register(self._mount_table, select.POLLPRI)
+
+    def enter(self) -> None:
+        kernel.checked(kernel.libc.setns(self._namespace, kernel.NEW_MOUNTS), "setns")
+
+    def is_current(self) -> bool:
+        """The kernel drops a mount when the host replaces the file beneath it, as an editor's save does."""
+        return not self._changes.poll(0) and [identity(path) for path in self._paths] == self._made_for
+
+    def close(self) -> None:
+        os.close(self._namespace)
+        os.close(self._mount_table)
+
+
+def _kinds(rules: Rules, host_sockets: list[str]) -> dict[str, str]:
+    """What to mount at each path. Of two rules for one path, the later one here wins."""
+    kinds = {"/": _READ, **dict.fromkeys(host_sockets, _HIDE)}
+    if rules.readable is not None and "/" not in rules.readable:
+        others = [entry for entry in os.scandir("/") if entry.path not in SYSTEM_FOLDERS and not entry.is_symlink()]
+        kinds |= {entry.path: _EMPTY if entry.is_dir() else _HIDE for entry in others}
+        kinds |= {path: _READ for path in SYSTEM_FOLDERS if path.count("/") > 1}
+    kinds |= {"/dev": _EMPTY, **dict.fromkeys(DEVICES, _READ)}
+    for path in rules.readable or ():
+        if not any(folder in rules.writable for folder in parents(path)):
+            kinds[path] = _READ
+    kinds |= dict.fromkeys(rules.writable, _WRITE)
+    shown = {path for path, kind in kinds.items() if kind == _WRITE}
+    kinds |= {path: _READ for path in rules.read_only if not shown.isdisjoint([path, *parents(path)])}
+    kinds |= {path: _WRITE for path, _ in rules.replaced}
+    kinds |= dict.fromkeys(rules.hidden, _HIDE)
+    above_shown = {folder for path, kind in kinds.items() if kind in (_WRITE, _READ) for folder in parents(path)}
+    return {path: _EMPTY if kind == _HIDE and path in above_shown else kind for path, kind in kinds.items()}
+
+
+class _Builder:
+    def __init__(self, rules: Rules, host_sockets: list[str]) -> None:
+        self._wanted = _kinds(rules, host_sockets)
+        self._replaced = dict(rules.replaced)
+        self._mounted = {"/": self._wanted.pop("/"), "/proc": _READ}
+        self._sources: dict[str, int] = {}
+        self._pinned: set[str] = set()
+
+    def build(self) -> None:
+        try:
+            self._open_sources()
+            for path in sorted(self._wanted):
+                self._place(path, self._wanted[path])
+            self._finish_devices()
+            self._make_read_only()
+        finally:
+            for descriptor in self._sources.values():
+                os.close(descriptor)
+
+    def _open_sources(self) -> None:
+        """Open what is to be shown, before any mount covers it."""
+        for path in ["/", *(path for path, kind in self._wanted.items() if kind in (_WRITE, _READ))]:
+            if (descriptor := open_exactly(self._replaced.get(path, path))) is not None:
+                self._sources[path] = descriptor
+            elif path in self._replaced:
+                self._wanted[path] = _HIDE
+        # A hidden folder is closed and not empty, or git would record its files as deleted. Its group is one that
+        # the user namespace does not map, so that root's capabilities do not open it.
+        kernel.mount("closed", "/dev", _READ_ONLY, "tmpfs", "mode=000")
+        self._sources["closed"] = os.open("/dev", os.O_PATH)
+        kernel.libc.setfsgid(os.getgid())
+
+    def _place(self, path: str, kind: str) -> None:
+        if kind in (_WRITE, _READ) and path not in self._sources:
+            return
+        above = self._mount_above(path)
+        is_in_place = above not in self._replaced and self._mounted[above] in (_WRITE, _READ)
+        if is_in_place and self._mounted[above] == _WRITE:
+            self._pin(path, above)
+            if kind == _WRITE and path not in self._replaced:
+                return  # Another mount would only make renames across its edge fail.
+        if not is_in_place and kind != _HIDE:
+            self._make_mount_point(path, above)
+        if (target := open_exactly(path)) is None:
+            if kind != _WRITE and os.path.lexists(path):
+                raise OSError(errno.ELOOP, "A link has taken the place of a folder above it", path)
+            return
+        try:
+            if kind == _EMPTY:
+                kernel.mount("empty", _name(target), _NO_SETUID, "tmpfs", "mode=755")
+            elif kind == _HIDE:
+                _bind(self._sources["closed" if _is_folder(target) else "/dev/null"], target, flags=0)
+            elif path in self._replaced or not stat.S_ISLNK(os.fstat(target).st_mode):
+                _bind(self._sources[path], target)
+            self._mounted[path] = kind
+        finally:
+            os.close(target)
+
+    def _mount_above(self, path: str) -> str:
+        return next(folder for folder in parents(path) if folder in self._mounted)
+
+    def _pin(self, path: str, writable: str) -> None:
+        """Keep commands from renaming a path or the folders above it, and so from escaping its rule.
+
+        Nothing that is a mount point can be renamed. These mounts go on the tree that the writable one covers, where
+        they do not split it into several file systems.
+        """
+        while path != writable and path not in self._pinned:
+            self._pinned.add(path)
+            name = os.path.relpath(path, writable)
+            try:
+                covered = os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=self._sources[writable])
+            except (FileNotFoundError, NotADirectoryError, PermissionError):
+                return
+            _bind(covered, covered)
+            os.close(covered)
+            path = os.path.dirname(path)
+
+    def _make_mount_point(self, path: str, above: str) -> None:
+        is_folder = path not in self._sources or _is_folder(self._sources[path])
+        for step in [*reversed(parents(path)), path]:
+            if len(step) > len(above) and (folder := open_exactly(os.path.dirname(step))) is not None:
+                try:
+                    make = os.mkdir if is_folder or step != path else os.mknod
+                    make(os.path.basename(step), 0o755, dir_fd=folder)
+                except FileExistsError:
+                    pass
+                finally:
+                    os.close(folder)
+
+    def _finish_devices(self) -> None:
+        """The sandbox has terminals of its own, so that it cannot read or write the user's."""
+        if self._mounted["/dev"] != _EMPTY:
+            return
+        for folder in ("/dev/pts", "/dev/shm"):
+            os.makedirs(folder, exist_ok=True)
+        kernel.mount("devpts", "/dev/pts", _NO_SETUID | _NO_EXECUTION, "devpts", "newinstance,ptmxmode=0666,mode=620")
+        if self._mounted.get("/dev/shm") != _WRITE and not os.listdir("/dev/shm"):
+            kernel.mount("shm", "/dev/shm", _NO_SETUID | _NO_DEVICES, "tmpfs")
+        self._mounted |= {"/dev/pts": _WRITE, "/dev/shm": _WRITE}
+        for name, target in _DEVICE_LINKS.items():
+            os.symlink(target, f"/dev/{name}")
+
+    def _make_read_only(self) -> None:
+        with open("/proc/thread-self/mountinfo", "rb") as table:
+            options = {_unescaped(fields[4]): fields[5].split(b",") for fields in map(bytes.split, table)}
+        for path, names in options.items():
+            kind = self._mounted.get(path) or self._mounted[self._mount_above(path)]
+            if kind == _WRITE or (target := open_exactly(path)) is None:
+                continue
+            flags = sum(_LOCKED_FLAGS.get(name, 0) for name in names) | (_NO_DEVICES if kind == _HIDE else 0)
+            try:
+                kernel.mount("", _name(target), _REMOUNT | _BIND | _READ_ONLY | flags)
+            except OSError as error:
+                if error.errno not in _UNREACHABLE:
+                    raise
+            finally:
+                os.close(target)
+
+
+def _name(descriptor: int) -> str:
+    return f"/proc/thread-self/fd/{descriptor}"
+
+
+def _bind(source: int, target: int, flags: int = _RECURSIVE) -> None:
+    kernel.mount(_name(source), _name(target), _BIND | flags)
+
+
+def _is_folder(descriptor: int) -> bool:
+    return stat.S_ISDIR(os.fstat(descriptor).st_mode)
+
+
+def _unescaped(path: bytes) -> str:
+    for character in b" \t\n\\":
+        path = path.replace(b"\\%03o" % character, bytes([character]))
+    return os.fsdecode(path)

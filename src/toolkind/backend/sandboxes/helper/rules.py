@@ -1,0 +1,58 @@
+"""The rules as the helper receives them, and what both ways of applying them share."""
+
+import os
+
+DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty")
+SYSTEM_FOLDERS = (
+    *("/bin", "/etc", "/gnu", "/lib", "/lib32", "/lib64", "/libx32", "/nix", "/proc", "/sbin", "/snap", "/sys", "/usr"),
+    *("/run/current-system", "/run/systemd/resolve"),
+)
+"""What stays readable when reading is limited."""
+
+
+class Rules:
+    """A copy of `SandboxRules`, whose module takes too long to import."""
+
+    writable: tuple[str, ...]
+    network: bool
+    read_only: tuple[str, ...]
+    hidden: tuple[str, ...]
+    readable: tuple[str, ...] | None
+    replaced: tuple[tuple[str, str], ...]
+    ports: tuple[int, ...]
+
+    def __init__(self, fields: dict[str, object]) -> None:
+        vars(self).update(fields)
+
+    def paths(self) -> list[str]:
+        pairs = [path for pair in self.replaced for path in pair]
+        return [*self.writable, *self.read_only, *self.hidden, *(self.readable or ()), *pairs]
+
+
+def parents(path: str) -> list[str]:
+    """The folders above a path, from the nearest to the root."""
+    found = []
+    while path != "/":
+        path = os.path.dirname(path)
+        found.append(path)
+    return found
+
+
+def open_exactly(path: str) -> int | None:
+    """A descriptor for the path itself. It is None if the path is missing, or a command has put a link on the way."""
+    try:
+        descriptor = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return None
+    if os.readlink(f"/proc/thread-self/fd/{descriptor}") == path:
+        return descriptor
+    os.close(descriptor)
+    return None
+
+
+def identity(path: str) -> tuple[int, int] | None:
+    try:
+        found = os.lstat(path)
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino

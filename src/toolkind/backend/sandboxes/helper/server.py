@@ -1,0 +1,250 @@
+"""The helper's main program, which serves one runner until its input closes.
+
+With namespaces it is the first process in them, so the kernel ends the rest when it goes. A Landlock layer, a mount
+namespace and capabilities each belong to a thread and pass to what that thread starts. So the main thread stays free,
+one thread holds the layer that all programs share, and a child of that one holds the current rules and starts the
+programs. While the rules stay the same, a start costs no more than it does outside.
+
+A request is one byte on the input that carries descriptors. The first is a socket, which brings the arguments and
+takes the reply.
+"""
+
+import errno
+import fcntl
+import marshal
+import os
+import signal
+import socket
+import stat
+import struct
+from _queue import SimpleQueue
+from _thread import allocate_lock, start_new_thread
+from collections.abc import Callable
+from contextlib import suppress
+
+from . import kernel, landlock
+from .mounts import MountView
+from .rules import Rules
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    T = TypeVar("T")
+
+_SET_INTERFACE_FLAGS, _UP = 0x8914, 1
+_SERVICE_SOCKETS = tuple(
+    f"/run/{name}" for name in ("docker.sock", "containerd", "podman", "dbus", "systemd/private", "user")
+)
+"""Through these, a service would act for a command with rights that it lacks."""
+
+
+class _Worker:
+    """A thread that does what it is given, with whatever limits it has taken on."""
+
+    def __init__(self) -> None:
+        self._jobs: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
+        self._outcomes: SimpleQueue[object] = SimpleQueue()
+        start_new_thread(self._work, ())
+
+    def call(self, job: "Callable[[], T]") -> "T":
+        self._jobs.put(job)
+        outcome = self._outcomes.get()
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome  # type: ignore[return-value]
+
+    def close(self) -> None:
+        self._jobs.put(None)
+
+    def _work(self) -> None:
+        while job := self._jobs.get():
+            try:
+                self._outcomes.put(job())
+            except Exception as error:
+                self._outcomes.put(error)
+
+
+class _Server:
+    def __init__(self, has_namespaces: bool, abi: int, capabilities: int, host_sockets: list[str]) -> None:
+        self._has_namespaces = has_namespaces
+        self._abi = abi
+        self._capabilities = capabilities
+        self._host_sockets = host_sockets
+        self._shared: _Worker | None = None
+        self._current: tuple[object, MountView | landlock.LandlockView, _Worker] | None = None
+        self._status_pipes: dict[int, int] = {}
+        self._starting = allocate_lock()
+
+    def serve(self, control: socket.socket) -> None:
+        start_new_thread(self._reap, ())
+        while descriptors := socket.recv_fds(control, 1, 5)[1]:
+            for descriptor in descriptors:
+                os.set_inheritable(descriptor, False)
+            with socket.socket(fileno=descriptors.pop(0)) as channel:
+                try:
+                    name, *arguments = marshal.loads(b"".join(iter(lambda: channel.recv(1 << 18), b"")))
+                    getattr(self, name)(channel, *arguments, *descriptors)
+                except (OSError, ValueError, EOFError) as error:
+                    _send_error(channel, error)
+            for descriptor in descriptors:
+                os.close(descriptor)
+
+    def new_socket(self, channel: socket.socket, family: int) -> None:
+        with socket.socket(family) as made:
+            socket.send_fds(channel, [marshal.dumps(0)], [made.fileno()])
+
+    def open_terminal(self, channel: socket.socket, rules: dict[str, object]) -> None:
+        ends = self._worker_for(rules).call(os.openpty)
+        try:
+            socket.send_fds(channel, [marshal.dumps(0)], ends)
+        finally:
+            for end in ends:
+                os.close(end)
+
+    def start(
+        self,
+        channel: socket.socket,
+        rules: dict[str, object],
+        argv: list[str],
+        cwd: str,
+        env: dict[str, str],
+        status_pipe: int,
+        *streams: int,
+    ) -> None:
+        worker = self._worker_for(rules)
+        with self._starting:
+            pid = worker.call(lambda: _spawn(argv, cwd, env, streams))
+            self._status_pipes[pid] = os.dup(status_pipe)
+            # The kernel translates the id in credentials into the receiver's process namespace.
+            credentials = socket.SOL_SOCKET, socket.SCM_CREDENTIALS, struct.pack("iII", pid, os.getuid(), os.getgid())
+            channel.sendmsg([marshal.dumps(pid)], [credentials] if self._has_namespaces else [])
+
+    def _worker_for(self, fields: dict[str, object]) -> _Worker:
+        if self._current:
+            made_for, view, worker = self._current
+            if made_for == fields and view.is_current():
+                return worker
+            self._current = None
+            view.close()
+            worker.close()
+        rules = Rules(fields)
+        view = self._mount_view(rules) if self._has_namespaces else landlock.LandlockView(rules, self._abi)
+        worker = self._shared_worker(rules).call(_Worker)
+        worker.call(lambda: self._enter(view))
+        self._current = fields, view, worker
+        return worker
+
+    def _mount_view(self, rules: Rules) -> MountView:
+        builder = _Worker()
+        try:
+            return builder.call(lambda: MountView(rules, self._host_sockets))
+        finally:
+            builder.close()
+
+    def _shared_worker(self, rules: Rules) -> _Worker:
+        if self._shared is None:
+            shared = _Worker()
+            open_sockets = [path for path in rules.writable if _is_socket(path)]
+            shared.call(lambda: landlock.separate_from_host(self._abi, open_sockets))
+            self._shared = shared
+        return self._shared
+
+    def _enter(self, view: MountView | landlock.LandlockView) -> None:
+        if self._has_namespaces:
+            kernel.unshare(kernel.OWN_DIRECTORY)
+            kernel.libc.setfsgid(os.getgid())
+        view.enter()
+        kernel.keep_capabilities(self._capabilities)
+
+    def _reap(self) -> None:
+        while signal.sigwait([signal.SIGCHLD]):
+            with self._starting:
+                while ended := _ended_child():
+                    pid, status = ended
+                    if (pipe := self._status_pipes.pop(pid, None)) is not None:
+                        with suppress(OSError):
+                            os.write(pipe, b"%d" % status)
+                        os.close(pipe)
+
+
+def _ended_child() -> tuple[int, int] | None:
+    try:
+        pid, status = os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return None
+    return (pid, os.waitstatus_to_exitcode(status)) if pid else None
+
+
+def _spawn(argv: list[str], cwd: str, env: dict[str, str], streams: tuple[int, ...]) -> int:
+    """Without an input among `streams`, it gets the sandbox's own `/dev/null`, whose mode it cannot change."""
+    os.chdir(cwd)
+    os.putenv("PATH", env.get("PATH", os.defpath))
+    actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDWR, 0)]
+    actions += [(os.POSIX_SPAWN_DUP2, stream, number) for stream, number in zip(streams, (1, 2, 0), strict=False)]
+    heard = signal.SIGINT, signal.SIGQUIT, signal.SIGPIPE, signal.SIGXFSZ
+    return os.posix_spawnp(argv[0], argv, env, file_actions=actions, setsid=True, setsigmask=(), setsigdef=heard)
+
+
+def _is_socket(path: str) -> bool:
+    return os.path.exists(path) and stat.S_ISSOCK(os.stat(path).st_mode)
+
+
+def _send_error(channel: socket.socket, error: Exception) -> None:
+    details = (
+        (error.errno, error.strerror, error.filename) if isinstance(error, OSError) else (errno.EINVAL, str(error))
+    )
+    with suppress(OSError):
+        channel.send(marshal.dumps(details))
+
+
+def _host_sockets(abi: int) -> list[str]:
+    """The sockets to cover with mounts. Before Landlock could limit sockets, that is every one in use now."""
+    paths = set(_SERVICE_SOCKETS)
+    if abi < landlock.UNIX_SOCKETS:
+        with open("/proc/net/unix", "rb") as table:
+            names = [os.fsdecode(line.split(maxsplit=7)[-1].rstrip(b"\n")) for line in table]
+        paths.update(name for name in names if name.startswith("/") and _is_socket(name))
+    return [os.path.realpath(path) for path in paths if os.path.exists(path)]
+
+
+def _enter_namespaces(control: socket.socket, network: bool, user_namespace: int, unmapped_group: int) -> None:
+    """Return in the first process of the new namespaces. The process that called stays outside, and waits for it."""
+    if user_namespace:
+        kernel.checked(kernel.libc.setns(user_namespace, kernel.NEW_USER), "setns")
+        os.close(user_namespace)
+    else:
+        if unmapped_group:
+            kernel.libc.setfsgid(unmapped_group)  # The closed folder of `mounts.py` gets it.
+        kernel.unshare(kernel.NEW_USER)
+        control.send(marshal.dumps(0))
+        control.recv(1)  # The host has mapped the ids.
+    kernel.unshare(kernel.NEW_PIDS | kernel.NEW_IPC | (0 if network else kernel.NEW_NETWORK))
+    if not network:
+        with socket.socket() as any_socket:
+            fcntl.ioctl(any_socket, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _UP))
+    if os.fork():
+        control.close()
+        os.wait()
+        os._exit(0)
+
+
+def main(has_namespaces: bool, network: bool, abi: int, user_namespace: int, unmapped_group: int) -> None:
+    """`user_namespace` is the descriptor of one to join. It and `unmapped_group` are 0 where there is none."""
+    control = socket.socket(fileno=0)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+    try:
+        host_sockets = _host_sockets(abi) if has_namespaces else []
+        if has_namespaces:
+            _enter_namespaces(control, network, user_namespace, unmapped_group)
+        kernel.forbid_tracing()
+        kernel.forbid_new_privileges()
+    except OSError as error:
+        _send_error(control, error)
+    else:
+        control.send(marshal.dumps(0))
+        capabilities = kernel.FILE_CAPABILITIES if unmapped_group or not has_namespaces else 0
+        _Server(has_namespaces, abi, capabilities, host_sockets).serve(control)
+    os._exit(0)
