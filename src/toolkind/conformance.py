@@ -203,7 +203,7 @@ class BackendConformance:
         assert (ran.status, ran.stdout, folder.is_running("child")) == (None, b"begun\n", False)
 
     def test_an_interrupt_arrives_and_the_log_is_written_as_it_goes(self, backend: Backend, folder: Folder) -> None:
-        script = "trap 'exit 7' INT; echo ready; while :; do sleep 0.05; done"
+        script = "trap 'exit 7' INT TERM; echo ready; while :; do sleep 0.05; done"
         process = backend.spawn(Spec(["sh", "-c", script], folder.path, log=folder / "log"))
         try:
             _eventually(lambda: folder.read("log") == b"ready\n")

@@ -11,6 +11,7 @@ from contextlib import suppress
 from subprocess import PIPE, Popen, TimeoutExpired
 from typing import Literal
 
+from toolkind.backend.local.launcher import hearing_interrupts
 from toolkind.backend.remote.scripts import before_mark, encode, library, line, new_mark
 from toolkind.backend.remote.transport import Output
 from toolkind.errors import BackendLost
@@ -31,6 +32,7 @@ class Connection:
     def __init__(self, argv: Sequence[str]) -> None:
         self._name = shlex.join(argv)
         try:
+            argv = hearing_interrupts(argv, ".", os.environ)
             # In a session of its own, it neither prompts on the user's terminal nor dies of their Ctrl-C.
             self._child = Popen(argv, bufsize=0, stdin=PIPE, stdout=PIPE, stderr=PIPE, start_new_session=True)
         except OSError as error:

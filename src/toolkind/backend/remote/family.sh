@@ -1,5 +1,6 @@
 # Finding and ending a family of processes: those with its mark in their environment, those in its sessions, and all
 # that descend from or share a session with one of these. That catches a daemon, and a child of `env -i`.
+# MARK may hold several marks, one to a line.
 # A session given as -ID counts only while no process has that id, since its leader has gone and the id may be reused.
 
 # members MARK SESSION...: sets $pids and $sessions.
@@ -26,10 +27,12 @@ members() {
   sessions=${pids%:*} pids=${pids#*:}
 }
 
-# interrupt_family MARK SESSION...
-interrupt_family() {
+# signal_family NAME MARK SESSION...
+signal_family() {
+  signal=$1
+  shift
   members "$@"
-  kill -INT $pids
+  kill -$signal $pids
 }
 
 # end_family MARK SESSION...: asks, forces after a second, and gives up after three.

@@ -13,7 +13,7 @@ from contextlib import closing
 from itertools import groupby
 
 from toolkind.backend.process import MAX_LOG_BYTES, Process, Spec, Stream
-from toolkind.backend.remote.machine import Machine, Traits
+from toolkind.backend.remote.machine import RESET_SIGNALS, Machine, Traits
 from toolkind.backend.remote.scripts import before_mark, encode, library, line, new_mark, os_error, packed, quote
 from toolkind.backend.remote.transport import Output
 from toolkind.errors import BackendLost
@@ -28,6 +28,7 @@ Frame = tuple[bytes, bytes]
 
 class RemoteProcess(Process):
     def __init__(self, machine: Machine, spec: Spec, family: str) -> None:
+        self._machine = machine
         self._transport = machine.transport
         self._spec = spec
         self._family = family
@@ -55,10 +56,12 @@ class RemoteProcess(Process):
 
     def interrupt(self) -> None:
         self._was_interrupted = True
-        self._transport.run(library("family") + line("interrupt_family", self._family, self.session()))
+        is_ignored = self._machine.traits().programs.isdisjoint(("interrupts", "default-signal"))
+        name = "TERM" if is_ignored else "INT"
+        self._transport.run(library("family") + line("signal_family", name, self._family, self.session()))
 
     def kill(self) -> None:
-        self._transport.run(library("family") + line("end_family", self._family, self.session()))
+        self._machine.end_family(self._family, [self.session()])
         self._done.wait(1)
 
     def remove_log(self) -> None:
@@ -66,7 +69,7 @@ class RemoteProcess(Process):
             self._transport.run(line("rm -f", self._spec.log))
 
     def session(self) -> int:
-        """As `family.sh` takes it."""
+        """Its session, in the form that `family.sh` takes."""
         return self._leader if self._status is None else -self._leader
 
     def _script(self, traits: Traits, mark: str) -> str:
@@ -88,6 +91,7 @@ class RemoteProcess(Process):
             "log": spec.log or "",
             "log_blocks": MAX_LOG_BYTES // 512,
             "terminal": self._terminal,
+            "hearing": RESET_SIGNALS if "default-signal" in traits.programs else "",
             "input": "" if spec.terminal else packed(spec.stdin),
             "errors": "errors" if spec.split and not spec.terminal else "output",
         }
@@ -110,17 +114,21 @@ class RemoteProcess(Process):
             raise os_error(errno.ENOENT, self._spec.cwd)
         if (b"f", b"program") in early:
             raise os_error(errno.ENOENT, self._spec.argv[0])
+        if (b"f", b"files") in early:
+            raise OSError(errno.EIO, "The temporary folder on the far side is full or cannot be written")
         raise OSError(errno.EIO, "It could not be started on the far side", self._spec.argv[0])
 
     def _pump(self) -> None:
         try:
             for letter, value in self._frames:
                 if self._status is not None:
-                    continue  # a child that was left running must not die of a closed pipe
+                    continue  # A child that was left running must not die of a closed pipe.
                 if letter == b"x":
                     # Shells remark on every other signal, which is how the far side tells them from exits.
                     by_interrupt = self._was_interrupted and int(value) == 128 + signal.SIGINT
                     self._finish(-signal.SIGINT if by_interrupt else int(value))
+                elif letter == b"c":
+                    self.is_log_cut = True
                 elif self._spec.on_output:
                     stream: Stream = "stdout" if letter == b"o" else "stderr"
                     self._spec.on_output(stream, value)

@@ -1,17 +1,17 @@
 # Running a program. Its output passes as it is, with frames in between: $mark, a letter, a value and a line feed.
 # A frame is one small write, so it arrives whole.
-#   f: why it cannot start   p: its session   e: error output, in base64   x: its status
+#   f: why it cannot start   p: its session   e: error output, in base64   x: its status   c: the log is cut
 
 frame() {
   printf '%s\n' "$mark$1$2"
 }
 
-# Copies input to output and to $log. Past the log's limit tee can no longer write there, and carries on.
+# Copies input to output and to $log. Past the log's limit or on a full disk, tee carries on without the log.
 logged() {
   [ -n "$log" ] || exec cat
   trap '' XFSZ
   ulimit -f $log_blocks
-  exec tee -a "$log"
+  tee -a "$log" || frame c 1 >&5
 }
 
 framed() {
@@ -32,7 +32,7 @@ launch() {
   elif [ -n "$input" ]; then
     exec <"$pipes/input"
   fi
-  exec $new_session sh -c 'echo $$ >"$1"; printf "%sp%s\n" "$2" $$ >&4; shift 2; exec "$@" 4>&-' \
+  exec $hearing $new_session sh -c 'echo $$ >"$1"; printf "%sp%s\n" "$2" $$ >&4; shift 2; exec "$@" 4>&-' \
     sh "$pipes/id" "$mark" "$@" 4>&1 >"$pipes/output" 2>"$pipes/$errors" 3<&-
 }
 
@@ -49,12 +49,12 @@ supervise() {
   shift 3
   pipes=$(mktemp -d) && mkfifo -m 600 "$pipes/output" "$pipes/errors" ${terminal:+"$terminal"} || refuse files
   [ -z "$log" ] || (umask 77; set -C; : >"$log") || { rm -rf "$pipes"; refuse files; }
-  [ -z "$input" ] || echo "$input" | base64 -d >"$pipes/input"
+  [ -z "$input" ] || echo "$input" | base64 -d >"$pipes/input" || { rm -rf "$pipes"; refuse files; }
   trap : HUP PIPE
-  logged <"$pipes/output" 3<&- &
+  logged <"$pipes/output" 3<&- 5>&1 &
   pumps=$!
   if [ "$errors" = errors ]; then
-    logged <"$pipes/errors" 3<&- | framed 3<&- &
+    { logged <"$pipes/errors" | framed; } 3<&- 5>&1 &
     pumps="$pumps $!"
   fi
   { abandoned && { read -r leader <"$pipes/id"; end_family "$family" $leader; }; } >/dev/null &
