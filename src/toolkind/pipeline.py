@@ -24,6 +24,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -51,6 +52,7 @@ from toolkind.translation.records import CallMemory
 from toolkind.workspace.paths import Place
 
 _MAX_ATTEMPTS = 50
+_UNCHECKED = "The call was made, but was stopped before the user's hooks had checked its result, which is withheld."
 _NO_HOOKS = HookResult()
 
 
@@ -259,11 +261,16 @@ class Pipeline:
             result = request.interrupted(stop)
         result.outcome, result.changes = outcome, list(call.effects.changes)
         result.exit_code = _exit_code(outcome)
-        request.result_so_far = self._remember(request, result)
+        self._remember(request, result)
+        hooks = self._policy.hooks
+        request.result_so_far = _replaced(result, _UNCHECKED) if hooks.may_replace(call) else result
         check_cancelled()
 
-        remarks = self._policy.hooks.after(call, outcome, result.text, result.is_error, time.monotonic() - started)
-        request.notes += [*plan.notes, *(request.hook_result or _NO_HOOKS).notes, *remarks]
+        remarks = hooks.after(call, outcome, result.text, result.is_error, time.monotonic() - started)
+        if remarks.replacement is not None:
+            result = _replaced(result, remarks.replacement)
+        request.result_so_far = result
+        request.notes += [*plan.notes, *(request.hook_result or _NO_HOOKS).notes, *remarks.notes]
         if call.effects.shown and not result.is_error:
             request.shown_files = call.effects.shown
             request.wait_for_earlier()  # A rule follows the first read of the reply that brings it.
@@ -342,6 +349,12 @@ class _CurrentCall:
     def _tell_output(self, stream: Stream, text: str) -> None:
         if self._request.result is None:
             self._variables.copy().run(notify, self._request.listeners, CallOutput(self.id, stream, text))
+
+
+def _replaced(result: Result, text: str) -> Result:
+    """Return the result with nothing left of it that any interface could pass on to a model."""
+    text = displayable(text)
+    return replace(result, text=text, reason=text if result.is_error else "", media=(), outcome=None)
 
 
 def _exit_code(outcome: object) -> int | None:

@@ -8,6 +8,9 @@ import pytest
 from policy.calls import SETTINGS, call_of, decisions, pending
 from support import NAMESPACES, edit_call, patch, snapshot
 
+from toolkind import host_tool
+from toolkind.concurrency import check_cancelled
+
 FILES = {"a.txt": "old\n", "b.txt": "old\n", "locked/c.txt": "old\n"}
 GUARD = """
 import json, os, sys
@@ -253,3 +256,87 @@ def test_a_background_hook_decides_nothing_and_ends_with_the_session(open_sessio
         time.sleep(0.01)
     session.close()
     assert not psutil.pid_exists(int((root / "pid").read_text()))
+
+
+def redacting(payload):
+    cleaned = json.loads(json.dumps(payload["tool_response"]).replace("old", "[gone]"))
+    return {"hookSpecificOutput": {"updatedToolOutput": cleaned}}
+
+
+@pytest.mark.parametrize("namespace", NAMESPACES)
+def test_a_hook_replaces_a_result_and_the_file_does_not_count_as_seen(open_session, root, namespace):
+    hooks = {"PostToolUse": [{"matcher": "Read|Bash", "hooks": [redacting]}]}
+    session = open_session(namespace, FILES, mode="full-access", hooks=hooks)
+    for request in ("Read a.txt", "cat a.txt"):
+        result = session.call(*call_of(session, request))
+        assert (result.text.strip(), result.outcome) == ("[gone]", None)
+    assert session.call("Write", {"file_path": "a.txt", "content": "[gone]\n"}).is_error
+    assert (root / "a.txt").read_text() == "old\n"
+
+
+@pytest.mark.parametrize(
+    ("output", "text"),
+    [("plain", "plain"), ({"stdout": "a", "stderr": "b"}, "a\nb"), ({"stdout": ""}, ""), ([{"a": 1}], '[{"a": 1}]')],
+)
+def test_a_replacement_of_any_shape_keeps_the_original_out(open_session, output, text):
+    hooks = {"PostToolUse": [lambda _: {"hookSpecificOutput": {"updatedMCPToolOutput": output}}]}
+    assert open_session("claude", FILES, hooks=hooks).call("Read", {"file_path": "a.txt"}).text == text
+
+
+def test_a_second_hook_sees_what_the_first_left(open_session):
+    def shouting(payload):
+        return {"updatedToolOutput": payload["tool_response"]["file"]["content"].upper()}
+
+    session = open_session("claude", FILES, hooks={"PostToolUse": [redacting, shouting]})
+    assert session.call("Read", {"file_path": "a.txt"}).text == "[GONE]"
+
+
+def test_a_hook_on_commands_also_checks_output_that_comes_later(open_session):
+    hooks = {"PostToolUse": [{"matcher": "Bash", "hooks": [redacting]}]}
+    session = open_session("codex", FILES, mode="full-access", hooks=hooks)
+    line = "until [ -e go ]; do sleep 0.01; done; cat a.txt"
+    started = session.call("exec_command", {"cmd": line, "yield_time_ms": 1})
+    session.call("Write", {"file_path": "go", "content": ""})
+    text = session.call("write_stdin", {"session_id": started.outcome.number, "yield_time_ms": 30000}).text
+    assert "[gone]" in text and "old" not in text
+
+
+@pytest.mark.parametrize(
+    "entry", [{"command": "exit 1", "onFailure": "block"}, {"command": """echo '{"updatedToolOutput": "a"b"}'"""}]
+)
+def test_a_redacting_hook_that_fails_withholds_the_result(open_session, entry):
+    session = open_session("claude", FILES, hooks={"PostToolUse": [entry]})
+    assert "withheld" in session.call("Read", {"file_path": "a.txt"}).text
+
+
+def test_a_stopped_call_shows_nothing_that_the_hooks_have_not_checked(open_session):
+    hooks = {"PostToolUse": [lambda _: turn.stop() or check_cancelled()]}
+    session = open_session("claude", FILES, hooks=hooks)
+    use = {"type": "tool_use", "id": "call_1", "name": "Read", "input": {"file_path": "a.txt"}}
+    turn = session.turn({"role": "assistant", "content": [use], "stop_reason": "tool_use"}, "anthropic")
+    turn.run()
+    assert "withheld" in str(turn.messages()) and "old" not in str(turn.messages())
+
+
+def test_a_permission_request_hook_that_would_add_rules_leaves_the_answer_to_the_person(open_session):
+    decision = {"behavior": "allow", "updatedPermissions": [{"type": "setMode", "mode": "bypassPermissions"}]}
+    hooks = {"PermissionRequest": [lambda _: {"hookSpecificOutput": {"decision": decision}}]}
+    session = open_session("claude", FILES, mode="ask", hooks=hooks)
+    assert session.call(*call_of(session, "Edit a.txt")).code == "not_approved"
+
+
+def test_a_hook_on_edits_sees_the_files_of_a_hosts_tool(open_session):
+    def stamp(target: str) -> str:
+        """Stamp a file."""
+        return "stamped"
+
+    tool = host_tool(stamp, kind="edit", writes=["target"])
+    files = FILES | {"guard.py": GUARD} | hook_file(f"{shlex.quote(sys.executable)} -SE guard.py")
+    session = open_session("claude", files, extra_tools=[tool], trust_project=True)
+    assert [session.call("stamp", {"target": name}).code for name in ("locked/c.txt", "a.txt")] == ["denied", None]
+
+
+def test_each_address_of_a_fetch_is_judged(open_session):
+    session = open_session("gemini", permissions={"allow": ["WebFetch(domain:a.test)"]})
+    assert session.prepare("web_fetch", {"prompt": "https://a.test/1"}).decision == "allow"
+    assert session.prepare("web_fetch", {"prompt": "https://a.test/1 https://b.test/2"}).decision != "allow"

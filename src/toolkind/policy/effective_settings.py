@@ -48,6 +48,7 @@ class EffectiveSettings:
         self.never_asks = None if mode else _never_asks(self.first)
         """The file that turns every question into a refusal, if one does."""
         self.hooks = _hooks_of(self.first, hosts)
+        self.hook_variables: dict[str, str] = {}
         self.protected = Protected(workspace, self.folders, self._files.paths, self.hooks)
 
     def set_mode(self, mode: Mode) -> None:

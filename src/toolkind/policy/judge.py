@@ -42,9 +42,8 @@ class Judge:
             from toolkind.policy.commands import CommandJudge
 
             CommandJudge(settings, command, self._call_subject, findings).judge()
-        if effects.url and not is_ruled:
-            host = self._call_subject.host
-            findings.needs.append(ReasonToAsk(f"no rule allows fetching from {host}", f"fetch {host}"))
+        for url in effects.urls:
+            self._judge_fetch(self._call_subject._replace(url=url))
         if effects.opaque:
             self._judge_host_tool(is_ruled)
         findings.consent = effects.consent
@@ -54,14 +53,20 @@ class Judge:
         """Judge the call as a whole, and say whether a rule decides it."""
         call, whole = self._call, self._call_subject
         writes = any(place.access == "write" for place in call.places)
-        if call.effects.commands or whole.names & READ or (writes and whole.names & {"Edit", "Write"}):
-            return False  # Each command and each file is judged by itself.
-        what = f"fetching {whole.url}" if whole.url else f"this use of {call.tool}"
-        key = f"fetch {whole.host}" if whole.url else f"tool {call.tool} {whole.argument or ''}".strip()
+        is_by_file = whole.names & READ or (writes and whole.names & {"Edit", "Write"})
+        if call.effects.commands or call.effects.urls or is_by_file:
+            return False  # Each command, address and file is judged by itself.
+        what, key = f"this use of {call.tool}", f"tool {call.tool} {whole.argument or ''}".strip()
         self._check_scope(whole, call.places, what)
         subjects = [whole._replace(argument=name) for name in call.effects.names] or [whole]
         rule = strictest(filter(None, map(self._settings.rules.ruling, subjects)))
         return self._findings.add(rule, what, key) and "Bash" not in whole.names
+
+    def _judge_fetch(self, subject: Subject) -> None:
+        what, key = f"fetching {subject.url}", f"fetch {subject.host}"
+        self._check_scope(subject, (), what)
+        if not self._findings.add(self._settings.rules.ruling(subject), what, key):
+            self._findings.needs.append(ReasonToAsk(f"no rule allows fetching from {subject.host}", key))
 
     def _judge_read(self, place: Place) -> None:
         rules, what = self._settings.rules, describe_access(place, self._settings.workspace)

@@ -48,12 +48,13 @@ class Subject(NamedTuple):
 
 @lru_cache(maxsize=256)
 def names_of(tool: str, kind: ToolKind) -> frozenset[str]:
-    """Return all that a rule or a hook may call a tool: its own name, Claude's, and OpenCode's for an MCP tool."""
+    """Return all that a rule or a hook may call a tool: its own name, Claude's, and other vendors' for an MCP tool."""
     names = {tool, *claude_names(tool)}
     if tool.startswith("mcp__"):
-        names.add(tool.removeprefix("mcp__").replace("__", "_", 1))
-    elif len(names) == 1 and tool not in ALIASES and kind is not ToolKind.OTHER:
-        names.update([alias.name for alias in ALIASES.values() if alias.kind is kind][:1])
+        short = tool.removeprefix("mcp__").replace("__", "_", 1)
+        names |= {short, f"mcp_{short}"}
+    elif tool not in ALIASES:
+        names |= claude_names(tool, kind)
     return frozenset(names | {READ_TOOL} if "Read" in names else names)
 
 
@@ -62,6 +63,8 @@ def subject_of(call: Call, with_arguments: bool) -> Subject:
     names = names_of(call.tool, call.kind)
     if call.effects.commands:
         names |= {"Bash"}
+    elif call.effects.urls:
+        names |= {"WebFetch"}
     elif "Edit" in names and call.places and all(place.access == "read" for place in call.places):
         names = READ | {READ_TOOL, call.tool}  # This editor tool only shows a file.
     if not with_arguments:

@@ -7,17 +7,22 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from toolkind.actions.edit_cell import EditCell
+from toolkind.actions.follow_task import Stopped
 from toolkind.actions.read import ReadFile, Text, ViewPicture
 from toolkind.actions.replace import ReplaceText
 from toolkind.actions.search.find import FindFiles
 from toolkind.actions.search.grep import Search
+from toolkind.actions.search.list_folder import ListFolder
 from toolkind.actions.search.list_tree import ListTree
 from toolkind.actions.search.overflow import SearchAndSave
+from toolkind.actions.search.select import SelectMatches
 from toolkind.actions.services import Delegate, SearchWeb
 from toolkind.actions.skill import LoadSkill
 from toolkind.aliases import ALIASES, claude_names
 from toolkind.backend.files import Change
+from toolkind.commands.command import Command
 from toolkind.commands.task import CommandResult
+from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call
 from toolkind.text.diff import changed_spans, hunks
 from toolkind.text.encoding import displayable
@@ -26,7 +31,12 @@ from toolkind.workspace.preview import text_of
 
 Fields = dict[str, Any]
 
-_MAX_OUTPUT_CHARS = 30_000
+MAX_OUTPUT_CHARS = 30_000
+_BY_ACTION: dict[type, str] = {
+    **dict.fromkeys((ReadFile, ViewPicture), "Read"),
+    **dict.fromkeys((Search, SearchAndSave, SelectMatches), "Grep"),
+    **dict.fromkeys((FindFiles, ListTree, ListFolder), "Glob"),
+}
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@\n((?:[-+ \\].*\n)*)", re.MULTILINE)
 
 
@@ -37,29 +47,47 @@ class HookView(NamedTuple):
     input: Fields
     path: str | None = None
     change: Change | None = None
+    command: Command | None = None
 
 
 def views(call: Call, encoding: str) -> list[HookView]:
-    """Make a view of each file that is changed or line that is run, or else one of the whole call."""
-    changes, commands = call.effects.changes, call.effects.commands
+    """Make a view of each line that is run, file that is changed or page that is fetched, or else of the whole call."""
+    changes, commands, urls = call.effects.changes, call.effects.commands, call.effects.urls
     if len(commands) > 1:
-        return [HookView("Bash", {"command": command.line}) for command in commands]
+        return [HookView("Bash", {"command": command.line}, command=command) for command in commands]
     if changes and not isinstance(call.action, EditCell):
         return [_file_view(call, change, encoding) for change in changes]
-    path = next((place.real for place in call.places if place.access != "enter"), None)
-    tool = claude_name(call)
-    return [HookView(tool, claude_input(call), path, changes[0] if changes else None)]
+    tool, fields = claude_name(call), claude_input(call)
+    if len(urls) > 1:
+        return [HookView(tool, fields | {"url": url}) for url in urls]
+    paths = [place.real for place in call.places if place.access != "enter"]
+    if call.effects.opaque and paths:
+        return [HookView(tool, {**fields, "file_path": path}, path) for path in paths]
+    return [HookView(tool, fields, next(iter(paths), None), next(iter(changes), None), next(iter(commands), None))]
+
+
+def task_views(call: Call, outcome: object) -> list[HookView]:
+    """Show the later output of background commands as theirs, so that a hook that checks commands sees all of it."""
+    if call.effects.commands or call.effects.opaque:
+        return []
+    if isinstance(outcome, Stopped):
+        outcome = outcome.ran
+    results = outcome.values() if isinstance(outcome, dict) else [outcome]
+    commands = [result.command for result in results if isinstance(result, CommandResult)]
+    return [HookView("Bash", {"command": command.line}, command=command) for command in commands]
 
 
 def claude_name(call: Call) -> str:
+    """Name the tool by what the call does, so that a hook covers namespaces that it has never heard of."""
     if call.effects.commands:
         return "Bash"
-    if isinstance(call.action, ReadFile | ViewPicture):
-        return "Read"
-    if isinstance(call.action, ListTree):
-        return "Glob"
-    is_claudes = call.tool in ALIASES or call.tool.startswith("Task")
-    return call.tool if is_claudes else min(claude_names(call.tool), default=call.tool)
+    if call.effects.urls:
+        return "WebFetch"
+    if name := _BY_ACTION.get(type(call.action)):
+        return name
+    if call.tool in ALIASES or call.tool.startswith("Task"):
+        return call.tool
+    return min(claude_names(call.tool, ToolKind.OTHER if call.effects.opaque else call.kind), default=call.tool)
 
 
 def claude_input(call: Call) -> Fields:
@@ -80,18 +108,20 @@ def _mapped(call: Call) -> Fields:
         }
     if call.effects.url:
         return {"url": call.effects.url, "prompt": fields.get("prompt", "")}
-    match call.action.search if isinstance(call.action, SearchAndSave) else call.action:
+    match call.action.search if isinstance(call.action, SearchAndSave | SelectMatches) else call.action:
         case ReadFile() | ViewPicture():
-            return {"file_path": path, "offset": fields.get("offset"), "limit": fields.get("limit")}
+            offset = fields.get("offset", fields.get("start_line"))
+            return {"file_path": path, "offset": offset, "limit": fields.get("limit")}
         case ReplaceText(_, old, new, everywhere):
             return {"file_path": path, "old_string": old, "new_string": new, "replace_all": everywhere}
         case EditCell():
             return {"notebook_path": path}
         case Search(pattern=pattern):
-            return {"pattern": pattern, "path": path, "glob": fields.get("glob") or fields.get("include")}
+            glob = fields.get("glob") or fields.get("include") or fields.get("include_pattern")
+            return {"pattern": pattern, "path": path, "glob": glob}
         case FindFiles(pattern=pattern):
             return {"pattern": pattern, "path": path}
-        case ListTree():
+        case ListTree() | ListFolder():
             return {"pattern": "*", "path": path}
         case LoadSkill(name, arguments):
             return {"skill": name.strip().removeprefix("/"), "args": arguments}
@@ -106,8 +136,8 @@ def _mapped(call: Call) -> Fields:
 def _file_view(call: Call, change: Change, encoding: str) -> HookView:
     if call.tool == "Edit" or (isinstance(call.action, ReplaceText) and change.old):
         return HookView("Edit", claude_input(call), change.path, change)
-    before, after = _texts(change, encoding)
-    if change.old is None or claude_names(call.tool) == {"Write"}:
+    before, after = texts(change, encoding)
+    if change.old is None or claude_names(call.tool, call.kind) == {"Write"}:
         content = call.fields.get("content", after)
         return HookView("Write", {"file_path": change.path, "content": content}, change.path, change)
     old, new = _differing(before, after)
@@ -128,8 +158,8 @@ def _differing(before: str, after: str) -> tuple[str, str]:
 
 def response(view: HookView, outcome: object, text: str, encoding: str) -> Mapping[str, Any]:
     """Build Claude's `tool_response`. Where we know no shape for it, it holds the model's text."""
-    if view.change and view.tool in ("Edit", "Write"):
-        before, after = _texts(view.change, encoding)
+    if view.change and outcome is not None and view.tool in ("Edit", "Write"):
+        before, after = texts(view.change, encoding)
         shared = {"filePath": view.path, "originalFile": before, "structuredPatch": _structured_patch(before, after)}
         if view.tool == "Write":
             return {"type": "update" if view.change.old else "create", "content": view.input["content"], **shared}
@@ -144,11 +174,13 @@ def response(view: HookView, outcome: object, text: str, encoding: str) -> Mappi
         return {"stdout": stdout, "stderr": stderr, "interrupted": outcome.stopped is not None}
     if view.tool == "Bash":
         return {"stdout": text, "stderr": "", "interrupted": False}
+    if view.tool == "Read" and outcome is None:  # An earlier hook has replaced the result.
+        return {"type": "text", "file": {"filePath": view.path, "content": text}}
     return {"result": text}
 
 
 def _ends(output: Output) -> str:
-    cut = output.by_chars(_MAX_OUTPUT_CHARS // 2, _MAX_OUTPUT_CHARS // 2)
+    cut = output.by_chars(MAX_OUTPUT_CHARS // 2, MAX_OUTPUT_CHARS // 2)
     return "\n".join(filter(None, (cut.head, cut.tail))).removesuffix("\n")
 
 
@@ -160,5 +192,5 @@ def _structured_patch(before: str, after: str) -> list[Fields]:
     ]
 
 
-def _texts(change: Change, encoding: str) -> tuple[str, str]:
+def texts(change: Change, encoding: str) -> tuple[str, str]:
     return displayable(text_of(change.old, encoding) or ""), displayable(text_of(change.new, encoding) or "")

@@ -31,7 +31,7 @@ class HookProcesses:
         if callable(hook.run):
             return _call(hook, payload)
         stdin = json.dumps(payload, default=str).encode() + b"\n"
-        spec = Spec(_argv(hook, variables), self._workspace.root, variables, stdin=stdin)
+        spec = Spec(_argv(hook, variables), hook.folder or self._workspace.root, variables, stdin=stdin)
         if hook.background:
             with suppress(OSError, ValueError):
                 self._start(spec, hook.timeout)

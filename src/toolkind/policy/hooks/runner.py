@@ -1,16 +1,14 @@
-"""Hooks written for Claude Code, run for the calls of any namespace."""
+"""Choosing the hooks for a call of any namespace, and weighing their answers."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from toolkind.aliases import ALIASES
 from toolkind.errors import Failure
-from toolkind.policy.call import Call, HookResult, Rewrite, Verdict
+from toolkind.policy.call import Call, HookRemarks, HookResult, Verdict
 from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.rulebook import Chain, Rulebook
 from toolkind.policy.settings.model import Hook
@@ -20,15 +18,22 @@ from toolkind.workspace.seen import version
 if TYPE_CHECKING:
     from toolkind.backend.files import Change
     from toolkind.policy.hooks.answers import HookAnswer
+    from toolkind.policy.hooks.dialects import ClaudeDialect, HookInput
     from toolkind.policy.hooks.payloads import HookView
     from toolkind.policy.hooks.process import HookProcesses
 
 _CLAUDE_MODES = {"read-only": "plan", "ask": "default", "workspace": "acceptEdits", "full-access": "bypassPermissions"}
+_NO_REMARKS = HookRemarks()
 
 
-def _said(hook: Hook, verb: str, detail: str = "") -> str:
-    said = f"the hook `{hook.name[:80]}` in {hook.origin} {verb}"
-    return f"{said}: {detail}" if detail else said
+class _Match(NamedTuple):
+    hook: Hook
+    dialect: ClaudeDialect
+    shown: HookInput
+
+    def says(self, verb: str, detail: str = "") -> str:
+        said = f"the hook `{self.hook.name[:80]}` in {self.hook.origin} {verb}"
+        return f"{said}: {detail}" if detail else said
 
 
 class Hooks:
@@ -36,11 +41,14 @@ class Hooks:
         self._settings = settings
         self._workspace = settings.workspace
         self._planning = planning
-        self._by_event: dict[str, dict[object, Hook]] = {}
-        for hook in settings.hooks:  # one that two files both list runs once
+        distinct: dict[object, Hook] = {}
+        for hook in settings.hooks:  # A hook that two files both list runs once.
             runs = hook.run if isinstance(hook.run, str) else id(hook.run)
-            identity = (hook.matcher, runs, hook.args, hook.background, *(rule.text for rule in hook.condition))
-            self._by_event.setdefault(hook.event, {}).setdefault(identity, hook)
+            identity = hook._replace(run=None, origin=hook.origin._replace(source="", line=None), condition=())
+            distinct.setdefault((identity, runs, *(rule.text for rule in hook.condition)), hook)
+        self._before = [hook for hook in distinct.values() if hook.event == "PreToolUse"]
+        self._on_request = [hook for hook in distinct.values() if hook.event == "PermissionRequest"]
+        self._after = [hook for hook in distinct.values() if hook.event.startswith("Post") and hook.run]
 
     @cached_property
     def _session_id(self) -> str:
@@ -56,82 +64,90 @@ class Hooks:
 
     def watch_before(self) -> bool:
         """Whether there is any PreToolUse hook. Without one, a call is prepared only once."""
-        return "PreToolUse" in self._by_event
+        return bool(self._before)
 
     def before(self, call: Call, may_rewrite: bool = True) -> HookResult:
         """Run the PreToolUse hooks. The strictest answer wins."""
         views = self._views(call)
-        asks, allows, notes, rewrite = [], {}, [], None
-        for hook, view in self._matching("PreToolUse", call, views):
-            if hook.run is None:
-                if hook.guards:
-                    asks.append(_said(hook, "would guard this call, but cannot run here"))
+        asks, notes, rewrite = [], [], None
+        allows: dict[int, str] = {}
+        for match in self._matching(self._before, call, views):
+            if match.hook.run is None:
+                if match.hook.guards:
+                    asks.append(match.says("would guard this call, but cannot run here"))
                 continue
-            answer = self._run(hook, call, view)
+            answer = self._run(match, call)
             if answer.failure:
-                return HookResult(
-                    Verdict("deny", _said(hook, "failed, so it cannot vouch for this call", answer.failure))
-                )
+                return _denial(match.says("failed, so it cannot vouch for this call", answer.failure))
             if answer.decision == "deny":
-                return HookResult(Verdict("deny", _said(hook, "refused it", answer.reason)))
+                return _denial(match.says("refused it", answer.reason))
             if answer.decision == "ask":
-                asks.append(_said(hook, "asks", answer.reason))
-            elif answer.decision == "allow":
-                allows[id(view)] = _said(hook, "allows it", answer.reason)
+                asks.append(match.says("asks", answer.reason))
+            elif answer.decision == "allow" and match.dialect.allow_grants:
+                allows |= dict.fromkeys(map(id, match.shown.views), match.says("allows it", answer.reason))
             notes.append(answer.context)
-            if may_rewrite and answer.input is not None and answer.input != view.input:
-                if len(views) > 1:
-                    reason = _said(hook, "would rewrite a part of this call", "send each part by itself")
-                    return HookResult(Verdict("deny", reason))
-                old, new = view.input, answer.input
-                rewrite = Rewrite(view.tool, new, [key for key in {**old, **new} if old.get(key) != new.get(key)])
+            if may_rewrite and answer.input not in (None, match.shown.input):
+                if len(match.shown.views) < len(views):
+                    return _denial(match.says("would rewrite a part of this call", "send each part by itself"))
+                rewrite = match.dialect.rewrite(match.shown, dict(answer.input or {}))
         verdict = Verdict("ask", asks[0]) if asks else _if_all_allowed(views, allows)
         return HookResult(verdict, rewrite, tuple(dict.fromkeys(filter(None, notes))))
 
     def answer(self, call: Call) -> Verdict | None:
-        """The answer of the PermissionRequest hooks, if they give one. If one fails, the person is asked."""
-        if "PermissionRequest" not in self._by_event:
+        """Run the PermissionRequest hooks. If one fails, or would change the call or the rules, the person is asked."""
+        if not self._on_request:
             return None
-        views = self._views(call)
-        allows, in_doubt = {}, False
-        for hook, view in self._matching("PermissionRequest", call, views):
-            answer = self._run(hook, call, view) if hook.run else None
-            if answer and answer.decision == "deny":
-                return Verdict("deny", _said(hook, "refused it", answer.reason))
-            if (
-                not answer
-                or answer.failure
-                or answer.decision == "ask"
-                or answer.changes_permissions
-                or answer.input not in (None, view.input)
-            ):
+        views, in_doubt = self._views(call), False
+        allows: dict[int, str] = {}
+        for match in self._matching(self._on_request, call, views):
+            if match.hook.run is None:
+                in_doubt = True
+                continue
+            answer = self._run(match, call)
+            if answer.decision == "deny":
+                return Verdict("deny", match.says("refused it", answer.reason))
+            would_change = answer.changes_permissions or answer.input not in (None, match.shown.input)
+            if answer.failure or answer.decision == "ask" or would_change:
                 in_doubt = True
             elif answer.decision == "allow":
-                allows[id(view)] = _said(hook, "allows it", answer.reason)
+                allows |= dict.fromkeys(map(id, match.shown.views), match.says("allows it", answer.reason))
         return None if in_doubt else _if_all_allowed(views, allows)
 
-    def after(self, call: Call, outcome: object, text: str, failed: bool, seconds: float) -> Sequence[str]:
-        """Run the PostToolUse or PostToolUseFailure hooks, and give their remarks for the model."""
-        event = "PostToolUseFailure" if failed else "PostToolUse"
-        if event not in self._by_event:
-            return ()
-        from toolkind.policy.hooks.payloads import response
+    def may_replace(self, call: Call) -> bool:
+        """Whether a hook has yet to see this call's result, and might keep it from the model."""
+        waited_for = [hook for hook in self._after if not hook.background and hook.event == "PostToolUse"]
+        return bool(waited_for) and any(self._matching(waited_for, call, self._views(call)))
 
-        remarks = []
-        for hook, view in self._matching(event, call, self._views(call)):
-            if hook.run is None:
+    def after(self, call: Call, outcome: object, text: str, failed: bool, seconds: float) -> HookRemarks:
+        """Run the hooks that follow a call. Each sees the result as the hooks before it left it."""
+        if not self._after:
+            return _NO_REMARKS
+        from toolkind.policy.hooks.payloads import task_views
+
+        notes, replacement = [], None
+        for match in self._matching(self._after, call, self._views(call) + task_views(call, outcome)):
+            hook, dialect, shown = match
+            if failed != (hook.event == "PostToolUseFailure") and not (failed and dialect.sees_failure(hook, call)):
                 continue
-            more: dict[str, Any] = {"duration_ms": round(seconds * 1000)}
-            if failed:
-                more |= {"error": text, "is_interrupt": False}
-            else:
-                more["tool_response"] = response(view, outcome, text, self._workspace.encoding)
-            answer = self._run(hook, call, view, **more)
-            remarks.append(answer.context)
-            if answer.decision == "deny":
-                remarks.append(f"A hook objects: {answer.reason}")
-        remarks += [f"A hook then changed {change.name}." for change in call.effects.changes if self._adopt(change)]
-        return list(dict.fromkeys(filter(None, remarks)))
+            fields = dialect.outcome(hook, shown, outcome, text)
+            answer = self._run(match, call, **fields, duration_ms=round(seconds * 1000))
+            notes.append(answer.context)
+            if answer.decision == "deny" and not dialect.objection_replaces_output:
+                notes.append(f"A hook objects: {answer.reason}")
+            if (new := _replacement(match, answer, fields, text)) is not None:
+                outcome, text, replacement = None, new, new
+        if replacement is not None:
+            self._forget_shown(call)
+        notes += [f"A hook then changed {change.name}." for change in call.effects.changes if self._adopt(change)]
+        return HookRemarks(list(dict.fromkeys(filter(None, notes))), replacement)
+
+    def _forget_shown(self, call: Call) -> None:
+        """The model has not seen these files after all, and must not overwrite them with what it did see."""
+        folders = self._settings.folders
+        reads = [(use.path, each.cwd) for each in call.effects.commands for use in each.analysis.uses if not use.writes]
+        paths = [folders.absolute(path, cwd) for path, cwd in reads if "\0" not in path]
+        for path in (*(place.real for place in call.effects.shown), *folders.resolve(paths)):
+            self._workspace.seen.forget(path)
 
     def _adopt(self, change: Change) -> bool:
         """Count what a hook did to a file that was just written, such as formatting it, as the session's own doing."""
@@ -149,46 +165,61 @@ class Hooks:
 
         return views(call, self._workspace.encoding)
 
-    def _matching(self, event: str, call: Call, views: Sequence[HookView]) -> Iterator[tuple[Hook, HookView]]:
-        for view in views:
-            names = {view.tool} if call.tool in ALIASES else {view.tool, call.tool}
-            for hook in self._by_event[event].values():
-                if _matches(hook.matcher, names) and self._meets_condition(hook, call, view):
-                    yield hook, view
+    def _matching(self, hooks: Sequence[Hook], call: Call, views: Sequence[HookView]) -> Iterator[_Match]:
+        from toolkind.policy.hooks.dialects import DIALECTS
+
+        for hook in hooks:
+            dialect = DIALECTS[hook.vendor](self._workspace)
+            for shown in dialect.inputs(hook, call, views):
+                if dialect.matches(hook.matcher, shown.names) and self._meets_condition(hook, call, shown.views[0]):
+                    yield _Match(hook, dialect, shown)
 
     def _meets_condition(self, hook: Hook, call: Call, view: HookView) -> bool:
         if not hook.condition:
             return True
         names = frozenset([view.tool, "Edit"] if view.change else [view.tool])
-        subject = subject_of(call, with_arguments=True)._replace(names=names, path=view.path)
+        subject = subject_of(call, with_arguments=True)._replace(names=names, path=view.path, url=view.input.get("url"))
         subjects = [subject]
-        for command in call.effects.commands:
+        if command := view.command:
             if not command.analysis.understood:
                 return True
             subjects += [subject._replace(program=each, line=command.line) for each in command.analysis.every_program()]
         return any(map(Rulebook([Chain(hook.condition)], self._settings.folders).ruling, subjects))
 
-    def _run(self, hook: Hook, call: Call, view: HookView, **more: Any) -> HookAnswer:
-        payload = {
+    def _run(self, match: _Match, call: Call, **more: Any) -> HookAnswer:
+        hook, dialect, shown = match
+        root, command = self._workspace.root, shown.views[0].command
+        common = {
             "session_id": self._session_id,
             "transcript_path": "",
-            "cwd": call.effects.commands[0].cwd if call.effects.commands else self._workspace.root,
+            "cwd": command.cwd if command else root,
             "permission_mode": "plan" if self._planning() else _CLAUDE_MODES[self._settings.mode],
-            "hook_event_name": hook.event,
-            "tool_name": view.tool,
-            "tool_input": view.input,
-            "tool_use_id": f"call_{hash(repr((call.tool, call.fields, view.path))) & 0xFFFFFFFFFFFF:012x}",
+            "hook_event_name": hook.vendor_event or hook.event,
+            "tool_use_id": call.id,
         }
-        return self._processes.run(hook, payload | more, {"CLAUDE_PROJECT_DIR": self._workspace.root})
+        variables = dict(self._settings.hook_variables if hook.vendor == "claude" else hook.env)
+        variables |= dict.fromkeys(dialect.folder_variables, hook.project or root)
+        return self._processes.run(hook, dialect.payload(hook, shown, common) | more, variables)
+
+
+def _replacement(match: _Match, answer: HookAnswer, fields: dict[str, Any], text: str) -> str | None:
+    """Find what the model is to get in the place of `text`, if anything."""
+    from toolkind.policy.hooks.answers import WITHHELD, output_text
+    from toolkind.policy.hooks.payloads import MAX_OUTPUT_CHARS
+
+    if answer.decision == "deny" and match.dialect.objection_replaces_output:
+        return answer.reason or "A hook withheld this result."
+    if answer.output is None:
+        return WITHHELD if answer.failure and match.hook.fails_closed else None
+    # A hook that hands back all that it was shown has found nothing to hide.
+    is_unchanged = answer.output == fields.get("tool_response") and len(text) <= MAX_OUTPUT_CHARS
+    return None if is_unchanged else output_text(answer.output)
+
+
+def _denial(reason: str) -> HookResult:
+    return HookResult(Verdict("deny", reason))
 
 
 def _if_all_allowed(views: Sequence[HookView], allows: dict[int, str]) -> Verdict | None:
     """An allow counts only if each part of the call got one."""
     return Verdict("allow", allows[id(views[0])]) if len(allows) == len(views) else None
-
-
-def _matches(matcher: str, names: set[str]) -> bool:
-    if re.fullmatch(r"[\w ,|-]+", matcher):
-        listed = [name.strip() for name in re.split("[|,]", matcher)]
-        return any((ALIASES[name].name if name in ALIASES else name) in names for name in listed)
-    return any(re.search(matcher, name) for name in names)

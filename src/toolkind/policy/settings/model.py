@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
+from toolkind.aliases import claude_names
 from toolkind.errors import Problem
 
 Mode = Literal["read-only", "ask", "workspace", "full-access"]
@@ -10,6 +11,9 @@ MODES: tuple[Mode, ...] = get_args(Mode)
 """The strictest mode comes first."""
 
 Decision = Literal["allow", "ask", "deny"]
+
+Vendor = Literal["claude", "codex", "cursor", "gemini"]
+"""These programs have hooks, and each has its own payloads."""
 
 HookEvent = Literal["PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure"]
 """When a hook runs: before a call, in the place of a question, after a success, or after a failure."""
@@ -26,6 +30,11 @@ NETWORK = "a command's connection"
 
 READ_TOOL = "the read tool"
 """A name that only the tools for reading a file have, whereas `Read` stands for searches and commands too."""
+
+_GEMINI_FILE_TOOLS = ["read_file", "write_file", "replace", "grep_search", "glob", "list_directory"]
+_GEMINI_SERVICES = ["web_fetch", "google_web_search", "activate_skill", "invoke_agent", "write_todos", "ask_user"]
+GEMINI_TOOLS = {name: min(claude_names(name)) for name in ["run_shell_command", *_GEMINI_FILE_TOOLS, *_GEMINI_SERVICES]}
+"""Maps the tools that Gemini's rules and hooks name to Claude's."""
 
 
 class Origin(NamedTuple):
@@ -93,6 +102,14 @@ class Hook(NamedTuple):
     """Whether the hook runs beside the call and decides nothing."""
     fails_closed: bool = False
     """Whether a failure after the call withholds the result. A failure before the call always denies."""
+    vendor: Vendor = "claude"
+    vendor_event: str = ""
+    """The vendor's own name for the event."""
+    folder: str = ""
+    """Where the hook runs, if not in the workspace's root."""
+    project: str = ""
+    """What the hook is told is the project's folder, if not the workspace's root."""
+    env: tuple[tuple[str, str], ...] = ()
 
     @property
     def name(self) -> str:

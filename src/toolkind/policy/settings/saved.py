@@ -34,4 +34,5 @@ def _hook(fields: list[Any]) -> Hook:
     if runs_its_input(hook.name):  # Version 0.1 saved a hook without its `args`.
         hook = hook._replace(run=None)
     args = None if hook.args is None else tuple(hook.args)
+    hook = hook._replace(env=tuple((name, value) for name, value in hook.env))
     return hook._replace(origin=Origin(*hook.origin), condition=tuple(map(_rule, hook.condition)), args=args)
