@@ -5,14 +5,13 @@ Run it with `python fuzz/permission_rules.py -max_total_time=300 -timeout=10 -le
 
 import sys
 import tempfile
+from pathlib import Path
 
 import atheris
 
 with atheris.instrument_imports(include=["toolkind.policy", "toolkind.policy.settings", "toolkind.shell"]):
     from toolkind import Session
     from toolkind.backend.local.backend import LocalBackend
-    from toolkind.policy.settings.files import read
-    from toolkind.policy.settings.model import Settings
 
 ROOT = tempfile.TemporaryDirectory()
 PIECES = [
@@ -35,11 +34,18 @@ PIECES = [
     *("<<E\n", "\nE\n", "<<<", "$(", "${", "for a in ", ";do ", ";done", "&&", "a=", "$a", *"()'\"`\\/*?[]{},;|<>- \n"),
 ]
 FILES = [
-    ("claude", '{"permissions": {"deny": [%s], "defaultMode": %s}}'),
-    ("claude", '{"hooks": {"PreToolUse": [{"matcher": %s, "hooks": [%s]}]}}'),
-    ("opencode", '{"permission": {"read": %s}, "tools": %s}'),
-    ("codex", "sandbox_mode = %s\n%s"),
-    ("codex-rules", "prefix_rule(pattern=[%s], match=[%s])"),
+    (".claude/settings.json", '{"permissions": {"deny": [%s], "defaultMode": %s}}'),
+    (".claude/settings.json", '{"hooks": {"PreToolUse": [{"matcher": %s, "hooks": [%s]}]}}'),
+    (".claude/settings.json", '{"sandbox": {"filesystem": {"denyRead": ["%s"], "allowRead": ["%s"]}}}'),
+    ("opencode.json", '{"permission": {"read": %s}, "tools": %s}'),
+    ("opencode.json", '{"permissions": [{"action": "%s", "resource": "%s", "effect": "deny"}],}'),
+    (".codex/config.toml", "sandbox_mode = %s\n%s"),
+    (".codex/config.toml", "default_permissions = 'p'\n[permissions.p.filesystem]\n'%s' = 'deny'\n'%s' = 'write'"),
+    (".codex/rules/a.rules", "prefix_rule(pattern=[%s], match=[%s])"),
+    (".cursor/cli.json", '{"permissions": {"deny": ["Shell(%s)", "Read(%s)"]}}'),
+    (".gemini/settings.json", '{"tools": {"core": ["%s"], "exclude": ["run_shell_command(%s)"]}}'),
+    (".gemini/policies/a.toml", "[[rule]]\ndecision = 'deny'\ntoolName = '%s'\ncommandPrefix = '%s'"),
+    (".aiexclude", "%s\n!%s"),
 ]
 
 
@@ -63,8 +69,10 @@ def text(data: atheris.FuzzedDataProvider) -> str:
 
 def check(raw: bytes) -> None:
     data = atheris.FuzzedDataProvider(raw)
-    format_, template = data.PickValueInList(FILES)
-    read(template % (text(data), text(data)), format_, Settings("any", "file", True), ROOT.name)
+    name, template = data.PickValueInList(FILES)
+    file = Path(ROOT.name, name)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes((template % (text(data), text(data))).encode(errors="replace"))
 
     decision = data.PickValueInList(["allow", "ask", "deny"])
     rule = data.PickValueInList(["%s", "Read(%s)", "Edit(%s)", "Bash(%s)"]) % text(data)
@@ -76,6 +84,7 @@ def check(raw: bytes) -> None:
         session.prepare("WebFetch", {"url": "https://a.test/", "prompt": "x"})
         session.prepare("Write", {"file_path": text(data), "content": ""})
         assert session.prepare("Write", {"file_path": "secret", "content": ""}).decision == "deny"
+    file.unlink()
 
 
 if __name__ == "__main__":

@@ -111,6 +111,7 @@ class Session:
         self._call_memory = CallMemory(state.get("calls", {}))
         self._offered_builtin = set(state.get("providers", {}).get("builtin", ()))
         self._claims: dict[tuple[str, str], object] = {}
+        self._has_whole_network = commands is not None and commands.network is True
         self._extra_tools = extra_tools
         self._overrides = overrides or {}
         self._workspace = workspace = Workspace(
@@ -357,7 +358,8 @@ class Session:
     @_batched
     def explain_policy(self) -> PolicyExplanation:
         """The mode, permission rules and hooks, each with its source."""
-        return self._policy.explain([tool.name for tool in self._toolbox.all])
+        names = [tool.name for tool in self._toolbox.all]
+        return self._policy.explain(names, self._context.commands.sandbox, self._has_whole_network)
 
     @_batched
     def problems(self) -> list[Problem]:
@@ -365,7 +367,7 @@ class Session:
         tools = self._toolbox.all
         unknown = [Problem("tools", f"{name!r} is no tool or kind.") for name in self._selection.unknown(tools)]
         lacking = [] if self._has("search") else [Problem("backend", _NO_SEARCH)]
-        of_policy = self._policy.problems([tool.name for tool in tools])
+        of_policy = self.explain_policy().problems
         return [*self._recovered, *unknown, *lacking, *self._project.problems(), *of_policy]
 
     def state(self, *, journal: bool = False) -> dict[str, Any]:

@@ -40,7 +40,7 @@ class CommandJudge:
         # A yes for the session covers this very line: other arguments or input can make it another thing altogether.
         identity = ascii((self._whole.line, command.cwd, command.leaves_sandbox))
         self._key = f"command {sha256(identity.encode()).hexdigest()}"
-        self._is_allowed = sources.mode == "full-access" or (sources.mode == "workspace" and command.confined)
+        self._is_allowed = sources.allows_command(command.confined)
         """Whether the mode or a rule allows the line as a whole."""
 
     def judge(self) -> None:
@@ -66,7 +66,7 @@ class CommandJudge:
 
     def _need(self, reason: str) -> None:
         if not self._is_allowed:
-            if self._sources.mode == "workspace" and not self._command.leaves_sandbox:
+            if self._sources.mode == "workspace" and not (self._command.leaves_sandbox or self._command.confined):
                 reason += " (no sandbox confines commands here)"
             self._grounds.needs.append(ReasonToAsk(reason, self._key))
 

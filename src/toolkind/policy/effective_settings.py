@@ -4,15 +4,16 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from toolkind.policy.folders import Folders
+from toolkind.errors import Problem
 from toolkind.policy.protected import Protected
 from toolkind.policy.rulebook import Chain, Rulebook, chains
 from toolkind.policy.settings.files import SettingsFiles
-from toolkind.policy.settings.model import MODES, Hook, Mode, PermissionRule, Settings
+from toolkind.policy.settings.model import MODES, Mode, PermissionRule, Settings, Switch
 from toolkind.policy.settings.saved import restore, save
 from toolkind.workspace.workspace import Workspace
 
 DEFAULT_MODE: Mode = "workspace"
+_ORDER = {"user": 0, "above": 1, "project": 1, "managed": 2, "host": 3}
 
 
 class EffectiveSettings:
@@ -34,60 +35,106 @@ class EffectiveSettings:
         self._files = SettingsFiles(workspace, trust_project)
         self._lock = threading.Lock()
         self._is_stale = False
-        users, self._projects = self._files.load(users=True), self._files.load(users=False)
+        self.folders = self._files.folders
+        loaded = self._files.load()
+        self.first = [*loaded, *hosts]
+        """The settings as they were when the session began."""
         self.later: list[Settings] = []
         """The files as they are now, if they have changed. Only their restrictions count."""
         if state and state["root"] == workspace.root and state != self.state():
-            self.later, self._projects = self._projects, [restore(file, trust_project) for file in state["files"]]
-        self.first = [*users, *self._projects, *hosts]
-        self.folders = Folders(workspace, self._files.repository)
+            self.later = [file for file in loaded if file.is_projects]
+            restored = [restore(file, trust_project, self.later) for file in state["files"]]
+            others = [file for file in self.first if not file.is_projects]
+            self.first = sorted([*others, *restored], key=lambda file: _ORDER[file.layer])
         self.rules = self._rulebook()
         self.scope = Rulebook([Chain(scope)], self.folders)
         """The tool list may have entries such as `Bash(git diff:*)`. A tool that has any may do nothing else."""
-        self.mode, self.mode_source = (mode, "the host") if mode else _mode_of(self.first, self.later)
-        self.never_asks = None if mode else _never_asks(self.first)
-        """The file that turns every question into a refusal, if one does."""
-        self.hooks = _hooks_of(self.first, hosts)
-        self.hook_variables: dict[str, str] = {}
+        self.mode, self.mode_source = (mode, "the host") if mode else self._mode_of_files()
+        self._never_asks = None if mode else _never_asks(self.first)
+        self.hooks = [hook for file in self.first if not self.why_no_hooks(file) for hook in file.hooks]
+        self.hook_variables = {name: value for file in self.first if file.trusted for name, value in file.env.items()}
         self.protected = Protected(workspace, self.folders, self._files.paths, self.hooks)
+
+    @property
+    def files(self) -> list[Settings]:
+        """All whose restrictions hold."""
+        return [*self.first, *self.later]
+
+    @property
+    def never_asks(self) -> str | None:
+        """The file that turns every question into a refusal, if one does."""
+        return self._never_asks or self.switched_by("never ask")
+
+    def switched_by(self, switch: Switch) -> str | None:
+        """Name the key and the file that set a switch, if any does."""
+        file = next((file for file in self.files if switch in file.switches), None)
+        return f"{file.switches[switch]} in {file.source}" if file else None
+
+    def allows_command(self, is_confined: bool) -> bool:
+        """Whether the mode by itself lets a command run."""
+        if self.mode == "workspace":
+            return is_confined and not self.switched_by("confined commands ask")
+        return self.mode == "full-access"
+
+    def why_no_grants(self, file: Settings) -> str:
+        """Say why a file's allow rules do not count, if they do not."""
+        return self._why_barred(file, "managed grants only")
+
+    def why_no_hooks(self, file: Settings) -> str:
+        """Say why a file's hooks are not run, if they are not."""
+        if reason := self._why_barred(file, "managed hooks only"):
+            return reason
+        peers = [peer for peer in self.first if peer.program == file.program and peer.trusted]
+        if file.layer == "managed":
+            peers = [peer for peer in peers if peer.layer == "managed"]
+        last = next((peer for peer in reversed(peers) if peer.hooks_off is not None), None)
+        return f"{last.source} switches them off" if last and last.hooks_off and file.layer != "host" else ""
+
+    def _why_barred(self, file: Settings, switch: Switch) -> str:
+        if file.layer == "above":
+            return "Claude Code does not read this file from a subfolder"
+        if not file.trusted:
+            return "the project is not trusted"
+        if file in self.later:
+            return "it was added after the session began"
+        key = self.switched_by(switch) if file.layer not in ("managed", "host") else None
+        return f"{key} is set" if key else ""
+
+    def unread_files(self) -> list[Problem]:
+        return self._files.unread()
 
     def set_mode(self, mode: Mode) -> None:
         """The host's choice takes the place of the settings' mode, as it does at the start."""
-        self.mode, self.mode_source, self.never_asks = mode, "the host", None
+        self.mode, self.mode_source, self._never_asks = mode, "the host", None
 
     def refresh(self) -> None:
         with self._lock:
             if self._files.changed() or self._is_stale:
                 self._is_stale = True  # If the loading is interrupted, the next call must try again.
-                self.later = self._files.load(users=True) + self._files.load(users=False)
+                self.later = self._files.load()
                 self.rules = self._rulebook()
                 self._is_stale = False
 
     def _rulebook(self) -> Rulebook:
-        return Rulebook(chains(self.first, grants=True) + chains(self.later, grants=False), self.folders)
+        first = chains(self.first, lambda file: not self.why_no_grants(file))
+        return Rulebook(first + chains(self.later, lambda file: False), self.folders)
 
     def state(self) -> dict[str, Any]:
         """Return the project's settings as they were when the session began."""
-        return {"root": self.workspace.root, "files": [save(file) for file in self._projects]}
+        return {"root": self.workspace.root, "files": [save(file) for file in self.first if file.is_projects]}
+
+    def _mode_of_files(self) -> tuple[Mode, str]:
+        """A trusted file overrides its program's earlier ones. Any other can only make the mode stricter."""
+        choices = _modes([file for file in self.first if file.trusted]) or [(DEFAULT_MODE, "the default")]
+        choices += _modes([file for file in self.first if not file.trusted]) + _modes(self.later)
+        if key := self.switched_by("no full access"):
+            choices.append(("workspace", key))
+        return min(choices, key=lambda choice: MODES.index(choice[0]))
 
 
-def _mode_of(files: Sequence[Settings], later: Sequence[Settings]) -> tuple[Mode, str]:
-    """A trusted file overrides its program's earlier ones. Any other can only make the mode stricter."""
-
-    def chosen(group: Sequence[Settings]) -> list[tuple[Mode, str]]:
-        by_key = {key: (mode, file.source) for file in group for key, mode in file.modes.items()}
-        return [(mode, source) for mode, source in by_key.values() if mode]
-
-    choices = chosen([file for file in files if file.trusted]) or [(DEFAULT_MODE, "the default")]
-    choices += chosen([file for file in files if not file.trusted]) + chosen(later)
-    return min(choices, key=lambda choice: MODES.index(choice[0]))
-
-
-def _hooks_of(files: Sequence[Settings], hosts: Sequence[Settings]) -> list[Hook]:
-    """`disableAllHooks` leaves the host's own."""
-    trusted = [file for file in files if file.trusted]
-    are_off = next((file.hooks_off for file in reversed(trusted) if file.hooks_off is not None), False)
-    return [hook for file in (hosts if are_off else trusted) for hook in file.hooks]
+def _modes(files: Sequence[Settings]) -> list[tuple[Mode, str]]:
+    by_key = {key: (mode, file.source) for file in files for key, mode in file.modes.items()}
+    return [(mode, source) for mode, source in by_key.values() if mode]
 
 
 def _never_asks(files: Sequence[Settings]) -> str | None:

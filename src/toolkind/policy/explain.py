@@ -1,17 +1,24 @@
 """The rules and hooks as a person would want them listed, and what is amiss with them."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from toolkind.aliases import ALIASES
 from toolkind.errors import Problem
 from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.rulebook import is_about
-from toolkind.policy.settings.model import MODES, Decision, Mode, PermissionRule, Settings
+from toolkind.policy.settings.model import (
+    MODES,
+    NETWORK,
+    OUTSIDE,
+    TOOL_ITSELF,
+    Decision,
+    Mode,
+    PermissionRule,
+)
 
-_UNTRUSTED = "the project is not trusted"
-_TOO_LATE = "it was added after the session began"
-_LATE_GRANTS = "Allow rules and hooks that were added after the session began are left out. A new session loads them."
+_SPECIAL_NAMES = (OUTSIDE, NETWORK, *TOOL_ITSELF.values())
 
 
 class RuleEntry(NamedTuple):
@@ -42,34 +49,47 @@ class PolicyExplanation(NamedTuple):
     problems: list[Problem]
 
 
-def explain(settings: EffectiveSettings, tools: Collection[str]) -> PolicyExplanation:
-    names = frozenset([*ALIASES, *tools, *(name for each in ALIASES.values() for name in each.tools + each.companions)])
-    rules: dict[tuple[str, str, str], RuleEntry] = {}
+class CommandLimits(NamedTuple):
+    """What really limits commands."""
+
+    sandbox: Callable[[], str | None]
+    """Finding this out takes a self-test, so it is asked only where the settings care."""
+    has_whole_network: bool
+
+
+def explain(settings: EffectiveSettings, tools: Collection[str], limits: CommandLimits) -> PolicyExplanation:
+    problems = [problem for file in settings.files for problem in file.problems]
+    rules = _rule_entries(settings, tools, problems)
     hooks: dict[tuple[str, ...], HookEntry] = {}
-    problems: list[Problem] = []
-    rivals = [rule for file in settings.first if file.program != "opencode" for rule in file.rules]
-    denials = {(tool, *_extent(rule)): rule for rule in rivals[::-1] if rule.decision == "deny" for tool in rule.tools}
-    for file in (*settings.first, *settings.later):
-        barred = _UNTRUSTED if not file.trusted else _TOO_LATE if file in settings.later else ""
-        problems += file.problems if file.trusted else [*file.problems, *_left_out(file, settings)]
-        for rule in file.rules:
-            # OpenCode's keys include tools of plugins, and its reader knows its order.
-            fault = _fault(rule, names, denials) if rule.tools and file.program != "opencode" else ""
-            if fault:
-                problems.append(rule.origin.problem(f"The rule {rule.text} can never match: {fault}."))
-            note = fault or ("" if rule.restricts else barred if rule.tools else "it grants nothing")
-            entry = RuleEntry(rule.decision, rule.text, *rule.origin, not note, note)
-            rules.setdefault(entry[:3], entry)
+    for file in settings.files:
         for hook in file.hooks:
-            note = barred or ("disableAllHooks is set" if hook not in settings.hooks else "")
-            note = note or ("it is not a command" if hook.run is None else "")
-            listed = HookEntry(hook.event, hook.matcher or "*", hook.name, *hook.origin, not note, note)
-            hooks.setdefault(listed[:4], listed)
-    entries: list[RuleEntry | HookEntry] = [*rules.values(), *hooks.values()]
-    problems += [Problem(entry.source, _LATE_GRANTS) for entry in entries if entry.note == _TOO_LATE]
-    return PolicyExplanation(
-        settings.mode, settings.mode_source, [*rules.values()], [*hooks.values()], [*dict.fromkeys(problems)]
-    )
+            note = settings.why_no_hooks(file) or ("it cannot run here" if hook.run is None else "")
+            event = hook.vendor_event or hook.event
+            entry = HookEntry(event, hook.matcher or "*", hook.name, *hook.origin, not note, note)
+            hooks.setdefault(entry[:4], entry)
+    problems += _left_out(settings, [*rules, *hooks.values()])
+    problems += [*_unenforced(settings, limits), *settings.unread_files()]
+    return PolicyExplanation(settings.mode, settings.mode_source, rules, [*hooks.values()], [*dict.fromkeys(problems)])
+
+
+def _rule_entries(settings: EffectiveSettings, tools: Collection[str], problems: list[Problem]) -> list[RuleEntry]:
+    aliased = (name for alias in ALIASES.values() for name in alias.tools + alias.companions)
+    names = frozenset([*ALIASES, *tools, *aliased, *_SPECIAL_NAMES])
+    rivals = [rule for file in settings.first if file.program != "opencode" for rule in file.rules if not rule.chain]
+    denials = {(tool, *_extent(rule)): rule for rule in rivals[::-1] if rule.decision == "deny" for tool in rule.tools}
+    entries: dict[tuple[str, str, str], RuleEntry] = {}
+    for file in settings.files:
+        barred = settings.why_no_grants(file)
+        for rule in file.rules:
+            # OpenCode's and Gemini's rules may name the tools of plugins, and have an order of their own.
+            is_checked = rule.tools and not rule.chain and file.program not in ("opencode", "gemini")
+            if note := _fault(rule, names, denials) if is_checked else "":
+                problems.append(rule.origin.problem(f"The rule {rule.text} can never match: {note}."))
+            if not (note or rule.restricts or rule.chain):
+                note = barred if rule.tools else "it grants nothing"
+            entry = RuleEntry(rule.decision, rule.text, *rule.origin, not note, note)
+            entries.setdefault(entry[:3], entry)
+    return list(entries.values())
 
 
 def _extent(rule: PermissionRule) -> tuple[object, ...]:
@@ -86,11 +106,32 @@ def _fault(rule: PermissionRule, names: frozenset[str], denials: Mapping[tuple[o
     return ""
 
 
-def _left_out(file: Settings, settings: EffectiveSettings) -> Iterator[Problem]:
-    grants = len({rule.text for rule in file.rules if rule.decision == "allow"})
-    looser = [mode for mode in file.modes.values() if mode and MODES.index(mode) > MODES.index(settings.mode)]
-    counts = {"allow rule": grants, "hook": len(file.hooks)}
-    parts = [f"{count} {noun}{'s' if count > 1 else ''}" for noun, count in counts.items() if count]
-    parts += [f"the mode {mode}" for mode in looser]
-    if parts:
-        yield Problem(file.source, f"Left out, since {_UNTRUSTED}: {', '.join(parts)}. See trust_project.")
+def _left_out(settings: EffectiveSettings, entries: Sequence[RuleEntry | HookEntry]) -> Iterator[Problem]:
+    """Sum up each file's grants, hooks and modes that do not count. Hooks that a user switched off are no problem."""
+    for file in settings.files:
+        why_no_grants, why_no_hooks = settings.why_no_grants(file), settings.why_no_hooks(file)
+        own = [entry for entry in entries if entry.source == file.source and not entry.in_force]
+        counts = Counter((each.note, "hook" if isinstance(each, HookEntry) else "allow rule") for each in own)
+        parts: dict[str, list[str]] = {}
+        for (reason, noun), count in counts.items():
+            if reason in (why_no_grants, why_no_hooks) and not reason.endswith("switches them off"):
+                parts.setdefault(reason, []).append(f"{count} {noun}s" if count > 1 else f"1 {noun}")
+        for mode in file.modes.values():
+            if mode and not file.trusted and MODES.index(mode) > MODES.index(settings.mode):
+                parts.setdefault(why_no_grants, []).append(f"the mode {mode}")
+        for reason, left_out in parts.items():
+            advice = " See trust_project." if file.layer == "project" and not file.trusted else ""
+            yield Problem(file.source, f"Left out, since {reason}: {', '.join(left_out)}.{advice}")
+
+
+def _unenforced(settings: EffectiveSettings, limits: CommandLimits) -> Iterator[Problem]:
+    """Report the restrictions that the host's choices, or this machine, do not keep."""
+    for file in settings.files:
+        if (key := file.switches.get("no full access")) and settings.mode == "full-access":
+            yield Problem(file.source, f"`{key}` forbids the mode full-access, which the host has chosen.")
+        if (key := file.switches.get("needs a sandbox")) and not limits.sandbox():
+            yield Problem(file.source, f"`{key}` asks for a sandbox, and none confines commands here.")
+        for rule in file.rules:
+            is_host_denial = rule.tools == (NETWORK,) and rule.restricts
+            if is_host_denial and (limits.has_whole_network or limits.sandbox() in (None, "backend")):
+                yield rule.origin.problem(f"`{rule.text}` does not hold, since commands have the whole network.")

@@ -28,6 +28,7 @@ class Folders:
         self._workspace = workspace
         self._backend = workspace.backend
         self.repository = repository
+        self.root = workspace.root
         self.roots = [root for root in workspace.paths.roots if not workspace.in_scratch(root + "/")]
         self.resolve = workspace.backend.resolve
 

@@ -3,30 +3,35 @@
 from collections.abc import Mapping, Sequence
 
 from toolkind.policy.call import HookTable, Permissions
+from toolkind.policy.folders import Folders
 from toolkind.policy.settings.model import HOOK_EVENTS, Origin, PermissionRule, Settings
+from toolkind.workspace.workspace import Workspace
 
 _TOOL_LIST = "the session's tool list"
 
 
 def host_settings(
-    permissions: Permissions | None, hooks: HookTable | None, never: Sequence[str], root: str
+    permissions: Permissions | None, hooks: HookTable | None, never: Sequence[str], workspace: Workspace
 ) -> list[Settings]:
     """A mistake in the shape of these is the programmer's, and raises."""
     if not (permissions or hooks or never):
         return []
     from toolkind.policy.settings.claude import read_permissions
+    from toolkind.policy.settings.file import SettingsFile
     from toolkind.policy.settings.hooks import read_hooks
-    from toolkind.project.json_file import JsonFile
 
     _check_keys("permissions", permissions, ("allow", "ask", "deny"))
     _check_keys("hooks", hooks, HOOK_EVENTS)
-    rules, handlers, tools = (Settings("claude", source, True) for source in ("permissions=", "hooks=", _TOOL_LIST))
-    read_permissions(permissions or {}, rules, root)
-    read_hooks(hooks or {}, handlers, root, JsonFile())
-    read_permissions({"deny": never}, tools, root)
-    if any(hook.run is None for hook in handlers.hooks):
-        raise ValueError(f"Each hook must be a callable or a command. {handlers.problems[-1].message}")
-    return [rules, handlers, tools]
+    rules, handlers, tools = (
+        SettingsFile(Settings("claude", source, True, "host"), Folders(workspace, None), workspace.root)
+        for source in ("permissions=", "hooks=", _TOOL_LIST)
+    )
+    read_permissions(rules, permissions or {})
+    read_hooks(handlers, hooks, "claude")
+    read_permissions(tools, {"deny": never})
+    if any(hook.run is None for hook in handlers.settings.hooks):
+        raise ValueError(f"Each hook must be a callable or a command. {handlers.settings.problems[-1].message}")
+    return [rules.settings, handlers.settings, tools.settings]
 
 
 def _check_keys(option: str, given: object, known: Sequence[str]) -> None:

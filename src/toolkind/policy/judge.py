@@ -7,6 +7,7 @@ from toolkind.policy.call import Call
 from toolkind.policy.decision import PolicyFindings, ReasonToAsk
 from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.rulebook import strictest
+from toolkind.policy.settings.model import TOOL_ITSELF
 from toolkind.policy.subjects import EDIT, READ, Subject, subject_of
 from toolkind.workspace.paths import Place
 from toolkind.workspace.workspace import Workspace
@@ -104,9 +105,9 @@ class Judge:
         if not names & {"Edit", "Write", "NotebookEdit"}:
             return Subject(EDIT)
         if any(change.path == place.real and change.old is None for change in self._call.effects.changes):
-            names |= {"Write"}
+            names |= {"Write", TOOL_ITSELF["Write"]}
         elif "Edit" in names:
-            names -= {"Write"}
+            names = names - {"Write"} | {TOOL_ITSELF["Edit"]}
         return Subject(names | EDIT, fields=self._call_subject.fields)
 
     def _check_scope(self, subject: Subject, places: Sequence[Place], what: str) -> None:

@@ -1,5 +1,6 @@
 """Whether one rule covers one thing that a call does."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
@@ -35,6 +36,8 @@ def compile_rule(rule: PermissionRule, folders: Folders) -> Test:
         case "name":
             named = _stars(rule.pattern, ignore_case=rule.restricts)
             return lambda subject: subject.argument is not None and named(subject.argument)
+        case "command regex" | "arguments regex":
+            return _regex_test(rule, folders)
         case "argument":
             key, _, value = rule.pattern.partition(":")
             valued = _stars(value.strip(), ignore_case=True)
@@ -144,3 +147,28 @@ def _wildcard_test(rule: PermissionRule, folders: Folders) -> Test:
         return any(as_path(name) or as_path(f"/{name}") for name in relative)
 
     return test
+
+
+def _regex_test(rule: PermissionRule, folders: Folders) -> Test:
+    """Gemini's regexes are tried on the start of a command, or on a call's arguments as compact JSON."""
+    from toolkind.policy.hooks.dialects import gemini_input
+
+    regex = re.compile(rule.pattern)
+
+    def test(subject: Subject) -> object:
+        commands = [" ".join(words) for words in _spellings(rule, subject)]
+        if subject.program:
+            commands += [subject.program.text, subject.line] if rule.restricts else [subject.program.text]
+        if rule.syntax == "command regex":
+            return any(map(regex.match, commands))
+        fields = gemini_input({**subject.fields, "file_path": subject.path or subject.fields.get("file_path")})
+        calls = [fields | {"command": command} for command in commands] or [fields]
+        texts = [_compact_json(call) for call in calls]
+        return any(regex.search(text) or regex.search(text.replace(f"{folders.root}/", "")) for text in texts)
+
+    return test
+
+
+def _compact_json(fields: dict[str, object]) -> str:
+    given = {key: value for key, value in fields.items() if value is not None}
+    return json.dumps(given, sort_keys=True, separators=(",", ":"), ensure_ascii=False, default=str)

@@ -26,7 +26,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from toolkind.actions.context import FolderRestrictions, Visible
-from toolkind.errors import Failure, Problem
+from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call, HookResult, HookTable, Mode, Permissions, Verdict
 from toolkind.policy.decision import decide
@@ -70,7 +70,7 @@ class Policy:
         self._plan_path = plan_path
         self._granted: frozenset[str] = frozenset((state or {}).get("grants", ()))
         self._saved = saved = (state or {}).get("settings")
-        hosts, scope = host_settings(permissions, hooks, never, workspace.root), scope_rules(only, workspace.root)
+        hosts, scope = host_settings(permissions, hooks, never, workspace), scope_rules(only, workspace.root)
         self._load = partial(EffectiveSettings, workspace, mode, trust_project, hosts, scope, saved)
         self._loaded: EffectiveSettings | None = None
         self._lock = threading.RLock()
@@ -112,6 +112,10 @@ class Policy:
         rules = self._settings.rules.narrowed(lambda rule: rule.pattern.rpartition("/")[2].strip("*") != "")
         rule = rules.ruling(Subject(READ, path))
         return rule is not None and not rule.restricts
+
+    def withheld_variables(self) -> list[str]:
+        """List the variables that the settings keep from commands."""
+        return [name for file in self._settings.files for name in file.withheld_variables]
 
     def forbids(self, tool: str, kind: ToolKind) -> bool:
         """Whether every call of a tool would be denied, so that it need not be offered."""
@@ -188,15 +192,14 @@ class Policy:
         with self._lock:
             self._granted |= keys
 
-    def explain(self, tools: Collection[str]) -> PolicyExplanation:
+    def explain(
+        self, tools: Collection[str], sandbox: Callable[[], str | None], whole_network: bool
+    ) -> PolicyExplanation:
         """List the rules and hooks. The names of the session's `tools` tell a rule for a host's tool from a typo."""
-        from toolkind.policy.explain import explain
+        from toolkind.policy.explain import CommandLimits, explain
 
         self._settings.refresh()
-        return explain(self._settings, tools)
-
-    def problems(self, tools: Collection[str]) -> list[Problem]:
-        return self.explain(tools).problems
+        return explain(self._settings, tools, CommandLimits(sandbox, whole_network))
 
     def state(self) -> dict[str, Any]:
         return {"grants": sorted(self._granted), "settings": self._loaded.state() if self._loaded else self._saved}

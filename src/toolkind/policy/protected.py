@@ -9,12 +9,14 @@ from functools import cache, cached_property
 
 from toolkind.policy.folders import Folders
 from toolkind.policy.settings.model import Hook
+from toolkind.project.locations import IGNORE_FILES, NESTED_IGNORE_FILE
 from toolkind.workspace.workspace import Workspace
 
 PROTECTED = (
     *(".git", ".gitconfig", ".gitmodules", ".githooks", ".husky", ".pre-commit-config.yaml"),
     *(".claude", ".codex", ".grok", ".opencode", "opencode.json", "opencode.jsonc", ".mcp.json"),
-    *(".cursorignore", ".cursor/hooks.json", ".cursor/hooks", ".cursor/mcp.json", ".cursor/cli.json"),
+    *(".cursor/hooks.json", ".cursor/hooks", ".cursor/mcp.json", ".cursor/cli.json"),
+    *(".gemini", ".cursor/cli-config.json", *IGNORE_FILES, NESTED_IGNORE_FILE),
     *(".vscode/settings.json", ".vscode/tasks.json", ".envrc", ".npmrc", ".ssh"),
     *(".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile"),
 )
@@ -23,7 +25,10 @@ PROTECTED = (
 _PROSE = r"/\.claude/(?:CLAUDE\.md$|(?:rules|plans)/)"
 _SCRIPT_SUFFIXES = ("", ".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 """They tell a hook's script from a log or a configuration file that its command also names."""
-_MASKED = (".claude/hooks", ".cursor/hooks.json", ".mcp.json", ".cursorignore", ".git/hooks", ".git/config")
+_MASKED = (
+    *(".claude/hooks", ".codex/hooks", ".cursor/hooks", ".gemini/hooks", ".mcp.json", ".git/hooks", ".git/config"),
+    *(*IGNORE_FILES, NESTED_IGNORE_FILE),
+)
 """What a sandbox makes read-only, beside the settings. Git must be able to write the rest of its folder."""
 
 
@@ -39,7 +44,7 @@ class Protected:
         self._folders = folders
         self._settings = settings
         """It grows as files appear."""
-        self._hook_commands = " ".join(hook.run for hook in hooks if isinstance(hook.run, str))
+        self._hooks = [hook for hook in hooks if isinstance(hook.run, str)]
 
     def objection(self, path: str, real: str) -> str | None:
         """To changing a path, which is `real` once its links are resolved."""
@@ -51,12 +56,22 @@ class Protected:
     @cached_property
     def _loaded(self) -> frozenset[str]:
         """The files that settings and hooks really are, wherever they lie and whatever their names."""
-        words = re.findall(r"[^\s;&|<>()=]+", re.sub("[\"']", "", self._hook_commands))
-        names = [re.sub(r"^\$\{?CLAUDE_PROJECT_DIR\}?", ".", word) for word in words]
-        scripts = [self._folders.absolute(name) for name in names if not name.startswith("/") or self._root in name]
+        scripts = [path for hook in self._hooks for path in self._paths_named(hook)]
         scripts = [path for path in scripts if posixpath.splitext(path)[1] in _SCRIPT_SUFFIXES]
         paths = [*self._settings, *(path for path in scripts if self._folders.type_of(path) == "file")]
         return frozenset(self._folders.resolve(paths) if paths else ())
+
+    def _paths_named(self, hook: Hook) -> list[str]:
+        """List the paths in the project that a hook's words may mean."""
+        top = self._folders.repository or self._root
+        line = re.sub("[\"']", "", hook.name).replace("$(git rev-parse --show-toplevel)", "$TOP")
+        paths = []
+        for word in (*re.findall(r"[^\s;&|<>()=]+", line), *(hook.args or ())):
+            word = re.sub(r"^\$\{?\w+_PROJECT_DIR(:-[^}]*)?\}?", lambda _: hook.project or self._root, word)
+            word = re.sub(r"^\$\{?HOME\}?", "~", word.replace("$TOP", top))
+            if not word.startswith("/") or word.startswith(top):
+                paths.append(self._folders.absolute(word, hook.folder))
+        return paths
 
     def files(self) -> list[str]:
         paths = {*self._settings, *self._loaded, *(posixpath.join(self._root, name) for name in _MASKED)}

@@ -11,6 +11,7 @@ from toolkind.policy.subjects import Subject
 from toolkind.workspace.paths import Place
 
 _STRICTNESS = {"allow": 0, "silence": 1, "ask": 2, "deny": 3}
+_TESTING_ARGUMENTS = ("argument", "name", "wildcard", "arguments regex")
 
 
 class Chain(NamedTuple):
@@ -21,24 +22,34 @@ class Chain(NamedTuple):
     """Whether an `allow` grants anything. Otherwise it only makes an exception to the restrictions behind it."""
 
 
-def chains(files: Sequence[Settings], grants: bool) -> list[Chain]:
-    """Claude's and Codex's rules make one chain. OpenCode's make one for the trusted files and one for the others."""
-    unordered = [
-        rule
-        for file in files
-        for rule in file.rules
-        if file.program != "opencode" and (rule.restricts or (file.trusted and grants))
-    ]
+def chains(files: Sequence[Settings], may_grant: Callable[[Settings], bool]) -> list[Chain]:
+    """Sort the files' rules into chains. No chain lets an untrusted file make an exception to a trusted one's rule."""
+    unordered: list[PermissionRule] = []
+    ranked: dict[tuple[str, str], list[PermissionRule]] = {}
+    for file in files:
+        grants = may_grant(file)
+        for rule in file.rules:
+            if rule.chain:
+                ranked.setdefault((rule.chain, "" if grants else file.source), []).append(rule)
+            elif file.program != "opencode" and (rule.restricts or grants):
+                unordered.append(rule)
     # Among grants, one for the whole tool vouches for more than a pattern does.
     unordered.sort(key=lambda rule: (-_STRICTNESS[rule.decision], rule.syntax is not None, "*" in rule.pattern))
-    found = [Chain(unordered)]
+    for rules in ranked.values():
+        rules.sort(key=lambda rule: (rule.rank, _STRICTNESS[rule.decision]), reverse=True)
+    exceptions = [Chain(rules, grants=False) for rules in ranked.values()]
+    return [Chain(unordered), *exceptions, *_opencode_chains(files, may_grant)]
+
+
+def _opencode_chains(files: Sequence[Settings], may_grant: Callable[[Settings], bool]) -> list[Chain]:
+    """OpenCode's last matching rule wins. Its trusted files make one chain, and the others another."""
+    found: list[Chain] = []
     for trusted in (True, False):
-        rules = [rule for file in files if (file.program, file.trusted) == ("opencode", trusted) for rule in file.rules]
-        if rules:
+        group = [file for file in files if (file.program, file.trusted) == ("opencode", trusted)]
+        if rules := [rule for file in group for rule in file.rules if not rule.chain]:
             from toolkind.policy.settings.opencode import DEFAULTS, merged
 
-            is_first = len(found) == 1
-            found.append(Chain(merged(DEFAULTS + rules if is_first else rules)[::-1], trusted and grants))
+            found.append(Chain(merged(rules if found else DEFAULTS + rules)[::-1], may_grant(group[0])))
     return found
 
 
@@ -61,7 +72,7 @@ class Rulebook:
         self._folders = folders
         self.all = [rule for chain in chains for rule in chain.rules]
         self._compiled: dict[frozenset[str], list[tuple[list[tuple[PermissionRule, Test]], bool]]] = {}
-        self.tests_arguments = any(rule.syntax in ("argument", "name", "wildcard") for rule in self.all)
+        self.tests_arguments = any(rule.syntax in _TESTING_ARGUMENTS for rule in self.all)
 
     def _about(self, names: frozenset[str]) -> list[tuple[list[tuple[PermissionRule, Test]], bool]]:
         """Rules are compiled when a call first concerns their tools."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from toolkind.aliases import ALIASES, claude_names
 from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call
-from toolkind.policy.settings.model import READ_TOOL
+from toolkind.policy.settings.model import READ_TOOL, TOOL_ITSELF
 
 if TYPE_CHECKING:
     from toolkind.shell import Program
@@ -55,7 +55,11 @@ def names_of(tool: str, kind: ToolKind) -> frozenset[str]:
         names |= {short, f"mcp_{short}"}
     elif tool not in ALIASES:
         names |= claude_names(tool, kind)
-    return frozenset(names | {READ_TOOL} if "Read" in names else names)
+    # A patch tool is both an Edit and a Write. Which it counts as is decided for each file.
+    jobs = TOOL_ITSELF.keys() & {name.removeprefix("Notebook") for name in names}
+    if len(jobs) == 1:
+        names.add(TOOL_ITSELF[jobs.pop()])
+    return frozenset(names)
 
 
 def subject_of(call: Call, with_arguments: bool) -> Subject:

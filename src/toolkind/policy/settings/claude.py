@@ -4,14 +4,15 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from toolkind.kinds import bare
-from toolkind.policy.settings.claude_rules import parse_rule
+from toolkind.policy.settings.claude_sandbox import read_sandbox
+from toolkind.policy.settings.file import SettingsFile
 from toolkind.policy.settings.hooks import read_hooks
-from toolkind.policy.settings.model import Decision, Mode, Origin, Settings, listed
-from toolkind.project.json_file import STRING, BadJson, JsonFile
+from toolkind.policy.settings.model import OUTSIDE, Decision, Mode, Origin, PermissionRule, listed
+from toolkind.policy.settings.paths import add_path_rule
+from toolkind.project.json_file import STRING
 
 _MODES: dict[str, Mode] = {
     "plan": "read-only",
@@ -27,55 +28,74 @@ _LISTS: dict[str, Decision] = {
     "ask": "ask",
     **dict.fromkeys(("deny", "denied", "disallow", "disallowed", "block", "blocked"), "deny"),
 }
-_OTHER_KEYS = ("defaultmode", "additionaldirectories", "disablebypasspermissionsmode", "disableautomode")
-_NO_FILE = JsonFile()
+_NO_BYPASS = "permissions.disableBypassPermissionsMode"
+_NO_QUESTIONS = "permissions.denyInsteadOfPrompting"
+_NO_READS_OUTSIDE = "permissions.blockReadsOutsideWorkingDirectories"
+_NO_WRITES_OUTSIDE = "permissions.blockWritesOutsideWorkingDirectories"
+_OTHER_KEYS = {
+    bare(key.removeprefix("permissions."))
+    for key in (_NO_BYPASS, _NO_QUESTIONS, _NO_READS_OUTSIDE, _NO_WRITES_OUTSIDE, "disableAutoMode")
+}
+_MANAGED_RULES_ONLY, _MANAGED_HOOKS_ONLY = "allowManagedPermissionRulesOnly", "allowManagedHooksOnly"
 
 
-def read_claude(text: str, settings: Settings, base: str) -> None:
-    file = JsonFile(text)
-    try:
-        content = {bare(key): value for key, value in file.load().items()}
-    except BadJson as error:
-        _salvage(file, error, settings, base)
+def read_settings(file: SettingsFile) -> None:
+    settings = file.settings
+    if not file.parses(r"\b(deny|ask|P(re|ost)ToolUse|defaultMode|sandbox|skillOverrides|disableBypass|block[RW])"):
+        _salvage_denials(file)
         return
-    permissions = content.get("permissions") or content.get("permission") or {}
-    if isinstance(permissions, dict):
-        read_permissions(permissions, settings, base, file)
-    else:
-        settings.doubt("`permissions` must be an object.", file.line_of("permissions"))
-    if misplaced := {key: value for key, value in content.items() if key in ("deny", "ask")}:
+    read_permissions(file, file.table("permissions") or file.table("permission"))
+    if misplaced := {key: value for key in ("deny", "ask") if (value := file.get(key))}:
         settings.report("`deny` and `ask` belong inside `permissions`. They hold all the same.")
-        read_permissions(misplaced, settings, base, file)
-    read_hooks(content.get("hooks") or {}, settings, base, file)
-    if "disableallhooks" in content:
-        settings.hooks_off = content["disableallhooks"] is True
+        read_permissions(file, misplaced)
+    file.switch(_NO_BYPASS, "no full access")
+    file.switch(_NO_QUESTIONS, "never ask")
+    _read_workspace_limits(file)
+    _read_skill_overrides(file)
+    read_sandbox(file)
+
+    read_hooks(file, file.get("hooks"), "claude")
+    if (are_off := file.get("disableAllHooks")) is not None:
+        settings.hooks_off = are_off is True
+    if isinstance(variables := file.get("env"), dict):
+        settings.env = {
+            name: value if isinstance(value, str) else json.dumps(value) for name, value in variables.items()
+        }
+
+    file.report_keys(["agent", "allowedMcpServers", "deniedMcpServers"], "has no effect: the host chooses that")
+    if isinstance(plugins := file.get("enabledPlugins"), dict) and any(plugins.values()):
+        file.report_keys(["enabledPlugins"], "has no effect, so any hooks of those plugins are not run")
+    if settings.layer == "managed":
+        file.switch(_MANAGED_RULES_ONLY, "managed grants only")
+        file.switch(_MANAGED_HOOKS_ONLY, "managed hooks only")
+        others = set(re.findall(r'"(\w+Only\w*)"\s*:', file.text)) - {_MANAGED_RULES_ONLY, _MANAGED_HOOKS_ONLY}
+        for key in sorted(others):
+            settings.report(f"`{key}` is not honoured here.", file.line_of(key))
 
 
-def _salvage(file: JsonFile, error: BadJson, settings: Settings, base: str) -> None:
-    if not re.search(r"(?i)\b(deny|ask|PreToolUse|defaultMode)\b", file.text):
-        settings.report(f"{error} It was left out.", error.line)
-        return
-    settings.doubt(str(error), error.line)
+def _salvage_denials(file: SettingsFile) -> None:
     for entries in re.findall(rf'"deny"\s*:\s*\[((?:[\s,]|{STRING})*+)', file.text):
         for entry in re.findall(STRING, entries):
             with suppress(ValueError):
-                read_permissions({"deny": [json.loads(entry)]}, settings, base, file)
+                read_permissions(file, {"deny": [json.loads(entry)]})
 
 
-def read_permissions(permissions: Mapping[str, Any], settings: Settings, base: str, file: JsonFile = _NO_FILE) -> None:
+def read_permissions(file: SettingsFile, permissions: Mapping[str, Any]) -> None:
+    settings = file.settings
     for key, value in permissions.items():
         if decision := _LISTS.get(bare(key)):
             for entry in listed(value):
-                _read_rule(entry, decision, Origin(settings.source, file.line_of(key, str(entry))), settings, base)
+                _read_rule(file, entry, decision, file.origin(key, str(entry)))
         elif bare(key) == "defaultmode":
-            _read_mode(value, settings, file.line_of(key))
-        elif bare(key) == "additionaldirectories" and value:
-            settings.report("additionalDirectories has no effect: only the host adds folders.", file.line_of(key))
+            _read_mode(file, value, file.line_of(key))
+        elif bare(key) == "additionaldirectories":
+            file.report_keys([f"permissions.{key}"] if value else [], "has no effect: only the host adds folders")
         elif bare(key) not in _OTHER_KEYS:
             settings.report(f"`permissions.{key}` means nothing. The lists are allow, ask and deny.", file.line_of(key))
 
 
-def _read_mode(value: object, settings: Settings, line: int | None) -> None:
+def _read_mode(file: SettingsFile, value: object, line: int | None) -> None:
+    settings = file.settings
     if (word := bare(str(value))) in _MODES:
         settings.modes["defaultMode"], settings.never_asks = _MODES[word], word == "dontask"
     elif not value or re.search("(?i)allow|accept|bypass", str(value)):
@@ -85,10 +105,30 @@ def _read_mode(value: object, settings: Settings, line: int | None) -> None:
         settings.modes["unknown"] = "ask"
 
 
-def _read_rule(entry: object, decision: Decision, origin: Origin, settings: Settings, base: str) -> None:
+def _read_rule(file: SettingsFile, entry: object, decision: Decision, origin: Origin) -> None:
     if isinstance(entry, str):
-        settings.rules += parse_rule(entry, decision, origin, base, partial(settings.report, line=origin.line))
+        file.settings.rules += file.rules(entry, decision, origin)
     elif decision == "allow":
-        settings.report("An allow rule that is not a string grants nothing.", origin.line)
+        file.settings.report("An allow rule that is not a string grants nothing.", origin.line)
     else:
-        settings.doubt(f"A rule in `{decision}` is not a string.", origin.line)
+        file.settings.doubt(f"A rule in `{decision}` is not a string.", origin.line)
+
+
+def _read_workspace_limits(file: SettingsFile) -> None:
+    """File tools never leave the workspace, so these keys bear on commands, and on the settings files."""
+    if file.is_on(_NO_READS_OUTSIDE):
+        file.settings.rules.append(PermissionRule("ask", (OUTSIDE,), _NO_READS_OUTSIDE, file.origin(_NO_READS_OUTSIDE)))
+    if file.is_on(_NO_WRITES_OUTSIDE):
+        origin = file.origin(_NO_WRITES_OUTSIDE)
+        file.settings.rules += file.rules("Edit(**/.claude/settings*.json)", "deny", origin, _NO_WRITES_OUTSIDE)
+        rule = PermissionRule("ask", ("Edit",), _NO_WRITES_OUTSIDE, origin, chain=_NO_WRITES_OUTSIDE)
+        add_path_rule(file, rule, "/", "/")
+        for root in file.folders.roots:
+            add_path_rule(file, rule._replace(decision="allow"), ".", root)
+
+
+def _read_skill_overrides(file: SettingsFile) -> None:
+    for name, value in file.table("skillOverrides").items():
+        if value not in ("on", "name-only"):
+            origin = file.origin("skillOverrides", name)
+            file.settings.rules += file.rules(f"Skill({name})", "deny", origin, f"skillOverrides: {name}")

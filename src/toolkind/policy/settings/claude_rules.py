@@ -123,30 +123,38 @@ def _specified(rule: PermissionRule, specifier: str, base: str, report: Report) 
 
 def _path_rules(rule: PermissionRule, path: str, base: str, report: Report) -> list[PermissionRule]:
     restricts = rule.restricts
-    is_too_big = len(re.findall(r"\*+", path)) > MAX_WILDCARDS or len(path) > MAX_PATTERN_CHARS
-    if is_too_big or re.search(r"[\0\ud800-\udfff]", path):
+    try:
+        check_path(path)
+    except ValueError as error:
         outcome = "Its tool asks for every file." if restricts else "It grants nothing."
-        report(f"The path in {rule.text[:80]!r} is too long, has too many wildcards or is no path. {outcome}")
+        report(f"The path in {rule.text[:80]!r} cannot be matched: {error}. {outcome}")
         return [rule._replace(decision="ask", syntax=None) if restricts else rule._replace(tools=())]
     if path.startswith("!"):
         report(f"The rule {rule.text} makes no exception: `!` is part of the name here.")
     if path.startswith("//"):
-        return [_anchored(rule, "/", path)]
+        return [anchored(rule, "/", path)]
     if path == "~" or path.startswith("~/"):
-        return [_anchored(rule, "~", path[1:])]
+        return [anchored(rule, "~", path[1:])]
     if path.startswith("/"):
         is_absolute = path.startswith((f"{base}/", "/home/", "/Users/", "/root/", "/etc/"))
         if is_absolute:
             report(f"The rule {rule.text} is likely a mistake: one slash starts at {base}. An absolute path needs two.")
-        return [_anchored(rule, anchor, path) for anchor in ([base, "/"] if is_absolute and restricts else [base])]
+        return [anchored(rule, anchor, path) for anchor in ([base, "/"] if is_absolute and restricts else [base])]
     path = path.removeprefix("./")
     stem = path.removesuffix("/**") if restricts else path
     if "/" in stem.rstrip("/") or stem in ("", ".", ".."):
-        return [_anchored(rule, "", path)]
+        return [anchored(rule, "", path)]
     return [rule._replace(pattern=f"**/{path}")]
 
 
-def _anchored(rule: PermissionRule, anchor: str, path: str) -> PermissionRule:
+def check_path(path: str) -> None:
+    is_too_big = len(re.findall(r"\*+", path)) > MAX_WILDCARDS or len(path) > MAX_PATTERN_CHARS
+    if is_too_big or re.search(r"[\0\ud800-\udfff]", path):
+        raise ValueError("it is too long, has too many wildcards or is no path")
+
+
+def anchored(rule: PermissionRule, anchor: str, path: str) -> PermissionRule:
+    """Give a rule a pattern that starts at a folder."""
     tidy = posixpath.normpath(path.lstrip("/") or ".")
     while tidy.partition("/")[0] == "..":
         anchor, tidy = posixpath.join(anchor, ".."), tidy[3:] or "."

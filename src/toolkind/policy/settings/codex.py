@@ -1,13 +1,12 @@
-"""Codex's `config.toml` and `.rules` files. Rules are Starlark, which is read and never run."""
+"""Codex's `config.toml` and `hooks.json`."""
 
-import ast
 import re
-import shlex
-import tomllib
-import warnings
-from typing import Any
+from collections.abc import Mapping
 
-from toolkind.policy.settings.model import Decision, Mode, Origin, PermissionRule, Settings
+from toolkind.policy.settings.codex_profiles import read_profile
+from toolkind.policy.settings.file import SettingsFile
+from toolkind.policy.settings.hooks import read_hooks
+from toolkind.policy.settings.model import Mode
 
 _SANDBOXES: dict[str, Mode] = {
     "read-only": "read-only",
@@ -15,78 +14,36 @@ _SANDBOXES: dict[str, Mode] = {
     "danger-full-access": "full-access",
 }
 _APPROVALS: dict[str, Mode | None] = {"untrusted": "ask", "on-request": None, "on-failure": None, "never": None}
-_DECISIONS: dict[str, Decision] = {"allow": "allow", "prompt": "ask", "forbidden": "deny"}
+_MODE_KEYS: dict[str, Mapping[str, Mode | None]] = {"sandbox_mode": _SANDBOXES, "approval_policy": _APPROVALS}
 
 
-def read_codex_config(text: str, settings: Settings) -> None:
-    try:
-        content = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        settings.report(f"This is not valid TOML: {error}.")
-        content = dict(re.findall(r"""(?m)^\s*(sandbox_mode|approval_policy)\s*=\s*["']?([\w-]*)""", text))
-        content = {key: value for key, value in content.items() if value not in ("danger-full-access", "never")}
-    profiles = content.get("profiles")
-    profile = profiles.get(str(content.get("profile"))) if isinstance(profiles, dict) else None
-    content |= profile if isinstance(profile, dict) else {}
-    for key, choices in (("sandbox_mode", _SANDBOXES), ("approval_policy", _APPROVALS)):
-        value = content.get(key)
-        if value is None or (isinstance(value, dict) and "granular" in value):
-            continue
-        word = str(value).strip().lower().replace("_", "-")
-        if word not in choices:
-            line = text.count("\n", 0, text.find(key)) + 1
-            settings.report(f"{key} cannot be {value!r}, so the mode is at most `ask`.", line)
-        settings.modes[key] = choices.get(word, "ask")
-        if key == "approval_policy" and settings.trusted:
-            settings.never_asks = word == "never"
-
-
-def read_codex_rules(text: str, settings: Settings) -> None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            statements = ast.parse(text).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        _not_understood("This file", text, getattr(error, "lineno", None), settings)
+def read_config(file: SettingsFile) -> None:
+    if not file.parses(r"default_permissions|\[(permissions|hooks)\b"):
+        for key, value in re.findall(r"""(?m)^\s*(sandbox_mode|approval_policy)\s*=\s*["']?([\w-]*)""", file.text):
+            if value not in ("danger-full-access", "never"):
+                _read_mode(file, key, value)
         return
-    lines = text.split("\n")
-    for statement in statements:
-        try:
-            _read_rule(_arguments(statement), Origin(settings.source, statement.lineno), settings)
-        except (ValueError, TypeError, RecursionError):
-            source = "\n".join(lines[statement.lineno - 1 : statement.end_lineno])
-            _not_understood("This statement", source, statement.lineno, settings)
+    for key in _MODE_KEYS:
+        value = file.get(f"profiles.{file.get('profile')}.{key}") or file.get(key)
+        if value is not None and not (isinstance(value, dict) and "granular" in value):
+            _read_mode(file, key, value)
+    read_profile(file)
+    read_hooks(file, file.get("hooks"), "codex")
+    if isinstance(are_on := file.get("features.hooks"), bool):
+        file.settings.hooks_off = not are_on
+    file.report_keys(["shell_environment_policy"])
 
 
-def _not_understood(what: str, text: str, line: int | None, settings: Settings) -> None:
-    message = f"{what} was not understood: only prefix_rule(...) with literal arguments is read."
-    if re.search("decision|forbidden|prompt", re.sub(r"""decision\s*=\s*["']allow["']""", "", text)):
-        settings.doubt(message, line, ("Bash",))
-    else:
-        settings.report(message, line)
+def _read_mode(file: SettingsFile, key: str, value: object) -> None:
+    settings, choices = file.settings, _MODE_KEYS[key]
+    word = str(value).strip().lower().replace("_", "-")
+    if word not in choices:
+        settings.report(f"{key} cannot be {value!r}, so the mode is at most `ask`.", file.line_of(key))
+    settings.modes[key] = choices.get(word, "ask")
+    if key == "approval_policy" and settings.trusted:
+        settings.never_asks = word == "never"
 
 
-def _arguments(statement: ast.stmt) -> dict[str, Any]:
-    match statement:
-        case ast.Expr(ast.Call(ast.Name("prefix_rule"), positional, keywords)):
-            named = [*zip(("pattern", "decision"), positional, strict=False), *((k.arg, k.value) for k in keywords)]
-            return {str(name): ast.literal_eval(value) for name, value in named}
-    raise ValueError
-
-
-def _read_rule(arguments: dict[str, Any], origin: Origin, settings: Settings) -> None:
-    pattern = arguments.get("pattern")
-    if not isinstance(pattern, list) or not pattern:
-        raise ValueError
-    words = tuple((word,) if isinstance(word, str) else tuple(map(str, word)) for word in pattern)
-    word = str(arguments.get("decision", "allow"))
-    if word not in _DECISIONS:
-        settings.report(f"{word!r} is not allow, prompt or forbidden. It is read as forbidden.", origin.line)
-    decision, remark = _DECISIONS.get(word, "deny"), str(arguments.get("justification", ""))
-    rule = PermissionRule(decision, ("Bash",), f"prefix_rule({pattern!r})", origin, "words", words=words, remark=remark)
-    examples = [(example, key == "match") for key in ("match", "not_match") for example in arguments.get(key, ())]
-    for example, expected in examples:
-        if rule.begins(shlex.split(example) if isinstance(example, str) else list(example)) != expected:
-            settings.report(f"The example {example!r} contradicts {rule.text}, which so grants nothing.", origin.line)
-            if decision == "allow":
-                return
-    settings.rules.append(rule)
+def read_hooks_file(file: SettingsFile) -> None:
+    if file.parses("ToolUse"):
+        read_hooks(file, file.hooks_table(), "codex")

@@ -5,69 +5,146 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Literal, NamedTuple
+from importlib import import_module
+from typing import NamedTuple
 
-from toolkind.backend.base import Backend, TooLarge
-from toolkind.policy.settings.model import Settings
+from toolkind.backend.base import TooLarge
+from toolkind.errors import Problem
+from toolkind.policy.folders import Folders
+from toolkind.policy.settings.model import Layer, Settings
+from toolkind.project.locations import MANAGED_CLAUDE_FOLDERS, exists, files_in, repository_folders
 from toolkind.text.encoding import decode
 from toolkind.workspace.workspace import Workspace
 
 MAX_SETTINGS_BYTES = 1 << 20
 
-Format = Literal["claude", "opencode", "codex", "codex-rules"]
+# Each file has a reader, which is named by its module and function, and is imported only if the file exists.
+# Among one reader's files, a later one overrides an earlier one.
+_SHARED_FILES = {
+    ".codex/config.toml": "codex.read_config",
+    ".codex/hooks.json": "codex.read_hooks_file",
+    ".codex/rules/*.rules": "codex_rules.read_rules",
+    ".cursor/hooks.json": "cursor.read_hooks_file",
+    ".gemini/settings.json": "gemini.read_settings",
+    ".gemini/policies/*.toml": "gemini.read_policy",
+}
+_USER_FILES = {
+    ".claude/settings.json": "claude.read_settings",
+    ".config/opencode/opencode.json": "opencode.read_config",
+    ".config/opencode/opencode.jsonc": "opencode.read_config",
+    ".cursor/cli-config.json": "cursor.read_permissions",
+    **_SHARED_FILES,
+}
+_PROJECT_FILES = {
+    ".claude/settings.json": "claude.read_settings",
+    ".claude/settings.local.json": "claude.read_settings",
+    "opencode.json": "opencode.read_config",
+    "opencode.jsonc": "opencode.read_config",
+    ".opencode/opencode.json": "opencode.read_config",
+    ".opencode/opencode.jsonc": "opencode.read_config",
+    ".cursor/cli.json": "cursor.read_permissions",
+    **_SHARED_FILES,
+}
+_MANAGED_FILES = {
+    **{
+        f"{folder}/{name}": "claude.read_settings"
+        for folder in MANAGED_CLAUDE_FOLDERS
+        for name in ("managed-settings.json", "managed-settings.d/*.json")
+    },
+    "/etc/gemini-cli/settings.json": "gemini.read_settings",
+    "/Library/Application Support/GeminiCli/settings.json": "gemini.read_settings",
+}
+# These may hold guards that we do not read, so their presence is reported.
+_UNREAD_FILES = (
+    *(".grok/hooks", ".grok/sandbox.toml", ".cursor/sandbox.json"),
+    *(".windsurf/hooks.json", ".clinerules/hooks", ".github/hooks"),
+)
+_UNREAD_MANAGED_FILES = ("/etc/codex/requirements.toml", "/etc/gemini-cli/policies")
 
 
 class _Candidate(NamedTuple):
-    format: Format
+    reader: str
     base: str
-    """The folder that its path patterns start from."""
-    is_users: bool
-    """Whether it is in the home folder, and so not the project's."""
+    layer: Layer
+    suffix: str
+    """If there is one, the path is a folder, and its files with this suffix are meant."""
 
 
 class SettingsFiles:
     def __init__(self, workspace: Workspace, trust_project: bool) -> None:
         self._workspace = workspace
         self._trust_project = trust_project
-        folders = _up_to_repository(workspace)
-        self.repository = folders[0] if folders else None
-        home, root = workspace.paths.home, workspace.root
-        # Of one program's files, a later one overrides an earlier one.
-        self._candidates = dict(_candidates(home, True, True)) if home else {}
-        for folder in folders or [root]:
-            for path, candidate in _candidates(folder, False, folder == root):
-                self._candidates.setdefault(path, candidate)
-        self._watch = workspace.backend.watch(list(self._candidates))
+        in_repository = repository_folders(workspace)
+        self._project_folders = in_repository or [workspace.root]
+        self.folders = Folders(workspace, next(iter(in_repository), None))
+        self.candidates: dict[str, _Candidate] = {}
+        """Every path that settings would be loaded from."""
+        for name, reader, base, layer in self._places():
+            path, _, suffix = name.partition("/*")
+            self.candidates.setdefault(path, _Candidate(reader, base, layer, suffix))
+        self._watch = workspace.backend.watch(list(self.candidates))
         self.changed = self._watch.changed
         self.paths: list[str] = []
-        """Those that were loaded."""
+        """The paths that settings were loaded from."""
 
-    def load(self, *, users: bool) -> list[Settings]:
-        """The files in the home folder, or else the project's."""
-        return [
-            self._load(each, candidate)
-            for path, candidate in self._candidates.items()
-            if candidate.is_users == users
-            for each in (self._rule_files(path) if candidate.format == "codex-rules" else [path])
-            if _exists(self._workspace.backend, each)
-        ]
+    def _places(self) -> Iterator[tuple[str, str, str, Layer]]:
+        home, root = self._workspace.paths.home, self._workspace.root
+        if home:
+            for name, reader in _USER_FILES.items():
+                base = home if reader.startswith("opencode") else posixpath.join(home, name.partition("/")[0])
+                yield posixpath.join(home, name), reader, base, "user"
+        top_local = posixpath.join(self._project_folders[0], ".claude/settings.local.json")
+        for folder in self._project_folders:
+            for name, reader in _PROJECT_FILES.items():
+                path = posixpath.join(folder, name)
+                is_unread_by_claude = name.startswith(".claude") and folder != root and path != top_local
+                yield path, reader, folder, "above" if is_unread_by_claude else "project"
+        if home:
+            yield from ((path, reader, root, "managed") for path, reader in _MANAGED_FILES.items())
 
-    def _rule_files(self, folder: str) -> list[str]:
-        try:
-            names = sorted(entry.name for entry in self._workspace.backend.list_folder(folder))
-        except OSError:
+    def load(self) -> list[Settings]:
+        """Load the files that exist: the user's, then the project's from the top down, then the administrator's."""
+        found = [(each, candidate) for path, candidate in self.candidates.items() for each in self._found(path)]
+        if not found:
             return []
-        paths = [f"{folder}/{name}" for name in names if name.endswith(".rules")]
-        self._watch.add(paths)
-        return paths
+        from toolkind.policy.settings.file import SettingsFile
 
-    def _load(self, path: str, candidate: _Candidate) -> Settings:
+        files: list[tuple[SettingsFile, str]] = []
+        for path, (reader, base, layer, _) in found:
+            trusted = layer in ("user", "managed") or (layer == "project" and self._trust_project)
+            settings = Settings(re.split("[._]", reader)[0], self._workspace.paths.name(path), trusted, layer)
+            text = self._text(path, settings)
+            files.append((SettingsFile(settings, self.folders, base, text, path.endswith(".toml")), reader))
+        for file, reader in files:
+            file.peers = [peer for peer, peers_reader in files if peers_reader == reader]
+            module, _, function = reader.partition(".")
+            getattr(import_module(f"{__package__}.{module}"), function)(file)
+        return [file.settings for file, _ in files]
+
+    def unread(self) -> list[Problem]:
+        """Report the files that may hold guards and that have no reader."""
+        home = self._workspace.paths.home
+        folders = [home, *self._project_folders] if home else self._project_folders
+        paths = [posixpath.join(folder, name) for folder in folders for name in _UNREAD_FILES]
+        paths += _UNREAD_MANAGED_FILES if home else ()
+        message = "This is not read, so any guard in it does not hold here."
+        backend, name = self._workspace.backend, self._workspace.paths.name
+        return [Problem(name(path), message) for path in paths if exists(backend, path)]
+
+    def _found(self, path: str) -> list[str]:
+        backend = self._workspace.backend
+        if not exists(backend, path):
+            return []
+        if not (suffix := self.candidates[path].suffix):
+            return [path]
+        paths = files_in(backend, path, suffix)
+        self._watch.add(paths)
+        return [each for each in paths if exists(backend, each)]
+
+    def _text(self, path: str, settings: Settings) -> str:
         backend = self._workspace.backend
         if path not in self.paths:
             self.paths.append(path)
-        program = candidate.format.partition("-")[0]
-        settings = Settings(program, self._workspace.paths.name(path), candidate.is_users or self._trust_project)
         try:
             with backend.open(backend.resolve([path])[0]) as source:
                 if source.stat.size > MAX_SETTINGS_BYTES:
@@ -75,55 +152,8 @@ class SettingsFiles:
                 text = re.sub(r"\r\n?", "\n", decode(b"".join(source.blocks())))
         except OSError as error:
             settings.doubt(f"This file cannot be read: {error.strerror or 'it is not a regular file'}.")
-        else:
-            read(text, candidate.format, settings, candidate.base)
-        return settings
-
-
-def _up_to_repository(workspace: Workspace) -> list[str]:
-    """The folders from the top of the git repository down to the workspace, or none without a repository."""
-    folders = [workspace.root]
-    while not _exists(workspace.backend, posixpath.join(folders[0], ".git")):
-        if folders[0] == "/":
-            return []
-        folders.insert(0, posixpath.dirname(folders[0]))
-    return folders
-
-
-def _candidates(folder: str, is_users: bool, has_claudes: bool) -> Iterator[tuple[str, _Candidate]]:
-    def named(name: str, format_: Format, base: str = folder) -> tuple[str, _Candidate]:
-        return posixpath.join(folder, name), _Candidate(format_, base, is_users)
-
-    if is_users:
-        yield named(".claude/settings.json", "claude", posixpath.join(folder, ".claude"))
-    elif has_claudes:
-        yield named(".claude/settings.json", "claude")
-        yield named(".claude/settings.local.json", "claude")
-    for prefix in [".config/opencode/"] if is_users else ["", ".opencode/"]:
-        yield named(f"{prefix}opencode.json", "opencode")
-        yield named(f"{prefix}opencode.jsonc", "opencode")
-    yield named(".codex/config.toml", "codex")
-    yield named(".codex/rules", "codex-rules")
-
-
-def _exists(backend: Backend, path: str) -> bool:
-    with suppress(OSError):
-        return backend.stat(path) is not None
-    return False
-
-
-def read(text: str, format_: Format, settings: Settings, base: str) -> None:
-    if "\0" in text:
-        settings.doubt("This file is not text.")
-    elif format_ == "claude":
-        from toolkind.policy.settings.claude import read_claude
-
-        read_claude(text, settings, base)
-    elif format_ == "opencode":
-        from toolkind.policy.settings.opencode import read_opencode
-
-        read_opencode(text, settings, base)
-    else:
-        from toolkind.policy.settings.codex import read_codex_config, read_codex_rules
-
-        (read_codex_config if format_ == "codex" else read_codex_rules)(text, settings)
+            return ""
+        if "\0" in text:
+            settings.doubt("This file is not text.")
+            return ""
+        return text

@@ -19,8 +19,23 @@ HookEvent = Literal["PreToolUse", "PermissionRequest", "PostToolUse", "PostToolU
 """When a hook runs: before a call, in the place of a question, after a success, or after a failure."""
 HOOK_EVENTS: tuple[HookEvent, ...] = get_args(HookEvent)
 
-Syntax = Literal["gitignore", "command", "domain", "name", "argument", "wildcard", "words"]
-"""How a pattern is read. `wildcard` is OpenCode's, `words` is Codex's, and the others are Claude's."""
+Syntax = Literal[
+    "gitignore", "command", "domain", "name", "argument", "wildcard", "words", "command regex", "arguments regex"
+]
+"""How a pattern is read. `wildcard` is OpenCode's, `words` Codex's, a regex Gemini's, and the rest Claude's."""
+
+Layer = Literal["user", "above", "project", "managed", "host"]
+"""Whose settings they are. `above` is a project's file that its vendor does not read from a subfolder."""
+
+Switch = Literal[
+    "no full access",
+    "never ask",
+    "confined commands ask",
+    "needs a sandbox",
+    "managed grants only",
+    "managed hooks only",
+]
+"""A restriction that is no rule. It holds if any file sets it."""
 
 OUTSIDE = "external_directory"
 """The name under which a command's use of a path outside the workspace is judged."""
@@ -29,7 +44,8 @@ NETWORK = "a command's connection"
 """The name under which a command's connection to a host is judged."""
 
 READ_TOOL = "the read tool"
-"""A name that only the tools for reading a file have, whereas `Read` stands for searches and commands too."""
+TOOL_ITSELF = {"Read": READ_TOOL, "Edit": "the edit tool", "Write": "the write tool"}
+"""Only the tools themselves have these names, whereas `Read` and `Edit` stand for searches and commands too."""
 
 _GEMINI_FILE_TOOLS = ["read_file", "write_file", "replace", "grep_search", "glob", "list_directory"]
 _GEMINI_SERVICES = ["web_fetch", "google_web_search", "activate_skill", "invoke_agent", "write_todos", "ask_user"]
@@ -66,6 +82,9 @@ class PermissionRule(NamedTuple):
     """The choices for each of a command's first words."""
     remark: str = ""
     """The user's reason, for the model."""
+    chain: str = ""
+    """Among the rules of one chain the highest `rank` decides, and an `allow` only makes an exception."""
+    rank: float = 0
 
     @property
     def restricts(self) -> bool:
@@ -126,7 +145,8 @@ class Hook(NamedTuple):
 class Settings:
     """What one file says."""
 
-    def __init__(self, program: str, source: str, trusted: bool) -> None:
+    def __init__(self, program: str, source: str, trusted: bool, layer: Layer = "project") -> None:
+        self.layer = layer
         self.program = program
         self.source = source
         self.trusted = trusted
@@ -137,7 +157,17 @@ class Settings:
         """Each is filed under the key that sets it, since another file of the program may override that key."""
         self.never_asks: bool | None = None
         self.hooks_off: bool | None = None
+        self.switches: dict[Switch, str] = {}
+        """Each has the key that sets it."""
+        self.env: dict[str, str] = {}
+        """Claude's hooks get these variables."""
+        self.withheld_variables: list[str] = []
+        """Commands do not get these variables."""
         self.problems: list[Problem] = []
+
+    @property
+    def is_projects(self) -> bool:
+        return self.layer in ("project", "above")
 
     def report(self, message: str, line: int | None = None) -> None:
         self.problems.append(Problem(self.source, message, line))

@@ -1,15 +1,14 @@
-"""`permission` in `opencode.json`, where the last rule that matches wins."""
+"""The rules in `opencode.json`, where the last one that matches wins."""
 
 import json
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
 from toolkind.policy.settings.claude_rules import alternatives
-from toolkind.policy.settings.model import READ_TOOL, Decision, Origin, PermissionRule, Settings
-from toolkind.project.json_file import BadJson, JsonFile
+from toolkind.policy.settings.file import SettingsFile
+from toolkind.policy.settings.model import READ_TOOL, Decision, Origin, PermissionRule, Settings, listed
 
 _TOOLS = {
     "read": "Read",
@@ -18,7 +17,9 @@ _TOOLS = {
     "list": "Glob",
     "grep": "Grep",
     "bash": "Bash",
+    "shell": "Bash",
     "task": "Agent",
+    "subagent": "Agent",
     "skill": "Skill",
     "lsp": "LSP",
     "question": "AskUserQuestion",
@@ -28,6 +29,8 @@ _TOOLS = {
 }
 _EDITING = ("write", "patch", "multiedit", "apply_patch")
 _DECISIONS: dict[str, Decision] = {"allow": "allow", "ask": "ask", "deny": "deny"}
+_IN_LIST = 1
+"""This rank marks a rule of version 2's list, which is never merged with another."""
 
 DEFAULTS = [
     PermissionRule(
@@ -38,37 +41,66 @@ DEFAULTS = [
 """Whoever writes rules for OpenCode counts on these coming before them."""
 
 
-def read_opencode(text: str, settings: Settings, base: str) -> None:
-    file = JsonFile(text)
-    try:
-        content = file.load()
-    except BadJson as error:
-        note = settings.doubt if re.search(r'(?i)permission|"tools"', file.text) else settings.report
-        note(str(error), error.line)
+def read_config(file: SettingsFile) -> None:
+    settings = file.settings
+    if not file.parses('permission|"tools"|"policies"'):
         return
-    if isinstance(tools := content.get("tools"), dict):
+    if isinstance(tools := file.get("tools"), dict):
         old = {"edit" if key in _EDITING else key: "allow" if on is True else "deny" for key, on in tools.items()}
-        _read_table(old, "tools", file, settings, base)
-    permission = content.get("permission") or {}
-    _read_table(permission if isinstance(permission, dict) else {"*": permission}, "permission", file, settings, base)
+        _read_table(file, "tools", old)
+    permission = file.get("permission") or {}
+    _read_table(file, "permission", permission if isinstance(permission, dict) else {"*": permission})
+    if isinstance(permissions := file.get("permissions"), dict):
+        settings.report("OpenCode takes such a table only under `permission`. Its restrictions hold here all the same.")
+        _read_table(file, "permissions", permissions, chain="permissions")
+    else:
+        for origin, action, resource, effect in _items(file, "permissions"):
+            decision, text = _decision(effect, origin, settings), f"{json.dumps(action)}: {json.dumps(resource)}"
+            rule = PermissionRule(decision, _tools_of(action), text, origin, anchor=file.base, rank=_IN_LIST)
+            _add(rule, resource, settings)
     settings.rules = merged(settings.rules)
-    if content.get("permissions"):
-        note = settings.doubt if re.search("deny|ask", json.dumps(content["permissions"])) else settings.report
-        note("`permissions` is not read. Write the rules under `permission`.", file.line_of("permissions"))
     _report_cancelled(settings)
+    for key in ("policies", "experimental.policies"):
+        _read_policies(file, key)
 
 
-def _read_table(table: dict[str, Any], section: str, file: JsonFile, settings: Settings, base: str) -> None:
+def _read_table(file: SettingsFile, section: str, table: dict[str, Any], chain: str = "") -> None:
+    settings = file.settings
     for key, value in table.items():
         tools = _tools_of(key)
         for pattern, word in value.items() if isinstance(value, dict) else [("*", value)]:
             keys = (key, pattern) if isinstance(value, dict) else (key,)
-            origin = Origin(settings.source, file.line_of(section, *keys))
-            decision = _DECISIONS.get(str(word).strip().lower())
-            if decision is None:
-                settings.report(f"{word!r} is not allow, ask or deny. It is read as deny.", origin.line)
-            rule = PermissionRule(decision or "deny", tools, ": ".join(map(json.dumps, keys)), origin, anchor=base)
-            _add(rule, pattern, settings)
+            origin, text = file.origin(section, *keys), ": ".join(map(json.dumps, keys))
+            rule = PermissionRule(_decision(word, origin, settings), tools, text, origin, anchor=file.base)
+            _add(rule._replace(chain=chain, rank=len(settings.rules)) if chain else rule, pattern, settings)
+
+
+def _items(file: SettingsFile, key: str) -> Iterator[tuple[Origin, str, str, object]]:
+    """Yield the action, resource and effect of each item in one of version 2's lists."""
+    for item in listed(file.get(key)):
+        match item:
+            case {"action": str(action), "effect": effect} if isinstance(resource := item.get("resource", "*"), str):
+                yield file.origin(key, action, resource), action, resource, effect
+            case {"effect": "allow"}:
+                file.settings.report(f"An allow in `{key}` is not understood.", file.origin(key).line)
+            case _:
+                file.settings.doubt(f"An item of `{key}` is not understood.", file.origin(key).line)
+
+
+def _read_policies(file: SettingsFile, key: str) -> None:
+    """A policy's denial holds whatever the rules allow."""
+    for origin, action, resource, effect in _items(file, key):
+        if effect != "allow" and (action == "permission" or fnmatchcase("tool.use", action)):
+            tool, _, pattern = resource.partition(":")
+            rule = PermissionRule("deny", _tools_of(tool), f"{key}: {resource}", origin, anchor=file.base, chain=key)
+            _add(rule, pattern or "*", file.settings)
+
+
+def _decision(word: object, origin: Origin, settings: Settings) -> Decision:
+    decision = _DECISIONS.get(str(word).strip().lower())
+    if decision is None:
+        settings.report(f"{word!r} is not allow, ask or deny. It is read as deny.", origin.line)
+    return decision or "deny"
 
 
 def _add(rule: PermissionRule, pattern: str, settings: Settings) -> None:
@@ -102,7 +134,7 @@ def _report_cancelled(settings: Settings) -> None:
 
 def merged(rules: Iterable[PermissionRule]) -> list[PermissionRule]:
     """Merge the rules of several files as OpenCode does: a key that comes again keeps its place."""
-    tables: dict[tuple[str, ...], dict[str, PermissionRule]] = {}
-    for rule in rules:
-        tables.setdefault(rule.tools, {})[rule.pattern] = rule
+    tables: dict[object, dict[str, PermissionRule]] = {}
+    for at, rule in enumerate(rules):
+        tables.setdefault(at if rule.rank or rule.chain else rule.tools, {})[rule.pattern] = rule
     return [rule for table in tables.values() for rule in table.values()]

@@ -1,0 +1,64 @@
+"""Codex's `.rules` files. They are Starlark, which is read and never run."""
+
+import ast
+import re
+import shlex
+import warnings
+from typing import Any
+
+from toolkind.policy.settings.file import SettingsFile
+from toolkind.policy.settings.model import Decision, Origin, PermissionRule, Settings
+
+_DECISIONS: dict[str, Decision] = {"allow": "allow", "prompt": "ask", "forbidden": "deny"}
+
+
+def read_rules(file: SettingsFile) -> None:
+    text, settings = file.text, file.settings
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            statements = ast.parse(text).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        _not_understood("This file", text, getattr(error, "lineno", None), settings)
+        return
+    lines = text.split("\n")
+    for statement in statements:
+        try:
+            _read_rule(_arguments(statement), Origin(settings.source, statement.lineno), settings)
+        except (ValueError, TypeError, RecursionError):
+            source = "\n".join(lines[statement.lineno - 1 : statement.end_lineno])
+            _not_understood("This statement", source, statement.lineno, settings)
+
+
+def _not_understood(what: str, text: str, line: int | None, settings: Settings) -> None:
+    message = f"{what} was not understood: only prefix_rule(...) with literal arguments is read."
+    if re.search("decision|forbidden|prompt", re.sub(r"""decision\s*=\s*["']allow["']""", "", text)):
+        settings.doubt(message, line, ("Bash",))
+    else:
+        settings.report(message, line)
+
+
+def _arguments(statement: ast.stmt) -> dict[str, Any]:
+    match statement:
+        case ast.Expr(ast.Call(ast.Name("prefix_rule"), positional, keywords)):
+            named = [*zip(("pattern", "decision"), positional, strict=False), *((k.arg, k.value) for k in keywords)]
+            return {str(name): ast.literal_eval(value) for name, value in named}
+    raise ValueError
+
+
+def _read_rule(arguments: dict[str, Any], origin: Origin, settings: Settings) -> None:
+    pattern = arguments.get("pattern")
+    if not isinstance(pattern, list) or not pattern:
+        raise ValueError
+    words = tuple((word,) if isinstance(word, str) else tuple(map(str, word)) for word in pattern)
+    word = str(arguments.get("decision", "allow"))
+    if word not in _DECISIONS:
+        settings.report(f"{word!r} is not allow, prompt or forbidden. It is read as forbidden.", origin.line)
+    decision, remark = _DECISIONS.get(word, "deny"), str(arguments.get("justification", ""))
+    rule = PermissionRule(decision, ("Bash",), f"prefix_rule({pattern!r})", origin, "words", words=words, remark=remark)
+    examples = [(example, key == "match") for key in ("match", "not_match") for example in arguments.get(key, ())]
+    for example, expected in examples:
+        if rule.begins(shlex.split(example) if isinstance(example, str) else list(example)) != expected:
+            settings.report(f"The example {example!r} contradicts {rule.text}, which so grants nothing.", origin.line)
+            if decision == "allow":
+                return
+    settings.rules.append(rule)

@@ -1,0 +1,54 @@
+"""Cursor's `hooks.json`, and the permissions of its command-line agent."""
+
+import re
+
+from toolkind.policy.settings.file import SettingsFile
+from toolkind.policy.settings.hooks import read_hooks
+from toolkind.policy.settings.model import Decision
+
+_DECISIONS: tuple[Decision, ...] = ("allow", "ask", "deny")
+
+
+def read_hooks_file(file: SettingsFile) -> None:
+    if file.parses("before(Shell|Read|MCP)|ToolUse|subagentStart"):
+        read_hooks(file, file.hooks_table(), "cursor")
+
+
+def read_permissions(file: SettingsFile) -> None:
+    if not file.parses("deny") or not file.table("permissions"):
+        return
+    for decision in _DECISIONS:
+        key, restricts = f"permissions.{decision}", decision != "allow"
+        for entry in file.strings(key, restricts=restricts):
+            text = _in_claudes_syntax(entry, restricts, file)
+            file.settings.rules += file.rules(text, decision, file.origin(key, entry), entry)
+
+
+def _in_claudes_syntax(entry: str, restricts: bool, file: SettingsFile) -> str:
+    found = re.fullmatch(r"(\w+)\s*(?:\((.*)\))?", entry.strip(), re.DOTALL)
+    if found is None:
+        return entry
+    tool, specifier = found[1].lower(), (found[2] or "*").strip()
+    match tool:
+        case "shell" if not specifier.strip("*"):
+            return "Bash"
+        case "shell":
+            program, _, arguments = specifier.partition(":")
+            command = f"{program} {arguments}".strip()
+            is_prefix = not arguments or restricts
+            patterns = f"{command} *" if is_prefix and not command.endswith("*") else command
+            return f"Bash({patterns})"
+        case "read" | "write":
+            name = "Read" if tool == "read" else "Edit"
+            if specifier.startswith("/"):
+                return f"{name}(/{specifier})"
+            # Cursor's globs start at the workspace. A restriction holds at any depth all the same.
+            if restricts or specifier.startswith("~"):
+                return f"{name}({specifier})"
+            return f"{name}(/{file.folders.root}/{specifier})"
+        case "webfetch" if specifier != "*":
+            return f"WebFetch(domain:{specifier.removeprefix('domain:')})"
+        case "mcp":
+            server, name = [*re.split(r"\s*[:,]\s*", specifier, maxsplit=1), "*"][:2]
+            return f"mcp__{server}__{name}"
+    return entry

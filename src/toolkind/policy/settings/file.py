@@ -1,0 +1,123 @@
+"""One settings file, as its reader sees it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+from toolkind.kinds import bare
+from toolkind.policy.folders import Folders
+from toolkind.policy.settings.claude_rules import parse_rule
+from toolkind.policy.settings.model import Decision, Origin, PermissionRule, Settings, Switch, listed
+from toolkind.project.json_file import BadJson, JsonFile
+
+
+class SettingsFile:
+    """A reader takes values from here by dotted keys, in any letter case, and puts what they mean into `settings`."""
+
+    def __init__(self, settings: Settings, folders: Folders, base: str, text: str = "", is_toml: bool = False) -> None:
+        self.settings = settings
+        self.folders = folders
+        self.base = base
+        """The folder that the file is about: the project's, or the vendor's own in the home folder."""
+        self.text = text
+        self.peers: Sequence[SettingsFile] = [self]
+        """All files of this format, of which a later one overrides an earlier one."""
+        self._is_toml = is_toml
+        self._json = JsonFile(text)
+
+    @cached_property
+    def _parsed(self) -> dict[str, Any] | BadJson:
+        try:
+            if not self._is_toml:
+                return self._json.load()
+            import tomllib
+
+            return tomllib.loads(self.text)
+        except BadJson as error:
+            return error
+        except (ValueError, RecursionError) as error:
+            return BadJson(f"This is not valid TOML: {error}.")
+
+    def parses(self, restricting_words: str) -> bool:
+        """Report a file that does not parse. If its text matches the regex, it may have held a restriction."""
+        if not isinstance(error := self._parsed, BadJson):
+            return True
+        if re.search(restricting_words, self.text, re.IGNORECASE):
+            self.settings.doubt(str(error), error.line)
+        else:
+            self.settings.report(f"{error} It was left out.", error.line)
+        return False
+
+    def get(self, key: str) -> Any:
+        value: Any = self._parsed
+        for name in map(bare, key.split(".")):
+            if not isinstance(value, dict):
+                return None
+            value = next((item for each, item in value.items() if bare(each) == name), None)
+        return value
+
+    def is_on(self, key: str) -> bool:
+        """For a switch that restricts, anything but a plain no is a yes."""
+        return str(self.get(key) or "").lower() not in ("", "false")
+
+    def table(self, key: str) -> Mapping[str, Any]:
+        """Return a table that may hold restrictions."""
+        value = self.get(key) or {}
+        if isinstance(value, dict):
+            return value
+        self.settings.doubt(f"`{key}` must be an object.", self.line_of(*key.split(".")))
+        return {}
+
+    def strings(self, key: str, *, restricts: bool = True) -> list[str]:
+        entries = listed(self.get(key))
+        if not all(isinstance(entry, str) for entry in entries):
+            note = self.settings.doubt if restricts else self.settings.report
+            note(f"`{key}` must be a list of strings.", self.line_of(*key.split(".")))
+        return [entry for entry in entries if isinstance(entry, str)]
+
+    def hooks_table(self) -> object:
+        """Return the events of a file that holds only hooks, where people forget the outer `hooks`."""
+        if self.get("hooks") is not None or not isinstance(self._parsed, dict):
+            return self.get("hooks")
+        return {key: value for key, value in self._parsed.items() if isinstance(value, list)}
+
+    def line_of(self, *strings: str) -> int | None:
+        """Find the line of the last of these keys and values. Each is sought after the one before it."""
+        if not self._is_toml:
+            return self._json.line_of(*strings)
+        at = 0
+        for string in strings:
+            at = max(self.text.find(string, at), at)
+        return self.text.count("\n", 0, at) + 1
+
+    def origin(self, key: str, *values: str) -> Origin:
+        return Origin(self.settings.source, self.line_of(*key.split("."), *values))
+
+    def report_keys(self, keys: Sequence[str], effect: str = "is not honoured here") -> None:
+        """Report each of these keys that the file sets."""
+        for key in keys:
+            if self.get(key) not in (None, False, {}):
+                self.settings.report(f"`{key}` {effect}.", self.origin(key).line)
+
+    def switch(self, key: str, switch: Switch) -> None:
+        if self.is_on(key):
+            self.settings.switches[switch] = key
+
+    def rules(self, text: str, decision: Decision, origin: Origin, written: str = "") -> list[PermissionRule]:
+        """Read a rule in Claude's syntax. `written` is what the user wrote, if that was something else.
+
+        A restriction in a file above the workspace has its paths start both at that file's folder and at the workspace.
+        """
+        report, root = partial(self.settings.report, line=origin.line), self.folders.root
+        rules = parse_rule(text, decision, origin, root if self.is_above_workspace else self.base, report)
+        if self.is_above_workspace and decision != "allow":
+            paths = [rule for rule in parse_rule(text, decision, origin, self.base) if rule.syntax == "gitignore"]
+            rules += [rule._replace(anchor=self.folders.absolute(rule.anchor, self.base)) for rule in paths]
+        return [rule._replace(text=written) for rule in rules] if written else rules
+
+    @property
+    def is_above_workspace(self) -> bool:
+        return self.settings.is_projects and self.base != self.folders.root
