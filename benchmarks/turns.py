@@ -1,6 +1,7 @@
 """Turns: many sessions on one event loop, subagents side by side, the cost of listening, and a large edit over MCP."""
 
 import asyncio
+import gc
 import sys
 import sysconfig
 import time
@@ -101,6 +102,7 @@ def rows() -> Iterator[Row]:
             return stack.enter_context(Session(folder, "claude", **options))
 
         sessions = [open_session() for _ in range(SESSIONS)]
+        gc.freeze()  # A full collection of this process's own heap would stall the loop, whoever ran the calls.
         read = "Read", {"file_path": "small1.py"}
         yield from many_sessions(
             "three reads", sessions, reply(read, read, ("Read", {"file_path": "large1.py", "limit": 2000}))

@@ -95,6 +95,7 @@ async def in_thread(work: Callable[[], T]) -> T:
 
     scope = CancelScope(asyncio.get_running_loop())
     future: Future[T] = Future()
+    future.set_running_or_notify_cancel()  # The work is cancelled through its scope, so that it can unwind.
 
     def run() -> None:
         try:
@@ -103,26 +104,24 @@ async def in_thread(work: Callable[[], T]) -> T:
             future.set_exception(error)
 
     submit(partial(copy_context().run, run))
-    outcome = asyncio.wrap_future(future)
     try:
-        await asyncio.wait([outcome])
+        return await asyncio.wrap_future(future)
     except asyncio.CancelledError:
         scope.cancel()
-        await _unwound(outcome)
+        await _unwound(asyncio.wrap_future(future))
         raise
-    return outcome.result()
 
 
 async def _unwound(outcome: asyncio.Future[Any]) -> None:
     """Wait for cancelled work, so that no write is under way and no process is left when the caller goes on."""
     import asyncio
 
-    outcome.add_done_callback(asyncio.Future.exception)  # Otherwise asyncio logs that nobody fetched it.
     deadline = time.monotonic() + UNWIND_SECONDS
     with _anyio_shield():
         while not outcome.done() and time.monotonic() < deadline:
             with suppress(asyncio.CancelledError):
                 await asyncio.wait([outcome], timeout=deadline - time.monotonic())
+    outcome.cancel()  # Otherwise asyncio logs that nobody fetched its exception.
 
 
 def _anyio_shield() -> AbstractContextManager[object]:

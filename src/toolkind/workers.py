@@ -2,7 +2,7 @@
 
 A fixed pool would let calls that wait, for a person or a command, starve the others. A thread for each call would
 stall the event loop, which must share the interpreter's lock with all that are busy. So the pool starts small, and a
-supervisor adds threads while work is queued and the process has nothing else to do.
+supervisor adds threads only while work is queued and none of the running work ends.
 """
 
 import os
@@ -11,9 +11,9 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-_FIRST_THREADS = 2
-_TICK_SECONDS = 0.001
-_MAX_STARVED_SECONDS = 0.05
+_FIRST_THREADS = min((os.cpu_count() or 1) + 4, 16)
+_TICK_SECONDS = 0.01
+_MAX_STARVED_SECONDS = 0.1
 _MAX_IDLE_SECONDS = 10
 
 
@@ -27,6 +27,7 @@ class Workers:
         self._queue = deque[Callable[[], None]]()
         self._idle: list[threading.Event] = []
         self._busy = 0
+        self._ended = 0
         self._is_supervised = False
         self._last_taken = time.monotonic()
 
@@ -34,7 +35,8 @@ class Workers:
         """Have the work done soon, in order of arrival. It must not raise."""
         with self._lock:
             self._queue.append(work)
-            if self._busy < _FIRST_THREADS:
+            is_quiet = len(self._queue) == 1 and time.monotonic() - self._last_taken > _TICK_SECONDS
+            if self._busy < _FIRST_THREADS or is_quiet:
                 self._add_worker()
             elif not self._is_supervised:
                 self._is_supervised = True
@@ -49,17 +51,18 @@ class Workers:
             _start(self._work)
 
     def _supervise(self) -> None:
+        """Double the threads if they all wait. If they are busy with long work, add one now and then."""
         while True:
-            began, used = time.monotonic(), time.process_time()
+            last_ended, used = self._ended, time.process_time()
             time.sleep(_TICK_SECONDS)
-            now = time.monotonic()
-            is_waiting = time.process_time() - used < (now - began) / 2
             with self._lock:
                 if not self._queue:
                     self._is_supervised = False
                     return
-                if is_waiting or now - self._last_taken > _MAX_STARVED_SECONDS:
-                    self._last_taken = now
+                if self._ended == last_ended and time.process_time() - used < _TICK_SECONDS / 4:
+                    for _ in range(min(self._busy, len(self._queue))):
+                        self._add_worker()
+                elif time.monotonic() - self._last_taken > _MAX_STARVED_SECONDS:
                     self._add_worker()
 
     def _work(self) -> None:
@@ -84,6 +87,7 @@ class Workers:
             self._last_taken = time.monotonic()
             work = self._queue.popleft()
         work()
+        self._ended += 1
         return True
 
 
