@@ -2,12 +2,13 @@
 
 `run(*replies)` gives the model those replies, each a list of `(tool, arguments)`, and then a last word. Afterwards
 `results` holds what the model was sent for each call, and `questions` what waits for a person. `moved_to(session)` is
-the host as another process would rebuild it from saved bytes.
+the host as another process would rebuild it from saved bytes. `ending` holds the fields that say how each reply ended.
 """
 
 import asyncio
 import json
 from itertools import count
+from types import MappingProxyType
 
 import agents
 from agents.testing import ScriptedModel, assistant_message, function_call
@@ -43,7 +44,7 @@ class AgentsHost:
         self.agent = agents.Agent("coder", tools=tools, model=ScriptedModel([*steps, [assistant_message("done")]]))
 
     def _go(self, start):
-        outcome = asyncio.run(agents.Runner.run(self.agent, start))
+        outcome = asyncio.run(agents.Runner.run(self.agent, start, run_config=openai_agents.run_config(self.session)))
         self.state = outcome.to_state()
         self.questions = [self.asked.get(item.call_id) for item in outcome.interruptions]
         self.results = [item["output"] for item in outcome.to_input_list() if "output" in item]
@@ -62,6 +63,8 @@ class AgentsHost:
 
 
 class PydanticHost:
+    ending = MappingProxyType({})
+
     def __init__(self, session):
         self.session, self.replies, self.history = session, [], []
         outputs = [str, DeferredToolRequests]
@@ -71,7 +74,7 @@ class PydanticHost:
         self.offered = [tool.name for tool in info.function_tools]
         calls = self.replies.pop(0) if self.replies else []
         parts = [messages.ToolCallPart(name, arguments, next(_ids)) for name, arguments in calls]
-        return messages.ModelResponse(parts or [messages.TextPart("done")])
+        return messages.ModelResponse(parts or [messages.TextPart("done")], **(self.ending if calls else {}))
 
     def run(self, *replies):
         self.replies = list(replies)
@@ -101,6 +104,8 @@ class _Model(GenericFakeChatModel):
 
 
 class LangChainHost:
+    ending = MappingProxyType({})
+
     def __init__(self, session):
         self.session, self.saver = session, InMemorySaver()
 
@@ -111,7 +116,7 @@ class LangChainHost:
 
     def _build(self, replies):
         calls = [[{"name": name, "args": args, "id": next(_ids)} for name, args in reply] for reply in replies]
-        script = iter([*(AIMessage("", tool_calls=reply) for reply in calls), AIMessage("done")])
+        script = iter([*(AIMessage("", tool_calls=reply, **self.ending) for reply in calls), AIMessage("done")])
         self.agent = create_agent(_Model(messages=script), langchain.tools(self.session), checkpointer=self.saver)
 
     def invoke(self, start):

@@ -12,7 +12,7 @@ from openai.types.responses import ResponseCustomToolCall
 from PIL import Image
 from support import edit_call, patch
 
-from toolkind import host_tool
+from toolkind import Services, host_tool
 from toolkind.integrations import langchain
 
 FILES = {"app.py": "one\ntwo\n"}
@@ -267,3 +267,53 @@ def test_langchain_tool_outside_a_graph_cannot_pause(open_session):
     name, arguments = edit_call(session, "app.py", "one", "uno")
     tool = next(tool for tool in langchain.tools(session) if tool.name == name)
     assert "needs approval" in tool.invoke(arguments)
+
+
+@pytest.mark.parametrize(
+    ("host_of", "ending", "written"),
+    [
+        (PydanticHost, {"finish_reason": "length"}, ["a"]),
+        (PydanticHost, {"finish_reason": "content_filter"}, []),
+        (PydanticHost, {"provider_details": {"finish_reason": "model_context_window_exceeded"}}, ["a"]),
+        (PydanticHost, {"finish_reason": "tool_call", "provider_details": {"finish_reason": "tool_use"}}, ["a", "b"]),
+        (LangChainHost, {"response_metadata": {"stop_reason": "max_tokens"}}, ["a"]),
+        (LangChainHost, {"response_metadata": {"finish_reason": "SAFETY"}}, []),
+        (LangChainHost, {"response_metadata": {"finish_reason": "tool_callstool_calls"}}, ["a", "b"]),
+        (AsyncLangChainHost, {"response_metadata": {"status": "incomplete"}}, ["a"]),
+    ],
+)
+def test_the_stop_reason_decides_which_calls_run(host_of, open_session, root, ending, written):
+    host = host_of(open_session())
+    host.ending = ending
+    host.run([("Write", {"file_path": name, "content": "half a fi"}) for name in "ab"])
+    assert sorted(path.name for path in root.iterdir()) == written
+    assert sum("not run" in text for text in host.results) == 2 - len(written)
+
+
+def test_slips_in_a_tools_name_do_not_end_the_run(host_of, open_session, root):
+    host = host_of(open_session(files=FILES))
+    host.run(*[[("edit_file", {})]] * 3, [("Nope", {})], [edit_call(host.session, "app.py", "one", "uno")])
+    assert "Edit" in str(host.results[0])
+    assert (root / "app.py").read_text() == "uno\ntwo\n"
+
+
+@pytest.mark.parametrize("refusal", [None, "No."])
+def test_a_call_that_pauses_starts_asks_and_finishes_once(host_of, open_session, refusal):
+    events = []
+    paused_at_an_edit(host_of, open_session, on_event=events.append).answer(refusal)
+    assert [type(event).__name__ for event in events] == ["CallStarted", "CallAsked", "CallFinished"]
+    assert len({event.call_id for event in events}) == 1 and len(events[0].call_id) < len("call_00000")
+    assert events[-1].result.code == (refusal and "not_approved")
+
+
+def test_subagents_run_side_by_side(host_of, open_session):
+    together = threading.Barrier(3, timeout=60)
+    host = host_of(open_session(services=Services(subagent=lambda _: f"Met {together.wait()}")))
+    host.run([("Agent", {"description": "Look", "prompt": name}) for name in "abc"])
+    assert [text[:3] for text in host.results] == ["Met"] * 3
+
+
+def test_a_replys_results_share_the_budget(host_of, open_session):
+    host = host_of(open_session(files={"a.txt": "a line\n" * 700}, result_budget=20_000))
+    host.run(*[[("Read", {"file_path": "a.txt"})] * 5] * 2)
+    assert all(15_000 < sum(map(len, results)) <= 20_000 for results in (host.results[:5], host.results[5:]))

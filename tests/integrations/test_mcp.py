@@ -165,3 +165,33 @@ def test_without_the_extra_the_command_says_how_to_get_it(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "mcp", None)
     assert main(["mcp"]) == 2
     assert "pip install '.[mcp]'" in capsys.readouterr().err
+
+
+@both_revisions
+def test_a_call_that_asks_starts_and_finishes_once(open_session, mode):
+    events = []
+    call(open_session(files=FILES, mode="ask", on_event=events.append), EDIT, mode=mode, answer=lambda _: "accept")
+    assert [type(event).__name__ for event in events] == ["CallStarted", "CallAsked", "CallFinished"]
+    assert len({event.call_id for event in events}) == 1
+
+
+@both_revisions
+def test_a_long_command_sends_progress(open_session, root, mode):
+    async def progress(_seconds, _total, message):
+        if message == "working":
+            (root / "heard").touch()
+
+    arguments = {"command": "echo working; until [ -e heard ]; do sleep 0.05; done", "timeout": 60_000}
+    server = create_server(open_session(mode="full-access"))
+    assert not talk(server, lambda client: client.call_tool("Bash", arguments, None, progress), mode).is_error
+
+
+def test_the_first_result_has_the_instructions_that_a_client_may_have_cut(open_session):
+    rules = [f"Règle {number} holds." for number in range(400)]
+
+    async def conversation(client):
+        first, second = [await client.call_tool("Read", {"file_path": "app.py"}) for _ in range(2)]
+        return client.instructions.encode()[:2048].decode(errors="ignore") + first.content[1].text, second
+
+    heard, second = talk(create_server(open_session(files=FILES), instructions="\n".join(rules)), conversation)
+    assert all(rule in heard for rule in rules) and len(second.content) == 1

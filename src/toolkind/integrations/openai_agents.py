@@ -1,9 +1,8 @@
 """A session's tools for the OpenAI Agents SDK."""
 
-import asyncio
 from collections.abc import AsyncIterator, MutableMapping
 from contextlib import asynccontextmanager
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from agents import CustomTool, FunctionTool, RunConfig, Tool, ToolErrorFormatterArgs, ToolOutputImage, ToolOutputText
@@ -14,7 +13,7 @@ from toolkind.approval import Pending
 from toolkind.budget import Budget
 from toolkind.concurrency import in_thread
 from toolkind.errors import Failure
-from toolkind.integrations.common import ApprovalRequest, Caller, ReplyCalls, question_of
+from toolkind.integrations.common import MAX_REMEMBERED, ApprovalRequest, Caller, ReplyCalls, question_of
 from toolkind.order import Overlap, overlap_of
 from toolkind.providers.base import data_url, get, text_of
 from toolkind.providers.stops import CUT_OFF
@@ -76,7 +75,7 @@ class _Calls:
         self._caller = Caller(session)
         self._questions = questions
         self._answered: dict[str, Request] = {}
-        self._replies: dict[int, ReplyCalls] = {}
+        self._reply_of_run = lru_cache(MAX_REMEMBERED)(self._new_reply)
 
     async def is_enabled(self, context: RunContextWrapper[Any], _agent: object) -> bool:
         """The SDK asks this before each step, which is the one chance to learn of the calls that a person refused."""
@@ -87,11 +86,11 @@ class _Calls:
     async def needs_approval(
         self, name: str, overlap: Overlap, context: RunContextWrapper[Any], arguments: object, call_id: str
     ) -> bool:
-        async with self._in_order(context, call_id, overlap) as reply:
+        async with self._in_order(context, call_id, overlap, is_first_sight=True) as reply:
             return await in_thread(lambda: self._must_pause(self._caller.request(name, arguments, call_id, reply)))
 
     async def invoke(self, name: str, overlap: Overlap, context: ToolContext[Any], arguments: str) -> Any:
-        async with self._in_order(context, context.tool_call_id, overlap) as reply:
+        async with self._in_order(context, context.tool_call_id, overlap, is_first_sight=False) as reply:
             result = await in_thread(lambda: self._run(name, context, arguments, reply))
         pictures = [ToolOutputImage(image_url=data_url(media)) for media in result.media]
         return [ToolOutputText(text=text_of(result)), *pictures] if pictures else text_of(result)
@@ -127,18 +126,22 @@ class _Calls:
 
     @asynccontextmanager
     async def _in_order(
-        self, context: RunContextWrapper[Any], call_id: str, overlap: Overlap
+        self, context: RunContextWrapper[Any], call_id: str, overlap: Overlap, *, is_first_sight: bool
     ) -> AsyncIterator[ReplyCalls]:
-        """The SDK starts all the calls of a reply at once, in order, but does not show the reply."""
-        run = id(context.usage)  # This is the one object that all contexts of a run share.
-        reply = self._replies.setdefault(run, ReplyCalls(Budget(self._caller.pipeline.budget, calls=0)))
+        """The SDK starts all the calls of a reply at once, in order, but does not show the reply.
+
+        So a call that is first seen while no other is under way is taken to begin a new one.
+        """
+        reply = self._reply_of_run(id(context.usage))  # This is the one object that all contexts of a run share.
+        if is_first_sight and not reply.order:
+            reply.budget = Budget(self._caller.pipeline.budget, calls=0)
+        if is_first_sight and reply.budget:
+            reply.budget.add_call()
         reply.order.arrive(call_id, overlap)
-        assert reply.budget
-        reply.budget.add_call()
         try:
-            await asyncio.sleep(0)  # The other calls arrive before this one spends the budget.
             yield reply
         finally:
             reply.order.leave(call_id)
-            if not reply.order:
-                del self._replies[run]
+
+    def _new_reply(self, _run: int) -> ReplyCalls:
+        return ReplyCalls(Budget(self._caller.pipeline.budget))
