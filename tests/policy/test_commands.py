@@ -43,8 +43,8 @@ def test_ordinary_work_is_not_questioned(confined):
     lines = [
         "pytest -q 2>&1 | tail -20",
         "mkdir -p out && cd out && echo x > y",
-        "rm -rf build node_modules src/__pycache__ /tmp/toolkind-absent; rm a.txt",
-        "rm -rf build/* *.log",
+        "rm -rf node_modules src/__pycache__ /tmp/toolkind-absent; rm a.txt",
+        "rm -rf *.log",
         "find . -name __pycache__ -type d -exec rm -rf {} +",
         "find . -name '*.pyc' -delete",
         "find . -name __pycache__ -prune -exec rm -rf {} +",

@@ -195,7 +195,7 @@ def test_last_program(line, words):
 @pytest.mark.parametrize(
     ("line", "use"),
     [
-        ("cd a && cat <<'EOF' > x | wc -l\nhi\nEOF", ("a/x", "write")),
+        ("cd a && cat <<'EOF' > x | wc -l\nhi\nEOF", ("a/x", "replace")),
         ('f=.env; cat "$f"', (".env", "read")),
         ("cat .e'n'\"v\"", (".env", "read")),
         ("cat $'\\x2eenv'", (".env", "read")),
@@ -205,7 +205,7 @@ def test_last_program(line, words):
         ("false && cd sub; cat x", ("x", "read")),
         ("git -C sub show HEAD:x", ("sub/x", "read")),
         ("cat $DIR/x", (f"{UNKNOWN}/x", "read")),
-        ("cp a/b c", ("c/b", "write")),
+        ("cp a/b c", ("c/b", "replace")),
         ("ls; apply_patch <<'E'\n*** Begin Patch\n*** Delete File: x\n*** End Patch\nE", ("x", "write")),
     ],
 )

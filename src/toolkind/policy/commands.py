@@ -9,8 +9,8 @@ from toolkind.commands.command import Command
 from toolkind.policy.decision import PolicyFindings, ReasonToAsk
 from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.folders import TooMany
+from toolkind.policy.losses import Losses
 from toolkind.policy.recursive_access import reached
-from toolkind.policy.removal import Removal
 from toolkind.policy.rulebook import Rulebook
 from toolkind.policy.settings.model import OUTSIDE, PermissionRule
 from toolkind.policy.subjects import EDIT, READ, Subject
@@ -24,51 +24,53 @@ _MAX_PATH_CHARS = 4096
 
 def _quoted(text: str) -> str:
     text = " ".join(text.replace(UNKNOWN, "…").split())
-    return f"`{text[:_MAX_QUOTED]}{'…' * (len(text) > _MAX_QUOTED)}`"
+    return f"`{text[:_MAX_QUOTED]}…`" if len(text) > _MAX_QUOTED else f"`{text}`"
 
 
 class CommandJudge:
-    def __init__(self, sources: EffectiveSettings, command: Command, whole: Subject, grounds: PolicyFindings) -> None:
-        self._sources = sources
-        self._rules = sources.rules
-        self._folders = sources.folders
-        self._name = sources.workspace.paths.name
+    def __init__(self, settings: EffectiveSettings, command: Command, whole: Subject, findings: PolicyFindings) -> None:
+        self._settings = settings
+        self._rules = settings.rules
+        self._folders = settings.folders
+        self._name = settings.workspace.paths.name
         self._command = command
         self._analysis = command.analysis
         self._whole = whole._replace(line=command.line.strip(), argument=None)
-        self._grounds = grounds
+        self._findings = findings
+        self._losses = Losses(settings.workspace, settings.folders, command.cwd)
         # A yes for the session covers this very line: other arguments or input can make it another thing altogether.
         identity = ascii((self._whole.line, command.cwd, command.leaves_sandbox))
         self._key = f"command {sha256(identity.encode()).hexdigest()}"
-        self._is_allowed = sources.allows_command(command.confined)
+        self._is_allowed = settings.allows_command(command.confined)
         """Whether the mode or a rule allows the line as a whole."""
 
     def judge(self) -> None:
         if not self._analysis.read_only:
-            self._grounds.changes.append(f"running {_quoted(self._command.line)}, which is not known to be read-only")
+            self._findings.changes.append(f"running {_quoted(self._command.line)}, which is not known to be read-only")
         if self._rules.all:
             self._restrict_programs()
         self._keep_to_scope()
-        for what in self._analysis.destroys:
-            self._hazard(f"{what} destroys work")
         if self._command.leaves_sandbox and not self._names_all(self._rules, lambda rule: rule.syntax == "words"):
             self._hazard("the command is to run outside the sandbox")  # only Codex's `allow` means that it may
         if not self._is_allowed:
             self._allow_programs()
         for use in self._uses():
             self._use(use)
+        if self._settings.mode != "full-access" and not self._analysis.read_only:
+            for reason in self._losses.reasons(self._analysis.git_losses):
+                self._hazard(reason)
 
     def _ask(self, reason: str) -> None:
-        self._grounds.asks.append(ReasonToAsk(reason, self._key))
+        self._findings.asks.append(ReasonToAsk(reason, self._key))
 
     def _hazard(self, reason: str) -> None:
-        self._grounds.hazards.append(ReasonToAsk(reason, self._key))
+        self._findings.hazards.append(ReasonToAsk(reason, self._key))
 
     def _need(self, reason: str) -> None:
         if not self._is_allowed:
-            if self._sources.mode == "workspace" and not (self._command.leaves_sandbox or self._command.confined):
+            if self._settings.mode == "workspace" and not (self._command.leaves_sandbox or self._command.confined):
                 reason += " (no sandbox confines commands here)"
-            self._grounds.needs.append(ReasonToAsk(reason, self._key))
+            self._findings.needs.append(ReasonToAsk(reason, self._key))
 
     # Programs
 
@@ -82,15 +84,15 @@ class CommandJudge:
             rule = self._ruling(program, self._rules)
             # A rule for all other commands is not meant for the `cd` before one that has its own.
             if rule and rule.restricts and not (program.name == "cd" and does_more_than_cd and rule.syntax is None):
-                self._grounds.add(rule, _quoted(program.text), self._key)
+                self._findings.add(rule, _quoted(program.text), self._key)
         if not self._analysis.understood and (rule := self._rules.restriction(self._whole.names)):
             self._ask(f"the command cannot be analysed, so it may break {rule.cited}")
 
     def _keep_to_scope(self) -> None:
-        if entries := self._sources.scope.naming(self._whole.names):
+        if entries := self._settings.scope.naming(self._whole.names):
             redirects = any(use.redirected and use.writes for use in self._analysis.uses)
-            if redirects or not self._names_all(self._sources.scope):
-                self._grounds.denials.append(f"{_quoted(self._whole.line)} is outside this session's scope: {entries}")
+            if redirects or not self._names_all(self._settings.scope):
+                self._findings.denials.append(f"{_quoted(self._whole.line)} is outside this session's scope: {entries}")
 
     def _vouches(self, rule: PermissionRule, program: Program) -> bool:
         says_it_all = rule.syntax is None or program.plain or rule.pattern in (program.text, self._whole.line)
@@ -110,7 +112,7 @@ class CommandJudge:
     def _allow_programs(self) -> None:
         whole_line = self._ruling(_NO_PROGRAM, self._rules)
         if whole_line and not whole_line.restricts:
-            self._is_allowed = self._grounds.add(whole_line, "the whole line", self._key)
+            self._is_allowed = self._findings.add(whole_line, "the whole line", self._key)
         elif not self._analysis.understood:
             self._need("the command cannot be analysed")
         else:
@@ -124,7 +126,7 @@ class CommandJudge:
             if rule and rule.restricts:
                 continue  # it was noted with the restrictions
             if rule and self._vouches(rule, program):
-                self._grounds.add(rule, _quoted(program.text), self._key)
+                self._findings.add(rule, _quoted(program.text), self._key)
             elif program.harmless:
                 self._allow_each(program.inner)
             else:
@@ -167,8 +169,7 @@ class CommandJudge:
         """A path that only running would tell is judged by its known end, and as if it could be any file here."""
         if use.access not in ("mention", "checkout"):
             self._need(f"the path {_quoted(use.path)} is not known until the command runs")
-        if use.removes_tree:
-            self._hazard(f"removing {_quoted(use.path)} with all that is below it may destroy work")
+        self._losses.add_unknown(use)
         end = use.path.rpartition(UNKNOWN)[2]
         if end.startswith("/") and end.strip("/."):
             self._use(use._replace(path=f".{end}"))
@@ -180,7 +181,7 @@ class CommandJudge:
         found = self._folders.expand(use.path, self._command.cwd) if use.is_glob else []
         if "/" not in use.path and any(posixpath.basename(path).startswith("-") for path in found):
             self._need(f"{_quoted(use.path)} matches a name that a program would take for an option")
-            self._grounds.changes.append(f"a command whose options come from {_quoted(use.path)}")
+            self._findings.changes.append(f"a command whose options come from {_quoted(use.path)}")
         return found or [self._folders.absolute(use.path, self._command.cwd)]
 
     def _resolved(self, use: Use, paths: Sequence[str]) -> list[str]:
@@ -190,7 +191,7 @@ class CommandJudge:
         return [posixpath.join(folder, posixpath.basename(path)) for folder, path in zip(folders, paths, strict=True)]
 
     def _path(self, use: Use, path: str, real: str) -> None:
-        if self._sources.workspace.in_scratch(real) or (use.access == "checkout" and not self._folders.type_of(real)):
+        if self._settings.workspace.in_scratch(real) or (use.access == "checkout" and not self._folders.type_of(real)):
             return
         rule = self._rules.on_path(Subject(EDIT if use.writes else READ, incidental=True), path, real)
         if use.access != "mention":
@@ -203,30 +204,24 @@ class CommandJudge:
     def _touch(self, use: Use, path: str, real: str, rule: PermissionRule | None) -> None:
         if rule and rule.restricts and (use.access == "enter" or (use.access == "list" and use.is_glob)):
             rule = None  # `cd` and `ls *` only pass by
-        is_ruled = self._grounds.add(rule, f"{'changing' if use.writes else 'reading'} {self._name(path)}", self._key)
-        if not self._sources.workspace.paths.holds(real, "write" if use.writes else "read"):
+        is_ruled = self._findings.add(rule, f"{'changing' if use.writes else 'reading'} {self._name(path)}", self._key)
+        if not self._settings.workspace.paths.holds(real, "write" if use.writes else "read"):
             outside = self._rules.on_path(Subject(_OUTSIDE, incidental=True), real)
-            if not self._grounds.add(outside, f"using {real}", self._key) and not is_ruled:
+            if not self._findings.add(outside, f"using {real}", self._key) and not is_ruled:
                 self._need(f"{real} is outside the workspace")
         if not use.writes:
             return
         if use.redirected and not is_ruled:
             self._need(f"the command writes {self._name(path)}, and no rule allows that")
-        if reason := self._sources.protected.objection(path, real):
+        if reason := self._settings.protected.objection(path, real):
             self._hazard(reason)
-        if use.access == "checkout":
-            self._hazard("git checkout of files destroys work")
-        if use.removes_tree and self._sources.mode != "full-access" and (lost := self._removal.work_lost(use, real)):
-            self._hazard(f"removing {self._name(lost)}, which is neither ignored nor temporary, destroys work")
-
-    @cached_property
-    def _removal(self) -> Removal:
-        return Removal(self._sources.workspace, self._folders, self._analysis)
+        if self._settings.mode != "full-access":
+            self._losses.add(use, real)
 
     def _below(self, use: Use, folder: str) -> None:
         surely_changes = use.writes and not use.is_selection
-        found = reached(self._sources, folder, use, self._command.hides_denied and not surely_changes)
+        found = reached(self._settings, folder, use, self._command.hides_denied and not surely_changes)
         if found and found.is_denied and surely_changes:
-            self._grounds.denials.append(found.reason)
+            self._findings.denials.append(found.reason)
         elif found:
             self._ask(found.reason)

@@ -7,10 +7,10 @@ tables of `readers.py`, `searchers.py`, `writers.py`, `wrappers.py` and `git.py`
 
 from functools import lru_cache
 
-from toolkind.shell.analysis import UNKNOWN, Analysis, Program, Use
+from toolkind.shell.analysis import UNKNOWN, Analysis, GitLoss, Program, Use
 from toolkind.shell.patches import patch_invocation
 
-__all__ = ["UNKNOWN", "Analysis", "Program", "Use", "analyse", "patch_invocation"]
+__all__ = ["UNKNOWN", "Analysis", "GitLoss", "Program", "Use", "analyse", "patch_invocation"]
 
 
 @lru_cache(maxsize=32)

@@ -8,10 +8,11 @@ from typing import Literal, NamedTuple
 UNKNOWN = "\ufffc"
 """This stands for the part of a word that only running the line would tell."""
 
-Access = Literal["read", "list", "mention", "enter", "write", "remove", "checkout"]
+Access = Literal["read", "list", "mention", "enter", "write", "replace", "remove", "checkout"]
 """`list` learns names and sizes but no content. `mention` is an argument of a program that we do not know.
 
-`checkout` overwrites the path if there is one, and otherwise names a branch.
+`replace` is a write that drops the old content. `checkout` overwrites the path if there is one,
+and otherwise names a branch.
 """
 
 Reach = Literal["itself", "all", "unignored", "visible"]
@@ -36,11 +37,32 @@ class Use(NamedTuple):
 
     @property
     def writes(self) -> bool:
-        return self.access in ("write", "remove", "checkout")
+        return self.access in ("write", "replace", "remove", "checkout")
 
     @property
     def removes_tree(self) -> bool:
         return self.access == "remove" and self.reach != "itself"
+
+
+class GitLoss(NamedTuple):
+    """What a git command would destroy, if the repository has any of it."""
+
+    command: str
+    unheld: str = ""
+    """What it destroys whatever the files are, such as a stash."""
+    statuses: tuple[str, ...] = ()
+    """It drops the working files at `paths` that are `tracked` and changed, `untracked` or `ignored`."""
+    paths: tuple[str, ...] = ()
+    staged: bool = False
+    """Whether it drops their staged changes too."""
+    may_be_branch: bool = False
+    """Whether its one path names a branch instead, if there is no such file."""
+    branches: tuple[str, ...] = ()
+    """The branches that it deletes, merged or not."""
+    reset_to: str = ""
+    """The commit that it moves the current branch to."""
+    folder: str = "."
+    """Where it runs, spelled as the path of a `Use`."""
 
 
 class Program(NamedTuple):
@@ -76,8 +98,7 @@ class Analysis(NamedTuple):
     """The files whose text a plain read prints to the output: absolute, or relative to the starting folder."""
     last_program: tuple[str, ...]
     """The words of the command whose status is the line's, without wrappers. Empty if that is not clear."""
-    destroys: tuple[str, ...]
-    """The commands that are known to destroy work whatever the files are, such as `git reset --hard`."""
+    git_losses: tuple[GitLoss, ...]
     final_folders: tuple[str, ...] = (".",)
     """Where the shell may be when the line ends, spelled as the path of a `Use`. The likeliest comes first."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from toolkind.shell.analysis import UNKNOWN, Access, Reach
+from toolkind.shell.analysis import UNKNOWN, Access, GitLoss, Reach
 from toolkind.shell.words import Touch, Word
 
 
@@ -12,7 +12,7 @@ class Behaviour(NamedTuple):
     touches: Sequence[Touch] = ()
     shows: bool = False
     """Whether it prints lines of the files that it reads, or of its input, as they are."""
-    destroys: str = ""
+    git_loss: GitLoss | None = None
     runs: Sequence[Sequence[Word]] = ()
     may_run_arguments: bool = False
     script: Word | None = None

@@ -46,8 +46,8 @@ def run(words: Sequence[Word], text: str, position: Position, found: Findings, r
             found.touch(touch)
         if behaviour.shows and position.printed:
             found.show(touch.word)
-    if behaviour.destroys:
-        found.destroys.append(behaviour.destroys)
+    if behaviour.git_loss:
+        found.lose(behaviour.git_loss)
 
     within = position._replace(plain=position.plain and behaviour.transparent, depth=position.depth + 1)
     inner = [run(command, "", within, found, run_script) for command in behaviour.runs if command]

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from toolkind.shell.analysis import UNKNOWN, Use
+from toolkind.shell.analysis import UNKNOWN, GitLoss, Use
 from toolkind.shell.behaviour import Behaviour
 from toolkind.shell.words import ANYTHING, HOME, START, Touch, Word
 
@@ -39,7 +39,7 @@ class Findings:
         self.variables = {"HOME": Word(HOME), "PWD": Word(START)}
         self.uses: list[Use] = []
         self.shown: list[str] = []
-        self.destroys: list[str] = []
+        self.git_losses: list[GitLoss] = []
         self.understood = True
         self.last: tuple[str, ...] = ()
         """The words of the latest command."""
@@ -67,6 +67,10 @@ class Findings:
             path = word.inside(folder)
             text = _as_use(path.glob or path.text)
             self.uses.append(Use(text, access, bool(path.glob), reach, names, skips, redirected, is_selection))
+
+    def lose(self, loss: GitLoss) -> None:
+        paths = tuple(map(_as_use, loss.paths))
+        self.git_losses += [loss._replace(paths=paths, folder=_as_use(folder)) for folder in self.folders]
 
     def show(self, word: Word) -> None:
         path = word.inside(self.folders[0])

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from toolkind.shell.analysis import Reach
+from toolkind.shell.analysis import GitLoss, Reach
 from toolkind.shell.behaviour import HERE, Behaviour, some_of, touching
 from toolkind.shell.options import Options
-from toolkind.shell.words import Touch, Word
+from toolkind.shell.words import ANYTHING, Touch, Word
 
 _OWN_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"
 _HARMLESS_CONFIG = re.compile(r"(color\.\w+|core\.quotepath)=\w+|core\.pager=(cat)?", re.IGNORECASE)
@@ -30,6 +30,7 @@ _LISTING = (
     "--points-at --sort --format --color --no-color --column --no-column"
 )
 _CONFIG_QUERIES = "-l --list --get --get-all --get-regexp"
+_EVERY_FILE = (":/",)
 _LONG_FLAGS = {"commit": {"-n": "--no-verify"}, "push": {"-d": "--delete"}}
 _LOOKING_VERBS = {
     "stash": ("list", "show"),
@@ -75,8 +76,11 @@ def git(arguments: Sequence[Word]) -> Behaviour:
     script = None
     if verb == "submodule" and rest[:1] == [Word("foreach")]:
         script = Word(" ".join(word.shown for word in Options(rest[1:], stop_at_operand=True).operands))
-    destroys = _destruction(verb, rest)
-    return Behaviour(harmless, touches, destroys=destroys, script=script, folder=folder, lists=some_of(listed))
+        folder = ANYTHING  # the script runs in each submodule
+    loss = _loss(verb, rest)
+    if loss and own.has("--git-dir --work-tree"):
+        loss = loss._replace(unheld="work in another repository")
+    return Behaviour(harmless, touches, git_loss=loss, script=script, folder=folder, lists=some_of(listed))
 
 
 def _only_looks(verb: str, options: Options) -> bool:
@@ -154,29 +158,36 @@ def _checked_out(arguments: Sequence[Word]) -> list[Touch]:
     return touching(options.operands[1:], "write")
 
 
-def _destruction(verb: str, arguments: Sequence[Word]) -> str:
+def _loss(verb: str, arguments: Sequence[Word]) -> GitLoss | None:
     options = Options(arguments, "-e -b -B -o -s --exclude --source")
-    operands = [word.text for word in options.operands]
+    operands = tuple(word.text for word in options.operands)
+    changes = GitLoss(f"git {verb}", statuses=("tracked",), paths=_EVERY_FILE, staged=True)
     match verb:
         case "reset" if options.has("--hard"):
-            return "git reset --hard"
+            return changes._replace(command="git reset --hard", reset_to=operands[0] if operands else "")
+        case "checkout" | "switch" if options.has("-f --force$ --discard-changes"):
+            return changes
+        case "checkout" if not options.has("--ours --theirs"):  # taking a side drops only git's own marks
+            touches = _checked_out(arguments)
+            paths = tuple(touch.word.text for touch in touches)
+            may_be_branch = any(touch.access == "checkout" for touch in touches)
+            loss = changes._replace(paths=paths, staged=paths != operands, may_be_branch=may_be_branch)
+            return loss if paths else None
+        case "restore" if options.has("-W --worktree") or not options.has("-S --staged"):
+            return changes._replace(paths=operands or _EVERY_FILE, staged=options.has("-S --staged -s --source"))
         case "clean" if options.has("-f --force") and not options.has("-n --dry-run"):
-            return "git clean -f"
+            statuses = () if options.has("-X") else ("untracked",)
+            ignored = ("ignored",) if options.has("-x -X") else ()
+            return GitLoss("git clean", statuses=statuses + ignored, paths=operands or (".",))
+        case "branch" if options.has("-D") or (options.has("-d --delete") and options.has("-f --force")):
+            return GitLoss("git branch -D", branches=operands) if operands else None
         case "push" if not options.has("-n --dry-run") and (
             options.has("-f -d --force --force-with-lease --mirror --delete --prune")
             or any(operand.startswith(("+", ":")) for operand in operands)
         ):
-            return "a forced git push"
-        case "checkout" | "switch" if options.has("-f --force$ --discard-changes"):
-            return f"git {verb} --force"
-        case "checkout" if "." in operands or len(operands) > 1 or Word("--") in arguments[:-1]:
-            return "git checkout of files"
-        case "worktree" if operands[:1] == ["remove"] and options.has("-f --force"):
-            return "git worktree remove --force"
-        case "restore" if options.has("-W --worktree") or not options.has("-S --staged"):
-            return "git restore"
-        case "stash" if operands[:1] in (["drop"], ["clear"]):
-            return f"git stash {operands[0]}"
-        case "branch" if options.has("-D") or (options.has("-d --delete") and options.has("-f --force")):
-            return "git branch -D"
-    return ""
+            return GitLoss("a forced git push", unheld="a remote branch's history")
+        case "worktree" if operands[:1] == ("remove",) and options.has("-f --force"):
+            return GitLoss("git worktree remove --force", unheld="the changes in another work tree")
+        case "stash" if operands[:1] in (("drop",), ("clear",)):
+            return GitLoss(f"git stash {operands[0]}", unheld="stashed work")
+    return None

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 from tree_sitter import Node
 
-from toolkind.shell.analysis import UNKNOWN, Analysis, Program
+from toolkind.shell.analysis import UNKNOWN, Access, Analysis, Program
 from toolkind.shell.behaviour import HERE, some_of, touching
 from toolkind.shell.commands import is_shell_only, run
 from toolkind.shell.findings import NESTED, Findings, Position
@@ -40,7 +40,7 @@ def analyse_line(line: str, missing: frozenset[str]) -> Analysis:
         read_only=found.understood and _are_harmless(programs) and not any(use.writes for use in found.uses),
         shown_files=tuple(dict.fromkeys(found.shown)) if found.understood else (),
         last_program=found.last if found.understood else (),
-        destroys=tuple(dict.fromkeys(found.destroys)),
+        git_losses=tuple(dict.fromkeys(found.git_losses)),
         final_folders=found.final_folders(),
     )
 
@@ -261,8 +261,9 @@ class _SyntaxWalk:
             return position._replace(input_text=value_of(spelling[1:], variables), piped=True)
         if operator.endswith("&") and re.fullmatch(r"\d+-?|-", spelling):
             return position
+        access: Access = "write" if ">>" in operator else "replace"
         for word in expand(spelling, variables):
-            self._found.touch(Touch(word, "read" if operator.startswith("<") else "write", redirected=True))
+            self._found.touch(Touch(word, "read" if operator.startswith("<") else access, redirected=True))
         if operator.startswith("<") or descriptor == "2":
             return position
         return position._replace(printed=False)

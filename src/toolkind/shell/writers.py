@@ -38,8 +38,8 @@ def _transfer(arguments: Sequence[Word], moves: bool = False) -> Behaviour:
     if not targets:
         sources, targets = (sources[:-1], sources[-1:]) if len(sources) > 1 else (sources, HERE)
     names = [posixpath.basename(source.text.rstrip("/")) for source in sources if not source.glob]
-    touches = touching(sources, "read", "all") + touching(targets, "write")
-    touches += [Touch(Word(name).inside(target.text), "write") for target in targets for name in names if name]
+    touches = touching(sources, "read", "all") + touching(targets, "replace")
+    touches += [Touch(Word(name).inside(target.text), "replace") for target in targets for name in names if name]
     return Behaviour(False, touches + touching(sources if moves else [], "write", "all"))
 
 
@@ -50,9 +50,13 @@ def _rsync(arguments: Sequence[Word]) -> Behaviour:
     return Behaviour(False, [*_transfer(options.operands).touches, *touching(emptied, "remove", "all")])
 
 
+def _tee(arguments: Sequence[Word]) -> Behaviour:
+    return _plain(arguments, "write" if Options(arguments).has("-a --append") else "replace")
+
+
 def _dd(arguments: Sequence[Word]) -> Behaviour:
     files = {word.text[:3]: [Word(word.text[3:])] for word in arguments}
-    return Behaviour(False, touching(files.get("if=", []), "read") + touching(files.get("of=", []), "write"))
+    return Behaviour(False, touching(files.get("if=", []), "read") + touching(files.get("of=", []), "replace"))
 
 
 def _perl(arguments: Sequence[Word]) -> Behaviour:
@@ -63,7 +67,7 @@ def _perl(arguments: Sequence[Word]) -> Behaviour:
 
 
 def _download(arguments: Sequence[Word], output: str) -> Behaviour:
-    written = touching(Options(arguments, output).values(output), "write")
+    written = touching(Options(arguments, output).values(output), "replace")
     return Behaviour(False, [*unknown(arguments).touches, *written])
 
 
@@ -102,10 +106,10 @@ WRITERS: dict[str, Describe] = {
     "zip": partial(_plain, access="mention", reach="all"),
     "mv": partial(_transfer, moves=True),
     "rimraf": partial(_plain, access="remove", reach="all"),
-    "tee": partial(_plain, access="write"),
+    "tee": _tee,
     "touch": partial(_plain, access="write", valued="-d -r -t --date --reference"),
     "mkdir": partial(_plain, access="write", valued="-m --mode"),
-    "truncate": partial(_plain, access="write", valued="-s -r --size --reference"),
+    "truncate": partial(_plain, access="replace", valued="-s -r --size --reference"),
     "dd": _dd,
     "perl": _perl,
     "curl": partial(_download, output="-o --output"),
