@@ -4,11 +4,12 @@ import json
 import os
 
 import pytest
+from jsonschema import Draft202012Validator
 from providers.scripted_api import reply
 from support import patch
 from translation.conversations import calls_of, contents, converse, replay, said, translated
 
-from toolkind import Namespace, Override, Session, host_tool
+from toolkind import Namespace, Override, Services, Session, host_tool
 from toolkind.translation import records
 
 FILES = {
@@ -211,3 +212,22 @@ def test_new_calls_have_the_names_that_the_model_is_shown(root):
         ("read", {"path": "a"}),
         ("Grep", {"pattern": "a", "_i": True}),
     ]
+
+
+@pytest.mark.parametrize("target", ["opencode", "grok_build", "gemini"])
+def test_calls_to_the_hosts_services_are_rewritten_too(open_session, target):
+    options = [{"label": label, "description": ""} for label in "AB"]
+    calls = [
+        ("WebSearch", {"query": "toolkind"}),
+        ("WebFetch", {"url": "https://example.com/", "prompt": "Sum it up."}),
+        ("AskUserQuestion", {"questions": [{"question": "Which?", "options": options}]}),
+        ("Agent", {"description": "Look", "prompt": "Look around."}),
+    ]
+    services = Services(ask_user=print, subagent=print, web_search=print)
+    session = open_session(services=services)
+    history = said("anthropic", reply("anthropic", *calls))
+    there = translated(session, history, target)
+    schemas = {tool["name"]: tool["inputSchema"] | {"additionalProperties": False} for tool in session.tools()}
+    for name, arguments, _ in calls_of(there):
+        Draft202012Validator(schemas[name]).validate(arguments)
+    assert [name for name, *_ in calls_of(translated(session, there, "claude"))] == [name for name, _ in calls]

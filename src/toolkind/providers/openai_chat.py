@@ -1,5 +1,6 @@
 """OpenAI's Chat Completions API, which xAI and many other servers speak too."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -100,7 +101,7 @@ def _read_item(message: Any) -> Iterator[tuple[Role, Part]]:
 
 def read_result(call_id: str | None, content: Sequence[Content]) -> ToolResult:
     """OpenAI's APIs have no error flag, so a failure shows only in its text."""
-    return ToolResult(call_id, content, bool(content) and str(content[0]).startswith("Error:"))
+    return ToolResult(call_id, content, bool(content and re.match(r"Error\b", str(content[0]))))
 
 
 def read_part(part: Any) -> Content:

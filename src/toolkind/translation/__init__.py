@@ -2,5 +2,5 @@
 
 `history.py` is the way in. `rounds.py` reads and mends the messages, and `rewriter.py` finds each call's equivalent:
 `decoding.py` gives the old call's action, `equivalents.py` and `changes.py` give other actions with the same effects,
-and a namespace's spellings turn an action into arguments. `records.py` remembers what calls did when they ran.
+and `speller.py` turns an action into arguments. `records.py` remembers what calls did when they ran.
 """

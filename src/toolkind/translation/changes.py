@@ -26,6 +26,10 @@ from toolkind.translation.equivalents import removal, shell_path
 
 _CONTEXT_LINES = (0, 1, 3, 12, 50)
 _USUAL_PATCH_CONTEXT = 3
+_MANY_EDITS = 8
+
+SAMPLE_EDITS = ApplyPatch([DeleteFile("a")]), ReplaceText("a", "b", "c"), EditLines("a", [LineEdit(TOP, "b", True)])
+"""Spelling these shows which types of edit a namespace has."""
 
 
 class Move(NamedTuple):
@@ -129,7 +133,10 @@ def _as_patch(path: str, before: DecodedFile, text: str, context: int) -> Trial:
 
 def _as_replacements(path: str, before: DecodedFile, text: str, context: int) -> Trial:
     current = before.text
-    for _, lines in _differences(flatten(current).split("\n"), flatten(text).split("\n"), context):
+    differences = _differences(flatten(current).split("\n"), flatten(text).split("\n"), context)
+    if len(differences) > _MANY_EDITS and context < _USUAL_PATCH_CONTEXT:  # More context joins close neighbours.
+        return
+    for _, lines in differences:
         old, new = "\n".join(lines.old), "\n".join(lines.new)
         if not old.strip():
             return

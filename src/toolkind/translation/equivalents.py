@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from toolkind.actions.edit_lines import RewriteLines
-from toolkind.actions.media.pictures import PictureLimits
 from toolkind.actions.patch import ApplyPatch
 from toolkind.actions.read import ReadFile, ViewPicture
 from toolkind.actions.replace import ReplaceText
@@ -52,7 +51,7 @@ def essential(action: Any, fields: Mapping[str, Any]) -> Any:
             return WriteFile(path, text)
         case ListFolder(path):
             return ListTree(path, 1)
-        case ViewPicture(path, limits):
+        case ViewPicture(path, limits) if path.lower().endswith(_PICTURES):
             return ReadFile(path, pictures=limits)
         case ReadFile() if action.path.lower().endswith(".pdf"):
             return action._replace(first=1, limit=None, pages=given.get("pages") or _later_pages(action))
@@ -79,10 +78,16 @@ def _below(folder: str, section: Section) -> Section:
     return section._replace(path=posixpath.join(folder, section.path))
 
 
+def from_folder(folder: str | None, action: Any) -> Any:
+    """The action with its relative path made absolute, or None if that takes a folder which is unknown."""
+    path = getattr(action, "path", "/")
+    if path.startswith(("/", "~/")):
+        return action
+    return folder and action._replace(path=posixpath.join(folder, path).removesuffix("/."))
+
+
 def variants(action: Any) -> Iterator[Any]:
     """Yield the action and others with its effects, the most natural first. Shell commands come last."""
-    if isinstance(action, ReadFile) and action.pictures and action.path.lower().endswith(_PICTURES):
-        yield ViewPicture(action.path, PictureLimits())
     yield action
     match action:
         case RunCommand(line, folder):
@@ -126,8 +131,6 @@ def failed_variants(action: Any) -> Iterator[Any]:
 def fulfils(got: Any, wanted: Any) -> bool:
     """Whether the essential action that new arguments decode to does all that was wanted."""
     match wanted:
-        case ViewPicture():
-            return bool(got.path == wanted.path)
         case ReadFile():
             needs_pictures = wanted.pictures and wanted.path.lower().endswith((*_PICTURES, ".pdf"))
             is_able = (got.pictures or not needs_pictures) and (got.folders or not _is_listing(wanted))

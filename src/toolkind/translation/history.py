@@ -12,7 +12,7 @@ from toolkind.backend.files import Change
 from toolkind.errors import Failure
 from toolkind.policy.policy import Policy
 from toolkind.providers.base import Api, Json
-from toolkind.providers.parts import ToolCall, text_of
+from toolkind.providers.parts import Prose, ToolCall, text_of
 from toolkind.text.encoding import displayable
 from toolkind.tools.repair import unwrapped
 from toolkind.tools.result import Result
@@ -23,9 +23,11 @@ from toolkind.translation.decoding import Decoder, OldCall, attach_records
 from toolkind.translation.records import CallMemory, CallRecord, key_of
 from toolkind.translation.rewriter import NewCall, Rewriter
 from toolkind.translation.rounds import Conversation, Round
+from toolkind.translation.speller import Speller
 from toolkind.workspace.paths import Place
 
 _OPENING = "(The conversation begins.)"
+_PICTURE_ONLY = Prose("(My reply was the file that follows.)")
 _NOT_RUN = Result("Error: This call was not run. Make it again if it is needed.", "failed")
 _SEE_FIRST = Result("Done. The result of an earlier call in this reply covers this one too.")
 
@@ -46,7 +48,7 @@ class Translator:
         self._policy = policy
         self._memory = memory
         self._target = target
-        self._rewriter = Rewriter(toolbox.offered, spellings, context, self._may_quote)
+        self._rewriter = Rewriter(Speller(toolbox.offered, spellings, context.workspace.root), context, self._may_quote)
         self._numbers = count()
         self._new_records: list[CallRecord] = []
 
@@ -86,7 +88,7 @@ class Translator:
             new_calls = [self._new(call, old) for call in self._rewriter.rewrite(old)] or [self._as_it_was(old)]
             calls += new_calls
             results += [self._marked(old.past.result or _NOT_RUN), *(_SEE_FIRST for _ in new_calls[1:])]
-        items = self._target.write_reply(round.texts, calls) if round.texts or calls else []
+        items = self._target.write_reply(round.texts if round.texts or calls else [_PICTURE_ONLY], calls)
         if calls or round.content:
             # The calls are read back, so that they are answered just as `respond` would answer them.
             sent = [part for item in items for _, part in self._target.read_item(item) if isinstance(part, ToolCall)]
@@ -94,7 +96,7 @@ class Translator:
         return items
 
     def _marked(self, result: Result) -> Result:
-        if result.is_error and not self._target.has_error_flag and not result.text.startswith("Error:"):
+        if result.is_error and not self._target.has_error_flag and not result.text.startswith("Error"):
             return replace(result, text=f"Error: {text_of(result)}")
         return result
 

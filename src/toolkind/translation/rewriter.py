@@ -1,13 +1,7 @@
-"""Rewrites old calls as calls of the session's current tools.
-
-An old call is decoded to its action. That action, or another with the same effects, is spelled as a new tool's
-arguments. The new call is then decoded in turn, and counts only if it does what was wanted. So a spelling need not
-know what its tool cannot express.
-"""
+"""Finds the calls of the current tools that have the effects of an old call."""
 
 import posixpath
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from toolkind.actions.context import Context
@@ -22,11 +16,12 @@ from toolkind.kinds import ToolKind
 from toolkind.patch import UpdateFile
 from toolkind.shell.analysis import UNKNOWN
 from toolkind.tools.overrides import HostTool
-from toolkind.tools.tool import AnyTool, Spelling
-from toolkind.translation.changes import Move, Redo, Replayer
+from toolkind.tools.tool import AnyTool
+from toolkind.translation.changes import SAMPLE_EDITS, Move, Redo, Replayer
 from toolkind.translation.decoding import OldCall
-from toolkind.translation.equivalents import essential, failed_variants, final_folders, fulfils, variants
+from toolkind.translation.equivalents import essential, failed_variants, final_folders, from_folder, variants
 from toolkind.translation.records import CallRecord
+from toolkind.translation.speller import Speller
 from toolkind.workspace.todos import TodoList
 
 _MIN_WHOLE_BYTES = 4000
@@ -47,16 +42,10 @@ class NewCall(NamedTuple):
 class Rewriter:
     """Takes a history's calls in order, and follows the shell's directory and the to-do list through them."""
 
-    def __init__(
-        self,
-        offered: Sequence[AnyTool],
-        spellings: Iterable[Spelling],
-        context: Context,
-        may_quote: Callable[[Change], bool],
-    ) -> None:
-        self._offered = {tool: tool.schema() for tool in offered}
-        by_name = {tool.name: tool for tool in offered if not isinstance(tool, HostTool)}
-        self._spellings = [(by_name[each.tool], each) for each in spellings if each.tool in by_name]
+    def __init__(self, speller: Speller, context: Context, may_quote: Callable[[Change], bool]) -> None:
+        self._speller = speller
+        self._offered = speller.schemas
+        self._edit_types = [type(sample) for sample in SAMPLE_EDITS if any(speller.calls(sample))]
         self._context = context._replace(todos=TodoList())
         self._may_quote = may_quote
         self._root = context.workspace.root
@@ -98,9 +87,7 @@ class Rewriter:
         if isinstance(action, ReadFile) and action.folders:
             is_root = action.path.rstrip("/") in (".", self._root)
             return ListTree(action.path, 1) if is_root or (old.record and old.record.read_folder) else action
-        return (
-            _from_folder(self._directory, action) if old.tool.from_shell and self._directory != self._root else action
-        )
+        return from_folder(self._directory, action) if old.tool.from_shell and self._directory != self._root else action
 
     def _whole_list(self, action: Any, old: OldCall) -> ReplaceTodos | None:
         if old.has_failed:
@@ -137,15 +124,14 @@ class Rewriter:
         return calls or self._replayed(old, action) or self._first(variants(action), record)
 
     def _first(self, actions: Iterable[Any], record: CallRecord | None) -> list[NewCall]:
-        return next(([call._replace(record=record)] for action in actions for call in self._spelled(action)), [])
+        return next(([NewCall(*call, record)] for action in actions for call in self._speller.calls(action)), [])
 
     def _replayed(self, old: OldCall, action: Any) -> list[NewCall]:
         """The calls that make the recorded changes, or none unless there is a call for every step."""
         if not old.record or not all(map(self._may_quote, old.record.changes)):
             return []
-        spellable = {spelling.action for _, spelling in self._spellings}
         max_whole_bytes = max(_MIN_WHOLE_BYTES, 2 * len(repr(old.fields)))
-        replayer = Replayer(spellable, self._context.workspace.encoding, max_whole_bytes)
+        replayer = Replayer(self._edit_types, self._context.workspace.encoding, max_whole_bytes)
         calls = []
         for options in replayer.steps(old.record.changes, self._moves(action)):
             step = next(filter(None, map(self._all_spelled, options)), None)
@@ -168,21 +154,3 @@ class Rewriter:
             for call in self._first([action], change and CallRecord("", "", changes=(change,)))
         ]
         return calls if len(calls) == len(redos) else []
-
-    def _spelled(self, action: Any) -> Iterator[NewCall]:
-        for tool, spelling in self._spellings:
-            if spelling.action is type(action):
-                # Absolute paths mean the same wherever the new shell may be.
-                wanted = _from_folder(self._root, action) if tool.from_shell else action
-                with suppress(Failure):
-                    decoded = tool.decode(spelling.arguments(wanted))
-                    if fulfils(essential(tool.action(decoded.arguments), decoded.fields), wanted):
-                        yield NewCall(tool, decoded.fields)
-
-
-def _from_folder(folder: str | None, action: Any) -> Any:
-    """The action with its relative path made absolute, or None if that takes a folder which is unknown."""
-    path = getattr(action, "path", "/")
-    if path.startswith(("/", "~/")):
-        return action
-    return folder and action._replace(path=posixpath.join(folder, path).removesuffix("/."))

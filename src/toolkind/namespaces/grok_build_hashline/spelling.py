@@ -1,14 +1,9 @@
-"""How these tools spell each action, for a history that was made with other tools."""
+"""What these tools add to the usual spelling of an action, when an old call is rewritten for them."""
 
 from typing import Any
 
 from toolkind.actions.edit_lines import EditLines
-from toolkind.actions.read import ReadFile
-from toolkind.actions.search.grep import Search
 from toolkind.namespaces.grok_build import spelling
-from toolkind.namespaces.shared.spelling import (
-    ripgrep_options,
-)
 from toolkind.tools.tool import Spelling
 
 
@@ -25,9 +20,4 @@ def _edits(lines: EditLines) -> dict[str, Any]:
     return {"file_path": lines.path, "edits": edits}
 
 
-SPELLINGS = (
-    *spelling.SPELLINGS,
-    Spelling("hashline_read", ReadFile, spelling.read),
-    Spelling("hashline_edit", EditLines, _edits),
-    Spelling("hashline_grep", Search, ripgrep_options),
-)
+SPELLINGS = (*spelling.SPELLINGS, Spelling("hashline_edit", EditLines, _edits))

@@ -1,0 +1,143 @@
+"""Turns an action into a call of one of the current tools.
+
+Most tools differ only in the names of their parameters, and argument repair knows those. So each action has one usual
+spelling, which is tried on the tools of the right kind, and a namespace's `Spelling` adds only what is its own. The
+new call is then decoded, and counts only if it does what was wanted. A spelling need not know what its tool lacks.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from toolkind.actions.follow_task import StopTask
+from toolkind.actions.patch import ApplyPatch
+from toolkind.actions.plan_mode import EnterPlanMode, ExitPlanMode
+from toolkind.actions.read import ReadFile
+from toolkind.actions.replace import ReplaceText
+from toolkind.actions.run_command import RunCommand
+from toolkind.actions.search.find import FindFiles
+from toolkind.actions.search.grep import Search
+from toolkind.actions.search.list_tree import ListTree
+from toolkind.actions.services import AskUser, Delegate, SearchWeb
+from toolkind.actions.skill import LoadSkill
+from toolkind.actions.todos import ReplaceTodos
+from toolkind.actions.web.fetch import FetchPage
+from toolkind.actions.write import WriteFile
+from toolkind.errors import Failure
+from toolkind.kinds import ToolKind
+from toolkind.patch.writer import patch_text
+from toolkind.providers.base import Json, present
+from toolkind.services import Question
+from toolkind.tools.overrides import HostTool
+from toolkind.tools.tool import AnyTool, Spelling
+from toolkind.translation.equivalents import essential, from_folder, fulfils
+
+_KINDS: dict[type, tuple[ToolKind, ...]] = {
+    ReadFile: (ToolKind.READ,),
+    ReplaceText: (ToolKind.EDIT,),
+    ApplyPatch: (ToolKind.EDIT,),
+    WriteFile: (ToolKind.WRITE,),
+    Search: (ToolKind.SEARCH,),
+    FindFiles: (ToolKind.LIST,),
+    ListTree: (ToolKind.LIST_DIR, ToolKind.LIST),
+    RunCommand: (ToolKind.EXECUTE, ToolKind.MONITOR),
+    StopTask: (ToolKind.KILL_TASK_ACTION,),
+    ReplaceTodos: (ToolKind.PLAN,),
+    EnterPlanMode: (ToolKind.ENTER_PLAN,),
+    ExitPlanMode: (ToolKind.EXIT_PLAN,),
+    FetchPage: (ToolKind.WEB_FETCH,),
+    SearchWeb: (ToolKind.WEB_SEARCH,),
+    AskUser: (ToolKind.ASK_USER,),
+    Delegate: (ToolKind.TASK,),
+    LoadSkill: (ToolKind.SKILL,),
+}
+
+
+class Speller:
+    """Knows the tools that a model is offered, and spells actions for them."""
+
+    def __init__(self, tools: Sequence[AnyTool], spellings: Iterable[Spelling], root: str) -> None:
+        self.schemas = {tool: tool.schema() for tool in tools}
+        self._own = {(spelling.tool, spelling.action): spelling.arguments for spelling in spellings}
+        self._root = root
+
+    def calls(self, action: Any) -> Iterator[tuple[AnyTool, Json]]:
+        """Yield each tool that can do the action, with the arguments under its own parameter names."""
+        for tool in self.schemas:
+            own = self._own.get((tool.name, type(action)))
+            if isinstance(tool, HostTool) or not (own or tool.kind in _KINDS.get(type(action), ())):
+                continue
+            # An absolute path means the same wherever the new shell may be.
+            wanted = from_folder(self._root, action) if tool.from_shell else action
+            with suppress(Failure):
+                fields = self._offered_fields(tool, {**_usual(wanted), **(own(wanted) if own else {})})
+                got = essential(tool.action(tool.decode(fields).arguments), fields)
+                if fulfils(got, wanted) if type(got) is type(wanted) else own:
+                    yield tool, fields
+
+    def _offered_fields(self, tool: AnyTool, arguments: Mapping[str, Any]) -> Json:
+        offered = self.schemas[tool]["properties"]
+        fields = tool.decode({name: value for name, value in arguments.items() if value is not None}).fields
+        return {name: value for name, value in fields.items() if tool.shown(name) in offered}
+
+
+def _usual(action: Any) -> Json:
+    match action:
+        case ReadFile(path, first, limit):
+            return present(path=path, offset=first != 1 and first, limit=limit, pages=action.pages)
+        case ReplaceText(path, old, new, everywhere):
+            return {"path": path, "old_string": old, "new_string": new, **present(replace_all=everywhere)}
+        case WriteFile(path, text):
+            return {"path": path, "content": text}
+        case ApplyPatch(sections):
+            return {"patch": patch_text(sections)}
+        case FindFiles(pattern, path):
+            return present(pattern=pattern, path=path != "." and path)
+        case ListTree(path, depth):
+            return present(path=path, depth=depth)
+        case Search(pattern, path, mode):
+            files = present(
+                path=path != "." and path, glob=" ".join(action.filters.globs), type=action.filters.file_type
+            )
+            options = present(i=action.ignore_case, B=action.before, A=action.after, multiline=action.multiline)
+            return {"pattern": pattern, **files, "output_mode": mode, **options}
+        case RunCommand(line, folder, wait):
+            timing = present(timeout=round((wait or 0) * 1000), background=wait == 0)
+            return {"command": line, **present(workdir=folder, description=action.label), **timing}
+        case StopTask(task_id):
+            return {"task_id": task_id}
+        case ReplaceTodos(items):
+            return {"todos": [_todo(number, item) for number, item in enumerate(items, 1)]}
+        case FetchPage(url):
+            return {"url": url}
+        case SearchWeb(query):
+            return present(
+                query=query.text, allowed_domains=query.allowed_domains, blocked_domains=query.blocked_domains
+            )
+        case AskUser(questions):
+            return {"questions": list(map(_question, questions))}
+        case Delegate(task):
+            return present(
+                description=task.description or "Delegate a task", prompt=task.prompt, subagent_type=task.agent
+            )
+        case LoadSkill(name, arguments):
+            return present(skill=name, args=arguments)
+    return {}
+
+
+def _todo(number: int, item: Mapping[str, Any]) -> Json:
+    defaults = {"id": str(number), "priority": "medium", "active_form": item["content"]}
+    return {"content": item["content"], "status": item["status"]} | {
+        key: item.get(key) or value for key, value in defaults.items()
+    }
+
+
+def _question(question: Question) -> Json:
+    options = [{"label": option.label, "description": option.description} for option in question.options]
+    return {
+        "question": question.text,
+        "header": question.header,
+        "type": "choice" if options else "text",
+        "options": options,
+        "multi_select": question.multiple,
+    }
