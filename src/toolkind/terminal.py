@@ -18,7 +18,7 @@ _one_question_at_a_time = threading.Lock()
 
 
 def printable(text: str) -> str:
-    """The text with all that could move the cursor, recolour or reorder what is shown spelled out, as `\\x1b`."""
+    """Spell out, as in `\\x1b`, each character that could move the cursor, or recolour or reorder what is shown."""
 
     def spelled(found: re.Match[str]) -> str:
         is_unseen = unicodedata.category(found[0]) in ("Cc", "Cf", "Cs", "Zl", "Zp")
@@ -28,7 +28,7 @@ def printable(text: str) -> str:
 
 
 def coloured(diff: str) -> str:
-    """A unified diff in ANSI colours, safe to print."""
+    """Give a unified diff in ANSI colours, safe to print."""
     lines, left = [], 0
     for line in printable(diff).split("\n"):
         # Within a hunk, `--- a` is a removed line and no header.
@@ -43,7 +43,7 @@ def coloured(diff: str) -> str:
 
 
 def ask_in_terminal(pending: Pending) -> Answer:
-    """Show the call on stderr and read the answer from stdin. Anything but a yes is a no, the end of input too."""
+    """Show the `pending` call on stderr and read the answer from stdin. Anything but a yes is a no."""
     in_colour = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
     shown = coloured(pending.preview) if in_colour and pending.diff else printable(pending.preview)
     heading = printable(f"{pending.tool} needs approval: {pending.reason}")

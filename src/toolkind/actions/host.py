@@ -1,17 +1,16 @@
 """Run a host's own code."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
 from toolkind.concurrency import Cancelled, check_cancelled, settle
 from toolkind.errors import BackendLost, Failure
+from toolkind.services import Given, Handler, Value
 from toolkind.workspace.paths import Access, Place, Target
 
 Fields = dict[str, object]
-Given = TypeVar("Given")
-Value = TypeVar("Value")
 
 
 class HandlerCrash(Exception):
@@ -22,7 +21,7 @@ class HandlerCrash(Exception):
         self.error = error
 
 
-def call_handler(handler: Callable[[Given], Value | Awaitable[Value]], given: Given) -> Value:
+def call_handler(handler: Handler[Given, Value], given: Given) -> Value:
     try:
         return settle(handler(given))
     except Failure as failure:
@@ -47,7 +46,7 @@ class CallHost(NamedTuple):
         return Plan(Effects(opaque=True), lambda: call_handler(self.handler, self._resolved(places)))
 
     def _resolved(self, places: Sequence[Place]) -> Fields:
-        """The fields, with the very paths that were checked in place of the model's spelling."""
+        """Give the fields, with the very paths that were checked in place of the model's spelling."""
         real: dict[tuple[str, Access], list[str]] = {}
         for (name, _), place in zip(self.paths, places, strict=True):
             real.setdefault((name, place.access), []).append(place.real)
@@ -55,7 +54,7 @@ class CallHost(NamedTuple):
 
 
 def _like(given: object, paths: list[str]) -> object:
-    """The paths in the types that the handler declared: `str` or `Path`, alone or in a collection."""
+    """Give the paths in the types that the handler declared: `str` or `Path`, alone or in a collection."""
     if isinstance(given, list | tuple | set | frozenset):
         return type(given)(_like(item, [path]) for item, path in zip(given, paths, strict=True))
     construct: Callable[[str], object] = type(given)
@@ -63,5 +62,5 @@ def _like(given: object, paths: list[str]) -> object:
 
 
 def literal(text: str) -> str:
-    """A template that gives this text. A host's words are never searched for `{names}`."""
+    """Make a template that gives this text. A host's words are never searched for `{names}`."""
     return text.replace("{", "{{").replace("}", "}}")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.host import call_handler
 from toolkind.errors import Failure
-from toolkind.services import Assignment, Choice, Handler, Hit, Query, Question, Request, Response, Services
+from toolkind.services import Assignment, Choice, Given, Handler, Hit, Query, Question, Services, Value
 from toolkind.workspace.paths import Place, Target
 
 if TYPE_CHECKING:
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 _NO_BACKGROUND = "Subagents do not run in the background here. This one has ended, so there is nothing to wait for."
 
 
-def _call(handler: Handler[Request, Response] | None, request: Request) -> Response:
+def _call(handler: Handler[Given, Value] | None, given: Given) -> Value:
     assert handler is not None, "a tool without its handler is never run"
-    return call_handler(handler, request)
+    return call_handler(handler, given)
 
 
 class AskUser(NamedTuple):
@@ -33,9 +33,9 @@ class AskUser(NamedTuple):
         return ()
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Sequence[Choice] | None]:
-        _refuse_twins("The question", [question.text for question in self.questions])
+        _refuse_repeats("The question", [question.text for question in self.questions])
         for question in self.questions:
-            _refuse_twins("The option", [option.label for option in question.options])
+            _refuse_repeats("The option", [option.label for option in question.options])
         return Plan(Effects(), lambda: self._ask(context.services) if self.questions else None)
 
     def _ask(self, services: Services) -> Sequence[Choice] | None:
@@ -50,11 +50,12 @@ class AskUser(NamedTuple):
 def _choice(answer: Choice | str) -> Choice:
     if not isinstance(answer, Choice | str):
         raise TypeError(f"An answer of the ask_user handler must be a str or a Choice, not {type(answer).__name__}.")
-    labels, note = (answer, "") if isinstance(answer, str) else answer
-    return Choice(list(filter(None, [labels] if isinstance(labels, str) else labels)), note)
+    choice = Choice([answer]) if isinstance(answer, str) else answer
+    labels = [choice.labels] if isinstance(choice.labels, str) else choice.labels
+    return Choice([label for label in labels if label], choice.note)
 
 
-def _refuse_twins(what: str, texts: Sequence[str]) -> None:
+def _refuse_repeats(what: str, texts: Sequence[str]) -> None:
     for text, count in Counter(texts).items():
         if count > 1:
             raise Failure("bad_arguments", f"{what} {text[:200]!r} is given {count} times. Nothing was asked.")
@@ -68,7 +69,7 @@ class Report(NamedTuple):
 class Delegate(NamedTuple):
     assignment: Assignment
     background: bool = False
-    """Whether the model asked not to wait. It waits all the same, since nothing here could stop the host's handler."""
+    """Whether the model asked not to wait. The call waits all the same."""
 
     def targets(self) -> Sequence[Target]:
         return [Target(self.assignment.cwd, "enter")] if self.assignment.cwd else []
@@ -118,7 +119,9 @@ class SearchWeb(NamedTuple):
         if not all(isinstance(hit, Hit) for hit in hits):
             raise TypeError("The web_search handler must give a str or a list of Hit.")
         hits = [hit for hit in hits if not _is_on(hit, query.blocked_domains)]
-        return [hit for hit in hits if not query.allowed_domains or _is_on(hit, query.allowed_domains)][: query.limit]
+        if query.allowed_domains:
+            hits = [hit for hit in hits if _is_on(hit, query.allowed_domains)]
+        return hits[: query.limit]
 
 
 def _is_on(hit: Hit, domains: Sequence[str]) -> bool:
