@@ -6,7 +6,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from toolkind.errors import Failure
-from toolkind.patch import apply_to_text, seek_sequence
+from toolkind.patch import apply_hunks, apply_to_text, parse_section, seek_sequence
 
 CLASSES = "class A:\n  def f():\n    x\n  def g():\n    x\nclass B:\n  def f():\n    x\n  def g():\n    x\n"
 
@@ -21,20 +21,32 @@ def classes_with(*places):
 
 
 X_TO_Y = "-    x\n+    y"
+F_TO_Y = f"   def f():\n{X_TO_Y}"
 PLACED = {
-    "an exact hunk takes the first fit": (CLASSES, X_TO_Y, classes_with(0)),
-    "the cursor moves on": (CLASSES, f"{X_TO_Y}\n@@\n{X_TO_Y}", classes_with(0, 1)),
-    "an anchor": (CLASSES, f"@@ class B:\n{X_TO_Y}", classes_with(2)),
+    "later hunks leave the first one place": (CLASSES, "\n@@\n".join([X_TO_Y] * 4), classes_with(0, 1, 2, 3)),
+    "an anchor": (CLASSES, f"@@ class B:\n   def g():\n{X_TO_Y}", classes_with(3)),
+    "an anchor holds its hunk": (CLASSES, f"@@ class A:\n   def g():\n{X_TO_Y}", classes_with(1)),
+    "a hunk may name another block": (CLASSES, f"@@ def f():\n class B:\n   def f():\n{X_TO_Y}", classes_with(2)),
+    "the block that has the hunk": (
+        "def f():\n  a\ndef f():\n  b\n",
+        "@@ def f():\n-  b\n+  c",
+        "def f():\n  a\ndef f():\n  c\n",
+    ),
+    "a section holds its hunk": ("## A\no\n## B\n\no\n## C\no\n", "@@ ## B\n-o\n+d", "## A\no\n## B\n\nd\n## C\no\n"),
+    "an anchor means the next line": ("a\nx\nb\nx\n", "@@ a\n-x\n+y", "a\ny\nb\nx\n"),
+    "a brace on its own line": ("f()\n{\n\tx;\n}\ng()\n{\n\tx;\n}\n", "@@ f()\n-\tx;", "f()\n{\n}\ng()\n{\n\tx;\n}\n"),
+    "hunks of context are anchors": (CLASSES, f"@@\n class B:\n@@\n   def f():\n@@\n{X_TO_Y}", classes_with(2)),
+    "for added lines too": ("a\r\nb\r\nc\r\n", "@@\n a \n b\n@@\n+x", "a\r\nb\r\nx\r\nc\r\n"),
     "stacked anchors": (CLASSES, f"@@ class B:\n@@ def g():\n{X_TO_Y}", classes_with(3)),
-    "an anchor between two marks": (CLASSES, f"@@ class B: @@\n{X_TO_Y}", classes_with(2)),
-    "a drifted anchor": (CLASSES, f"@@ 6: class  B:\n{X_TO_Y}", classes_with(2)),
+    "an anchor between two marks": (CLASSES, f"@@ class B: @@\n@@ def f(): @@\n{X_TO_Y}", classes_with(2)),
+    "a drifted anchor": (CLASSES, f"@@ 6: class  B:\n@@ def f():\n{X_TO_Y}", classes_with(2)),
     "one anchor for two hunks": (CLASSES, f"@@ class B:\n{X_TO_Y}\n@@ class B:\n{X_TO_Y}", classes_with(2, 3)),
     "an anchor repeated as context": (CLASSES, f"@@ class B:\n class B:\n   def f():\n{X_TO_Y}", classes_with(2)),
-    "anchors out of order": (CLASSES, f"@@ class B:\n{X_TO_Y}\n@@ class A:\n{X_TO_Y}", classes_with(0, 2)),
+    "anchors out of order": (CLASSES, f"@@ class B:\n{F_TO_Y}\n@@ class A:\n{F_TO_Y}", classes_with(0, 2)),
     "an anchor settles a loose hunk": (CLASSES, "@@ class B:\n def g():\n-  x\n+  y", classes_with(3)),
     "a unified header's line": (CLASSES, f"@@ -8 +8 @@\n{X_TO_Y}", classes_with(2)),
     "a unified header's heading": (CLASSES, f"@@ -1,1 +1,1 @@ class B:\n{X_TO_Y}", classes_with(2)),
-    "a unified header that is off": (CLASSES, f"@@ -90,1 +90,1 @@ class\n{X_TO_Y}", classes_with(0)),
+    "the fit nearest to a unified header": (CLASSES, f"@@ -7,1 +7,1 @@ class\n{X_TO_Y}", classes_with(2)),
     "the end of the file": (CLASSES, f"{X_TO_Y}\n*** End of File", classes_with(3)),
     "loosely at the end of a repetitive file": ("x \n" * 3000, "-x\n+y\n*** End of File", "x \n" * 2999 + "y\n"),
     "hunks out of order": ("a\nb\nc\n", "-c\n+C\n@@\n-a \n+A", "A\nb\nC\n"),
@@ -60,7 +72,16 @@ PLACED = {
 REFUSED = {
     "an unknown anchor": (CLASSES, f"@@ class C:\n{X_TO_Y}", "class C:"),
     "lines only above their anchor": ("a\nb\n", "@@ b\n-a\n+A", "below its anchor"),
-    "an insertion below one of two": (CLASSES, "@@ def f():\n+    y", "several lines"),
+    "an insertion below one of two": (CLASSES, "@@ def f():\n+    y", "several places"),
+    "a first hunk that fits twice": (CLASSES, f"{X_TO_Y}\n@@\n-class B:", "hunk 1 fits several"),
+    "the same within its anchor": (CLASSES, f"@@ class B:\n{X_TO_Y}", "several places"),
+    "the same with an anchor that fits twice": (CLASSES, f"@@ def g():\n{X_TO_Y}", "several places"),
+    "a header between two fits": (CLASSES, f"@@ -4 +4 @@\n{X_TO_Y}", "several places"),
+    "a hunk beyond its anchor's block": ("f {\n\ta\n}\ng {\n\tb\n}\n", "@@ f {\n-\tb\n+\tc", "within that block"),
+    "the same, loosely": ("f:\n  a\ng:\n  b \n", "@@ f:\n-  b\n+  c", "within that block"),
+    "the same after a hunk of context": ("f:\n  a\ng:\n  b\n", "@@\n f:\n@@\n-  b\n+  c", "within that block"),
+    "a hunk beyond its section": ("[a]\nx=1\n[b]\ny=1\n", "@@ [a]\n-y=1\n+y=2", "within that block"),
+    "an anchor beyond the one before": ("A:\n f:\n  x\nB:\n g:\n  x\n", "@@ A:\n@@ g:\n-  x", "within the anchor"),
     "not at the end": ("a\nb\n", "-a\n+A\n*** End of File", "end of the file"),
     "out of order and in two places": ("a\nb\na\nc\n", "-c\n+C\n@@\n-a\n+A", "2 places"),
     "out of order beside a first fit": ("a\nb\nc\nb\n", "-b\n+B\n@@\n-a\n+A", "out of order"),
@@ -86,6 +107,20 @@ def test_refused(text, body, mentions):
         patched(text, body)
     assert mentions in raised.value.problem
     assert "{" not in raised.value.advice
+
+
+def test_a_later_hunk_takes_its_first_fit_and_says_so_if_it_had_others():
+    def notes(body):
+        return apply_hunks(CLASSES, parse_section("update", "f", body).hunks).notes
+
+    assert notes(f"-class A:\n@@\n{X_TO_Y}") == ("Hunk 2 was applied at line 3, its first fit. It fits line 5 too.",)
+    assert notes(f"-class B:\n@@\n{X_TO_Y}\n@@\n-  def g():") == ()
+
+
+def test_part_of_a_line_as_an_anchor_is_shown_the_whole():
+    with pytest.raises(Failure) as raised:
+        patched("import a\n\ndef parse_item(text, strict=False):\n    pass\n", "@@ parse_item\n-    pass")
+    assert "3: def parse_item(text, strict=False):" in raised.value.excerpt
 
 
 @pytest.mark.parametrize("drift", ["", " "])

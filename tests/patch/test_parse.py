@@ -101,3 +101,18 @@ def test_the_parser_raises_only_its_own_error(body):
             assert attempt()
         except PatchError as error:
             assert error.line is None or 1 <= error.line <= body.count("\n") + 4
+
+
+def test_markers_may_be_closed_by_stars():
+    body = "*** Update File: f{0}\n@@\n-*** End Patch ***\n+b ***\n*** End of File{0}"
+    plain, closed = (parse(f"*** Begin Patch{end}\n{body.format(end)}\n*** End Patch{end}") for end in ("", " ***"))
+    assert closed == plain
+    assert plain[0].hunks[0].change.lines == ["*** End Patch ***", "b ***"]
+
+
+@pytest.mark.parametrize(
+    ("diff", "text"),
+    [("+a\n+", "a\n"), ("+a\n+\n", "a\n"), ("+a\n+\n+", "a\n\n"), ("+a", "a\n"), ("+a\r\n+b\r\n+\r\n", "a\r\nb\r\n")],
+)
+def test_a_new_file_from_the_responses_api_ends_as_it_was_meant_to(diff, text):
+    assert parse_section("add", "f", diff).text == text

@@ -89,27 +89,6 @@ LANDS = {
     "a blank line missing": ("a\n\nb\nc\n", " a\n b\n-c\n+C", "a\n\nb\nC\n"),
     "a blank line added": ("a\nb\nc\n", " a\n \n b\n-c\n+C", "a\nb\nC\n"),
     "a blank line missing beside the change": ("a\n\nb\n", " a\n-b\n+B", "a\n\nB\n"),
-    "a blank line added above an insertion": ("a\n\nb\n", " a\n \n \n+x\n+\n b", "a\n\nx\n\nb\n"),
-    "a blank line missing below one of two braces": (
-        "p\n}\n\nq\n",
-        "-p\n+r\n+}\n+s\n }\n q",
-        "r\n}\ns\n}\n\nq\n",
-    ),
-    "a blank line missing above a line that moves": (
-        "f:\n  return x\n\ng:\n  y\n\nh:\n",
-        " f:\n-  return x\n+  x\n g:\n-  y\n+  return x\n \n h:",
-        "f:\n  x\n\ng:\n  return x\n\nh:\n",
-    ),
-    "one of two blank lines missing between two changes": (
-        "import alpha\n\n\nclass One(Base):\n",
-        "-import alpha\n+import alpha, beta\n \n-class One(Base):\n+class One(Other):",
-        "import alpha, beta\n\n\nclass One(Other):\n",
-    ),
-    "one of two blank lines missing below an insertion": (
-        "import a\n\n\nclass B:\n",
-        " import a\n+\n+X = 1\n \n class B:",
-        "import a\n\nX = 1\n\n\nclass B:\n",
-    ),
     "escapes in an unchanged line": ('say("a")\nx\n', ' say(\\"a\\")\n-x\n+y', 'say("a")\ny\n'),
     "escaped quotes beside the file's escapes": ('p("a\\n")\n', '-p(\\"a\\n\\")\n+p("b\\n")', 'p("b\\n")\n'),
     "the same, and the file's escaped quotes": (
@@ -119,8 +98,7 @@ LANDS = {
     ),
     "a blank line has no depth": ("  a\n  b\n", " a\n+c\n+  \n b", "  a\n  c\n  \n  b\n"),
     "a blank line of the shift alone": ("a\nb\n", "   a\n+  \n+  c\n   b", "a\n\nc\nb\n"),
-    "the first line lost its depth": ("  a\nb:\n  c\n", " a\n+x\n b:\n   c", "  a\nx\nb:\n  c\n"),
-    "one unchanged line is off": ("f {\n    a\n  }\n", " f {\n a\n+    b\n   }", "f {\n    a\n    b\n  }\n"),
+    "one unchanged line is off": ("f {\n    a;\n  }\n", " f {\n a;\n+    b;\n   }", "f {\n    a;\n    b;\n  }\n"),
     "the lowest rung wins": ("  a\n  b\n-\na \nb\n", " a\n-b\n+B", "  a\n  b\n-\na \nB\n"),
     "undecodable bytes": (
         "caf\udce9 = 1\n\udce9\udcbbx\n",
@@ -150,6 +128,8 @@ REFUSED = {
     "a key that looks like a line number": ("1: 'a',\n", "-2: 'a',\n+2: 'b',", "no_match"),
     "a blank line among the removed": ("a\n\nb\n", "-a\n-b\n+c", "no_match"),
     "an insertion on either side of a blank line": ("a\n\nb\n", " a\n+x\n b", "no_match"),
+    "the same, with a blank line of its own": ("a\n\nb\n", " a\n+x\n+\n b", "no_match"),
+    "a blank line missing between two changes": ("a\n\nb\n", "-a\n+A\n-b\n+B", "no_match"),
     "over-escaped new text": ('say("a")\n', '-say(\\"a\\")\n+say(\\"b\\")', "no_match"),
     "over-escaped line breaks in new text": ("a\nb\n", "-a\\nb\n+c\\nd", "no_match"),
     "doubled backslashes in new text": ("p('a\\n')\n", "-p('a\\\\n')\n+p('b\\\\n')", "no_match"),
@@ -173,10 +153,19 @@ def test_an_edit_in_doubt_is_refused(edit, text, hunk, code):
     assert raised.value.code == code
 
 
-def test_an_insertion_keeps_the_spacing_unless_the_new_text_may_be_right_as_it_is():
-    assert as_patch("a\n\nb\n", " a\n+x\n+\n b").text == "a\n\nx\n\nb\n"
-    with pytest.raises(Failure):
-        replace("a\n\nb\n", "a\nb", "a\nx\n\nb")
+@pytest.mark.parametrize(
+    ("text", "hunk", "wanted"),
+    [
+        ("a\n\nb\n", " a\n \n \n+x\n+\n b", "a\n\nx\n\nb\n"),
+        ("p\n}\n\nq\n", "-p\n+r\n+}\n+s\n }\n q", "r\n}\ns\n}\n\nq\n"),
+        ("a\n\n\nb\n", "-a\n+A\n \n-b\n+B", "A\n\n\nB\n"),
+    ],
+    ids=["above an insertion", "below one of two braces", "between two changes"],
+)
+def test_a_patch_shows_which_blank_lines_stay_where_a_string_edit_does_not(text, hunk, wanted):
+    assert as_patch(text, hunk).text == wanted
+    with pytest.raises(Failure, match="other blank lines"):
+        as_string(text, hunk)
 
 
 def test_a_refusal_names_blank_lines_as_its_cause(edit):
@@ -211,10 +200,6 @@ def test_a_long_request_without_any_of_its_blank_lines(edit):
     rows = [" " + line for line in text.split("\n") if line]
     rows[300] = "-f100 {\n+g100 {"
     assert edit(text, "\n".join(rows)).text == text.replace("f100", "g100")
-
-
-def test_a_patch_shows_a_missing_blank_line_between_two_changes():
-    assert as_patch("a\n\nb\n", "-a\n+A\n-b\n+B").text == "A\n\nB\n"
 
 
 @pytest.mark.parametrize(

@@ -106,4 +106,4 @@ def _update(section: UpdateFile, draft: Draft, places: Sequence[Place]) -> tuple
     if not hunks:
         return ()
     is_ascii = all(hunk.is_ascii for hunk in hunks)
-    return draft.change(place, lambda text, exact: apply_hunks(text, hunks, exact=exact), is_ascii=is_ascii).notes
+    return draft.change(place, lambda text, raw: apply_hunks(text, hunks, undecoded=raw), is_ascii=is_ascii).notes

@@ -42,12 +42,12 @@ class ReplaceText(NamedTuple):
         if self.old == self.new:
             raise Failure("bad_arguments", "The old and the new text are the same.", "Make {new_string} differ.")
 
-        def edit(text: str, exact: bool) -> Edited:
+        def edit(text: str, undecoded: bool) -> Edited:
             quotes_bom = self.old.startswith("\ufeff") and self.old[1:] and self.old not in text
             old, new = (self.old[1:], self.new.removeprefix("\ufeff")) if quotes_bom else (self.old, self.new)
             if self.everywhere and len(new) > len(old):  # before the result is built
                 check_size((len(new) - len(old)) * flatten(text).count(flatten(old)))
-            return replace(text, old, new, everywhere=self.everywhere, exact=exact)
+            return replace(text, old, new, everywhere=self.everywhere, undecoded=undecoded)
 
         edited = draft.change(place, edit, is_ascii=self.old.isascii() and self.new.isascii())
         return edited.places, edited.notes

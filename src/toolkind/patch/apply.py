@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from toolkind.errors import Failure
 from toolkind.patch.parser import parse
 from toolkind.patch.placing import Placer
+from toolkind.patch.scopes import Anchor
 from toolkind.patch.sections import Hunk, PatchError, UpdateFile
 from toolkind.text.change import REMOVED, Edited, LineChange
 from toolkind.text.lines import EditBuffer, join_lines
@@ -12,12 +13,21 @@ from toolkind.text.lines import EditBuffer, join_lines
 _BOM = "\ufeff"
 
 
-def apply_hunks(text: str, hunks: Sequence[Hunk], *, exact: bool = False) -> Edited:
-    """The text after the hunks of one update. Raises a `Failure` if any of them has no sure place."""
-    source = EditBuffer(text)
-    placer = Placer(source, exact=exact)
+def apply_hunks(text: str, hunks: Sequence[Hunk], *, undecoded: bool = False) -> Edited:
+    """The text after the hunks of one update. Raises a `Failure` if any of them has no sure place.
+
+    `undecoded` is as for `EditBuffer`.
+    """
+    source = EditBuffer(text, undecoded=undecoded)
+    placer = Placer(source)
+    anchors: list[Anchor] = []
     for number, hunk in enumerate(hunks, 1):
-        placer.place(hunk, f"hunk {number}")
+        anchors += ([anchor] for anchor in hunk.anchors)
+        if number < len(hunks) and hunk.is_anchor:
+            anchors.append(hunk.change.lines)
+        else:
+            placer.place(hunk, f"hunk {number}", anchors)
+            anchors = []
     return Edited(source.spliced(placer.finish()), len(hunks), tuple(placer.notes))
 
 
@@ -41,10 +51,9 @@ def seek_sequence(lines: Sequence[str], pattern: Sequence[str], start: int = 0, 
     if not pattern:
         return start if start <= len(lines) else None
     source = EditBuffer(join_lines(lines[start:]))
+    hunk = Hunk(LineChange(REMOVED * len(pattern), list(pattern)), at_end=eof)
     try:
-        offset = Placer(source).place(
-            Hunk(LineChange(REMOVED * len(pattern), list(pattern)), at_end=eof), "the pattern"
-        )
+        offset = Placer(source).place(hunk, "the pattern", [])
     except Failure:
         return None
     return start + source.index(offset)

@@ -22,15 +22,19 @@ _ADD, _DELETE, _UPDATE, _MOVE = "*** Add File:", "*** Delete File:", "*** Update
 _SECTION_ENDS = (_ADD, _DELETE, _UPDATE, _BEGIN, _END)
 _SECTION_ADVICE = f"A section starts with `{_ADD} PATH`, `{_DELETE} PATH` or `{_UPDATE} PATH`."
 
-_FENCE = r"(`{3,}|~{3,})[\w +.-]*"
-_HEREDOC = r"""(?:apply_?patch *)?<<-? *(['"]?)(\w+)\1"""
+_FENCE = r"(?P<closing>`{3,}|~{3,})[\w +.-]*"
+_HEREDOC = r"""(?:apply_?patch *)?<<-? *(['"]?)(?P<closing>\w+)\1"""
+_CLOSED_MARKER = r"(?m)^(\*\*\* (?:Begin|End|Add|Delete|Update|Move) .*) \*\*\* *$"  # such as `*** End Patch ***`
 _UNIFIED = r"-(\d{1,12})(?:,(\d{1,12}))? \+\d+(?:,\d+)?(?: @@(.*))?"
 
 
 def parse(text: str) -> list[Section]:
     """The sections of a patch, in order. Raises `PatchError`, and nothing else."""
     _check_size(text)
-    lines = flatten(text).removeprefix("\ufeff").split("\n")
+    text = flatten(text).removeprefix("\ufeff")
+    if " ***" in text:
+        text = re.sub(_CLOSED_MARKER, r"\1", text)
+    lines = text.split("\n")
     reader = _PatchReader(lines, *_inside_envelope(lines))
     sections = []
     while reader.skip_empty_lines():
@@ -44,10 +48,16 @@ def parse_section(kind: Literal["add", "update"], path: str, body: str) -> AddFi
     """A section from its body alone, as the Responses API's built-in tool sends it."""
     _check_size(body)
     lines = split_lines(body)
-    reader = _PatchReader(lines, 0, len(lines) - (lines[-1:] == [_END]))
+    if lines[-1:] == [_END]:
+        lines.pop()
+    if kind == "add" and lines[-1:] == [ADDED]:
+        lines.pop()  # In this form, line breaks stand between the lines, so a last empty one only ends the file.
+    reader = _PatchReader(lines, 0, len(lines))
     section = reader.add(path) if kind == "add" else reader.update(path, None)
     if reader.skip_empty_lines():
         raise reader.error("does not belong in one file's diff.", "Send one operation for each file.")
+    if isinstance(section, AddFile) and "\r\n" in body:
+        return section._replace(text=section.text.replace("\n", "\r\n"))
     return section
 
 
@@ -62,9 +72,9 @@ def _inside_envelope(lines: list[str]) -> tuple[int, int]:
     first, last = _trimmed(lines, 0, len(lines) - 1)
     while first < last and (opening := lines[first].strip()) != _BEGIN:
         fence, heredoc = re.fullmatch(_FENCE, opening), re.fullmatch(_HEREDOC, opening)
-        closing = fence[1] if fence else heredoc[2] if heredoc else None
-        if not closing:
+        if not (wrapper := fence or heredoc):
             break
+        closing = wrapper["closing"]
         first, last = _trimmed(lines, first + 1, last - (lines[last].strip() == closing))
     if lines[first].strip() != _BEGIN:
         problem = f"it must start with `{_BEGIN}`, but line {first + 1} is {quote(lines[first])}."

@@ -1,20 +1,23 @@
 """Decides where each hunk of an update belongs.
 
-A cursor moves down the text. Anchors move it on, an exact hunk takes the first fit after it, and a loose hunk the only
-one. A hunk that fits nowhere after the cursor may be out of order; then every hunk must be sure of its place.
+A cursor moves down the text. An exact hunk takes the first fit after it, and a loose hunk the only one. When all are
+placed, each is checked for other fits that the hunks after it would allow: the first hunk must have none, and of a
+later one the model is told. A hunk that fits nowhere after the cursor may be out of order; then every hunk must be sure
+of its place.
 """
 
-from collections.abc import Iterator
-from functools import cached_property
-from itertools import islice
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from itertools import islice, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from toolkind.errors import Failure
+from toolkind.patch.scopes import Anchor, Scope, Scopes
 from toolkind.patch.sections import Hunk, UnifiedHeader
 from toolkind.patch.splices import Splices
-from toolkind.text.change import REMOVED, LineChange
+from toolkind.text.change import KEPT, LineChange
 from toolkind.text.lines import EditBuffer, Splice, join_lines
-from toolkind.text.refusals import MAX_LINES_SHOWN, MAX_PLACES_SHOWN, ambiguous, clip, no_match, not_exact, quote
+from toolkind.text.refusals import MAX_PLACES_SHOWN, ambiguous, anchor_not_found, clip_lines, no_match
 from toolkind.text.rungs import EXACT, longest_fit
 from toolkind.text.seeking import Seeker
 
@@ -22,181 +25,253 @@ if TYPE_CHECKING:
     from toolkind.text.ladder import Fit, Fits, Ladder
 
 _CONTEXT_ADVICE = "Copy its lines exactly, add unchanged lines or an `@@` anchor, and give the hunks in file order."
+_MAX_SCOPES_TRIED_LOOSELY = 200
 
 
-class _Scope(NamedTuple):
-    """Where a hunk is looked for: first from `start` on, and failing that wherever it ends after `floor`."""
-
+class _Placed(NamedTuple):
+    name: str
     start: int
-    floor: int = 0
+    block: str = ""
+    rivals: Callable[[int], Iterator[int]] = lambda _: iter(())
+    """Gives the other exact fits, further down, that start before an offset."""
+    by_order: bool = False
+    """Whether nothing but the order of the hunks chose this fit."""
 
 
 class Placer:
-    def __init__(self, source: EditBuffer, *, exact: bool = False) -> None:
+    def __init__(self, source: EditBuffer) -> None:
         self.notes: list[str] = []
-        self._exact = exact
         self._source = source
         self._seeker = Seeker(source.flat)
         self._end = len(source.flat)
         self._cursor = 0
-        self._anchors: tuple[str, ...] = ()  # of the hunk before, with its floor
-        self._floor = 0
+        self._last_anchors: list[Anchor] = []
         self._drifting = False
         self._splices = Splices()
         self._appended: list[Splice] = []
-        self._first_fits: list[tuple[str, str]] = []  # the name and old text of hunks that only their order placed
+        self._placed: list[_Placed] = []
 
-    def place(self, hunk: Hunk, name: str) -> int:
+    def place(self, hunk: Hunk, name: str, anchors: list[Anchor]) -> int:
         """Find the hunk's place, take note of its changes, and return the offset at which it starts."""
         change = hunk.change
         block = join_lines(change.old)
-        scope = self._scope(hunk, name, inserts=not block) if hunk.anchors else _Scope(self._cursor)
-        if not block and (hunk.at_end or not self._end or not (hunk.anchors or hunk.header)):
+        if not block and (hunk.at_end or not (anchors or (hunk.header and self._end))):
             self._appended.append(Splice(self._end, self._end, join_lines(change.lines)))
             return self._end
-        if not block:
-            start = self._insertion_point(hunk, scope, name)
+        if anchors:
+            placed, change = self._below_anchors(hunk, block, name, anchors)
+        elif block:
+            placed, change = self._after_cursor(hunk, block, name)
         else:
-            start, change = self._locate(hunk, block, scope, name)
-        self._cursor = self._splices.add(change, start)
-        self._anchors, self._floor = hunk.anchors, scope.floor
-        return start
+            placed = self._at_stated_line(hunk, name)
+        if not block and not self._splices.is_free(placed.start, placed.start):
+            raise _overlap(name)
+        self._cursor, self._last_anchors = self._splices.add(change, placed.start), anchors
+        self._placed.append(placed)
+        return placed.start
 
     def finish(self) -> list[Splice]:
-        """The changes of all the hunks."""
-        for name, block in () if self._splices.in_order else self._first_fits:
-            if len(places := _some(self._seeker.exact(block, 0))) > 1:
-                problem = f"the hunks are out of order, and {name} fits several places."
-                raise ambiguous(self._source, places, problem, _CONTEXT_ADVICE)
+        """The changes of all the hunks, once it is clear that they are where they were meant."""
+        limit, notes = self._end + 1, []
+        for placed in reversed(self._placed):
+            if placed.by_order and not self._splices.in_order:
+                if len(places := _some(self._seeker.exact(placed.block, 0))) > 1:
+                    raise self._several(places, f"the hunks are out of order, and {placed.name}")
+            elif placed is self._placed[0]:
+                if rivals := _some(placed.rivals(limit)):
+                    raise self._several([placed.start, *rivals], placed.name)
+            elif (rival := next(placed.rivals(limit), None)) is not None:
+                used, other = (self._source.index(offset) + 1 for offset in (placed.start, rival))
+                notes.append(
+                    f"{placed.name.capitalize()} was applied at line {used}, its first fit. It fits line {other} too."
+                )
+                if self._splices.in_order:
+                    limit = self._seeker.text.rfind("\n" + placed.block, 0, limit - 1 + len(placed.block)) + 1
+            elif self._splices.in_order:
+                limit = placed.start
+        self.notes += reversed(notes)
         return self._splices.all + self._appended
 
     @cached_property
     def _ladder(self) -> "Ladder":
-        if self._exact:
-            raise not_exact()
         from toolkind.text.ladder import Ladder
 
         return Ladder(self._source, self._seeker)
 
-    def _scope(self, hunk: Hunk, name: str, *, inserts: bool) -> _Scope:
-        line = below = self._cursor
-        for depth, anchor in enumerate(hunk.anchors):
-            # Nothing but its anchor places an insertion, so a loose one must be the only one.
-            lines = self._anchor_lines(anchor, below, loose_rivals=inserts and len(hunk.anchors) == 1)
-            if not lines and not depth and below:
-                if hunk.anchors == self._anchors and not inserts:  # a further hunk under the same anchors
-                    return _Scope(self._cursor, self._floor)
-                lines = self._anchor_lines(anchor, 0, loose_rivals=True, exact_rivals=True)
-            if not lines:
-                problem = f"the anchor {quote(anchor.strip())} of {name} was not found."
-                raise no_match(self._source, [anchor], problem, "After `@@`, put a whole line from above the change.")
-            if len(lines) > 1:
-                problem = f"the anchor {quote(anchor.strip())} of {name} fits several lines."
-                raise ambiguous(self._source, lines, problem, _CONTEXT_ADVICE)
-            line, below = lines[0], self._seeker.next_line(lines[0])
-        return _Scope(below, line)
+    @cached_property
+    def _scopes(self) -> Scopes:
+        return Scopes(self._seeker, lambda: self._ladder)
 
-    def _anchor_lines(self, anchor: str, start: int, *, loose_rivals: bool, exact_rivals: bool = False) -> list[int]:
-        """The first line from `start` on that fits the anchor best, and if asked, others that fit as well."""
-        if exact := _some(self._seeker.exact(anchor + "\n", start), exact_rivals):
-            return exact
-        # Anchors often come without their indentation, which is too common to load the ladder for.
-        for bare in dict.fromkeys((anchor.strip(), anchor.strip().removesuffix(" @@"))):
-            if lines := _some(self._seeker.stripped(bare, start), loose_rivals):
-                return lines
-        return _some(
-            (fit.start for fit in self._ladder.search(LineChange(REMOVED, [anchor]), start).fits), loose_rivals
-        )
+    def _at_stated_line(self, hunk: Hunk, name: str) -> _Placed:
+        """The place of a hunk that has only added lines and a unified header."""
+        if not hunk.header or hunk.header.size or hunk.header.line > self._source.index(self._end):
+            problem = f"{name} has only added lines, and its line numbers do not say where they go."
+            raise Failure("no_match", problem, "Add a few unchanged lines around them.")
+        return _Placed(name, self._source.offset(hunk.header.line))
 
-    def _insertion_point(self, hunk: Hunk, scope: _Scope, name: str) -> int:
-        """Where a hunk of added lines alone goes: below its anchor, or where a unified header says."""
-        start = scope.start
-        if hunk.header and not hunk.anchors:
-            if hunk.header.size or hunk.header.line > self._source.index(self._end):
-                problem = f"{name} has only added lines, and its line numbers do not say where they go."
-                raise Failure("no_match", problem, "Add a few unchanged lines around them.")
-            start = self._source.offset(hunk.header.line)
-        if not self._splices.is_free(start, start):
-            raise _overlap(name)
-        return start
-
-    def _locate(self, hunk: Hunk, block: str, scope: _Scope, name: str) -> tuple[int, LineChange]:
-        """Where the hunk's old lines start, and its change in the file's own words."""
+    def _after_cursor(self, hunk: Hunk, block: str, name: str) -> tuple[_Placed, LineChange]:
+        """The place of a hunk without anchors, and its change in the file's own words."""
         # After a loose hunk the next is likely loose too, and a sole loose fit shows that there is no exact one.
-        found = self._loose_fits(hunk, scope) if self._drifting else None
+        found = self._loose_fits(hunk) if self._drifting else None
         self._drifting = bool(found and found.complete and len(found.fits) == 1 and found.fits[0].rung != EXACT)
-        if not self._drifting and (start := self._exact_place(hunk, block, scope, name)) is not None:
-            return start, hunk.change
+        if not self._drifting and (placed := self._exact_place(hunk, block, name)):
+            return placed, hunk.change
         self._drifting = True
-        return self._other_place(found or self._loose_fits(hunk, scope), hunk, block, name)
+        found = found or self._loose_fits(hunk)
+        if not found.fits:
+            raise self._not_found(hunk, name, "")
+        return self._only_fit(found, name)
 
-    def _exact_place(self, hunk: Hunk, block: str, scope: _Scope, name: str) -> int | None:
+    def _exact_place(self, hunk: Hunk, block: str, name: str) -> _Placed | None:
         if hunk.at_end:
             start = self._end - len(block)
-            return start if start >= scope.start and self._fits_exactly(block, start) else None
-        if hunk.header and not hunk.anchors and (stated := self._stated_place(hunk.header, block)) is not None:
-            return stated
-        for start in self._seeker.exact(block, scope.start):
+            return _Placed(name, start) if start >= self._cursor and self._fits_exactly(block, start) else None
+        if hunk.header:
+            return self._near_header(hunk.header, hunk, block, name)
+        for start in self._seeker.exact(block, self._cursor):
             if self._splices.is_free(start, start + len(block)):
-                if not hunk.anchors:
-                    self._first_fits.append((name, block))
-                return start
+                rivals = partial(self._seeker.exact, block, self._seeker.next_line(start))
+                return _Placed(name, start, block, rivals, by_order=True)
         return None
 
     def _fits_exactly(self, block: str, start: int) -> bool:
         return self._seeker.has_lines_at(block, start) and self._splices.is_free(start, start + len(block))
 
-    def _stated_place(self, header: UnifiedHeader, block: str) -> int | None:
-        """The exact fit that a unified header points to, by its line number or else by its heading."""
+    def _near_header(self, header: UnifiedHeader, hunk: Hunk, block: str, name: str) -> _Placed | None:
+        """The exact fit at the line that a unified header gives, or else the nearest one under its heading."""
         if self._fits_exactly(block, start := self._source.offset(max(header.line - 1, 0))):
-            return start
-        heading = next(self._seeker.stripped(header.heading, 0), -1) if header.heading else -1
-        below = self._seeker.exact(block, heading) if heading >= self._cursor else ()
-        return next((start for start in below if self._fits_exactly(block, start)), None)
+            return _Placed(name, start)
+        scopes = self._scopes.of([[header.heading]], 0) if header.heading else iter(())
+        starts = list(self._exact_in(scopes, hunk, block))
+        starts = starts or [at for at in self._seeker.exact(block, 0) if self._fits_exactly(block, at)]
+        return self._nearest(starts, header, name) if starts else None
 
-    def _other_place(self, found: "Fits", hunk: Hunk, block: str, name: str) -> tuple[int, LineChange]:
-        """The place of a hunk that has no exact fit after the cursor: a loose fit there, or any fit above."""
-        if not found.fits:
-            raise self._not_found(hunk, block, name)
-        if len(found.fits) > 1 or not found.complete:
-            problem = f"{name} has no exact fit in file order, and otherwise fits {found.places}."
-            raise ambiguous(self._source, [fit.start for fit in found.fits], problem, _CONTEXT_ADVICE)
-        (fit,) = found.fits
-        change, notes = self._ladder.rewrite(fit, name)
-        self.notes += notes
-        return fit.start, change
+    def _nearest(self, starts: list[int], header: UnifiedHeader, name: str) -> _Placed:
+        stated = self._source.offset(max(header.line - 1, 0))
+        around = [at for at in starts if at < stated][-1:] + [at for at in starts if at >= stated][:1]
+        distances = {abs(self._source.index(at) + 1 - header.line): at for at in around}
+        if len(distances) < len(around):
+            raise self._several(around, name)
+        return _Placed(name, distances[min(distances)])
 
-    def _loose_fits(self, hunk: Hunk, scope: _Scope) -> "Fits":
+    def _below_anchors(self, hunk: Hunk, block: str, name: str, anchors: list[Anchor]) -> tuple[_Placed, LineChange]:
+        """The place of a hunk whose anchors lie after the cursor, are those of the hunk before, or are out of order."""
+        cursor = self._cursor
+        attempts = [(cursor, cursor)]  # where the anchors may start, and where the hunk may
+        if cursor and block and anchors[:1] == self._last_anchors[:1]:
+            attempts.append((0, cursor))
+        if cursor:
+            attempts.append((0, 0))
+        for top, start in attempts:
+            scopes = partial(self._scopes.of, anchors, top)
+            for leaves_block in (False, True):
+                places = (at for at in self._exact_in(scopes(), hunk, block, leaves_block) if at >= start)
+                if (first := next(places, None)) is None:
+                    continue
+                if hunk.header and block:
+                    return self._nearest([first, *places], hunk.header, name), hunk.change
+                if start < cursor and (others := _some(places)):
+                    raise self._several([first, *others], f"the hunks are out of order, and {name}")
+                return _Placed(name, first, block, partial(_before, places)), hunk.change
+            tried = list(islice(scopes(), _MAX_SCOPES_TRIED_LOOSELY))
+            if block and tried and (found := self._loose_in(tried, hunk, start)).fits:
+                return self._only_fit(found, name)
+        if tried:
+            raise self._not_found(
+                hunk, name, " below its anchor, within that block" if tried[0].ender else " below its anchor"
+            )
+        missing = next(n for n in range(len(anchors)) if not any(self._scopes.of(anchors[: n + 1], 0)))
+        raise anchor_not_found(self._source, self._seeker, anchors[missing], name, is_inner=missing > 0)
+
+    def _exact_in(self, scopes: Iterator[Scope], hunk: Hunk, block: str, leaves_block: bool = False) -> Iterator[int]:
+        """The exact fits in these scopes, in file order. Added lines alone go directly below the anchor."""
+        searched = 0
+        for scope in scopes:
+            if not block:
+                yield scope.start
+                continue
+            # A hunk may repeat its anchor as an unchanged line.
+            start = max(scope.anchor if hunk.change.tags[0] == KEPT else scope.start, searched)
+            stop = self._end if leaves_block else scope.stop
+            for at in self._seeker.exact(block, start, stop + 1):
+                searched = self._seeker.next_line(at)
+                if self._is_allowed(hunk, at, at + len(block)) and self._holds(scope, hunk, at):
+                    yield at
+                    if not scope.ender and at <= scope.start:
+                        break  # An anchor without a block means what directly follows it.
+            else:
+                searched = searched if scope.ender and not leaves_block else self._end
+
+    def _is_allowed(self, hunk: Hunk, start: int, end: int) -> bool:
+        return (not hunk.at_end or end == self._end) and self._splices.is_free(start, end)
+
+    def _holds(self, scope: Scope, hunk: Hunk, start: int) -> bool:
+        """Whether a fit starts within the anchor's block, or shows by its first lines that it means another."""
+        if start <= scope.stop or not scope.ender:
+            return True
+        tags = hunk.change.tags
+        end = self._seeker.span(start, 0, max(len(tags) - len(tags.lstrip(KEPT)), 1))[1]
+        return bool(scope.ender.search(self._seeker.text, start - 1, end))
+
+    def _loose_in(self, scopes: list[Scope], hunk: Hunk, start: int) -> "Fits":
         def allowed(fit: "Fit") -> bool:
-            ends_well = fit.end == self._end if hunk.at_end else fit.end > scope.floor
-            return ends_well and self._splices.is_free(fit.start, fit.end)
+            inside = any(fit.end > scope.anchor and self._holds(scope, hunk, fit.start) for scope in scopes)
+            return inside and fit.start >= start and self._is_allowed(hunk, fit.start, fit.end)
 
-        # Looking only near the end keeps a text that repeats all through a file from being too common there.
-        near_end = self._source.index(self._end) - longest_fit(len(hunk.change.lines)) if hunk.at_end else 0
-        anywhere = self._ladder.search(hunk.change, self._source.offset(near_end) if near_end > 0 else 0, allowed)
-        in_order = [fit for fit in anywhere.fits if fit.start >= scope.start]
-        if hunk.at_end or not scope.start or (anywhere.complete and (in_order or not anywhere.fits)):
+        top = self._seeker.span(scopes[0].anchor, longest_fit(len(hunk.change.lines)), 0)[0]
+        return self._ladder.search(hunk.change, max(top, self._lowest_start(hunk)), allowed)
+
+    def _lowest_start(self, hunk: Hunk) -> int:
+        """Looking only near the end keeps a text that repeats all through a file from being too common there."""
+        return self._seeker.span(self._end, longest_fit(len(hunk.change.lines)), 0)[0] if hunk.at_end else 0
+
+    def _loose_fits(self, hunk: Hunk) -> "Fits":
+        """The loose fits after the cursor, and any fit above it that is better or the only one."""
+
+        def allowed(fit: "Fit") -> bool:
+            return self._is_allowed(hunk, fit.start, fit.end)
+
+        anywhere = self._ladder.search(hunk.change, self._lowest_start(hunk), allowed)
+        in_order = [fit for fit in anywhere.fits if fit.start >= self._cursor]
+        if hunk.at_end or not self._cursor or (anywhere.complete and (in_order or not anywhere.fits)):
             return anywhere._replace(fits=in_order) if 0 < len(in_order) < len(anywhere.fits) else anywhere
-        below = self._ladder.search(hunk.change, scope.start, allowed)
+        below = self._ladder.search(hunk.change, self._cursor, allowed)
         if not below.fits:
             return anywhere
-        if anywhere.fits and not hunk.anchors and (anywhere.complete or anywhere.fits[0].rung < below.fits[0].rung):
+        if anywhere.fits and (anywhere.complete or anywhere.fits[0].rung < below.fits[0].rung):
             # A better fit above leaves it open whether the hunk's order or its text is off.
             return below._replace(fits=anywhere.fits + below.fits)
         return below
 
-    def _not_found(self, hunk: Hunk, block: str, name: str) -> Failure:
-        old = hunk.change.old
-        where = " at the end of the file" if hunk.at_end else " below its anchor" if hunk.anchors else ""
-        if self._splices.all and not where and _some(self._seeker.exact(block, 0)):
+    def _only_fit(self, found: "Fits", name: str) -> tuple[_Placed, LineChange]:
+        if len(found.fits) > 1 or not found.complete:
+            problem = f"{name} has no exact fit in file order, and otherwise fits {found.places}."
+            raise ambiguous(self._source, [fit.start for fit in found.fits], problem, _CONTEXT_ADVICE)
+        change, notes = self._ladder.rewrite(found.fits[0], name)
+        self.notes += notes
+        return _Placed(name, found.fits[0].start), change
+
+    def _several(self, starts: list[int], subject: str) -> Failure:
+        return ambiguous(self._source, starts, f"{subject} fits several places.", _CONTEXT_ADVICE)
+
+    def _not_found(self, hunk: Hunk, name: str, where: str) -> Failure:
+        change = hunk.change
+        where = " at the end of the file" if hunk.at_end else where
+        if self._splices.all and not where and _some(self._seeker.exact(join_lines(change.old), 0)):
             return _overlap(name)
-        shown = [*map(clip, old[:MAX_LINES_SHOWN]), *["…"] * (len(old) > MAX_LINES_SHOWN)]
-        problem = "\n".join((f"the lines of {name} were not found{where}:", *shown))
-        return no_match(self._source, old, problem, "Copy the unchanged and removed lines from the file as it is now.")
+        problem = "\n".join((f"the lines of {name} were not found{where}:", *clip_lines(change.old)))
+        advice = "Copy the unchanged and removed lines from the file as it is now."
+        return no_match(
+            self._source, self._seeker, change, problem, advice, partial(self._ladder.find_new_text, change)
+        )
 
 
-def _some(places: Iterator[int], several: bool = True) -> list[int]:
-    return list(islice(places, MAX_PLACES_SHOWN + 1 if several else 1))
+def _some(places: Iterator[int]) -> list[int]:
+    return list(islice(places, MAX_PLACES_SHOWN + 1))
+
+
+def _before(places: Iterator[int], limit: int) -> Iterator[int]:
+    return takewhile(lambda start: start < limit, places)
 
 
 def _overlap(name: str) -> Failure:

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from toolkind.errors import ErrorCode, Failure
-from toolkind.text.change import LineChange
+from toolkind.text.change import KEPT, LineChange
 
 
 class UnifiedHeader(NamedTuple):
@@ -19,6 +19,11 @@ class Hunk(NamedTuple):
     anchors: tuple[str, ...] = ()
     at_end: bool = False
     header: UnifiedHeader | None = None
+
+    @property
+    def is_anchor(self) -> bool:
+        """Whether it changes nothing, and so only says where the next hunk is."""
+        return not self.change.tags.strip(KEPT) and not self.at_end and not self.header
 
     @property
     def is_ascii(self) -> bool:
@@ -54,7 +59,8 @@ class PatchError(Failure):
         code: ErrorCode = "bad_patch",
         in_hunk: bool = True,
     ) -> None:
-        super().__init__(code, f"Invalid patch{f' hunk on line {line}' if line and in_hunk else ''}: {problem}", advice)
+        where = f" hunk on line {line}" if line and in_hunk else ""
+        super().__init__(code, f"Invalid patch{where}: {problem}", advice)
         self.line = line
         self._arguments = problem, advice, line, code, in_hunk
 

@@ -41,6 +41,9 @@ class LineChange(NamedTuple):
     def rows(self) -> Iterator[tuple[str, str]]:
         return zip(self.tags, self.lines)  # noqa: B905 - they have one length, and `strict` is slow
 
+    def with_rows(self, rows: list[tuple[str, str]]) -> "LineChange":
+        return self._replace(tags="".join(tag for tag, _ in rows), lines=[line for _, line in rows])
+
     @property
     def old(self) -> list[str]:
         return [line for tag, line in self.rows() if tag != ADDED]

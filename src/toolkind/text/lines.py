@@ -2,18 +2,17 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from functools import cached_property
-from itertools import accumulate
 from typing import NamedTuple
 
 from toolkind.text.change import ADDED, KEPT, LineChange
 
 _BLOCK = 4096
+_BLOCKS_AHEAD = 16
 _PAGE_LINES = 64
 
 
 class Splice(NamedTuple):
-    """Put `text` in place of `Source.flat[start:end]`."""
+    """Put `text` in place of `EditBuffer.flat[start:end]`."""
 
     start: int
     end: int
@@ -38,37 +37,53 @@ def join_lines(lines: Sequence[str]) -> str:
     return "\n".join(lines) + "\n" if lines else ""
 
 
-class EditBuffer:
-    """A text to edit. Matching sees `flat`, in which every line ends with LF; `spliced` restores the real endings."""
+class NeedsDecoding(Exception):
+    """An undecoded text does not show whether the edit fits, so the caller must try again with the decoded one."""
 
-    def __init__(self, text: str) -> None:
-        self._unterminated = bool(text) and not text.endswith("\n")
-        if self._unterminated:
-            text += "\r\n" if text.endswith("\r") else _ending_above(text, len(text))
+
+class EditBuffer:
+    """A text to edit. Matching sees `flat`, in which every line ends with LF; `spliced` restores the real endings.
+
+    An `undecoded` text has a character for each byte of its UTF-8, which is enough for most edits in ASCII.
+    """
+
+    def __init__(self, text: str, *, undecoded: bool = False) -> None:
+        self.undecoded = undecoded
         self._text = text
-        self.flat = flatten(text)
+        self._unterminated = bool(text) and not text.endswith("\n")
+        flat = flatten(text)
+        if self._unterminated:
+            flat += "\n"
+        self.flat = flat
+        self._counts = [0]
 
     def offset(self, index: int) -> int:
         """Where the line of that index, from 0, starts. Past the last line it is the end of the text."""
-        block = bisect_left(self._newlines_before, index, lo=1) - 1
+        while self._counts[-1] < index and (len(self._counts) - 1) * _BLOCK < len(self.flat):
+            self._newlines_before(len(self._counts) + _BLOCKS_AHEAD)
+        block = bisect_left(self._counts, index, lo=1) - 1
         start = block * _BLOCK
         chunk = self.flat[start : start + _BLOCK]
-        rest = chunk.split("\n", max(index - self._newlines_before[block], 0))[-1]
+        rest = chunk.split("\n", max(index - self._counts[block], 0))[-1]
         return min(start + len(chunk) - len(rest), len(self.flat))
 
     def index(self, offset: int) -> int:
         """The index, from 0, of the line that holds that offset."""
-        block = offset // _BLOCK
-        return self._newlines_before[block] + self.flat.count("\n", block * _BLOCK, offset)
+        return self._newlines_before(offset // _BLOCK) + self.flat.count("\n", offset - offset % _BLOCK, offset)
 
-    @cached_property
-    def _newlines_before(self) -> list[int]:
-        counts = (self.flat.count("\n", start, start + _BLOCK) for start in range(0, len(self.flat), _BLOCK))
-        return list(accumulate(counts, initial=0))
+    def _newlines_before(self, block: int) -> int:
+        """The blocks are counted as far as they are asked for, and only once."""
+        counts = self._counts
+        for start in range((len(counts) - 1) * _BLOCK, block * _BLOCK, _BLOCK):
+            counts.append(counts[-1] + self.flat.count("\n", start, start + _BLOCK))
+        return counts[block]
 
     def spliced(self, splices: Iterable[Splice]) -> str:
         """The real text after splices that do not overlap. It ends as it did before, with a newline or without."""
-        text, has_crlf = self._text, len(self._text) != len(self.flat)
+        text = self._text
+        if self._unterminated:
+            text += "\r\n" if text.endswith("\r") else _ending_above(text, len(text))
+        has_crlf = len(text) != len(self.flat)
         parts: list[str] = []
         done = flat_done = next_line = 0
         for start, end, new in sorted(splices, key=lambda splice: splice[:2]):
@@ -95,7 +110,7 @@ class Lines(EditBuffer):
         self._pages: dict[int, list[str]] = {}
 
     def __len__(self) -> int:
-        return self._newlines_before[-1] + (not self._unterminated)
+        return self.index(len(self.flat)) + (not self._unterminated)
 
     def __getitem__(self, index: int) -> str:
         first = index - index % _PAGE_LINES

@@ -1,10 +1,15 @@
 """Finds the text most like a request that fits nowhere. It is only ever shown, never edited."""
 
 import re
+from collections.abc import Iterator
 from heapq import nlargest
 
 from rapidfuzz import fuzz, process
+from rapidfuzz.distance import Indel
 
+from toolkind.text.seeking import PLAIN_WORD, Seeker
+
+_MAX_COMPARED_WHOLE = 1 << 17  # characters; of a longer text, only what lies around the request's words is compared
 _PROBES = 4
 _HITS_PER_PROBE = 8
 _LINES_COMPARED = 60
@@ -12,24 +17,54 @@ _WIDTH_COMPARED = 200
 _MIN_SCORE = 50
 
 
-def nearest_lines(lines: list[str], old: list[str]) -> int | None:
-    """The index at which `lines` are most like `old`, judged around the lines that are most like its longest."""
+def nearest_lines(seeker: Seeker, old: list[str]) -> int | None:
+    """The offset of the lines that are most like `old`, judged around the lines that are most like its longest."""
     wanted = [_key(line) for line in old[:_LINES_COMPARED]]
-    keys = [_key(line) for line in lines]
-    probes = nlargest(_PROBES, {key: n for n, key in enumerate(wanted) if key}.items(), key=lambda item: len(item[0]))
-    starts = {
-        max(index - n, 0)
-        for key, n in probes
-        for _, _, index in process.extract(key, keys, scorer=fuzz.ratio, limit=_HITS_PER_PROBE, score_cutoff=_MIN_SCORE)
-    }
     whole = "\n".join(wanted)
-    return max(sorted(starts), key=lambda at: fuzz.ratio(whole, "\n".join(keys[at : at + len(wanted)])), default=None)
+
+    def score(start: int) -> float:
+        lines = seeker.text[start : seeker.span(start, 0, len(wanted))[1]].split("\n")[:-1]
+        return fuzz.ratio(whole, "\n".join(map(_key, lines)))
+
+    hits = _similar_lines(seeker, wanted) if len(seeker.text) <= _MAX_COMPARED_WHOLE else _rare_words(seeker, wanted)
+    return max(sorted({seeker.span(offset, nth, 0)[0] for offset, nth in hits}), key=score, default=None)
 
 
-def first_difference(lines: list[str], start: int, old: list[str]) -> int:
-    """The first of the old lines that differs from the line in its place."""
-    pairs = zip(old, lines[start : start + len(old)], strict=False)
-    return next((n for n, (asked, real) in enumerate(pairs) if asked.strip() != real.strip()), 0)
+def _similar_lines(seeker: Seeker, wanted: list[str]) -> Iterator[tuple[int, int]]:
+    """Offsets of lines, each with the index of the wanted line that it is like."""
+    lines = seeker.text.split("\n")
+    keys = [_key(line) for line in lines]
+    for probe in nlargest(_PROBES, dict.fromkeys(filter(None, wanted)), key=len):
+        for _, _, index in process.extract(
+            probe, keys, scorer=fuzz.ratio, limit=_HITS_PER_PROBE, score_cutoff=_MIN_SCORE
+        ):
+            yield sum(map(len, lines[:index])) + index, wanted.index(probe)
+
+
+def _rare_words(seeker: Seeker, wanted: list[str]) -> Iterator[tuple[int, int]]:
+    """The same for a long text, by words. The search ends at the first word that only a few lines have."""
+    words = seeker.best_probes(re.findall(PLAIN_WORD, "\n".join(wanted)))[:_PROBES]
+    for word in dict.fromkeys(words + nlargest(_PROBES, re.findall(r"\w+", " ".join(words)), key=len)):
+        hits = seeker.first_lines_with(word, 0, 4 * _HITS_PER_PROBE)
+        nth = next(n for n, line in enumerate(wanted) if word in line)
+        yield from ((hit, nth) for hit in hits)
+        if 0 < len(hits) <= _HITS_PER_PROBE:
+            break
+
+
+def differences(lines: list[str], old: list[str]) -> dict[int, str]:
+    """The indexes of the lines that `old` lacks or has otherwise, each with the old line that stands there."""
+    found: dict[int, str] = {}
+    asked, real = ([line.strip() for line in side] for side in (old, lines))
+    position = 0
+    for tag, _, end, real_start, real_end in Indel.opcodes(asked, real).as_list():
+        if tag == "equal":
+            position = end
+        else:
+            others = old[position:] or [""]
+            for index in range(real_start, min(max(real_end, real_start + 1), len(lines))):
+                found.setdefault(index, others[min(index - real_start, len(others) - 1)])
+    return found
 
 
 def nearest_word(text: str, old: list[str]) -> int | None:
@@ -37,6 +72,16 @@ def nearest_word(text: str, old: list[str]) -> int | None:
     words = re.findall(r"\w{3,}", " ".join(map(_key, old[:_LINES_COMPARED])))
     offsets = map(text.find, nlargest(_PROBES, words, key=len))
     return next((offset for offset in offsets if offset >= 0), None)
+
+
+def first_difference(line: str, asked: str) -> int:
+    """The offset in a long line at which it stops agreeing with `asked`, which may be a part of it."""
+    asked = asked.strip()
+    start = line.find(asked[:20])
+    if start < 0:
+        return max(line.find(asked[-20:]) + len(asked[-20:]) - len(asked), 0)
+    pairs = zip(line[start : start + len(asked)], asked, strict=False)
+    return start + next((n for n, (one, other) in enumerate(pairs) if one != other), min(len(asked), len(line) - start))
 
 
 def _key(line: str) -> str:

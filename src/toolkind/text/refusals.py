@@ -1,15 +1,25 @@
-"""Failures for edits that fit nowhere or in several places. Their excerpts are worked out only when they are read."""
+"""Failures for edits that fit nowhere, in several places or in several ways, with the lines that a repair needs.
+
+An excerpt is worked out only when it is read.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
 from toolkind.errors import ErrorCode, Failure
+from toolkind.text.change import LineChange
 from toolkind.text.lines import EditBuffer
+from toolkind.text.seeking import Seeker
 
 MAX_PLACES_SHOWN = 8
 MAX_LINES_SHOWN = 16
 MAX_WIDTH_SHOWN = 200
+
+_CONTEXT = 2
+_MAX_DIFFERENCES_SHOWN = 24
+_MAX_LINES_COMPARED = 2000
+_MIN_TELLING_LENGTH = 8  # A shorter new text may stand anywhere by chance.
 
 
 class _LazyFailure(Failure):
@@ -26,54 +36,139 @@ class _LazyFailure(Failure):
         return Failure, (self.code, self.problem, self.advice, self.excerpt)
 
 
-def no_match(source: EditBuffer, old: list[str], problem: str, advice: str) -> Failure:
-    return _LazyFailure("no_match", problem, advice, partial(_nearest, source, old))
+def no_match(
+    source: EditBuffer,
+    seeker: Seeker,
+    change: LineChange,
+    problem: str,
+    advice: str,
+    find_new: Callable[[], int | None],
+) -> Failure:
+    """The old text fits nowhere. `find_new` gives the offset at which the new text stands, if it does."""
+
+    def excerpt() -> str:
+        nearest = _nearest(source, seeker, "\n".join(change.old).removesuffix("\n").split("\n"))
+        start = find_new() if len("".join(change.new).strip()) >= _MIN_TELLING_LENGTH else None
+        if start is None:
+            return nearest
+        applied = f"The new text stands at line {source.index(start) + 1}, so this change may be already applied."
+        return f"{applied}\n{nearest}".rstrip("\n")
+
+    return _LazyFailure("no_match", problem, advice, excerpt)
+
+
+def anchor_not_found(
+    source: EditBuffer, seeker: Seeker, anchor: Sequence[str], subject: str, *, is_inner: bool
+) -> Failure:
+    text = "\n".join(anchor).strip()
+    where = " within the anchor before it" if is_inner else ""
+
+    def excerpt() -> str:
+        holders = seeker.first_lines_with(text, 0, MAX_PLACES_SHOWN) if text else []
+        if not holders:
+            return _nearest(source, seeker, list(anchor))
+        return "\n".join(("These lines hold it:", *(_numbered(source, offset) for offset in holders)))
+
+    problem = f"the anchor {quote(text)} of {subject} was not found{where}."
+    return _LazyFailure("no_match", problem, "As an anchor, give a whole line from above the change.", excerpt)
+
+
+def already_applied(source: EditBuffer, start: int, change: LineChange, subject: str) -> Failure:
+    problem = f"{subject} is not there as you sent it, and the new text is, so this change seems already applied."
+    advice = "If so, do not send it again. Otherwise copy the old lines exactly, with their indentation."
+    end = Seeker(source.flat).span(start, 0, len(change.new) - (not change.new[-1]))[1]
+    return _LazyFailure("no_match", problem, advice, partial(_lines, source, start, end))
+
+
+def in_doubt(
+    source: EditBuffer, start: int, end: int, problem: str, advice: str, readings: Sequence[list[str]] = ()
+) -> Failure:
+    """The request fits from `start` to `end`, but has no one meaning. `readings` are its new lines, twice."""
+
+    def excerpt() -> str:
+        parts = [_lines(source, start, end)]
+        if readings and readings[0] != readings[1]:
+            for heading, lines in zip(("as sent", "or moved as the old ones are"), readings, strict=True):
+                parts += f"The new lines could be meant {heading}:", *clip_lines(lines)
+        return "\n".join(parts)
+
+    return _LazyFailure("no_match", problem, advice, excerpt)
 
 
 def ambiguous(source: EditBuffer, offsets: Sequence[int], problem: str, advice: str) -> Failure:
     return _LazyFailure("ambiguous", problem, advice, partial(_places, source, offsets))
 
 
-def not_exact() -> Failure:
-    return Failure("no_match", "the text is not there exactly.")
-
-
 def clip(line: str) -> str:
     return line if len(line) <= MAX_WIDTH_SHOWN else line[:MAX_WIDTH_SHOWN] + "…"
+
+
+def clip_lines(lines: Sequence[str]) -> list[str]:
+    shown = [clip(line) for line in lines[:MAX_LINES_SHOWN]]
+    return shown if len(lines) <= MAX_LINES_SHOWN else [*shown, "…"]
 
 
 def quote(line: str) -> str:
     return f"`{clip(line)}`"
 
 
-def _numbered(index: int, line: str) -> str:
-    return f"{index + 1}: " + "".join("\ufffd" if "\ud800" <= char <= "\udfff" else char for char in clip(line))
-
-
-def _line_at(text: str, offset: int) -> str:
-    """The line that holds `offset`; of a long one, the part from just before it."""
+def _numbered(source: EditBuffer, offset: int) -> str:
+    """The line that holds `offset`, behind its number. A long one is shown from just before the offset."""
+    text = source.flat
     start = text.rfind("\n", 0, offset) + 1
-    shown = start if offset - start < MAX_WIDTH_SHOWN // 2 else offset - MAX_WIDTH_SHOWN // 4
-    return "…" * (shown > start) + text[shown : shown + MAX_WIDTH_SHOWN + 1].partition("\n")[0]
+    first = start if offset - start < MAX_WIDTH_SHOWN // 2 else offset - MAX_WIDTH_SHOWN // 4
+    line = text[first : first + 4 * MAX_WIDTH_SHOWN + 1].partition("\n")[0]
+    data = line.encode("latin-1") if source.undecoded else line.encode(errors="surrogateescape")
+    return f"{source.index(offset) + 1}: {'…' if first > start else ''}{clip(data.decode(errors='replace'))}"
+
+
+def _line_starts(text: str, start: int, end: int, limit: int) -> list[int]:
+    starts = [text.rfind("\n", 0, start) + 1]
+    while len(starts) < limit and 0 < (following := text.find("\n", starts[-1]) + 1) < end:
+        starts.append(following)
+    return starts
+
+
+def _lines(source: EditBuffer, start: int, end: int) -> str:
+    starts = _line_starts(source.flat, start, end, 4 * MAX_LINES_SHOWN)
+    return "\n".join(("The file has:", *(_numbered(source, offset) for offset in starts)))
 
 
 def _places(source: EditBuffer, offsets: Sequence[int]) -> str:
-    shown = (_numbered(source.index(at), _line_at(source.flat, at)) for at in offsets[:MAX_PLACES_SHOWN])
+    shown = (_numbered(source, offset) for offset in offsets[:MAX_PLACES_SHOWN])
     heading = "The first places start at:" if len(offsets) > MAX_PLACES_SHOWN else "The places start at:"
     return "\n".join((heading, *shown)) if offsets else ""
 
 
-def _nearest(source: EditBuffer, old: list[str]) -> str:
-    from toolkind.text.nearest import first_difference, nearest_lines, nearest_word
+def _nearest(source: EditBuffer, seeker: Seeker, old: list[str]) -> str:
+    from toolkind.text.nearest import nearest_lines, nearest_word
 
-    lines = source.flat.split("\n")[:-1]
-    start = nearest_lines(lines, old)
+    start = nearest_lines(seeker, old)
     if start is not None:
-        first = start + max(min(first_difference(lines, start, old) - 3, len(old) - MAX_LINES_SHOWN), 0)
-        indexes = range(first, min(start + len(old), first + MAX_LINES_SHOWN, len(lines)))
-        shown = [_numbered(index, lines[index]) for index in indexes]
+        offsets = _differing(seeker, start, old[:_MAX_LINES_COMPARED])
     elif (offset := nearest_word(source.flat, old)) is not None:
-        shown = [_numbered(source.index(offset), _line_at(source.flat, offset))]
+        offsets = [offset]
     else:
         return ""
-    return "\n".join(("The nearest text is:", *shown))
+    return "\n".join(("The nearest text is:", *(_numbered(source, offset) for offset in offsets)))
+
+
+def _differing(seeker: Seeker, start: int, old: list[str]) -> list[int]:
+    """An offset in each line to show: those that differ from `old`, and as many around them as there is room for."""
+    from toolkind.text.nearest import differences, first_difference
+
+    # The request may have left lines out, so the file's text can be longer on either side.
+    slack = min(len(old) - 1, MAX_LINES_SHOWN // 4)
+    starts = _line_starts(seeker.text, *seeker.span(start, slack, len(old) + slack), len(old) + 2 * slack)
+    lines = [seeker.line_at(offset) for offset in starts]
+    differing = differences(lines, old)
+    shown = set(sorted(differing)[:_MAX_DIFFERENCES_SHOWN])
+    for reach in (_CONTEXT, MAX_LINES_SHOWN):
+        near = {index + step for index in shown or {0} for step in range(-reach, reach + 1)} & set(range(len(lines)))
+        shown |= set(sorted(near - shown)[: max(_MAX_DIFFERENCES_SHOWN - len(shown), 0)])
+    return [
+        starts[index] + first_difference(lines[index], differing[index])
+        if index in differing and len(lines[index]) > MAX_WIDTH_SHOWN
+        else starts[index]
+        for index in sorted(shown)
+    ]

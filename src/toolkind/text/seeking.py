@@ -1,19 +1,24 @@
 """Finds lines in a text whose lines all end with LF: by `str.find`, and through an index once that is cheaper."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 
-from toolkind.text.rungs import fold, skeleton
+from toolkind.text.rungs import fold, is_blank, skeleton
+
+PLAIN_WORD = r"[!#-&(-,/-~]+"
+"""A stretch of ASCII that no rung up to SPACING alters: it has no blank, quote, dash or dot."""
 
 _SCANS_BEFORE_INDEX = 64  # about what the index costs to build
 _MAX_LOOKED_UP = 50
 
 
-def occurrences(text: str, part: str, start: int = 0, *, once_a_line: bool = False) -> Iterator[int]:
+def occurrences(
+    text: str, part: str, start: int = 0, stop: int | None = None, *, once_a_line: bool = False
+) -> Iterator[int]:
     """The offsets of `part` in the text. They do not overlap."""
-    while (start := text.find(part, start)) >= 0:
+    while (start := text.find(part, start, stop)) >= 0:
         yield start
         start = text.index("\n", start) + 1 if once_a_line else start + len(part)
 
@@ -22,10 +27,26 @@ class Seeker:
     def __init__(self, text: str) -> None:
         self.text = text
         self.scanned = 0  # characters searched so far
+        self._found: dict[str, list[int]] = {}  # all the lines that hold a part, for those that were looked for
 
     @property
     def is_indexed(self) -> bool:
         return self.scanned > _SCANS_BEFORE_INDEX * len(self.text)
+
+    def best_probes(self, parts: Iterable[str]) -> list[str]:
+        """The parts in the order in which to search for them: those that cost no scan, and then the longest."""
+        probes = sorted((part for part in dict.fromkeys(parts) if not is_blank(part)), key=len, reverse=True)
+        return sorted(probes, key=lambda part: part not in self._found)
+
+    def first_lines_with(self, part: str, start: int, limit: int) -> list[int]:
+        """The offset of `part` in each of the first `limit` lines that hold it, from the line start `start` on."""
+        if part in self._found:
+            return [hit for hit in self._found[part] if hit >= start][:limit]
+        self.scanned += len(self.text) - start
+        hits = list(islice(occurrences(self.text, part, start, once_a_line=True), limit))
+        if not start and len(hits) < limit:
+            self._found[part] = hits
+        return hits
 
     def line_start(self, offset: int) -> int:
         return self.text.rfind("\n", 0, offset) + 1
@@ -49,24 +70,24 @@ class Seeker:
     def has_lines_at(self, block: str, start: int) -> bool:
         return start >= 0 and self.text.startswith(block, start) and (not start or self.text[start - 1] == "\n")
 
-    def exact(self, block: str, start: int) -> Iterator[int]:
-        """The line starts, from the line start `start` on, at which the text has the lines of `block`."""
+    def exact(self, block: str, start: int, stop: int | None = None) -> Iterator[int]:
+        """The line starts, from the line start `start` on and before `stop`, at which the text has these lines."""
+        stop = len(self.text) if stop is None else stop
         if self.is_indexed:
             lines = block.split("\n")[:-1]
             if indexed := self.look_up(lines, start):
                 nth, offsets = indexed
                 above = sum(map(len, lines[:nth])) + nth
-                yield from (
-                    at - above for at in offsets if at - above >= start and self.has_lines_at(block, at - above)
-                )
+                starts = (offset - above for offset in offsets)
+                yield from (at for at in starts if start <= at < stop and self.has_lines_at(block, at))
                 return
-        if self.text.startswith(block, start):
+        if start < stop and self.text.startswith(block, start):
             yield start
         needle = "\n" + block
-        while found := self.text.find(needle, start) + 1:
+        while found := self.text.find(needle, start, stop - 1 + len(block)) + 1:
             self.scanned += found - start
             yield (start := found)
-        self.scanned += len(self.text) - start
+        self.scanned += stop - start
 
     def stripped(self, line: str, start: int) -> Iterator[int]:
         """The starts of the lines, from `start` on, that are `line` but for the blanks around them."""

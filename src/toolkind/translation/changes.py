@@ -128,7 +128,7 @@ def _as_patch(path: str, before: DecodedFile, text: str, context: int) -> Trial:
         # Lines that repeat up to the end of the file fit in several places, unless the hunk is tied to that end.
         if hunks and context > _USUAL_PATCH_CONTEXT and old[-len(hunks[-1].change.old) :] == hunks[-1].change.old:
             hunks[-1] = hunks[-1]._replace(at_end=True)
-        yield ApplyPatch([UpdateFile(path, None, tuple(hunks))]), apply_hunks(before.text, hunks, exact=True).text
+        yield ApplyPatch([UpdateFile(path, None, tuple(hunks))]), apply_hunks(before.text, hunks).text
 
 
 def _as_replacements(path: str, before: DecodedFile, text: str, context: int) -> Trial:
@@ -140,7 +140,7 @@ def _as_replacements(path: str, before: DecodedFile, text: str, context: int) ->
         old, new = "\n".join(lines.old), "\n".join(lines.new)
         if not old.strip():
             return
-        current = replace(current, old, new, exact=True).text
+        current = replace(current, old, new).text
         yield ReplaceText(path, old, new), current
 
 

@@ -12,6 +12,7 @@ from toolkind.errors import Failure
 from toolkind.text.change import Edited
 from toolkind.text.data_uris import refuse_pasted_mark
 from toolkind.text.encoding import DecodedFile
+from toolkind.text.lines import NeedsDecoding
 from toolkind.workspace.paths import Place
 from toolkind.workspace.preview import text_of
 from toolkind.workspace.seen import version
@@ -54,13 +55,18 @@ class Draft:
         self._put(place, self._existing(place)._replace(data=document.edited(text)))
 
     def change(self, place: Place, edit: Callable[[str, bool], Edited], *, is_ascii: bool) -> Edited:
-        """Open, edit and store. `edit` is given the text, and whether it may only match exactly."""
+        """Open, edit and store. `edit` is given the text, and whether that is undecoded, as in `EditBuffer`."""
         file = self._existing(place)
         if is_ascii and not file.is_link and (raw := DecodedFile.bytewise(file.data, self._workspace.encoding)):
-            with suppress(Failure):  # loose matches and error messages need the real characters
-                edited = edit(raw.text, True)
+            with suppress(NeedsDecoding):
+                try:
+                    edited = edit(raw.text, True)
+                except Failure as failure:
+                    str(failure)  # Its excerpt is worked out late, and may need the decoded text too.
+                    raise
                 self.edit(place, raw, edited.text)
                 return edited
+            del raw  # A huge file should not be held in both forms.
         document = self.open(place)
         edited = edit(document.text, False)
         self.edit(place, document, edited.text)

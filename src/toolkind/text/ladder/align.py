@@ -5,28 +5,21 @@ from functools import cached_property
 from itertools import accumulate, islice, takewhile
 from typing import NamedTuple
 
+from toolkind.text import rungs
 from toolkind.text.change import ADDED, KEPT
 from toolkind.text.ladder.ends import Ends
 from toolkind.text.ladder.gaps import blank_gaps
 from toolkind.text.ladder.readings import Reading
-from toolkind.text.rungs import (
-    BLANK_LINES,
-    BLANKS,
-    EXACT,
-    SLIP,
-    UNLIKE,
-    indentation,
-    is_blank,
-    is_slip,
-    likeness,
-    longest_fit,
-)
+from toolkind.text.rungs import BLANKS, indentation, is_blank, is_slip, likeness, longest_fit
 
 _NEAR = 2000
 
 
 class Slip(NamedTuple):
+    """The one unchanged line that a request has wrong, by a character or by more."""
+
     asked: str
+    real: str
     line: int  # counted from the start of the fit
 
 
@@ -56,16 +49,16 @@ class SoughtLines:
         self.fragment = self._change.open_end and len(self._old) == 1
 
     @cached_property
-    def _unchanged(self) -> list[bool]:
-        """For each old line, whether it is kept, or merely moved by a string edit."""
+    def _tolerances(self) -> list[int]:
+        """The highest rung for each old line: a kept one may be misquoted, and one that is moved may slip."""
         rows = list(self._change.rows())
-        moved = {line for tag, line in rows if tag == ADDED and self._change.open_end}
-        return [tag == KEPT or line in moved for tag, line in rows if tag != ADDED]
+        moved = {line: rungs.SLIP for tag, line in rows if tag == ADDED and self._change.open_end}
+        return [rungs.MISQUOTE if tag == KEPT else moved.get(line, rungs.EXACT) for tag, line in rows if tag != ADDED]
 
     def halves(self) -> list[range]:
         """Two stretches of the solid lines, of which one fits without a slip if the whole fits with one."""
         sizes = [len(line.strip()) for line in self.solid]
-        stays = [stays for stays, line in zip(self._unchanged, self._old, strict=True) if not is_blank(line)]
+        stays = [rung for rung, line in zip(self._tolerances, self._old, strict=True) if not is_blank(line)]
         changed = [n for n in range(len(stays)) if not stays[n]]
         count, total = len(sizes), sum(sizes)
         if count < 2 or len(changed) == count:
@@ -77,7 +70,7 @@ class SoughtLines:
         return [range(pivot), range(pivot, count)]
 
     def fits(self, places: list[tuple[int, int]], first: int, *, slips: bool) -> Iterator[Fit | None]:
-        """The fit, if any, at each of the sieve's places for the solid lines from `first` on."""
+        """The fit, if any, at each of the candidate places for the solid lines from `first` on."""
         if self.fragment:
             return (self._fit_fragment(offset) for offset, _ in places)
         lines = dict.fromkeys((self._text.rfind("\n", 0, offset) + 1, first + nth) for offset, nth in places)
@@ -89,45 +82,56 @@ class SoughtLines:
         low, high = max(offset - _NEAR, 0), offset + 2 * len(self._old[0]) + _NEAR
         start = text.rfind("\n", low, offset) + 1 or low
         rung, left, right = Ends(self._change).within(text[start:high].partition("\n")[0], offset - start)
-        return Fit(max(rung, reading.rung), start + left, start + right, reading, not rung) if rung != UNLIKE else None
+        return (
+            Fit(max(rung, reading.rung), start + left, start + right, reading, not rung)
+            if rung != rungs.UNLIKE
+            else None
+        )
 
     def _fit_lines(self, start: int, nth: int, slips: bool) -> Fit | None:
         if not (window := self._window(start, nth)):
             return None
         start, lines = window
         gaps = blank_gaps(lines)
-        pairs = (
-            enumerate(range(len(lines))) if gaps == self._gaps else zip(_solid(self._old), _solid(lines), strict=True)
-        )
+        is_even = gaps == self._gaps
+        pairs = enumerate(range(len(lines))) if is_even else zip(_solid(self._old), _solid(lines), strict=True)
         end = start + sum(map(len, lines)) + len(lines) - self._change.open_end
-        worst, slip = EXACT if gaps == self._gaps else BLANK_LINES, None
+        worst, slip = rungs.EXACT if is_even else rungs.BLANK_LINES, None
         for old_index, index in pairs:
             asked, line = self._old[old_index], lines[index]
             if asked == line:
                 continue
-            rung, left, right = self._compare(old_index, line, slips and not slip and self._unchanged[old_index])
-            if rung == UNLIKE or (rung == SLIP and self._tells_apart(asked, line)):
+            rung, left, right = self._compare(old_index, line)
+            if rung == rungs.UNLIKE and slips and not slip:
+                rung, left, right = self._mistaken(old_index, line), 0, len(line)
+            if rung == rungs.UNLIKE:
                 return None
-            if rung == SLIP:
-                slip = Slip(asked, index)
+            if rung >= rungs.SLIP:
+                slip = Slip(asked, line, index)
             worst, start, end = max(worst, rung), start + left, end - (len(line) - right)
         rung = max(worst, self._reading.rung)
-        return Fit(rung, start, end, self._reading, worst == EXACT, None if gaps == self._gaps else gaps, slip)
+        return Fit(rung, start, end, self._reading, worst == rungs.EXACT, None if is_even else gaps, slip)
 
-    def _compare(self, index: int, line: str, may_slip: bool) -> tuple[int, int, int]:
+    def _compare(self, index: int, line: str) -> tuple[int, int, int]:
         """The rung on which an old line fits a line of the text, and the part of that line which it takes."""
         asked = self._old[index]
         if index == 0 and self._change.open_start and not is_blank(asked):
-            return Ends(self._change).first(line, may_slip)
+            return Ends(self._change).first(line)
         if index == len(self._old) - 1 and self._change.open_end and not is_blank(asked):
-            return Ends(self._change).last(line, may_slip)
-        rung = likeness(asked, line)
-        return SLIP if rung == UNLIKE and may_slip and is_slip(asked, line) else rung, 0, len(line)
+            return Ends(self._change).last(line)
+        return likeness(asked, line), 0, len(line)
 
-    def _tells_apart(self, asked: str, real: str) -> bool:
-        """Whether the lines differ in a number, and a string edit's new text has both, so that neither is a slip."""
-        same_numbers = list(filter(str.isdigit, asked)) == list(filter(str.isdigit, real))
-        return self._change.open_end and not same_numbers and (ADDED, real) in self._change.rows()
+    def _mistaken(self, index: int, line: str) -> int:
+        """The rung of an old line that is unlike the text's. A kept line at an open end may be a part of that."""
+        asked, tolerance = self._old[index], self._tolerances[index]
+        parts = [line]
+        if self._change.open_start and index == 0 and self._change.tags[0] == KEPT:
+            parts += (line[-len(asked) - step :] for step in range(-2, 3))
+        if self._change.open_end and index == len(self._old) - 1 and self._change.tags[-1] == KEPT:
+            parts += (line[: len(asked) + step] for step in range(-2, 3))
+        if tolerance >= rungs.SLIP and any(is_slip(asked, part) for part in parts):
+            return rungs.SLIP
+        return rungs.MISQUOTE if tolerance == rungs.MISQUOTE else rungs.UNLIKE
 
     def _window(self, start: int, nth: int) -> tuple[int, list[str]] | None:
         """The start and the lines of the place, with no more blank lines around it than the request has."""

@@ -2,7 +2,7 @@
 
 from toolkind.text.change import KEPT, LineChange
 from toolkind.text.ladder.candidates import reach
-from toolkind.text.rungs import BLANKS, MAX_SLIP, SLIP, UNLIKE, UNSHOWN, indentation, is_slip, likeness, skeleton
+from toolkind.text.rungs import BLANKS, UNLIKE, UNSHOWN, indentation, likeness, skeleton
 
 _NO_FIT = UNLIKE, 0, 0
 
@@ -18,37 +18,31 @@ class Ends:
         self._takes_blanks = len(old) > 1 or not change.open_start or KEPT in change.tags
 
     def within(self, line: str, first: int) -> tuple[int, int, int]:
-        """For an edit of one line, whose first character would be `line[first]`."""
+        """Compares an edit of one line, whose first character would be `line[first]`."""
         left = self._start(line, first)
         right = self._end(line, reach(line, first, len(line), len(skeleton(self._first))))
         if left is None or right is None:
             return _NO_FIT
         return likeness(line[:left] + self._first + line[right:], line), left, right
 
-    def first(self, line: str, may_slip: bool) -> tuple[int, int, int]:
-        """For the first of several lines, which would be the end of `line`."""
+    def first(self, line: str) -> tuple[int, int, int]:
+        """Compares the first of several lines, which would be the end of `line`."""
         asked = self._first
         surplus = len(skeleton(line)) - len(skeleton(asked))
         if surplus >= 0 and (left := self._start(line, reach(line, 0, len(line), surplus + 1) - 1)) is not None:
             # Indentation that was left off the front is no drift.
             blanks, claimed = indentation(line), indentation(asked)
             before = line[:left] or (blanks.removesuffix(claimed) if blanks.endswith(claimed) else "")
-            if (rung := likeness(before + asked, line)) != UNLIKE:
-                return rung, left, len(line)
-        cuts = [0, *(_cuts_near(line, surplus) if self._change.tags[0] == KEPT else ())] if may_slip else ()
-        return next(((SLIP, cut, len(line)) for cut in cuts if is_slip(asked, line[cut:])), _NO_FIT)
+            return likeness(before + asked, line), left, len(line)
+        return _NO_FIT
 
-    def last(self, line: str, may_slip: bool) -> tuple[int, int, int]:
-        """For the last of several lines, which would be the start of `line`."""
+    def last(self, line: str) -> tuple[int, int, int]:
+        """Compares the last of several lines, which would be the start of `line`."""
         asked = self._last
-        size = len(skeleton(asked))
-        end = reach(line, 0, len(line), size)
-        if (right := self._end(line, end)) is not None:
-            rung = likeness(asked if right == len(line) else asked.rstrip(BLANKS) + line[end:], line)
-            if rung != UNLIKE:
-                return rung, 0, right
-        cuts = [len(line), *(_cuts_near(line, size) if self._change.tags[-1] == KEPT else ())] if may_slip else ()
-        return next(((SLIP, 0, cut) for cut in cuts if is_slip(asked, line[:cut])), _NO_FIT)
+        end = reach(line, 0, len(line), len(skeleton(asked)))
+        if (right := self._end(line, end)) is None:
+            return _NO_FIT
+        return likeness(asked if right == len(line) else asked.rstrip(BLANKS) + line[end:], line), 0, right
 
     def _start(self, line: str, first: int) -> int | None:
         """Where a match starts whose first character is `line[first]`. None if it cannot start there."""
@@ -77,11 +71,6 @@ class Ends:
         if blanks.startswith(claimed):
             return end + len(claimed)
         return end + len(blanks) if self._change.new[-1].endswith(tuple(BLANKS)) else end
-
-
-def _cuts_near(line: str, size: int) -> list[int]:
-    """Where a line may be cut if a slip changed the length of the part. Beside a kept end, any of them will do."""
-    return [reach(line, 0, len(line), near) for near in range(max(size - MAX_SLIP, 1), size + MAX_SLIP + 1)]
 
 
 def _splits_token(line: str, at: int) -> bool:

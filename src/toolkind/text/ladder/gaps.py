@@ -1,11 +1,20 @@
-"""Makes a hunk's blank lines agree with the file's, where one is missing or added among the kept lines."""
+"""Makes a request's blank lines agree with the file's.
 
+A miscounted gap stays as the file has it, unless lines are inserted there or both its neighbours change. Beside
+inserted lines, blank lines that the file lacks go in, and a gap that is too long on one side is shortened. A string
+edit does not mark its unchanged lines, so the earliest and the latest way to pair them must agree. The rest is refused.
+"""
+
+import re
 from itertools import takewhile
 
 from toolkind.text.change import ADDED, KEPT, REMOVED, LineChange
 from toolkind.text.rungs import BLANKS, is_blank
 
 Row = tuple[str, str]
+_EDGE = ""  # the tag of what lies beyond the request
+_MOVED = "M"  # the tag of a line that a string edit removes here and adds elsewhere, perhaps with its gap
+_NEW_TEXT = "T"  # in a gap's shape, an added line that is solid
 
 
 def blank_gaps(lines: list[str]) -> list[int]:
@@ -19,59 +28,85 @@ def blank_gaps(lines: list[str]) -> list[int]:
     return gaps
 
 
-def hunk_with_gaps(change: LineChange, gaps: list[int]) -> LineChange | None:
-    """The change with that many old blank lines before, between and after its other old lines.
+def with_gaps(change: LineChange, sizes: list[int]) -> LineChange | None:
+    """The change with the file's `sizes` for the gaps of its old lines, or None if its meaning is in doubt."""
+    if not change.open_end:
+        return _with_sizes(change, sizes)
+    earliest, latest = (_with_sizes(_paired(change, direction), sizes) for direction in (1, -1))
+    return earliest if earliest and latest and earliest.new == latest.new != earliest.old else None
 
-    None if that would take a change to what is removed, or leave in doubt where new lines go.
-    """
+
+def _paired(change: LineChange, direction: int) -> LineChange:
+    """The string edit with its kept lines as early as they can be, or for a `direction` of -1 as late."""
+    sides = change.old, change.new
+    # What follows a last line break is the start of the next line, and no blank line.
+    ending = [(KEPT, sides[0].pop())] if is_blank(sides[0][-1]) and sides[0][-1] == sides[1][-1] else []
+    old, new = iter(sides[0][::direction]), iter(sides[1][: len(sides[1]) - len(ending)][::direction])
+    kept = [line for tag, line in change.rows() if tag == KEPT and not is_blank(line)]
+    parts: list[list[Row]] = []
+    for line in kept[::direction]:
+        removed, added = ([*takewhile(line.__ne__, side)][::direction] for side in (old, new))
+        parts += _run(removed, added, direction), [(KEPT, line)]
+    parts.append(_run([*old][::direction], [*new][::direction], direction))
+    return change.with_rows([row for part in parts[::direction] for row in part] + ending)
+
+
+def _run(old: list[str], new: list[str], direction: int) -> list[Row]:
+    """The rows between two kept solid lines. Blank lines that both sides have at an end are kept too."""
+    old_gaps, new_gaps = blank_gaps(old), blank_gaps(new)
+    room = min(len(old), len(new))
+    head, tail = min(old_gaps[0], new_gaps[0]), min(old_gaps[-1], new_gaps[-1])
+    head, tail = (head, min(tail, room - head)) if direction > 0 else (min(head, room - tail), tail)
+    middle = [(REMOVED, line) for line in old[head : len(old) - tail]]
+    added = [(ADDED, line) for line in new[head : len(new) - tail]]
+    lead = new_gaps[0] - head
+    rows = [(KEPT, line) for line in old[:head]] + added[:lead] + middle + added[lead:]
+    return rows + [(KEPT, line) for line in old[len(old) - tail :]]
+
+
+def _with_sizes(change: LineChange, sizes: list[int]) -> LineChange | None:
     rows: list[Row] = []
     gap: list[Row] = []
-    above = KEPT
-    sizes = iter(gaps)
-    for tag, line in (*change.rows(), (KEPT, "a line that closes the last gap")):
+    above, wanted, new = _EDGE, iter(sizes), set(change.new if change.open_end else ())
+    for tag, line in (*change.rows(), (_EDGE, "the end")):
         if tag == ADDED or is_blank(line):
             gap.append((tag, line))
             continue
-        resized = _resized(gap, next(sizes), above, tag)
+        below = _MOVED if tag == REMOVED and line in new else tag
+        resized = _resized(gap, next(wanted), above, below, is_string=change.open_end)
         if resized is None:
             return None
         rows += *resized, (tag, line)
-        gap, above = [], tag
-    return LineChange("".join(tag for tag, _ in rows[:-1]), [line for _, line in rows[:-1]])
+        gap, above = [], below
+    return change.with_rows(rows[:-1])
 
 
-def _resized(gap: list[Row], size: int, above: str, below: str) -> list[Row] | None:
-    """`gap` holds the rows between two old lines with text, whose tags are `above` and `below`."""
-    tags = "".join(tag for tag, _ in gap)
-    missing = size - (len(tags) - tags.count(ADDED))
-    if not missing:
-        return gap
-    options = (_widened if missing > 0 else _narrowed)(gap, abs(missing), above + tags + below)
-    if len({_margins(option) for option in options}) < 2:
-        return options[0] if options else None
-    # New lines could go on either side. That is clear only if one way leaves the file's spacing above and below them.
-    return next((option for option in options if _margins(option) == (size, size)), None)
-
-
-def _widened(gap: list[Row], count: int, tags: str) -> list[list[Row]]:
-    """The gap with more blank lines, at the first and at the last likely place. `tags` include its neighbours'."""
-    sides = [tags[at : at + 2] for at in range(len(gap) + 1)]
-    # A removal straight after an addition suggests that a kept line stood between them.
-    likeliest_first = ({ADDED + REMOVED}, {KEPT + KEPT}, {pair for pair in sides if KEPT in pair})
-    slots = next(filter(None, ([at for at, pair in enumerate(sides) if pair in kind] for kind in likeliest_first)), [])
-    return [[*gap[:at], *[(KEPT, "")] * count, *gap[at:]] for at in {*slots[:1], *slots[-1:]}]
-
-
-def _narrowed(gap: list[Row], count: int, tags: str) -> list[list[Row]]:
-    """The gap without its first, and without its last, kept blank lines. Those between kept lines go sooner."""
-    kept = [at for at, (tag, _) in enumerate(gap) if tag == KEPT]
-    among_kept = [at for at in kept if tags[at : at + 3] == KEPT * 3]
-    spare = among_kept if len(among_kept) >= count else kept
-    choices = (set(spare[:count]), set(spare[-count:])) if len(spare) >= count else ()
-    return [[row for at, row in enumerate(gap) if at not in dropped] for dropped in choices]
-
-
-def _margins(gap: list[Row]) -> tuple[int, int]:
-    """How many blank lines the gap will start and end with."""
-    new = [line for tag, line in gap if tag in (KEPT, ADDED)]
-    return len(list(takewhile(is_blank, new))), len(list(takewhile(is_blank, reversed(new))))
+def _resized(gap: list[Row], size: int, above: str, below: str, *, is_string: bool) -> list[Row] | None:
+    """The rows between two solid old lines, whose tags are `above` and `below`, with `size` old blank lines."""
+    shape = "".join(tag if is_blank(line) else _NEW_TEXT for tag, line in gap)
+    surplus = shape.count(KEPT) + shape.count(REMOVED) - size
+    if not surplus or _MOVED in (above, below):
+        return None if surplus else gap
+    is_between_kept = REMOVED not in (above, below) and _NEW_TEXT not in shape
+    if is_string and is_between_kept and len(shape) - shape.count(REMOVED) == size:
+        return [(KEPT, "")] * size  # Only the old text is wrong.
+    # At its ends, a request quotes as many blank lines as it likes, so the outermost ones are the spare ones.
+    if above == _EDGE and re.fullmatch(rf" {{{surplus},}}(?:[T+]*T[T+]*)?", shape):
+        return gap[surplus:]
+    if below == _EDGE and re.fullmatch(rf"(?: ?[T+]*T[T+]*)? {{{surplus},}}", shape):
+        return gap[:-surplus]
+    # New lines straight after a removed one replace it, and so are no part of the gap.
+    replacing = shape.rfind(_NEW_TEXT) + 1 if above == REMOVED and re.fullmatch(r"[T+]*T *", shape) else 0
+    if not shape[replacing:].strip(KEPT):
+        stays = KEPT in (above, below) or KEPT in shape
+        return gap[:replacing] + [(KEPT, "")] * size if stays else None
+    if not is_string and surplus <= shape.count(KEPT) and (found := re.fullmatch(r"[-+]*( +)[-+]*", shape)):
+        return gap[: found.start(1)] + [(KEPT, "")] * (len(found[1]) - surplus) + gap[found.end(1) :]
+    if surplus < 0 or REMOVED in shape or _NEW_TEXT not in shape:
+        return None
+    if not size or re.fullmatch(rf" {{{size}}}T(?:[T+]*T)? {{{size}}}", shape):
+        kept = [row for row in gap if row[0] == KEPT][:size]
+        return kept + [(ADDED, line) for _, line in gap[size:]]
+    if shape.startswith(KEPT * (size + surplus)):
+        return gap[surplus:]
+    return gap[:-surplus] if shape.endswith(KEPT * (size + surplus)) else None

@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import pairwise
-from math import gcd
 from typing import NamedTuple
 
-from toolkind.text.change import ADDED, REMOVED, LineChange
-from toolkind.text.rungs import BLOCK_OPENERS, fold, indentation, is_blank
+from toolkind.text.change import ADDED, KEPT, REMOVED, LineChange
+from toolkind.text.ladder.guides import guided
+from toolkind.text.nesting import can_follow, closes_block, depth, is_directive, opens_block
+from toolkind.text.rungs import fold, indentation, is_blank, skeleton
 
 _TAB_WIDTHS = (4, 8, 2, 3, 6, 5, 1)  # likeliest first
 
@@ -21,18 +21,6 @@ class Pair(NamedTuple):
     real: str
 
 
-class Scale(NamedTuple):
-    """From the request's depths to the file's, where each indents by its own number of spaces: two for four, say."""
-
-    asked_step: int
-    real_step: int
-    asked_base: int = 0
-    real_base: int = 0
-
-    def of(self, depth: int) -> float:
-        return self.real_base + (depth - self.asked_base) / self.asked_step * self.real_step
-
-
 class Indenter:
     """Learns from a change's old lines how the request's indentation relates to the file's.
 
@@ -40,67 +28,119 @@ class Indenter:
     """
 
     def __init__(self, change: LineChange, real: dict[int, str]) -> None:
-        self._change = change
+        self._change, self._real = change, real
         self._asked = asked = {row: _indent(line) for row, line in enumerate(change.lines) if not is_blank(line)}
         self._pairs = {row: Pair(asked[row], _indent(line)) for row, line in real.items()}
         self._distinct = list(dict.fromkeys(self._pairs.values()))
         self._removed = [pair for row, pair in self._pairs.items() if change.tags[row] == REMOVED]
         self._added = {indent for row, indent in asked.items() if change.tags[row] == ADDED}
+        # By how many spaces the request goes in or out from one line to the next.
+        self._steps = {abs(len(a) - len(b)) for a, b in pairwise(asked.values()) if "\t" not in a + b}
         self._unit = _changed_unit(self._distinct, self._added)
         self._width = min(_TAB_WIDTHS, key=self._misfit) if any("\t" in a + b for a, b in self._distinct) else 4
         self._shifts = {pair: self._shift(pair) for pair in self._distinct}
         self._uniform = len(set(self._shifts.values())) <= 1
 
-    @cached_property
-    def _steps(self) -> set[int]:
-        """By how many spaces the request goes in or out from one line to the next."""
-        return {abs(len(a) - len(b)) for a, b in pairwise(self._asked.values()) if "\t" not in a + b}
-
-    @cached_property
-    def _block_steps(self) -> set[int]:
-        """The same, from a line that opens a block to the next. A string edit's first line may lack its depth."""
-        rows, lines = pairwise(self._asked.items()), self._change.lines
-        return {len(b) - len(a) for (row, a), (_, b) in rows if (row or a) and lines[row].endswith((":", "{"))}
-
-    @cached_property
-    def _blank_lines_agree(self) -> bool:
-        return len({line for row, line in enumerate(self._change.lines[:-1]) if row not in self._asked}) < 2
-
     def explains(self, asked: str, real: str) -> bool:
         """Whether these two lines differ in indentation as one of the old lines does."""
         return self._shift(Pair(_indent(asked), _indent(real))) in self._shifts.values()
 
-    def added_lines(self, above: str, around: str) -> dict[int, str] | None:
+    def added_lines(self, above: str, below: str) -> dict[int, str] | None:
         """The added rows that move, as they should be written. None if their depth is in doubt.
 
-        `above` is the file's text just before the change, and `around` is that with the rest of what is near.
+        `above` and `below` are the file's text just before and just after the change.
         """
         if all(asked == real for asked, real in self._distinct):
             return {}
-        tags, lines = self._change.tags, self._change.lines
-        if scale := self._scale():
-            # One depth alone may just as well be shifted, unless that would bring in a finer step than the file has.
-            if not self._uniform or _usual_step(around) % scale.real_step == 0:
-                rows = (row for row, tag in enumerate(tags) if tag == ADDED and lines[row])
-                return {row: " " * int(scale.of(len(_indent(lines[row])))) + lines[row].lstrip(" ") for row in rows}
-            if _step_into(len(self._distinct[0].real), above) % scale.real_step == 0:
-                return None  # this block has the coarser step, and the file around it the finer one
-        agreed = self._removed[0] if len({self._shifts[pair] for pair in self._removed}) == 1 else None
+        lines, tags = self._change.lines, self._change.tags
+        added = [row for row, tag in enumerate(tags) if tag == ADDED and lines[row]]
+        if scaled := self._scaled(added):
+            # Two depths may as well be shifted, unless that gives the same or brings in a step that the file lacks.
+            is_clear = len(self._distinct) > 2 or self._added <= dict(self._distinct).keys()
+            step, near = scaled[0], "\n".join((above, *self._real.values()))
+            if is_clear or _usual_step(f"{near}\n{below}") % step == 0:
+                return scaled[1]
+            if _last_step(near) % step == 0:
+                return None  # This block has the coarser step, and the file around it the finer one.
+        if self._takes_another_closer() or self._hides_mixed_units():
+            return None
+        with_old, with_file = self._shared([lines[row] for row in self._real]), self._shared(self._real.values())
+        if with_file.total() > with_old.total() and self._starts_level(KEPT) and self._starts_level(""):
+            # The new text has the file's depth already. A string edit's kept lines may be so by chance.
+            fresh = (ADDED, KEPT) if self._change.open_end else (ADDED,)
+            return {row: lines[row] for row in self._asked if tags[row] in fresh}
+        if with_old < with_file:
+            return None  # The new text may have the file's depth, or wrap the old lines and need the shift.
+        moved = self._shifted_alike(added) if self._uniform else guided(self._change, self._real, self.shifted)
+        if moved is None or any(is_directive(lines[row]) and lines[row] != line for row, line in moved.items()):
+            return None
+        return None if self._fits_unshifted(moved, below) else moved
+
+    def shifted(self, line: str, guide: int) -> str:
+        """The line, moved by as much as the old row `guide` is off."""
+        indent = _indent(line)
         known = dict(self._distinct) if self._uniform and self._unit else {}
-        moved = {}
-        for run in self._change.runs():
-            guides = self._guides(run, agreed)
-            if guides is None:
+        return known.get(indent, self._moved(indent, self._pairs[guide])) + line[len(indent) :]
+
+    def _starts_level(self, skipped: str) -> bool:
+        """Whether the first new line has the file's depth for the first old one, leaving out those with this tag."""
+        rows = [(row, self._change.tags[row]) for row in self._asked if self._change.tags[row] != skipped]
+        new = [self._asked[row] for row, tag in rows if tag != REMOVED]
+        return new[:1] == [self._pairs[row].real for row, _ in rows if row in self._pairs][:1]
+
+    def _shared(self, lines: Iterable[str]) -> Counter[bytes]:
+        """Those of the lines that the new text has too, at the same depth. A closing line may be any block's."""
+        sides = [line for line in lines if not closes_block(line)], self._change.new
+        ours, new = (Counter((_indent(line), skeleton(line)) for line in side) for side in sides)
+        return Counter(text for _, text in (ours & new).elements())
+
+    def _shifted_alike(self, added: list[int]) -> dict[int, str] | None:
+        (tags, lines, *_), (guide, pair) = self._change, next(iter(self._pairs.items()))
+        shift = self._shifts[pair]
+        # Context that lacks a patch's leading space is one column short, while the added lines are right.
+        if shift == 1 and not self._removed and all(len(indent) % 2 == len(pair.real) % 2 for indent in self._added):
+            return {}
+        # Lines cannot move left of the margin, and two depths must not have become one there.
+        if sum(self._columns(indent) + shift <= 0 for indent in self._added) > 1:
+            return None
+        new = [row for row in self._asked if tags[row] == ADDED or (tags[row] == KEPT and row in self._real)]
+        for above, row in pairwise(new if shift > 0 else ()):
+            is_flush = ADDED in (tags[above], tags[row]) and not self._asked[above] + self._asked[row]
+            if is_flush and not can_follow(lines[above], lines[row]):
                 return None
-            for row, guide in guides.items():
-                line = lines[row]
-                indent = _indent(line)
-                moved[row] = (known[indent] if indent in known else self._moved(indent, guide)) + line[len(indent) :]
-                # A blank line has no depth. It was shifted with the rest only if it is the shift alone, as all are.
-                other_unit = self._unit and line.strip(self._unit)
-                if row not in self._asked and not other_unit and (moved[row] or not self._blank_lines_agree):
-                    del moved[row]
+        moved = {row: self.shifted(lines[row], guide) for row in added}
+        # A blank line has no depth. It was shifted with the rest only if it is the shift alone, as all are.
+        blanks_agree = len({line for row, line in enumerate(lines[:-1]) if row not in self._asked}) < 2
+        for row in set(added) - self._asked.keys():
+            if not (self._unit and lines[row].strip(self._unit)) and (moved[row] or not blanks_agree):
+                del moved[row]
         return moved
+
+    def _takes_another_closer(self) -> bool:
+        """Whether a closing line is off as no other line is. The request then means that of another block."""
+        shifts = {row: self._shifts[pair] for row, pair in self._pairs.items()}
+        others = {shift for row, shift in shifts.items() if not closes_block(self._real[row])}
+        return bool(set(shifts.values()) - others - {0})
+
+    def _hides_mixed_units(self) -> bool:
+        """Whether the old lines have both tabs and spaces in the file, so that new ones could need either."""
+        text = "\n".join(["", *self._real.values()])
+        return bool(self._unit and any(self._added) and "\n\t" in text and re.search(r"\n(?:\t*  |\t+ [^*])", text))
+
+    def _fits_unshifted(self, moved: dict[int, str], below: str) -> bool:
+        """Whether new lines that the shift takes deeper were sent at the very depth of their place."""
+        tags = self._change.tags
+        for before, row in pairwise([-1, *(row for row in self._asked if tags[row] != REMOVED)]):
+            sent = depth(self._asked[row])
+            if tags[row] != ADDED or depth(moved.get(row, "")) <= sent or (before >= 0 and before not in self._real):
+                continue
+            place = next((old for old in self._real if old > before), len(tags))
+            under, above = depth(self._real.get(place, below.lstrip("\n"))), self._real.get(before, "")
+            if (place < row and sent >= under) or sent == under > depth(above):
+                return True
+            if above and sent == depth(above) >= under and (not opens_block(above) or closes_block(moved[row])):
+                return True
+        return False
 
     def _columns(self, indent: str, width: int = 0) -> int:
         return len(indent) + indent.count("\t") * ((width or self._width) - 1)
@@ -114,96 +154,30 @@ class Indenter:
         level = shifts == {0}
         return len(shifts), min(shifts) % width != 0, not (level and width == 4), width not in self._steps, not level
 
-    def _scale(self) -> Scale | None:
-        """One that fits all the lines, if there is any."""
-        if self._unit or any("\t" in indent for pair in self._distinct for indent in (*pair, *self._added)):
-            return None
-        levels = sorted((len(asked), len(real)) for asked, real in self._distinct)
-        ratios = {real / asked for asked, real in levels if asked}
-        if ratios in ({2}, {0.5}) and sum(map(all, levels)) > 1 and all(asked or not real for asked, real in levels):
-            return Scale(1, 2) if ratios == {2} else Scale(2, 1)
-        if self._uniform and len(levels) > 1:
-            return None
-        (asked_base, real_base), *levels = [(0, 0), *levels] if self._uniform else levels
-        asked_step = gcd(*(asked - asked_base for asked, _ in levels))
-        real_step = gcd(*(real - real_base for _, real in levels))
-        if real_step > 4 and asked_step:  # The old lines skip depths, which the new ones may show.
-            finer = gcd(asked_step, *(len(indent) - asked_base for indent in self._added))
-            asked_step, real_step = finer, real_step * finer // asked_step
-        if asked_step < 2 or not 2 <= real_step <= 4 or (real_step in self._steps and asked_step not in self._steps):
-            return None
-        is_finer = asked_step in self._steps and asked_step < real_step and real_step not in self._block_steps
-        if self._uniform and not is_finer:
-            return None
-        scale = Scale(asked_step, real_step, asked_base, real_base)
-        if any(scale.of(asked) != real for asked, real in levels) or any(
-            (len(indent) - asked_base) % asked_step or scale.of(len(indent)) < 0 for indent in self._added
-        ):
-            return None
-        return None if scale.of(0) and all(asked == real for asked, real in self._removed) else scale
-
-    def _guides(self, run: range, agreed: Pair | None) -> dict[int, Pair] | None:
-        """For each added row of a run, the old line whose shift it takes."""
-        tags, lines = self._change.tags, self._change.lines
-        added = [row for row in run if tags[row] == ADDED and lines[row]]
-        replaced = [row for row in run if row in self._pairs]
-        depths = {self._asked[row] for row in added if row in self._asked}
-        if not added:
-            return {}
-        if len({self._shifts[self._pairs[row]] for row in replaced}) > 1:
-            return self._guides_line_by_line(added, replaced)
-        guide = (
-            self._pairs[replaced[0]] if replaced else agreed or self._neighbour(run, _indent(lines[added[0]]), depths)
-        )
-        # Lines cannot move left of the margin, and two depths must not become one there.
-        if sum(self._columns(depth) + self._shift(guide) <= 0 for depth in depths) > 1:
-            return None
-        return dict.fromkeys(added, guide)
-
-    def _neighbour(self, run: range, first: str, depths: set[str]) -> Pair:
-        """The kept line that guides an insertion: the next one at the same depth, if there is one."""
-        sides = (range(run.start - 1, -1, -1), range(run.stop, len(self._change.tags)))
-        near = [pair for side in sides if (pair := self._first_pair(side))]
-        level = [pair for pair in near if pair.asked == first]
-        if len(level) == 2 and self._is_only_one_off(level[0]):
-            return level[1]
-        guide = level[0] if level else self._stray_guide(run, first, near)
-        # Context that lacks a patch's leading space is one column short, while the added lines are right.
-        if self._shift(guide) == 1 and all(len(depth) % 2 == len(guide.real) % 2 for depth in depths):
-            return Pair("", "")
-        return guide
-
-    def _is_only_one_off(self, pair: Pair) -> bool:
-        """Whether all the other old lines fit exactly, and show that the request was not simply sent flush left."""
-        others = [other for other in self._distinct if other != pair]
-        return all(asked == real for asked, real in others) and any(asked for asked, _ in others)
-
-    def _stray_guide(self, run: range, first: str, near: list[Pair]) -> Pair:
-        """The line above, unless that is the one that is off: another fits exactly, and so does the insertion."""
-        exact = next((pair for pair in self._distinct if pair.asked == pair.real), None)
-        above = "".join(self._change.lines[max(run.start - 3, 0) : run.start]).rstrip()
-        return exact if exact and first == near[0].real and not above.endswith(BLOCK_OPENERS) else near[0]
-
-    def _first_pair(self, rows: Iterable[int]) -> Pair | None:
-        return next((self._pairs[row] for row in rows if row in self._pairs), None)
-
-    def _guides_line_by_line(self, added: list[int], replaced: list[int]) -> dict[int, Pair] | None:
-        """Where the replaced lines disagree, a new line follows those at its depth, or those that start as it does."""
+    def _scaled(self, added: list[int]) -> tuple[int, dict[int, str]] | None:
+        """The file's step and the added rows, if the request indents by two spaces for its four, or the reverse."""
         lines = self._change.lines
-        alike: dict[tuple[str, ...], set[Pair]] = {}
-        for row in replaced:
-            pair = self._pairs[row]
-            for key in ((pair.asked,), (pair.asked, *lines[row].split(None, 1)[:1])):
-                alike.setdefault(key, set()).add(pair)
-        guides: dict[int, Pair] = {}
-        above: set[Pair] = set()
-        for row in filter(self._asked.__contains__, added):
-            indent = self._asked[row]
-            above = alike.get((indent, *lines[row].split(None, 1)[:1])) or alike.get((indent,), above)
-            if len(above) != 1:
-                return None
-            (guides[row],) = above
-        return guides
+        indents = {_indent(lines[row]) for row in (*added, *self._real)}
+        levels = sorted((len(asked), len(real)) for asked, real in self._distinct)
+        if self._unit or "\t" in "".join(indents) + self._distinct[0].real or any(0 < a == b for a, b in levels):
+            return None
+        asked_base, real_base = levels[0] if len(levels) > 1 else (0, 0)
+        for asked_step, real_step in ((2, 4), (4, 2)):
+            depths = {n: real_base + (n - asked_base) * real_step / asked_step for n in map(len, indents)}
+            if any(depths[asked] != real for asked, real in levels) or any(n < 0 or n % 1 for n in depths.values()):
+                continue
+            # Few depths fit a scale by chance, so the request must show its step, and at one depth only the finer one.
+            is_ratio = real_base * asked_step == asked_base * real_step and sum(map(all, levels)) > 1
+            is_finer = asked_step < real_step and real_step not in self._block_steps()
+            if is_ratio or (asked_step in self._steps and (len(levels) > 1 or is_finer)):
+                rows = {row: " " * int(depths[len(_indent(lines[row]))]) + lines[row].lstrip(" ") for row in added}
+                return real_step, rows
+        return None
+
+    def _block_steps(self) -> set[int]:
+        """The steps from a line that opens a block to the next. A string edit's first line may lack its depth."""
+        rows, lines = pairwise(self._asked.items()), self._change.lines
+        return {len(b) - len(a) for (row, a), (_, b) in rows if (row or a) and opens_block(lines[row])}
 
     def _moved(self, indent: str, guide: Pair) -> str:
         shift = self._shift(guide)
@@ -227,9 +201,10 @@ def _usual_step(text: str) -> int:
     return max(steps, key=steps.__getitem__, default=0)
 
 
-def _step_into(depth: int, above: str) -> int:
-    """By how many spaces a line at that depth is further in than the one that it stands under."""
-    return next((depth - other for other in reversed(_depths(above)) if other < depth), 1)
+def _last_step(text: str) -> int:
+    """By how many spaces the text's last line is further in than the one that it stands under."""
+    *above, last = _depths(text)
+    return next((last - other for other in reversed(above) if other < last), 1)
 
 
 def _depths(text: str) -> list[int]:

@@ -1,13 +1,12 @@
 """A short cut for the usual drift of a hunk: its lines differ from the text's only in the blanks at their ends."""
 
 from collections.abc import Callable
-from itertools import islice
 
 from toolkind.text.change import LineChange
 from toolkind.text.ladder.align import Fit
 from toolkind.text.ladder.readings import Reading
-from toolkind.text.rungs import EXACT, INDENTATION, TRAILING, is_blank
-from toolkind.text.seeking import Seeker, occurrences
+from toolkind.text.rungs import EXACT, INDENTATION, TRAILING
+from toolkind.text.seeking import Seeker
 
 _LINES_TRIED = 3
 _MAX_PLACES = 10
@@ -21,25 +20,20 @@ def quick_fits(
     trimmed = [line.rstrip(" \t") for line in old]
     bare = [line.lstrip(" \t") for line in trimmed]
     hits: list[int] = []
-    for line in sorted(bare, key=len, reverse=True)[:_LINES_TRIED]:
-        if is_blank(line):
-            break
-        seeker.scanned += len(text) - start
-        hits, nth = list(islice(occurrences(text, line, start, once_a_line=True), _MAX_PLACES + 1)), bare.index(line)
+    for line in seeker.best_probes(bare)[:_LINES_TRIED]:
+        hits, nth = seeker.first_lines_with(line, start, _MAX_PLACES + 1), bare.index(line)
         if len(hits) <= _MAX_PLACES:
             break
     fits = []
     for hit in hits:
         first, end = seeker.span(hit, nth, len(old) - nth)
         real = text[first : end - 1].split("\n")
-        if first < start:
-            continue
         if [line.rstrip(" \t") for line in real] == trimmed:
             rung = EXACT if real == old else TRAILING
         elif [line.strip(" \t") for line in real] == bare:
             rung = INDENTATION
         else:
             continue
-        if allowed(fit := Fit(rung, first, end, Reading(change), rung == EXACT)):
+        if first >= start and allowed(fit := Fit(rung, first, end, Reading(change), rung == EXACT)):
             fits.append(fit)
     return fits, len(hits) <= _MAX_PLACES

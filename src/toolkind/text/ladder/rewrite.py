@@ -3,14 +3,14 @@
 import re
 from collections import Counter, deque
 
-from toolkind.errors import Failure
 from toolkind.text.change import ADDED, REMOVED, LineChange
 from toolkind.text.ladder.align import Fit
-from toolkind.text.ladder.gaps import hunk_with_gaps
+from toolkind.text.ladder.gaps import with_gaps
 from toolkind.text.ladder.indent import Indenter
 from toolkind.text.lines import EditBuffer
-from toolkind.text.refusals import no_match, quote
-from toolkind.text.rungs import BLANKS, BLOCK_OPENERS, NUMBERS, TRAILING, fold, indentation, is_blank, mark_unshown
+from toolkind.text.nesting import depth, opens_block
+from toolkind.text.refusals import in_doubt
+from toolkind.text.rungs import BLANKS, NUMBERS, TRAILING, fold, indentation, is_blank, mark_unshown
 
 _AROUND = 2000
 _UNDECODABLE = "[\ud800-\udfff\ufffd]+"
@@ -19,53 +19,25 @@ _UNDECODABLE = "[\ud800-\udfff\ufffd]+"
 def rewrite(fit: Fit, source: EditBuffer, subject: str) -> LineChange:
     """The change whose old lines are the text's at the fit."""
     if fit.reading.over_escaped:
-        raise Failure(
-            "no_match",
-            f"{subject} fits only with one level of backslash escapes taken off, and the new text is over-escaped too.",
-            "Send both as they should stand in the file, with real line breaks and without the extra backslashes.",
-        )
-    change, text = _with_gaps(fit, source, subject), source.flat
-    found = iter(text[fit.start : fit.end].split("\n"))
+        problem = f"{subject} fits only with one level of escapes taken off, and the new text is over-escaped too."
+        advice = "Send both as they should stand in the file, with real line breaks and without the extra backslashes."
+        raise in_doubt(source, fit.start, fit.end, problem, advice)
+    change = with_gaps(fit.reading.change, fit.gaps) if fit.gaps else fit.reading.change
+    if change is None:
+        problem = f"{subject} has other blank lines than the file, and it is unclear which stay or where new lines go."
+        raise in_doubt(source, fit.start, fit.end, problem, "Send it again with the file's own blank lines.")
+    found = iter(source.flat[fit.start : fit.end].split("\n"))
     if fit.rung == TRAILING and not change.open_end:
         return LineChange(change.tags, [line if tag == ADDED else next(found) for tag, line in change.rows()])
     real = {row: next(found) for row, tag in enumerate(change.tags) if tag != ADDED}
-    written = _indented(change, real, fit, text)
-    if written is None:
-        raise Failure(
-            "no_match",
-            f"{subject} fits only with other indentation, and that leaves the depth of the new lines in doubt.",
-            "Send it again with the file's own indentation.",
-        )
+    written = _indented(change, real, fit, source, subject)
     result = change._replace(lines=[written.get(row, line) for row, line in enumerate(change.lines)])
     return _with_original_bytes(_with_moved_lines(result, change) if change.open_end else result)
 
 
-def notes(fit: Fit, source: EditBuffer) -> tuple[str, ...]:
-    """What the model is told about a fit that is used."""
-    if fit.slip is None:
-        return ()
-    number, asked = source.index(fit.start) + fit.slip.line + 1, quote(fit.slip.asked.strip())
-    return (f"Line {number} differs slightly from the unchanged line that you sent, {asked}. It was left as it is.",)
-
-
-def _with_gaps(fit: Fit, source: EditBuffer, subject: str) -> LineChange:
-    change = fit.reading.change
-    if not fit.gaps:
-        return change
-    from toolkind.text.ladder.twins import string_with_gaps
-
-    if resized := (string_with_gaps if change.open_end else hunk_with_gaps)(change, fit.gaps):
-        return resized
-    raise no_match(
-        source,
-        source.flat[fit.start : fit.end].removesuffix("\n").split("\n"),
-        f"{subject} has other blank lines than the file, and it is not clear which of them should stay.",
-        "Send it again with the file's own blank lines.",
-    )
-
-
-def _indented(change: LineChange, real: dict[int, str], fit: Fit, text: str) -> dict[int, str] | None:
+def _indented(change: LineChange, real: dict[int, str], fit: Fit, source: EditBuffer, subject: str) -> dict[int, str]:
     """The old rows as the file has them, and the added rows that need another indentation."""
+    text = source.flat
     mid_line = text[fit.start - 1] != "\n"
     evidence = {row: line for row, line in real.items() if not is_blank(line)}
     first = min(real)
@@ -73,11 +45,19 @@ def _indented(change: LineChange, real: dict[int, str], fit: Fit, text: str) -> 
     omitted = ""
     if change.open_start and not mid_line and first in evidence:
         omitted = _omitted_indentation(change, change.lines[first], real[first], rest, pasted=fit.rung == NUMBERS)
+    evidence = rest if mid_line or omitted else evidence
+    indenter = Indenter(change, evidence)
+    below = text[fit.end - 1 : fit.end + _AROUND].partition("\n")[2]
     above = text[max(fit.start - _AROUND, 0) : fit.start]
-    around = above + text[fit.start : fit.end + _AROUND]
-    moved = Indenter(change, rest if mid_line or omitted else evidence).added_lines(above, around)
-    if moved is None:
-        return None
+    moved = indenter.added_lines(above, below)
+    is_cut = (mid_line and fit.rung > TRAILING) or (change.open_start and fit.reading.rung == NUMBERS)
+    if moved is None or (is_cut and _is_unguided(change, rest, above.rpartition("\n")[2] + real[first])):
+        guide = max(evidence, key=lambda row: depth(evidence[row]) != depth(change.lines[row]), default=None)
+        sent = [line for tag, line in change.rows() if tag == ADDED]
+        problem = f"{subject} fits only with other indentation, and that leaves its meaning in doubt."
+        advice = "Send it again with the file's own indentation in both texts, and leave out no closing line."
+        readings = sent, [indenter.shifted(line, guide) if line and guide is not None else line for line in sent]
+        raise in_doubt(source, fit.start, fit.end, problem, advice, readings)
     written = real | moved
     if mid_line or omitted:
         # The edit starts after something, from which its first new line carries on as it was sent.
@@ -85,6 +65,15 @@ def _indented(change: LineChange, real: dict[int, str], fit: Fit, text: str) -> 
         written[first] = real[first] = real[first].removeprefix(omitted)
         written[first_new] = omitted + real.get(first_new, change.lines[first_new])
     return written
+
+
+def _is_unguided(change: LineChange, rest: dict[int, str], first_line: str) -> bool:
+    """Whether the edit starts inside the only old line that shows a depth, and the next new line does not suit that."""
+    second = next((line for line in change.new[1:] if not is_blank(line)), "")
+    if not second or second in change.old or any(depth(change.lines[row]) + depth(line) for row, line in rest.items()):
+        return False
+    step = depth(second) - depth(first_line)
+    return not 0 < step <= 4 if opens_block(first_line) else step != 0
 
 
 def _omitted_indentation(change: LineChange, asked: str, real: str, rest: dict[int, str], *, pasted: bool) -> str:
@@ -97,14 +86,10 @@ def _omitted_indentation(change: LineChange, asked: str, real: str, rest: dict[i
             return ""
         return "" if Indenter(change, rest).explains(asked, real) else blanks.removesuffix(claimed)
     # One old line cannot tell. The new ones can: written from the margin, they are too shallow for this place.
-    return "" if claimed or (_is_too_shallow(change.new, blanks) and not pasted) else blanks
-
-
-def _is_too_shallow(lines: list[str], depth: str) -> bool:
-    """Whether the lines after the first with text were written for less indentation than `depth`, which it has."""
-    first, *others = [line for line in lines if not is_blank(line)] or [""]
-    offsets = [len(indentation(line).expandtabs(4)) - len(depth.expandtabs(4)) for line in others]
-    return bool(offsets) and (min(offsets) < 0 or (offsets[0] == 0 and first.rstrip().endswith(BLOCK_OPENERS)))
+    first, *others = [line for line in change.new if not is_blank(line)] or [""]
+    offsets = [depth(line) - depth(blanks) for line in others] or [1]
+    is_too_shallow = min(offsets) < 0 or (offsets[0] == 0 and (opens_block(first) or first.endswith(":")))
+    return "" if claimed or (is_too_shallow and not pasted) else blanks
 
 
 def _with_moved_lines(result: LineChange, asked: LineChange) -> LineChange:
@@ -116,7 +101,7 @@ def _with_moved_lines(result: LineChange, asked: LineChange) -> LineChange:
             copies.setdefault(sent, deque()).append(real.lstrip(BLANKS))
     old_counts, new_counts = Counter(asked.old), Counter(asked.new)
     removed = {sent: real.lstrip(BLANKS) for tag, sent, real in rows if tag == REMOVED and sent in copies}
-    padding = {sent for tag, sent, real in rows if tag == REMOVED and not real}  # what was sent for an empty line
+    padding = {sent for tag, sent, real in rows if tag != ADDED and not real}  # what was sent for an empty line
     lines = []
     for tag, sent, line in rows:
         if tag == ADDED and sent in padding:

@@ -1,0 +1,177 @@
+"""The mistakes that real models make. Each is sent with spaces and with tabs, with LF and with CRLF."""
+
+import pytest
+
+from toolkind.errors import Failure
+from toolkind.patch import apply_hunks, parse_section
+from toolkind.text.lines import NeedsDecoding
+from toolkind.text.replace import replace
+
+
+def texts(hunk):
+    return ["\n".join(row[1:] for row in hunk.split("\n") if row[:1] != other) for other in "+-"]
+
+
+@pytest.fixture(params=[("    ", "\n"), ("\t", "\r\n")], ids=["spaces", "tabs and CRLF"])
+def spell(request):
+    """Each `>` is one level of indentation."""
+    unit, newline = request.param
+    return lambda text, in_file=True: text.replace(">", unit).replace("\n", newline if in_file else "\n")
+
+
+@pytest.fixture(params=["patch", "string"])
+def edit(request, spell):
+    def edit(text, hunk):
+        text, hunk = spell(text), spell(hunk, in_file=False)
+        if request.param == "patch":
+            return apply_hunks(text, parse_section("update", "f", hunk).hunks)
+        return replace(text, *texts(hunk))
+
+    return edit
+
+
+LANDS = {
+    "new text at the file's depth": (
+        "fn a() {\n>loop {\n>>b();\n>>c();\n>}\n}\n",
+        "->b();\n->c();\n+>>b();\n+>>x();\n+>>c();",
+        "fn a() {\n>loop {\n>>b();\n>>x();\n>>c();\n>}\n}\n",
+    ),
+    "a wrap that context shows to be short": (
+        "def f():\n>a()\n>b()\n>c()\n",
+        " a()\n-b()\n+if x:\n+>b()\n c()",
+        "def f():\n>a()\n>if x:\n>>b()\n>c()\n",
+    ),
+    "a function after a brace at the margin": (
+        "int a() {\n>b();\n>c();\n}\n",
+        " b();\n c();\n }\n+\n+int d() {\n+>e();\n+}",
+        "int a() {\n>b();\n>c();\n}\n\nint d() {\n>e();\n}\n",
+    ),
+    "short lines on both sides of the margin": (
+        "a {\n>b;\n}\n\nc {\n>d;\n}\n",
+        " b;\n+x;\n }\n \n c {\n+y;\n d;",
+        "a {\n>b;\n>x;\n}\n\nc {\n>y;\n>d;\n}\n",
+    ),
+    "the first line right and the rest short": (
+        "class A:\n>def f():\n>>a = 1\n>>b = 2\n",
+        " >>a = 1\n+>if a:\n+>>a = 3\n >b = 2",
+        "class A:\n>def f():\n>>a = 1\n>>if a:\n>>>a = 3\n>>b = 2\n",
+    ),
+    "an imagined blank line after an insertion": ("a\nb\n", " a\n+\n+x\n \n b", "a\n\nx\n\nb\n"),
+    "the same, between two paragraphs": ("a\n\nb\n", " a\n \n+x\n \n b", "a\n\nx\n\nb\n"),
+}
+
+REFUSED = {
+    "a resent wrap": (
+        "f() {\n>try {\n>>a();\n>>b();\n>} finally {}\n}\n",
+        "->a();\n->b();\n+>try {\n+>>a();\n+>>b();\n+>} finally {}",
+        "already applied",
+    ),
+    "a resent wrap that was short from the start": (
+        "def f():\n>if x:\n>>a()\n>>b()\n",
+        "-a()\n-b()\n+if x:\n+>a()\n+>b()",
+        "already applied",
+    ),
+    "a resend that fits a lookalike": (
+        "f:\n>g:\n>>wait(20)\n>>go()\nh:\n>wait(10)\n>go()\n",
+        "->>wait(10)\n+>>wait(20)\n >>go()",
+        "already applied",
+    ),
+    "a resend that fits nowhere": ("a\nwait(20)\ngo()\n", "-wait(10)\n+wait(20)\n go()", "already applied"),
+    "a wrap, or new text at the file's depth": ("f:\n>g:\n>>a\n>>b\n", "->a\n->b\n+>if x:\n+>>a\n+>>b", "as sent"),
+    "new lines that may have the file's depth": ("f:\n>g:\n>>a\n>>b\n", "->a\n->b\n+>>c\n+>>d", "as sent"),
+    "a method, or a function at the margin": (
+        "class A:\n>def f():\n>>a()\n>>b()\n\ndef g():\n",
+        " >a()\n >b()\n+\n+def h():\n+>c()\n \n def g():",
+        "as sent",
+    ),
+    "a closing brace that lost its depth": ("f {\n>a;\n>b;\n}\n", " a;\n b;\n+}\n+g {\n+c;", "as sent"),
+    "a directive that may stay at the margin": ("f {\n>a;\n>b;\n}\n", " a;\n+#ifdef X\n b;\n+#endif", "as sent"),
+    "an inner closing line left out": ("f {\n>if x {\n>>a\n>}\n}\n", " >if x {\n >>a\n }\n+g {}", "closing line"),
+    "a misquote with one line beside it": ("# Sort the cars.\nsort()\n", " # Sort cars.\n-sort()\n+go()", "not found"),
+    "a misquote that names another function": (
+        "def load(path, mode):\n>a()\n>b()\n",
+        " def save(path, mode):\n >a()\n->b()\n+>c()",
+        "not found",
+    ),
+    "an invented line": ("a()\nfirst = 1\nb()\nc()\n", " a()\n log.debug(state)\n b()\n-c()\n+d()", "not found"),
+    "a misquote among lines that fit twice": (
+        "# one way in\na()\nb()\n# no other\na()\nb()\n",
+        " # one good way in\n a()\n-b()\n+c()",
+        "2 places",
+    ),
+}
+
+
+@pytest.mark.parametrize(("text", "hunk", "wanted"), LANDS.values(), ids=LANDS)
+def test_a_clear_request_lands(edit, spell, text, hunk, wanted):
+    assert edit(text, hunk).text == spell(wanted)
+
+
+@pytest.mark.parametrize(("text", "hunk", "mentions"), REFUSED.values(), ids=REFUSED)
+def test_a_request_in_doubt_is_refused_with_the_file_s_lines(edit, text, hunk, mentions):
+    with pytest.raises(Failure) as raised:
+        edit(text, hunk)
+    assert mentions in str(raised.value)
+    assert ": " in raised.value.excerpt
+
+
+@pytest.mark.parametrize("row", [0, 1, 4])
+def test_a_misquoted_line_stays_and_the_model_is_told(edit, spell, row):
+    text = "// Sum all of the open orders.\nlet total = sum(orders, start);\nlog();\nsend();\nreturn total + the_tax;\n"
+    rows = [f" {line}" for line in text.splitlines()]
+    rows[3] = "-send();\n+post();"
+    rows[row] = rows[row].replace(" all of", "").replace(", start", "").replace("the_tax", "the_sales_tax")
+    edited = edit(text, "\n".join(rows))
+    assert edited.text == spell(text.replace("send", "post"))
+    assert edited.notes[0].startswith(f"Line {row + 1} differs")
+
+
+METHOD = "class A:\n>def f():\n>>a()\n>>b()\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(">a()", ">if x:\n>>a()"), ("a()", "if x:\n>a()"), (">a()", ">a()\n>c()"), ("a()", "a()\nc()"), (">a()\n", "")],
+)
+def test_one_line_that_is_too_shallow_is_not_found_inside_the_deeper_one(spell, old, new):
+    with pytest.raises(Failure, match="less indentation"):
+        replace(spell(METHOD), spell(old), spell(new))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("a()", "if x:\n>>>a()"), (">a()", ">a()\n>>c()"), ("b()", "b()\n\n>def g():\n>>c()"), ("a()", "f(\n>>>1\n>>)")],
+)
+def test_the_same_line_is_found_if_the_new_ones_have_the_file_s_depth(spell, old, new):
+    assert replace(spell(METHOD), spell(old), spell(new)).text == spell(METHOD.replace(old, new))
+
+
+def test_a_refusal_shows_every_line_that_differs(edit):
+    lines = [f"step_{n}({n})" for n in range(90)]
+    rows = [f"-{line}" for line in lines[5:80]]
+    rows[3], rows[70] = "-step_8(x)", "-step_75(y)"
+    del rows[40]
+    with pytest.raises(Failure) as raised:
+        edit("\n".join(lines) + "\n", "\n".join(rows))
+    assert {"9: step_8(8)", "46: step_45(45)", "76: step_75(75)"} <= set(raised.value.excerpt.split("\n"))
+
+
+def undecoded(text):
+    return text.encode().decode("latin-1")
+
+
+def test_an_undecoded_text_gives_a_miss_with_its_real_characters():
+    text = "# é\n" + "".join(f"value_{n} = compute({n})\n" for n in range(9000)) + "name = 'Zoë'\n"
+    with pytest.raises(Failure) as raised:
+        replace(undecoded(text), "value_700 = calculate(700)", "x", undecoded=True)
+    assert "702: value_700 = compute(700)" in raised.value.excerpt
+    with pytest.raises(Failure) as raised:
+        replace(undecoded(text), "name = 'Zoey'", "x", undecoded=True)
+    assert "9002: name = 'Zoë'" in raised.value.excerpt
+
+
+@pytest.mark.parametrize("copies", [1, 40])
+@pytest.mark.parametrize(("line", "old"), [("say(“hi”)", 'say("hi")'), ("“”", '""'), ("a\u00a0= 1", "a = 1")])
+def test_an_undecoded_text_is_decoded_where_typography_may_fit(line, old, copies):
+    with pytest.raises(NeedsDecoding):
+        replace(undecoded("say hi a = 2\n" * copies + line + "\n"), old, "x", undecoded=True)
