@@ -2,10 +2,12 @@
 
 Each change is sent with each kind of drift: as a patch, as a string edit of whole lines, and as one that starts and
 ends inside a line. The result is right if it has exactly the wanted bytes, or is a refusal where one is due. It is
-wrong if it reports success with other bytes. The target is 99% right in every kind and form, and nothing wrong.
+wrong if it reports success with other bytes. Nothing may be wrong, and 99% must be right in every kind and form, or 90%
+in the kinds where a request often has a second reading.
 
-Some requests do not determine their result, which is judged from the request and the file alone. They are sent too,
-but counted in a second table, by reason, and not towards the target.
+Some requests do not determine their result, which is judged from the request and the file alone. They have a table of
+their own, by reason. For them a refusal is right too, and so are bytes that differ only in trailing blanks, or that an
+exact request asks for.
 """
 
 import argparse
@@ -13,21 +15,29 @@ import difflib
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import PurePosixPath
 from random import Random
 from typing import NamedTuple
 
-from accuracy_changes import RELEASES, Row, new_lines, old_lines, samples, without_blanks
-from accuracy_drifts import MUST_LAND, MUST_REFUSE, Drift, Trial
+import accuracy_drifts
+import accuracy_mistakes
+from accuracy_changes import RELEASES, Row, Sample, new_lines, old_lines, samples, without_blanks
+from accuracy_drifts import FORMS, Drift, Trial
 
 from toolkind.errors import Failure
 from toolkind.patch import apply_to_text
+from toolkind.text.non_content import find_non_content
 from toolkind.text.replace import replace
 
-FORMS = ("patch", "string", "mid-line")
 VERDICTS = ("right", "refused", "wrong")
-TARGET = 0.99
+MUST_REFUSE = [*accuracy_drifts.MUST_REFUSE, *accuracy_mistakes.MUST_REFUSE]
+TARGETS: dict[Drift, float] = {
+    **dict.fromkeys([*accuracy_drifts.MUST_LAND, *accuracy_mistakes.MUST_LAND], 0.99),
+    **dict.fromkeys([*accuracy_drifts.SHOULD_LAND, *accuracy_mistakes.SHOULD_LAND], 0.90),
+    **dict.fromkeys(MUST_REFUSE, 1.0),
+}
+EXACT_FOR_ANOTHER = "the drifted request is an exact one, for another change"
 
 Peer = Callable[[str, str], str]
 Counts = Counter[tuple[str, str]]
@@ -46,11 +56,13 @@ class Request(NamedTuple):
 
 def requests(trial: Trial, rng: Random) -> Iterator[Request]:
     body = "".join(f"{tag}{line}\n" for tag, line in trial.sent)
-    patch = f"*** Begin Patch\n*** Update File: file\n@@\n{body}*** End Patch\n"
+    patch = f"*** Begin Patch\n*** Update File: file\n{trial.opening}{body}*** End Patch\n"
     sides = old_lines(trial.sent), new_lines(trial.sent), old_lines(trial.sample.rows)
-    yield Request("patch", (patch,), *("\n".join(["", *lines, ""]) for lines in sides), trial.doubt)
-    yield _string_edit("string", trial, trial.sent, trial.sample.rows, ended=rng.random() < 0.5)
-    if cut := _mid_line(trial):
+    if "patch" in trial.forms:
+        yield Request("patch", (patch,), *("\n".join(["", *lines, ""]) for lines in sides), trial.doubt)
+    if "string" in trial.forms:
+        yield _string_edit("string", trial, trial.sent, trial.sample.rows, ended=rng.random() < 0.5)
+    if "mid-line" in trial.forms and (cut := _mid_line(trial)):
         yield cut
 
 
@@ -61,7 +73,7 @@ def _string_edit(form: str, trial: Trial, sent: list[Row], meant: list[Row], *, 
     ended = ended or not new_lines(sent) or not last.strip() or (len(sides[2]) == 1 and last != last.rstrip())
     old, new, meant_old = ("\n".join([*lines, *[""] * ended]) for lines in sides)
     doubt = trial.doubt or trial.string_doubt
-    if old == new or _spared_lines(sent, meant):
+    if old == new or (trial.forms == FORMS and _spared_lines(sent, meant)):
         doubt = doubt or "the drift turns a removed line into one of the new text"
     return Request(form, (old, new), old, new, meant_old, doubt)
 
@@ -103,15 +115,17 @@ def _drift_shows_below(trial: Trial) -> bool:
 
 def doubt_about(request: Request, drift: Drift, trial: Trial) -> str:
     """Why the request does not determine the wanted result; or nothing."""
+    if trial.is_exact_on_purpose or trial.forms == ("patch",):
+        return request.doubt
     sample = trial.sample._replace(newline="\n", terminated=True)
     text, wanted = "\n" + sample.before, "\n" + sample.after
     bare, meant = without_blanks(text), without_blanks(request.meant)
-    if drift in MUST_LAND and (not meant or bare.find(meant) != bare.rfind(meant)):
-        return "with a word cut off each end, the text stands in several places"
     if request.old in text:
-        alone = drift in MUST_LAND and text.count(request.old) == 1
+        alone = drift not in MUST_REFUSE and text.count(request.old) == 1
         if not (alone and text.replace(request.old, request.new) == wanted):
-            return "the drifted request is an exact one, for another change"
+            return EXACT_FOR_ANOTHER
+    if drift not in MUST_REFUSE and (not meant or bare.find(meant) != bare.rfind(meant)):
+        return "with a word cut off each end, the text stands in several places"
     return request.doubt
 
 
@@ -141,26 +155,43 @@ def send_to_peer(peer: Peer, request: Request, text: str) -> str | Exception:
         return error
 
 
-def verdict_on(result: str | Exception, drift: Drift, wanted: str) -> str:
+def verdict_on(result: str | Exception, drift: Drift, wanted: str, doubt: str) -> str:
     if isinstance(result, Exception):
         return "right" if drift in MUST_REFUSE else "refused"
-    return "right" if drift in MUST_LAND and result == wanted else "wrong"
+    if doubt == EXACT_FOR_ANOTHER:
+        return "right"
+    if doubt:
+        result, wanted = (re.sub(r"[ \t]+(?=\r?\n|\Z)", "", text) for text in (result, wanted))
+    return "right" if drift not in MUST_REFUSE and result == wanted else "wrong"
 
 
-def judge(drift: Drift, trial: Trial, rng: Random, peers: dict[str, Peer], show: bool) -> Iterator[tuple[str, str]]:
-    """For each request, its column or else the reason why it is not scored, and the verdict."""
+def judge(
+    drift: Drift, trial: Trial, rng: Random, peers: dict[str, Peer], show: list[str]
+) -> Iterator[tuple[str, str]]:
+    """For each request, its column or else the reason why it does not determine its result, and the verdict."""
     sample = trial.sample
     before, after = sample.before, sample.after
     for request in requests(trial, rng):
         doubt, result = doubt_about(request, drift, trial), send(request, before)
-        verdict = verdict_on(result, drift, after)
-        if show and not doubt and verdict != "right":
-            print(f"--- {verdict}: {drift.__name__}, {request.form}, {sample.name}:{sample.start + 1}")
-            print(request.arguments, result if isinstance(result, Failure) else _difference(after, result), sep="\n")
+        verdict = verdict_on(result, drift, after, doubt)
+        if verdict in show and not (doubt and verdict == "refused"):
+            print(f"--- {verdict}: {drift.__name__}, {request.form}, {sample.name}:{sample.start + 1} {doubt}")
+            print(
+                request.arguments,
+                result.problem if isinstance(result, Failure) else _difference(after, result),
+                sep="\n",
+            )
         yield doubt or request.form, verdict
         if request.form == "patch" and not doubt:
             for name, peer in peers.items():
-                yield name, verdict_on(send_to_peer(peer, request, before), drift, after)
+                yield name, verdict_on(send_to_peer(peer, request, before), drift, after, doubt)
+
+
+def is_taken_for_non_content(sample: Sample) -> bool:
+    """Whether the real change would be refused as no file content: as a string edit, as a patch or as a whole file."""
+    old, new = ("\n".join(side(sample.rows)) for side in (old_lines, new_lines))
+    added = "\n".join(line for tag, line in sample.rows if tag == "+")
+    return any(find_non_content(*texts) for texts in ((old, new), (old, new, added), (sample.before, sample.after)))
 
 
 def _difference(wanted: str, got: str) -> str:
@@ -171,16 +202,16 @@ def scored(counts: Counts, column: str) -> int:
     return sum(counts[column, verdict] for verdict in VERDICTS)
 
 
-def meets_target(counts: Counts) -> bool:
-    return all(counts[form, "right"] >= TARGET * scored(counts, form) and not counts[form, "wrong"] for form in FORMS)
+def our_wrong(counts: Counts, peers: Collection[str]) -> int:
+    return sum(count for (group, verdict), count in counts.items() if verdict == "wrong" and group not in peers)
 
 
 def table_row(kind: str, counts: Counts, columns: list[str]) -> str:
-    row = f"{kind:38}"
+    row = f"{kind:44}"
     for column in columns:
         sent = scored(counts, column)
         row += f"{counts[column, 'right'] / sent:>10.1%} of {sent:<5}" if sent else f"{'none':>19}"
-    wrong = sum(counts[form, "wrong"] for form in FORMS)
+    wrong = our_wrong(counts, columns[len(FORMS) :])
     return f"{row}{wrong:11}{sum(count for (group, _), count in counts.items() if group not in columns):12}"
 
 
@@ -189,26 +220,34 @@ def main() -> int:
     parser.add_argument("--releases", choices=RELEASES, default="development", help="which set of wheels")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--peers", action="store_true", help="send the scored patches to two other libraries too")
-    parser.add_argument("--show", action="store_true", help="print each miss")
+    parser.add_argument("--show", nargs="+", choices=VERDICTS, default=[], help="print each request with that verdict")
+    parser.add_argument("--kinds", default="", help="run only the kinds whose names match this pattern")
     options = parser.parse_args()
     rng, peers = Random(options.seed), load_peers() if options.peers else {}
     changes, columns = samples(options.releases, rng), [*FORMS, *peers]
     suffixes = Counter(PurePosixPath(sample.name).suffix or "none" for sample in changes)
     print(f"{len(changes)} changes:", ", ".join(f"{suffix} {count}" for suffix, count in suffixes.most_common()))
-    print(f"{'right, of the requests scored':38}", *(f"{name:>18}" for name in columns), "ours wrong  not scored")
+    print(f"{'right, of the requests':44}", *(f"{name:>18}" for name in columns), "ours wrong    in doubt")
     totals: Counts = Counter()
-    met = True
-    for drift in (*MUST_LAND, *MUST_REFUSE):
+    missed = []
+    for drift, target in TARGETS.items():
+        if not re.search(options.kinds, drift.__name__):
+            continue
+        rng = Random(f"{options.seed} {drift.__name__}")
         trials = filter(None, (drift(Trial(sample, sample.rows), rng) for sample in changes))
         counts = Counter(outcome for trial in trials for outcome in judge(drift, trial, rng, peers, options.show))
         totals += counts
-        met &= meets_target(counts)
-        print(table_row("refuse: " * (drift in MUST_REFUSE) + drift.__name__.replace("_", " "), counts, columns))
-    print(f"\n{'totals, and the requests not scored':78}{'as meant':>10}{'refused':>10}{'otherwise':>10}")
+        kind = drift.__name__.replace("_", " ")
+        if our_wrong(counts, peers) or any(counts[form, "right"] < target * scored(counts, form) for form in FORMS):
+            missed.append(kind)
+        print(table_row(f"refuse: {kind}" if drift in MUST_REFUSE else kind, counts, columns))
+    print(f"\n{'totals, and the requests in doubt':78}{'right':>10}{'refused':>10}{'wrong':>10}")
     for group in (*columns, *sorted({group for group, _ in totals} - {*columns})):
         print(f"{group:78}" + "".join(f"{totals[group, verdict]:10}" for verdict in VERDICTS))
-    print(f"Target ({TARGET:.0%} right in every kind, none wrong): {'met' if met else 'missed'}")
-    return 0 if met else 1
+    taken = [sample.name for sample in changes if is_taken_for_non_content(sample)]
+    print(f"Real changes that would be refused as no file content: {len(taken)}", *taken)
+    print(f"Targets missed: {', '.join(missed) or 'none'}")
+    return int(bool(missed or taken))
 
 
 if __name__ == "__main__":

@@ -68,8 +68,8 @@ RELEASES = {
         ("whey", "0.0.20", "0.1.1"),
         ("consolekit", "1.2.0", "1.7.1"),
     ],
-    # Kept apart for reporting. Whoever tunes the matching to these moves them above, and chooses others.
-    "held-out": [
+    # A small set, for a quick look while the matching changes.
+    "quick": [
         ("scipy", "1.10.0", "1.14.1"),
         ("django-mptt", "0.12.0", "0.16.0"),
         ("django-silk", "4.2.0", "5.2.0"),
@@ -79,6 +79,19 @@ RELEASES = {
         ("nikola", "8.1.3", "8.3.1"),
         ("apeye", "0.6.0", "1.4.1"),
         ("shippinglabel", "0.15.0", "2.1.0"),
+    ],
+    # Kept apart for reporting. Whoever tunes the matching to these moves them above, and chooses others.
+    "held-out": [
+        ("aiohttp", "3.8.4", "3.10.10"),
+        ("django-simple-history", "3.0.0", "3.7.0"),
+        ("furo", "2022.4.7", "2024.8.6"),
+        ("kombu", "5.2.0", "5.4.2"),
+        ("shapely", "2.0.0", "2.0.6"),
+        ("django-hijack", "3.0.0", "3.6.0"),
+        ("pyinstaller", "5.6", "6.10.0"),
+        ("sphinx-autoapi", "1.8.4", "3.3.2"),
+        ("natsort", "7.1.1", "8.4.0"),
+        ("dist-meta", "0.3.0", "0.8.1"),
     ],
 }
 CACHE = Path(tempfile.gettempdir()) / "toolkind-accuracy-wheels"

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from accuracy_changes import Row, Sample, new_lines, old_lines, without_blanks
 
+FORMS = ("patch", "string", "mid-line")
 _BLANKS = (" ", "  ", "\t")
 _MIXED = "the lines mix tabs and spaces, and the request has only one of them"
 
@@ -22,6 +23,9 @@ class Trial(NamedTuple):
     string_doubt: str = ""  # the same for a string edit alone, which does not mark its unchanged lines
     old_text_only: bool = False  # a string edit's new text is free of the drift
     reindented: bool = False
+    forms: tuple[str, ...] = FORMS
+    opening: str = "@@\n"  # what a patch has before the hunk's lines
+    is_exact_on_purpose: bool = False  # the mistake consists in fitting exactly
 
 
 Drift = Callable[[Trial, Random], Trial | None]
@@ -36,7 +40,7 @@ def _doubted(trial: Trial | None, in_doubt: object, reason: str) -> Trial | None
     return trial._replace(doubt=reason) if trial and in_doubt else trial
 
 
-def _with_row(trial: Trial, at: int, *rows: Row) -> Trial:
+def with_row(trial: Trial, at: int, *rows: Row) -> Trial:
     return trial._replace(sent=[*trial.sent[:at], *rows, *trial.sent[at + 1 :]])
 
 
@@ -52,19 +56,19 @@ def _altered(trial: Trial, rng: Random, tags: str, pattern: str, alter: Callable
         return None
     at, match = picked
     line = match.string[: match.start()] + alter(match[0]) + match.string[match.end() :]
-    return _with_row(trial, at, (trial.sent[at][0], line))
+    return with_row(trial, at, (trial.sent[at][0], line))
 
 
-def _indent(line: str) -> str:
+def indent_of(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
 def _reindented(trial: Trial, alter: Callable[[str], str]) -> Trial | None:
-    return _mapped(trial._replace(reindented=True), lambda line: alter(_indent(line)) + line.lstrip(" \t"))
+    return _mapped(trial._replace(reindented=True), lambda line: alter(indent_of(line)) + line.lstrip(" \t"))
 
 
 def _indents(trial: Trial) -> list[str]:
-    return [_indent(line) for _, line in trial.sent if line]
+    return [indent_of(line) for _, line in trial.sent if line]
 
 
 def exact(trial: Trial, rng: Random) -> Trial:
@@ -149,9 +153,9 @@ def tabs_for_spaces(trial: Trial, rng: Random) -> Trial | None:
 
 def _hides_its_step(rows: list[Row]) -> bool:
     """Whether the old lines have one depth, new ones another, and no line is one step from the next."""
-    depths = [len(_indent(line)) for _, line in rows if line.strip()]
+    depths = [len(indent_of(line)) for _, line in rows if line.strip()]
     differs = len({*depths}) > 1 or any(line.isspace() for line in new_lines(rows))
-    one_depth = len({_indent(line) for line in old_lines(rows) if line.strip()}) < 2
+    one_depth = len({indent_of(line) for line in old_lines(rows) if line.strip()}) < 2
     return one_depth and differs and all(abs(a - b) != 4 for a, b in pairwise(depths))
 
 
@@ -202,18 +206,18 @@ def blank_line_missing(trial: Trial, rng: Random) -> Trial | None:
     if not blanks:
         return None
     at = rng.choice(blanks)
-    return _with_row(_doubting_spacing(trial, at), at)
+    return with_row(_doubting_spacing(trial, at), at)
 
 
 def blank_line_missing_beside_a_change(trial: Trial, rng: Random) -> Trial | None:
-    """Of a blank line with changed lines on just one side. What has them on both is not among the unchanged lines."""
+    """The blank line has changed lines on just one side. What has them on both is not among the unchanged lines."""
     rows = trial.sent
     sides = {at: rows[at - 1][0] + rows[at + 1][0] for at in range(1, len(rows) - 1) if rows[at] == (" ", "")}
     if not (blanks := [at for at, tags in sides.items() if tags.count(" ") == 1]):
         return None
     at = rng.choice(blanks)
     gap, reason = _gap(rows, at, "+"), "inserted lines could go above or below the missing blank line"
-    trial = _with_row(_doubting_spacing(trial, at), at)
+    trial = with_row(_doubting_spacing(trial, at), at)
     # A string edit shows neither that they come before a removal, nor that a line which it repeats is removed.
     repeated = any(tag == "-" and line in new_lines(rows) for tag, line in (rows[at - 1], rows[at + 1]) if line)
     if repeated or ("+" in gap and not gap.startswith("-")):
@@ -244,7 +248,7 @@ def blank_line_added(trial: Trial, rng: Random) -> Trial | None:
     if not (places := _between_kept_lines(trial, 2)):
         return None
     at = rng.choice(places)
-    return _with_row(_doubting_spacing(trial, at), at, (" ", ""), trial.sent[at])
+    return with_row(_doubting_spacing(trial, at), at, (" ", ""), trial.sent[at])
 
 
 def blank_line_in_old_text_only(trial: Trial, rng: Random) -> Trial | None:
@@ -286,7 +290,10 @@ def other_number_or_operator(trial: Trial, rng: Random) -> Trial | None:
     altered = _altered(trial, rng, "-", pattern, lambda found: others.get(found) or str((int(found) + 1) % 10))
     # With another number, the old text may be that of another place in the file.
     old = without_blanks("\n".join(old_lines(altered.sent))).strip("\n") if altered else ""
-    return None if old in without_blanks("\n".join(trial.sample.lines)) else altered
+    if not altered or old in without_blanks("\n".join(trial.sample.lines)):
+        return None
+    # A line that becomes one of the new text is an unchanged line with a slip.
+    return None if any(line in new_lines(trial.sent) for _, line in set(altered.sent) - set(trial.sent)) else altered
 
 
 def slip_in_the_only_line(trial: Trial, rng: Random) -> Trial | None:
@@ -319,11 +326,13 @@ MUST_LAND: list[Drift] = [
     inner_blanks,
     escapes,
     line_numbers,
+    slip,
+    several_at_once,
+]
+SHOULD_LAND: list[Drift] = [
     blank_line_missing,
     blank_line_missing_beside_a_change,
     blank_line_added,
     blank_line_in_old_text_only,
-    slip,
-    several_at_once,
 ]
 MUST_REFUSE: list[Drift] = [invented_line, other_number_or_operator, slip_in_the_only_line, loose_fit_twice]
