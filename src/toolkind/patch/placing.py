@@ -12,7 +12,7 @@ from itertools import islice, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from toolkind.errors import Failure
-from toolkind.patch.scopes import Anchor, Scope, Scopes
+from toolkind.patch.scopes import Anchor, AnchorScope, AnchorScopes
 from toolkind.patch.sections import Hunk, UnifiedHeader
 from toolkind.patch.splices import Splices
 from toolkind.text.change import KEPT, LineChange
@@ -99,8 +99,8 @@ class Placer:
         return Ladder(self._source, self._seeker)
 
     @cached_property
-    def _scopes(self) -> Scopes:
-        return Scopes(self._seeker, lambda: self._ladder)
+    def _scopes(self) -> AnchorScopes:
+        return AnchorScopes(self._seeker, lambda: self._ladder)
 
     def _at_stated_line(self, hunk: Hunk, name: str) -> _Placed:
         """The place of a hunk that has only added lines and a unified header."""
@@ -183,7 +183,9 @@ class Placer:
         missing = next(n for n in range(len(anchors)) if not any(self._scopes.of(anchors[: n + 1], 0)))
         raise anchor_not_found(self._source, self._seeker, anchors[missing], name, is_inner=missing > 0)
 
-    def _exact_in(self, scopes: Iterator[Scope], hunk: Hunk, block: str, leaves_block: bool = False) -> Iterator[int]:
+    def _exact_in(
+        self, scopes: Iterator[AnchorScope], hunk: Hunk, block: str, leaves_block: bool = False
+    ) -> Iterator[int]:
         """The exact fits in these scopes, in file order. Added lines alone go directly below the anchor."""
         searched = 0
         for scope in scopes:
@@ -205,7 +207,7 @@ class Placer:
     def _is_allowed(self, hunk: Hunk, start: int, end: int) -> bool:
         return (not hunk.at_end or end == self._end) and self._splices.is_free(start, end)
 
-    def _holds(self, scope: Scope, hunk: Hunk, start: int) -> bool:
+    def _holds(self, scope: AnchorScope, hunk: Hunk, start: int) -> bool:
         """Whether a fit starts within the anchor's block, or shows by its first lines that it means another."""
         if start <= scope.stop or not scope.ender:
             return True
@@ -213,7 +215,7 @@ class Placer:
         end = self._seeker.span(start, 0, max(len(tags) - len(tags.lstrip(KEPT)), 1))[1]
         return bool(scope.ender.search(self._seeker.text, start - 1, end))
 
-    def _loose_in(self, scopes: list[Scope], hunk: Hunk, start: int) -> "Fits":
+    def _loose_in(self, scopes: list[AnchorScope], hunk: Hunk, start: int) -> "Fits":
         def allowed(fit: "Fit") -> bool:
             inside = any(fit.end > scope.anchor and self._holds(scope, hunk, fit.start) for scope in scopes)
             return inside and fit.start >= start and self._is_allowed(hunk, fit.start, fit.end)

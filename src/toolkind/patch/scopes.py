@@ -20,19 +20,19 @@ if TYPE_CHECKING:
 Anchor = Sequence[str]
 
 
-class Scope(NamedTuple):
+class AnchorScope(NamedTuple):
     anchor: int  # where the anchor starts
     start: int  # where it ends
     stop: int  # where the last line starts on which a hunk may begin
     ender: re.Pattern[str] | None = None  # what ends the anchor's block, if it has one
 
 
-class Scopes:
+class AnchorScopes:
     def __init__(self, seeker: Seeker, ladder: Callable[[], "Ladder"]) -> None:
         self._seeker = seeker
         self._ladder = ladder
 
-    def of(self, anchors: Sequence[Anchor], start: int, stop: int | None = None) -> Iterator[Scope]:
+    def of(self, anchors: Sequence[Anchor], start: int, stop: int | None = None) -> Iterator[AnchorScope]:
         """Each scope that these anchors can mean, in file order, if the first lies from `start` to `stop`."""
         text = self._seeker.text
         for first, end in self._places(anchors[0], start, len(text) if stop is None else stop):
@@ -51,12 +51,12 @@ class Scopes:
             if not scope.ender:
                 return  # All that a later place would give has been given.
 
-    def _scope(self, first: int, end: int) -> Scope:
+    def _scope(self, first: int, end: int) -> AnchorScope:
         text = self._seeker.text
         last_line = self._seeker.line_start(first + len(text[first:end].rstrip()))
         ender = block_ender(text, last_line)
         beyond = ender.search(text, end - 1) if ender else None
-        return Scope(first, end, beyond.start() + 1 if beyond else len(text), ender)
+        return AnchorScope(first, end, beyond.start() + 1 if beyond else len(text), ender)
 
     def _places(self, anchor: Anchor, start: int, stop: int) -> Iterator[tuple[int, int]]:
         """Where the anchor starts and ends, at each place that fits it best."""
