@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from toolkind.actions.base import Media
 from toolkind.providers.stops import Refusal
-from toolkind.text.encoding import decode
+from toolkind.text.encoding import decode, displayable
 from toolkind.tools.result import Result
 
 PDF = "application/pdf"
@@ -93,11 +93,13 @@ def as_list(content: Any) -> Sequence[Any]:
 def attached(mime_type: str, data: str | bytes, name: str | None = None) -> Content:
     """An inline file. Data that comes as text is base64, in either alphabet."""
     media = Media(mime_type, b64decode(data + "==", b"-_") if isinstance(data, str) else data)
+    if not isinstance(media.data, bytes) or not (media.data or mime_type.startswith("text/")):
+        raise ValueError("a file in it has no data")
     if mime_type.startswith("image/"):
         return media
     if mime_type.startswith("text/"):
         return "\n".join(filter(None, (name, decode(media.data))))
-    return Document(media, name or "document.pdf")
+    return Document(media, displayable(name or "document.pdf"))
 
 
 def linked(url: str, kind: LinkKind, name: str | None = None) -> Content:

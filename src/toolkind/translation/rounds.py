@@ -49,7 +49,7 @@ class Conversation:
     def _add(self, role: Role, part: Part) -> None:
         last = self.rounds[-1]
         if isinstance(part, ToolCall):
-            self._reply().calls.append(PastCall(part._replace(name=str(part.name))))
+            self._reply().calls.append(PastCall(part._replace(name=str(part.name), id=str(part.id))))
         elif isinstance(part, ToolResult):
             self._add_result(part)
         elif isinstance(part, Attachment):  # No API takes a picture from the model, so it follows the reply.
@@ -108,7 +108,7 @@ class Conversation:
 
 def _call_of(result: ToolResult, calls: list[PastCall]) -> PastCall | None:
     """Ids repeat from one reply to the next, so only the calls of the same round are considered."""
-    same_id = [past for past in calls if past.call.id == result.call_id]
+    same_id = [past for past in calls if result.call_id and past.call.id == str(result.call_id)]
     by_position = (
         past
         for past in calls
