@@ -82,7 +82,7 @@ class Replayer(NamedTuple):
             text = DecodedFile.open(new.data, self.encoding).text
             if before.text:
                 yield from self._edits(change, before, text)
-            elif before.rewritten(text) == new.data:
+            elif not before.data and before.rewritten(text) == new.data:
                 yield [Redo(WriteFile(path, text), change)]
                 yield [Redo(ApplyPatch([AddFile(path, text)]), change)]
         text = new.data.decode(errors="surrogateescape")
