@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from toolkind.kinds import Namespace as Namespace
     from toolkind.kinds import ToolKind as ToolKind
     from toolkind.project.agents import Agent as Agent
+    from toolkind.providers.registry import Provider as Provider
     from toolkind.services import Answer as Answer
     from toolkind.services import Assignment as Assignment
     from toolkind.services import Choice as Choice
@@ -67,6 +68,7 @@ _HOMES = {
     "Override": "tools.overrides",
     "Pending": "approval",
     "Problem": "errors",
+    "Provider": "providers.registry",
     "Query": "services",
     "Question": "services",
     "RemoteBackend": "backend.remote",
