@@ -47,9 +47,11 @@ class Losses:
         elif not is_folder:
             is_bulk = use.is_glob or (use.removes_tree and self._folders.type_of(real) is None)
             (self._in_bulk if is_bulk else self._by_name).append(real)
-        elif use.names or use.reach in ("unignored", "visible"):
+        elif use.names:
+            self._in_bulk += [path.rstrip("/") for path in self._folders.below(real, use)]
+        elif use.reach in ("unignored", "visible"):  # as in `git ls-files | xargs rm`
             found = self._folders.below(real, use)
-            self._in_bulk += [path.rstrip("/") for path in found if use.names or not path.endswith("/")]
+            self._in_bulk += [path for path in found if not path.endswith("/") and "/.git/" not in path]
         elif use.removes_tree:
             self._in_bulk.append(real)
 
