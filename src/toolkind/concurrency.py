@@ -138,7 +138,7 @@ def settle(value: T | Awaitable[T]) -> T:
     from concurrent.futures import ThreadPoolExecutor
 
     scope = _scope.get()
-    if scope and scope.loop and scope.loop.is_running() and not runs_here(scope.loop):
+    if scope and scope.loop and scope.loop.is_running() and scope.loop is not running_loop():
         return await_on(scope.loop, value)
 
     async def on_new_loop() -> T:
@@ -170,11 +170,11 @@ def await_on(loop: asyncio.AbstractEventLoop, awaitable: Awaitable[T]) -> T:
         raise
 
 
-def runs_here(loop: asyncio.AbstractEventLoop) -> bool:
-    """Whether this is the loop's own thread, which must never block on the loop."""
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    """Give the loop that this thread is running, if any. The thread must never block on that loop."""
     import asyncio
 
     try:
-        return asyncio.get_running_loop() is loop
+        return asyncio.get_running_loop()
     except RuntimeError:
-        return False
+        return None

@@ -1,12 +1,11 @@
 """What a host hears of each call: it starts once, may ask and print, and finishes once."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from toolkind.approval import Pending
 from toolkind.backend.process import Stream
-from toolkind.concurrency import CancelScope, settle
+from toolkind.concurrency import CancelScope, running_loop, settle
 from toolkind.kinds import ToolKind
 from toolkind.tools.result import Result
 
@@ -68,9 +67,33 @@ def notify(listeners: Sequence[Listener], event: Event) -> None:
     """Tell each listener. One that raises is logged, and spoils neither the call nor the other listeners."""
     for listener in listeners:
         try:
-            # A scope of its own lets an async listener hear the end of a call that was cancelled.
-            CancelScope().run(partial(settle, listener(event)))
+            if isinstance(heard := listener(event), Awaitable):
+                _finish_hearing(heard)
         except Exception:
-            import logging
+            _log_failure()
 
-            logging.getLogger("toolkind").exception("A listener failed on %s.", type(event).__name__)
+
+_listening: set[object] = set()
+"""The tasks of async listeners that nobody waits for. An event loop keeps only weak references to them."""
+
+
+def _finish_hearing(heard: Awaitable[object]) -> None:
+    import asyncio
+
+    async def logged() -> None:
+        try:
+            await heard
+        except Exception:
+            _log_failure()
+
+    if running_loop():  # A blocking method was called on the loop, so the listener can only run after it.
+        _listening.add(task := asyncio.create_task(logged()))
+        task.add_done_callback(_listening.discard)
+    else:  # A scope of its own lets the listener hear the end of a call that was cancelled.
+        CancelScope().run(lambda: settle(logged()))
+
+
+def _log_failure() -> None:
+    import logging
+
+    logging.getLogger("toolkind").exception("A listener failed.")

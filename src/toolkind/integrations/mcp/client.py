@@ -11,7 +11,7 @@ from typing import Any
 from mcp import Client, ClientSession, MCPError, types
 
 from toolkind.actions.base import Media
-from toolkind.concurrency import await_on, runs_here
+from toolkind.concurrency import await_on, running_loop
 from toolkind.errors import Failure
 from toolkind.tools.host import _PICTURE_TYPES, host_tool
 from toolkind.tools.tool import AnyTool
@@ -79,7 +79,7 @@ def _legal_names(prefix: str, names: list[str]) -> dict[str, str]:
 def _call(
     client: Client | ClientSession, loop: asyncio.AbstractEventLoop, name: str, arguments: dict[str, Any]
 ) -> object:
-    if runs_here(loop):
+    if loop is running_loop():
         raise RuntimeError("This call would block the MCP client's event loop. Use acall, arespond or arun there.")
     if not loop.is_running():
         raise Failure("unavailable", "The connection to this tool's server is closed.")

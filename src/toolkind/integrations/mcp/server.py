@@ -16,7 +16,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from toolkind import __version__
 from toolkind.approval import Pending
-from toolkind.concurrency import in_thread
+from toolkind.concurrency import Cancelled, in_thread
 from toolkind.errors import BackendLost
 from toolkind.events import CallOutput, Event
 from toolkind.integrations.common import Caller, details
@@ -157,7 +157,10 @@ async def _run(
     try:
         answer = await context.session.elicit_form(form.message, form.requested_schema, context.request_id)
     except MCPError:  # The client could not ask after all.
-        return await in_thread(partial(caller.pipeline.end, request, request.unanswered(pending.reason)))
+        return caller.pipeline.end(request, request.unanswered(pending.reason))
+    except asyncio.CancelledError:
+        caller.pipeline.end(request, request.interrupted(Cancelled()))
+        raise
     return await in_thread(partial(finish, request, pending.token, answer))
 
 
