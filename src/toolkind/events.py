@@ -77,7 +77,7 @@ _listening: set[object] = set()
 """The tasks of async listeners that nobody waits for. An event loop keeps only weak references to them."""
 
 
-def _finish_hearing(heard: Awaitable[object]) -> None:
+def _finish_hearing(heard: Awaitable[Any]) -> None:
     import asyncio
 
     async def logged() -> None:
@@ -90,7 +90,7 @@ def _finish_hearing(heard: Awaitable[object]) -> None:
         _listening.add(task := asyncio.create_task(logged()))
         task.add_done_callback(_listening.discard)
     else:  # A scope of its own lets the listener hear the end of a call that was cancelled.
-        CancelScope().run(lambda: settle(logged()))
+        CancelScope().run(lambda: settle(heard))
 
 
 def _log_failure() -> None:

@@ -257,6 +257,22 @@ def test_a_cancelled_arespond_gives_tool_results(sleeper, root, library):
     asyncio.run(main())
 
 
+def test_stop_on_the_event_loop_leaves_an_async_listener_every_event(open_session):
+    async def main():
+        events = asyncio.Queue()
+        session = open_session(mode="full-access", on_event=events.put)
+        turn = session.turn(reply("anthropic", bash(f"echo so far; {long_sleep()}"), READ), "anthropic")
+        run = asyncio.create_task(turn.arun())
+        heard = [await events.get(), await events.get()]
+        turn.stop()
+        assert codes(turn) == ["cancelled"] * 2
+        await run
+        return heard + [events.get_nowait() for _ in range(events.qsize())]
+
+    names = [type(event).__name__ for event in asyncio.run(main())]
+    assert names == ["CallStarted", "CallOutput", "CallFinished", "CallStarted", "CallFinished"]
+
+
 def test_stopping_a_paused_turn_ends_its_question(open_session, root):
     turn = ran(open_session(files=FILES, mode="ask"), EDIT, READ)
     turn.stop()

@@ -10,20 +10,21 @@ from itertools import groupby
 from toolkind.approval import Pending
 from toolkind.budget import Budget
 from toolkind.concurrency import Cancelled, CancelScope, check_cancelled, on_cancel
-from toolkind.errors import Failure
+from toolkind.errors import BackendLost, Failure
 from toolkind.kinds import ToolKind
 from toolkind.order import CallOrder, Overlap, overlap_of
 from toolkind.pipeline import Pipeline
 from toolkind.providers.exchange import Exchange
 from toolkind.request import BROKEN_OFF, Request
 from toolkind.tools.overrides import HostTool
+from toolkind.tools.result import Result
 from toolkind.tools.tool import AnyTool
 from toolkind.turn.step import Step, TurnData
 
 MAX_AT_ONCE = 8
 
 _NOT_RUN = "The host broke off before this call was done. Make it again if it is needed."
-_RAN_ELSEWHERE = "The host has run this call already, and has not kept its result. Do not just make it again."
+_RAN_ELSEWHERE = "The host has dealt with this call already, and has lost its result. It may have had effects."
 
 
 class StepRunner:
@@ -39,7 +40,7 @@ class StepRunner:
     ) -> None:
         """`claims` is the session's record of the calls of saved turns that have run, by turn id and call id."""
         self.turn = turn
-        self.changed = threading.Condition()
+        self.lock = threading.Lock()
         self._pipeline = pipeline
         self._exchange = exchange
         self._claims = claims
@@ -72,6 +73,7 @@ class StepRunner:
         """Subagents may write, so ask all their questions first, and give those before the first that stays open."""
         still_open = []
         for position, step in enumerate(subagents):
+            check_cancelled()
             request = self._request(step)
             self._pipeline.start(request)
             self._apply_answer(step)
@@ -111,7 +113,7 @@ class StepRunner:
 
     def _advance(self, step: Step) -> None:
         """Run one call until it has a result, or a question that nobody answers."""
-        with self.changed:
+        with self.lock:
             check_cancelled()
             step.is_running = True
         try:
@@ -127,9 +129,7 @@ class StepRunner:
                         self._claims.pop((self.turn.id, step.call.id), None)
                         break
         finally:
-            with self.changed:
-                step.is_running = False
-                self.changed.notify_all()
+            step.is_running = False
 
     def _claim(self, step: Step) -> bool:
         """A saved turn can be resumed twice, as by a double click. Only one copy may run each call."""
@@ -147,22 +147,31 @@ class StepRunner:
             step.pending = self._pipeline.prepare(self._request(step))
         return step.pending
 
-    def end_the_rest(self, error: BaseException) -> None:
-        """Give a result to every call that lacks one, and make sure that none of them runs."""
-        ended = []
-        with self.changed:
+    def seal(self, error: BaseException) -> None:
+        """Give a result to every call that lacks one, so that none of them starts."""
+        with self.lock:
             for step in self.turn.steps:
-                if step.result:
-                    continue
-                request = self._request(step)
-                if isinstance(error, Cancelled):
-                    step.fixed_result = request.result_so_far or request.interrupted(error)
-                else:
-                    step.fixed_result = request.error("failed", _NOT_RUN)
-                if not step.is_running:  # A host's blocking code tells the listeners when it returns at last.
-                    ended.append((request, step.fixed_result))
-        for request, result in ended:
-            self._pipeline.end(request, result)
+                if not step.result:
+                    step.fixed_result = self._last_word(step, error)
+
+    def announce_sealed(self) -> None:
+        """Tell the listeners of the calls that `seal` ended. No call may be running."""
+        with self.lock:
+            sealed = [step for step in self.turn.steps if not step.is_announced]
+            for step in sealed:
+                step.is_announced = True
+        for step in sealed:
+            if step.request and step.fixed_result and not step.request.result:
+                self._pipeline.end(step.request, step.fixed_result)
+
+    def _last_word(self, step: Step, error: BaseException) -> Result:
+        try:
+            request = self._request(step)
+        except BackendLost:  # Decoding a call can need the backend.
+            return Result(f"Error: {_NOT_RUN}", "failed")
+        if isinstance(error, Cancelled):
+            return request.result_so_far or request.interrupted(error)
+        return request.error("failed", _NOT_RUN)
 
     def _request(self, step: Step) -> Request:
         if step.request is None:

@@ -21,7 +21,8 @@ class Step:
     answer: Answer | None = None
     """The answer to that question, until the call runs with it."""
     fixed_result: Result | None = None
-    """A result that was saved, or that was given because the call could not be waited for."""
+    """A result that was saved, or that was given because the turn ended early."""
+    is_announced: bool = False
 
     @property
     def result(self) -> Result | None:

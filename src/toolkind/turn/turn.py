@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from typing import Any
 
 from toolkind.approval import Pending
@@ -12,7 +13,8 @@ from toolkind.services import Answer
 from toolkind.tools.result import Result
 from toolkind.turn import saved
 from toolkind.turn.runner import StepRunner
-from toolkind.turn.step import Step
+
+_POLL_SECONDS = 0.002
 
 
 class Turn:
@@ -66,7 +68,7 @@ class Turn:
         What must end a run is raised, such as `BackendLost`. The turn is then done, and the exception has its
         `messages` as `tool_results`.
         """
-        with self._runner.changed:
+        with self._runner.lock:
             if self._scope:
                 raise RuntimeError("This turn is running already.")
             if self._is_stopped:
@@ -76,16 +78,15 @@ class Turn:
             with on_cancel(scope.cancel):
                 scope.run(self._runner.run)
         except BaseException as error:
-            self._runner.end_the_rest(error)
-            vars(error)["tool_results"] = self.messages()  # The history must tell of the calls that ran.
             if not (isinstance(error, Cancelled) and self._is_stopped):
+                self._end_with(error, cause=error)
                 raise
         finally:
-            with self._runner.changed:
+            with self._runner.lock:
                 self._scope = None
-                self._runner.changed.notify_all()
-        if self._is_stopped:
-            self._runner.end_the_rest(Cancelled())
+            if self._is_stopped:
+                self._runner.seal(Cancelled())
+                self._runner.announce_sealed()
 
     async def arun(self) -> None:
         """Do what `run` does, in a worker thread. Cancelling it stops the turn, and the error has `tool_results`."""
@@ -94,16 +95,16 @@ class Turn:
         try:
             await in_thread(self.run)
         except CancelledError as error:
-            self._is_stopped = True
-            self._runner.end_the_rest(Cancelled())
-            vars(error)["tool_results"] = self.messages()
+            self._end_with(error, cause=Cancelled())
+            if self._scope is None:
+                self._runner.announce_sealed()
             raise
 
     def answer(self, call_id: str, answer: bool | Answer) -> None:
         """Answer the question of the call with this id. The `answer` takes effect at the next `run`."""
         if not isinstance(answer, bool | Answer):
             raise TypeError(f"An answer is True, False or an Answer, not a {type(answer).__name__}.")
-        with self._runner.changed:
+        with self._runner.lock:
             asking = {step.call.id: step for step in self._steps if step.is_asking}
             if call_id not in asking:
                 raise ValueError(f"No question waits for call {call_id!r}. These do: {', '.join(asking) or 'none'}.")
@@ -114,16 +115,21 @@ class Turn:
 
         A listener or handler of this turn cannot wait for that, so there it is done when `run` returns.
         """
-        with self._runner.changed:
+        with self._runner.lock:
             self._is_stopped = True
             scope = self._scope
-        if scope:
-            scope.cancel()
-            if scope.encloses_caller():
-                return
-            with self._runner.changed:
-                self._runner.changed.wait_for(lambda: not any(map(_is_under_way, self._steps)), UNWIND_SECONDS)
-        self._runner.end_the_rest(Cancelled())
+        if scope is None:
+            self._runner.seal(Cancelled())
+            self._runner.announce_sealed()
+            return
+        scope.cancel()
+        if scope.encloses_caller():
+            return
+        # This waits for the results and not for `run`, whose listeners may need the caller's event loop.
+        deadline = time.monotonic() + UNWIND_SECONDS
+        while any(step.is_running and not step.result for step in self._steps) and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+        self._runner.seal(Cancelled())
 
     def messages(self) -> list[Any]:
         """What to append to the history after the reply, once the turn is done. It is empty if there was no call."""
@@ -134,10 +140,12 @@ class Turn:
 
     def state(self) -> dict[str, Any]:
         """Plain JSON for `Session.resume`. It holds the calls, their results so far, and the open questions."""
-        with self._runner.changed:
+        with self._runner.lock:
             self._data.id = self._data.id or os.urandom(16).hex()
         return saved.dump(self._data)
 
-
-def _is_under_way(step: Step) -> bool:
-    return step.is_running and not step.result
+    def _end_with(self, error: BaseException, cause: BaseException) -> None:
+        """The history must tell of the calls that ran, so the error that ends the turn carries its messages."""
+        self._is_stopped = True
+        self._runner.seal(cause)
+        vars(error)["tool_results"] = self.messages()
