@@ -6,26 +6,9 @@ from typing import Any
 
 from toolkind.actions.base import Media
 from toolkind.providers.base import Api, Builtin, Json, ModelReply, get, outside_call, present
+from toolkind.providers.content import as_list, attached, content_of, linked, moved_out, on_server, text_of, unknown
 from toolkind.providers.dialect import FORMATS, STRUCTURE, Dialect
-from toolkind.providers.parts import (
-    Answers,
-    Content,
-    Document,
-    Link,
-    Part,
-    Prose,
-    Role,
-    ToolCall,
-    ToolResult,
-    as_list,
-    attached,
-    content_of,
-    linked,
-    moved_out,
-    on_server,
-    text_of,
-    unknown,
-)
+from toolkind.providers.parts import Answers, Content, Document, Link, Part, Prose, Role, ToolCall, ToolResult
 from toolkind.providers.stops import Refusal, Stop
 from toolkind.tools.result import Result
 from toolkind.tools.toolbox import Definition

@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from toolkind.actions.base import Media
+from toolkind.providers.content import PDF
+from toolkind.providers.content import text_of as text_of
 from toolkind.providers.dialect import Dialect
-from toolkind.providers.parts import PDF, Answers, Content, LinkKind, Part, Prose, Role
+from toolkind.providers.parts import Answers, Content, LinkKind, Part, Prose, Role
 from toolkind.providers.parts import ToolCall as ToolCall
-from toolkind.providers.parts import text_of as text_of
 from toolkind.providers.stops import Refusal
 from toolkind.tools.tool import AnyTool
 from toolkind.tools.toolbox import Definition

@@ -8,22 +8,8 @@ from typing import Any
 from toolkind.actions.base import Media
 from toolkind.providers.anthropic import DIALECT, MAX_PICTURE_BYTES, STRICT
 from toolkind.providers.base import Api, Json, ModelReply, as_text, get, present
-from toolkind.providers.parts import (
-    PDF,
-    Answers,
-    Content,
-    Document,
-    Part,
-    Prose,
-    Role,
-    ToolCall,
-    ToolResult,
-    attached,
-    content_of,
-    moved_out,
-    on_server,
-    unknown,
-)
+from toolkind.providers.content import PDF, attached, content_of, moved_out, on_server, unknown
+from toolkind.providers.parts import Answers, Content, Document, Part, Prose, Role, ToolCall, ToolResult
 from toolkind.providers.stops import Refusal, Stop
 from toolkind.tools.result import Result
 from toolkind.tools.toolbox import Definition

@@ -8,25 +8,10 @@ from pydantic.alias_generators import to_snake
 
 from toolkind.actions.base import Media
 from toolkind.providers.base import Api, Json, ModelReply, as_text, get, plain, present
+from toolkind.providers.content import PDF, as_list, attached, moved_out, on_server, text_of, unknown
 from toolkind.providers.dialect import STRUCTURE, Dialect
 from toolkind.providers.gemini_stream import joined
-from toolkind.providers.parts import (
-    PDF,
-    Answers,
-    Content,
-    Document,
-    Part,
-    Prose,
-    Role,
-    ToolCall,
-    ToolResult,
-    as_list,
-    attached,
-    moved_out,
-    on_server,
-    text_of,
-    unknown,
-)
+from toolkind.providers.parts import Answers, Content, Document, Part, Prose, Role, ToolCall, ToolResult
 from toolkind.providers.stops import CUT_OFF, Refusal, Stop
 from toolkind.tools.result import Result
 from toolkind.tools.toolbox import Definition

@@ -5,25 +5,9 @@ from typing import Any
 
 from toolkind.actions.base import Media
 from toolkind.providers.base import Api, Json, ModelReply, as_text, get, plain, present
+from toolkind.providers.content import PDF, as_list, attached, content_of, moved_out, on_server, text_of, unknown
 from toolkind.providers.gemini import DIALECT, MEDIA_TYPES, NO_SIGNATURE
-from toolkind.providers.parts import (
-    PDF,
-    Answers,
-    Content,
-    Document,
-    Part,
-    Prose,
-    Role,
-    ToolCall,
-    ToolResult,
-    as_list,
-    attached,
-    content_of,
-    moved_out,
-    on_server,
-    text_of,
-    unknown,
-)
+from toolkind.providers.parts import Answers, Content, Document, Part, Prose, Role, ToolCall, ToolResult
 from toolkind.providers.stops import Refusal, Stop
 from toolkind.tools.result import Result
 from toolkind.tools.toolbox import Definition

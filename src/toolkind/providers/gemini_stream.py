@@ -17,10 +17,10 @@ def joined(parts: Iterable[Json]) -> list[Json]:
     for part in deepcopy(list(parts)):
         last = whole[-1] if whole else {}
         if "function_call" in part:
-            piece = part["function_call"]
-            if last.get("function_call", {}).pop("will_continue", False) and not _starts_call(piece, last):
-                last |= {key: value for key, value in part.items() if key != "function_call"}
-                last["function_call"] |= piece
+            piece, earlier = part["function_call"], last.get("function_call", {})
+            is_another_call = piece.get("name") and (not piece.get("id") or piece["id"] != earlier.get("id"))
+            if not is_another_call and earlier.pop("will_continue", False):
+                last |= part | {"function_call": earlier | piece}
             else:
                 whole.append(part)
                 open_strings.clear()
@@ -30,15 +30,6 @@ def joined(parts: Iterable[Json]) -> list[Json]:
         elif part.get("text") != "" or "thought_signature" in part:
             whole.append(part)
     return whole
-
-
-def _starts_call(piece: Json, unfinished: Json) -> bool:
-    """Whether another call begins while one is unfinished. That one is then marked as cut off."""
-    call = unfinished["function_call"]
-    if piece.get("name") and (not piece.get("id") or piece["id"] != call.get("id")):
-        call["will_continue"] = True
-        return True
-    return False
 
 
 def _is_plain_text(part: Json) -> bool:
@@ -52,7 +43,7 @@ def _set_partial_arguments(call: Json, open_strings: set[str]) -> None:
         path = piece["json_path"]
         steps = [int(index) if index else name or quoted for name, index, quoted in _PATH_STEP.findall(path)]
         value = next((piece[key] for key in ("string_value", "number_value", "bool_value") if key in piece), None)
-        if value is None and "null_value" not in piece:  # the wire leaves out an empty string
+        if value is None and "null_value" not in piece:  # The wire leaves out an empty string.
             value = ""
         call["args"] = _with_value(call.get("args"), steps, value, append=path in open_strings)
         if piece.get("will_continue"):

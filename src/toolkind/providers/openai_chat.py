@@ -6,25 +6,9 @@ from typing import Any
 
 from toolkind.actions.base import Media
 from toolkind.providers.base import Api, Json, ModelReply, as_text, data_url, get, present
+from toolkind.providers.content import PDF, as_list, linked, moved_out, on_server, text_of, unknown
 from toolkind.providers.dialect import FORMATS, STRUCTURE, Dialect
-from toolkind.providers.parts import (
-    PDF,
-    Answers,
-    Content,
-    Document,
-    Link,
-    Part,
-    Prose,
-    Role,
-    ToolCall,
-    ToolResult,
-    as_list,
-    linked,
-    moved_out,
-    on_server,
-    text_of,
-    unknown,
-)
+from toolkind.providers.parts import Answers, Content, Document, Link, Part, Prose, Role, ToolCall, ToolResult
 from toolkind.providers.stops import Refusal, Stop
 from toolkind.tools.toolbox import Definition
 

@@ -6,24 +6,11 @@ from typing import Any
 
 from toolkind.actions.base import Media
 from toolkind.providers.base import Api, Builtin, Json, ModelReply, as_text, data_url, get, outside_call, plain, present
+from toolkind.providers.content import as_list, content_of, on_server, text_of, unknown
 from toolkind.providers.dialect import Dialect
 from toolkind.providers.grammar import PATCH_GRAMMAR
 from toolkind.providers.openai_chat import ROLES, STRICT, read_part, read_result, user_message
-from toolkind.providers.parts import (
-    Answers,
-    Content,
-    Document,
-    Link,
-    Part,
-    Prose,
-    Role,
-    ToolCall,
-    as_list,
-    content_of,
-    on_server,
-    text_of,
-    unknown,
-)
+from toolkind.providers.parts import Answers, Content, Document, Link, Part, Prose, Role, ToolCall
 from toolkind.providers.stops import CUT_OFF, Refusal, Stop
 from toolkind.tools.result import Result
 from toolkind.tools.tool import AnyTool

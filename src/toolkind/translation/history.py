@@ -12,7 +12,8 @@ from toolkind.backend.files import Change
 from toolkind.errors import Failure
 from toolkind.policy.policy import Policy
 from toolkind.providers.base import Api, Json
-from toolkind.providers.parts import Prose, ToolCall, text_of
+from toolkind.providers.content import text_of
+from toolkind.providers.parts import Prose, ToolCall
 from toolkind.text.encoding import displayable
 from toolkind.tools.repair import unwrapped
 from toolkind.tools.result import Result
