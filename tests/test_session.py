@@ -73,6 +73,7 @@ def test_an_async_approver_runs_on_the_callers_loop(open_session):
     session = open_session(files=FILES, mode="ask", approve=approve)
     assert not asyncio.run(session.acall(*EDIT)).is_error
     assert threads == [threading.current_thread()]
+    session.call("Read", {"file_path": "a.txt"})
     assert not session.call(*WRITE).is_error
 
 
@@ -131,7 +132,7 @@ def test_a_journal_from_another_workspace_undoes_nothing(open_session, root, tmp
 
 def test_a_large_file_is_the_same_by_size_and_time(open_session, root):
     session = open_session(files={"a.txt": "line\n" * 300_000})
-    session.call("Read", {"file_path": "a.txt", "limit": 1})
+    session.call("Read", {"file_path": "a.txt", "allow_large": True})
     assert session.prepare(*WRITE).decision == "allow"
     os.utime(root / "a.txt", (1, 1))
     assert session.call(*WRITE).code == "stale"

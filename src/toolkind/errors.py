@@ -16,6 +16,7 @@ ErrorCode = Literal[
     "ambiguous",
     "exists",
     "not_seen",
+    "not_content",
     "stale",
     "denied",
     "not_approved",

@@ -161,6 +161,8 @@ class Pipeline:
             self._fit(request, result, len(notes))
         if notes:
             result.text = f"{result.text}\n\n{notes}" if result.text else notes
+        if result.code == "not_content":  # Only now does the model hear of it, and not when a call is prepared.
+            self._workspace.seen.note_warning(request.action)
         seconds = request.finish(result)
         if request.listeners:
             notify(request.listeners, CallFinished(request.call_id, request.name, result, seconds))
@@ -273,6 +275,8 @@ class Pipeline:
         request.notes += [*plan.notes, *(request.hook_result or _NO_HOOKS).notes, *remarks.notes]
         if call.effects.shown and not result.is_error:
             request.shown_files = call.effects.shown
+            for place in call.effects.shown if call.effects.commands else ():
+                self._workspace.note_output(place.real, result.text)
             request.wait_for_earlier()  # A rule follows the first read of the reply that brings it.
             if rules := [rule for place in call.effects.shown for rule in self._context.project.on_read(place)]:
                 request.notes.append(self._wrap_rules(rules))

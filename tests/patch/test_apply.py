@@ -4,6 +4,7 @@ import random
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from support import patch
 
 from toolkind.errors import Failure
 from toolkind.patch import apply_hunks, apply_to_text, parse_section, seek_sequence
@@ -179,3 +180,17 @@ words = st.sampled_from(["", " ", "a", "a ", " a", "\ta", "a b", "a  b", "ab", "
 @given(st.lists(words, max_size=8), st.lists(words, min_size=1, max_size=3), st.integers(0, 3), st.booleans())
 def test_seek_sequence_agrees_with_a_plain_reference(lines, pattern, start, eof):
     assert seek_sequence(lines, pattern, start, eof) == plain_seek(lines, pattern, start, eof)
+
+
+@pytest.mark.parametrize(
+    "extra", ["", "-v3 = -3\n+v3 = 0", " v50 = 50\n+after", "-v50 = 50 \n+loose", "-v51 = 51\n+v52 = 52"]
+)
+def test_many_sections_for_one_path_give_what_they_would_in_turn(open_session, root, extra):
+    text = "".join(f"v{n} = {n}\r\n" for n in range(60))
+    bodies = [f"-v{n} = {n}\n+v{n} = -{n}" for n in range(40)] + [extra or "-v40 = 40", "-v52 = 52"]
+    body = "\n*** Update File: f\n".join(bodies)
+    result = open_session("codex", {"f": text}).call("apply_patch", patch("*** Update File: f", body))
+    if extra.endswith("v52 = 52"):
+        assert result.code == "ambiguous"
+    else:
+        assert (root / "f").read_bytes().decode() == patched(text, body)

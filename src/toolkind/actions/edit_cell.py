@@ -28,11 +28,14 @@ class EditCell(NamedTuple):
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[str]:
         (place,) = places
-        draft = Draft(context.workspace)
+        draft = Draft(context.workspace, self)
         with blame(place, context.workspace, context.visibility):
             document = draft.open(place)
             edit = {"replace": self._refill, "insert": self._insert, "delete": self._delete}[self.operation]
-            text, cell_id = edit(document.text, parse_notebook(document.text))
+            notebook = parse_notebook(document.text)
+            text, cell_id = edit(document.text, notebook)
+            if self.operation == "replace":
+                draft.check_content(self._find(notebook).source, self.source)
             draft.edit(place, document, text)
         return Plan(Effects(draft.changes()), lambda: cell_id)
 

@@ -24,7 +24,7 @@ _SHOWN_AFTER_REWRITE = 6
 
 class LinesEdited(NamedTuple):
     anchors: Anchors
-    """Of the new file."""
+    """The anchors of the new file."""
     shown: Sequence[range]
     """The line numbers to show."""
     spans: Sequence[Span] = ()
@@ -46,23 +46,27 @@ class EditLines(NamedTuple):
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[LinesEdited]:
         place = places[0]
-        draft = Draft(context.workspace)
+        draft = Draft(context.workspace, self)
         with blame(place, context.workspace, context.visibility):
-            document = draft.open(place)
             new_text = "\n".join(edit.text for edit in self.edits)
-            refuse_pasted_anchors(new_text, document.text)
+            undecoded = draft.open_undecoded(place) if new_text.isascii() else None
+            document = undecoded or draft.open(place)
+            lines = Lines(document.text, undecoded=bool(undecoded))
+            refuse_pasted_anchors(new_text, lambda: draft.open(place).text)
             refuse_pasted_mark(new_text, document.text)
-            lines = Lines(document.text)
             shown = context.anchors.of(place.real)
-            known = {context.workspace.seen.get(place.real), shown.version}  # a search shows anchors, but is no read
+            # A search shows anchors, though it is no read.
+            known = {context.workspace.seen.get(place.real), shown.version}
             changed = bool(known - {None, draft.version(place)})
             placed = Locator(_anchors(lines, document.data), shown, changed=changed).place_all(self.edits)
+            for start, stop, new in placed:
+                draft.check_content(lines.flat[lines.offset(start) : lines.offset(stop)], "\n".join(new))
             text = lines.replaced(placed)
             draft.edit(place, document, text)
         spans = [Span(start, stop, len(new)) for start, stop, new in placed]
 
         def run() -> LinesEdited:
-            anchors = _anchors(Lines(text), document.data)
+            anchors = _anchors(lines.after(text, spans[0].start), document.data)
             windows = _windows(spans, anchors.last)
             whole = range(windows[0].start, windows[-1].stop)
             is_broken_up = len(whole) > _MAX_UNBROKEN
@@ -70,7 +74,7 @@ class EditLines(NamedTuple):
                 context, place, LinesEdited(anchors, windows if is_broken_up else [whole], spans, is_broken_up)
             )
 
-        return Plan(Effects(tuple(change._replace(spans=spans) for change in draft.changes())), run)
+        return Plan(Effects(draft.changes(spans)), run)
 
 
 class RewriteLines(NamedTuple):
@@ -84,10 +88,10 @@ class RewriteLines(NamedTuple):
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[LinesRewritten]:
         (place,) = places
-        draft, encoding = Draft(context.workspace), context.workspace.encoding
+        draft, encoding = Draft(context.workspace, self), context.workspace.encoding
         with blame(place, context.workspace, context.visibility):
             old = draft.get(place)
-            refuse_pasted_anchors(self.text, decode(old.data, encoding) if old else "")
+            refuse_pasted_anchors(self.text, lambda: decode(old.data, encoding) if old else "")
             created = draft.write(place, self.text)
         new = draft.get(place)
 

@@ -16,7 +16,7 @@ from toolkind.workspace.paths import Place, Target
 class InsertLines(NamedTuple):
     path: str
     after: int
-    """0 is the top."""
+    """The number of the line above the new ones, or 0 for the top."""
     text: str
 
     def targets(self) -> Sequence[Target]:
@@ -25,7 +25,7 @@ class InsertLines(NamedTuple):
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Place]:
         (place,) = places
         workspace = context.workspace
-        draft = Draft(workspace)
+        draft = Draft(workspace, self)
         with blame(place, workspace, context.visibility):
             document = draft.open(place)
             # No quoted text would show that the number now means another line.
@@ -35,6 +35,7 @@ class InsertLines(NamedTuple):
             total = count_lines(iter([document.text]))
             if self.after > total:
                 raise Failure("bad_arguments", f"There is no line {self.after}: the file has {total} lines.")
+            draft.check_content("", self.text)
             lines = split_lines(self.text) or [""]
             draft.edit(place, document, Lines(document.text).replaced([(self.after, self.after, lines)]))
         return Plan(Effects(draft.changes()), lambda: place)

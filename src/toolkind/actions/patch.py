@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.blame import blame
 from toolkind.patch import AddFile, DeleteFile, Section, UpdateFile, apply_hunks, parse
+from toolkind.patch.apply import apply_at_once
+from toolkind.text.change import ADDED
 from toolkind.workspace.draft import Draft
 from toolkind.workspace.paths import Place, Target
 
@@ -15,20 +18,21 @@ if TYPE_CHECKING:
     from toolkind.actions.context import Context, Visible
     from toolkind.workspace.workspace import Workspace
 
-_OVERWRITE_ADVICE = "Change it with Update File, or put a Delete File section before the Add File to replace it."
+_MANY_SECTIONS = 20
+_OVERWRITE_ADVICE = "Change it with Update File. If all of it is to go, say so by a Delete File before the Add File."
 
 
 class PatchedFile(NamedTuple):
     status: Literal["A", "M", "D"]
     given: str
-    """As the patch spells it. For a move, the destination."""
+    """The path as the patch spells it. A move gives its destination."""
     name: str
-    """Relative to the workspace."""
+    """The path relative to the workspace."""
 
 
 class Patched(NamedTuple):
     files: tuple[PatchedFile, ...]
-    """In the patch's order."""
+    """The files in the patch's order."""
 
     def summary(self) -> str:
         """Codex's report, which its tool, its shell and the `apply_patch` command all give."""
@@ -54,19 +58,17 @@ class ApplyPatch(NamedTuple):
     def plan(
         self, workspace: Workspace, places: Sequence[Place], visibility: Callable[[], Visible | None] = lambda: None
     ) -> Plan[Patched]:
-        draft = Draft(workspace)
+        draft = Draft(workspace, self)
         remaining = iter(places)
+        steps = [(section, [next(remaining) for _ in self._targets_of(section)]) for section in self.sections]
         files: list[PatchedFile] = []
         notes: list[str] = []
-        for section in self.sections:
-            own = [next(remaining) for _ in self._targets_of(section)]
-            with blame(own[0], workspace, visibility):
-                notes += [f"{section.path}: {note}" for note in _apply(section, draft, own)]
-            name = workspace.paths.name(own[-1].path)
-            if isinstance(section, UpdateFile):
-                files.append(PatchedFile("M", section.move_to or section.path, name))
-            else:
-                files.append(PatchedFile("A" if isinstance(section, AddFile) else "D", section.path, name))
+        for _, group in groupby(steps, key=lambda step: step[1]):
+            sections, own = zip(*group, strict=True)
+            with blame(own[0][0], workspace, visibility):
+                notes += _apply_all(sections, draft, own[0])
+            name = workspace.paths.name(own[0][-1].path)
+            files += (_patched_file(section, name) for section in sections)
         return Plan(Effects(draft.changes()), lambda: Patched(tuple(dict.fromkeys(files))), tuple(notes))
 
     def _targets_of(self, section: Section) -> list[Target]:
@@ -77,13 +79,34 @@ class ApplyPatch(NamedTuple):
             return [Target(path, "write")]
         return [
             *([Target(path, "write")] if section.hunks else []),
-            Target(path, "read", follow=False),  # or a file that may not be read could be given a name that may
+            # Otherwise a file that may not be read could be given a name that may.
+            Target(path, "read", follow=False),
             Target(path, "write", follow=False),
             Target(self._from_folder(section.move_to), "write", follow=False),
         ]
 
     def _from_folder(self, path: str) -> str:
         return f"{self.folder}/{path}" if self.folder and not path.startswith("/") else path
+
+
+def _patched_file(section: Section, name: str) -> PatchedFile:
+    if isinstance(section, UpdateFile):
+        return PatchedFile("M", section.move_to or section.path, name)
+    return PatchedFile("A" if isinstance(section, AddFile) else "D", section.path, name)
+
+
+def _apply_all(sections: Sequence[Section], draft: Draft, places: Sequence[Place]) -> list[str]:
+    """Apply consecutive sections for the same places, and give the notes for the model."""
+    updates = [section for section in sections if isinstance(section, UpdateFile) and section.move_to is None]
+    # Each section scans and copies the whole file, so many are better applied in one pass.
+    if len(updates) == len(sections) >= _MANY_SECTIONS:
+        document = draft.open(places[0])
+        if edited := apply_at_once(document.text, updates):
+            draft.edit(places[0], document, edited.text)
+            for section in updates:
+                _check_content(section, draft)
+            return []
+    return [f"{section.path}: {note}" for section in sections for note in _apply(section, draft, places)]
 
 
 def _apply(section: Section, draft: Draft, places: Sequence[Place]) -> tuple[str, ...]:
@@ -106,4 +129,12 @@ def _update(section: UpdateFile, draft: Draft, places: Sequence[Place]) -> tuple
     if not hunks:
         return ()
     is_ascii = all(hunk.is_ascii for hunk in hunks)
-    return draft.change(place, lambda text, raw: apply_hunks(text, hunks, undecoded=raw), is_ascii=is_ascii).notes
+    edited = draft.change(place, lambda text, raw: apply_hunks(text, hunks, undecoded=raw), is_ascii=is_ascii)
+    _check_content(section, draft)
+    return edited.notes
+
+
+def _check_content(section: UpdateFile, draft: Draft) -> None:
+    for change in (hunk.change for hunk in section.hunks):
+        added = [line for tag, line in change.rows() if tag == ADDED]
+        draft.check_content("\n".join(change.old), "\n".join(change.new), "\n".join(added))

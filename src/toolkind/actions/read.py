@@ -1,6 +1,6 @@
 """Read a window of a text file, or look at whatever else a path holds."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
@@ -20,6 +20,7 @@ from toolkind.text.blocks import Block, block_around
 from toolkind.text.encoding import decode, decode_blocks
 from toolkind.text.window import Window, count_lines, take_window
 from toolkind.workspace.paths import Place, Target
+from toolkind.workspace.seen import END, EVERY_LINE
 
 COUNTED_BYTES = 8 << 20
 """The lines of a larger file are not counted, so that its start is as quick to read as a small file."""
@@ -50,6 +51,8 @@ class FolderListing(NamedTuple):
 class Cells(NamedTuple):
     cells: Sequence[Cell]
     pictures: Sequence[Media]
+    lines: tuple[int, int] = (0, END)
+    """The run of the file's lines that holds no other cell."""
 
 
 Content = Text | Picture | Pages | Cells | FolderListing
@@ -79,6 +82,8 @@ class ReadFile(NamedTuple):
     """Whether data URIs in the text come as pictures."""
     notebooks: bool = False
     folders: bool = False
+    width_in_bytes: bool = False
+    """Whether the tool cuts a line at `width` bytes, and not at so many characters."""
 
     def targets(self) -> Sequence[Target]:
         return [Target(self.path, "read")]
@@ -101,8 +106,27 @@ class ReadFile(NamedTuple):
             version = workspace.version_of(source)
             content = self._media(source, place, workspace.encoding) or self._text(context, source, place, version)
         if not isinstance(content, Text) or content.window.lines or content.window.total == 0:
-            workspace.seen.note(place.real, version)
+            workspace.seen.note(place.real, version, self._shown(content))
         return content
+
+    def _shown(self, content: Content) -> Iterable[tuple[int, int]]:
+        """The runs of the file's lines that the model gets to see whole."""
+        if isinstance(content, Cells):
+            return [content.lines]
+        if isinstance(content, Pages):
+            return EVERY_LINE if len(content.numbers) == content.total else ()
+        if not isinstance(content, Text):
+            return EVERY_LINE
+        window, width = content.window, self.width or self.budget
+        if content.extracted:
+            return EVERY_LINE if window.first == 1 and not window.more and not self.pages else ()
+        cut: list[int] = []
+        if max(map(len, window.lines), default=0) > width // 4:
+            sizes = (len(line.encode()) if self.width_in_bytes else len(line) for line in window.lines)
+            cut = [index for index, size in enumerate(sizes, window.first - 1) if size > width]
+        return zip(
+            [window.first - 1, *(index + 1 for index in cut)], [*cut, window.last if window.more else END], strict=True
+        )
 
     def _text(self, context: Context, source: OpenFile, place: Place, version: str) -> Text:
         size = source.stat.size
@@ -183,11 +207,15 @@ class ReadFile(NamedTuple):
             notebook = parse_notebook(text)
         except Failure:
             return None  # its text is what there is to see
-        notebook = notebook._replace(cells=notebook.cells[self.first - 1 :][: self.limit])
+        above, rest = notebook.cells[: self.first - 1], notebook.cells[self.first - 1 :]
+        notebook = notebook._replace(cells=rest[: self.limit])
+        below = rest[len(notebook.cells) :]
+        start = text.count("\n", 0, above[-1].end) + 1 if above else 0
+        stop = text.count("\n", 0, below[0].start) if below else END
         if sum(len(cell.source) + sum(map(len, cell.output_texts())) for cell in notebook.cells) > self.budget:
             problem = f"These {len(notebook.cells)} cells are over the limit of {self.budget // 4:,} tokens."
             raise Failure("too_large", problem, "Read fewer: in a notebook, {offset} and {limit} count cells.")
-        return Cells(notebook.cells, notebook.pictures(limits))
+        return Cells(notebook.cells, notebook.pictures(limits), (start, stop))
 
 
 class ViewPicture(NamedTuple):

@@ -17,7 +17,7 @@ from toolkind.workspace.paths import Place, Target
 class Replaced(NamedTuple):
     place: Place
     places: int
-    """How many were changed. It is 0 when empty old text filled a new or empty file."""
+    """The number of places that were changed. It is 0 when empty old text filled a new or empty file."""
     texts: Texts
 
 
@@ -32,7 +32,7 @@ class ReplaceText(NamedTuple):
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Replaced]:
         (place,) = places
-        draft = Draft(context.workspace)
+        draft = Draft(context.workspace, self)
         with blame(place, context.workspace, context.visibility):
             count, notes = self._substitute(draft, place) if self.old else self._fill(draft, place)
         changes = draft.changes()
@@ -45,11 +45,12 @@ class ReplaceText(NamedTuple):
         def edit(text: str, undecoded: bool) -> Edited:
             quotes_bom = self.old.startswith("\ufeff") and self.old[1:] and self.old not in text
             old, new = (self.old[1:], self.new.removeprefix("\ufeff")) if quotes_bom else (self.old, self.new)
-            if self.everywhere and len(new) > len(old):  # before the result is built
+            if self.everywhere and len(new) > len(old):  # The size is checked before the result is built.
                 check_size((len(new) - len(old)) * flatten(text).count(flatten(old)))
             return replace(text, old, new, everywhere=self.everywhere, undecoded=undecoded)
 
         edited = draft.change(place, edit, is_ascii=self.old.isascii() and self.new.isascii())
+        draft.check_content(self.old, self.new)
         return edited.places, edited.notes
 
     def _fill(self, draft: Draft, place: Place) -> tuple[int, tuple[str, ...]]:
@@ -63,5 +64,6 @@ class ReplaceText(NamedTuple):
                 "Empty old text only fills a new or empty file, and this one has content.",
                 "To add text, quote the line next to it in {old_string} and repeat that line in {new_string}.",
             )
+        draft.check_content("", self.new)
         draft.edit(place, document, self.new)
         return 0, ()

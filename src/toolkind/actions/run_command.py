@@ -96,13 +96,12 @@ class RunCommand(NamedTuple):
         command = Command(line, cwd, analysis, hold.confined, hold.hides_denied, leaves)
         shown = () if self.wait == 0 else _shown(workspace, command)
         effects = Effects(commands=(command,), detail=self.reason, shown=shown)
-        return Plan(effects, partial(self._run, context, command, hold, shown))
+        return Plan(effects, partial(self._run, context, command, hold))
 
-    def _run(self, context: Context, command: Command, hold: SandboxPlan, shown: Sequence[Place]) -> CommandResult:
-        workspace, shell = context.workspace, context.commands.shell()
+    def _run(self, context: Context, command: Command, hold: SandboxPlan) -> CommandResult:
+        shell = context.commands.shell()
         if self.wait == 0:
             shell.tasks.check_room()
-        versions = {place.real: workspace.current_version(place.real) for place in shown}
         carry = "nothing" if self.wait == 0 else self.carry
         options = StartOptions(self.label, carry, self.terminal, self.split, self.monitor, self.profile, self.tells_pid)
         task = shell.start(options, command, hold, context.call.output)
@@ -114,9 +113,6 @@ class RunCommand(NamedTuple):
             shell.tasks.keep(task)
         else:
             task.process.remove_log()
-        for path, version in versions.items():
-            if version and ran.status == 0:
-                workspace.seen.note(path, version)
         return ran
 
     def _await(self, shell: Shell, task: Task) -> bool:

@@ -41,7 +41,7 @@ class WriteFile(NamedTuple):
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Written]:
         (place,) = places
-        draft = Draft(context.workspace)
+        draft = Draft(context.workspace, self)
         with blame(place, context.workspace, context.visibility):
             created = draft.write(place, self.text)
         changes = draft.changes()

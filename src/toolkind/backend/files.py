@@ -54,6 +54,8 @@ class Change(NamedTuple):
     new: File | None
     spans: Sequence[Span] = ()
     """The lines that changed, where the edit named them. Among equal lines, a comparison could only guess."""
+    unseen: tuple[tuple[int, int], ...] | None = None
+    """The runs of new lines that the model has not seen, or None if the change is not the model's."""
 
     @property
     def before(self) -> bytes | None:

@@ -9,6 +9,7 @@ from toolkind.backend.local.backend import LocalBackend
 from toolkind.errors import Failure
 from toolkind.patch import MAX_PATCH_CHARS
 from toolkind.text.encoding import decode, displayable
+from toolkind.workspace.seen import digest
 from toolkind.workspace.workspace import Workspace
 
 _USAGE = "Usage: apply_patch 'PATCH'\n       apply_patch < FILE"
@@ -42,12 +43,29 @@ def _apply(text: str) -> Patched:
     if displayable(text) is not text:
         raise Failure("bad_patch", "Invalid patch: it is not valid UTF-8.")
     action = ApplyPatch.parse(text)
-    workspace = Workspace(LocalBackend(), ".", extra_roots=["/"])  # like any command, it is confined from outside
+    workspace = Workspace(LocalBackend(), ".", extra_roots=["/"])  # It is confined from outside, like any command.
     places = workspace.paths.locate(action.targets())
     with workspace.lock(places):
-        plan = action.plan(workspace, places)
+        try:
+            plan = action.plan(workspace, places)
+        except Failure as failure:
+            if failure.code != "not_content" or not _was_sent_before(workspace.root, action):
+                raise
+            workspace.seen.note_warning(action)
+            plan = action.plan(workspace, places)
         if plan.effects.changes:
             workspace.backend.commit(plan.effects.changes)
     for note in plan.notes:
         print(note, file=sys.stderr)
     return plan.run()
+
+
+def _was_sent_before(root: str, action: ApplyPatch) -> bool:
+    """This command has no session, so an empty temporary file marks a patch that it has warned about."""
+    mark = os.path.join(os.environ.get("TMPDIR") or "/tmp", f"toolkind-warned-{digest((os.getuid(), root, action))}")
+    try:
+        open(mark, "x").close()
+    except FileExistsError:
+        os.unlink(mark)
+        return True
+    return False

@@ -1,14 +1,17 @@
 """Applies hunks to a text. All are located in the original text, and then applied together."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from toolkind.errors import Failure
 from toolkind.patch.parser import parse
 from toolkind.patch.placing import Placer
 from toolkind.patch.scopes import Anchor
 from toolkind.patch.sections import Hunk, PatchError, UpdateFile
-from toolkind.text.change import REMOVED, Edited, LineChange
+from toolkind.patch.splices import Splices
+from toolkind.text.change import ADDED, KEPT, REMOVED, Edited, LineChange
 from toolkind.text.lines import EditBuffer, join_lines
+from toolkind.text.seeking import Seeker
 
 _BOM = "\ufeff"
 
@@ -31,6 +34,26 @@ def apply_hunks(text: str, hunks: Sequence[Hunk], *, undecoded: bool = False) ->
     return Edited(source.spliced(placer.finish()), len(hunks), tuple(placer.notes))
 
 
+def apply_at_once(text: str, sections: Sequence[UpdateFile]) -> Edited | None:
+    """The text after many updates in one pass, or None unless that surely equals applying them in turn.
+
+    It does if each hunk has one exact place in the original text, which no other hunk changes or could copy.
+    """
+    source = EditBuffer(text)
+    seeker, splices, added = Seeker(source.flat), Splices(), set[str]()
+    for hunk in (hunk for section in sections for hunk in section.hunks):
+        change, block = hunk.change, join_lines(hunk.change.old)
+        if hunk != Hunk(change) or hunk.is_anchor or added.issuperset(change.old):
+            return None
+        places = list(islice(seeker.exact(block, 0), 2))
+        # Lines that are added at a hunk's edge could meet those of another, and their order would be open.
+        if len(places) != 1 or not splices.is_free(places[0], places[0] + len(block)) or _adds_at_edge(change):
+            return None
+        splices.add(change, places[0])
+        added.update(line for tag, line in change.rows() if tag == ADDED)
+    return Edited(source.spliced(splices.all), len(sections))
+
+
 def apply_to_text(text: str, patch: str) -> str:
     """The text after a patch that updates one file, whatever its path. Raises a `Failure` if the patch is refused."""
     sections = parse(patch)
@@ -41,6 +64,10 @@ def apply_to_text(text: str, patch: str) -> str:
             raise PatchError("only the update of one file can be applied to a text.")
         text = apply_hunks(text, section.hunks).text
     return bom + text
+
+
+def _adds_at_edge(change: LineChange) -> bool:
+    return ADDED in (change.tags[0], change.tags.rpartition(KEPT)[2][:1])
 
 
 def seek_sequence(lines: Sequence[str], pattern: Sequence[str], start: int = 0, eof: bool = False) -> int | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 _CONTEXT = 3
 _MAX_COMPARED = 4_000
-"""Lines on each side. Comparing is quadratic, so a longer stretch is cut into pieces first."""
+"""Comparing is quadratic, so a stretch with more lines on each side is cut into pieces first."""
 _LANDMARK_STEP = 32  # a cut at every one would make needlessly many pieces
 
 
@@ -19,6 +19,10 @@ class Span(NamedTuple):
     start: int
     end: int
     added: int
+
+    @property
+    def growth(self) -> int:
+        return self.added - (self.end - self.start)
 
 
 def changed_spans(old: Sequence[str], new: Sequence[str]) -> list[Span]:
@@ -71,12 +75,23 @@ def _landmarks(old: Sequence[int], new: Sequence[int]) -> list[tuple[int, int]]:
     return run[::-_LANDMARK_STEP]
 
 
-def hunks(old: bytes, new: bytes) -> str:
-    """The hunks of a unified diff, without file headers. Both sides are UTF-8, and only what differs is decoded."""
+def changed_lines(old: bytes, new: bytes) -> list[Span]:
+    """`changed_spans` for two texts in UTF-8, of which only the part that differs is split into lines."""
+    skipped, before, after = _differing_parts(old, new)
+    return [Span(skipped + start, skipped + end, added) for start, end, added in changed_spans(before, after)]
+
+
+def _differing_parts(old: bytes, new: bytes) -> tuple[int, list[str], list[str]]:
+    """The number of lines above what differs, and that part of each side, with some lines around it."""
     head, tail = _shared_ends(old, new)
     middles = (data[head : len(data) - tail].decode(errors="surrogateescape") for data in (old, new))
     before, after = (re.findall(r"[^\n]*\n|[^\n]+", middle) for middle in middles)
-    skipped = old.count(b"\n", 0, head)
+    return old.count(b"\n", 0, head), before, after
+
+
+def hunks(old: bytes, new: bytes) -> str:
+    """The hunks of a unified diff, without file headers. Both sides are UTF-8."""
+    skipped, before, after = _differing_parts(old, new)
     output, shift = [], 0
     for group in _groups(changed_spans(before, after)):
         first, last = max(group[0].start - _CONTEXT, 0), min(group[-1].end + _CONTEXT, len(before))

@@ -1,7 +1,7 @@
 """A batch of edits by line anchors: finding their lines, and checking that they go together."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -23,22 +23,22 @@ class LineEdit(NamedTuple):
     anchor: str
     text: str
     inserts: bool = False
-    """After the anchor's line, rather than in its place."""
+    """Whether the text goes after the anchor's line, rather than in its place."""
     end_anchor: str | None = None
 
 
 class Placed(NamedTuple):
-    """`lines[start:stop] = new`."""
+    """An edit whose lines are found. It means `lines[start:stop] = new`."""
 
     start: int
     stop: int
     new: Sequence[str]
 
 
-def refuse_pasted_anchors(text: str, old: str) -> None:
+def refuse_pasted_anchors(text: str, read_old: Callable[[], str]) -> None:
     """Anchors that the file itself has at the start of a line, as a test of this format would, may be written."""
     pasted = _PASTED.findall(text)
-    own = set(_PASTED.findall(old)) if pasted else ()
+    own = set(_PASTED.findall(read_old())) if pasted else ()
     for anchor in pasted:
         if anchor not in own:
             problem = f"The new text holds the anchor {anchor} with its arrow, which is no part of the file."
@@ -61,7 +61,7 @@ class Locator:
             try:
                 placed.append(self._place(edit))
             except Failure as failure:
-                which = f"Edit {number} of {len(edits)} failed, so none was applied. " * (len(edits) > 1)
+                which = f"Edit {number} of {len(edits)} failed, so none was applied. " if len(edits) > 1 else ""
                 raise Failure(failure.code, which + failure.problem, failure.advice, failure.excerpt) from None
         placed.sort(key=lambda edit: edit[:2])
         for earlier, later in pairwise(placed):

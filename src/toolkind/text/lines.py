@@ -105,8 +105,8 @@ class EditBuffer:
 class Lines(EditBuffer):
     """A text's lines and, after a final newline, its empty last one. Only those near a wanted one are split off."""
 
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
+    def __init__(self, text: str, *, undecoded: bool = False) -> None:
+        super().__init__(text, undecoded=undecoded)
         self._pages: dict[int, list[str]] = {}
 
     def __len__(self) -> int:
@@ -115,8 +115,17 @@ class Lines(EditBuffer):
     def __getitem__(self, index: int) -> str:
         first = index - index % _PAGE_LINES
         if first not in self._pages:
-            self._pages[first] = self.flat[self.offset(first) : self.offset(first + _PAGE_LINES)].split("\n")
+            page = self.flat[self.offset(first) : self.offset(first + _PAGE_LINES)]
+            if self.undecoded:
+                page = page.encode("latin-1").decode(errors="surrogateescape")
+            self._pages[first] = page.split("\n")
         return self._pages[first][index - first]
+
+    def after(self, text: str, first_changed: int) -> "Lines":
+        """The lines of a changed copy of the text. Those above the first change are not counted again."""
+        lines = Lines(text, undecoded=self.undecoded)
+        lines._counts = self._counts[: max(self.offset(first_changed) - 1, 0) // _BLOCK + 1]
+        return lines
 
     def replaced(self, edits: Iterable[tuple[int, int, Sequence[str]]]) -> str:
         """The text after edits `(start, stop, lines)`, each like `split_lines(text)[start:stop] = lines`.

@@ -11,6 +11,7 @@ from toolkind.text.seeking import PLAIN_WORD, Seeker
 
 _MAX_COMPARED_WHOLE = 1 << 17  # characters; of a longer text, only what lies around the request's words is compared
 _PROBES = 4
+_MIN_WORD = 4
 _HITS_PER_PROBE = 8
 _LINES_COMPARED = 60
 _WIDTH_COMPARED = 200
@@ -42,9 +43,10 @@ def _similar_lines(seeker: Seeker, wanted: list[str]) -> Iterator[tuple[int, int
 
 
 def _rare_words(seeker: Seeker, wanted: list[str]) -> Iterator[tuple[int, int]]:
-    """The same for a long text, by words. The search ends at the first word that only a few lines have."""
-    words = seeker.best_probes(re.findall(PLAIN_WORD, "\n".join(wanted)))[:_PROBES]
-    for word in dict.fromkeys(words + nlargest(_PROBES, re.findall(r"\w+", " ".join(words)), key=len)):
+    """The same for a long text, by words. Each costs a scan, so the search ends at the first that is rare."""
+    text = "\n".join(wanted)
+    words = seeker.best_probes(re.findall(PLAIN_WORD, text) + re.findall(r"\w+", text, re.ASCII))
+    for word in [word for word in words if len(word) >= _MIN_WORD][:_PROBES]:
         hits = seeker.first_lines_with(word, 0, 4 * _HITS_PER_PROBE)
         nth = next(n for n, line in enumerate(wanted) if word in line)
         yield from ((hit, nth) for hit in hits)
@@ -70,7 +72,7 @@ def differences(lines: list[str], old: list[str]) -> dict[int, str]:
 def nearest_word(text: str, old: list[str]) -> int | None:
     """Where one of the request's longest words is, for a request that is a small part of a line."""
     words = re.findall(r"\w{3,}", " ".join(map(_key, old[:_LINES_COMPARED])))
-    offsets = map(text.find, nlargest(_PROBES, words, key=len))
+    offsets = map(text.find, nlargest(_PROBES, words, key=len)) if len(text) <= _MAX_COMPARED_WHOLE else ()
     return next((offset for offset in offsets if offset >= 0), None)
 
 

@@ -7,14 +7,18 @@ from toolkind.text.refusals import quote
 from toolkind.text.rungs import QUOTED
 
 # The marks with which reads, searches and commands say that they left something out, or how to go on.
-_OUR_MARK = (
-    r"(?:\.\.\.|…) (?:\[line cut\]|\(line truncated to \d+ chars\)|\[truncated\])|\[\.\.\. \d[\d,]* chars\] "
-    r"|^\((?:Output capped at \d+ KB\. )?Showing lines \d+-\d+.*\)$|^\(End of file - total \d+ lines\)$"
-    r"|^\[(?:More lines follow|The file has \d+ lines|The view stopped at its size limit)\. .*\]$"
-    r"|^<system-reminder>The read stopped at its size limit|^\.\.\. \d+ lines not shown \.\.\.$"
-    r"|…\d+ (?:tokens|chars) truncated…|\.\.\. \[\d+ (?:lines|characters) truncated\] \.\.\."
+_OUR_MARKS = (
+    r"(?:\.\.\.|…) (?:\[line cut\]|\(line truncated to \d+ chars\)|\[truncated\]$)",
+    r"\[\.\.\. (?:[\d,]+ chars|truncated \(\d+ chars total\))\]",
+    r"^\((?:Output capped at \d+ KB\. )?Showing lines \d+-\d+.*\)$|^\(End of file - total \d+ lines\)$",
+    r"^Status: Showing lines \d+-\d+ of|^--- FILE CONTENT \(truncated\) ---$",
+    r"^\[(?:More lines follow|The file has \d+ lines|The view stopped at its size limit)\. .*\]$",
+    r"^<system-reminder>The read stopped at its size limit|^\[This result has [\d,]+ characters, too many",
+    r"^\.\.\. ?(?:\d+ lines not shown|\(?output truncated\)?|\[\d+ (?:lines|characters) truncated\]) ?\.\.\.$",
+    r"…\d+ tokens truncated…",
 )
-_MARK_WORDS = ("...", "…", "lines", "size limit")  # Every mark has one, and they are quicker to look for.
+# Every mark has one of these, and they are quicker to look for.
+_MARK_WORDS = ("...", "…", "lines", "truncated", "size limit", "too many")
 
 _ELLIPSIS = r"\.\.\.|…"
 _COMMENT = r"""(?:^|^[^"'`]*?\s)(?:\{?/\*+|//+|\{?#+|<!--|--|;+|%+|\(\*|'|REM )(.+)$"""
@@ -53,7 +57,7 @@ def find_non_content(old: str, new: str, added: str | None = None) -> str | None
     fresh = set(new_lines).difference(old_lines)
     if any(word in new for word in _MARK_WORDS):
         for line in filter(fresh.__contains__, new_lines):
-            if (mark := re.search(_OUR_MARK, line)) and mark[0] not in old:
+            if (mark := re.search("|".join(_OUR_MARKS), line)) and mark[0] not in old:
                 return f"holds {quote(mark[0])}, which a tool shows where it leaves text out"
     if not fresh or not (removed := set(old_lines).difference(new_lines)):
         return None

@@ -57,7 +57,10 @@ def repair(
     repairer = _Repairer(keep_keys)
     if text_field and len(fields) == 1 and text_field not in fields:
         repairer.notes.append(f"took the only field as {text_field}")
-        fields = {text_field: next(iter(fields.values()))}
+        (text,) = fields.values()
+        if isinstance(text, list) and len(text) == 2 and text[0] in ("apply_patch", "applypatch"):
+            text = text[1]  # Models that learnt the patch tool as a command send its words.
+        fields = {text_field: text}
     return repairer.repair_object(fields, schema, "", 0), repairer.notes
 
 

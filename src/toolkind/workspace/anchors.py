@@ -9,14 +9,15 @@ from itertools import accumulate, islice
 from typing import Any
 
 from toolkind.backend.files import Change
-from toolkind.text.anchors import Anchors, Shown, checksum
-from toolkind.text.diff import Span, changed_spans
-from toolkind.text.encoding import decode
-from toolkind.text.lines import Lines, flatten
+from toolkind.errors import Failure
+from toolkind.text.anchors import Anchors, Shown, as_shown, checksum
+from toolkind.text.diff import Span, changed_lines
+from toolkind.text.encoding import as_utf8
+from toolkind.text.lines import Lines
 
 MAX_REMEMBERED = 100_000
-"""Anchors, over all files. A forgotten one still works for as long as its line stays where it was."""
-_NAMES_PER_LINE = 16  # on average; each edit gives the lines near it and below it new ones
+"""This many anchors are kept, over all files. A forgotten one still works while its line stays where it was."""
+_NAMES_PER_LINE = 16  # This is an average. Each edit gives the lines near it and below it new anchors.
 
 
 class AnchorMemory:
@@ -37,9 +38,9 @@ class AnchorMemory:
         with self._lock:
             shown = self._files.pop(path, None) or Shown({}, {})
             if any(shown.differs(anchors, number) for number in numbers):
-                shown.anchors.clear()  # another program was here, so nobody knows where those lines went
+                shown.anchors.clear()  # Another program was here, so nobody knows where those lines went.
             for number in numbers:
-                shown.anchors.pop(anchor := anchors.of(number), None)  # the oldest are the first to go
+                shown.anchors.pop(anchor := anchors.of(number), None)  # The oldest are the first to go.
                 shown.anchors[anchor] = number
                 shown.lines[number] = checksum(anchors.line(number))
             for chunk in set(map(anchors.chunk, numbers)):
@@ -57,9 +58,15 @@ class AnchorMemory:
             shown = self._files.pop(change.path, None)
             if shown is None or change.before is None or change.after is None:
                 return
-            after = decode(change.after, self._encoding)
-            spans = change.spans or changed_spans(_lines(decode(change.before, self._encoding)), _lines(after))
-            self._files[change.path] = _moved(shown, spans, Lines(after))
+            before, after = (self._as_utf8(data) for data in (change.before, change.after))
+            lines = Lines(after.decode("latin-1"), undecoded=True)
+            self._files[change.path] = _moved(shown, change.spans or changed_lines(before, after), lines)
+
+    def _as_utf8(self, data: bytes) -> bytes:
+        try:
+            return as_utf8(data, self._encoding)
+        except Failure:  # A binary file has no lines that an anchor could name.
+            return b""
 
     def state(self) -> dict[str, Any]:
         with self._lock:
@@ -73,17 +80,13 @@ class AnchorMemory:
             }
 
 
-def _lines(text: str) -> list[str]:
-    return flatten(text).split("\n")
-
-
 def _size(shown: Shown) -> int:
     return max(len(shown.anchors), len(shown.lines))
 
 
 def _moved(shown: Shown, spans: Sequence[Span], after: Lines) -> Shown:
     starts = [span.start for span in spans]
-    shifts = [0, *accumulate(added - (end - start) for start, end, added in spans)]
+    shifts = [0, *accumulate(span.growth for span in spans)]
 
     def move(number: int) -> int | None:
         passed = bisect_right(starts, number - 1)
@@ -93,5 +96,5 @@ def _moved(shown: Shown, spans: Sequence[Span], after: Lines) -> Shown:
     lines = {new: known for number, known in shown.lines.items() if (new := move(number))}
     for span, shift in zip(spans, shifts, strict=False):
         written = range(span.start + shift, span.start + shift + span.added)
-        lines.update((index + 1, checksum(after[index])) for index in written)
+        lines.update((index + 1, checksum(as_shown(after[index]))) for index in written)
     return Shown(anchors, lines)

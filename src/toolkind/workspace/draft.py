@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from toolkind.backend.files import Change, File
 from toolkind.errors import Failure
 from toolkind.text.change import Edited
 from toolkind.text.data_uris import refuse_pasted_mark
-from toolkind.text.encoding import DecodedFile
+from toolkind.text.diff import Span, changed_lines
+from toolkind.text.encoding import DecodedFile, as_utf8
 from toolkind.text.lines import NeedsDecoding
+from toolkind.text.non_content import find_non_content
 from toolkind.workspace.paths import Place
 from toolkind.workspace.preview import text_of
-from toolkind.workspace.seen import version
+from toolkind.workspace.seen import EVERY_LINE, Ranges, after_edit, version
 from toolkind.workspace.workspace import MAX_FILE_BYTES, Workspace
+
+_HUGE_BYTES = 8 << 20
+_MAX_RUNS_NAMED = 8
+_READ_ADVICE = "Read them with {read}. If all of the file is to go, delete it first, which says so outright."
 
 
 def check_size(size: int) -> None:
@@ -25,17 +31,32 @@ def check_size(size: int) -> None:
 
 
 class Draft:
-    def __init__(self, workspace: Workspace) -> None:
+    """The changes of one action. That action, sent again after a warning, may write what looks like no content."""
+
+    def __init__(self, workspace: Workspace, action: object) -> None:
         self._workspace = workspace
+        self._action = action
         self._old: dict[str, File | None] = {}
         self._new: dict[str, File | None] = {}
+        self._origins: dict[str, str | None] = {}
+        """The path whose old content each new one was made from, or None if the model wrote all of it."""
         self._folders: set[str] = set()
-        """Those that new files go into."""
+        """The folders that new files go into."""
 
-    def changes(self) -> tuple[Change, ...]:
+    def changes(self, spans: Sequence[Span] = ()) -> tuple[Change, ...]:
+        """`spans` are the lines that changed, if the action changes one file and knows them."""
         name = self._workspace.paths.name
-        pairs = ((path, self._old[path], new) for path, new in self._new.items())
-        return tuple(Change(path, name(path), old, new) for path, old, new in pairs if new != old)
+        return tuple(
+            Change(path, name(path), self._old[path], new, spans, self._unseen_after(path, new, spans))
+            for path, new in self._new.items()
+            if new != self._old[path]
+        )
+
+    def check_content(self, old: str, new: str, added: str | None = None) -> None:
+        """Refuse, the first time, new text that seems to be no file content. A patch says which lines are `added`."""
+        if (found := find_non_content(old, new, added)) and not self._workspace.seen.was_warned(self._action):
+            advice = "Send the real lines in full. If the file is meant to have this text, send the same call again."
+            raise Failure("not_content", f"The new text {found}.", advice)
 
     def get(self, place: Place) -> File | None:
         if place.real in self._new:
@@ -46,7 +67,7 @@ class Draft:
 
     def open(self, place: Place) -> DecodedFile:
         file = self._existing(place)
-        if file.is_link:  # resolving it ran in a circle
+        if file.is_link:  # Resolving it ran in a circle.
             raise Failure("not_found", "This link leads nowhere.")
         return DecodedFile.open(file.data, self._workspace.encoding)
 
@@ -54,43 +75,51 @@ class Draft:
         """Store a changed copy of what `open` gave."""
         self._put(place, self._existing(place)._replace(data=document.edited(text)))
 
+    def open_undecoded(self, place: Place) -> DecodedFile | None:
+        """The file with a character for each byte, if that is quicker. Only ASCII may be written into it."""
+        file = self._existing(place)
+        return None if file.is_link else DecodedFile.bytewise(file.data, self._workspace.encoding)
+
     def change(self, place: Place, edit: Callable[[str, bool], Edited], *, is_ascii: bool) -> Edited:
         """Open, edit and store. `edit` is given the text, and whether that is undecoded, as in `EditBuffer`."""
-        file = self._existing(place)
-        if is_ascii and not file.is_link and (raw := DecodedFile.bytewise(file.data, self._workspace.encoding)):
+        # Any edit can be seen to miss without decoding, which in a huge file saves much memory.
+        if (is_ascii or len(self._existing(place).data) > _HUGE_BYTES) and (raw := self.open_undecoded(place)):
             with suppress(NeedsDecoding):
                 try:
                     edited = edit(raw.text, True)
                 except Failure as failure:
                     str(failure)  # Its excerpt is worked out late, and may need the decoded text too.
                     raise
-                self.edit(place, raw, edited.text)
-                return edited
-            del raw  # A huge file should not be held in both forms.
+                if is_ascii:
+                    self.edit(place, raw, edited.text)
+                    return edited
+            del raw
         document = self.open(place)
         edited = edit(document.text, False)
         self.edit(place, document, edited.text)
         return edited
 
-    def write(self, place: Place, text: str, advice: str = "Read it with {read} first.") -> bool:
+    def write(self, place: Place, text: str, advice: str = _READ_ADVICE) -> bool:
         """Replace or create a whole file, but never blindly. Says whether it is new."""
         file = self.get(place)
         if file is None:
             self._check_creatable(place)
-        elif file.data and file is self._old[place.real]:
-            self._check_seen(place, advice)
-        model = file or self._old[place.real]  # a file that was just deleted lends its form and mode
+        elif file.data:
+            self._check_seen(place, file, advice)
+        model = file or self._old[place.real]  # A file that was just deleted lends its form and mode.
         if model is None or model.is_link:
             model = File(b"")
         try:
             document = DecodedFile.open(model.data, self._workspace.encoding)
             refuse_pasted_mark(text, document.text)
+            self.check_content(document.text, text)
             data = document.rewritten(text)
         except Failure as failure:
-            if file is not None and failure.code != "binary":
+            if failure.code == "not_content" or (file is not None and failure.code != "binary"):
                 raise
             data = DecodedFile.open(b"", self._workspace.encoding).rewritten(text)
         self._put(place, model._replace(data=data))
+        self._origins[place.real] = None
         return file is None
 
     def version(self, place: Place) -> str:
@@ -111,6 +140,7 @@ class Draft:
             raise Failure("exists", f"It cannot be moved onto {destination.given}, which exists.", "Delete that first.")
         self._check_creatable(destination)
         self._put(destination, _relinked(file, source.real, destination.real) if file.is_link else file)
+        self._origins[destination.real] = self._origins.get(content.real, content.real)
         self._put(source, None)
 
     def _existing(self, place: Place) -> File:
@@ -126,14 +156,40 @@ class Draft:
         check_size(len(file.data) if file else 0)
         self._new[place.real] = file
 
-    def _check_seen(self, place: Place, advice: str) -> None:
-        seen = self._workspace.seen.get(place.real)
-        if seen is None:
-            if text_of(self.get(place), self._workspace.encoding) is None:  # a read would be refused
-                advice = "It is a binary file. If it is to go, delete it first."
-            raise Failure("not_seen", "The file exists and you have not read it, so it was not replaced.", advice)
-        if seen != self.version(place):
-            raise Failure("stale", "The file has changed since you last read it, so it was not replaced.", advice)
+    def _unseen_after(self, path: str, new: File | None, spans: Sequence[Span] = ()) -> Ranges:
+        """The lines of a drafted file that the model has not seen."""
+        origin = self._origins.get(path, path)
+        old = self._old[origin] if origin else None
+        if not (origin and old and old.data and new):
+            return ()
+        seen = self._workspace.seen
+        if seen.get(origin) is None:
+            return EVERY_LINE
+        unseen = seen.unseen(origin, version(old.data, len(old.data), old.mtime_ns))
+        if unseen in ((), EVERY_LINE) or new.data == old.data:
+            return unseen
+        encoding = self._workspace.encoding
+        return after_edit(unseen, spans or changed_lines(as_utf8(old.data, encoding), as_utf8(new.data, encoding)))
+
+    def _check_seen(self, place: Place, file: File, advice: str) -> None:
+        unseen = self._unseen_after(place.real, file)
+        if not unseen:
+            return
+        last_seen = self._workspace.seen.get(place.real)
+        text = text_of(file, self._workspace.encoding)
+        if text is None:
+            problem = "The file exists and you have not read it, so it was not replaced."
+            raise Failure("not_seen", problem, "It is a binary file. If it is to go, delete it first.")
+        if not (lines := _named_lines(text, unseen)):
+            return
+        if last_seen is None:
+            raise Failure(
+                "not_seen", f"The file exists and you have not read it ({lines}), so it was not replaced.", advice
+            )
+        if place.real not in self._new and last_seen != self.version(place):
+            problem = f"The file has changed since you last read it, so it was not replaced. Unseen: {lines}."
+            raise Failure("stale", problem, advice)
+        raise Failure("not_seen", f"The file was not replaced, since you have not seen all of {lines}.", advice)
 
     def _check_creatable(self, place: Place) -> None:
         if place.given.endswith("/") or self._is_new_folder(place.real):
@@ -153,6 +209,20 @@ class Draft:
 
     def _is_new_folder(self, path: str) -> bool:
         return path in self._folders and any(new and name.startswith(path + "/") for name, new in self._new.items())
+
+
+def _named_lines(text: str, runs: Ranges) -> str:
+    """The runs as `lines 3, 7-9`, without those that are blank or lie past the text's end."""
+    if runs == EVERY_LINE:  # This is the usual case, and needs no split.
+        runs = ((0, text.count("\n") + (not text.endswith("\n"))),)
+    else:
+        lines = text.removesuffix("\n").split("\n")
+        runs = tuple((start, min(stop, len(lines))) for start, stop in runs if any(map(str.strip, lines[start:stop])))
+    names = [f"{start + 1}-{stop}" if stop > start + 1 else str(stop) for start, stop in runs]
+    if len(names) > _MAX_RUNS_NAMED:
+        names[_MAX_RUNS_NAMED:] = ["and more"]
+    listed = ", ".join(names)
+    return listed and f"{'line' if listed.isdigit() else 'lines'} {listed}"
 
 
 def _relinked(link: File, source: str, destination: str) -> File:

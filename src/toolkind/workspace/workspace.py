@@ -11,11 +11,11 @@ from typing import Any
 from toolkind.backend.base import Backend, OpenFile, TooLarge
 from toolkind.backend.files import Change, File
 from toolkind.errors import Failure
-from toolkind.text.encoding import codec
+from toolkind.text.encoding import codec, decode
 from toolkind.workspace.checkpoints.checkpoints import Checkpoints
 from toolkind.workspace.journal import Journal, JournalEntry
 from toolkind.workspace.paths import Confinement, Place
-from toolkind.workspace.seen import BY_CONTENT_BYTES, Seen, version
+from toolkind.workspace.seen import BY_CONTENT_BYTES, Seen, shown_in, version
 
 MAX_FILE_BYTES = 128 << 20
 """The largest file that can be changed. Reads have no such limit."""
@@ -41,7 +41,7 @@ class Workspace:
         self.root = roots[0]
         self.paths = Confinement(backend, roots, home)
         self.encoding: str = codec(encoding).name
-        self.seen = Seen(state.get("seen"))
+        self.seen = Seen(state)
         self.journal = Journal(state.get("journal", ()))
         self.checkpoints = Checkpoints()
         self.listeners: list[Callable[[Change], None]] = []
@@ -104,11 +104,14 @@ class Workspace:
         size = source.stat.size
         return version(b"".join(source.blocks()) if size <= BY_CONTENT_BYTES else None, size, source.stat.mtime_ns)
 
-    def current_version(self, path: str) -> str | None:
-        """The version of the file at a resolved path, for `seen.note`, or None if it cannot be read."""
+    def note_output(self, path: str, output: str) -> None:
+        """Count the file's lines that a command's output holds as seen."""
         with suppress(OSError), self.backend.open(path) as source:
-            return self.version_of(source)
-        return None
+            data = b"".join(source.blocks()) if source.stat.size <= BY_CONTENT_BYTES else None
+            current = version(data, source.stat.size, source.stat.mtime_ns)
+            unseen = self.seen.unseen(path, current)
+            shown = shown_in(output, decode(data, self.encoding), unseen) if data is not None and unseen else ()
+            self.seen.note(path, current, shown)
 
     def commit(self, changes: Sequence[Change]) -> None:
         """Make changes that were drafted under the lock that is still held."""
@@ -147,11 +150,12 @@ class Workspace:
     def _remember(self, changes: Sequence[Change]) -> None:
         for change in changes:
             if change.new is None or change.new.is_link:
-                self.seen.forget(change.path)
+                self.seen.follow(change.path, None, None)
             else:
                 size = len(change.new.data)
                 found = self.backend.stat(change.path) if size > BY_CONTENT_BYTES else None
-                self.seen.note(change.path, version(change.new.data, size, found.mtime_ns if found else None))
+                current = version(change.new.data, size, found.mtime_ns if found else None)
+                self.seen.follow(change.path, current, change.unseen)
             for listener in self.listeners:
                 listener(change)
 

@@ -62,7 +62,13 @@ class ReadParameters(Parameters):
 
 def _read_action(arguments: ReadParameters) -> ReadFile:
     read = ReadFile(
-        arguments.file_path, arguments.offset, arguments.limit, budget=_MAX_KB << 10, width=_MAX_WIDTH, past_end="fail"
+        arguments.file_path,
+        arguments.offset,
+        arguments.limit,
+        budget=_MAX_KB << 10,
+        width=_MAX_WIDTH,
+        width_in_bytes=True,
+        past_end="fail",
     )
     if arguments.mode == "slice":
         return read

@@ -17,6 +17,6 @@ Add, change, move or delete files with one patch. It applies wholly or not at al
 
 `Move to` is optional. Each hunk opens with `@@`, alone or followed by a whole line from above the change, such as \
 its def or class line. Begin each line of a hunk with a space, - or +. Give about three unchanged lines on each side, \
-and no line numbers: the first place that fits is taken, so keep hunks in file order. Put `*** End of File` after a \
+and no line numbers: each hunk should fit one place only, so keep them in file order. Put `*** End of File` after a \
 hunk that must fit at the very end. Paths are relative to the workspace, and must lie inside it. `Add File` replaces \
 an existing file only if you have read all of it, or after a `Delete File` for it."""

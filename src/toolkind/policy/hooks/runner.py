@@ -154,7 +154,7 @@ class Hooks:
         with suppress(OSError, Failure):
             now = self._workspace.load(change.path)
             if now and change.new and not now.is_link and now.data != change.new.data:
-                self._workspace.seen.note(change.path, version(now.data, len(now.data), now.mtime_ns))
+                self._workspace.seen.adopt(change.path, version(now.data, len(now.data), now.mtime_ns))
                 for listener in self._workspace.listeners:
                     listener(change._replace(old=change.new, new=now, spans=()))
                 return True

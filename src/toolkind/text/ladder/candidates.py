@@ -41,7 +41,8 @@ class CandidateFinder:
         if whole_lines and (indexed := self._seeker.look_up(lines, start)) is not None:
             nth, offsets = indexed
             return Candidates([(offset, nth) for offset in offsets])
-        return (None if fragment else self._by_word(lines, start)) or self._by_skeleton(lines, start)
+        found = self._by_word(lines, start)
+        return found if found and not (fragment and found.places) else self._by_skeleton(lines, start)
 
     def _by_word(self, lines: list[str], start: int) -> Candidates | None:
         affordable = 16 + len(self._text) // 4000
@@ -85,7 +86,7 @@ class CandidateFinder:
 
 
 def _undecoded_skeleton(text: str) -> bytes:
-    return text.encode("latin-1").translate(None, _MAYBE_TYPOGRAPHY)
+    return text.encode("latin-1", "ignore").translate(None, _MAYBE_TYPOGRAPHY)
 
 
 def reach(text: str, start: int, end: int, size: int, skeleton_of: Callable[[str], bytes] = skeleton) -> int:

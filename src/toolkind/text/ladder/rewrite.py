@@ -37,8 +37,7 @@ def rewrite(fit: Fit, source: EditBuffer, subject: str) -> LineChange:
 
 def _indented(change: LineChange, real: dict[int, str], fit: Fit, source: EditBuffer, subject: str) -> dict[int, str]:
     """The old rows as the file has them, and the added rows that need another indentation."""
-    text = source.flat
-    mid_line = text[fit.start - 1] != "\n"
+    text, mid_line = source.flat, source.flat[fit.start - 1] != "\n"
     evidence = {row: line for row, line in real.items() if not is_blank(line)}
     first = min(real)
     rest = {row: line for row, line in evidence.items() if row != first}

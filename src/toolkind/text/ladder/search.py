@@ -7,7 +7,7 @@ from typing import NamedTuple
 from toolkind.text import rungs
 from toolkind.text.change import ADDED, KEPT, REMOVED, LineChange
 from toolkind.text.ladder.align import Fit, SoughtLines
-from toolkind.text.ladder.candidates import CandidateFinder
+from toolkind.text.ladder.candidates import CandidateFinder, Candidates
 from toolkind.text.ladder.quick import quick_fits
 from toolkind.text.ladder.readings import Reading, other_readings
 from toolkind.text.ladder.rewrite import rewrite
@@ -91,8 +91,8 @@ class Ladder:
     def _quick(self, change: LineChange, start: int, allowed: Callable[[Fit], bool]) -> Fits | None:
         if change.open_end or self._seeker.is_indexed:
             return None
-        fits, complete = quick_fits(self._seeker, change, start, allowed)
-        fits = _lowest(fits)
+        found, complete = quick_fits(self._seeker, change, start, allowed)
+        fits = _lowest(found)
         if complete:
             return Fits(fits) if fits else None
         # Of the places that were not tried, only an exact one could beat these.
@@ -107,18 +107,18 @@ class Ladder:
                 lines = pattern.solid[part.start : part.stop]
                 candidates = self._finder.find(lines, start, fragment=pattern.fragment, whole_lines=pattern.whole_lines)
                 complete &= candidates.complete
-                if self._source.undecoded:
-                    self._require_ascii(candidates.places, pattern)
+                self._require_ascii(candidates, pattern)
                 for fit in pattern.fits(candidates.places, part.start, slips=slips):
                     if fit and fit.start >= start and (fit.verbatim or not fit.reading.far_fetched) and allowed(fit):
                         places[fit.start] = min(places[fit.start], fit, key=_rank) if fit.start in places else fit
         return Fits(_lowest([fit for _, fit in sorted(places.items())]), complete)
 
-    def _require_ascii(self, places: list[tuple[int, int]], pattern: SoughtLines) -> None:
+    def _require_ascii(self, candidates: Candidates, pattern: SoughtLines) -> None:
         """An undecoded text can be compared only where it is ASCII."""
-        reach = longest_fit(len(pattern.solid))
-        spans = (self._seeker.span(offset, reach, reach) for offset, _ in places)
-        if self._seeker.is_indexed or not all(self._seeker.text[start:end].isascii() for start, end in spans):
+        seeker, reach = self._seeker, longest_fit(len(pattern.solid))
+        parts = (seeker.text[slice(*seeker.span(offset, reach, reach))] for offset, _ in candidates.places)
+        is_unsure = seeker.is_indexed or not (candidates.complete or "".join(pattern.solid).isascii())
+        if self._source.undecoded and (is_unsure or not all(map(str.isascii, parts))):
             raise NeedsDecoding
 
     def _lookalikes(self, line: str, whole_line: bool = True) -> Iterator[str]:
@@ -133,8 +133,8 @@ class Ladder:
         if not fit.slip:
             return True
         (asked, real, _), change = fit.slip, fit.reading.change
-        other_numbers = re.findall(r"\d", asked) != re.findall(r"\d", real)
-        if (other_numbers or fit.rung > rungs.SLIP) and change.open_end and (ADDED, real) in change.rows():
+        is_telling = fit.rung > rungs.SLIP or re.findall(r"\d", asked) != re.findall(r"\d", real)
+        if is_telling and change.open_end and (ADDED, real) in change.rows():
             return False  # The new text has both lines, so it tells them apart.
         if fit.rung > rungs.SLIP and not _is_misquote(asked, real, change):
             return False
