@@ -15,7 +15,19 @@ from pathlib import Path
 from chart import chart
 from timing import Row, duration
 
-SUITES = ("patch_speed", "files", "startup", "search", "rules", "commands", "interfaces", "turns", "history", "remote")
+SUITES = (
+    "patch_speed",
+    "files",
+    "edits",
+    "startup",
+    "search",
+    "rules",
+    "commands",
+    "interfaces",
+    "turns",
+    "history",
+    "remote",
+)
 
 
 def verdict(row: Row) -> str:
