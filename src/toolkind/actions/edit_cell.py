@@ -15,7 +15,7 @@ from toolkind.workspace.paths import Place, Target
 
 
 class EditCell(NamedTuple):
-    """Its outcome is the id of the cell."""
+    """The outcome of this action is the id of the cell."""
 
     path: str
     operation: Literal["replace", "insert", "delete"]
@@ -49,7 +49,7 @@ class EditCell(NamedTuple):
             raise Failure("bad_arguments", "A new cell needs a type.", "Give {cell_type}.")
         after = self._find(notebook) if self.cell_id else None
         position = notebook.cells.index(after) + 1 if after else 0
-        # Not random, so that the cell that is approved is the cell that is written.
+        # The id is not random, so that the cell that is approved is the cell that is written.
         new_id = f"{crc32(ascii((text, self)).encode()):08x}"
         identity = {"id": new_id} if notebook.has_ids else {}
         new = _dump(_filled({"cell_type": self.cell_type, **identity, "source": self.source, "metadata": {}}), text)

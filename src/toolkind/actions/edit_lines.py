@@ -42,7 +42,7 @@ class EditLines(NamedTuple):
     edits: Sequence[LineEdit]
 
     def targets(self) -> Sequence[Target]:
-        return [Target(self.path, "write"), Target(self.path, "read")]  # the outcome shows the file
+        return [Target(self.path, "write"), Target(self.path, "read")]  # The outcome shows the file.
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[LinesEdited]:
         place = places[0]
@@ -116,10 +116,11 @@ def _windows(spans: Sequence[Span], last: int) -> list[range]:
     """The new lines of each change with some around them, merged where they touch."""
     windows: list[range] = []
     shift = 0
-    for start, end, added in spans:
-        first, stop = max(start + shift + 1 - _CONTEXT, 1), min(start + shift + added + _CONTEXT, last) + 1
+    for span in spans:
+        top = span.start + shift
+        first, stop = max(top + 1 - _CONTEXT, 1), min(top + span.added + _CONTEXT, last) + 1
         if windows and first <= windows[-1].stop:
             first = windows.pop().start
         windows.append(range(first, stop))
-        shift += added - (end - start)
+        shift += span.growth
     return windows

@@ -35,17 +35,17 @@ class Text(NamedTuple):
     place: Place
     window: Window
     anchors: Sequence[str] = ()
-    """One for each line, the empty last one included, if they were asked for."""
+    """An anchor for each line, the empty last one included, if they were asked for."""
     extracted: bool = False
     """Whether it was taken out of a PDF or a deck, and so cannot be edited."""
     pictures: Sequence[Media] = ()
-    """Those that stood in the lines as data URIs."""
+    """The pictures that stood in the lines as data URIs."""
 
 
 class FolderListing(NamedTuple):
     place: Place
     names: list[str]
-    """Sorted, with `/` after a folder's."""
+    """The sorted names, with `/` after a folder's."""
 
 
 class Cells(NamedTuple):
@@ -61,10 +61,10 @@ Content = Text | Picture | Pages | Cells | FolderListing
 class ReadFile(NamedTuple):
     path: str
     first: int = 1
-    """From 1. A negative number counts from the end."""
+    """The first line, from 1. A negative number counts from the end."""
     limit: int | None = None
     budget: int = 100_000
-    """In bytes of text."""
+    """The most bytes of text that are shown."""
     width: int | None = None
     over_budget: Literal["cut", "fail"] = "cut"
     past_end: Literal["empty", "fail"] = "empty"
@@ -75,7 +75,7 @@ class ReadFile(NamedTuple):
     """Read the block around line `first`, rather than from there on."""
     anchored: bool = False
     pictures: PictureLimits | None = None
-    """Without these, pictures, PDFs and decks are binary files like any other."""
+    """Pictures, PDFs and decks are binary files like any other unless these limits are given."""
     pages: str | None = None
     pdf_as_text: bool = False
     embedded: bool = False
@@ -102,7 +102,7 @@ class ReadFile(NamedTuple):
     def _read(self, context: Context, place: Place) -> Content:
         workspace = context.workspace
         with workspace.backend.open(place.real) as source:
-            # Taken first: if the file changes under the read, the model is not credited with the new version.
+            # The version comes first, so that a change during the read does not count as seen.
             version = workspace.version_of(source)
             content = self._media(source, place, workspace.encoding) or self._text(context, source, place, version)
         if not isinstance(content, Text) or content.window.lines or content.window.total == 0:
@@ -135,7 +135,7 @@ class ReadFile(NamedTuple):
             return decode_blocks(source.blocks(), context.workspace.encoding)
 
         if self.max_size is not None and size > self.max_size:
-            next(blocks())  # a binary file is better refused as that
+            next(blocks())  # A binary file is better refused as that.
             raise Failure("too_large", f"At {size:,} bytes, it is over the {self.max_size:,} of a whole read.", _NARROW)
         count = self.wants_total and size <= COUNTED_BYTES
         window = self._window(blocks, count=count)
@@ -206,7 +206,7 @@ class ReadFile(NamedTuple):
         try:
             notebook = parse_notebook(text)
         except Failure:
-            return None  # its text is what there is to see
+            return None  # A broken notebook is shown as text.
         above, rest = notebook.cells[: self.first - 1], notebook.cells[self.first - 1 :]
         notebook = notebook._replace(cells=rest[: self.limit])
         below = rest[len(notebook.cells) :]
@@ -253,7 +253,7 @@ def _list(context: Context, place: Place) -> FolderListing:
             with suppress(OSError):
                 found = backend.stat(path)
                 file_type = found.type if found else file_type
-        slash = "/" * (file_type == "folder")
+        slash = "/" if file_type == "folder" else ""
         if visible is None or visible(path + slash):
             names.append(name + slash)
     return FolderListing(place, names)

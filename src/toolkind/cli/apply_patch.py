@@ -9,6 +9,7 @@ from toolkind.backend.local.backend import LocalBackend
 from toolkind.errors import Failure
 from toolkind.patch import MAX_PATCH_CHARS
 from toolkind.text.encoding import decode, displayable
+from toolkind.text.rungs import has_surrogates
 from toolkind.workspace.seen import digest
 from toolkind.workspace.workspace import Workspace
 
@@ -40,7 +41,7 @@ def main() -> int:
 
 
 def _apply(text: str) -> Patched:
-    if displayable(text) is not text:
+    if has_surrogates(text):
         raise Failure("bad_patch", "Invalid patch: it is not valid UTF-8.")
     action = ApplyPatch.parse(text)
     workspace = Workspace(LocalBackend(), ".", extra_roots=["/"])  # It is confined from outside, like any command.

@@ -1,4 +1,8 @@
-"""Codex's patch language, in memory: parse a patch, and apply its hunks to a text."""
+"""Codex's patch language, in memory.
+
+`parser` turns a patch into the values of `sections`. `apply` applies one file's hunks to its text: start there. It asks
+`placing` where each hunk belongs, which asks `scopes` what its anchors mean and collects the changes in `splices`.
+"""
 
 from toolkind.patch.apply import apply_hunks, apply_to_text, seek_sequence
 from toolkind.patch.parser import MAX_PATCH_CHARS, parse, parse_section

@@ -24,7 +24,8 @@ _SECTION_ADVICE = f"A section starts with `{_ADD} PATH`, `{_DELETE} PATH` or `{_
 
 _FENCE = r"(?P<closing>`{3,}|~{3,})[\w +.-]*"
 _HEREDOC = r"""(?:apply_?patch *)?<<-? *(['"]?)(?P<closing>\w+)\1"""
-_CLOSED_MARKER = r"(?m)^(\*\*\* (?:Begin|End|Add|Delete|Update|Move) .*) \*\*\* *$"  # such as `*** End Patch ***`
+# Models sometimes close a marker, as in `*** End Patch ***`.
+_CLOSED_MARKER = r"(?m)^(\*\*\* (?:Begin|End|Add|Delete|Update|Move) .*) \*\*\* *$"
 _UNIFIED = r"-(\d{1,12})(?:,(\d{1,12}))? \+\d+(?:,\d+)?(?: @@(.*))?"
 
 

@@ -157,7 +157,7 @@ class Placer:
     def _below_anchors(self, hunk: Hunk, block: str, name: str, anchors: list[Anchor]) -> tuple[_Placed, LineChange]:
         """The place of a hunk whose anchors lie after the cursor, are those of the hunk before, or are out of order."""
         cursor = self._cursor
-        attempts = [(cursor, cursor)]  # where the anchors may start, and where the hunk may
+        attempts = [(cursor, cursor)]  # Each says where the anchors may start, and where the hunk may.
         if cursor and block and anchors[:1] == self._last_anchors[:1]:
             attempts.append((0, cursor))
         if cursor:

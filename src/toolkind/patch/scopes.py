@@ -21,10 +21,13 @@ Anchor = Sequence[str]
 
 
 class AnchorScope(NamedTuple):
-    anchor: int  # where the anchor starts
-    start: int  # where it ends
-    stop: int  # where the last line starts on which a hunk may begin
-    ender: re.Pattern[str] | None = None  # what ends the anchor's block, if it has one
+    """An anchor lies from `anchor` to `start`. A hunk may begin from there up to the line that starts at `stop`."""
+
+    anchor: int
+    start: int
+    stop: int
+    ender: re.Pattern[str] | None = None
+    """This matches what ends the anchor's block, if it has one."""
 
 
 class AnchorScopes:

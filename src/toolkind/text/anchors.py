@@ -15,7 +15,7 @@ _LINE_SEED = 2166136261
 _CHUNK_SEED = 0x80BF3DC2
 # Unicode's White_Space. Python's own strip() would also take U+001C to U+001F.
 _WHITE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
-_BLANKS = re.compile(rb"[ \t\n\f\r]{2,}|[\t\n\f\r]")  # what is not one space already
+_BLANKS = re.compile(rb"[ \t\n\f\r]{2,}|[\t\n\f\r]")  # One plain space needs no change.
 
 
 def _mix(state: int, values: Sequence[int]) -> int:
@@ -55,7 +55,7 @@ class Anchors:
         return range(chunk_start(number), min(chunk_start(number) + CHUNK_LINES, self.last + 1))
 
     def letters(self, number: int) -> str:
-        """`LOCAL:CHUNK` for a line."""
+        """The `LOCAL:CHUNK` part of a line's anchor."""
         start = chunk_start(number)
         if start not in self._chunks:
             hashes = [self._hash(each) for each in self.chunk(number)]
@@ -72,7 +72,7 @@ class Anchors:
         return [f"{self.of(number)}→{_cut(self.line(number))}" for number in numbers]
 
     def _hash(self, number: int) -> int:
-        line = "\ufeff" * (self._utf8_bom and number == 1) + self.line(number)
+        line = "\ufeff" + self.line(1) if self._utf8_bom and number == 1 else self.line(number)
         return _mix(_LINE_SEED, _BLANKS.sub(b" ", line.strip(_WHITE).encode()))
 
 
@@ -92,7 +92,7 @@ class Shown(NamedTuple):
     lines: dict[int, int]
     """A checksum of each line, which unlike an anchor takes in the indentation."""
     version: str | None = None
-    """Of the file when anchors were last shown, unless the session has changed it since."""
+    """The file's version when anchors were last shown, unless the session has changed it since."""
 
     def differs(self, current: Anchors, number: int) -> bool:
         known = self.lines.get(number)

@@ -6,7 +6,7 @@ from toolkind.errors import Failure
 
 START = "data:image/"
 DATA_URI = re.compile(START + r"[\w.+-]{1,20}(?:;[\w=.-]{1,40}){0,3};base64,([A-Za-z0-9+/]{1024,}={0,2})")
-"""Shorter ones are cheap to show as they are."""
+"""A shorter URI is cheap to show as it is."""
 MARK = "[image content will be provided separately]"
 
 

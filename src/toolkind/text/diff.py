@@ -10,7 +10,7 @@ from typing import NamedTuple
 _CONTEXT = 3
 _MAX_COMPARED = 4_000
 """Comparing is quadratic, so a stretch with more lines on each side is cut into pieces first."""
-_LANDMARK_STEP = 32  # a cut at every one would make needlessly many pieces
+_LANDMARK_STEP = 32  # A cut at every landmark would make needlessly many pieces.
 
 
 class Span(NamedTuple):
@@ -31,7 +31,7 @@ def changed_spans(old: Sequence[str], new: Sequence[str]) -> list[Span]:
     shortest = min(len(old), len(new))
     head = next((index for index in range(shortest) if old[index] != new[index]), shortest)
     tail = next((index for index in range(shortest - head) if old[~index] != new[~index]), shortest - head)
-    ids: dict[str, int] = {}  # rapidfuzz would take lines with the same hash for equal
+    ids: dict[str, int] = {}  # The library would take lines with the same hash for equal.
     before, after = ([ids.setdefault(line, len(ids)) for line in side[head : len(side) - tail]] for side in (old, new))
     spans: list[Span] = []
     for (left, right), (left_end, right_end) in pairwise(_cuts(before, after)):
@@ -63,7 +63,7 @@ def _landmarks(old: Sequence[int], new: Sequence[int]) -> list[tuple[int, int]]:
     in_old, in_new = Counter(old), Counter(new)
     places = {line: index for index, line in enumerate(new) if in_new[line] == 1 == in_old.get(line)}
     pairs = [(index, places[line]) for index, line in enumerate(old) if line in places]
-    lowest_ends: list[int] = []  # for each length of run, the lowest place on which one ends
+    lowest_ends: list[int] = []  # For each length of run, this has the lowest place on which one ends.
     lengths = []
     for _, place in pairs:
         lengths.append(length := bisect_left(lowest_ends, place))
@@ -117,7 +117,7 @@ def _shared_ends(old: bytes, new: bytes) -> tuple[int, int]:
     for _ in range(_CONTEXT + 1):
         head = max(old.rfind(b"\n", 0, head), 0)
         end = old.find(b"\n", end) + 1 or len(old)
-    return head and head + 1, len(old) - end
+    return head + 1 if head else 0, len(old) - end
 
 
 def _groups(spans: Sequence[Span]) -> Iterator[list[Span]]:
@@ -132,4 +132,4 @@ def _groups(spans: Sequence[Span]) -> Iterator[list[Span]]:
 
 
 def _range(start: int, end: int) -> str:
-    return f"{start + (end > start)},{end - start}"
+    return f"{start + 1 if end > start else start},{end - start}"

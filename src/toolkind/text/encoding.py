@@ -11,11 +11,12 @@ from typing import NamedTuple
 import webencodings
 
 from toolkind.errors import Failure
+from toolkind.text.rungs import has_surrogates
 
 SNIFF_BYTES = 8192
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _WITHOUT_BOM = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le"}
-_CONTROL_BYTES = bytes([*range(9), *range(14, 27), *range(28, 32)])  # escape is at home in logs
+_CONTROL_BYTES = bytes([*range(9), *range(14, 27), *range(28, 32)])  # Logs often hold escapes.
 
 
 @cache
@@ -37,11 +38,11 @@ def _refuse_binary(head: str) -> None:
 
 
 def bom_of(data: bytes) -> bytes:
-    return next(filter(data.startswith, _BOMS)) if data.startswith(_BOMS) else b""
+    return next(filter(data.startswith, _BOMS), b"")
 
 
 def decode(data: bytes, encoding: str = "utf-8", errors: str = "replace") -> str:
-    """Text to look at, not to write back: the BOM is dropped and bad bytes become U+FFFD."""
+    """The text for display only, since the BOM is dropped and bad bytes become U+FFFD."""
     text: str = webencodings.decode(data, codec(encoding), errors)[0]
     return text
 
@@ -71,13 +72,7 @@ def as_utf8(data: bytes, encoding: str) -> bytes:
 
 def displayable(text: str) -> str:
     """Text without lone surrogates, one of which would break every later request to a provider."""
-    if text.isascii():
-        return text
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return re.sub("[\ud800-\udfff]", "\ufffd", text)
-    return text
+    return re.sub("[\ud800-\udfff]", "\ufffd", text) if has_surrogates(text) else text
 
 
 class DecodedFile(NamedTuple):
@@ -91,7 +86,7 @@ class DecodedFile(NamedTuple):
     def open(cls, data: bytes, encoding: str) -> "DecodedFile":
         try:
             text, used = webencodings.decode(data, codec(encoding), "surrogateescape")
-        except UnicodeError:  # malformed UTF-16
+        except UnicodeError:  # This is malformed UTF-16.
             raise _binary() from None
         _refuse_binary(text)
         return cls(text, data, used.codec_info.name)
@@ -107,7 +102,7 @@ class DecodedFile(NamedTuple):
         return cls(as_utf8(data, encoding).decode("latin-1"), data, "latin-1")
 
     def edited(self, text: str) -> bytes:
-        """The bytes of `text`, a changed copy of this document's."""
+        """The bytes of `text`, a changed copy of this file's text."""
         # A large file is spared the copy where the codec is known to round-trip.
         if self.encoding not in ("utf-8", "latin-1") and self._encode(self.text, "surrogateescape") != self.data:
             raise Failure(
@@ -123,7 +118,7 @@ class DecodedFile(NamedTuple):
         return self._encode(text, "surrogateescape")
 
     def rewritten(self, text: str) -> bytes:
-        """The bytes of wholly new text, in this document's encoding, and with its CRLF if every line had that."""
+        """The bytes of wholly new text, in this file's encoding, and with its CRLF if every line had that."""
         if "\r" not in text and 0 < self.text.count("\r\n") == self.text.count("\n"):
             text = text.replace("\n", "\r\n")
         if bom_of(self.data):
@@ -133,7 +128,7 @@ class DecodedFile(NamedTuple):
         return self._encode(text, "strict")
 
     def _is_decoded_whole(self) -> bool:
-        return self.encoding == "latin-1" or displayable(self.text) is self.text
+        return self.encoding == "latin-1" or not has_surrogates(self.text)
 
     def _mixed_encodings(self) -> Failure:
         return Failure(

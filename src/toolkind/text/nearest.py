@@ -9,7 +9,8 @@ from rapidfuzz.distance import Indel
 
 from toolkind.text.seeking import PLAIN_WORD, Seeker
 
-_MAX_COMPARED_WHOLE = 1 << 17  # characters; of a longer text, only what lies around the request's words is compared
+# In a text with more characters than this, only what lies around the request's words is compared.
+_MAX_COMPARED_WHOLE = 1 << 17
 _PROBES = 4
 _MIN_WORD = 4
 _HITS_PER_PROBE = 8
@@ -43,7 +44,7 @@ def _similar_lines(seeker: Seeker, wanted: list[str]) -> Iterator[tuple[int, int
 
 
 def _rare_words(seeker: Seeker, wanted: list[str]) -> Iterator[tuple[int, int]]:
-    """The same for a long text, by words. Each costs a scan, so the search ends at the first that is rare."""
+    """The same for the request's words. Each costs a scan, so the search ends at the first that is rare."""
     text = "\n".join(wanted)
     words = seeker.best_probes(re.findall(PLAIN_WORD, text) + re.findall(r"\w+", text, re.ASCII))
     for word in [word for word in words if len(word) >= _MIN_WORD][:_PROBES]:

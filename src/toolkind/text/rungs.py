@@ -40,13 +40,19 @@ def longest_fit(lines: int) -> int:
     return 2 * lines + 8
 
 
+def has_surrogates(text: str) -> bool:
+    """Whether the text holds bytes that did not decode. Encoding it is much quicker than searching it."""
+    try:
+        return not text.isascii() and not text.encode()
+    except UnicodeEncodeError:
+        return True
+
+
 def mark_unshown(text: str) -> str:
     """The text, of the same length, with UNSHOWN for each undecodable byte that gets no U+FFFD of its own."""
-    try:
-        text.isascii() or text.encode()
-    except UnicodeEncodeError:
-        return re.sub(_BROKEN_SEQUENCE, lambda found: found[0][0].ljust(len(found[0]), UNSHOWN), text)
-    return text
+    if not has_surrogates(text):
+        return text
+    return re.sub(_BROKEN_SEQUENCE, lambda found: found[0][0].ljust(len(found[0]), UNSHOWN), text)
 
 
 def fold(text: str) -> str:

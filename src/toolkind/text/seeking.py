@@ -10,7 +10,7 @@ from toolkind.text.rungs import fold, is_blank, skeleton
 PLAIN_WORD = r"[!#-&(-,/-~]+"
 """A stretch of ASCII that no rung up to SPACING alters: it has no blank, quote, dash or dot."""
 
-_SCANS_BEFORE_INDEX = 64  # about what the index costs to build
+_SCANS_BEFORE_INDEX = 64  # Building the index costs about this many scans.
 _MAX_LOOKED_UP = 50
 
 
@@ -26,8 +26,8 @@ def occurrences(
 class Seeker:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.scanned = 0  # characters searched so far
-        self._found: dict[str, list[int]] = {}  # all the lines that hold a part, for those that were looked for
+        self.scanned = 0  # This counts the characters searched so far.
+        self._found: dict[str, list[int]] = {}  # A finished search is kept, with an offset for each line found.
 
     @property
     def is_indexed(self) -> bool:
@@ -52,7 +52,7 @@ class Seeker:
         return self.text.rfind("\n", 0, offset) + 1
 
     def span(self, offset: int, above: int, count: int) -> tuple[int, int]:
-        """Where `count` lines from the one at `offset` on start and end, with some more `above`; or those there are."""
+        """Where `count` lines from the one at `offset` on start and end, with `above` more, as far as they exist."""
         text, start, end = self.text, offset, offset
         for _ in range(above + 1):
             if (start := text.rfind("\n", 0, start)) < 0:
@@ -100,7 +100,7 @@ class Seeker:
     def look_up(self, lines: list[str], start: int) -> tuple[int, list[int]] | None:
         """The index of the rarest of these lines, and the starts of the lines from `start` on that have its skeleton.
 
-        None while scanning is cheaper, and if all the lines are common.
+        It gives None while scanning is cheaper, and if all the lines are common.
         """
         if not self.is_indexed:
             return None

@@ -13,11 +13,11 @@ class Window(NamedTuple):
     first: int
     """The number of the first line, from 1."""
     lines: list[str]
-    """Without their endings. One that is too wide keeps one character more than the width, to show that."""
+    """The lines without their endings. One that is too wide keeps one character too many, to show that."""
     more: bool
     """Whether the file has lines after these."""
     total: int | None
-    """The file's lines, unless counting them was too dear."""
+    """The number of the file's lines, unless counting them would cost too much."""
     terminated: bool = False
     """Whether the window reaches the end of a file that ends in a newline."""
     over_budget: bool = False
@@ -57,9 +57,9 @@ def _size(text: str) -> int:
 def take_window(
     blocks: Iterable[str], first: int, limit: int | None, *, budget: int, width: int | None = None, count: bool = False
 ) -> Window:
-    """Up to `limit` lines from `first` on, and as many as fit in `budget` bytes, but at least one.
+    """Take at most `limit` lines from `first` on, and as many as fit in `budget` bytes, but at least one.
 
-    With `count`, the rest of the stream is read for the total.
+    `count` has the rest of the stream read for the total.
     """
     stream = filter(None, blocks)
     passed, rest = _skip(stream, first - 1) if first > 1 else (0, "")

@@ -11,10 +11,10 @@ from xxhash import xxh3_128_hexdigest
 from toolkind.text.diff import Span
 
 BY_CONTENT_BYTES = 1 << 20
-"""Up to this size, two versions are the same if their bytes are. Above it, if their size and time are."""
+"""Two versions up to this size are the same if their bytes are, and larger ones if their size and time are."""
 _MAX_EARLIER = 200
 _MAX_WARNINGS = 32
-_MAX_COPIES = 2000  # of one line, from which a run of shown lines may start
+_MAX_COPIES = 2000  # A run of shown lines may start at this many copies of its first line.
 
 Ranges = tuple[tuple[int, int], ...]
 """Runs of lines in rising order, each from its first index to before its last."""
@@ -38,7 +38,7 @@ class Seen:
         self._files = {path: _Knowledge(version, ()) for path, version in state.get("seen", {}).items()}
         for path, (version, unseen) in state.get("seen_in_part", {}).items():
             self._files[path] = _Knowledge(version, tuple(map(tuple, unseen)))
-        self._earlier: dict[tuple[str, str], Ranges] = {}  # what was known before the session's own changes
+        self._earlier: dict[tuple[str, str], Ranges] = {}  # An undo brings back what was known before.
         self._warnings: list[str] = list(state.get("warned", ()))
         self._lock = threading.Lock()
 
@@ -135,11 +135,11 @@ def shown_in(output: str, text: str, unseen: Ranges) -> Iterator[tuple[int, int]
         places.setdefault(line, []).append(place)
 
     def best(ends: list[int], size: int) -> tuple[int, int]:
-        """Of equal runs, one that is news."""
+        """Choose among equal runs, and prefer one that is still unseen."""
         runs = [(solid[end - size + 1][0], solid[end][0] + 1) for end in ends]
         return next((run for run in runs if any(a < run[1] and run[0] < b for a, b in unseen)), runs[0])
 
-    ends: list[int] = []  # where in `solid` the current run can end
+    ends: list[int] = []  # The current run can end at these places in `solid`.
     size = 0
     for line in filter(None, (_as_in_file(line, places) for line in output.split("\n"))):
         longer = [end + 1 for end in ends if end + 1 < len(solid) and solid[end + 1][1] == line]

@@ -20,18 +20,18 @@ class Slip(NamedTuple):
 
     asked: str
     real: str
-    line: int  # counted from the start of the fit
+    line: int  # It counts from the start of the fit.
 
 
 class Fit(NamedTuple):
-    """From `start` to `end` the text has one line, or part of one, for each solid old line of the reading."""
+    """The text from `start` to `end` has one line, or part of one, for each solid old line of the reading."""
 
     rung: int
     start: int
     end: int
     reading: Reading
-    verbatim: bool  # once read in that way, the request is the file's text
-    gaps: list[int] | None = None  # the text's numbers of blank lines, if they are not the request's
+    verbatim: bool  # Read in that way, the request is the file's text.
+    gaps: list[int] | None = None  # These are the text's numbers of blank lines, if not the request's.
     slip: Slip | None = None
 
 

@@ -12,9 +12,9 @@ from toolkind.text.change import ADDED, KEPT, REMOVED, LineChange
 from toolkind.text.rungs import BLANKS, is_blank
 
 Row = tuple[str, str]
-_EDGE = ""  # the tag of what lies beyond the request
-_MOVED = "M"  # the tag of a line that a string edit removes here and adds elsewhere, perhaps with its gap
-_NEW_TEXT = "T"  # in a gap's shape, an added line that is solid
+_EDGE = ""  # This tags what lies beyond the request.
+_MOVED = "M"  # This tags a line that a string edit removes here and adds elsewhere, perhaps with its gap.
+_NEW_TEXT = "T"  # A gap's shape has the tag of each blank line, and this for each solid added one.
 
 
 def blank_gaps(lines: list[str]) -> list[int]:

@@ -17,7 +17,7 @@ _MIN_SIMILARITY = 60
 
 class _Line(NamedTuple):
     row: int
-    guide: int  # the old row whose shift it has
+    guide: int  # The line is shifted as this old row is.
     text: str
     above: "_Line | None" = None
 

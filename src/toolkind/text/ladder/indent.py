@@ -11,7 +11,7 @@ from toolkind.text.ladder.guides import guided
 from toolkind.text.nesting import can_follow, closes_block, depth, is_directive, opens_block
 from toolkind.text.rungs import fold, indentation, is_blank, skeleton
 
-_TAB_WIDTHS = (4, 8, 2, 3, 6, 5, 1)  # likeliest first
+_TAB_WIDTHS = (4, 8, 2, 3, 6, 5, 1)  # The likeliest come first.
 
 
 class Pair(NamedTuple):
@@ -89,7 +89,7 @@ class Indenter:
         return new[:1] == [self._pairs[row].real for row, _ in rows if row in self._pairs][:1]
 
     def _shared(self, lines: Iterable[str]) -> Counter[bytes]:
-        """Those of the lines that the new text has too, at the same depth. A closing line may be any block's."""
+        """The lines that the new text has too, at the same depth. A closing line could be any block's."""
         sides = [line for line in lines if not closes_block(line)], self._change.new
         ours, new = (Counter((_indent(line), skeleton(line)) for line in side) for side in sides)
         return Counter(text for _, text in (ours & new).elements())

@@ -20,8 +20,8 @@ _NUMBER = r"( *)L?(\d{1,9})"
 class Reading(NamedTuple):
     change: LineChange
     rung: int = EXACT
-    over_escaped: bool = False  # the new text has the old text's surplus escapes, so its meaning is in doubt
-    far_fetched: bool = False  # it counts only where it is the file's text verbatim
+    over_escaped: bool = False  # The new text has the old text's surplus escapes, so its meaning is in doubt.
+    far_fetched: bool = False  # The reading counts only where it is the file's text verbatim.
 
 
 def other_readings(change: LineChange, in_file: Callable[[str, bool], bool]) -> Iterator[Reading]:

@@ -100,7 +100,7 @@ def _with_moved_lines(result: LineChange, asked: LineChange) -> LineChange:
             copies.setdefault(sent, deque()).append(real.lstrip(BLANKS))
     old_counts, new_counts = Counter(asked.old), Counter(asked.new)
     removed = {sent: real.lstrip(BLANKS) for tag, sent, real in rows if tag == REMOVED and sent in copies}
-    padding = {sent for tag, sent, real in rows if tag != ADDED and not real}  # what was sent for an empty line
+    padding = {sent for tag, sent, real in rows if tag != ADDED and not real}  # This was sent for an empty line.
     lines = []
     for tag, sent, line in rows:
         if tag == ADDED and sent in padding:
