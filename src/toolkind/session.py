@@ -375,7 +375,7 @@ class Session:
         return {
             "version": STATE_VERSION,
             "namespace": self.namespace.value,
-            "seen": self._workspace.seen.state(),
+            **self._workspace.seen.state(),
             "anchors": self._context.anchors.state(),
             "project": self._project.state(),
             "policy": self._policy.state(),
