@@ -33,6 +33,7 @@ PLACED = {
         "@@ def f():\n-  b\n+  c",
         "def f():\n  a\ndef f():\n  c\n",
     ),
+    "a string at the margin": ('f:\n s = """\nT\n"""\n x\n', "@@ f:\n- x", 'f:\n s = """\nT\n"""\n'),
     "a section holds its hunk": ("## A\no\n## B\n\no\n## C\no\n", "@@ ## B\n-o\n+d", "## A\no\n## B\n\nd\n## C\no\n"),
     "an anchor means the next line": ("a\nx\nb\nx\n", "@@ a\n-x\n+y", "a\ny\nb\nx\n"),
     "a brace on its own line": ("f()\n{\n\tx;\n}\ng()\n{\n\tx;\n}\n", "@@ f()\n-\tx;", "f()\n{\n}\ng()\n{\n\tx;\n}\n"),

@@ -131,7 +131,15 @@ METHOD = "class A:\n>def f():\n>>a()\n>>b()\n"
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [(">a()", ">if x:\n>>a()"), ("a()", "if x:\n>a()"), (">a()", ">a()\n>c()"), ("a()", "a()\nc()"), (">a()\n", "")],
+    [
+        (">a()", ">if x:\n>>a()"),
+        ("a()", "if x:\n>a()"),
+        (">a()", ">a()\n>c()"),
+        ("a()", "a()\nc()"),
+        (">a()\n", ""),
+        (">a()", ">unless x\n>>a()\n>end"),
+        (">a()", ">a(1,\n>>  2)\n>c()"),
+    ],
 )
 def test_one_line_that_is_too_shallow_is_not_found_inside_the_deeper_one(spell, old, new):
     with pytest.raises(Failure, match="less indentation"):

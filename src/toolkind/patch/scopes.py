@@ -59,6 +59,9 @@ class AnchorScopes:
         last_line = self._seeker.line_start(first + len(text[first:end].rstrip()))
         ender = block_ender(text, last_line)
         beyond = ender.search(text, end - 1) if ender else None
+        # A string of several lines may reach to the margin without ending the block.
+        while ender and beyond and text.count('"""', end, beyond.start()) % 2:
+            beyond = ender.search(text, text.find('"""', beyond.start()) % len(text))
         return AnchorScope(first, end, beyond.start() + 1 if beyond else len(text), ender)
 
     def _places(self, anchor: Anchor, start: int, stop: int) -> Iterator[tuple[int, int]]:

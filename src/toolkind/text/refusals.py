@@ -19,7 +19,7 @@ MAX_WIDTH_SHOWN = 200
 _CONTEXT = 2
 _MAX_DIFFERENCES_SHOWN = 24
 _MAX_LINES_COMPARED = 2000
-_MIN_TELLING_LENGTH = 8  # A shorter new text may stand anywhere by chance.
+_MIN_TELLING_LENGTH = 8  # A shorter new text may stand elsewhere by chance.
 
 
 class _LazyFailure(Failure):
@@ -48,10 +48,13 @@ def no_match(
 
     def excerpt() -> str:
         nearest = _nearest(source, seeker, "\n".join(change.old).removesuffix("\n").split("\n"))
-        start = find_new() if len("".join(change.new).strip()) >= _MIN_TELLING_LENGTH else None
+        start = find_new()
         if start is None:
             return nearest
-        applied = f"The new text stands at line {source.index(start) + 1}, so this change may be already applied."
+        number = source.index(start) + 1
+        if len("".join(change.new).strip()) < _MIN_TELLING_LENGTH and f"\n{number}: " not in nearest:
+            return nearest
+        applied = f"The new text stands at line {number}, so this change may be already applied."
         return f"{applied}\n{nearest}".rstrip("\n")
 
     return _LazyFailure("no_match", problem, advice, excerpt)
@@ -88,8 +91,10 @@ def in_doubt(
     def excerpt() -> str:
         parts = [_lines(source, start, end)]
         if readings and readings[0] != readings[1]:
-            for heading, lines in zip(("as sent", "or moved as the old ones are"), readings, strict=True):
-                parts += f"The new lines could be meant {heading}:", *clip_lines(lines)
+            for heading, lines in zip(
+                ("could be meant as sent", "could also be meant shifted, as the old ones are"), readings, strict=True
+            ):
+                parts += f"The new lines {heading}:", *clip_lines(lines)
         return "\n".join(parts)
 
     return _LazyFailure("no_match", problem, advice, excerpt)

@@ -2,7 +2,7 @@
 
 import re
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 
 from toolkind.errors import Failure
 from toolkind.text.change import Edited, LineChange
@@ -68,23 +68,29 @@ def _missed_indentation(text: str, start: int, old: str, new: str) -> str:
         return ""
     if not new:
         return blanks if old.endswith("\n") else ""  # The blanks would be left in front of the next line.
+    below = text[start + len(old) - 1 : start + len(old) + 4 * _MAX_INDENTATION].split("\n")[1:]
+    return "" if _suits_depth(blanks, old, new, next((line for line in below if not is_blank(line)), "")) else blanks
+
+
+def _suits_depth(blanks: str, old: str, new: str, below: str) -> bool:
+    """Whether the new lines make sense as they are, after the `blanks` and above the file's line `below`."""
     first, *rest = new.split("\n")
     solid = [line for line in rest if not is_blank(line) and not is_directive(line)]
-    if not solid or solid[0] in old.split("\n")[1:]:
-        return ""
-    second, claimed = solid[0], depth(old)
-    if opens_block(first):
-        fits = can_follow(blanks + first, second)
-    elif closes_block(second):
-        fits = depth(second) >= claimed
-    elif depth(second) >= depth(blanks + indentation(old)) or depth(second) < claimed:
-        fits = True
-    else:
-        # A line that starts after the indentation may be followed by a gap, and then by a definition further out.
-        after = text[start + len(old) - 1 : start + len(old) + 4 * _MAX_INDENTATION].split("\n")[1:]
-        below = next((line for line in after if not is_blank(line)), "")
-        fits = not claimed and is_blank(rest[0]) and (depth(below) <= depth(solid[-1]) or opens_block(solid[-1]))
-    return "" if fits else blanks
+    added = list(takewhile(lambda line: line not in old.split("\n")[1:], solid))
+    if added and opens_block(first) and not can_follow(blanks + first, added[0]):
+        return False
+    claimed = depth(old)
+    outer = next((line for line in added if depth(line) < depth(blanks + indentation(old))), None)
+    if outer is None:
+        return True
+    if closes_block(outer):
+        # It should end the block around the old line, and not one that the new text opens.
+        return depth(outer) > claimed or (depth(outer) == claimed and outer == added[0])
+    if depth(outer) < claimed or (depth(outer) > claimed and outer != added[0]):
+        return True
+    # Text that starts after the indentation may go on with a gap, and then with a definition further out.
+    is_apart = is_blank(rest[rest.index(outer) - 1]) and rest[0] != outer
+    return not claimed and is_apart and (depth(below) <= depth(solid[-1]) or opens_block(solid[-1]))
 
 
 def _too_shallow(source: EditBuffer, start: int, old: str, new: str, blanks: str) -> Failure:
