@@ -161,6 +161,18 @@ def one_line_too_shallow(trial: Trial, rng: Random) -> Trial | None:
     return trial._replace(sent=sent, forms=("string",), is_exact_on_purpose=True)
 
 
+def exact_from_after_the_indentation(trial: Trial, rng: Random) -> Trial | None:
+    """No mistake: one old line is quoted without its indentation, and the new lines below it have the file's."""
+    found = re.search(r"(?<![-+])-\++| \++", "".join(tag for tag, _ in trial.sent))
+    rows = trial.sent[found.start() : found.end()] if found else [(" ", "")]
+    old, new = rows[0][1], new_lines(rows)[0]
+    if not indent_of(old) or indent_of(old) != indent_of(new) or trial.sample.before.count(old.strip()) != 1:
+        return None
+    start = trial.sample.start + len(old_lines(trial.sent[: found.start()]))
+    sent = [("-", old.lstrip()), ("+", new.lstrip()), *(("+", line) for line in new_lines(rows)[1:])]
+    return Trial(trial.sample._replace(start=start, rows=rows), sent, forms=("string",), is_exact_on_purpose=True)
+
+
 def inner_closing_line_left_out(trial: Trial, rng: Random) -> Trial | None:
     """The request ends with the second of two closing lines, lacks the first, and adds lines after it."""
     lines = trial.sample.lines
@@ -173,7 +185,12 @@ def inner_closing_line_left_out(trial: Trial, rng: Random) -> Trial | None:
     return None
 
 
-MUST_LAND: list[Drift] = [header_slightly_off, context_and_additions_as_two_hunks, short_context_and_right_added_lines]
+MUST_LAND: list[Drift] = [
+    exact_from_after_the_indentation,
+    header_slightly_off,
+    context_and_additions_as_two_hunks,
+    short_context_and_right_added_lines,
+]
 SHOULD_LAND: list[Drift] = [
     short_with_lines_at_the_margin,
     first_line_right_and_the_rest_short,

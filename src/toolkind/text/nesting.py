@@ -6,7 +6,7 @@ from toolkind.text.rungs import indentation
 
 _KEYWORDS = "if|elif|else|for|while|try|except|finally|with|def|class|async|match"
 _OPENER = rf"\s*(?:(?:{_KEYWORDS})\b|\)).*:$|(?!\s*(?:# |//|\* )).*[{{(\[]$|.*[;)] *(?:do|then)$"
-_CLOSER = r"[)\]}]|</|(?:end|fi|done|esac)[;,)]*$"
+_CLOSER = r"[)\]}]|</|(?:end(?:if|for|foreach|while|function|macro)?|fi|done|esac)[;,()]*$"
 # A comment, an item of a list, a line that ends by closing something, or a simple statement.
 _STATEMENT = (
     r"""^(?:#|//) |^[^(\[{]*,$|(?:[)\];"']|(?<![%}])\})$"""

@@ -79,17 +79,15 @@ def _suits_depth(blanks: str, old: str, new: str, below: str) -> bool:
     added = list(takewhile(lambda line: line not in old.split("\n")[1:], solid))
     if added and opens_block(first) and not can_follow(blanks + first, added[0]):
         return False
-    claimed = depth(old)
-    outer = next((line for line in added if depth(line) < depth(blanks + indentation(old))), None)
-    if outer is None:
-        return True
-    if closes_block(outer):
-        # It should end the block around the old line, and not one that the new text opens.
-        return depth(outer) > claimed or (depth(outer) == claimed and outer == added[0])
-    if depth(outer) < claimed or (depth(outer) > claimed and outer != added[0]):
+    claimed, real = depth(old), depth(blanks + indentation(old))
+    if added and depth(added[0]) < real and (first.endswith(":") or 0 < claimed <= depth(added[0])):
+        return closes_block(added[0])
+    # A line at the old one's own depth shows that the new text was written for that depth.
+    at = next((n for n, line in enumerate(added) if depth(line) == claimed), None)
+    if at is None or all(map(closes_block, added[: at + 1])):
         return True
     # Text that starts after the indentation may go on with a gap, and then with a definition further out.
-    is_apart = is_blank(rest[rest.index(outer) - 1]) and rest[0] != outer
+    is_apart = is_blank(new.split("\n")[rest.index(added[at])])
     return not claimed and is_apart and (depth(below) <= depth(solid[-1]) or opens_block(solid[-1]))
 
 
