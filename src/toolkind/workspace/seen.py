@@ -39,7 +39,7 @@ class Seen:
         for path, (version, unseen) in state.get("seen_in_part", {}).items():
             self._files[path] = _Knowledge(version, tuple(map(tuple, unseen)))
         self._earlier: dict[tuple[str, str], Ranges] = {}  # An undo brings back what was known before.
-        self._warnings: list[str] = list(state.get("warned", ()))
+        self._warnings: list[str] = list(state.get("warned", {}).get("calls", ()))
         self._lock = threading.Lock()
 
     def get(self, path: str) -> str | None:
@@ -93,7 +93,7 @@ class Seen:
             "seen_in_part": {
                 path: [version, [list(run) for run in unseen]] for path, (version, unseen) in files.items() if unseen
             },
-            "warned": list(self._warnings),
+            "warned": {"calls": list(self._warnings)},
         }
 
 

@@ -109,4 +109,4 @@ def _resized(gap: list[Row], size: int, above: str, below: str, *, is_string: bo
         return kept + [(ADDED, line) for _, line in gap[size:]]
     if shape.startswith(KEPT * (size + surplus)):
         return gap[surplus:]
-    return gap[:-surplus] if shape.endswith(KEPT * (size + surplus)) else None
+    return gap[:-surplus] if shape.endswith(KEPT * (size + surplus)) and not is_string else None

@@ -34,7 +34,7 @@ def guided(change: LineChange, real: dict[int, str], shifted: Callable[[str, int
             readings = [line for last in readings for line in run.options(row, last)]
             if len(readings) > _MAX_READINGS:
                 return None
-        if below and readings != [above]:
+        if below and readings != [above] and (len(readings) > 1 or not run.replaced):
             readings = [last for last in readings if last and is_likely_after(last.text, below.text)]
         if len(readings) != 1:
             return None
@@ -70,11 +70,12 @@ class _Run(NamedTuple):
     def _guides(self, row: int, above: _Line | None, is_first: bool) -> Iterator[list[int]]:
         from rapidfuzz import fuzz
 
-        lines, below, indent = self.change.lines, self.below, indentation(self.change.lines[row])
+        (tags, lines, *_), below, indent = self.change, self.below, indentation(self.change.lines[row])
         level = [old for old in self.replaced if indentation(lines[old]) == indent]
-        scores = {old: fuzz.ratio(lines[old].strip(), lines[row].strip()) for old in level}
+        alike = level or [old for old in self.real if tags[old] == REMOVED and indentation(lines[old]) == indent]
+        scores = {old: fuzz.ratio(lines[old].strip(), lines[row].strip()) for old in alike}
         best = max([_MIN_SIMILARITY, *scores.values()])
-        yield [old for old in level if scores[old] == best]
+        yield [old for old in alike if scores[old] == best]
         if is_first:
             yield level
         upper, lower = ([line.guide] if line else [] for line in (above, below))

@@ -62,19 +62,19 @@ class Indenter:
                 return scaled[1]
             if _last_step(near) % step == 0:
                 return None  # This block has the coarser step, and the file around it the finer one.
-        if self._takes_another_closer() or self._hides_mixed_units():
+        if self._takes_another_closer() or self._hides_mixed_units(above + below):
             return None
         with_old, with_file = self._shared([lines[row] for row in self._real]), self._shared(self._real.values())
         if with_file.total() > with_old.total() and self._starts_level(KEPT) and self._starts_level(""):
             # The new text has the file's depth already. A string edit's kept lines may be so by chance.
             fresh = (ADDED, KEPT) if self._change.open_end else (ADDED,)
             return {row: lines[row] for row in self._asked if tags[row] in fresh}
-        if with_old < with_file:
+        if with_old < with_file or (self._starts_level("") and self._distinct[0].asked < self._distinct[0].real):
             return None  # The new text may have the file's depth, or wrap the old lines and need the shift.
         moved = self._shifted_alike(added) if self._uniform else guided(self._change, self._real, self.shifted)
         if moved is None or any(is_directive(lines[row]) and lines[row] != line for row, line in moved.items()):
             return None
-        return None if self._fits_unshifted(moved, below) else moved
+        return None if self._fits_unshifted(moved, above.rstrip().rpartition("\n")[2], below) else moved
 
     def shifted(self, line: str, guide: int) -> str:
         """The line, moved by as much as the old row `guide` is off."""
@@ -122,12 +122,12 @@ class Indenter:
         others = {shift for row, shift in shifts.items() if not closes_block(self._real[row])}
         return bool(set(shifts.values()) - others - {0})
 
-    def _hides_mixed_units(self) -> bool:
-        """Whether the old lines have both tabs and spaces in the file, so that new ones could need either."""
-        text = "\n".join(["", *self._real.values()])
+    def _hides_mixed_units(self, around: str) -> bool:
+        """Whether the file has both tabs and spaces here, so that the new lines could need either."""
+        text = "\n".join(["", *self._real.values(), "" if self._added <= dict(self._distinct).keys() else around])
         return bool(self._unit and any(self._added) and "\n\t" in text and re.search(r"\n(?:\t*  |\t+ [^*])", text))
 
-    def _fits_unshifted(self, moved: dict[int, str], below: str) -> bool:
+    def _fits_unshifted(self, moved: dict[int, str], top: str, below: str) -> bool:
         """Whether new lines that the shift takes deeper were sent at the very depth of their place."""
         tags = self._change.tags
         for before, row in pairwise([-1, *(row for row in self._asked if tags[row] != REMOVED)]):
@@ -135,10 +135,11 @@ class Indenter:
             if tags[row] != ADDED or depth(moved.get(row, "")) <= sent or (before >= 0 and before not in self._real):
                 continue
             place = next((old for old in self._real if old > before), len(tags))
-            under, above = depth(self._real.get(place, below.lstrip("\n"))), self._real.get(before, "")
-            if (place < row and sent >= under) or sent == under > depth(above):
+            under, above = depth(self._real.get(place, below.lstrip("\n"))), self._real.get(before, top)
+            replaces = place < row and min(map(depth, self._added)) > depth(self._asked[place])
+            if (replaces and sent >= under) or sent == under > depth(above):
                 return True
-            if above and sent == depth(above) >= under and (not opens_block(above) or closes_block(moved[row])):
+            if sent == depth(above) >= under and (not opens_block(above) or closes_block(moved[row])):
                 return True
         return False
 
