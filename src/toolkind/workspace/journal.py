@@ -54,7 +54,7 @@ class Journal:
         with self._lock:
             return [
                 {
-                    "changes": [[path, name, _dump(old), _dump(new)] for path, name, old, new, _ in entry.changes],
+                    "changes": [[path, name, _dump(old), _dump(new)] for path, name, old, new, *_ in entry.changes],
                     "folders": list(entry.folders),
                 }
                 for entry in self._entries

@@ -19,7 +19,7 @@ def diff_of(changes: Iterable[Change], encoding: str) -> str:
     from toolkind.text.diff import hunks
 
     parts = []
-    for _, name, old, new, _ in changes:
+    for _, name, old, new, *_ in changes:
         name = name.lstrip("/")
         parts.append(f"--- {f'a/{name}' if old else '/dev/null'}\n+++ {f'b/{name}' if new else '/dev/null'}\n")
         try:

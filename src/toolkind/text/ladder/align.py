@@ -158,10 +158,8 @@ class SoughtLines:
             taken.append(line)
             if line.strip(BLANKS) and not (solid := solid - 1):
                 break
-        if solid or not margin:
-            return None if solid else taken
         beyond = list(islice(lines, margin))
-        return taken + beyond[: len(list(takewhile(is_blank, beyond))) + open_ended]
+        return None if solid else taken + beyond[: len(list(takewhile(is_blank, beyond))) + open_ended]
 
 
 def _lines_above(text: str, start: int) -> Iterator[str]:

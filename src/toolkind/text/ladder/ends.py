@@ -70,7 +70,7 @@ class Ends:
             return None
         if blanks.startswith(claimed):
             return end + len(claimed)
-        return end + len(blanks) if self._change.new[-1].endswith(tuple(BLANKS)) else end
+        return end + len(blanks) if "\n".join(self._change.new).endswith(tuple(BLANKS)) else end
 
 
 def _splits_token(line: str, at: int) -> bool:
