@@ -27,6 +27,8 @@ LEFT_OUT = Path(__file__).parent.parent / "docs/reference/left-out.md"
 SHARE_OF_REAL_DESCRIPTIONS = {Namespace.GROK_BUILD_CONCISE: 0.5, Namespace.CODEX: None}
 """The default is 1. Codex has no budget: its models know the patch language, and others have to be taught it."""
 
+_BARE_TEXT = {"type": "object", "properties": {"input": {"type": "string"}}, "required": ["input"]}
+
 _NOT_RECORDED = "Grok has this tool, but did not offer it in the recorded runs."
 _FILLED_BY_INTERFACE = "The real program's interface fills this in. A model must not answer for the user."
 _HOSTS_HANDLER = "A subagent runs in the host's handler, which the kill tool could not stop, so the call waits for it."
@@ -101,10 +103,11 @@ def schema_differences(ours: Json, theirs: Json) -> Iterator[str]:
 
 
 def recorded(file: Path) -> dict[str, Json]:
-    """A file's tools by name. A freeform tool is known by its older form as a function."""
+    """A file's tools by name. A freeform tool is known by its older form as a function, if it had one."""
     recording = json.loads(file.read_text(encoding="utf-8"))
     older = {tool["name"]: tool for tool in recording.get("legacy_tools", ())}
-    return older | {tool["name"]: tool if tool["parameters"] else older[tool["name"]] for tool in recording["tools"]}
+    tools = {tool["name"]: tool for tool in recording["tools"]}
+    return older | {name: tool if tool["parameters"] else older.get(name, tool) for name, tool in tools.items()}
 
 
 def differences(namespace: Namespace, ours: dict[str, Json], theirs: dict[str, Json]) -> Iterator[str]:
@@ -112,7 +115,7 @@ def differences(namespace: Namespace, ours: dict[str, Json], theirs: dict[str, J
         if name not in theirs:
             yield f"{namespace} {name}: not recorded"
             continue
-        for difference in schema_differences(tool["inputSchema"], theirs[name]["parameters"]):
+        for difference in schema_differences(tool["inputSchema"], theirs[name]["parameters"] or _BARE_TEXT):
             yield f"{namespace} {name} {difference}"
 
 

@@ -5,6 +5,14 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from toolkind.actions.base import Media as Media
+    from toolkind.actions.patch import ApplyPatch as ApplyPatch
+    from toolkind.actions.read import ReadFile as ReadFile
+    from toolkind.actions.replace import ReplaceText as ReplaceText
+    from toolkind.actions.run_command import RunCommand as RunCommand
+    from toolkind.actions.search.find import FindFiles as FindFiles
+    from toolkind.actions.search.grep import Search as Search
+    from toolkind.actions.search.list_tree import ListTree as ListTree
+    from toolkind.actions.write import WriteFile as WriteFile
     from toolkind.approval import Pending as Pending
     from toolkind.backend.remote import RemoteBackend as RemoteBackend
     from toolkind.commands.options import BackgroundTask as BackgroundTask
@@ -20,7 +28,9 @@ if TYPE_CHECKING:
     from toolkind.events import CallStarted as CallStarted
     from toolkind.events import Event as Event
     from toolkind.events import Listener as Listener
+    from toolkind.kinds import KindName as KindName
     from toolkind.kinds import Namespace as Namespace
+    from toolkind.kinds import NamespaceName as NamespaceName
     from toolkind.kinds import ToolKind as ToolKind
     from toolkind.project.agents import Agent as Agent
     from toolkind.providers.registry import Provider as Provider
@@ -37,6 +47,13 @@ if TYPE_CHECKING:
     from toolkind.tools.host import host_tool as host_tool
     from toolkind.tools.overrides import Override as Override
     from toolkind.tools.result import Result as Result
+    from toolkind.tools.schema import Parameters as Parameters
+    from toolkind.tools.tool import Names as Names
+    from toolkind.tools.tool import Reply as Reply
+    from toolkind.tools.tool import ScriptForm as ScriptForm
+    from toolkind.tools.tool import Spelling as Spelling
+    from toolkind.tools.tool import Surface as Surface
+    from toolkind.tools.tool import Tool as Tool
     from toolkind.turn.turn import Turn as Turn
     from toolkind.web.options import Web as Web
     from toolkind.workspace.todos import Todo as Todo
@@ -47,6 +64,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Agent": "project.agents",
     "Answer": "services",
+    "ApplyPatch": "actions.patch",
     "Assignment": "services",
     "BackendLost": "errors",
     "BackgroundTask": "commands.options",
@@ -59,26 +77,42 @@ _HOMES = {
     "CommandOptions": "commands.options",
     "Event": "events",
     "Failure": "errors",
+    "FindFiles": "actions.search.find",
     "Hit": "services",
+    "KindName": "kinds",
+    "ListTree": "actions.search.list_tree",
     "Listener": "events",
     "Media": "actions.base",
+    "Names": "tools.tool",
     "Namespace": "kinds",
+    "NamespaceName": "kinds",
     "Notice": "commands.options",
     "Option": "services",
     "Override": "tools.overrides",
+    "Parameters": "tools.schema",
     "Pending": "approval",
     "Problem": "errors",
     "Provider": "providers.registry",
     "Query": "services",
     "Question": "services",
+    "ReadFile": "actions.read",
     "RemoteBackend": "backend.remote",
+    "ReplaceText": "actions.replace",
+    "Reply": "tools.tool",
     "Result": "tools.result",
+    "RunCommand": "actions.run_command",
+    "ScriptForm": "tools.tool",
+    "Search": "actions.search.grep",
     "Services": "services",
     "Session": "session",
+    "Spelling": "tools.tool",
+    "Surface": "tools.tool",
     "Todo": "workspace.todos",
+    "Tool": "tools.tool",
     "ToolKind": "kinds",
     "Turn": "turn.turn",
     "Web": "web.options",
+    "WriteFile": "actions.write",
     "ask_in_terminal": "terminal",
     "host_tool": "tools.host",
 }

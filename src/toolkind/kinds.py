@@ -174,6 +174,7 @@ class Namespace(StrEnum):
     GROK_BUILD_CONCISE = "grok_build_concise"
     GROK_BUILD_HASHLINE = "grok_build_hashline"
     CODEX = "codex"
+    CODEX_CODE = "codex_code"
     OPENCODE = "opencode"
     CLAUDE = "claude"
     GEMINI = "gemini"
@@ -187,7 +188,7 @@ class Namespace(StrEnum):
 
 
 NamespaceName = Literal[
-    "grok_build", "grok_build_concise", "grok_build_hashline", "codex", "opencode", "claude", "gemini"
+    "grok_build", "grok_build_concise", "grok_build_hashline", "codex", "codex_code", "opencode", "claude", "gemini"
 ]
 """The values of `Namespace`, so that a type checker can check a plain string."""
 

@@ -39,10 +39,11 @@ from toolkind.commands.task import CommandResult
 from toolkind.concurrency import Cancelled, check_cancelled, settle
 from toolkind.errors import Failure
 from toolkind.events import CallAsked, CallFinished, CallOutput, CallStarted, Listener, notify
+from toolkind.inner_calls import InnerTools
+from toolkind.namespaces.shared.rule_wrappers import as_reminders
 from toolkind.policy.call import Call, HookResult, Verdict
 from toolkind.policy.policy import Policy
-from toolkind.project.project import Instruction
-from toolkind.request import Request
+from toolkind.request import Continuation, Request
 from toolkind.services import Answer
 from toolkind.text.encoding import displayable
 from toolkind.tools.result import Result
@@ -68,7 +69,6 @@ class Pipeline:
         toolbox: Toolbox,
         context: Context,
         policy: Policy,
-        wrap_rules: Callable[[Sequence[Instruction]], str],
         *,
         approve: Approver | None,
         listeners: Sequence[Listener],
@@ -76,18 +76,17 @@ class Pipeline:
         memory: CallMemory,
     ) -> None:
         self.budget = budget
-        self._toolbox = toolbox
+        self.toolbox = toolbox
         self._context = context
         self._workspace = context.workspace
         self._policy = policy
-        self._wrap_rules = wrap_rules
         self._approve = approve
         self._memory = memory
         self._listeners = listeners
 
     def request(self, tool: str | AnyTool, arguments: object, call_id: str | None = None) -> Request:
         """Decode a call. One that cannot be decoded is a request all the same, which holds its refusal."""
-        return Request(tool, arguments, call_id, self._toolbox, self._context, self._listeners)
+        return Request(tool, arguments, call_id, self.toolbox, self._context, self._listeners)
 
     def call(self, request: Request) -> Result:
         """Run a call to its end. A question that nobody answers is a refusal."""
@@ -159,8 +158,12 @@ class Pipeline:
         notes = displayable("\n\n".join(filter(None, request.notes))) if request.notes else ""
         if request.budget:
             self._fit(request, result, len(notes))
-        if notes:
+        if request.parent_id:
+            request.notes_for_model = notes
+        elif notes:
             result.text = f"{result.text}\n\n{notes}" if result.text else notes
+        if request.continuation:
+            result.text = f"{request.continuation.preface}\n{result.text}"
         if result.code == "not_content":  # Only now does the model hear of it, and not when a call is prepared.
             self._workspace.seen.note_warning(request.action)
         seconds = request.finish(result)
@@ -181,15 +184,22 @@ class Pipeline:
             with self._workspace.backend.batch(request.prefetch_hint):
                 self._run_hooks_before(request)
                 prepared, is_committed = self._commit(request)
-                if is_committed:
-                    return self._execute(request, prepared)
+                if not is_committed:
+                    return Pending(request, prepared.verdict, prepared.call, self.call)
+                result = self._execute(request, prepared)
         except (Failure, OSError) as error:
             return self._remember(request, request.failed(error))
-        return Pending(request, prepared.verdict, prepared.call, self.call)
+        if request.tool.runs_scripts and (question := getattr(result.outcome, "question", None)):
+            tool = self.toolbox.script_tools.get(question.name)
+            request.continue_as(
+                Continuation(tool.shown_name if tool else question.name, question.arguments, result.text)
+            )
+            return self._attempt(request)
+        return result
 
     def _run_hooks_before(self, request: Request) -> None:
         """What the hooks rewrite is judged again from the start, but is not rewritten again."""
-        if request.hook_result is not None or not self._policy.hooks.watch_before():
+        if request.hook_result is not None or request.tool.runs_scripts or not self._policy.hooks.watch_before():
             return
         notes: tuple[str, ...] = ()
         for may_rewrite in (True, False):
@@ -214,7 +224,9 @@ class Pipeline:
         current = _CurrentCall(self, request)
         visibility = partial(self._policy.visibility, unquotable)
         plan = action.prepare(self._context._replace(call=current, visibility=visibility), places)
-        call = Call(tool.name, tool.kind, tool.is_read_only, request.fields, action, places, plan.effects, current.id)
+        call = Call(
+            tool.name, tool.judged_kind, tool.is_read_only, request.fields, action, places, plan.effects, current.id
+        )
         current.prepared = call
         return _Prepared(call, plan, self._policy.decide(call, request.hook_result or _NO_HOOKS))
 
@@ -267,6 +279,8 @@ class Pipeline:
         hooks = self._policy.hooks
         request.result_so_far = _replaced(result, _UNCHECKED) if hooks.may_replace(call) else result
         check_cancelled()
+        if request.tool.runs_scripts:  # Hooks have seen each of the script's calls.
+            return result
 
         remarks = hooks.after(call, outcome, result.text, result.is_error, time.monotonic() - started)
         if remarks.replacement is not None:
@@ -279,7 +293,7 @@ class Pipeline:
                 self._workspace.note_output(place.real, result.text)
             request.wait_for_earlier()  # A rule follows the first read of the reply that brings it.
             if rules := [rule for place in call.effects.shown for rule in self._context.project.on_read(place)]:
-                request.notes.append(self._wrap_rules(rules))
+                request.notes.append((self.toolbox.surface.wrap_rules or as_reminders)(rules))
         return result
 
     def _remember(self, request: Request, result: Result) -> Result:
@@ -310,7 +324,8 @@ class Pipeline:
             raise _denial(verdict)
         if verdict is not None and verdict.decision == "allow":
             return Answer(True)
-        notify(pending.request.listeners, CallAsked(pending.call_id, pending))
+        if self._approve or not (pending.request.parent_id and pending.request.can_pause):
+            notify(pending.request.listeners, CallAsked(pending.call_id, pending))  # Otherwise its parent will ask.
         if self._approve is None:
             return None
         given = settle(self._approve(pending))
@@ -335,10 +350,8 @@ class _CurrentCall:
     def output(self) -> Callable[[Stream, str], None] | None:
         return self._tell_output if self._request.listeners else None
 
-    def run(self, tool: str | AnyTool, arguments: object) -> Result:
-        request = self._pipeline.request(tool, arguments)
-        request.parent_id, request.raises_crashes = self.id, False
-        return self._pipeline.call(request)
+    def script_tools(self) -> InnerTools:
+        return InnerTools(self._pipeline.toolbox, self._inner_request, self._run_inner)
 
     def ask(self, url: str, reason: str) -> Answer | None:
         effects = self.prepared.effects._replace(url=url)
@@ -349,6 +362,18 @@ class _CurrentCall:
             return Answer(False, refusal.problem)
         except Cancelled:
             return None
+
+    def _inner_request(self, tool: AnyTool, arguments: object) -> Request:
+        request = self._pipeline.request(tool, arguments)
+        request.parent_id, request.raises_crashes, request.can_pause = self.id, False, self._request.can_pause
+        return request
+
+    def _run_inner(self, request: Request) -> Result | None:
+        outcome = self._pipeline.run(request) if request.can_pause else self._pipeline.call(request)
+        if isinstance(outcome, Result):
+            return outcome
+        self._pipeline.end(request, request.error("not_approved", "This call needs approval, so its script is ended."))
+        return None
 
     def _tell_output(self, stream: Stream, text: str) -> None:
         if self._request.result is None:

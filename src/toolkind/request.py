@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from toolkind.actions.base import Action
 from toolkind.actions.context import Context
@@ -29,6 +29,15 @@ BROKEN_OFF = "The host broke off during this call, which may have had effects."
 _MAX_CRASH_CHARS = 300
 
 
+class Continuation(NamedTuple):
+    """The call at which a script was ended to wait for a person. It then takes the place of the script's own call."""
+
+    tool: str
+    arguments: object
+    preface: str
+    """The script's last answer, which the model gets before that call's result."""
+
+
 class Request:
     """A call and all that the pipeline knows of it. `tool` and `action` exist unless decoding was refused."""
 
@@ -38,6 +47,8 @@ class Request:
     # The interface that the call came by may set these before it runs.
     parent_id: str | None = None
     """The id of the call whose script made this one."""
+    can_pause = False
+    """Whether the interface can wait for a person's answer without making the model's call again."""
     budget: Budget | None = None
     wait_for_earlier: Callable[[], None] = staticmethod(lambda: None)
     """Waits until the reply's earlier calls have ended. It comes before each step whose order shows."""
@@ -62,6 +73,9 @@ class Request:
     result_so_far: Result | None = None
     """The tool's own result, which stands if the steps after it are interrupted."""
     result: Result | None = None
+    notes_for_model = ""
+    """The notes of a script's call. They are kept out of the result, which goes to the script."""
+    continuation: Continuation | None = None
     started_at: float | None = None
 
     def __init__(
@@ -135,6 +149,15 @@ class Request:
             self._decode(self.tool, self.fields | changed)
         else:  # The hook was shown another tool, such as an Edit for a patch.
             self._decode(self._toolbox.find(rewrite.tool, rewrite.fields), rewrite.fields)
+
+    def continue_as(self, continuation: Continuation) -> None:
+        self.continuation, self.name = continuation, continuation.tool
+        self.found = self.hook_result = self.result_so_far = None
+        self.has_begun = False
+        try:
+            self._understand(continuation.arguments)
+        except (Failure, OSError) as error:
+            self.refuse(error)
 
     def prefetch_hint(self) -> PrefetchHint:
         """Say what is coming, so that a remote backend can fetch it all at once."""

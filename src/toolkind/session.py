@@ -13,11 +13,12 @@ from toolkind.approval import Approver, Pending
 from toolkind.backend.base import Backend, Conflict
 from toolkind.backend.local.backend import LocalBackend
 from toolkind.budget import DEFAULT_CHARS, MIN_CHARS
+from toolkind.codemode.cells import Cells, has_code_extra
 from toolkind.commands.manager import Commands
 from toolkind.concurrency import CancelScope, in_thread
 from toolkind.errors import Failure, Problem
 from toolkind.events import Listener
-from toolkind.kinds import Namespace, ToolKind
+from toolkind.kinds import Namespace, NamespaceName, ToolKind
 from toolkind.namespaces import alternatives_for, foreign_tools, namespace_for, surface
 from toolkind.pipeline import Pipeline
 from toolkind.policy.call import HookTable, Mode, Permissions
@@ -31,7 +32,7 @@ from toolkind.services import Services
 from toolkind.tools.overrides import Override, customised
 from toolkind.tools.result import Result
 from toolkind.tools.selection import Selection
-from toolkind.tools.tool import AnyTool, Need
+from toolkind.tools.tool import AnyTool, Need, Surface
 from toolkind.tools.toolbox import Definition, Toolbox
 from toolkind.translation.records import CallMemory
 from toolkind.web.cache import PageCache
@@ -57,6 +58,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _NO_SEARCH = "The search and listing tools are not offered: they need ripgrep (rg) over there, and the encoding UTF-8."
+_NO_CODE = "Code mode needs the `code` extra (quickjs-ng). Without it, the tools are offered one by one."
 
 
 def _batched(method: Callable[Concatenate[Session, P], T]) -> Callable[Concatenate[Session, P], T]:
@@ -76,7 +78,7 @@ class Session:
     def __init__(
         self,
         root: PathLike,
-        namespace: Namespace | str | None = None,
+        namespace: Namespace | NamespaceName | Surface | None = None,
         *,
         model: str | None = None,
         approve: Approver | None = None,
@@ -158,16 +160,18 @@ class Session:
             services=services or Services(),
             web=web or Web(),
             pages=PageCache(),
+            cells=Cells(state.get("scripts")),
         )
         workspace.listeners.append(self._context.anchors.follow)
-        self.switch(namespace or (None if model else state.get("namespace", Namespace.CLAUDE)), model=model)
+        self.switch(namespace or (None if model else _saved_namespace(state)), model=model)
 
     @property
     def root(self) -> str:
         return self._workspace.root
 
     @property
-    def namespace(self) -> Namespace:
+    def namespace(self) -> Namespace | str:
+        """The namespace whose tools are offered, or the name of the host's own."""
         return self._toolbox.namespace
 
     @property
@@ -180,7 +184,7 @@ class Session:
         if self._agent and self._agent.read_only and mode != "read-only":
             raise ValueError(f"The agent {self._agent.name} is read-only, so its session must stay so.")
         self._policy.mode = mode
-        self._wire_tools(self.namespace, self._extra_tools)  # Descriptions state the limits of the mode.
+        self._wire_tools(self._toolbox.surface, self._extra_tools)  # Descriptions state the limits of the mode.
 
     @property
     def tasks(self) -> list[BackgroundTask]:
@@ -211,35 +215,33 @@ class Session:
         """The one file that the model should write in plan mode."""
         return self._context.plan_mode.path()
 
-    def switch(self, namespace: Namespace | str | None = None, *, model: str | None = None) -> None:
+    def switch(self, namespace: Namespace | NamespaceName | Surface | None = None, *, model: str | None = None) -> None:
         """Offer another namespace's tools. What was read, the journal, tasks and to-dos all stay."""
         if namespace is None and model is None:
             raise ValueError("Name a namespace or a model.")
-        chosen = namespace_for(model or "") if namespace is None else Namespace(namespace)
+        chosen = surface(namespace_for(model or "") if namespace is None else namespace)
         self._requested = alternatives_for(model)
         self._wire_tools(chosen, self._extra_tools)
 
     def add_tools(self, tools: Iterable[AnyTool]) -> None:
         """Offer these `tools` too, as `extra_tools` does. A name that is taken raises `ValueError`, and adds none."""
-        self._wire_tools(self.namespace, [*self._extra_tools, *tools])
+        self._wire_tools(self._toolbox.surface, [*self._extra_tools, *tools])
 
-    def _wire_tools(self, chosen: Namespace, extra_tools: Sequence[AnyTool]) -> None:
-        tools, wrap_rules, self._spellings = surface(chosen)
+    def _wire_tools(self, chosen: Surface, extra_tools: Sequence[AnyTool]) -> None:
         self._toolbox = Toolbox(
             chosen,
-            customised(tools, extra_tools, self._overrides, lambda: foreign_tools(chosen)),
+            customised(chosen.tools, extra_tools, self._overrides, lambda: foreign_tools(chosen.name)),
             self._selection,
             requested=self._requested,
             has=self._has,
-            is_denied=lambda tool: self._policy.forbids(tool.name, tool.kind),
-            foreign=lambda: foreign_tools(chosen),
+            is_denied=lambda tool: self._policy.forbids(tool.name, tool.judged_kind),
+            foreign=lambda: foreign_tools(chosen.name),
         )
         self._extra_tools = extra_tools
         self._pipeline = Pipeline(
             self._toolbox,
             self._context,
             self._policy,
-            wrap_rules,
             approve=self._approve,
             listeners=self._listeners,
             budget=self._result_budget,
@@ -260,7 +262,7 @@ class Session:
     @_batched
     def instructions(self) -> str:
         """The project's text for the system prompt."""
-        offers_skills = any(tool.kind is ToolKind.SKILL for tool in self._toolbox.offered)
+        offers_skills = any(tool.kind is ToolKind.SKILL for tool in self._toolbox.usable)
         names = self._toolbox.names()
         return self._project.instructions(names["skill"] if offers_skills else None, names["read"], self._chosen_agent)
 
@@ -295,7 +297,7 @@ class Session:
         """
         from toolkind.translation.history import Translator
 
-        parts = self._toolbox, self._spellings, self._context, self._policy, self._call_memory
+        parts = self._toolbox, self._toolbox.surface.spellings, self._context, self._policy, self._call_memory
         return Translator(*parts, provider_for(target)).translate(history, provider_for(source))
 
     def call(self, tool: str | AnyTool, arguments: object = None, *, call_id: str | None = None) -> Result:
@@ -367,6 +369,8 @@ class Session:
         tools = self._toolbox.all
         unknown = [Problem("tools", f"{name!r} is no tool or kind.") for name in self._selection.unknown(tools)]
         lacking = [] if self._has("search") else [Problem("backend", _NO_SEARCH)]
+        if any(tool.runs_scripts for tool in tools) and not has_code_extra():
+            lacking.append(Problem("namespace", _NO_CODE))
         of_policy = self.explain_policy().problems
         return [*self._recovered, *unknown, *lacking, *self._project.problems(), *of_policy]
 
@@ -374,7 +378,7 @@ class Session:
         """Plain JSON for `Session(state=...)`. It holds file contents only if the journal is asked for."""
         return {
             "version": STATE_VERSION,
-            "namespace": self.namespace.value,
+            "namespace": str(self.namespace),
             **self._workspace.seen.state(),
             "anchors": self._context.anchors.state(),
             "project": self._project.state(),
@@ -382,12 +386,14 @@ class Session:
             "commands": self._context.commands.state(),
             "todos": self._context.todos.state(),
             "plan_mode": self._context.plan_mode.state(),
+            "scripts": self._context.cells.state(),
             "providers": {"builtin": sorted(self._offered_builtin)},
             **({"journal": self._workspace.journal.state(), "calls": self._call_memory.state()} if journal else {}),
         }
 
     def close(self) -> None:
         """End every process that the session started, and remove its scratch folder."""
+        self._context.cells.close()
         self._context.commands.close()
         self._project.close()
         self._workspace.close()
@@ -430,10 +436,19 @@ class Session:
                 return self._project.has_skills()
             case "web":
                 return has_web_extra()
+            case "code":
+                return has_code_extra()
             case "approver":
                 return self._approve is not None or any(map(self._selection.names, ALIASES["EnterPlanMode"].tools))
             case "ask_user" | "subagent" | "web_search":
                 return getattr(self._context.services, need) is not None
+
+
+def _saved_namespace(state: Mapping[str, Any]) -> Namespace:
+    name = state.get("namespace", Namespace.CLAUDE)
+    if name not in list(Namespace):
+        raise ValueError(f"This state was saved in the host's namespace {name!r}. Pass that namespace again.")
+    return Namespace(name)
 
 
 def _checked(state: Mapping[str, Any] | None) -> Mapping[str, Any]:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
+from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
 if TYPE_CHECKING:
     from toolkind.backend.process import Stream
+    from toolkind.codemode.cells import Cells
+    from toolkind.codemode.values import ScriptTools
     from toolkind.commands.manager import Commands
     from toolkind.project.project import Project
     from toolkind.services import Answer, Services
@@ -39,8 +41,8 @@ class CurrentCall(Protocol):
     def output(self) -> Callable[[Stream, str], None] | None:
         """What passes a command's output on to the host's listeners, or None if there are none."""
 
-    def run(self, tool: str, arguments: object) -> Any:
-        """Make a call of its own, with permissions, hooks, approval and events, and give its `Result`."""
+    def script_tools(self) -> ScriptTools:
+        """Give the tools for a script. Each of its calls has permissions, hooks, approval and events of its own."""
 
     def ask(self, url: str, reason: str) -> Answer | None:
         """Ask whether the call may reach this address too. None means that there is nobody to ask."""
@@ -59,5 +61,6 @@ class Context(NamedTuple):
     services: Services
     web: Web
     pages: PageCache
+    cells: Cells
     call: CurrentCall = cast("CurrentCall", None)
     """The pipeline fills this in for each call."""

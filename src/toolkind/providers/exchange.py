@@ -59,8 +59,8 @@ class Exchange:
         return [form.declaration for form in forms] + provider.declare(fitted(definitions, dialect), strict)
 
     def _may_offer(self, form: Builtin) -> bool:
-        """A built-in form cannot be narrowed, so it is offered only if all of it may be used."""
-        return all(map(self.toolbox.admits, form.tools))
+        """A built-in form cannot be narrowed, so it is offered only if all of it may be used. Code mode has none."""
+        return not self.toolbox.inner and all(map(self.toolbox.admits, form.tools))
 
     def _definitions_beside(self, forms: Sequence[Builtin]) -> list[Definition]:
         """The tools whose jobs the forms do not take over, with descriptions that speak of the forms."""

@@ -30,13 +30,13 @@ def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
 
 
 def _is_custom(tool: AnyTool) -> bool:
-    return tool.freeform and tool.name == "apply_patch"
+    return tool.freeform and (tool.grammar is not None or tool.name == "apply_patch")
 
 
 def _declaration(definition: Definition, strict: bool) -> Json:
     tool, name, description, schema = definition
     if _is_custom(tool):
-        grammar = {"type": "grammar", "syntax": "lark", "definition": PATCH_GRAMMAR}
+        grammar = {"type": "grammar", "syntax": "lark", "definition": tool.grammar or PATCH_GRAMMAR}
         return {"type": "custom", "name": name, "description": description, "format": grammar}
     # Without the key, the server would try strict mode by itself.
     return {"type": "function", "name": name, "description": description, "parameters": schema, "strict": strict}

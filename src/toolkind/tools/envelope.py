@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from toolkind.kinds import Namespace, ToolKind
+from toolkind.kinds import ToolKind
 from toolkind.tools.spellings import meaning
 from toolkind.tools.tool import AnyTool
 from toolkind.workspace.paths import Target
@@ -22,7 +22,7 @@ _MAIN_ARGUMENTS = {
 
 
 def envelope(
-    namespace: Namespace, name: str, tool: AnyTool | None, fields: Mapping[str, Any], targets: Sequence[Target]
+    namespace: str, name: str, tool: AnyTool | None, fields: Mapping[str, Any], targets: Sequence[Target]
 ) -> dict[str, Any]:
     kind = tool.kind if tool else ToolKind.OTHER
     main = _main_arguments(kind, fields, targets)
@@ -30,7 +30,7 @@ def envelope(
         "version": 1,
         "name": tool.shown_name if tool else name,
         "kind": kind.value,
-        "namespace": namespace.value,
+        "namespace": str(namespace),
         "label": kind.presentation_name,
         "read_only": bool(tool and tool.is_read_only),
         **({"input": main} if main else {}),

@@ -13,7 +13,7 @@ from pydantic_core import to_jsonable_python
 from toolkind.actions.base import Media
 from toolkind.actions.host import CallHost, Fields, literal
 from toolkind.errors import Failure
-from toolkind.kinds import ToolKind
+from toolkind.kinds import KindName, ToolKind
 from toolkind.tools.overrides import HostTool, check_tool_name
 from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import AnyTool, Reply
@@ -25,7 +25,7 @@ _PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 def host_tool(
     function: Callable[..., object],
     *,
-    kind: ToolKind | str = ToolKind.OTHER,
+    kind: ToolKind | KindName = ToolKind.OTHER,
     name: str | None = None,
     description: str | None = None,
     schema: Mapping[str, Any] | None = None,

@@ -35,6 +35,15 @@ def check_tool_name(name: str) -> str:
     return name
 
 
+def check_tools(tools: Sequence[AnyTool]) -> None:
+    for tool in tools:
+        if not isinstance(tool, Tool):
+            raise TypeError(f"{tool!r} is not a Tool. Make one with Tool(...) or host_tool(...).")
+        check_tool_name(tool.name)
+    if taken := _repeated(tool.name for tool in tools) or _repeated(tool.shown_name for tool in tools):
+        raise ValueError(f"The name {taken!r} is taken: two tools of this session would have it.")
+
+
 def customised(
     tools: Sequence[AnyTool],
     extra: Sequence[AnyTool],
@@ -49,8 +58,7 @@ def customised(
     if unknown and (unknown := unknown - {tool.name for tool in foreign()}):
         raise ValueError(f"There is no tool named {min(unknown)!r} to override, in any namespace.")
     tools = [_overridden(tool, overrides[tool.name]) if tool.name in overrides else tool for tool in tools]
-    if taken := _repeated(tool.name for tool in tools) or _repeated(tool.shown_name for tool in tools):
-        raise ValueError(f"The name {taken!r} is taken: two tools of this session would have it.")
+    check_tools(tools)
     return tools
 
 

@@ -33,6 +33,8 @@ def unwrapped(arguments: object, renamed: Mapping[str, str], text_field: str | N
             try:
                 arguments = _parse(arguments) if arguments.strip() else {}
             except ValueError as error:
+                if text_field and not re.match(r'\s*\{\s*"', str(arguments)):
+                    break  # A script may begin with a string or a block.
                 raise Failure("bad_arguments", f"The arguments are not valid JSON: {error}.") from None
     if text_field and isinstance(arguments, str):
         return {text_field: arguments}

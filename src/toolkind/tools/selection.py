@@ -121,6 +121,8 @@ class Selection:
         """Whether another namespace's tool may run: only if all that it can do was asked for."""
         wanted = claude_names(tool.name, tool.kind)
         granted = ({job for entry in entries for job in _claude_names_of(entry)} for entries in self._allowlists)
+        if tool.runs_scripts:
+            return False
         return all(wanted and wanted <= each for each in granted) and not self._is_disallowed(tool, ())
 
     def unknown(self, tools: Sequence[AnyTool]) -> list[str]:
@@ -134,6 +136,8 @@ class Selection:
         ]
 
     def _permits(self, tool: AnyTool, native: Collection[str]) -> bool:
+        if tool.runs_scripts:  # A script can do only what the other tools may.
+            return tool.name not in self._disallowed
         allowed = all(any(_covers(entry, tool, native) for entry in entries) for entries in self._allowlists)
         return allowed and not self._is_disallowed(tool, native)
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 Arguments = TypeVar("Arguments", bound=BaseModel)
 Outcome = TypeVar("Outcome")
 
-Need = Literal["search", "web", "skills", "ask_user", "subagent", "web_search", "approver"]
+Need = Literal["search", "web", "skills", "ask_user", "subagent", "web_search", "approver", "code"]
 """What a tool may need and a session may lack."""
 
 MAX_FAULTS_SHOWN = 5
@@ -41,6 +41,17 @@ class Reply(NamedTuple):
     """Whether the call is reported as failed."""
     media: Sequence[Media] = ()
     """The pictures for the model."""
+
+
+class ScriptForm(NamedTuple):
+    """What a call of a tool gives a script."""
+
+    returns: str
+    """The TypeScript type of the value."""
+    value: Callable[[Any, Reply], object]
+    """Makes the value from the outcome and the reply. The outcome is None if a hook has replaced the reply."""
+    render: Callable[[Any, Any, Names], str | Reply] | None = None
+    """Words the reply in place of the tool's own function."""
 
 
 class Decoded(NamedTuple, Generic[Arguments]):
@@ -91,6 +102,12 @@ class Tool(Generic[Arguments, Outcome]):
     """Whether it is always accepted, but offered only if a list of tools or the model's name asks for it."""
     general: bool = True
     """Whether it may be recommended as the tool of its kind. One for notebooks or pictures alone may not."""
+    grammar: str | None = None
+    """A Lark grammar for a freeform tool's text, for the APIs that take one."""
+    runs_scripts: bool = False
+    """Whether it starts or follows scripts. It is then offered in place of the other tools, which scripts call."""
+    in_script: ScriptForm | None = None
+    """What a call gives a script. Without this, the script gets a host's own value."""
 
     @property
     def shown_name(self) -> str:
@@ -101,6 +118,11 @@ class Tool(Generic[Arguments, Outcome]):
     def is_read_only(self) -> bool:
         """Whether its calls change nothing."""
         return self.kind.is_read_only if self.read_only is None else self.read_only
+
+    @property
+    def judged_kind(self) -> ToolKind:
+        """The kind by which rules cover it. Those for commands cover a script's calls, and not the script."""
+        return ToolKind.OTHER if self.runs_scripts else self.kind
 
     @cached_property
     def accepted(self) -> Schema:
@@ -149,11 +171,14 @@ class Spelling(NamedTuple):
 
 
 class Surface(NamedTuple):
-    """All that a namespace is."""
+    """All that a namespace is. A host can pass one of its own to `Session`, in place of a namespace's name."""
 
+    name: str
+    """It shows in `session.namespace` and in each result's envelope."""
     tools: Sequence[AnyTool]
-    wrap_rules: Callable[[Sequence[Instruction]], str]
-    """The text that follows a read when it brings rule files."""
+    """Its tools, in the order in which they are offered."""
+    wrap_rules: Callable[[Sequence[Instruction]], str] | None = None
+    """Makes the text that follows a read when it brings rule files. By default, each is a system reminder."""
     spellings: Sequence[Spelling] = ()
     """How its tools express actions. Without these, old calls stay as they were."""
 
@@ -188,13 +213,6 @@ class Names:
             return template.format_map(_Strict(self._find))
         except _NotOffered:
             return "\n".join(filter(None, map(self._fill_line, template.split("\n"))))
-
-    def explain(self, failure: Failure, *, nothing_written: bool = False) -> str:
-        """The one wording of failures. It reads as a failure by itself, since some APIs have no flag for that."""
-        advice = self.fill(failure.advice)
-        if nothing_written:
-            advice = f"Nothing was written. {advice}".rstrip()
-        return "\n".join(filter(None, (f"Error: {failure.problem}", failure.excerpt, advice)))
 
     def _fill_line(self, line: str) -> str:
         bullet = "- " if line.startswith("- ") else ""

@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
 from toolkind.aliases import RENAMED_TOOLS
 from toolkind.errors import Failure
-from toolkind.kinds import Namespace, bare
+from toolkind.kinds import ToolKind, bare
+from toolkind.tools import typescript
 from toolkind.tools.schema import Schema
 from toolkind.tools.selection import Selection
-from toolkind.tools.tool import AnyTool, Names, Need
+from toolkind.tools.tool import AnyTool, Names, Need, Surface
 
 # Models repeat the prefix under which OpenAI or Gemini shows a tool. Open models add a call number or a special token.
 _AROUND_NAME = re.compile(r"^(functions|default_api)\.|(:\d+)?(<\|.*)?\Z", re.DOTALL)
+# These take as long as a person or another model does, which no script should wait for.
+_OUTSIDE_SCRIPTS = (ToolKind.TASK, ToolKind.ASK_USER)
 
 
 class Definition(NamedTuple):
@@ -35,7 +39,7 @@ class Toolbox:
 
     def __init__(
         self,
-        namespace: Namespace,
+        surface: Surface,
         tools: Sequence[AnyTool],
         selection: Selection,
         *,
@@ -44,7 +48,8 @@ class Toolbox:
         foreign: Callable[[], Iterable[AnyTool]],
         is_denied: Callable[[AnyTool], bool] = lambda _: False,
     ) -> None:
-        self.namespace = namespace
+        self.surface = surface
+        self.namespace = surface.name
         self.all = tools
         self._selection = selection
         self._has = has
@@ -54,18 +59,50 @@ class Toolbox:
         self._accepted = {tool.name: tool for tool in accepted} | {tool.shown_name: tool for tool in accepted}
 
     @cached_property
+    def usable(self) -> list[AnyTool]:
+        """A tool that a rule denies outright is left out, but a call of it still gets that rule's denial."""
+        return [tool for tool in self._chosen if self._is_usable(tool)]
+
+    @cached_property
+    def inner(self) -> list[AnyTool]:
+        """The tools that only scripts call. Without all the tools for running scripts, there are none."""
+        runners = [tool for tool in self.all if tool.runs_scripts]
+        if not runners or not all(tool in self.usable for tool in runners):
+            return []
+        return [tool for tool in self.usable if not tool.runs_scripts and tool.kind not in _OUTSIDE_SCRIPTS]
+
+    @cached_property
     def offered(self) -> list[AnyTool]:
-        """A tool that a rule denies outright is not offered, but a call of it still gets that rule's denial."""
-        return [tool for tool in self._chosen if self._is_offered(tool)]
+        if self.inner:
+            return [tool for tool in self.usable if tool not in self.inner]
+        return [tool for tool in self.usable if not tool.runs_scripts]
+
+    @cached_property
+    def script_tools(self) -> dict[str, AnyTool]:
+        """The inner tools by their names in JavaScript, each with the wording that it has for a script."""
+        tools: dict[str, AnyTool] = {}
+        for tool in self.inner:
+            name = typescript.identifier(tool.shown_name)
+            while name in tools:
+                name += "_"
+            render = tool.in_script.render if tool.in_script else None
+            tools[name] = replace(tool, render=render) if render else tool
+        return tools
+
+    @cached_property
+    def script_descriptions(self) -> dict[str, str]:
+        """Each inner tool's description, which ends with its declaration."""
+        return {
+            name: f"{self.names(tool).fill(tool.description)}\n\nexec tool declaration:\n"
+            f"```ts\n{typescript.declaration(name, tool)}\n```"
+            for name, tool in self.script_tools.items()
+        }
 
     def names(self, current: AnyTool | None = None) -> Names:
-        return Names(self._chosen, current, self._is_offered)
+        return Names(self._chosen, current, self._is_usable)
 
     def definitions(self) -> list[Definition]:
-        return [
-            Definition(tool, tool.shown_name, self.names(tool).fill(tool.description), tool.schema())
-            for tool in self.offered
-        ]
+        return [Definition(tool, tool.shown_name, self._description(tool), tool.schema()) for tool in self.offered]
 
     def find(self, called: object, arguments: object) -> AnyTool:
         """The tool of this name, else the one in another letter case or of another namespace."""
@@ -81,7 +118,13 @@ class Toolbox:
         """Whether a tool from outside the namespace may run here."""
         return self._selection.admits_foreign(tool) and self._is_backed(tool)
 
-    def _is_offered(self, tool: AnyTool) -> bool:
+    def _description(self, tool: AnyTool) -> str:
+        parts = [self.names(tool).fill(tool.description) or tool.shown_name]
+        if tool.runs_scripts and tool.freeform:
+            parts += [f"### `{name}`\n{text}" for name, text in self.script_descriptions.items()]
+        return "\n\n".join(parts)
+
+    def _is_usable(self, tool: AnyTool) -> bool:
         return self._is_backed(tool) and not self._is_denied(tool)
 
     def _is_backed(self, tool: AnyTool) -> bool:

@@ -177,6 +177,9 @@ class StepRunner:
         if step.request is None:
             request = self._decode(step)
             request.budget, request.raises_crashes, request.shown_token = self._budget, False, step.saved_token
+            request.can_pause = self._can_pause
+            if step.saved_continuation:
+                request.continue_as(step.saved_continuation)
             step.request = request
         return step.request
 

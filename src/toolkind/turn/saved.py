@@ -6,6 +6,7 @@ from typing import Any
 
 from toolkind.actions.base import Media
 from toolkind.providers.base import Json, ModelReply, ToolCall
+from toolkind.request import Continuation
 from toolkind.services import Answer
 from toolkind.tools.result import Result
 from toolkind.turn.step import Step, TurnData
@@ -43,17 +44,22 @@ def _dump_progress(step: Step) -> Json:
         media = [[item.mime_type, item.base64] for item in result.media]
         fields = {"text": result.text, "code": result.code, "exit_code": result.exit_code, "diff": result.short_diff}
         return {"result": fields | {"media": media}}
+    question: Json = {"token": step.token}
+    if step.continuation:
+        question["continuation"] = step.continuation._asdict()
     if step.is_asking:
-        return {"token": step.token}
+        return question
     if step.is_running:
         return {"running": True}
     if step.answer is not None:
-        return {"token": step.token, "answer": step.answer._asdict()}
+        return question | {"answer": step.answer._asdict()}
     return {}
 
 
 def _load_step(saved: Mapping[str, Any]) -> Step:
     step = Step(ToolCall.from_state(saved["call"]), is_running="running" in saved, saved_token=saved.get("token"))
+    if "continuation" in saved:
+        step.saved_continuation = Continuation(**saved["continuation"])
     if "answer" in saved:
         step.answer = Answer(**saved["answer"])
     if "result" in saved:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from toolkind.approval import Pending
 from toolkind.providers.base import ModelReply, ToolCall
-from toolkind.request import Request
+from toolkind.request import Continuation, Request
 from toolkind.services import Answer
 from toolkind.tools.result import Result
 
@@ -18,6 +18,7 @@ class Step:
     pending: Pending | None = None
     """The question that nobody answered. After a resume it is worked out again when it is needed."""
     saved_token: str | None = None
+    saved_continuation: Continuation | None = None
     answer: Answer | None = None
     """The answer to that question, until the call runs with it."""
     fixed_result: Result | None = None
@@ -34,6 +35,11 @@ class Step:
     def token(self) -> str | None:
         """The token of what a person was shown. An answer counts for that alone."""
         return self.request.shown_token if self.request else self.saved_token
+
+    @property
+    def continuation(self) -> Continuation | None:
+        """The call that asks, if the model's own call was a script."""
+        return self.request.continuation if self.request else self.saved_continuation
 
     @property
     def is_asking(self) -> bool:

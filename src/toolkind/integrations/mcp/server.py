@@ -140,11 +140,11 @@ async def _run(
 
     def start() -> Result | Pending:
         request = caller.request(call.name, call.arguments, call_id)
-        request.raises_crashes = False
+        request.raises_crashes, request.can_pause = False, _shows_forms(context)
         request.listeners = [*request.listeners, progress.hear]
         if token:
             return finish(request, token, (call.input_responses or {}).get(_QUESTION))
-        return caller.pipeline.run(request) if _shows_forms(context) else caller.pipeline.call(request)
+        return caller.pipeline.run(request) if request.can_pause else caller.pipeline.call(request)
 
     pending = await in_thread(start)
     if not isinstance(pending, Pending):

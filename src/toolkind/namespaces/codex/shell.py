@@ -12,30 +12,31 @@ from toolkind.actions.run_command import RunCommand
 from toolkind.commands.task import CommandResult
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.shell import log_of, remarks
-from toolkind.text.truncate import END_BYTES
+from toolkind.text.truncate import END_BYTES, Output
 from toolkind.tools.schema import Count, Hidden, Parameters
 from toolkind.tools.tool import Names, Tool
 
-_TOKEN_BYTES = 4
-_DEFAULT_TOKENS = 10_000
-_MAX_TOKENS = 2 * END_BYTES // _TOKEN_BYTES
+TOKEN_BYTES = 4
+DEFAULT_TOKENS = 10_000
+_MAX_TOKENS = 2 * END_BYTES // TOKEN_BYTES
 _DEFAULT_YIELD_MS = 10_000
 _YIELD_MS = (250, 30_000)
 _POLL_MS = (5_000, 300_000)
+ESCALATION = "sandbox_permissions=require_escalated"
 
 Amount = Annotated[Count, Field(ge=0)]
 
 
-class _Budgeted(Parameters):
-    max_output_tokens: Amount | None = Field(None, description=f"Default {_DEFAULT_TOKENS}. The middle is cut.")
+class Budgeted(Parameters):
+    max_output_tokens: Amount | None = Field(None, description=f"Default {DEFAULT_TOKENS}. The middle is cut.")
 
     @property
     def budget(self) -> int:
         """The most bytes of output to show."""
-        return min(self.max_output_tokens or _DEFAULT_TOKENS, _MAX_TOKENS) * _TOKEN_BYTES
+        return min(self.max_output_tokens or DEFAULT_TOKENS, _MAX_TOKENS) * TOKEN_BYTES
 
 
-class ExecParameters(_Budgeted):
+class ExecParameters(Budgeted):
     cmd: str = Field(description="Each call is a new shell.")
     workdir: str | None = Field(None, description="Default: the workspace.")
     tty: bool = Field(False, description="Give it a terminal to type on. Otherwise its input is closed.")
@@ -66,32 +67,38 @@ def _exec_action(arguments: ExecParameters) -> Action[CommandResult]:
         program=arguments.shell or None,
         leaves_sandbox=arguments.sandbox_permissions == "require_escalated",
         reason=arguments.justification or "",
-        keep_log_over=_DEFAULT_TOKENS * _TOKEN_BYTES,
+        keep_log_over=DEFAULT_TOKENS * TOKEN_BYTES,
     ).action()
 
 
-def _tokens(size: int) -> int:
-    return ceil(size / _TOKEN_BYTES)
+def tokens(size: int) -> int:
+    return ceil(size / TOKEN_BYTES)
 
 
-def _render(arguments: _Budgeted, result: CommandResult, _: Names) -> str:
-    output, tail, omitted = result.output.by_bytes(arguments.budget // 2, arguments.budget // 2)
+def within_budget(output: Output, budget: int) -> str:
+    """The output, without its middle if it has more bytes than the budget."""
+    head, tail, omitted = output.by_bytes(budget // 2, budget // 2)
+    if not omitted:
+        return head
+    return (
+        f"Warning: truncated output (original token count: {tokens(output.size)})\n"
+        f"Total output lines: {output.lines}\n\n{head}…{tokens(omitted)} tokens truncated…{tail}"
+    )
+
+
+def _render(arguments: Budgeted, result: CommandResult, _: Names) -> str:
+    output = within_budget(result.output, arguments.budget)
     if result.was_patch:
-        return f"Wall time: 0.0000 seconds\nOutput:\nExit code: 0\nWall time: 0 seconds\nOutput:\n{output}{tail}"
-    tokens = _tokens(result.output.size)
-    if omitted:
-        output = (
-            f"Warning: truncated output (original token count: {tokens})\nTotal output lines: {result.output.lines}\n\n"
-            f"{output}…{_tokens(omitted)} tokens truncated…{tail}"
-        )
-        if tokens > _DEFAULT_TOKENS:  # Smaller output was cut only because the model asked for that.
-            output += f"\n\n[Full output saved to: {log_of(result)}]"
+        return f"Wall time: 0.0000 seconds\nOutput:\nExit code: 0\nWall time: 0 seconds\nOutput:\n{output}"
+    # Output within the default budget is cut only because the model asked for that, and has no log.
+    if result.output.size > max(arguments.budget, DEFAULT_TOKENS * TOKEN_BYTES):
+        output += f"\n\n[Full output saved to: {log_of(result)}]"
     state = (
         f"running with session ID {result.number}" if result.status is None else f"exited with code {result.exit_code}"
     )
     return (
         f"Chunk ID: {token_hex(3)}\nWall time: {result.seconds:.4f} seconds\nProcess {state}\n"
-        f"Original token count: {tokens}\nOutput:\n{output}{remarks(result, 'sandbox_permissions=require_escalated')}"
+        f"Original token count: {tokens(result.output.size)}\nOutput:\n{output}{remarks(result, ESCALATION)}"
     )
 
 
@@ -105,7 +112,7 @@ EXEC_COMMAND = Tool(
 )
 
 
-class StdinParameters(_Budgeted):
+class StdinParameters(Budgeted):
     session_id: Count
     chars: str = Field("", description="Needs a tty, but for \\u0003, which interrupts. Empty only waits.")
     yield_time_ms: Amount | None = Field(

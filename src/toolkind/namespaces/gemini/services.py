@@ -19,7 +19,7 @@ from toolkind.tools.tool import AnyTool, Names, Tool
 
 _SECONDS = 30
 _MAX_MIB = 10
-_MAX_URLS = 1
+_MAX_URLS = 20
 _GENERAL_AGENT = "generalist"
 # Parentheses belong to a URL only in pairs, and punctuation at its end belongs to the sentence.
 _URL = re.compile(r"""https?://(?:[^\s<>"`()]|\([^\s<>"`()]*\))+(?<![.,;:!?'*\]])""", re.IGNORECASE)
@@ -45,7 +45,9 @@ def _render_pages(arguments: FetchParameters, pages: Sequence[Fetched | Failure]
     def truncated(cut: Excerpt) -> str:
         return f"... [The page is cut here. For all of it see: {cut.saved}]"
 
-    texts = [names.explain(page) if isinstance(page, Failure) else page_text(page, names, truncated) for page in pages]
+    texts = [
+        f"Error: {page.problem}" if isinstance(page, Failure) else page_text(page, names, truncated) for page in pages
+    ]
     if len(texts) > 1:
         texts = [f"URL: {url}\n{text}" for url, text in zip(_urls(arguments), texts, strict=True)]
     return untrusted("\n\n".join(texts))

@@ -1,0 +1,45 @@
+"""A script's tool calls. They start in the order in which it made them, and only commands and reads overlap."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextvars import copy_context
+
+from toolkind.codemode.values import InnerCall, InnerReply, ScriptTools, ToolRequest
+from toolkind.concurrency import CancelScope
+
+MAX_AT_ONCE = 32
+
+Finished = tuple[ToolRequest, InnerReply | BaseException]
+
+
+class CallQueue:
+    """Only the script's own thread changes it. `on_finished` is called from the thread of each call."""
+
+    def __init__(self, tools: ScriptTools, on_finished: Callable[[Finished], object]) -> None:
+        self.waiting: deque[ToolRequest] = deque()
+        self.running: dict[int, InnerCall] = {}
+        self.scope = CancelScope()
+        self._tools = tools
+        self._on_finished = on_finished
+        self._variables = copy_context()
+
+    @property
+    def is_asking(self) -> bool:
+        return any(call.is_asking for call in list(self.running.values()))
+
+    def start_what_may(self) -> None:
+        while self.waiting and len(self.running) < MAX_AT_ONCE:
+            request = self.waiting[0]
+            call = self._tools.call(request.name, request.arguments)
+            if self.running and not all(each.may_overlap for each in [call, *self.running.values()]):
+                return
+            self.running[self.waiting.popleft().id] = call
+            work = self._variables.copy().run
+            threading.Thread(target=work, args=(self._run, request, call), name="toolkind-call", daemon=True).start()
+
+    def _run(self, request: ToolRequest, call: InnerCall) -> None:
+        try:
+            self._on_finished((request, self.scope.run(call.run)))
+        except BaseException as error:
+            self._on_finished((request, error))
