@@ -81,7 +81,7 @@ class Pending:
     @property
     def preview(self) -> str:
         """What to show a person: the diff, command, address or plan, or else the arguments."""
-        shown = (self.diff, self.command, self.effects.url, self.effects.detail)
+        shown = (self.diff, self.command, *self.effects.urls, self.effects.detail)
         return "\n".join(filter(None, shown)) or "\n".join(f"{key}: {value}" for key, value in self.arguments.items())
 
     @cached_property

@@ -55,7 +55,7 @@ def test_it_has_rule_files_undo_switch_and_state(open_session, root):
     state = session.state()
     session.switch("claude")
     assert not session.undo().is_error
-    with pytest.raises(ValueError, match="'mine'. Pass that namespace again"):
+    with pytest.raises(ValueError, match=r"'mine'\. Pass that namespace again"):
         Session(root, state=state)
     assert open_session(MINE, state=state).namespace == "mine"
 

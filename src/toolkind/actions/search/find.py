@@ -9,6 +9,8 @@ from typing import NamedTuple
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
 from toolkind.actions.search.scope import Filters, Order, Walk
+from toolkind.backend.search.base import Scope, Stream
+from toolkind.backend.search.globs import file_filter
 from toolkind.errors import Failure
 from toolkind.workspace.paths import Place, Target
 
@@ -44,8 +46,8 @@ class FindFiles(NamedTuple):
     ignore_case: bool = False
     excluded: tuple[str, ...] = ()
     """Further globs, each with a leading `!`."""
-    counts_ignored: bool = False
-    """Whether to count what the ignore files hide. It needs an order, without which the walk stops early."""
+    obeys_ignores: bool = False
+    """Whether the ignore files overrule the glob, and what they hide is counted. Otherwise the glob overrules them."""
 
     def _split(self) -> tuple[str, str]:
         """Give the folder and the glob. An absolute or upward glob names a folder, which must be guarded."""
@@ -70,21 +72,26 @@ class FindFiles(NamedTuple):
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Paths]:
         def run() -> Paths:
             walk = Walk(context, places[0], self._filters())
-            with closing(walk.engine.files(walk.scope)) as found:
+            with closing(self._files(walk, walk.scope)) as found:
                 first, total = walk.first(found, self.order, self.limit)
             paths = list(map(walk.absolute, first))
             start = context.commands.directory() if self.from_shell else None
             names = [context.workspace.paths.name(path, start) for path in paths]
-            ignored = max(_count_with_ignored(walk) - total, 0) if self.counts_ignored else 0
+            ignored = max(self._count_with_ignored(walk) - total, 0) if self.obeys_ignores else 0
             return Paths(paths, names, total, walk.remark(), places[0].path, ignored)
 
         return Plan(Effects(), run)
 
+    def _files(self, walk: Walk, scope: Scope) -> Stream[str]:
+        # An engine lets a glob overrule the ignore files, so to obey them it walks without the glob.
+        engine_scope = scope._replace(globs=[*self.excluded, "!.git"]) if self.obeys_ignores else scope
+        with closing(walk.engine.files(engine_scope)) as found:
+            yield from file_filter(scope.globs, hidden=self.hidden)(found) if self.obeys_ignores else found
 
-def _count_with_ignored(walk: Walk) -> int:
-    """The count is only a hint, so it is given up as 0 where the ignored folders are huge."""
-    deadline = time.monotonic() + _MAX_COUNTING_SECONDS
-    scope = walk.scope._replace(ignored=True, deadline=deadline, on_unreadable=lambda _: None)
-    with suppress(Failure), closing(walk.engine.files(scope)) as found:
-        return sum(1 for _ in found)
-    return 0
+    def _count_with_ignored(self, walk: Walk) -> int:
+        """The count is only a hint, so it is given up as 0 where the ignored folders are huge."""
+        deadline = time.monotonic() + _MAX_COUNTING_SECONDS
+        scope = walk.scope._replace(ignored=True, deadline=deadline, on_unreadable=lambda _: None)
+        with suppress(Failure):
+            return sum(1 for _ in self._files(walk, scope))
+        return 0

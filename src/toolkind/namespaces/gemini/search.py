@@ -78,7 +78,7 @@ def _glob_action(arguments: GlobParameters) -> FindFiles:
         ignored=not arguments.respect_git_ignore,
         ignore_case=not arguments.case_sensitive,
         excluded=_exclusions(_NOT_GLOBBED, pattern),
-        counts_ignored=arguments.respect_git_ignore,
+        obeys_ignores=arguments.respect_git_ignore,
     )
 
 
