@@ -62,7 +62,7 @@ def reading(source: Path, lines: list[str]) -> Behaviour:
         with source.open() as file:
             return "".join(islice(file, first, first + 200))
 
-    arguments = at(source) | {"offset": first + 1, "limit": 200}
+    arguments = at(source) | {"offset": first + 1, "limit": 200, "start_line": first + 1, "end_line": first + 200}
     return fixed(f"read 200 of {len(lines):,} lines", "(hashline_)?read(_file)?", arguments, "file I/O", read)
 
 
@@ -86,7 +86,7 @@ def editing(root: Path, lines: list[str]) -> Behaviour:
         draft.write_text(path.read_text().replace(old, new))
         draft.replace(path)
 
-    work, tools = f"edit a line of {len(lines):,}", "(hashline_)?edit|search_replace|apply_patch"
+    work, tools = f"edit a line of {len(lines):,}", "(hashline_)?edit|(search_)?replace|apply_patch"
     return Behaviour(work, tools, stage, "file I/O", lambda: partial(edit, lay_down(theirs, text)))
 
 
@@ -94,7 +94,7 @@ def writing(root: Path, lines: list[str]) -> Behaviour:
     text = "".join(lines)
     return Behaviour(
         f"write {len(lines):,} lines",
-        "write",
+        "write(_file)?",
         lambda _: at(lay_down(root / "ours.py", None)) | {"content": text},
         "file I/O",
         lambda: partial(lay_down(root / "theirs.py", None).write_text, text),
@@ -128,10 +128,12 @@ def viewing(picture: Path) -> Behaviour:
 def searching(folder: Path) -> Iterator[Behaviour]:
     where = f"{sum(len(names) for *_, names in os.walk(folder)):,} files"
     arguments = at(folder) | {"pattern": "JSONDecoder"}
-    yield fixed(f"grep {where}", "(hashline_)?grep(_files)?", arguments, "rg", run("rg", "-n", "JSONDecoder", folder))
+    yield fixed(
+        f"grep {where}", "(hashline_)?grep(_files|_search)?", arguments, "rg", run("rg", "-n", "JSONDecoder", folder)
+    )
     arguments = at(folder) | {"pattern": "**/*coder.py"}
     yield fixed(f"glob {where}", "glob", arguments, "rg", run("rg", "--files", "-g", "*coder.py", folder))
-    yield fixed(f"list {where}", "list_dir", at(folder), "rg", run("rg", "--files", folder))
+    yield fixed(f"list {where}", "list_dir(ectory)?", at(folder), "rg", run("rg", "--files", folder))
 
 
 def command(line: str) -> Arguments:
@@ -139,15 +141,16 @@ def command(line: str) -> Arguments:
 
 
 def running(work: str, line: str) -> Behaviour:
-    return fixed(work, "bash|exec_command|run_terminal_.*", command(line), "bash -c", run("bash", "-c", line))
+    return fixed(work, "bash|exec_command|run_(terminal|shell)_.*", command(line), "bash -c", run("bash", "-c", line))
 
 
 def managing_tasks() -> Iterator[Behaviour]:
     def start(line: str, session: Session) -> Arguments:
         tool = next(each.name for each in session.definitions() if each.tool.kind == "execute")
         flags = spelled(True, "background is_background run_in_background")
-        task = re.search(r"[0-9a-f-]{36}", session.call(tool, command(line) | flags).text)[0]
-        return {"task_id": task, "task_ids": [task], "mode": "wait_all", "timeout_ms": 5000}
+        started = session.call(tool, command(line) | flags | {"delay_ms": 0}).outcome
+        waiting = {"mode": "wait_all", "timeout_ms": 5000, "delay_ms": 5000}
+        return {"task_id": started.id, "task_ids": [started.id], "pid": started.pid} | waiting
 
     def start_in_terminal(session: Session) -> Arguments:
         text = session.call("exec_command", {"cmd": "read line", "tty": True, "yield_time_ms": 0}).text
@@ -162,7 +165,7 @@ def managing_tasks() -> Iterator[Behaviour]:
 
     beside, true = "subprocess", run("bash", "-c", "true")
     yield fixed("start a monitor", "monitor", command("true"), "bash -c", true)
-    waiting = "(get|wait)_command.*"
+    waiting = "(get|wait)_command.*|read_background_output"
     yield Behaviour("wait for `true`", waiting, partial(start, "true"), "bash -c", lambda: true)
     killing = "kill_.*|TaskStop"
     yield Behaviour("end a task", killing, partial(start, "sleep 5"), beside, lambda: partial(kill, spawn("sleep 5")))
@@ -179,18 +182,18 @@ def fetching(url: str, size: int) -> Behaviour:
             return response.read()
 
     def arguments(_: Session) -> Arguments:  # a new address each time, so that no cache answers
-        return {"url": f"{url}?{next(visits)}", "prompt": "What is it?"}
+        return spelled(f"{url}?{next(visits)}", "url prompt")
 
     return Behaviour(f"fetch {size // 1000:,} kB of HTML", "web_?fetch", arguments, "urllib", lambda: fetch)
 
 
 def keeping_house(idle: Work) -> Iterator[Behaviour]:
     """The tools that only remember something or hand it to the host, beside a call that does nothing."""
-    todo = {"status": "pending", "priority": "low"} | spelled("Test it", "content step activeForm")
+    todo = {"status": "pending", "priority": "low"} | spelled("Test it", "content step activeForm description")
     todos = spelled([todo | {"id": str(number)} for number in range(10)], "todos plan")
     options = [spelled(label, "label description") for label in ("Tea", "Coffee")]
     question = spelled("Which?", "question header") | {"options": options, "multiSelect": False}
-    request = spelled("brewing", "query prompt description subject subagent_type skill name")
+    request = spelled("brewing", "query prompt description subject subagent_type skill name strategic_intent")
 
     def with_a_todo(session: Session) -> Arguments:
         session.call("TodoWrite", todos)
@@ -201,10 +204,15 @@ def keeping_house(idle: Work) -> Iterator[Behaviour]:
         return {}
 
     for work, tools, arguments in (
-        ("keep 10 to-dos", "todo_?write|update_plan|Task(Create|Get|List|Update)", with_a_todo),
+        ("keep 10 to-dos", "todo_?write|write_todos|update_plan|Task(Create|Get|List|Update)", with_a_todo),
         ("enter or leave plan mode", "(enter|exit)_?plan_?mode", while_planning),
-        ("load a skill", "skill", lambda _: request),
-        ("ask the user", "question|ask_?user_?question", lambda _: {"questions": [question]}),
-        ("start a subagent or a web search", "task|Agent|spawn_subagent|web_?search", lambda _: request),
+        ("load a skill", "(activate_)?skill", lambda _: request),
+        ("ask the user", "question|ask_?user(_?question)?", lambda _: {"questions": [question]}),
+        (
+            "start a subagent or a web search",
+            "task|Agent|spawn_subagent|invoke_agent|(google_)?web_?search",
+            lambda _: request,
+        ),
+        ("name a topic or list tasks", "update_topic|list_background_processes", lambda _: request),
     ):
         yield Behaviour(work, tools, arguments, "an empty tool", lambda: idle)

@@ -176,7 +176,8 @@ def rows() -> Iterator[Row]:
         sizes = {root / "small.py": lines[:200], root / "large.py": lines}
         options = {"approve": lambda _: True, "services": SERVICES, "web": Web(allow_private=["127.0.0.1/32"])}
         options["extra_tools"] = [host_tool(lambda: "", name="idle", kind="read")]
-        sessions = [stack.enter_context(Session(root, namespace, **options)) for namespace in Namespace]
+        plain = [namespace for namespace in Namespace if namespace != "codex_code"]  # It has a suite of its own.
+        sessions = [stack.enter_context(Session(root, namespace, **options)) for namespace in plain]
         claude = next(session for session in sessions if session.namespace is Namespace.CLAUDE)
         common = [
             *(behaviours.reading(path, text) for path, text in sizes.items()),

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from toolkind import Result, Session
+from toolkind import CallFinished, Event, Result, Session
 from toolkind.terminal import coloured
 
 PATCH = """*** Begin Patch
@@ -15,16 +15,27 @@ PATCH = """*** Begin Patch
 -INFINITY = float('inf')
 +INFINITY = float('inf')  # patched the Codex way
 *** End Patch"""
+SCRIPT = """
+const found = await tools.grep_files({pattern: "^import re$", path: "json"});
+await tools.apply_patch(`*** Begin Patch
+*** Add File: json/USERS.md
++${found.split("\\n").length} modules import re.
+*** End Patch`);
+"""
 
 
 def call(session: Session, tool: str, arguments: object) -> Result:
     result = session.call(tool, arguments)
     if result.is_error:
         sys.exit(result.text)
-    if result.changes:
-        print(f"== {session.namespace}: {tool}\n{result.text.rstrip()}\n")
-        print(coloured(result.diff) if sys.stdout.isatty() else result.diff)
     return result
+
+
+def show_change(event: Event) -> None:
+    """This hears of every call, those inside a script too."""
+    if isinstance(event, CallFinished) and (diff := event.result.diff):
+        print(f"== {event.tool}\n{event.result.text.rstrip()}\n")
+        print(coloured(diff) if sys.stdout.isatty() else diff)
 
 
 def change_everything(session: Session) -> None:
@@ -44,6 +55,14 @@ def change_everything(session: Session) -> None:
 
     session.switch("codex")
     call(session, "apply_patch", PATCH)
+
+    # Today's GPT models call the same tool from JavaScript. Without the `code` extra, they get "codex" instead.
+    session.switch(model="gpt-6")
+    if session.namespace == "codex_code":
+        call(session, "exec", SCRIPT)
+
+    session.switch("gemini")
+    call(session, "write_file", {"file_path": "json/TODO.md", "content": "- Try Gemini's tools.\n"})
 
     session.switch("opencode")
     call(
@@ -66,7 +85,7 @@ def main() -> None:
         root = Path(folder)
         shutil.copytree(Path(json.__file__).parent, root / "json", ignore=shutil.ignore_patterns("__pycache__"))
         original = contents(root)
-        with Session(root) as session:
+        with Session(root, on_event=show_change) as session:
             change_everything(session)
             while not (undone := session.undo()).is_error:
                 print(undone.text)

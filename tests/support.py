@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 # These have a whole set of tools, whose calls are spelled below. A namespace that is not listed needs its own tests.
-NAMESPACES = ["grok_build", "grok_build_concise", "grok_build_hashline", "codex", "opencode", "claude"]
+NAMESPACES = ["grok_build", "grok_build_concise", "grok_build_hashline", "codex", "opencode", "claude", "gemini"]
 
 
 def lay_out(root, files):
@@ -39,6 +39,7 @@ def read_call(namespace, path):
         "grok_build_concise": ("read_file", {"target_file": path}),
         "grok_build_hashline": ("hashline_read", {"target_file": path}),
         "codex": ("read_file", {"file_path": path}),
+        "gemini": ("read_file", {"file_path": path}),
         "opencode": ("read", {"filePath": path}),
         "claude": ("Read", {"file_path": path}),
     }[namespace]
@@ -49,7 +50,8 @@ def write_call(namespace, path, text):
         return "apply_patch", patch(f"*** Add File: {path}", *(f"+{line}" for line in text.splitlines()))
     if namespace == "opencode":
         return "write", {"filePath": path, "content": text}
-    return "Write" if namespace == "claude" else "write", {"file_path": path, "content": text}
+    tool = {"claude": "Write", "gemini": "write_file"}.get(namespace, "write")
+    return tool, {"file_path": path, "content": text}
 
 
 def edit_call(session, path, old, new):
@@ -65,5 +67,5 @@ def edit_call(session, path, old, new):
             anchors = {text: anchor for anchor, _, text in (line.partition("→") for line in shown.split("\n"))}
             edit = {"op": "replace", "anchor": anchors.get(old, "1:aaa:aaa"), "content": new + "\n"}
             return "hashline_edit", {"file_path": path, "edits": [edit]}
-    tool = "Edit" if session.namespace == "claude" else "search_replace"
+    tool = {"claude": "Edit", "gemini": "replace"}.get(session.namespace, "search_replace")
     return tool, {"file_path": path, "old_string": old, "new_string": new}

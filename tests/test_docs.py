@@ -50,5 +50,5 @@ def test_the_table_of_namespaces_is_current(tmp_path):
 
 def test_the_quickstart(tmp_path):
     output = run(PROJECT / "examples/quickstart.py", cwd=tmp_path)
-    assert (output.count("\n+++ b/json/"), output.splitlines()[-1]) == (6, "Every byte is as it was.")
+    assert (output.count("\n+++ b/json/"), output.splitlines()[-1]) == (8, "Every byte is as it was.")
     assert "\n+        self.line = lineno\n" in output

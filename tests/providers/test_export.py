@@ -25,7 +25,9 @@ def only(open_session, *tools):
 
 
 ALTERNATIVES = [("claude", ["TaskCreate"]), ("opencode", ["apply_patch"])]
-every_toolset = pytest.mark.parametrize(("namespace", "alternatives"), [*((n, []) for n in NAMESPACES), *ALTERNATIVES])
+every_toolset = pytest.mark.parametrize(
+    ("namespace", "alternatives"), [*((n, []) for n in [*NAMESPACES, "codex_code"]), *ALTERNATIVES]
+)
 
 
 @pytest.fixture
@@ -236,8 +238,20 @@ def test_a_name_that_could_not_be_read_back_fails_at_export(open_session):
         ("openai/GPT-5-codex", "codex"),
         ("codex-mini-latest", "codex"),
         ("x-ai/grok-code-fast-1", "grok_build"),
-        ("gemini-3-pro", "opencode"),
-        ("qwen3-coder", "opencode"),
+        ("gpt-5-2025-08-07", "codex"),
+        ("gpt-5.6-sol", "codex_code"),
+        ("gpt-5.10", "codex_code"),
+        ("openai/gpt-6.3-astra-2026-12-01", "codex_code"),
+        ("o3-pro", "codex"),
+        ("openai/o4-mini", "codex"),
+        ("models/gemini-3-pro", "gemini"),
+        ("qwen3-coder", "claude"),
+        ("moonshotai/Kimi-K2", "claude"),
+        ("fable", "claude"),
+        ("openai/gpt-oss-120b", "opencode"),
+        ("gpt-4o", "opencode"),
+        ("gpt-35-turbo", "opencode"),
+        ("olmo3-32b", "opencode"),
     ],
 )
 def test_a_model_gets_the_namespace_of_its_family(root, model, namespace):

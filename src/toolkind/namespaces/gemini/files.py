@@ -13,7 +13,7 @@ from toolkind.namespaces.gemini.answers import MAX_BYTES, within_budget
 from toolkind.namespaces.shared.files import IN_WORKSPACE, OVERWRITING
 from toolkind.text.diff import changed_spans
 from toolkind.text.lines import flatten
-from toolkind.tools.schema import Expected, Parameters
+from toolkind.tools.schema import Expected, Hidden, Parameters
 from toolkind.tools.tool import Names, Reply, Tool
 
 MAX_WIDTH = 2000
@@ -25,11 +25,12 @@ class ReadParameters(Parameters):
     file_path: str
     start_line: int | None = Field(None, ge=1, description="First line, from 1.")
     end_line: int | None = Field(None, ge=1, description="Last line, which is included.")
+    limit: Hidden[int | None] = Field(None, ge=1)  # Other namespaces have a tool of this name, which counts lines.
 
 
 def _read_action(arguments: ReadParameters) -> ReadFile:
     first = arguments.start_line or 1
-    asked = arguments.end_line - first + 1 if arguments.end_line else None
+    asked = arguments.end_line - first + 1 if arguments.end_line else arguments.limit
     if asked is not None and asked < 1:
         raise Failure("bad_arguments", "The first line comes after the last.", "Make {end_line} {start_line} or more.")
     last_page = first + min(asked or MAX_PAGES_UNASKED, MAX_PAGES) - 1

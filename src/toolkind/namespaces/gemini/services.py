@@ -14,7 +14,7 @@ from toolkind.kinds import ToolKind
 from toolkind.namespaces.gemini.answers import MAX_BYTES, untrusted
 from toolkind.namespaces.shared.services import ASKING, DELEGATING, hits_text, named_agent, page_text
 from toolkind.services import Assignment, Choice, Option, Query, Question
-from toolkind.tools.schema import Expected, Parameters
+from toolkind.tools.schema import Expected, Hidden, Parameters
 from toolkind.tools.tool import AnyTool, Names, Tool
 
 _SECONDS = 30
@@ -26,11 +26,12 @@ _URL = re.compile(r"""https?://(?:[^\s<>"`()]|\([^\s<>"`()]*\))+(?<![.,;:!?'*\]]
 
 
 class FetchParameters(Parameters):
-    prompt: str = Field(description=f"Text that holds 1 to {_MAX_URLS} URLs, each with http:// or https://.")
+    prompt: Expected[str] = Field("", description=f"Text with 1 to {_MAX_URLS} URLs, each with http:// or https://.")
+    url: Hidden[str] = ""  # Grok has a tool of this name, which takes one URL.
 
 
 def _urls(arguments: FetchParameters) -> list[str]:
-    return list(dict.fromkeys(_URL.findall(arguments.prompt)))
+    return [arguments.url] if arguments.url else list(dict.fromkeys(_URL.findall(arguments.prompt)))
 
 
 def _fetch_action(arguments: FetchParameters) -> FetchPages:
