@@ -13,7 +13,7 @@ from toolkind.approval import Approver, Pending
 from toolkind.backend.base import Backend, Conflict
 from toolkind.backend.local.backend import LocalBackend
 from toolkind.budget import DEFAULT_CHARS, MIN_CHARS
-from toolkind.codemode.cells import Cells, has_code_extra
+from toolkind.codemode.scripts import Scripts, has_code_extra
 from toolkind.commands.manager import Commands
 from toolkind.concurrency import CancelScope, in_thread
 from toolkind.errors import Failure, Problem
@@ -160,7 +160,7 @@ class Session:
             services=services or Services(),
             web=web or Web(),
             pages=PageCache(),
-            cells=Cells(state.get("scripts")),
+            scripts=Scripts(state.get("scripts")),
         )
         workspace.listeners.append(self._context.anchors.follow)
         self.switch(namespace or (None if model else _saved_namespace(state)), model=model)
@@ -386,14 +386,14 @@ class Session:
             "commands": self._context.commands.state(),
             "todos": self._context.todos.state(),
             "plan_mode": self._context.plan_mode.state(),
-            "scripts": self._context.cells.state(),
+            "scripts": self._context.scripts.state(),
             "providers": {"builtin": sorted(self._offered_builtin)},
             **({"journal": self._workspace.journal.state(), "calls": self._call_memory.state()} if journal else {}),
         }
 
     def close(self) -> None:
         """End every process that the session started, and remove its scratch folder."""
-        self._context.cells.close()
+        self._context.scripts.close()
         self._context.commands.close()
         self._project.close()
         self._workspace.close()

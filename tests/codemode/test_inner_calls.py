@@ -59,7 +59,7 @@ def test_an_allowlist_limits_what_scripts_can_call(open_session):
 
 def test_without_the_engine_or_exec_the_plain_tools_are_offered(open_session, root, monkeypatch):
     assert offered(open_session("codex_code", disallowed_tools=["exec"])) == offered(open_session("codex"))
-    monkeypatch.setattr("toolkind.codemode.cells.find_spec", lambda _: None)
+    monkeypatch.setattr("toolkind.codemode.scripts.find_spec", lambda _: None)
     session = open_session("codex_code")
     assert offered(session) == offered(open_session("codex")) and "`code` extra" in str(session.problems())
     assert open_session(None, model="gpt-6-sol").namespace == "codex"

@@ -13,7 +13,7 @@ import pytest
 from support import patch
 
 from toolkind import Session
-from toolkind.codemode import cell, engine
+from toolkind.codemode import process, script
 
 
 def workers(parent=None):
@@ -52,7 +52,7 @@ def session(open_session):
     ],
 )
 def test_a_loop_is_stopped(session, monkeypatch, source):
-    monkeypatch.setattr(engine, "MAX_BUSY_SECONDS", 0.3)
+    monkeypatch.setattr(process, "MAX_BUSY_SECONDS", 0.3)
     result = session.call("exec", source)
     assert result.is_error and "s of computing. Does it loop?" in result.text and len(result.text) < 45_000
     assert not workers()
@@ -73,8 +73,8 @@ def test_a_loop_is_stopped(session, monkeypatch, source):
     ],
 )
 def test_a_failure_is_clear_and_leaves_no_process(session, monkeypatch, source, error):
-    monkeypatch.setattr(engine, "MAX_MEMORY_BYTES", 16 << 20)
-    monkeypatch.setattr(cell, "MAX_REQUESTS", 50)
+    monkeypatch.setattr(process, "MAX_MEMORY_BYTES", 16 << 20)
+    monkeypatch.setattr(script, "MAX_REQUESTS", 50)
     result = session.call("exec", source)
     assert result.is_error and error in result.text
     assert not workers()
@@ -82,7 +82,7 @@ def test_a_failure_is_clear_and_leaves_no_process(session, monkeypatch, source, 
 
 
 def test_a_script_that_only_waits_is_stopped_at_last(session, monkeypatch):
-    monkeypatch.setattr(cell, "MAX_LIFE_SECONDS", 0.2)
+    monkeypatch.setattr(script, "MAX_LIFE_SECONDS", 0.2)
     result = session.call("exec", "await new Promise(resolve => setTimeout(resolve, 1e9));")
     assert result.is_error and "was stopped after" in result.text and not workers()
 
@@ -101,17 +101,17 @@ def test_the_process_is_reused_has_no_variables_and_ends_with_the_session(sessio
 
 def test_a_busy_script_does_not_outlive_a_killed_host(root):
     host = f"""
-import toolkind, toolkind.codemode.engine as engine, os
+import toolkind, toolkind.codemode.process as engine, os
 engine.MAX_BUSY_SECONDS = 0.5
-toolkind.codemode.engine.Engine.receive.__globals__["time"] = type("Frozen", (), {{"monotonic": lambda: 0}})
+toolkind.codemode.process.ScriptProcess.receive.__globals__["time"] = type("Frozen", (), {{"monotonic": lambda: 0}})
 toolkind.Session({str(root)!r}, "codex_code").call("exec", "yield_control(); for (;;) {{}}")
 print(flush=True)
 input()
 """
-    with subprocess.Popen([sys.executable, "-c", host], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        process.stdout.readline()
-        left = workers(process.pid)
-        os.kill(process.pid, signal.SIGKILL)
+    with subprocess.Popen([sys.executable, "-c", host], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        child.stdout.readline()
+        left = workers(child.pid)
+        os.kill(child.pid, signal.SIGKILL)
     until(lambda: not any(worker.is_running() and worker.status() != "zombie" for worker in left))
 
 

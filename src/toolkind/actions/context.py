@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
 if TYPE_CHECKING:
     from toolkind.backend.process import Stream
-    from toolkind.codemode.cells import Cells
+    from toolkind.codemode.scripts import Scripts
     from toolkind.codemode.values import ScriptTools
     from toolkind.commands.manager import Commands
     from toolkind.project.project import Project
@@ -61,6 +61,6 @@ class Context(NamedTuple):
     services: Services
     web: Web
     pages: PageCache
-    cells: Cells
+    scripts: Scripts
     call: CurrentCall = cast("CurrentCall", None)
     """The pipeline fills this in for each call."""

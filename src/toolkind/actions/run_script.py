@@ -17,7 +17,7 @@ from toolkind.text.truncate import Output
 
 if TYPE_CHECKING:
     from toolkind.actions.context import Context
-    from toolkind.codemode.cell import Cell
+    from toolkind.codemode.script import Script
     from toolkind.codemode.values import Printed, Status, ToolRequest
     from toolkind.workspace.paths import Place, Target
 
@@ -49,8 +49,8 @@ class RunScript(NamedTuple):
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Progress]:
         def run() -> Progress:
-            cell = context.cells.start(self.source, context.call.script_tools())
-            return _follow(context, cell, self.wait, self.budget)
+            script = context.scripts.start(self.source, context.call.script_tools())
+            return _follow(context, script, self.wait, self.budget)
 
         return Plan(Effects(), run)
 
@@ -66,53 +66,53 @@ class FollowScript(NamedTuple):
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Progress]:
         def run() -> Progress:
-            if cell := context.cells.find(self.cell):
-                return _follow(context, cell, self.wait, self.budget)
+            if script := context.scripts.find(self.cell):
+                return _follow(context, script, self.wait, self.budget)
             error = f"There is no cell {self.cell[:80]}: it has given its last answer, or did not outlive a restart."
             return Progress(0, "failed", error=error)
 
         return Plan(Effects(), run)
 
 
-def _follow(context: Context, cell: Cell, wait: float | None, budget: int) -> Progress:
+def _follow(context: Context, script: Script, wait: float | None, budget: int) -> Progress:
     began = monotonic()
     try:
         if wait is None:
-            _terminate(context, cell)
+            _terminate(context, script)
         else:
-            cell.wait(wait)
+            script.wait(wait)
     except BaseException as error:
-        _terminate(context, cell)
-        progress = _progress(context, cell, budget, everything=True)
+        _terminate(context, script)
+        progress = _progress(context, script, budget, everything=True)
         if isinstance(error, Cancelled):
             error.output = "\n\n".join([_shown(progress.output, budget), *progress.notes]).strip()
         raise
-    progress = _progress(context, cell, budget, everything=wait is None)
-    if cell.crash and progress.status != "running":
-        raise cell.crash
+    progress = _progress(context, script, budget, everything=wait is None)
+    if script.crash and progress.status != "running":
+        raise script.crash
     return progress._replace(seconds=monotonic() - began)
 
 
-def _terminate(context: Context, cell: Cell) -> None:
+def _terminate(context: Context, script: Script) -> None:
     """The commands that it started end too, since the model may never have learned their ids."""
-    cell.terminate()
-    cell.join()
-    if cell.status == "terminated":
-        for task in filter(None, map(context.commands.shell().tasks.find, cell.tasks)):
+    script.terminate()
+    script.join()
+    if script.status == "terminated":
+        for task in filter(None, map(context.commands.shell().tasks.find, script.tasks)):
             task.stop("cancelled")
 
 
-def _progress(context: Context, cell: Cell, budget: int, *, everything: bool) -> Progress:
-    status, printed = cell.take(everything=everything)
+def _progress(context: Context, script: Script, budget: int, *, everything: bool) -> Progress:
+    status, printed = script.take(everything=everything)
     _forget_unprinted_reads(context, printed, budget)
     pictures = [picture for picture in map(_picture, printed.pictures) if picture]
     if unusable := len(printed.pictures) - len(pictures):
         printed.notes.append(f"{unusable} of the images are left out: they are no valid PNG, JPEG, GIF or WebP.")
-    progress = Progress(cell.number, status, 0, printed.output, pictures, notes=printed.notes)
+    progress = Progress(script.number, status, 0, printed.output, pictures, notes=printed.notes)
     if status == "running":
         return progress
-    context.cells.retire(cell)
-    return progress._replace(error=cell.error, question=cell.question if status == "asking" else None)
+    context.scripts.retire(script)
+    return progress._replace(error=script.error, question=script.question if status == "asking" else None)
 
 
 def _shown(output: Output, budget: int) -> str:

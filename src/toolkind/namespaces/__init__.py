@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from importlib import import_module
 
-from toolkind.codemode.cells import has_code_extra
+from toolkind.codemode.scripts import has_code_extra
 from toolkind.kinds import Namespace, bare
 from toolkind.tools.overrides import check_tools
 from toolkind.tools.tool import AnyTool, Surface

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from toolkind.codemode import engine as limits
+from toolkind.codemode import process as limits
 from toolkind.codemode.calls import CallQueue, Finished
-from toolkind.codemode.engine import Engine, ScriptEnded
+from toolkind.codemode.process import ScriptEnded, ScriptProcess
 from toolkind.codemode.values import InnerReply, Printed, ScriptTools, Status, ToolRequest
 from toolkind.concurrency import UNWIND_SECONDS, Cancelled, check_cancelled, on_cancel
 
@@ -25,8 +25,8 @@ _MAX_CALLS_NAMED = 10
 _MAX_QUOTED_CHARS = 200
 
 
-class Cell:
-    def __init__(self, number: int, tools: ScriptTools, engine: Engine) -> None:
+class Script:
+    def __init__(self, number: int, tools: ScriptTools, process: ScriptProcess) -> None:
         self.number = number
         self.status: Status = "running"
         self.error = ""
@@ -37,7 +37,7 @@ class Cell:
         self.tasks: set[str] = set()
         """The commands that its calls left running."""
         self._tools = tools
-        self._engine = engine
+        self._process = process
         self._finished: SimpleQueue[Finished | None] = SimpleQueue()
         self._calls = CallQueue(tools, self._finished.put)
         self._timers: dict[int, float] = {}
@@ -49,10 +49,10 @@ class Cell:
         self._printed = Printed()
         self._yielded: Printed | None = None
 
-    def start(self, source: str, stored: Mapping[str, str], keep_engine: Callable[[Engine], object]) -> None:
+    def start(self, source: str, stored: Mapping[str, str], keep_process: Callable[[ScriptProcess], object]) -> None:
         tools = [{"name": name, "description": text} for name, text in sorted(self._tools.descriptions.items())]
         start = {"source": source, "tools": tools, "stored": stored, "maxStoredChars": MAX_STORED_CHARS}
-        threading.Thread(target=self._live, args=(start, keep_engine), name="toolkind-script", daemon=True).start()
+        threading.Thread(target=self._live, args=(start, keep_process), name="toolkind-script", daemon=True).start()
 
     def wait(self, seconds: float) -> None:
         """Wait until it ends or yields, or the time is over. While a person is asked, the time does not run out."""
@@ -72,7 +72,7 @@ class Cell:
                 self._is_terminated = True
                 self._calls.scope.cancel()
                 if not self._is_reusable:
-                    self._engine.kill()
+                    self._process.kill()
                 self._finished.put(None)
 
     def join(self) -> None:
@@ -88,7 +88,7 @@ class Cell:
             printed, self._printed = self._printed, Printed()
             return self.status, yielded.followed_by(printed) if yielded else printed
 
-    def _live(self, start: object, keep_engine: Callable[[Engine], object]) -> None:
+    def _live(self, start: object, keep_process: Callable[[ScriptProcess], object]) -> None:
         status: Status = "failed"
         try:
             status = self._drive(start)
@@ -99,9 +99,9 @@ class Cell:
         if self._is_terminated:
             status, self.error = "terminated", ""
         if self._is_reusable:
-            keep_engine(self._engine)
+            keep_process(self._process)
         else:
-            self._engine.close()
+            self._process.close()
         try:
             self._settle_the_rest()
         finally:
@@ -120,10 +120,10 @@ class Cell:
     def _exchange(self, message: object) -> Status:
         """Give the script a message, and take what it sends until it is idle or has ended."""
         began = time.monotonic()
-        self._engine.send(message)
+        self._process.send(message)
         status = None
         while status is None:
-            status = self._take_in(*self._engine.receive(began + limits.MAX_BUSY_SECONDS - self._busy_seconds))
+            status = self._take_in(*self._process.receive(began + limits.MAX_BUSY_SECONDS - self._busy_seconds))
         self._busy_seconds += time.monotonic() - began
         return status
 

@@ -20,7 +20,7 @@ class ScriptEnded(Exception):
     """The script cannot go on. The message says why, for the model."""
 
 
-class Engine:
+class ScriptProcess:
     """One thread at a time talks to it. Any thread may kill it."""
 
     def __init__(self) -> None:
