@@ -267,11 +267,19 @@ def slip(trial: Trial, rng: Random) -> Trial | None:
 
 
 def several_at_once(trial: Trial, rng: Random) -> Trial | None:
+    return _several(trial, rng, (slip,))
+
+
+def several_with_a_blank_line(trial: Trial, rng: Random) -> Trial | None:
+    return _several(trial, rng, (blank_line_missing, blank_line_added))
+
+
+def _several(trial: Trial, rng: Random, among_kept_lines: tuple[Drift, ...]) -> Trial | None:
     groups = [
         (crlf_file, trailing_blanks_on_unrepeated_lines),
         (shallower, deeper, spaces_for_tabs, tabs_for_spaces),
         (typography, inner_blanks, trailing_blanks_sent),
-        (blank_line_missing, blank_line_added, slip),
+        among_kept_lines,
         (line_numbers, exact),
     ]
     drifted = trial
@@ -334,5 +342,6 @@ SHOULD_LAND: list[Drift] = [
     blank_line_missing_beside_a_change,
     blank_line_added,
     blank_line_in_old_text_only,
+    several_with_a_blank_line,
 ]
 MUST_REFUSE: list[Drift] = [invented_line, other_number_or_operator, slip_in_the_only_line, loose_fit_twice]

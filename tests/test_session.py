@@ -27,7 +27,7 @@ def test_the_diff_is_one_that_git_applies(open_session, root, tmp_path):
     old = "".join(f"line {number}\n" for number in range(12_000)) + "end"
     new = old.replace("line 5\n", "").replace("line 9\n", "nine\n\n").replace("line 11000\n", "x\n") + "ed"
     session = open_session(files={"a.txt": old})
-    session.call("Read", {"file_path": "a.txt", "limit": 1})
+    session.call("Read", {"file_path": "a.txt", "allow_large": True})
     diff = session.prepare("Write", {"file_path": "a.txt", "content": new}).diff
     subprocess.run(["git", "apply"], input=diff.encode(), cwd=root, check=True)
     assert (root / "a.txt").read_text() == new
@@ -113,6 +113,7 @@ def test_the_journal_is_bounded(open_session):
 
 def test_state_is_json_without_content_unless_asked(open_session, root):
     first = open_session("opencode", FILES)
+    first.call("read", {"filePath": "a.txt"})
     first.call("edit", {"filePath": "a.txt", "oldString": "one", "newString": "a secret"})
     assert "secret" not in json.dumps(first.state())
     plain = open_session(None, state=json.loads(json.dumps(first.state())))

@@ -89,7 +89,7 @@ def _resized(gap: list[Row], size: int, above: str, below: str, *, is_string: bo
         return None if surplus else gap
     is_between_kept = REMOVED not in (above, below) and _NEW_TEXT not in shape
     if is_string and is_between_kept and len(shape) - shape.count(REMOVED) == size:
-        return [(KEPT, "")] * size  # Only the old text is wrong.
+        return None if surplus > 0 and size > 1 else [(KEPT, "")] * size  # Only the old text seems wrong.
     # At its ends, a request quotes as many blank lines as it likes, so the outermost ones are the spare ones.
     if above == _EDGE and re.fullmatch(rf" {{{surplus},}}(?:[T+]*T[T+]*)?", shape):
         return gap[surplus:]

@@ -34,7 +34,7 @@ def guided(change: LineChange, real: dict[int, str], shifted: Callable[[str, int
             readings = [line for last in readings for line in run.options(row, last)]
             if len(readings) > _MAX_READINGS:
                 return None
-        if below and readings != [above] and (len(readings) > 1 or not run.replaced):
+        if below and readings != [above] and all(is_likely_after(real[row], below.text) for row in run.replaced[-1:]):
             readings = [last for last in readings if last and is_likely_after(last.text, below.text)]
         if len(readings) != 1:
             return None
@@ -61,8 +61,9 @@ class _Run(NamedTuple):
         for guides in self._guides(row, above, is_first):
             texts = {self.shifted(sent, guide): guide for guide in guides}
             fitting = [text for text in texts if not above or can_follow(above.text, text)]
-            if above and (len(fitting) > 1 or not (is_first or fitting == [self.shifted(sent, above.guide)])):
-                fitting = [text for text in fitting if is_likely_after(above.text, text)]
+            if above and (len(fitting) > 1 or not is_first):
+                likely = [text for text in fitting if is_likely_after(above.text, text)]
+                fitting = likely or [text for text in fitting if text == self.shifted(sent, above.guide)]
             if fitting:
                 return [_Line(row, texts[text], text, above) for text in fitting if above or len(fitting) == 1]
         return []
@@ -90,9 +91,9 @@ class _Run(NamedTuple):
                 yield level + upper
         elif not indent:
             lower += [old for old, line in self.real.items() if not indentation(line)][:1]
-        yield level + upper + lower
+        yield (level or self.replaced) + upper + lower
         # A body that was sent flat has lost a level, as some old line has.
-        yield list(self.real) if above and opens_block(above.text) else self.replaced + upper + lower
+        yield list(self.real) if above and opens_block(above.text) else self.replaced
 
     def _has_gap(self, first: int, last: int) -> bool:
         return any(self.change.tags[row] != REMOVED and is_blank(self.change.lines[row]) for row in range(first, last))
