@@ -157,7 +157,7 @@ class Pipeline:
         self.start(request)
         notes = displayable("\n\n".join(filter(None, request.notes))) if request.notes else ""
         if request.budget:
-            self._fit(request, result, len(notes))
+            self._fit(request, result, len(f"\n\n{notes}") if notes else 0)
         if request.parent_id:
             request.notes_for_model = notes
         elif notes:

@@ -19,7 +19,7 @@ from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import AnyTool, Reply
 from toolkind.workspace.paths import Access, Target
 
-_PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 def host_tool(
@@ -113,8 +113,8 @@ def _render(_arguments: object, value: object, _names: object) -> Reply:
     texts = [_text(part) for part in parts if not isinstance(part, Media)]
     pictures = [part for part in parts if isinstance(part, Media)]
     for picture in pictures:
-        if picture.mime_type not in _PICTURE_TYPES:  # In the history, it would fail every later request.
-            problem = f"The tool ran, but its {picture.mime_type} cannot be shown: only {', '.join(_PICTURE_TYPES)}."
+        if picture.mime_type not in PICTURE_TYPES:  # In the history, it would fail every later request.
+            problem = f"The tool ran, but its {picture.mime_type} cannot be shown: only {', '.join(PICTURE_TYPES)}."
             raise Failure("wrong_file_type", problem)
     return Reply("\n".join(texts), media=pictures)
 

@@ -13,7 +13,7 @@ from mcp import Client, ClientSession, MCPError, types
 from toolkind.actions.base import Media
 from toolkind.concurrency import await_on, running_loop
 from toolkind.errors import Failure
-from toolkind.tools.host import _PICTURE_TYPES, host_tool
+from toolkind.tools.host import PICTURE_TYPES, host_tool
 from toolkind.tools.tool import AnyTool
 
 _MAX_NAME_CHARS = 64
@@ -111,6 +111,6 @@ def _part(block: types.ContentBlock) -> str | Media:
 
 
 def _binary(mime_type: str | None, data: str) -> str | Media:
-    if mime_type in _PICTURE_TYPES:
+    if mime_type in PICTURE_TYPES:
         return Media(mime_type, b64decode(data))
     return f"[The result has a part of type {mime_type or 'unknown'}, which cannot be shown.]"
