@@ -140,7 +140,7 @@ class Session:
             trust_project=trust_project,
             permissions=permissions,
             hooks=hooks,
-            ignored=ignore_files.test,
+            ignore_files=ignore_files,
             planning=plan_mode.is_on,
             plan_path=plan_mode.path,
             only=self._selection.only,

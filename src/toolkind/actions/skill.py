@@ -15,7 +15,7 @@ from toolkind.workspace.walk import FolderWalk
 
 _MAX_NAMES_SHOWN = 100
 _MAX_FOLDERS_LISTED = 50
-_PLACEHOLDER = re.compile(r"\$\{CLAUDE_SKILL_DIR\}|\$ARGUMENTS(?:\[(?P<index>\d{1,3})\])?|\$(?P<short>\d)(?![.,]?\w)")
+_PLACEHOLDERS = r"\{CLAUDE_SKILL_DIR\}|ARGUMENTS(?:\[(?P<index>\d{1,3})\])?|(?P<short>\d)(?P<more>[.,]?\w)?"
 
 
 class LoadedSkill(NamedTuple):
@@ -52,7 +52,8 @@ class LoadSkill(NamedTuple):
             raise Failure("not_found", f"{problem} The skills are: {', '.join(names) or 'none'}.")
         (skill,) = fitting
         if not skill.for_model:
-            raise Failure("denied", f"Only the user may start the skill {skill.name!r} (disable-model-invocation).")
+            cause = "disable-model-invocation or the settings"
+            raise Failure("denied", f"Only the user may start the skill {skill.name!r} ({cause}).")
         return skill
 
     def _files(self, context: Context, skill: Skill) -> list[str]:
@@ -84,16 +85,25 @@ def _named(wanted: str, skills: Sequence[Skill]) -> list[Skill]:
 
 
 def _filled(skill: Skill, arguments: str) -> str:
+    """Fill in the placeholders. One backslash before one keeps it literal, and is dropped."""
     words = [word.strip("\"'") for word in re.findall(r""""[^"]*"|'[^']*'|\S+""", arguments)]
+    names = "|".join(map(re.escape, skill.parameters)) or "(?!)"
+    placeholder = re.compile(rf"(?P<escape>(?<!\\)\\)?\$(?:{_PLACEHOLDERS}|(?P<name>{names})\b)")
+    used = [found for found in placeholder.finditer(skill.body) if not (found["escape"] or found["more"])]
     # Arguments count from 0, so in a body without `$0`, a `$1` is a price or a piece of a script.
-    is_numbered = any(mention["short"] == "0" for mention in _PLACEHOLDER.finditer(skill.body))
+    is_numbered = any(found["short"] == "0" for found in used)
 
-    def value(mention: re.Match[str]) -> str:
-        if mention["short"]:
-            return words[int(mention["short"])] if is_numbered and int(mention["short"]) < len(words) else mention[0]
-        if mention["index"]:
-            return words[int(mention["index"])] if int(mention["index"]) < len(words) else ""
-        return arguments if mention[0] == "$ARGUMENTS" else skill.folder.path
+    def value(found: re.Match[str]) -> str:
+        if found["escape"]:
+            return found[0][1:]
+        if found["short"]:
+            is_given = is_numbered and not found["more"] and int(found["short"]) < len(words)
+            return words[int(found["short"])] if is_given else found[0]
+        if found["index"] or found["name"]:
+            index = int(found["index"] or skill.parameters.index(found["name"]))
+            return words[index] if index < len(words) else ""
+        return arguments if found[0] == "$ARGUMENTS" else skill.folder.path
 
-    body = _PLACEHOLDER.sub(value, skill.body)
-    return f"{body}\n\nARGUMENTS: {arguments}" if arguments and "$ARGUMENTS" not in skill.body else body
+    body = placeholder.sub(value, skill.body)
+    has_arguments = any(found[0].startswith("$ARGUMENTS") or found["name"] for found in used)
+    return f"{body}\n\nARGUMENTS: {arguments}" if arguments and not has_arguments else body

@@ -36,6 +36,7 @@ from toolkind.policy.host import host_settings, scope_rules
 from toolkind.policy.judge import Judge, describe_access
 from toolkind.policy.settings.model import MODES, NETWORK, PermissionRule
 from toolkind.policy.subjects import EDIT, READ, Subject, names_of
+from toolkind.project.ignore import IgnoreFiles
 from toolkind.workspace.paths import Place
 from toolkind.workspace.workspace import Workspace
 
@@ -53,7 +54,7 @@ class Policy:
         *,
         mode: Mode | None,
         trust_project: bool,
-        ignored: Callable[[], Visible | None],
+        ignore_files: IgnoreFiles,
         permissions: Permissions | None,
         hooks: HookTable | None,
         planning: Callable[[], bool],
@@ -65,7 +66,7 @@ class Policy:
         if mode is not None:
             _checked(mode)
         self._workspace = workspace
-        self._ignored = ignored
+        self._ignore_files = ignore_files
         self._planning = planning
         self._plan_path = plan_path
         self._granted: frozenset[str] = frozenset((state or {}).get("grants", ()))
@@ -143,10 +144,15 @@ class Policy:
         return rule.about(describe_access(place, self._workspace)) if rule and rule.decision == "deny" else None
 
     def _hiding(self, place: Place) -> str | None:
-        if place.access != "read" or not (ignored := self._ignored()):
+        if place.access != "read":
             return None
-        end = "/" * self._settings.folders.is_folder(place.real)
-        return f".cursorignore hides {place.given}" if ignored(place.path + end) or ignored(place.real + end) else None
+        end = "/" if self._settings.folders.is_folder(place.real) else ""
+        spellings = dict.fromkeys((place.real.rstrip("/") + end, place.path.rstrip("/") + end))
+        for path in spellings:
+            self._ignore_files.discover(path)
+        ignored = self._ignore_files.test()
+        file = next(filter(None, map(ignored, spellings)), None) if ignored else None
+        return f"{file} hides {place.given}" if file else None
 
     def _unquotable(self, places: Sequence[Place]) -> list[str]:
         """List the files to be changed whose reading is restricted. A failed edit must not quote them."""
@@ -165,7 +171,7 @@ class Policy:
 
     def visibility(self, unquotable: Collection[str] = ()) -> Visible | None:
         """Return the test of which files a call may show, or None if it may show all."""
-        ignored, readable = self._ignored(), self.read_test()
+        ignored, readable = self._ignore_files.test(), self.read_test()
         if ignored is None and not unquotable:
             return readable
         return lambda path: not (path in unquotable or (ignored and ignored(path))) and (not readable or readable(path))
@@ -178,7 +184,8 @@ class Policy:
         """List what is restricted below a resolved folder, for a program that opens files itself and cannot ask."""
         from toolkind.policy.recursive_access import restricted_below
 
-        hidden, read_only = restricted_below(self._settings, folder, self._ignored())
+        self._ignore_files.discover(f"{folder}/")
+        hidden, read_only = restricted_below(self._settings, folder, self._ignore_files.test())
         return FolderRestrictions(self.mode == "full-access", hidden, (*read_only, *self.protected_files()))
 
     def decide(self, call: Call, hooks: HookResult) -> Verdict:

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from toolkind.actions.context import Visible
 from toolkind.errors import Failure
 from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.folders import TooMany
 from toolkind.policy.rulebook import is_about
 from toolkind.policy.settings.model import PermissionRule
 from toolkind.policy.subjects import EDIT, READ, Subject
+from toolkind.project.ignore import Ignored
 from toolkind.shell import Use
 
 
@@ -42,7 +42,7 @@ def reached(settings: EffectiveSettings, folder: str, use: Use, hides_denied: bo
 
 
 def restricted_below(
-    settings: EffectiveSettings, folder: str, ignored: Visible | None
+    settings: EffectiveSettings, folder: str, ignored: Ignored | None
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """List what may not be read unasked in a resolved folder, and what may not be changed unasked."""
     rules = settings.rules

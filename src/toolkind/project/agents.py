@@ -15,6 +15,8 @@ _PERMISSION_KEYS = {
     "read": ["Read"],
     "edit": ["Edit", "Write", "NotebookEdit"],
     "bash": ["Bash"],
+    "shell": ["Bash"],
+    "subagent": ["Agent"],
     "list": ["Glob"],
     "external_directory": [],  # No agent may leave the workspace here.
     "doom_loop": [],
@@ -60,13 +62,15 @@ def parse_agent(text: str) -> Agent:
 def agent_from_document(document: MarkdownFile, default_name: str = "") -> Agent:
     document.expect("name", "tools", "disallowedTools", "permission")
     document.doubt("tools", "allowedTools")
-    if document.has("permissions"):
+    if document.mapping("permissions"):
         document.report("permissions", "The key is `permission`. Its denials hold here, but not in OpenCode.")
+    if document.has("hooks"):
+        document.report("hooks", "An agent's `hooks` are not run.")
     settings: dict[str, Any] = {key: document.word(key) for key in ("name", "model")}
     settings |= {"description": document.string("description"), "prompt": document.body}
     for key in ("tools", "disallowedTools", "permission", "permissions"):
         if document.has(key):
-            settings[key] = document.mapping(key) or document.items(key, "()", at_blanks=True)
+            settings[key] = document.mapping(key) or document.records(key) or document.items(key, "()", at_blanks=True)
     if document.broken:
         settings["tools"] = []  # A header that cannot be read allows nothing.
     agent = agent_from_settings(settings["name"] or default_name, settings, document.report)
@@ -114,22 +118,30 @@ def _tools(value: Any) -> tuple[list[str] | None, list[str]]:
 
 def _denials(permission: Any, report: Callable[[str], None]) -> list[str]:
     """List the tools that OpenCode's `permission` takes away. An agent only ever narrows a session."""
-    if not isinstance(permission, dict):
-        whole = _names(permission)
-        if whole not in (["allow"], ["ask"], ["deny"]):
-            report("This is not a map from tools to allow, ask or deny, so the agent has no tools.")
-            return [_EVERYTHING]
-        permission = {_EVERYTHING: whole[0]}
+    rules = _permission_rules(permission)
+    if rules is None:
+        report("This is not a map from tools to allow, ask or deny, so the agent has no tools.")
+        return [_EVERYTHING]
     denied: list[str] = []
-    for key, value in permission.items():
-        names = _PERMISSION_KEYS.get(key, [key])
-        rules = list((value if isinstance(value, dict) else {_EVERYTHING: value}).items()) if names else []
-        for pattern, effect in rules:
-            entries = [name if pattern == _EVERYTHING else f"{name}({pattern})" for name in names]
-            if effect == "ask":
-                report(f"`ask` for {entries[0]} has no effect in an agent: the session's mode and rules decide.")
-            elif effect != "allow":
-                denied += entries
-            elif {_EVERYTHING, *names}.intersection(denied):
-                report(f"`allow` for {entries[0]} has no effect in an agent: the denial above it holds.")
+    for key, pattern, effect in rules:
+        if not (names := _PERMISSION_KEYS.get(key, [key])):
+            continue
+        entries = [name if pattern == _EVERYTHING else f"{name}({pattern})" for name in names]
+        if effect == "ask":
+            report(f"`ask` for {entries[0]} has no effect in an agent: the session's mode and rules decide.")
+        elif effect != "allow":
+            denied += entries
+        elif {_EVERYTHING, *names}.intersection(denied):
+            report(f"`allow` for {entries[0]} has no effect in an agent: the denial above it holds.")
     return denied
+
+
+def _permission_rules(permission: Any) -> list[tuple[str, object, object]] | None:
+    """List the key, pattern and effect of each rule, from a map, version 2's list or one word for all tools."""
+    if isinstance(permission, dict):
+        tables = {key: value if isinstance(value, dict) else {_EVERYTHING: value} for key, value in permission.items()}
+        return [(key, pattern, effect) for key, table in tables.items() for pattern, effect in table.items()]
+    if isinstance(permission, list) and all(isinstance(item, dict) and "action" in item for item in permission):
+        return [(str(item["action"]), item.get("resource", _EVERYTHING), item.get("effect")) for item in permission]
+    whole = _names(permission)
+    return [(_EVERYTHING, _EVERYTHING, whole[0])] if whole in (["allow"], ["ask"], ["deny"]) else None

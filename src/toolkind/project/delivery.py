@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,8 @@ from toolkind.project.scope import ProjectScope
 from toolkind.text.globs import composed
 
 _AS_READ = ""
+_NEAR_COPY = 0.2
+"""If no more than this share of another editor's file is new, only that part is given."""
 
 
 class Given:
@@ -39,6 +42,44 @@ class Given:
 
     def state(self) -> dict[str, Any]:
         return {"given": dict(self.on_read), "start": None if self.at_start is None else dict(self.at_start)}
+
+
+class Repeats:
+    """Keeps the model from getting a text twice, since projects copy theirs from one editor's file to another's."""
+
+    def __init__(self, given: Iterable[InstructionFile] = ()) -> None:
+        self._bodies: set[str] = set()
+        self._paragraphs: set[str] = set()
+        for source in given:
+            self._note(source.text)
+
+    def new_part(self, source: InstructionFile) -> InstructionFile | None:
+        """Return what a file adds, which now counts as given, or None if it adds nothing."""
+        if not source.text:
+            return source
+        if _collapsed(source.text) in self._bodies:
+            return None
+        paragraphs = _paragraphs(source.text)
+        new = [paragraph for paragraph in paragraphs if _collapsed(paragraph) not in self._paragraphs]
+        self._note(source.text)
+        if source.kind == "editor rule" and len(new) <= len(paragraphs) * _NEAR_COPY:
+            return source._replace(text="\n\n".join(new)) if new else None
+        return source
+
+    def new_parts(self, sources: Iterable[InstructionFile]) -> list[InstructionFile]:
+        return [part for part in map(self.new_part, sources) if part]
+
+    def _note(self, text: str) -> None:
+        self._bodies.add(_collapsed(text))
+        self._paragraphs.update(map(_collapsed, _paragraphs(text)))
+
+
+def _paragraphs(text: str) -> list[str]:
+    return re.split(r"\n\s*\n", text)
+
+
+def _collapsed(text: str) -> str:
+    return " ".join(text.split())
 
 
 class Queue:

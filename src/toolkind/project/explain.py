@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from toolkind.errors import Problem
 from toolkind.project.agents import Agent
-from toolkind.project.delivery import Given, relative_path
+from toolkind.project.delivery import Given, Repeats, relative_path
 from toolkind.project.instruction_files import InstructionFile
+from toolkind.project.locations import IGNORE_FILES
 from toolkind.project.reader import NEVER_SEARCHED
 from toolkind.project.scope import SCOPE_NAMES, ProjectScope
 from toolkind.project.skills import Skill
@@ -18,7 +19,7 @@ from toolkind.workspace.walk import FolderWalk
 from toolkind.workspace.workspace import Workspace
 
 MAX_SEARCHED_FOLDERS = 50_000
-_ONLY_IN_THE_ROOT = (".cursorignore", ".cursorrules")
+_ONLY_IN_THE_ROOT = (*IGNORE_FILES, ".cursorrules")
 _NOT_LISTED = "It has only a description, and such rules are listed only for the root."
 
 
@@ -26,7 +27,7 @@ class ExplainedFile(NamedTuple):
     path: str
     """The path is relative to the workspace if it lies inside."""
     kind: str
-    """It is instructions, import, cursor rule, claude rule, skill, agent or ignore file."""
+    """It is instructions, import, cursor rule, claude rule, editor rule, skill, agent or ignore file."""
     when: str
     """It is start, first read, matching read, listed or never."""
     detail: str
@@ -59,18 +60,24 @@ def scope_folders(workspace: Workspace, problems: list[Problem]) -> Iterator[str
 class Explainer:
     """Explains files in the order in which a read of `real` would meet them. `refusal` says why that read fails."""
 
-    def __init__(self, workspace: Workspace, given: Given, real: str | None, refusal: str) -> None:
+    def __init__(
+        self, workspace: Workspace, given: Given, at_start: Sequence[InstructionFile], real: str | None, refusal: str
+    ) -> None:
         self._name = workspace.paths.name
         self._given = given
+        self._at_start = {source.file.real for source in at_start}
+        self._repeated = self._at_start - {source.file.real for source in Repeats().new_parts(at_start)}
         self._real = real
         self._refusal = refusal
         self._brought: set[str] = set()
 
-    def entry(self, source: InstructionFile, scope: ProjectScope, at_start: set[str]) -> ExplainedFile:
-        if source.when == "on request" and not scope.is_root:
+    def entry(self, source: InstructionFile, scope: ProjectScope) -> ExplainedFile:
+        if source.when == "on request" and not scope.is_start:
             source = source._replace(when="never", note=_NOT_LISTED)
+        elif source.file.real in self._repeated:
+            source = source._replace(when="never", note="It repeats what an earlier file says.")
         when = {
-            "always": "start" if scope.is_root else "first read",
+            "always": "start" if scope.is_start else "first read",
             "on match": "matching read",
             "on request": "listed",
             "never": "never",
@@ -81,7 +88,7 @@ class Explainer:
         entry = ExplainedFile(self._name(source.file.path), source.kind, when, " ".join(detail.split()))
         if self._real is None:
             return entry
-        brought, why = self._judge(source, scope, self._real, at_start)
+        brought, why = self._judge(source, scope, self._real)
         if brought:
             self._brought.add(source.file.real)
         return entry._replace(brought=brought, why=why)
@@ -91,9 +98,12 @@ class Explainer:
     ) -> Iterator[ExplainedFile]:
         """Explain the skills and agents of these scopes. `skills` and `agents` are the ones in use."""
         in_use = {("skill", skill.name): skill.file.path for skill in skills}
+        paths_in_use = {skill.file.real: skill.file.path for skill in skills}
         in_use |= {("agent", agent.name): agent.path for agent in agents}
         for scope in scopes:
-            found = [("skill", skill.name, skill.file.path) for skill in scope.skills if skill.is_listed]
+            # Another link to a skill that is in use is that same skill.
+            distinct = [each for each in scope.skills if paths_in_use.get(each.file.real) in (None, each.file.path)]
+            found = [("skill", skill.name, skill.file.path) for skill in distinct if skill.is_listed]
             for kind, name, path in found + [("agent", agent.name, agent.path) for agent in scope.agents]:
                 winner = in_use.get((kind, name))
                 if winner == path:
@@ -106,12 +116,12 @@ class Explainer:
         entry = ExplainedFile(self._name(path), kind, when, detail)
         return entry if self._real is None else entry._replace(brought=False, why="No read brings this kind of file.")
 
-    def _judge(self, source: InstructionFile, scope: ProjectScope, real: str, at_start: set[str]) -> tuple[bool, str]:
+    def _judge(self, source: InstructionFile, scope: ProjectScope, real: str) -> tuple[bool, str]:
         if source.when == "never":
             return False, source.note
         if source.when == "on request":
             return False, "It has only a description, so the model must ask for it."
-        if source.file.real in at_start:
+        if source.file.real in self._at_start:
             return False, "It is part of the start text."
         if not is_within(real, scope.folder):
             return False, f"The path is not below {self._name(scope.folder)}."
@@ -120,7 +130,7 @@ class Explainer:
             relative = relative_path(real, scope)
             pattern = source.globs.deciding(relative)
             if pattern is None:
-                start = "" if scope.is_root else f" Patterns start at {self._name(scope.folder)}."
+                start = "" if scope.is_start else f" Patterns start at {self._name(scope.folder)}."
                 return False, f"No pattern matches {relative}.{start}"
             if not pattern.includes:
                 return False, f"`{pattern.written}` excludes it."

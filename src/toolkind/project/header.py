@@ -108,11 +108,20 @@ class MarkdownFile:
 
     def mapping(self, name: str) -> dict[Any, Any] | None:
         """Read a nested map, for which there is no reading but YAML's. Any other value gives None."""
+        value = self._nested(name)
+        return value if isinstance(value, dict) else None
+
+    def records(self, name: str) -> list[dict[Any, Any]] | None:
+        """Read a list of maps. Any other value gives None."""
+        value = self._nested(name)
+        return value if isinstance(value, list) and all(isinstance(item, dict) for item in value) else None
+
+    def _nested(self, name: str) -> object:
         field = self._field(name)
         text = "\n".join(field.lines).expandtabs(2) if field else ""
         text = re.sub(r"(?m)^( ++)(\*[^:\n]*?) ?:", r"\1'\2':", text)  # YAML takes a bare `*` for an alias.
         value = _yaml("key: " + text) if ":" in text else None
-        return value["key"] if isinstance(value, dict) and isinstance(value["key"], dict) else None
+        return value["key"] if isinstance(value, dict) else None
 
     def _field(self, name: str) -> Field | None:
         key = bare(name)

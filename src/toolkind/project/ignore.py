@@ -1,20 +1,30 @@
-"""`.cursorignore`."""
+"""Ignore files, such as `.cursorignore`, which hide files from the file tools.
+
+Each file is judged alone, so one's `!` never reopens what another hides.
+"""
 
 import posixpath
 import re
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from functools import lru_cache
 from typing import NamedTuple
 
-from toolkind.backend.watch import Watch
-from toolkind.errors import Problem
-from toolkind.project.reader import load_text
+from toolkind.errors import Failure, Problem
+from toolkind.project.locations import IGNORE_FILES, NESTED_IGNORE_FILE, exists, repository_folders
+from toolkind.project.reader import NEVER_SEARCHED, load_text
 from toolkind.text.globs import GitignorePattern, composed
+from toolkind.workspace.paths import is_within
 from toolkind.workspace.workspace import Workspace
 
-Ignored = Callable[[str], bool]
+Ignored = Callable[[str], str | None]
+"""Names the ignore file that hides an absolute path, if one does. A folder's path ends in `/`."""
 
+_SEARCH_SECONDS = 3
+_SEARCH_LASTS_SECONDS = 60
+"""Searching a tree for ignore files costs as much as the model's own search, so it is not done for each one."""
 # To pathspec, a pattern for a folder matches all below it, so `!a` would undo `b` for `a/b`. Git judges each name on
 # the way by itself. With this at the end of both pattern and path, so do we.
 _END = "/\0"
@@ -27,61 +37,140 @@ class _Pattern(NamedTuple):
 
 
 class IgnoreFiles:
-    def __init__(self, workspace: Workspace, tell: Callable[[Problem], None]) -> None:
-        self.path = posixpath.join(workspace.root, ".cursorignore")
-        self.problems: list[Problem] = []
+    def __init__(self, workspace: Workspace, warn: Callable[[Problem], None]) -> None:
         self._workspace = workspace
-        self._tell = tell
+        self._warn = warn
         self._lock = threading.Lock()
-        self._watch: Watch | None = None
-        self._test: Ignored | None = None
+        self._groups: dict[str, _IgnoreGroup] = {}
+        """The root's group has the files above it too. Any other has one folder's nested file."""
+        self._in_force = {workspace.root}
+        self._searched: dict[str, float] = {}
+
+    @property
+    def paths(self) -> list[str]:
+        return [path for group in self._current() for path in group.tests]
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [problem for group in self._current() for problem in group.problems]
 
     def test(self) -> Ignored | None:
-        with self._lock:
-            if self._watch is None or self._watch.changed():
-                self._watch = None  # if the loading is interrupted, the next call must try again
-                watch = self._workspace.backend.watch([self.path])
-                self.problems = []
-                self._test, self._watch = self._load(), watch
-            return self._test
-
-    def _load(self) -> Ignored | None:
-        # A link may lead anywhere, since the text only restricts and is never shown.
-        (real,) = self._workspace.backend.resolve([self.path])
-        try:
-            text = load_text(self._workspace, real)
-        except ValueError as error:
-            self._report(f"Every file is hidden until this one is mended: {error}.")
-            text = "*\n!/.cursorignore"
-        if text is None:
+        """Return the test of the ignore files that are known, or None if there are none."""
+        tests = [item for group in self._current() for item in group.tests.items()]
+        if not tests:
             return None
-        lines = enumerate(map(str.strip, re.split("\r?\n|\r", composed(text))), 1)
-        patterns = [self._pattern(line, number) for number, line in lines if line and not line.startswith("#")]
-        return _test(patterns[::-1], posixpath.join(self._workspace.root, ""))
+        name = self._workspace.paths.name
 
-    def _pattern(self, line: str, number: int) -> _Pattern:
+        def hidden_by(path: str) -> str | None:
+            for file, hides in tests:
+                if hides(path):
+                    return name(file)
+            return None
+
+        return hidden_by
+
+    def discover(self, path: str) -> None:
+        """Look for nested ignore files above a path, and below it too if it ends in `/`."""
+        root = self._workspace.root
+        if not is_within(path, root):
+            return
+        folders = [path[: slash.start()] for slash in re.finditer("/", path) if slash.start() > len(root)]
+        if path.endswith("/"):
+            folders += self._search(path.rstrip("/") or "/")
+        with self._lock:
+            self._in_force.update(folder for folder in folders if self._group(folder).tests)
+
+    def _current(self) -> list["_IgnoreGroup"]:
+        with self._lock:
+            return [self._group(folder) for folder in sorted(self._in_force)]
+
+    def _group(self, folder: str) -> "_IgnoreGroup":
+        group = self._groups.get(folder)
+        if group is None or group.watch.changed():
+            self._groups.pop(folder, None)  # If the loading is interrupted, the next call must try again.
+            paths = [posixpath.join(folder, NESTED_IGNORE_FILE)]
+            if folder == self._workspace.root:
+                folders = repository_folders(self._workspace) or [folder]
+                paths = [posixpath.join(each, name) for each in folders for name in (*IGNORE_FILES, NESTED_IGNORE_FILE)]
+            group = self._groups[folder] = _IgnoreGroup(self._workspace, paths)
+            for problem in group.problems:
+                self._warn(problem)
+        return group
+
+    def _search(self, top: str) -> Iterator[str]:
+        """Find the folders below `top` that have a nested ignore file, unless that was done a moment ago."""
+        from toolkind.backend.search.base import Scope
+
+        now = time.monotonic()
+        recent = [folder for folder, at in self._searched.items() if now - at < _SEARCH_LASTS_SECONDS]
+        if any(is_within(top, folder) and not NEVER_SEARCHED & set(top[len(folder) :].split("/")) for folder in recent):
+            return
+        engine = self._workspace.backend.search(self._workspace.encoding)
+        globs = [NESTED_IGNORE_FILE, *(f"!{name}" for name in sorted(NEVER_SEARCHED))]
+        scope = Scope(top, now + _SEARCH_SECONDS, lambda _: None, globs=globs, hidden=True, ignored=True)
+        try:
+            if engine:
+                with closing(engine.files(scope)) as found:
+                    yield from (posixpath.dirname(posixpath.join(top, path)) for path in found)
+        except (Failure, OSError):
+            self._warn(Problem(top, f"This folder could not be searched to its end for {NESTED_IGNORE_FILE} files."))
+        self._searched = {folder: self._searched[folder] for folder in recent} | {top: now}
+
+
+class _IgnoreGroup:
+    """Holds some ignore files as they were when it was made. Once `watch` reports a change, make a new one."""
+
+    def __init__(self, workspace: Workspace, paths: Sequence[str]) -> None:
+        self._workspace = workspace
+        self.watch = workspace.backend.watch(paths)
+        self.problems: list[Problem] = []
+        self.tests = {path: self._load(path) for path in paths if exists(workspace.backend, path)}
+
+    def _load(self, path: str) -> Callable[[str], bool]:
+        folder, name = posixpath.split(path)
+        try:
+            patterns = list(self._patterns(path, may_include=name == ".clineignore"))
+        except ValueError as error:
+            self.problems.append(Problem(path, f"Every file is hidden until this one is mended: {error}."))
+            patterns = [_compile("*"), _compile(f"!/{name}")]
+        if name == NESTED_IGNORE_FILE and not patterns:
+            message = "This file is empty, so it hides nothing here. To hide everything, write `*`."
+            self.problems.append(Problem(path, message))
+        return _test(patterns[::-1], posixpath.join(folder, ""))
+
+    def _patterns(self, path: str, *, may_include: bool) -> Iterator[_Pattern]:
+        # A link may lead anywhere, since the text only restricts and is never shown.
+        text = load_text(self._workspace, self._workspace.backend.resolve([path])[0])
+        if text is None:
+            self.problems.append(Problem(path, "This file is included in an ignore file, but does not exist."))
+        for number, line in enumerate(map(str.strip, re.split("\r?\n|\r", composed(text or ""))), 1):
+            if may_include and line.startswith("!include "):
+                included = posixpath.join(posixpath.dirname(path), line.removeprefix("!include ").strip())
+                self.watch.add([included])
+                yield from self._patterns(included, may_include=False)
+            elif line and not line.startswith("#"):
+                yield self._pattern(line, Problem(path, "", number))
+
+    def _pattern(self, line: str, place: Problem) -> _Pattern:
         if re.search(r"\w\\[\w.]", line):
-            self._report("A backslash escapes the next character: separate folders with `/`.", number)
+            message = "A backslash escapes the next character: separate folders with `/`."
+            self.problems.append(place._replace(message=message))
         try:
             return _compile(line)
         except ValueError:
-            self._report("This is not a valid pattern, so it is taken as a plain name.", number)
+            self.problems.append(place._replace(message="This is not a valid pattern, so it is taken as a plain name."))
             return _compile(re.sub(r"([^\w/])", r"\\\1", line))
-
-    def _report(self, message: str, line: int | None = None) -> None:
-        self.problems.append(Problem(self.path, message, line))
-        self._tell(self.problems[-1])
 
 
 def _compile(line: str) -> _Pattern:
-    name = re.sub(r"^\./", "/", line.removeprefix("!")).rstrip("/")  # to git, `./a` matches nothing
+    name = re.sub(r"^\./", "/", line.removeprefix("!")).rstrip("/")  # To git, `./a` matches nothing.
     whole = name if "/" in name else f"**/{name}"
-    if name.endswith("/**"):  # what is inside, and not the folder itself
+    if name.endswith("/**"):  # It means what is inside, and not the folder itself.
         whole += "/*"
     return _Pattern(GitignorePattern(whole + _END), not line.startswith("!"), line.endswith("/"))
 
 
-def _test(last_first: list[_Pattern], prefix: str) -> Ignored:
+def _test(last_first: list[_Pattern], prefix: str) -> Callable[[str], bool]:
     def hides(relative: str, is_folder: bool) -> bool:
         for each in last_first:
             if (is_folder or not each.folders_only) and each.pattern.matches(relative + _END):

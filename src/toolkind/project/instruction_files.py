@@ -15,12 +15,11 @@ from toolkind.project.reader import ProjectPath, Reader
 from toolkind.project.rules import Rule
 from toolkind.project.skills import Skill
 
-MAX_IMPORT_DEPTH = 4
 MAX_IMPORTS = 200
 """This limit is for one file, together with the files that it imports."""
 MAX_MENTIONS = 1000
 
-Kind = Literal["instructions", "import", "cursor rule", "claude rule", "skill"]
+Kind = Literal["instructions", "import", "cursor rule", "claude rule", "editor rule", "skill"]
 When = Literal["always", "on match", "on request", "never"]
 """`always` means start text in the root, and the first read below any other scope."""
 
@@ -54,7 +53,7 @@ def from_rule(file: ProjectPath, rule: Rule, kind: Kind) -> InstructionFile:
         return source._replace(when="on match", globs=compile_globs(tuple(rule.globs)))
     if rule.description:
         return source._replace(when="on request")
-    return source._replace(when="never", note="It has no alwaysApply, globs or description.")
+    return source._replace(when="never", note="Its header does not say when it applies.")
 
 
 def from_skill(skill: Skill) -> InstructionFile:
@@ -62,11 +61,13 @@ def from_skill(skill: Skill) -> InstructionFile:
     text = f"The skill `{skill.full_name}` applies here: {skill.description}\nRead this file before such work."
     source = InstructionFile(skill.file, "skill", "always", text, _digest(skill.description), note=skill.description)
     if not skill.for_model:
-        return source._replace(when="never", note="It has disable-model-invocation.")
+        return source._replace(when="never", note="Only the user may start it.")
     return source._replace(when="on match", globs=compile_globs(tuple(skill.globs))) if skill.globs else source
 
 
-def with_imports(reader: Reader, first: InstructionFile, document: MarkdownFile) -> list[InstructionFile]:
+def with_imports(
+    reader: Reader, first: InstructionFile, document: MarkdownFile, max_depth: int = 4
+) -> list[InstructionFile]:
     """Follow a file's imports. Each comes right after its importer, and is given on the same condition."""
     sources: dict[str, InstructionFile] = {}
     depths: dict[str, int] = {}
@@ -77,10 +78,10 @@ def with_imports(reader: Reader, first: InstructionFile, document: MarkdownFile)
         sources.setdefault(source.file.real, source._replace(text=text))
         depths[source.file.real] = depth
         for file, blame in _located(reader, source.file, document, imports):
-            if depths.get(file.real, MAX_IMPORT_DEPTH + 2) <= depth + 1:
+            if depths.get(file.real, max_depth + 2) <= depth + 1:
                 continue
-            if depth == MAX_IMPORT_DEPTH or len(sources) > MAX_IMPORTS:
-                limit = f"go {MAX_IMPORT_DEPTH} deep" if depth == MAX_IMPORT_DEPTH else f"number {MAX_IMPORTS}"
+            if depth == max_depth or len(sources) > MAX_IMPORTS:
+                limit = f"go {max_depth} deep" if depth == max_depth else f"number {MAX_IMPORTS}"
                 past_limit[file.real] = blame._replace(message=f"{blame.message}: imports may {limit} at most.")
             elif imported := reader.document(file):
                 note = f"Imported by {reader.workspace.paths.name(source.file.path)}."

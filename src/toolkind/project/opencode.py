@@ -13,11 +13,15 @@ from toolkind.text.globs import expand_written
 from toolkind.workspace.glob import WILDCARD, TooMany, escape, expand_glob
 
 MAX_GLOB_PATHS = 20_000
+INTERNAL_AGENTS = ("title", "summary", "compaction")
+"""OpenCode runs these for itself, and an entry only tunes them."""
 CONFIG_NAMES = ("opencode.json", "opencode.jsonc")
 
 
 class OpenCodeConfig:
-    def __init__(self, reader: Reader, file: ProjectPath) -> None:
+    def __init__(self, reader: Reader, file: ProjectPath, folder: str) -> None:
+        """Relative paths start at `folder`."""
+        self._folder = folder
         self.path = file.path
         self._reader = reader
         self._text = reader.text(file) or ""
@@ -42,15 +46,17 @@ class OpenCodeConfig:
     def skill_folders(self) -> Iterator[ProjectPath | None]:
         skills = self._settings.get("skills")
         for entry in self._strings(skills, "paths") if isinstance(skills, dict) else ():
-            yield self._locate(self._reader.absolute(entry, self._reader.workspace.root), entry)
+            yield self._locate(self._reader.absolute(entry, self._folder), entry)
 
     def agents(self) -> Iterator[Agent]:
-        agents = self._settings.get("agent")
-        for name, settings in agents.items() if isinstance(agents, dict) else ():
-            if isinstance(settings, dict) and settings.get("disable") is not True:
-                prompt = re.sub(r"\{file:([^{}]+)\}", self._file_text, str(settings.get("prompt") or ""))
-                agent = agent_from_settings(name, settings | {"prompt": prompt}, self._report)
-                yield agent._replace(path=self.path)
+        for key in ("agent", "agents"):
+            agents = self._settings.get(key)
+            for name, settings in agents.items() if isinstance(agents, dict) else ():
+                if isinstance(settings, dict) and True not in (settings.get("disable"), settings.get("disabled")):
+                    text = str(settings.get("prompt") or settings.get("system") or "")
+                    prompt = re.sub(r"\{file:([^{}]+)\}", self._file_text, text)
+                    agent = agent_from_settings(name, settings | {"prompt": prompt}, self._report)
+                    yield agent._replace(path=self.path)
 
     def _file_text(self, mention: re.Match[str]) -> str:
         path = self._reader.absolute(mention[1], posixpath.dirname(self.path))
@@ -66,7 +72,7 @@ class OpenCodeConfig:
 
     def _glob(self, pattern: str) -> list[str]:
         """List the paths that a pattern may mean."""
-        root = self._reader.workspace.root
+        root = self._folder
         if not WILDCARD.search(pattern):
             return [self._reader.absolute(pattern, root)]
         pattern = re.sub(r"(^|/)\*\*$", r"\1**/*", pattern)

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 from toolkind.errors import Failure, Problem
 from toolkind.project.agents import Agent
-from toolkind.project.delivery import Given, Queue
+from toolkind.project.delivery import Given, Queue, Repeats
 from toolkind.project.explain import Explainer, FilesExplanation, scope_folders
 from toolkind.project.ignore import IgnoreFiles
 from toolkind.project.instruction_files import InstructionFile
+from toolkind.project.locations import repository_folders
 from toolkind.project.reader import Reader, Warnings
 from toolkind.project.scope import HOME_VENDORS, SKILL_FOLDERS, ProjectScope, UserScope, unique
 from toolkind.project.skills import Skill
@@ -56,13 +57,22 @@ class Project:
         self._given = Given(state or {})
         self._scopes: dict[str, ProjectScope] = {}
         self._queues: dict[ProjectScope, Queue] = {}
-        self._outermost = [workspace.root]
+        self._start_folders: list[str] = []
         if home := workspace.paths.home:
-            self._outermost.insert(0, _USER)
             folders = [posixpath.join(home, vendor, name) for vendor in HOME_VENDORS for name in SKILL_FOLDERS]
             self._open_for_reading(workspace.backend.resolve([*folders, posixpath.join(home, ".cursor/rules")]))
             if self._given.at_start is not None:  # The model knows the paths of linked skills from an earlier session.
                 self._open_skills(self._scope(_USER))
+
+    @property
+    def _outermost(self) -> list[str]:
+        """The start scopes are the user's, and each folder from the top of the repository down to the root."""
+        folders = self._project_folders()
+        return [_USER, *folders] if self._workspace.paths.home else list(folders)
+
+    def _project_folders(self) -> list[str]:
+        self._start_folders = self._start_folders or repository_folders(self._workspace) or [self._workspace.root]
+        return self._start_folders
 
     def instructions(self, skill_tool: str | None, read_tool: str, agent: Agent | str | None) -> str:
         """Return the start text. An agent's name is looked up again, so that its prompt heeds the rules on reading."""
@@ -71,6 +81,8 @@ class Project:
             texts = self._start_sources(scopes)
             self._given.note_start(texts)
             on_request = unique(self._sources(scopes, "on request"), lambda source: source.file.real)
+            repeats = Repeats()
+            texts, on_request = repeats.new_parts(texts), repeats.new_parts(on_request)
             self._open_for_reading(source.file.real for source in on_request)
             skills = [skill for skill in self._skills(scopes) if skill.is_listed]
             agents = {each.name: each for each in self.agents()}
@@ -90,7 +102,7 @@ class Project:
             if real.endswith((".md", ".mdc")) or any(source.file.real == real for _, source in due):
                 digests = (queue.digests[real] for queue in queues if real in queue.digests)
                 self._given.note_read(real, next(digests, None))
-            return self._give(due) if due else ()
+            return self._give(due, queues) if due else ()
 
     def forget(self) -> None:
         with self._lock:
@@ -118,6 +130,7 @@ class Project:
 
     def explain(self, path: str | None = None) -> FilesExplanation:
         """List every file of the whole project, and say whether a read of `path` would bring it."""
+        self._ignore.discover(posixpath.join(self._workspace.root, ""))
         real, refusal = self._to_explain(path) if path is not None else (None, "")
         with self._lock:
             problems: list[Problem] = []
@@ -125,12 +138,11 @@ class Project:
             above = self._folders_above(real)[len(outermost) :] if real else []
             deeper = dict.fromkeys([*above, *scope_folders(self._workspace, problems)])
             scopes = [*outermost, *map(self._new_scope, deeper)]
-            at_start = {source.file.real for source in self._start_sources(outermost)}
-            explainer = Explainer(self._workspace, self._given, real, refusal)
-            entries = [explainer.entry(source, scope, at_start) for scope in scopes for source in scope.sources]
+            explainer = Explainer(self._workspace, self._given, self._start_sources(outermost), real, refusal)
+            entries = [explainer.entry(source, scope) for scope in scopes for source in scope.sources]
             entries += explainer.listings(outermost, self._skills(outermost), self.agents())
-            if self._ignore.test():
-                entries.append(explainer.other(self._ignore.path, "ignore file", "never", "Hides files from tools."))
+            for file in self._ignore.paths:
+                entries.append(explainer.other(file, "ignore file", "never", "Hides files from tools."))
             return FilesExplanation(list(dict.fromkeys(entries)), self._problems(scopes) + problems)
 
     def state(self) -> dict[str, Any]:
@@ -146,7 +158,7 @@ class Project:
         root = self._workspace.root
         if not is_within(real, root):
             return []
-        folders, end = self._outermost.copy(), len(root)
+        folders, end = self._outermost, len(root)
         while (end := real.find("/", end + 1)) > 0:
             folders.append(real[:end])
         return folders
@@ -162,9 +174,10 @@ class Project:
         return scope
 
     def _new_scope(self, folder: str) -> ProjectScope:
-        reader = Reader(self._workspace, self._may_read, self._warn, confined=folder != _USER)
-        home = self._workspace.paths.home
-        return UserScope(reader, home) if home and folder == _USER else ProjectScope(reader, folder)
+        folders, home = self._project_folders(), self._workspace.paths.home
+        if home and folder == _USER:
+            return UserScope(Reader(self._workspace, self._hidden_by, self._warn, top=None), home, folders)
+        return ProjectScope(Reader(self._workspace, self._hidden_by, self._warn, top=folders[0]), folder, folders)
 
     def _start_scopes(self, *, thorough: bool = False) -> list[ProjectScope]:
         return [self._scope(folder, thorough=thorough) for folder in self._outermost]
@@ -182,17 +195,22 @@ class Project:
             self._open_skills(scope)
         return queue
 
-    def _give(self, due: Iterable[tuple[int, InstructionFile]]) -> list[Instruction]:
+    def _give(self, due: Iterable[tuple[int, InstructionFile]], queues: Sequence[Queue]) -> list[Instruction]:
         # Start text follows a read only if it has changed since the host took it.
         untaken = self._start_sources(self._start_scopes()) if self._given.at_start is None else ()
         withheld = {source.file.real for source in untaken}
+        new = [(depth, each) for depth, each in due if not (each.file.real in withheld or self._given.has(each))]
+        if not new:
+            return []
+        # The same text in a folder beside this one speaks of other files, so only the scopes above count.
+        sources = (source for queue in queues for source in queue.scope.sources)
+        repeats = Repeats(source for source in sources if source.file.real in withheld or self._given.has(source))
         instructions = []
-        for depth, source in due:
-            real = source.file.real
-            if not (real in withheld or source.is_blank or self._given.has(source)) and self._may_give(source):
-                withheld.add(real)
-                self._given.on_read[real] = source.digest
-                instructions.append(Instruction(source.file.path, source.text, depth))
+        for depth, source in new:
+            if not (source.is_blank or self._given.has(source)) and self._may_give(source):
+                self._given.on_read[source.file.real] = source.digest
+                if part := repeats.new_part(source):
+                    instructions.append(Instruction(source.file.path, part.text, depth))
         return instructions
 
     def _sources(self, scopes: Sequence[ProjectScope], when: str) -> list[InstructionFile]:
@@ -202,15 +220,17 @@ class Project:
         return unique(self._sources(scopes, "always"), lambda source: source.file.real)
 
     def _skills(self, scopes: Sequence[ProjectScope]) -> list[Skill]:
-        """A project's skill beats the user's of the same name."""
+        """Among skills of one name, the nearest to the workspace wins, and the user's comes last."""
         for scope in scopes:
             self._open_skills(scope)
-        ranked = sorted(scopes, key=lambda scope: isinstance(scope, UserScope))
-        found = [skill for scope in ranked for skill in scope.skills if self._may_read(skill.file.real)]
-        return unique(found, lambda skill: skill.full_name)
+        ranked = [scope for scope in reversed(scopes) if scope.is_start]
+        ranked += [scope for scope in scopes if not scope.is_start]
+        found = [skill for scope in ranked for skill in scope.skills if not self._hidden_by(skill.file.real)]
+        return unique(unique(found, lambda skill: skill.full_name), lambda skill: skill.file.real)
 
     def _open_skills(self, scope: ProjectScope) -> None:
-        if isinstance(scope, UserScope):
+        """The model must be able to read the skills that lie outside the workspace."""
+        if isinstance(scope, UserScope) or self._project_folders()[0] != self._workspace.root:
             self._open_for_reading(node.real for skill in scope.skills for node in (skill.folder, skill.file))
 
     def _open_for_reading(self, reals: Iterable[str]) -> None:
@@ -220,21 +240,24 @@ class Project:
                 paths.readable.append(real)
 
     def _may_give(self, source: InstructionFile) -> bool:
-        return not source.file.pulled or self._may_read(source.file.real)
+        return not (source.file.pulled and self._hidden_by(source.file.real))
 
-    def _may_read(self, real: str) -> bool:
+    def _hidden_by(self, real: str) -> str | None:
+        """Name what keeps the model from reading a file, if anything does."""
+        if not self._readable(real):
+            return "a permission rule"
+        self._ignore.discover(real)
         ignored = self._ignore.test()
-        return self._readable(real) and not (ignored and ignored(real))
+        return ignored(real) if ignored else None
 
     def _to_explain(self, path: str) -> tuple[str, str]:
         try:
             (place,) = self._workspace.paths.locate([Target(path, "read")])
         except Failure as failure:
             raise ValueError(failure.problem) from None
-        hidden = "The read would fail: a permission rule or .cursorignore hides the path."
-        return place.real, "" if self._may_read(place.real) else hidden
+        cause = self._hidden_by(place.real)
+        return place.real, f"The read would fail: {cause} hides the path." if cause else ""
 
     def _problems(self, scopes: Sequence[ProjectScope]) -> list[Problem]:
-        self._ignore.test()
         found = [problem for scope in scopes for problem in scope.problems()]
         return list(dict.fromkeys([*self._ignore.problems, *found]))

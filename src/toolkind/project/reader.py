@@ -10,6 +10,7 @@ from toolkind.backend.base import NotAFile, TooLarge
 from toolkind.backend.files import Entry, FileType
 from toolkind.errors import Failure, Problem
 from toolkind.project.header import MarkdownFile
+from toolkind.project.locations import IGNORE_FILES
 from toolkind.text.encoding import decode_blocks
 from toolkind.workspace.paths import is_within
 from toolkind.workspace.walk import FolderWalk
@@ -61,26 +62,26 @@ def load_text(workspace: Workspace, real: str) -> str | None:
 
 
 class Reader:
-    """A project's files are `confined`: they reach nothing outside the workspace. The user's own may."""
+    """A project's files reach nothing outside `top` and the workspace. The user's own have no `top`, and may."""
 
     def __init__(
-        self, workspace: Workspace, may_read: Callable[[str], bool], tell: Callable[[Problem], None], *, confined: bool
+        self, workspace: Workspace, hidden_by: Callable[[str], str | None], warn: Warnings, top: str | None
     ) -> None:
         self.workspace = workspace
         self.watch = workspace.backend.watch()
         self.problems: list[Problem] = []
         self.saw_unwatched = False
         self._backend = workspace.backend
-        self._may_read = may_read
-        self._tell = tell
-        self._confined = confined
+        self._hidden_by = hidden_by
+        self._warn = warn
+        self._top = top
         self._listings: dict[str, dict[str, FileType]] = {}
         self._texts: dict[str, str | None] = {}
 
     def report(self, problems: Iterable[Problem]) -> None:
         for problem in problems:
             self.problems.append(problem)
-            self._tell(problem)
+            self._warn(problem)
 
     def open_scope(self, folder: str, names: Collection[str]) -> ProjectPath:
         """Open a folder in which only these names matter, so that work on the files beside them disturbs nothing."""
@@ -155,9 +156,12 @@ class Reader:
             self.report([Problem(walk.stopped_at, f"The search stops here, after {MAX_FOLDERS:,} folders.")])
 
     def documents(
-        self, top: ProjectPath | None, suffixes: tuple[str, ...]
+        self, top: ProjectPath | None, suffixes: tuple[str, ...], skipped: Collection[str] = ()
     ) -> Iterator[tuple[ProjectPath, MarkdownFile]]:
+        """Yield the files below a folder, but for those in its `skipped` subfolders."""
         for folder in self.walk(top):
+            if top and posixpath.relpath(folder.path, top.path).partition("/")[0] in skipped:
+                continue
             for name in sorted(name for name in self.names(folder) if name.lower().endswith(suffixes)):
                 if (file := self.find(folder, name)) and (document := self.document(file)):
                     yield file, document
@@ -173,9 +177,9 @@ class Reader:
         if file is None or file.is_folder:
             return None
         if file.pulled:
-            self.watch.add([posixpath.join(self.workspace.root, ".cursorignore")])
-            if not self._may_read(file.real):
-                self.report([Problem(file.path, "This is left out: a permission rule or .cursorignore hides it.")])
+            self.watch.add([posixpath.join(self.workspace.root, name) for name in IGNORE_FILES])
+            if cause := self._hidden_by(file.real):
+                self.report([Problem(file.path, f"This is left out: {cause} hides it.")])
                 return None
         if file.real not in self._texts:
             self._texts[file.real] = self._load(file)
@@ -198,8 +202,9 @@ class Reader:
         return text
 
     def _refusal(self, real: str) -> str:
-        inside = not self._confined or any(is_within(real, root) for root in self.workspace.paths.roots)
-        return "" if inside else "it leads outside the workspace"
+        if self._top is None or any(is_within(real, root) for root in (self._top, *self.workspace.paths.roots)):
+            return ""
+        return "it leads outside the workspace"
 
     def _list(self, folder: ProjectPath) -> dict[str, FileType]:
         try:

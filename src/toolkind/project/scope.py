@@ -3,28 +3,30 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 from typing import Any, Generic, TypeVar
 
 from toolkind.errors import Problem
 from toolkind.project.agents import Agent, agent_from_document
+from toolkind.project.editors import EDITOR_FILES, EDITOR_NAMES, RULE_FOLDERS, SKILL_PARENTS, editor_rule
 from toolkind.project.globs import Globs, compile_globs
+from toolkind.project.header import MarkdownFile
 from toolkind.project.instruction_files import InstructionFile, from_rule, from_skill, plain, with_imports
-from toolkind.project.json_file import BadJson, JsonFile
-from toolkind.project.opencode import CONFIG_NAMES, OpenCodeConfig
+from toolkind.project.opencode import CONFIG_NAMES, INTERNAL_AGENTS, OpenCodeConfig
+from toolkind.project.preferences import Preferences, strings
 from toolkind.project.reader import ProjectPath, Reader
 from toolkind.project.rules import claude_rule, cursor_rule
-from toolkind.project.skills import Skill, find_skills
+from toolkind.project.skills import Skill, find_skills, with_overrides
 
-_VENDORS = (".claude", ".agents", ".cursor", ".grok", ".opencode", ".codex")
-HOME_VENDORS = (".claude", ".agents", ".cursor", ".grok", ".config/opencode", ".codex")
+_VENDORS = (".claude", ".agents", ".cursor", ".grok", ".opencode", ".codex", ".gemini")
+HOME_VENDORS = (".claude", ".agents", ".cursor", ".grok", ".config/opencode", ".codex", ".gemini")
 SKILL_FOLDERS = ("skills", "skill")
-SCOPE_NAMES = frozenset(["AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", *_VENDORS])
-# These count only in the root, since deeper down `agents.md` is more likely a page of a manual.
+SCOPE_NAMES = frozenset(["AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", *_VENDORS])
+# These count only in start scopes, since deeper down `agents.md` is more likely a page of a manual.
 _OTHER_SPELLINGS = {"AGENTS.md": ("Agents.md", "agents.md", "AGENT.md"), "CLAUDE.md": ("Claude.md", "claude.md")}
-_ROOT_NAMES = SCOPE_NAMES.union([".cursorrules"], CONFIG_NAMES, *_OTHER_SPELLINGS.values())
+_START_NAMES = SCOPE_NAMES.union([".cursorrules"], CONFIG_NAMES, EDITOR_NAMES, *_OTHER_SPELLINGS.values())
+_GEMINI_IMPORT_DEPTH = 5
 
 T = TypeVar("T")
 
@@ -51,26 +53,35 @@ def unique(items: Iterable[T], key: Callable[[T], str]) -> list[T]:
 class ProjectScope:
     """One folder's files as they were when first asked for. Once `reader.watch` reports a change, make a new one."""
 
-    def __init__(self, reader: Reader, folder: str) -> None:
+    def __init__(self, reader: Reader, folder: str, start_folders: Sequence[str]) -> None:
+        """`start_folders` lead from the top of the repository down to the workspace."""
         self.reader = reader
         self.folder = folder
         """Patterns are relative to this folder."""
-        self.is_root = folder == reader.workspace.root
+        self.is_start = folder in start_folders
+        """Whether its unconditional files go into the start text."""
+        self._preferences = Preferences(reader, start_folders)
 
     @_lazy
     def sources(self) -> list[InstructionFile]:
         """List the instruction files in the order in which they are given."""
-        if self._is_bare():
+        if not (self.is_start or self.reader.names(self._top)):  # Most folders have none of the files.
             return []
         notices = [from_skill(skill) for skill in unique(self.skills, lambda skill: skill.name)]
-        return [*self._texts(), *(notice for notice in notices if not self.is_root or notice.when != "always")]
+        return [*self._texts(), *(notice for notice in notices if not self.is_start or notice.when != "always")]
 
     @_lazy
     def skills(self) -> list[Skill]:
         folders = [self.reader.find(vendor, name) for vendor in self._vendors for name in SKILL_FOLDERS]
-        folders += [folder for config in self._configs for folder in config.skill_folders()]
-        scope = "" if self.is_root else self.reader.workspace.paths.name(self.folder)
-        return [skill for folder in folders for skill in find_skills(self.reader, folder, scope)]
+        folders += self._other_skill_folders()
+        scope = "" if self.is_start else self.reader.workspace.paths.name(self.folder)
+        seen: set[str] = set()
+        found = [skill for folder in folders for skill in find_skills(self.reader, folder, scope, seen)]
+        return with_overrides(found, self._preferences) if found else []
+
+    def _other_skill_folders(self) -> list[ProjectPath | None]:
+        folders = [folder for config in self._configs for folder in config.skill_folders()]
+        return folders + [self.reader.find(self._top, f"{parent}/skills") for parent in SKILL_PARENTS]
 
     @_lazy
     def agents(self) -> list[Agent]:
@@ -78,23 +89,20 @@ class ProjectScope:
         entries = [agent for config in reversed(self._configs) for agent in config.agents()]  # The later file wins.
         merged: dict[str, Agent] = {}
         for agent in [*self._agent_files(opencodes), *entries]:
-            merged[agent.name] = merged.get(agent.name, agent).completed_by(agent)
+            if agent.name not in INTERNAL_AGENTS:
+                merged[agent.name] = merged.get(agent.name, agent).completed_by(agent)
         return [*self._agent_files([each for each in self._vendors if each not in opencodes]), *merged.values()]
 
     def problems(self) -> list[Problem]:
         """Problems come to light in the reading, so everything is read first."""
         _ = self.sources
-        if self.is_root:
+        if self.is_start:
             _ = self.agents
         return self.reader.problems
 
-    def _is_bare(self) -> bool:
-        """Most folders have none of the files."""
-        return not self.reader.names(self._top)
-
     @_lazy
     def _top(self) -> ProjectPath:
-        return self.reader.open_scope(self.folder, _ROOT_NAMES if self.is_root else SCOPE_NAMES)
+        return self.reader.open_scope(self.folder, _START_NAMES if self.is_start else SCOPE_NAMES)
 
     @_lazy
     def _vendors(self) -> list[ProjectPath]:
@@ -103,19 +111,21 @@ class ProjectScope:
 
     @_lazy
     def _configs(self) -> list[OpenCodeConfig]:
-        return [OpenCodeConfig(self.reader, file) for file in self._config_files() if file]
+        return [OpenCodeConfig(self.reader, file, self.folder) for file in self._config_files() if file]
 
     def _config_files(self) -> list[ProjectPath | None]:
-        folders = ("", ".opencode/") if self.is_root else ()
+        folders = ("", ".opencode/") if self.is_start else ()
         return [self.reader.find(self._top, folder + name) for folder in folders for name in CONFIG_NAMES]
 
     def _texts(self) -> Iterator[InstructionFile]:
         top, find = self._top, self.reader.find
         yield from self._instructions(top)
+        yield from self._named_in_settings()
         yield from self._claude_rules(find(top, ".claude/rules"))
         yield from self._plain(find(top, ".cursorrules"))
         yield from self._cursor_rules(find(top, ".cursor/rules"))
         yield from self._configured()
+        yield from self._other_editors()
 
     def _instructions(self, folder: ProjectPath) -> Iterator[InstructionFile]:
         def find(name: str) -> ProjectPath | None:
@@ -129,6 +139,36 @@ class ProjectScope:
         for name in ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"):
             if (file := find(name)) and (document := self.reader.document(file)):
                 yield from self._unless_excluded(with_imports(self.reader, plain(file, document), document))
+        yield from self._gemini_file(find("GEMINI.md"))
+
+    def _gemini_file(self, file: ProjectPath | None) -> Iterator[InstructionFile]:
+        if file and (document := self.reader.document(file)):
+            yield from with_imports(self.reader, plain(file, document), document, _GEMINI_IMPORT_DEPTH)
+
+    def _named_in_settings(self) -> Iterator[InstructionFile]:
+        """Codex's and Gemini's settings may name other files, and Codex's may hold instructions themselves."""
+        if not self.is_start:
+            return
+        if self.reader.names(self._top).keys().isdisjoint(("AGENTS.md", "AGENTS.override.md")):
+            fallbacks = map(self._locate, strings(self._preferences.codex("project_doc_fallback_filenames")))
+            yield from self._plain(next(filter(None, fallbacks), None))
+        for name in strings(self._preferences.gemini("context.fileName")):
+            if name not in SCOPE_NAMES:
+                yield from self._gemini_file(self._locate(name))
+        if self.folder == self.reader.workspace.root:
+            yield from map(_setting_as_text, list(self._preferences.codex("developer_instructions"))[-1:])
+
+    def _locate(self, name: str) -> ProjectPath | None:
+        path = posixpath.join(self.folder, name)
+        return self.reader.locate(path, Problem(path, "This file, which a setting names, is left out"))
+
+    def _other_editors(self) -> Iterator[InstructionFile]:
+        for name in EDITOR_FILES:
+            yield from (each._replace(kind="editor rule") for each in self._plain(self.reader.find(self._top, name)))
+        for folder in RULE_FOLDERS:
+            found = self.reader.documents(self.reader.find(self._top, folder.path), folder.suffixes, folder.skipped)
+            for file, document in found:
+                yield from self._rule(from_rule(file, editor_rule(folder, document), "editor rule"), document)
 
     def _plain(self, file: ProjectPath | None) -> Iterator[InstructionFile]:
         if file and (document := self.reader.document(file)):
@@ -142,11 +182,13 @@ class ProjectScope:
 
     def _cursor_rules(self, folder: ProjectPath | None) -> Iterator[InstructionFile]:
         for file, document in self.reader.documents(folder, (".mdc", ".md")):
-            source = from_rule(file, cursor_rule(document), "cursor rule")
-            self.reader.report(document.problems)
-            # One that the model must read for itself is worth listing only if it may.
-            if source.when != "on request" or self.reader.text(file._replace(pulled=True)):
-                yield source
+            yield from self._rule(from_rule(file, cursor_rule(document), "cursor rule"), document)
+
+    def _rule(self, source: InstructionFile, document: MarkdownFile) -> Iterator[InstructionFile]:
+        self.reader.report(document.problems)
+        # A rule that the model must read for itself is worth listing only if it may.
+        if source.when != "on request" or self.reader.text(source.file._replace(pulled=True)):
+            yield source
 
     def _configured(self) -> Iterator[InstructionFile]:
         for config in self._configs:
@@ -175,28 +217,20 @@ class ProjectScope:
 
     @_lazy
     def _excludes(self) -> Globs:
-        root, home = self.reader.workspace.root, self.reader.workspace.paths.home
-        paths = [f"{root}/.claude/settings.json", f"{root}/.claude/settings.local.json"]
-        paths += [f"{home}/.claude/settings.json"] if home else []
-        self.reader.watch.add(paths)  # For a distant backend, all at once is one round trip.
-        patterns: list[object] = []
-        for path in paths:
-            with suppress(BadJson):
-                text = self.reader.settings_text(path)
-                found = JsonFile(text).load().get("claudeMdExcludes") if "claudeMdExcludes" in text else None
-                patterns += found if isinstance(found, list) else []
-        return compile_globs(tuple(map(str, patterns)))
+        return compile_globs(tuple(strings(self._preferences.claude("claudeMdExcludes"))))
+
+
+def _setting_as_text(setting: tuple[str, object]) -> InstructionFile:
+    path, text = setting
+    return plain(ProjectPath(path, path, is_folder=False), MarkdownFile(str(text)))
 
 
 class UserScope(ProjectScope):
     """The user's own files. They count as part of the root, and come before its files."""
 
-    def __init__(self, reader: Reader, home: str) -> None:
-        super().__init__(reader, reader.workspace.root)
+    def __init__(self, reader: Reader, home: str, start_folders: Sequence[str]) -> None:
+        super().__init__(reader, reader.workspace.root, start_folders)
         self._home = home
-
-    def _is_bare(self) -> bool:
-        return not self._vendors
 
     @_lazy
     def _vendors(self) -> list[ProjectPath]:
@@ -208,7 +242,11 @@ class UserScope(ProjectScope):
         vendors = [vendor for vendor in self._vendors if vendor.path.endswith("/opencode")]
         return [self.reader.find(vendor, name) for vendor in vendors for name in CONFIG_NAMES]
 
+    def _other_skill_folders(self) -> list[ProjectPath | None]:
+        return [folder for config in self._configs for folder in config.skill_folders()]
+
     def _texts(self) -> Iterator[InstructionFile]:
+        yield from map(_setting_as_text, self._preferences.managed_claude("claudeMd"))
         for vendor in self._vendors:
             yield from self._instructions(vendor)
             if vendor.path.endswith("/.cursor"):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from toolkind.project.header import MarkdownFile
+from toolkind.project.preferences import Preferences, strings
 from toolkind.project.reader import ProjectPath, Reader
 from toolkind.project.rules import patterns
 from toolkind.text.globs import composed
@@ -26,6 +27,8 @@ class Skill(NamedTuple):
     globs: list[str]
     """If there are any, it is listed only after a matching read."""
     for_model: bool
+    parameters: list[str]
+    """The body may use these names for its first arguments."""
 
     @property
     def full_name(self) -> str:
@@ -37,15 +40,21 @@ class Skill(NamedTuple):
         return self.for_model and not self.globs
 
 
-def find_skills(reader: Reader, top: ProjectPath | None, scope: str) -> Iterator[Skill]:
+def find_skills(reader: Reader, top: ProjectPath | None, scope: str, seen: set[str]) -> Iterator[Skill]:
+    """`seen` gathers the skills' resolved files, since two links to one skill are one skill."""
+
     def skill_file(folder: ProjectPath) -> ProjectPath | None:
         name = min((name for name in reader.names(folder) if name.lower() == "skill.md"), default=None)
         return reader.find(folder, name) if name else None
 
     # A skill's own subfolders hold its material, and are not searched.
     for folder in reader.walk(top, enter=lambda folder: folder is top or skill_file(folder) is None):
-        # A skill is loaded at the model's request, so the rules on reading hold for it.
-        if (file := skill_file(folder)) and (document := reader.document(file := file._replace(pulled=True))):
+        file = skill_file(folder)
+        if file is None or file.real in seen:
+            continue
+        seen.add(file.real)
+        file = file._replace(pulled=True)  # A skill is loaded at the model's request, so the rules on reading hold.
+        if document := reader.document(file):
             yield _skill(document, file, folder, scope)
             reader.report(document.problems)
 
@@ -54,14 +63,35 @@ def _skill(document: MarkdownFile, file: ProjectPath, folder: ProjectPath, scope
     document.expect("description", "disable-model-invocation", "paths")
     first_line = next(filter(None, (line.strip("# \t") for line in document.body.split("\n"))), "")
     globs = patterns(document, "paths")
+    description = document.string("description") or first_line
+    if when := document.string("when_to_use"):
+        description += f" - {when}"
+    for key in ("disallowed-tools", "hooks"):
+        if document.has(key):
+            document.report(key, f"A skill's `{key}` is not honoured here.")
     return Skill(
         composed(posixpath.basename(folder.path)),
         composed(document.word("name")),
         composed(scope),
-        " ".join((document.string("description") or first_line).split())[:MAX_DESCRIPTION_CHARS],
+        " ".join(description.split())[:MAX_DESCRIPTION_CHARS],
         document.body,
         file,
         folder,
         [] if globs == ["**"] else globs,
         not document.flag("disable-model-invocation"),
+        document.items("arguments", "()", at_blanks=True),
     )
+
+
+def with_overrides(skills: list[Skill], preferences: Preferences) -> list[Skill]:
+    """Apply the settings that keep a skill, or only its description, from the model."""
+    tables = [table for _, table in preferences.claude("skillOverrides") if isinstance(table, dict)]
+    overrides = [(name, str(value)) for table in tables for name, value in table.items()]
+    overrides += [(name, "off") for name in strings(preferences.gemini("skills.disabled"))]
+    kept = []
+    for skill in skills:
+        values = {value for name, value in overrides if name in (skill.name, skill.alias, skill.full_name)}
+        is_off = not values <= {"on", "name-only"}
+        description = "" if "name-only" in values else skill.description
+        kept.append(skill._replace(for_model=skill.for_model and not is_off, description=description))
+    return kept
