@@ -75,9 +75,11 @@ def _responses(step, key):
     if isinstance(step, str):
         part = {"type": "output_text", "text": step, "annotations": []}
         item = {"type": "message", "id": key, "role": "assistant", "status": "completed", "content": [part]}
+    elif isinstance(step[1], str):
+        item = {"type": "custom_tool_call", "call_id": key, "name": step[0], "input": step[1]}
     else:
         namespace, _, name = step[0].rpartition("__")
-        item = {"type": "function_call", "call_id": key, "namespace": namespace, "name": name}
+        item = {"type": "function_call", "call_id": key, "namespace": namespace or None, "name": name}
         item["arguments"] = json.dumps(step[1])
     yield _event("response.output_item.done", item=item, output_index=0, sequence_number=1)
     yield _event("response.completed", response=response | {"output": [item]}, sequence_number=2)
