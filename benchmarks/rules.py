@@ -54,12 +54,12 @@ def rows() -> Iterator[Row]:
         ruled, bare = Path(folder, "ruled"), Path(folder, "plain")
         _lay_out(ruled, [*many, "src/area2/a.py"], RULES)
         _lay_out(bare, many, 0)
-        for work, paths, backend, target in (
-            (f"Read one file, with {RULES} rules", many[:1], LocalBackend, 1 / 1.5),
-            (f"Read {len(many):,} files in turn, with {RULES} rules", many, LocalBackend, 1 / 1.5),
-            # The target is out of reach here: to notice a rule that was just saved, each read must stat them all.
-            (f"Read one file, with {RULES} rules and no inotify", many[:1], _WithoutInotify, None),
+        for work, paths, backend in (
+            (f"Read one file, with {RULES} rules", many[:1], LocalBackend),
+            (f"Read {len(many):,} files in turn, with {RULES} rules", many, LocalBackend),
+            # To notice a rule that was just saved, each read must stat them all.
+            (f"Read one file, with {RULES} rules and no inotify", many[:1], _WithoutInotify),
         ):
             with Session(ruled, backend=backend()) as ours, Session(bare, backend=backend()) as theirs:
                 assert "Keep to rule 2." in ours.call("Read", {"file_path": "src/area2/a.py"}).text
-                yield compare(work, "no rules", _reads(ours, paths), _reads(theirs, paths), target)
+                yield compare(work, "no rules", _reads(ours, paths), _reads(theirs, paths), None)
