@@ -1,19 +1,23 @@
 """What the policy is asked, and what it answers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from toolkind.actions.base import Action, Effects
 from toolkind.kinds import ToolKind
 from toolkind.policy.settings.model import Decision as Decision
+from toolkind.policy.settings.model import HookEvent as HookEvent
 from toolkind.policy.settings.model import Mode as Mode
 from toolkind.workspace.paths import Place
 
-Permissions = Mapping[str, Sequence[str]]
+Permissions = Mapping[Decision, Sequence[str]]
 """The keys `allow`, `ask` and `deny` each hold a list of rules in Claude's syntax."""
 
-HookTable = Mapping[str, Sequence[Any]]
-"""Each event has a list of callables, or of groups as in Claude's settings, whose `hooks` may be callables too."""
+HookFunction = Callable[[dict[str, Any]], object]
+"""A hook written in Python gets Claude's payload, and returns None or an answer. It may be async."""
+
+HookTable = Mapping[HookEvent, Sequence[HookFunction | Mapping[str, Any] | str]]
+"""Each event has a list of callables, commands or groups as in Claude's settings, whose `hooks` may be callables."""
 
 
 class Call(NamedTuple):

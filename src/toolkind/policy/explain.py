@@ -22,6 +22,8 @@ _SPECIAL_NAMES = (OUTSIDE, NETWORK, *TOOL_ITSELF.values())
 
 
 class RuleEntry(NamedTuple):
+    """One permission rule as its user wrote it, and where."""
+
     decision: Decision
     text: str
     source: str
@@ -32,6 +34,8 @@ class RuleEntry(NamedTuple):
 
 
 class HookEntry(NamedTuple):
+    """One hook, under its vendor's name for the event. `note` says why it is not in force."""
+
     event: str
     matcher: str
     command: str
@@ -42,6 +46,8 @@ class HookEntry(NamedTuple):
 
 
 class PolicyExplanation(NamedTuple):
+    """The mode, rules and hooks of a session, and what is wrong with its settings."""
+
     mode: Mode
     mode_source: str
     rules: list[RuleEntry]

@@ -148,8 +148,7 @@ class Policy:
             return None
         end = "/" if self._settings.folders.is_folder(place.real) else ""
         spellings = dict.fromkeys((place.real.rstrip("/") + end, place.path.rstrip("/") + end))
-        for path in spellings:
-            self._ignore_files.discover(path)
+        self._ignore_files.look_above(place.real + end)
         ignored = self._ignore_files.test()
         file = next(filter(None, map(ignored, spellings)), None) if ignored else None
         return f"{file} hides {place.given}" if file else None
@@ -184,7 +183,7 @@ class Policy:
         """List what is restricted below a resolved folder, for a program that opens files itself and cannot ask."""
         from toolkind.policy.recursive_access import restricted_below
 
-        self._ignore_files.discover(f"{folder}/")
+        self._ignore_files.look_below(folder)
         hidden, read_only = restricted_below(self._settings, folder, self._ignore_files.test())
         return FolderRestrictions(self.mode == "full-access", hidden, (*read_only, *self.protected_files()))
 

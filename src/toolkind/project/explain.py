@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from toolkind.errors import Problem
 from toolkind.project.agents import Agent
 from toolkind.project.delivery import Given, Repeats, relative_path
-from toolkind.project.instruction_files import InstructionFile
+from toolkind.project.ignore import ONLY_IN_THE_ROOT
+from toolkind.project.instruction_files import InstructionFile, Kind
 from toolkind.project.locations import IGNORE_FILES
 from toolkind.project.reader import NEVER_SEARCHED
 from toolkind.project.scope import SCOPE_NAMES, ProjectScope
@@ -19,17 +20,20 @@ from toolkind.workspace.walk import FolderWalk
 from toolkind.workspace.workspace import Workspace
 
 MAX_SEARCHED_FOLDERS = 50_000
-_ONLY_IN_THE_ROOT = (*IGNORE_FILES, ".cursorrules")
+_ROOT_FILES = (*IGNORE_FILES, ".cursorrules")
 _NOT_LISTED = "It has only a description, and such rules are listed only for the root."
+
+FileKind = Kind | Literal["agent", "ignore file"]
+Timing = Literal["start", "first read", "matching read", "listed", "never"]
 
 
 class ExplainedFile(NamedTuple):
+    """One of the project's files, and when it reaches the model."""
+
     path: str
     """The path is relative to the workspace if it lies inside."""
-    kind: str
-    """It is instructions, import, cursor rule, claude rule, editor rule, skill, agent or ignore file."""
-    when: str
-    """It is start, first read, matching read, listed or never."""
+    kind: FileKind
+    when: Timing
     detail: str
     """Its patterns, its name, its description, or why it is never given."""
     brought: bool | None = None
@@ -38,6 +42,8 @@ class ExplainedFile(NamedTuple):
 
 
 class FilesExplanation(NamedTuple):
+    """The project's files for agents, and what is wrong with them."""
+
     entries: list[ExplainedFile]
     problems: list[Problem]
 
@@ -48,8 +54,8 @@ def scope_folders(workspace: Workspace, problems: list[Problem]) -> Iterator[str
     for folder, entries in walk:
         names = {entry.name for entry in entries}
         if folder != workspace.root:
-            astray = [posixpath.join(folder, name) for name in _ONLY_IN_THE_ROOT if name in names]
-            problems += [Problem(path, "This file counts only in the workspace's root.") for path in astray]
+            astray = [posixpath.join(folder, name) for name in _ROOT_FILES if name in names]
+            problems += [Problem(path, ONLY_IN_THE_ROOT) for path in astray]
             if names & SCOPE_NAMES:
                 yield folder
         entries[:] = [entry for entry in entries if entry.name not in SCOPE_NAMES and entry.name not in NEVER_SEARCHED]
@@ -76,12 +82,13 @@ class Explainer:
             source = source._replace(when="never", note=_NOT_LISTED)
         elif source.file.real in self._repeated:
             source = source._replace(when="never", note="It repeats what an earlier file says.")
-        when = {
+        timings: dict[str, Timing] = {
             "always": "start" if scope.is_start else "first read",
             "on match": "matching read",
             "on request": "listed",
             "never": "never",
-        }[source.when]
+        }
+        when = timings[source.when]
         detail = ", ".join(source.globs.written) if source.globs and source.when == "on match" else source.note
         if not detail and source.file.path != source.file.real:
             detail = f"A link to {self._name(source.file.real)}."
@@ -103,8 +110,10 @@ class Explainer:
         for scope in scopes:
             # Another link to a skill that is in use is that same skill.
             distinct = [each for each in scope.skills if paths_in_use.get(each.file.real) in (None, each.file.path)]
-            found = [("skill", skill.name, skill.file.path) for skill in distinct if skill.is_listed]
-            for kind, name, path in found + [("agent", agent.name, agent.path) for agent in scope.agents]:
+            found: list[tuple[FileKind, str, str]] = []
+            found += [("skill", skill.name, skill.file.path) for skill in distinct if skill.is_listed]
+            found += [("agent", agent.name, agent.path) for agent in scope.agents]
+            for kind, name, path in found:
                 winner = in_use.get((kind, name))
                 if winner == path:
                     yield self.other(path, kind, "listed", name)
@@ -112,7 +121,7 @@ class Explainer:
                     why = f"The name {name} is taken by {self._name(winner)}." if winner else "A deny rule hides it."
                     yield self.other(path, kind, "never", why)
 
-    def other(self, path: str, kind: str, when: str, detail: str) -> ExplainedFile:
+    def other(self, path: str, kind: FileKind, when: Timing, detail: str) -> ExplainedFile:
         entry = ExplainedFile(self._name(path), kind, when, detail)
         return entry if self._real is None else entry._replace(brought=False, why="No read brings this kind of file.")
 

@@ -22,6 +22,8 @@ from toolkind.workspace.workspace import Workspace
 Ignored = Callable[[str], str | None]
 """Names the ignore file that hides an absolute path, if one does. A folder's path ends in `/`."""
 
+ONLY_IN_THE_ROOT = "This file counts only in the workspace's root and the folders above it."
+
 _SEARCH_SECONDS = 3
 _SEARCH_LASTS_SECONDS = 60
 """Searching a tree for ignore files costs as much as the model's own search, so it is not done for each one."""
@@ -69,16 +71,27 @@ class IgnoreFiles:
 
         return hidden_by
 
-    def discover(self, path: str) -> None:
-        """Look for nested ignore files above a path, and below it too if it ends in `/`."""
+    def look_above(self, path: str) -> None:
+        """Find the nested ignore files that bear on a resolved path. A folder's path ends in `/`."""
         root = self._workspace.root
-        if not is_within(path, root):
-            return
-        folders = [path[: slash.start()] for slash in re.finditer("/", path) if slash.start() > len(root)]
-        if path.endswith("/"):
-            folders += self._search(path.rstrip("/") or "/")
+        if is_within(path, root) and not (path.endswith("/") and self._was_searched(path)):
+            self._take_in([path[: slash.start()] for slash in re.finditer("/", path) if slash.start() > len(root)])
+
+    def look_below(self, folder: str) -> None:
+        """Find the nested ignore files in a resolved folder that is about to be walked."""
+        if is_within(folder, self._workspace.root) and not self._was_searched(folder):
+            self.look_above(f"{folder}/")
+            self._take_in(list(self._search(folder)))
+            # Only now may other threads rely on the search.
+            now = time.monotonic()
+            recent = {top: expiry for top, expiry in self._searched.items() if now < expiry}
+            self._searched = recent | {folder: now + _SEARCH_LASTS_SECONDS}
+
+    def _take_in(self, folders: Sequence[str]) -> None:
         with self._lock:
-            self._in_force.update(folder for folder in folders if self._group(folder).tests)
+            for folder in folders:
+                if (group := self._group(folder)).tests or group.problems:
+                    self._in_force.add(folder)
 
     def _current(self) -> list["_IgnoreGroup"]:
         with self._lock:
@@ -88,42 +101,47 @@ class IgnoreFiles:
         group = self._groups.get(folder)
         if group is None or group.watch.changed():
             self._groups.pop(folder, None)  # If the loading is interrupted, the next call must try again.
-            paths = [posixpath.join(folder, NESTED_IGNORE_FILE)]
             if folder == self._workspace.root:
                 folders = repository_folders(self._workspace) or [folder]
                 paths = [posixpath.join(each, name) for each in folders for name in (*IGNORE_FILES, NESTED_IGNORE_FILE)]
-            group = self._groups[folder] = _IgnoreGroup(self._workspace, paths)
+                group = _IgnoreGroup(self._workspace, paths)
+            else:
+                group = _IgnoreGroup(self._workspace, [f"{folder}/{NESTED_IGNORE_FILE}"], [f"{folder}/.cursorignore"])
+            self._groups[folder] = group
             for problem in group.problems:
                 self._warn(problem)
         return group
 
+    def _was_searched(self, path: str) -> bool:
+        """Whether a recent search for nested ignore files covered this path."""
+        now = time.monotonic()
+        return any(
+            now < expiry and is_within(path, top) and NEVER_SEARCHED.isdisjoint(path[len(top) :].split("/"))
+            for top, expiry in self._searched.items()
+        )
+
     def _search(self, top: str) -> Iterator[str]:
-        """Find the folders below `top` that have a nested ignore file, unless that was done a moment ago."""
+        """Find the folders below `top` that have a nested ignore file."""
         from toolkind.backend.search.base import Scope
 
-        now = time.monotonic()
-        recent = [folder for folder, at in self._searched.items() if now - at < _SEARCH_LASTS_SECONDS]
-        if any(is_within(top, folder) and not NEVER_SEARCHED & set(top[len(folder) :].split("/")) for folder in recent):
-            return
         engine = self._workspace.backend.search(self._workspace.encoding)
         globs = [NESTED_IGNORE_FILE, *(f"!{name}" for name in sorted(NEVER_SEARCHED))]
-        scope = Scope(top, now + _SEARCH_SECONDS, lambda _: None, globs=globs, hidden=True, ignored=True)
+        scope = Scope(top, time.monotonic() + _SEARCH_SECONDS, lambda _: None, globs=globs, hidden=True, ignored=True)
         try:
             if engine:
                 with closing(engine.files(scope)) as found:
                     yield from (posixpath.dirname(posixpath.join(top, path)) for path in found)
         except (Failure, OSError):
             self._warn(Problem(top, f"This folder could not be searched to its end for {NESTED_IGNORE_FILE} files."))
-        self._searched = {folder: self._searched[folder] for folder in recent} | {top: now}
 
 
 class _IgnoreGroup:
     """Holds some ignore files as they were when it was made. Once `watch` reports a change, make a new one."""
 
-    def __init__(self, workspace: Workspace, paths: Sequence[str]) -> None:
+    def __init__(self, workspace: Workspace, paths: Sequence[str], misplaced: Sequence[str] = ()) -> None:
         self._workspace = workspace
-        self.watch = workspace.backend.watch(paths)
-        self.problems: list[Problem] = []
+        self.watch = workspace.backend.watch([*paths, *misplaced])
+        self.problems = [Problem(path, ONLY_IN_THE_ROOT) for path in misplaced if exists(workspace.backend, path)]
         self.tests = {path: self._load(path) for path in paths if exists(workspace.backend, path)}
 
     def _load(self, path: str) -> Callable[[str], bool]:

@@ -50,7 +50,7 @@ class Project:
     ) -> None:
         """`readable` says whether the permission rules let the model read a file."""
         self._workspace = workspace
-        self._ignore = ignore_files
+        self.ignore_files = ignore_files
         self._warn = warn
         self._readable = readable
         self._lock = threading.RLock()
@@ -130,7 +130,7 @@ class Project:
 
     def explain(self, path: str | None = None) -> FilesExplanation:
         """List every file of the whole project, and say whether a read of `path` would bring it."""
-        self._ignore.discover(posixpath.join(self._workspace.root, ""))
+        self.ignore_files.look_below(self._workspace.root)
         real, refusal = self._to_explain(path) if path is not None else (None, "")
         with self._lock:
             problems: list[Problem] = []
@@ -141,9 +141,11 @@ class Project:
             explainer = Explainer(self._workspace, self._given, self._start_sources(outermost), real, refusal)
             entries = [explainer.entry(source, scope) for scope in scopes for source in scope.sources]
             entries += explainer.listings(outermost, self._skills(outermost), self.agents())
-            for file in self._ignore.paths:
+            for file in self.ignore_files.paths:
                 entries.append(explainer.other(file, "ignore file", "never", "Hides files from tools."))
-            return FilesExplanation(list(dict.fromkeys(entries)), self._problems(scopes) + problems)
+            return FilesExplanation(
+                list(dict.fromkeys(entries)), list(dict.fromkeys(self._problems(scopes) + problems))
+            )
 
     def state(self) -> dict[str, Any]:
         with self._lock:
@@ -246,8 +248,8 @@ class Project:
         """Name what keeps the model from reading a file, if anything does."""
         if not self._readable(real):
             return "a permission rule"
-        self._ignore.discover(real)
-        ignored = self._ignore.test()
+        self.ignore_files.look_above(real)
+        ignored = self.ignore_files.test()
         return ignored(real) if ignored else None
 
     def _to_explain(self, path: str) -> tuple[str, str]:
@@ -260,4 +262,4 @@ class Project:
 
     def _problems(self, scopes: Sequence[ProjectScope]) -> list[Problem]:
         found = [problem for scope in scopes for problem in scope.problems()]
-        return list(dict.fromkeys([*self._ignore.problems, *found]))
+        return list(dict.fromkeys([*self.ignore_files.problems, *found]))

@@ -102,6 +102,7 @@ def test_a_search_takes_two_however_its_path_is_spelled(warm, far, root, namespa
     tool = {"claude": "Grep", "codex": "grep_files", "grok_build_hashline": "hashline_grep"}.get(namespace, "grep")
     session.call(tool, {"pattern": "one"})
     lay_out(root, {"link": Path("src"), "link.py": Path("src/a.py"), "new/v2.0/LICENSE": "two\n"})
+    session.call(tool, {"pattern": "one", "path": "link.py"})  # The ignore files above its target are not foreseen.
     for path in (".", "link", "link.py", "src/deep/..", "new/v2.0", "new/v2.0/LICENSE", '"src"'):
         assert far.trips(session, tool, {"pattern": "two", "path": path}) == 2, path
 

@@ -56,6 +56,8 @@ class Walk:
         self._context = context
         self._place = place
         self._is_file = is_file
+        if not is_file:
+            context.project.ignore_files.look_below(place.real)
         self._visible = context.visibility()
         self._unreadable: list[str] = []
         self._real = place.real.rstrip("/") + "/"

@@ -102,7 +102,8 @@ class CallCache:
         detours = filter(None, map(self._habits.detours.get, [*self._paths, *above]))
         above |= {folder for real in detours for folder in _folders_above(real)}
         inside = [folder for folder in above if f"{folder}/".startswith(f"{self.root}/")]
-        near = (each.marks for each in watched if each.folder is None or each.folder in above or not self._paths)
+        own = {posixpath.normpath(self._habits.detours.get(path, path)) for path in self._paths}
+        near = (each.marks for each in watched if each.folder in (None, *above, *own) or not self._paths)
         survey.marks = list(dict.fromkeys([*survey.marks, *(path for paths in near for path in paths)]))
         survey.opens_within = [*survey.opens_within, *self._hint.roots]
         survey.stats += above
@@ -122,6 +123,11 @@ class CallCache:
             survey.listings += new
             survey.commands += [_explore(f"{folder}/{name}" for folder in new for name in names)]
             survey.commands += [line("browse", path) for path in self._paths]
+        else:  # Each folder that is new will be checked for an ignore file.
+            within = {path for path in self._paths if path.startswith(f"{self.root}/")}
+            new = {*inside, *within} - {each.folder for each in watched}
+            survey.looks = dict.fromkeys(new, 0) | survey.looks
+            survey.listings += new
 
     def _note_detours(self, facts: Facts) -> None:
         for path in self._paths:

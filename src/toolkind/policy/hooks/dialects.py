@@ -91,7 +91,8 @@ class CodexDialect(ClaudeDialect):
         return bool(call.effects.commands)
 
     def payload(self, hook: Hook, shown: HookInput, common: Fields) -> Fields:
-        return super().payload(hook, shown, common) | {"turn_id": common["session_id"], "model": ""}
+        own = {"turn_id": common["session_id"], "model": "", "tool_target_is_remote": False}
+        return super().payload(hook, shown, common) | own
 
     def outcome(self, hook: Hook, shown: HookInput, outcome: object, text: str) -> Fields:
         return {"tool_response": text}

@@ -80,7 +80,7 @@ def _salvage_denials(file: SettingsFile) -> None:
                 read_permissions(file, {"deny": [json.loads(entry)]})
 
 
-def read_permissions(file: SettingsFile, permissions: Mapping[str, Any]) -> None:
+def read_permissions(file: SettingsFile, permissions: Mapping[Any, Any]) -> None:
     settings = file.settings
     for key, value in permissions.items():
         if decision := _LISTS.get(bare(key)):
