@@ -68,8 +68,9 @@ def _tools_of(name: str) -> tuple[str, ...]:
     name = _FORMER_NAMES.get(name, name)
     if name == "list_directory":
         return (name, "list_dir")
-    tool = GEMINI_TOOLS.get(name, name)
-    return (TOOL_ITSELF.get(tool, tool),)
+    if tool := GEMINI_TOOLS.get(name):
+        return (TOOL_ITSELF.get(tool, tool),)
+    return (name,) if "*" in name else (name, f"mcp__*__{name}")  # A server's tool may go by its own name alone.
 
 
 def _entry_rules(file: SettingsFile, key: str, entry: str, decision: Decision) -> list[PermissionRule]:
@@ -102,9 +103,10 @@ def read_policy(file: SettingsFile) -> None:
 
 
 def _policy_rules(file: SettingsFile, table: Any, origin: Origin) -> Iterator[PermissionRule]:
-    if not isinstance(table, dict) or table.get("decision") not in _DECISIONS:
+    decision = _DECISIONS.get(str(table.get("decision")).lower()) if isinstance(table, dict) else None
+    if decision is None:
         raise ValueError("it needs a `decision` of allow, deny or ask_user")
-    decision, modes = _DECISIONS[table["decision"]], listed(table.get("modes"))
+    modes = listed(table.get("modes"))
     conditions = sorted(table.keys() - _POLICY_KEYS - {"denyMessage", "deny_message", "name"})
     always_applies = not conditions or (conditions == ["modes"] and "default" in modes)
     if modes == ["plan"] or (decision == "allow" and not always_applies):
