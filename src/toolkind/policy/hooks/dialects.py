@@ -38,6 +38,8 @@ class ClaudeDialect:
     allow_grants = True
     """Whether a PreToolUse hook's `allow` spares the call a question."""
     objection_replaces_output = False
+    has_plain_matchers = True
+    """Whether a matcher that is only a list of names is compared whole. Any other is a regex."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -50,11 +52,10 @@ class ClaudeDialect:
             yield HookInput([view], names, view.tool, view.input)
 
     def matches(self, matcher: str, names: Collection[str]) -> bool:
-        """Plain names are compared whole, and anything else is a regex."""
-        if re.fullmatch(r"[\w ,|-]+", matcher):
+        if self.has_plain_matchers and re.fullmatch(r"[\w ,|-]+", matcher):
             listed = [name.strip() for name in re.split("[|,]", matcher)]
             return any((ALIASES[name].name if name in ALIASES else name) in names for name in listed)
-        return _searches(matcher, names)
+        return any(re.search(matcher, name) for name in names)
 
     def sees_failure(self, hook: Hook, call: Call) -> bool:
         """Whether a PostToolUse hook also runs after this call has failed."""
@@ -139,6 +140,7 @@ class CursorDialect(ClaudeDialect):
     """Cursor has an event, with keys of its own, for each kind of call."""
 
     folder_variables = ("CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR")
+    has_plain_matchers = False
     allow_grants = False
 
     def inputs(self, hook: Hook, call: Call, views: Sequence[HookView]) -> Iterator[HookInput]:
@@ -162,9 +164,6 @@ class CursorDialect(ClaudeDialect):
         if view.tool.startswith("mcp__"):
             return "MCP:" + view.tool.split("__", 2)[-1], view.input
         return _CURSOR_TOOLS.get(view.tool, view.tool), view.input
-
-    def matches(self, matcher: str, names: Collection[str]) -> bool:
-        return _searches(matcher, names)
 
     def sees_failure(self, hook: Hook, call: Call) -> bool:
         return hook.vendor_event == "afterShellExecution"
@@ -227,6 +226,7 @@ class GeminiDialect(ClaudeDialect):
     """Gemini shows its own tools, and merges a hook's input into the arguments."""
 
     folder_variables = ("GEMINI_PROJECT_DIR", "GEMINI_CWD", "CLAUDE_PROJECT_DIR")
+    has_plain_matchers = False
     allow_grants = False
     objection_replaces_output = True
 
@@ -241,9 +241,6 @@ class GeminiDialect(ClaudeDialect):
                 tool, fields = call.tool, fields | dict(call.fields)
             former = [old for old, new in RENAMED_TOOLS.items() if new == tool]
             yield HookInput([view], [tool, *former], tool, fields)
-
-    def matches(self, matcher: str, names: Collection[str]) -> bool:
-        return _searches(matcher, names)
 
     def sees_failure(self, hook: Hook, call: Call) -> bool:
         return True
@@ -275,10 +272,6 @@ DIALECTS: dict[Vendor, type[ClaudeDialect]] = {
     "cursor": CursorDialect,
     "gemini": GeminiDialect,
 }
-
-
-def _searches(matcher: str, names: Collection[str]) -> bool:
-    return any(re.search(matcher, name) for name in names)
 
 
 def _rewrite(tool: str, old: Fields, new: Fields) -> Rewrite:

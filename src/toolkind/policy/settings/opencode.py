@@ -80,7 +80,7 @@ def _items(file: SettingsFile, key: str) -> Iterator[tuple[Origin, str, str, obj
     for item in listed(file.get(key)):
         match item:
             case {"action": str(action), "effect": effect} if isinstance(resource := item.get("resource", "*"), str):
-                yield file.origin(key, action, resource), action, resource, effect
+                yield file.origin(key, action, resource), action.strip(), resource.strip(), effect
             case {"effect": "allow"}:
                 file.settings.report(f"An allow in `{key}` is not understood.", file.origin(key).line)
             case _:
