@@ -122,6 +122,8 @@ def _left_out(settings: EffectiveSettings, entries: Sequence[RuleEntry | HookEnt
         for (reason, noun), count in counts.items():
             if reason in (why_no_grants, why_no_hooks) and not reason.endswith("switches them off"):
                 parts.setdefault(reason, []).append(f"{count} {noun}s" if count > 1 else f"1 {noun}")
+        if file.env and not file.trusted and (file.hooks or settings.hooks):
+            parts.setdefault(why_no_grants, []).append("`env`")
         for mode in file.modes.values():
             if mode and not file.trusted and MODES.index(mode) > MODES.index(settings.mode):
                 parts.setdefault(why_no_grants, []).append(f"the mode {mode}")

@@ -78,8 +78,12 @@ def _read_group(file: SettingsFile, blank: Hook, group: object) -> None:
     matcher, entries = "", group
     if isinstance(group, Mapping):
         matcher, entries = str(group.get("matcher") or "").strip(), group.get("hooks", group)
+    # Gemini switches hooks off by their names.
+    disabled = [*listed(file.get("hooksConfig.disabled")), *listed(file.get("hooks.disabled"))]
     for entry in listed(entries):
         command = entry.get("command", "") if isinstance(entry, Mapping) else ""
+        if blank.vendor == "gemini" and isinstance(entry, Mapping) and entry.get("name", command) in disabled:
+            continue
         hook = _with_matcher(file, blank._replace(origin=file.origin(blank.vendor_event, str(command))), matcher)
         file.settings.hooks.append(hook._replace(run=entry) if callable(entry) else _with_entry(file, hook, entry))
 
