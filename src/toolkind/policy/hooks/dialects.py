@@ -58,8 +58,8 @@ class ClaudeDialect:
         return any(re.search(matcher, name) for name in names)
 
     def sees_failure(self, hook: Hook, call: Call) -> bool:
-        """Whether a PostToolUse hook also runs after this call has failed."""
-        return False
+        """Whether a PostToolUse hook also runs after this call has failed. Of several commands, some may not have."""
+        return len(call.effects.commands) > 1
 
     def payload(self, hook: Hook, shown: HookInput, common: Fields) -> Fields:
         return {**common, "tool_name": shown.tool, "tool_input": shown.input}
