@@ -22,6 +22,7 @@ SUITES = (
     "startup",
     "search",
     "rules",
+    "settings",
     "commands",
     "interfaces",
     "turns",
