@@ -19,6 +19,8 @@ def read_file(path: str, offset: int = 1) -> str:
 
 read_file.params_json_schema
 """
+FLOOR = "import pydantic; pydantic.create_model('Read', path=str).model_json_schema()"
+"""No start can be quicker than this, since parameters are pydantic models."""
 PATCH = "*** Begin Patch\n*** Update File: f.txt\n@@\n-old\n+new\n*** End Patch"
 
 
@@ -32,7 +34,8 @@ def rows() -> Iterator[Row]:
         reset = partial(Path(root, "f.txt").write_text, "old\n")
         empty = command("python", "-c", "")
         ours, theirs = command("python", "-c", OURS), command("python", "-c", THEIRS)
-        yield compare("import and export schemas", "openai-agents", ours, theirs, 5)
+        yield compare("import and export schemas", "openai-agents", ours, theirs, 6)
+        yield compare("pydantic alone, with one model", "empty Python", command("python", "-c", FLOOR), empty, None)
         yield compare(
             "the apply_patch command", "empty Python", command("apply_patch", PATCH), empty, 1 / 4, reset=reset
         )
@@ -42,4 +45,6 @@ def rows() -> Iterator[Row]:
             ("Bash", '{"command": "true"}'),
         ):
             call = command("toolkind", "call", "--no-home", tool, arguments)
-            yield compare(f"toolkind call {tool}", "empty Python", call, empty, None, reset=reset)
+            yield compare(
+                f"toolkind call {tool}", "empty Python", call, empty, 1 / 12 if tool == "Read" else None, reset=reset
+            )

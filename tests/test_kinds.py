@@ -1,9 +1,10 @@
 import json
+from typing import get_args
 
 import pytest
 from support import patch
 
-from toolkind import Namespace, ToolKind
+from toolkind import KindName, Namespace, NamespaceName, ToolKind
 
 
 def test_the_taxonomy():
@@ -57,3 +58,8 @@ def test_a_tool_overrides_its_kinds_default(open_session):
     envelope = open_session("grok_build").call("get_command_or_subagent_output", {"task_ids": ["none"]}).envelope
     assert envelope["read_only"]
     assert not ToolKind(envelope["kind"]).is_read_only
+
+
+def test_the_literals_for_type_checkers_name_real_members():
+    assert get_args(KindName) == tuple(ToolKind)
+    assert set(get_args(NamespaceName)) <= set(Namespace)

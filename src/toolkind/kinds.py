@@ -1,7 +1,7 @@
 """The vocabulary that all namespaces share: what a tool is for, and whose spelling it has."""
 
 from enum import StrEnum
-from typing import Literal, assert_never
+from typing import Literal
 
 
 class ToolKind(StrEnum):
@@ -49,81 +49,40 @@ class ToolKind(StrEnum):
     @property
     def presentation_name(self) -> str:
         """The label under which a user interface groups tools of this kind."""
-        return self._traits()[0]
+        return _LABELS.get(self) or self.replace("_", " ").title()
 
     @property
     def is_read_only(self) -> bool:
         """A default, which a tool may override. Permission follows a call's effects instead."""
-        return self._traits()[1]
+        return self in _READ_ONLY
 
-    def _traits(self) -> tuple[str, bool]:
-        # A match rather than a table, so that the type checker notices a kind without an entry.
-        match self:
-            case ToolKind.READ:
-                return "Read", True
-            case ToolKind.EDIT:
-                return "Edit", False
-            case ToolKind.DELETE:
-                return "Delete", False
-            case ToolKind.LIST_DIR | ToolKind.LIST:
-                return "List Files", True
-            case ToolKind.WRITE:
-                return "Write", False
-            case ToolKind.MOVE:
-                return "Move", False
-            case ToolKind.SEARCH:
-                return "Search", True
-            case ToolKind.LSP:
-                return "Code Intelligence", True
-            case ToolKind.EXECUTE:
-                return "Run Command", False
-            case ToolKind.PLAN:
-                return "Plan", False
-            case ToolKind.WEB_SEARCH:
-                return "Web Search", True
-            case ToolKind.WEB_FETCH:
-                return "Web Fetch", True
-            case ToolKind.BACKGROUND_TASK_ACTION:
-                return "Background Task", False
-            case ToolKind.WAIT_TASKS_ACTION:
-                return "Wait for Tasks", False
-            case ToolKind.KILL_TASK_ACTION:
-                return "Kill Task", False
-            case ToolKind.SKILL:
-                return "Skill", False
-            case ToolKind.MEMORY_SEARCH:
-                return "Memory Search", True
-            case ToolKind.MEMORY_GET:
-                return "Memory Read", True
-            case ToolKind.TASK:
-                return "Subagent", False
-            case ToolKind.ENTER_PLAN:
-                return "Enter Plan Mode", True
-            case ToolKind.EXIT_PLAN:
-                return "Exit Plan Mode", True
-            case ToolKind.ASK_USER:
-                return "Ask User", True
-            case ToolKind.IMAGE_GEN:
-                return "Generate Image", False
-            case ToolKind.VIDEO_GEN | ToolKind.IMAGE_TO_VIDEO | ToolKind.REFERENCE_TO_VIDEO:
-                return "Generate Video", False
-            case ToolKind.DEPLOY_APP:
-                return "Deploy App", False
-            case ToolKind.SEARCH_TOOL:
-                return "Search Tools", False
-            case ToolKind.USE_TOOL:
-                return "Use Tool", False
-            case ToolKind.MONITOR:
-                return "Monitor", False
-            case ToolKind.GOAL_UPDATE:
-                return "Update Goal", False
-            case ToolKind.WORKFLOW:
-                return "Workflow", False
-            case ToolKind.OTHER:
-                return "Tool", False
-            case _:
-                assert_never(self)
 
+# A kind that is not listed has its value in title case.
+_LABELS = {
+    ToolKind.LIST_DIR: "List Files",
+    ToolKind.LIST: "List Files",
+    ToolKind.LSP: "Code Intelligence",
+    ToolKind.EXECUTE: "Run Command",
+    ToolKind.BACKGROUND_TASK_ACTION: "Background Task",
+    ToolKind.WAIT_TASKS_ACTION: "Wait for Tasks",
+    ToolKind.KILL_TASK_ACTION: "Kill Task",
+    ToolKind.MEMORY_GET: "Memory Read",
+    ToolKind.TASK: "Subagent",
+    ToolKind.ENTER_PLAN: "Enter Plan Mode",
+    ToolKind.EXIT_PLAN: "Exit Plan Mode",
+    ToolKind.IMAGE_GEN: "Generate Image",
+    ToolKind.VIDEO_GEN: "Generate Video",
+    ToolKind.IMAGE_TO_VIDEO: "Generate Video",
+    ToolKind.REFERENCE_TO_VIDEO: "Generate Video",
+    ToolKind.SEARCH_TOOL: "Search Tools",
+    ToolKind.GOAL_UPDATE: "Update Goal",
+    ToolKind.OTHER: "Tool",
+}
+_READ_ONLY = {
+    *(ToolKind.READ, ToolKind.LIST_DIR, ToolKind.LIST, ToolKind.SEARCH, ToolKind.LSP),
+    *(ToolKind.WEB_SEARCH, ToolKind.WEB_FETCH, ToolKind.MEMORY_SEARCH, ToolKind.MEMORY_GET),
+    *(ToolKind.ENTER_PLAN, ToolKind.EXIT_PLAN, ToolKind.ASK_USER),
+}
 
 KindName = Literal[
     "read",

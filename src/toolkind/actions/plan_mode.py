@@ -11,8 +11,6 @@ from toolkind.workspace.paths import Place, Target
 class Planning(NamedTuple):
     path: str
     has_plan: bool
-    can_ask: bool
-    """Whether the host takes questions for the user."""
 
 
 class EnterPlanMode(NamedTuple):
@@ -25,7 +23,7 @@ class EnterPlanMode(NamedTuple):
         def run() -> Planning:
             path = mode.path()
             mode.on = True
-            return Planning(path, bool(mode.text().strip()), context.services.ask_user is not None)
+            return Planning(path, bool(mode.text().strip()))
 
         return Plan(Effects(), run)
 

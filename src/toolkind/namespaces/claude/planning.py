@@ -8,7 +8,7 @@ from pydantic import Field
 from toolkind.actions.plan_mode import EnterPlanMode, ExitPlanMode
 from toolkind.actions.todos import AddTodo, Linked, ReadTodos, ReplaceTodos, UpdateTodo
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.planning import render_entered, render_left
+from toolkind.namespaces.shared.planning import KEEPING_TODOS, render_entered, render_left
 from toolkind.tools.schema import Expected, Hidden, Parameters
 from toolkind.tools.tool import AnyTool, Names, Tool
 from toolkind.workspace.todos import Todo
@@ -32,8 +32,7 @@ class TodoParameters(Parameters):
 TODO_WRITE = Tool(
     "TodoWrite",
     ToolKind.PLAN,
-    "Keep a to-do list for work of three steps or more. Each call replaces the whole list. Have one item in_progress "
-    "at a time, and mark it completed as soon as it is really done.",
+    KEEPING_TODOS,
     TodoParameters,
     lambda arguments: ReplaceTodos([item.model_dump() for item in arguments.todos]),
     lambda *_: "The to-do list is updated. Keep it current as you go on.",

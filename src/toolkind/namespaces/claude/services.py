@@ -10,6 +10,7 @@ from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.services import (
     ASKING,
     DELEGATING,
+    OptionFields,
     answers_text,
     named_agent,
     page_text,
@@ -80,16 +81,14 @@ WEB_SEARCH = Tool(
 )
 
 
-class OptionFields(Parameters):
-    label: str
-    description: Expected[str] = ""
+class PreviewedOption(OptionFields):
     preview: str | None = Field(None, description="Text to show beside it, such as code.")
 
 
 class QuestionFields(Parameters):
     question: str
     header: Expected[str] = Field("", description="A title of a word or two.")
-    options: list[OptionFields] = Field(min_length=2, max_length=4)
+    options: list[PreviewedOption] = Field(min_length=2, max_length=4)
     multi_select: Expected[bool] = Field(False, alias="multiSelect")
 
 

@@ -10,7 +10,7 @@ from toolkind.actions.plan_mode import Approved, EnterPlanMode, ExitPlanMode
 from toolkind.actions.todos import ReplaceTodos
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.planning import render_entered, render_left
+from toolkind.namespaces.shared.planning import KEEPING_TODOS, render_entered, render_left
 from toolkind.tools.schema import Expected, Parameters
 from toolkind.tools.tool import AnyTool, Names, Tool
 from toolkind.workspace.todos import Todo
@@ -41,8 +41,7 @@ def _render_todos(_: TodoParameters, todos: Sequence[Todo], __: Names) -> str:
 WRITE_TODOS = Tool(
     "write_todos",
     ToolKind.PLAN,
-    "Keep a to-do list for work of three steps or more. Each call replaces the whole list. Have one item in_progress "
-    "at a time, and mark it completed as soon as it is really done.",
+    KEEPING_TODOS,
     TodoParameters,
     _todo_action,
     _render_todos,

@@ -12,7 +12,16 @@ from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage, FetchPages
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.gemini.answers import MAX_BYTES, untrusted
-from toolkind.namespaces.shared.services import ASKING, DELEGATING, hits_text, named_agent, page_text
+from toolkind.namespaces.shared.services import (
+    ASKING,
+    DELEGATING,
+    NO_ANSWERS,
+    SEARCHING,
+    OptionFields,
+    hits_text,
+    named_agent,
+    page_text,
+)
 from toolkind.services import Assignment, Choice, Option, Query, Question
 from toolkind.tools.schema import Expected, Hidden, Parameters
 from toolkind.tools.tool import AnyTool, Names, Tool
@@ -74,17 +83,12 @@ class SearchParameters(Parameters):
 GOOGLE_WEB_SEARCH = Tool(
     "google_web_search",
     ToolKind.WEB_SEARCH,
-    "Search the web, for what is newer than your knowledge or outside the project.",
+    SEARCHING,
     SearchParameters,
     lambda arguments: SearchWeb(Query(arguments.query)),
     lambda arguments, found, _: f'Web search results for "{arguments.query}":\n\n{untrusted(hits_text(found))}',
     needs="web_search",
 )
-
-
-class OptionFields(Parameters):
-    label: str
-    description: Expected[str] = ""
 
 
 class QuestionFields(Parameters):
@@ -110,7 +114,7 @@ def _question(fields: QuestionFields) -> Question:
 
 def _render_answers(_: AskParameters, choices: Sequence[Choice] | None, __: Names) -> str:
     if choices is None:
-        return "The user gave no answers. Go on by your own judgement."
+        return NO_ANSWERS
     answers = {index: ", ".join(filter(None, [*labels, note])) for index, (labels, note) in enumerate(choices)}
     return json.dumps({"answers": answers}, ensure_ascii=False, separators=(",", ":"))
 

@@ -7,7 +7,14 @@ from pydantic import Field
 from toolkind.actions.services import AskUser, Delegate, Report, SearchWeb
 from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.services import DELEGATING, answers_text, named_agent, page_text, titled_hits_text
+from toolkind.namespaces.shared.services import (
+    DELEGATING,
+    OptionFields,
+    answers_text,
+    named_agent,
+    page_text,
+    titled_hits_text,
+)
 from toolkind.services import Assignment, Option, Query, Question
 from toolkind.tools.schema import Expected, Hidden, Nullable, Parameters
 from toolkind.tools.tool import AnyTool, Names, Tool
@@ -59,15 +66,13 @@ WEB_SEARCH = Tool(
 )
 
 
-class OptionFields(Parameters):
-    label: str
-    description: Expected[str] = ""
+class PreviewedOption(OptionFields):
     preview: Nullable[str] = None
 
 
 class QuestionFields(Parameters):
     question: str
-    options: list[OptionFields]
+    options: list[PreviewedOption]
     multi_select: Nullable[bool] = None
 
 

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from toolkind.actions.todos import ReplaceTodos
 from toolkind.kinds import ToolKind
+from toolkind.namespaces.shared.planning import KEEPING_TODOS
 from toolkind.tools.schema import Expected, Parameters
 from toolkind.tools.tool import Names, Tool
 from toolkind.workspace.todos import Todo
@@ -30,8 +31,7 @@ def _render_todos(_: TodoParameters, todos: Sequence[Todo], __: Names) -> str:
 TODO_WRITE = Tool(
     "todowrite",
     ToolKind.PLAN,
-    "Keep a to-do list for work of three steps or more. Each call replaces the whole list. Have one item in_progress "
-    "at a time, and mark it completed as soon as it is really done.",
+    KEEPING_TODOS,
     TodoParameters,
     lambda arguments: ReplaceTodos([item.model_dump() for item in arguments.todos]),
     _render_todos,

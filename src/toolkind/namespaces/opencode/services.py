@@ -7,7 +7,16 @@ from pydantic import Field
 from toolkind.actions.services import AskUser, Delegate, Report, SearchWeb
 from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage, Form
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.services import ASKING, DELEGATING, answers_text, hits_text, named_agent, page_text
+from toolkind.namespaces.shared.services import (
+    ASKING,
+    DELEGATING,
+    SEARCHING,
+    OptionFields,
+    answers_text,
+    hits_text,
+    named_agent,
+    page_text,
+)
 from toolkind.services import Assignment, Option, Query, Question
 from toolkind.text.tags import escape_tags
 from toolkind.tools.schema import Count, Expected, Parameters
@@ -64,17 +73,12 @@ class SearchParameters(Parameters):
 WEB_SEARCH = Tool(
     "websearch",
     ToolKind.WEB_SEARCH,
-    "Search the web, for what is newer than your knowledge or outside the project.",
+    SEARCHING,
     SearchParameters,
     lambda arguments: SearchWeb(Query(arguments.query, limit=arguments.limit)),
     lambda _, found, __: hits_text(found),
     needs="web_search",
 )
-
-
-class OptionFields(Parameters):
-    label: str
-    description: Expected[str] = ""
 
 
 class QuestionFields(Parameters):

@@ -1,7 +1,12 @@
-"""What a model is told on entering and leaving plan mode, alike in the namespaces that have it."""
+"""The wording that the namespaces share for the to-do list and for plan mode."""
 
 from toolkind.actions.plan_mode import Approved, Planning
 from toolkind.tools.tool import Names
+
+KEEPING_TODOS = (
+    "Keep a to-do list for work of three steps or more. Each call replaces the whole list. Have one item in_progress "
+    "at a time, and mark it completed as soon as it is really done."
+)
 
 
 def render_entered(_: object, planning: Planning, names: Names) -> str:

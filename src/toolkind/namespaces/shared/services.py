@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from toolkind.actions.web.fetch import Excerpt, Fetched, SavedFile
 from toolkind.services import Choice, Hit
+from toolkind.tools.schema import Expected, Parameters
 from toolkind.tools.tool import Names
 
 ASKING = (
@@ -14,6 +15,13 @@ DELEGATING = (
     "Hand a self-contained task to a subagent, and wait for its last message. It does not see this conversation, so "
     "put all that it needs into {prompt}, and say what it should report. The user does not see that report."
 )
+SEARCHING = "Search the web, for what is newer than your knowledge or outside the project."
+NO_ANSWERS = "The user gave no answers. Go on by your own judgement."
+
+
+class OptionFields(Parameters):
+    label: str
+    description: Expected[str] = ""
 
 
 def named_agent(subagent_type: str | None, general: str = "general-purpose") -> str | None:
@@ -23,7 +31,7 @@ def named_agent(subagent_type: str | None, general: str = "general-purpose") -> 
 
 def answers_text(questions: Iterable[str], choices: Sequence[Choice] | None) -> str:
     if choices is None:
-        return "The user gave no answers. Go on by your own judgement."
+        return NO_ANSWERS
     answers = []
     for question, (labels, note) in zip(questions, choices, strict=True):
         answer = f'"{question}"="{", ".join(labels) or "Unanswered"}"'
