@@ -1,5 +1,7 @@
 """The `toolkind` command. Each subcommand is a module with `add_arguments` and `run`."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -12,6 +14,7 @@ from toolkind.cli import call, check, explain, mcp, tools
 from toolkind.cli.options import UsageError, add_session_options
 from toolkind.errors import BackendLost
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _EXAMPLES = """\
 examples:
   toolkind tools -n codex
@@ -50,6 +53,9 @@ def _parser() -> ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # like the input, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if arguments is None:  # The process is ours. Collecting garbage among its imports, or at its exit, only slows it.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     options = _parser().parse_args(arguments)
     logging.getLogger("toolkind").addHandler(logging.NullHandler())  # the subcommands report problems themselves
     try:
