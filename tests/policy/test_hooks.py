@@ -162,6 +162,7 @@ def test_a_rewrite_keeps_what_the_hook_was_not_shown(open_session, root):
 def test_a_formatting_hook_does_not_make_the_next_edit_stale(open_session, root, namespace):
     files = {"a.txt": "old\nlast\n"} | hook_file("echo '# formatted' >> a.txt", "PostToolUse")
     session = open_session(namespace, files, trust_project=True)
+    session.call(*call_of(session, "Read a.txt"))
     second = edit_call(session, "a.txt", "last", "end")
     for call in (call_of(session, "Edit a.txt"), second, call_of(session, "Write a.txt")):
         result = session.call(*call)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import NamedTuple
 
 from toolkind.policy.folders import Folders
@@ -59,9 +60,13 @@ def strictest(rulings: Iterable[PermissionRule | None]) -> PermissionRule | None
 
 
 def is_about(rule: PermissionRule, names: frozenset[str]) -> bool:
+    return _names_any(rule.tools, names, rule.restricts)
+
+
+@lru_cache(maxsize=4096)
+def _names_any(tools: tuple[str, ...], names: frozenset[str], restricts: bool) -> bool:
     """A restriction holds whatever its letter case."""
-    tools = rule.tools
-    if rule.restricts:
+    if restricts:
         tools, names = tuple(map(str.lower, tools)), frozenset(map(str.lower, names))
     return any(tool in names or ("*" in tool and any(fnmatchcase(name, tool) for name in names)) for tool in tools)
 
@@ -71,6 +76,7 @@ class Rulebook:
         self._chains = chains
         self._folders = folders
         self.all = [rule for chain in chains for rule in chain.rules]
+        self._denied_whole = {rule.tools for rule in self.all if rule.decision == "deny" and rule.syntax is None}
         self._compiled: dict[frozenset[str], list[tuple[list[tuple[PermissionRule, Test]], bool]]] = {}
         self.tests_arguments = any(rule.syntax in _TESTING_ARGUMENTS for rule in self.all)
 
@@ -131,6 +137,8 @@ class Rulebook:
 
     def denies_all(self, names: frozenset[str]) -> bool:
         """Whether a rule denies these tools whole, with no exception before it."""
+        if not any(_names_any(tools, names, True) for tools in self._denied_whole):
+            return False
         for chain in self._chains:
             about = (rule for rule in chain.rules if is_about(rule, names))
             deciding = next((rule for rule in about if rule.syntax is None or rule.decision != "deny"), None)
