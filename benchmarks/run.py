@@ -24,6 +24,7 @@ SUITES = (
     "rules",
     "settings",
     "commands",
+    "checkpoints",
     "interfaces",
     "turns",
     "history",

@@ -56,6 +56,7 @@ if TYPE_CHECKING:
     from toolkind.tools.tool import Tool as Tool
     from toolkind.turn.turn import Turn as Turn
     from toolkind.web.options import Web as Web
+    from toolkind.workspace.recent import RecentChange as RecentChange
     from toolkind.workspace.todos import Todo as Todo
 
 __version__ = "0.1.0"
@@ -96,6 +97,7 @@ _HOMES = {
     "Query": "services",
     "Question": "services",
     "ReadFile": "actions.read",
+    "RecentChange": "workspace.recent",
     "RemoteBackend": "backend.remote",
     "ReplaceText": "actions.replace",
     "Reply": "tools.tool",

@@ -21,6 +21,7 @@ call that started also finishes.
 
 from __future__ import annotations
 
+import posixpath
 import time
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
@@ -40,6 +41,7 @@ from toolkind.concurrency import Cancelled, check_cancelled, settle
 from toolkind.errors import Failure
 from toolkind.events import CallAsked, CallFinished, CallOutput, CallStarted, Listener, notify
 from toolkind.inner_calls import InnerTools
+from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.rule_wrappers import as_reminders
 from toolkind.policy.call import Call, HookResult, Verdict
 from toolkind.policy.policy import Policy
@@ -50,6 +52,7 @@ from toolkind.tools.result import Result
 from toolkind.tools.tool import AnyTool
 from toolkind.tools.toolbox import Toolbox
 from toolkind.translation.records import CallMemory
+from toolkind.workspace.call_changes import CallChanges
 from toolkind.workspace.paths import Place
 
 _MAX_ATTEMPTS = 50
@@ -183,10 +186,10 @@ class Pipeline:
         try:
             with self._workspace.backend.batch(request.prefetch_hint):
                 self._run_hooks_before(request)
-                prepared, is_committed = self._commit(request)
-                if not is_committed:
+                prepared, changes = self._commit(request)
+                if changes is None:
                     return Pending(request, prepared.verdict, prepared.call, self.call)
-                result = self._execute(request, prepared)
+                result = self._observed(request, prepared, changes)
         except (Failure, OSError) as error:
             return self._remember(request, request.failed(error))
         if request.tool.runs_scripts and (question := getattr(result.outcome, "question", None)):
@@ -230,19 +233,22 @@ class Pipeline:
         current.prepared = call
         return _Prepared(call, plan, self._policy.decide(call, request.hook_result or _NO_HOOKS))
 
-    def _commit(self, request: Request) -> tuple[_Prepared, bool]:
-        """Prepare the call and, unless it must ask, write its changes. Say whether it got that far."""
+    def _commit(self, request: Request) -> tuple[_Prepared, CallChanges | None]:
+        """Prepare the call and, unless it must ask, write its changes. Give them if it got that far."""
         for _ in range(_MAX_ATTEMPTS):
             places, unquotable = self._guard(request)
             with self._workspace.lock(places):
                 prepared = self._prepare(request, places, unquotable)
                 if not self._may_run(request, prepared):
-                    return prepared, False
+                    return prepared, None
                 check_cancelled()
                 request.has_begun = True
+                effects = prepared.plan.effects
+                label = effects.commands[0].line if effects.commands else request.name
+                changes = CallChanges(self._workspace, label, effects.changes)
                 try:
-                    self._workspace.commit(prepared.plan.effects.changes)
-                    return prepared, True
+                    changes.commit()
+                    return prepared, changes
                 except Conflict as conflict:
                     name = conflict.args[0]
         raise Failure("stale", f"{name}: another program keeps changing this file.", "Try again later.")
@@ -258,6 +264,24 @@ class Pipeline:
             problem = "This call would no longer do what was shown for approval: something changed meanwhile."
             raise Failure("stale", problem, "Look at the current state, then make the call again.")
         return request.approved_token == token or prepared.verdict.decision == "allow"
+
+    def _observed(self, request: Request, prepared: _Prepared, changes: CallChanges) -> Result:
+        """Execute the call. What its programs and the hooks after it change counts among its changes."""
+        call = prepared.call
+        hooks_may_write = bool(call.effects.changes) and self._policy.hooks.may_replace(call)
+        if not (hooks_may_write or _runs_a_writer(call)):
+            return self._execute(request, prepared)
+        try:
+            with changes.observe():
+                result = self._execute(request, prepared)
+                request.notes += changes.adopt_hook_changes()
+        finally:
+            if request.result_so_far:
+                request.result_so_far._defer_changes(changes.changes)
+        if not call.effects.changes:
+            named = (posixpath.join(each.cwd, use.path) for each in call.effects.commands for use in each.analysis.uses)
+            request.notes.append(changes.loss_note(named))
+        return result
 
     def _execute(self, request: Request, prepared: _Prepared) -> Result:
         call, plan, _ = prepared
@@ -384,6 +408,13 @@ def _replaced(result: Result, text: str) -> Result:
     """Return the result with nothing left of it that any interface could pass on to a model."""
     text = displayable(text)
     return replace(result, text=text, reason=text if result.is_error else "", media=(), outcome=None)
+
+
+def _runs_a_writer(call: Call) -> bool:
+    """Whether the call runs a command, a host's tool or a subagent that may change the workspace."""
+    if call.effects.opaque:
+        return call.kind is ToolKind.TASK or any(place.access != "read" for place in call.places)
+    return not all(command.analysis.read_only for command in call.effects.commands)
 
 
 def _exit_code(outcome: object) -> int | None:

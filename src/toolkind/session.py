@@ -50,6 +50,8 @@ if TYPE_CHECKING:
     from toolkind.project.explain import FilesExplanation
     from toolkind.turn.step import TurnData
     from toolkind.turn.turn import Turn
+    from toolkind.workspace.recent import RecentChange
+    from toolkind.workspace.rewind import Rewound
 
 STATE_VERSION = 1
 
@@ -97,6 +99,7 @@ class Session:
         services: Services | None = None,
         web: Web | None = None,
         backend: Backend | None = None,
+        checkpoints: PathLike | bool = True,
         state: Mapping[str, Any] | None = None,
         home: PathLike | None = None,
         extra_roots: Sequence[PathLike] = (),
@@ -122,6 +125,7 @@ class Session:
             extra_roots=[os.fspath(path) for path in extra_roots],
             home=None if home is None else os.fspath(home),
             encoding=encoding,
+            checkpoints=checkpoints if isinstance(checkpoints, bool) else os.fspath(checkpoints),
             state=state,
         )
         self._recovered = list(recover(workspace))
@@ -147,6 +151,7 @@ class Session:
             never=self._selection.never,
             state=state.get("policy"),
         )
+        workspace.checkpoints.read_test = policy.read_test
         self._project = project = Project(workspace, ignore_files, warn, policy.readable, state.get("project"))
         self._context = Context(
             workspace=workspace,
@@ -320,16 +325,58 @@ class Session:
         return await in_thread(lambda: self.prepare(tool, arguments, call_id=call_id))
 
     @_batched
-    def undo(self) -> Result:
-        """Take back the last file tool's changes. A refusal is a result with `is_error`, and changes nothing."""
+    def undo(self, change_id: str | None = None) -> Result:
+        """Take back the last call that changed files, or else the one among `recent_changes` that has `change_id`.
+
+        A refusal is a result with `is_error`, and changes nothing.
+        """
+        from toolkind.workspace import rewind
+
+        if change_id is None:
+            return self._rewind("undo", partial(rewind.undo, self._workspace))
+        return self._rewind("restore", partial(rewind.take_back_call, self._workspace, change_id))
+
+    @_batched
+    def checkpoint(self) -> dict[str, Any]:
+        """Mark this moment for `diff` and `restore`. The mark is plain JSON, and works in other processes too."""
+        self._workspace.check_open()
+        return self._workspace.checkpoints.mark()
+
+    @_batched
+    def diff(self, since: Mapping[str, Any] | None = None) -> str:
+        """The unified diff of what the session has changed `since` a mark from `checkpoint`, or since its start."""
+        from toolkind.workspace import recent
+
         try:
-            changes = self._workspace.undo()
+            return recent.diff(self._workspace, self._workspace.checkpoints.since(since))
+        except Failure as failure:
+            raise ValueError(failure.problem) from None
+
+    @_batched
+    def restore(self, mark: Mapping[str, Any]) -> Result:
+        """Take back all that the session has changed since the `mark`, or refuse. `undo` takes the restore back."""
+        from toolkind.workspace import rewind
+
+        return self._rewind("restore", partial(rewind.restore, self._workspace, mark))
+
+    @_batched
+    def recent_changes(self) -> list[RecentChange]:
+        """What each call of this and earlier sessions has changed in the workspace, newest first."""
+        from toolkind.workspace import recent
+
+        return recent.recent_changes(self._workspace)
+
+    def _rewind(self, verb: str, rewind: Callable[[], Rewound]) -> Result:
+        self._workspace.check_open()
+        try:
+            rewound = rewind()
         except Failure as failure:
             return Result(f"Error: {failure.problem}", failure.code)
-        except (Conflict, OSError) as error:
-            return Result(f"Error: Cannot undo: {error}", "stale" if isinstance(error, Conflict) else "io")
-        text = f"Restored {', '.join(change.name for change in changes)}."
-        return Result(text, changes=changes, _encoding=self._workspace.encoding)
+        except Conflict as conflict:
+            return Result(f"Error: Cannot {verb}: {conflict} has changed since.", "stale")
+        except OSError as error:
+            return Result(f"Error: Cannot {verb}: {error}", "io")
+        return Result(rewound.summary(), changes=rewound.changes, _encoding=self._workspace.encoding)
 
     def notices(self) -> list[Notice]:
         """Ended background tasks and monitor events that the model has not heard of. Each is given once."""
@@ -372,7 +419,8 @@ class Session:
         if any(tool.runs_scripts for tool in tools) and not has_code_extra():
             lacking.append(Problem("namespace", _NO_CODE))
         of_policy = self.explain_policy().problems
-        return [*self._recovered, *unknown, *lacking, *self._project.problems(), *of_policy]
+        of_checkpoints = self._workspace.checkpoints.problems()
+        return [*self._recovered, *unknown, *lacking, *self._project.problems(), *of_policy, *of_checkpoints]
 
     def state(self, *, journal: bool = False) -> dict[str, Any]:
         """Plain JSON for `Session(state=...)`. It holds file contents only if the journal is asked for."""
@@ -384,6 +432,7 @@ class Session:
             "project": self._project.state(),
             "policy": self._policy.state(),
             "commands": self._context.commands.state(),
+            "checkpoints": {"session": self._workspace.checkpoints.session},
             "todos": self._context.todos.state(),
             "plan_mode": self._context.plan_mode.state(),
             "scripts": self._context.scripts.state(),

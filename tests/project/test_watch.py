@@ -45,7 +45,8 @@ def system(request, monkeypatch):
     elif request.param == "no watch left":
         monkeypatch.setattr(local_watch._inotify, "number", no_watch_left)
     elif request.param != "as it is":
-        monkeypatch.setattr(local_watch._inotify, "is_local", lambda *_: False)
+        monkeypatch.setattr(local_watch.inotify, "_is_local", {})
+        monkeypatch.setattr(local_watch.inotify, "_LOCAL_FILE_SYSTEMS", set())
 
 
 @pytest.fixture

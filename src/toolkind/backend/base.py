@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
+from xxhash import xxh3_128_hexdigest
+
 from toolkind.backend.files import Change, Entry, File, Stat
 from toolkind.errors import Failure
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
     from toolkind.backend.record import WriteRecord
     from toolkind.backend.search.base import Engine
+    from toolkind.backend.tree import Tree
     from toolkind.backend.watch import Watch
 
 
@@ -138,6 +141,22 @@ class Backend(ABC):
     @abstractmethod
     def watch(self, paths: Sequence[str] = ()) -> Watch:
         """A way to ask cheaply whether these paths have changed. It is asked several times in every read."""
+
+    def tree(self, root: str, private: Collection[str]) -> Tree | None:
+        """What lets checkpoints follow the changes below `root`, apart from those in the `private` folders."""
+        return None
+
+    def tree_problem(self) -> str:
+        """Why `tree` cannot work here, in a sentence, or nothing if it can."""
+        return "This backend cannot track them."
+
+    def digest(self, data: bytes) -> str:
+        """The name by which this backend's trees know a content."""
+        return xxh3_128_hexdigest(data)
+
+    def machine_name(self) -> str:
+        """What tells this machine's workspaces from another's with the same paths."""
+        return type(self).__name__
 
     def batch(self, hint: Callable[[], PrefetchHint] = PrefetchHint) -> AbstractContextManager[object]:
         """Brackets one piece of work in one thread, within which a distant backend may reuse what it learns."""

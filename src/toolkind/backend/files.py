@@ -69,6 +69,11 @@ class Change(NamedTuple):
         return f"<Change {'create' if not self.old else 'update' if self.new else 'delete'} {self.name}>"
 
 
+def is_temporary(name: str) -> bool:
+    start, end = TEMPORARY_GLOB.split("*")
+    return name.startswith(start) and name.endswith(end)
+
+
 def same_content(one: File | None, other: File | None) -> bool:
     """Whether both are missing, or have the same bytes or link target, whatever their modes and times."""
     if one is None or other is None:

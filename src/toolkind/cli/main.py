@@ -10,7 +10,7 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 
 from toolkind import __version__
-from toolkind.cli import call, check, explain, mcp, tools
+from toolkind.cli import call, check, explain, history, mcp, restore, tools
 from toolkind.cli.options import UsageError, add_session_options
 from toolkind.errors import BackendLost
 
@@ -22,6 +22,7 @@ examples:
   toolkind call -n codex --dry-run apply_patch - < change.patch
   toolkind check Bash '{"command": "git push --force"}'
   toolkind explain src/app.py
+  toolkind history
   toolkind mcp -n opencode
 
 exit codes: 0 success, 1 the call failed or would not be allowed, 2 wrong usage"""
@@ -36,7 +37,7 @@ def _parser() -> ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"toolkind {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for module in (tools, call, check, explain, mcp):
+    for module in (tools, call, check, explain, history, restore, mcp):
         about = module.__doc__ or ""
         command = commands.add_parser(
             module.__name__.rpartition(".")[2],

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from toolkind.actions.base import Media
 from toolkind.backend.files import Change
@@ -33,6 +33,20 @@ class Result:
     """Why the call was refused or failed: its text, without the mark of an error in front."""
     _encoding: str = field(default="utf-8", repr=False)
     _envelope: Callable[[], dict[str, Any]] = field(default=dict, repr=False, compare=False)
+
+    def _defer_changes(self, work_out: Callable[[], list[Change]]) -> None:
+        """Have `changes` worked out at its first use, since a command's must be read from the checkpoint store."""
+        vars(self).pop("changes", None)
+        vars(self).pop("diff", None)
+        self._work_out_changes = work_out
+
+    if not TYPE_CHECKING:  # A checker would take any name for an attribute.
+
+        def __getattr__(self, name):
+            if name != "changes":
+                raise AttributeError(f"'Result' object has no attribute {name!r}")
+            self.changes = self._work_out_changes()
+            return self.changes
 
     @property
     def is_error(self) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from toolkind.backend.base import Backend
 from toolkind.backend.process import Spec, capture
+from toolkind.backend.tree import git_digest
 
 _SECONDS = 10
 _MAX_OUTPUT_BYTES = 64 << 20
@@ -51,3 +52,11 @@ def by_repository(backend: Backend, paths: Iterable[str]) -> dict[str | None, li
     for path in paths:
         groups.setdefault(top_of(posixpath.dirname(path)), []).append(path)
     return groups
+
+
+def known_contents(backend: Backend, top: str, contents: Iterable[bytes]) -> set[bytes]:
+    """The contents that the repository has, as they are or with the line endings that git would store."""
+    names = {git_digest(form): data for data in contents for form in (data, data.replace(b"\r\n", b"\n"))}
+    answers = git(backend, top, "cat-file", "--batch-check", stdin="\n".join([*names, ""]).encode()) or b""
+    found = [answer.split() for answer in answers.decode().splitlines()]
+    return {names[name] for name, kind, *_ in found if kind == "blob"}

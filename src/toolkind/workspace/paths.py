@@ -57,7 +57,9 @@ class Confinement:
     def __init__(self, backend: Backend, roots: Sequence[str], home: str | None = None) -> None:
         self._backend = backend
         self.root = roots[0]
+        self.given_roots = roots
         self.roots = list(roots)
+        """The given roots, and the scratch folder once there is one."""
         self.readable: list[str] = []
         """Further folders, for reading only."""
         self.home = home

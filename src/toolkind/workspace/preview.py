@@ -19,8 +19,12 @@ def diff_of(changes: Iterable[Change], encoding: str) -> str:
     from toolkind.text.diff import hunks
 
     parts = []
-    for _, name, old, new, *_ in changes:
-        name = name.lstrip("/")
+    for change in changes:
+        name, old, new = change.name.lstrip("/"), change.old, change.new
+        if old and new and old.mode is not None and new.mode not in (None, old.mode):
+            parts.append(f"diff --git a/{name} b/{name}\nold mode 10{old.mode:04o}\nnew mode 10{new.mode:04o}\n")
+            if old.data == new.data:
+                continue
         parts.append(f"--- {f'a/{name}' if old else '/dev/null'}\n+++ {f'b/{name}' if new else '/dev/null'}\n")
         try:
             parts.append(hunks(*(as_utf8(file.data if file else b"", encoding) for file in (old, new))))

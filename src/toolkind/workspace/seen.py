@@ -67,11 +67,6 @@ class Seen:
                 unseen = self._earlier.get((path, version), EVERY_LINE) if unseen is None else unseen
                 self._files[path] = _Knowledge(version, unseen)
 
-    def adopt(self, path: str, version: str) -> None:
-        """A hook has changed the file that was just written. It stays known if all of it was."""
-        known = self._files.get(path)
-        self.follow(path, version, () if known and not known.unseen else EVERY_LINE)
-
     def forget(self, path: str) -> None:
         self._files.pop(path, None)
 

@@ -4,16 +4,23 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 from toolkind.backend.base import Backend
+from toolkind.backend.files import Change
 from toolkind.backend.tree import REGENERABLE, REGENERABLE_MARKERS
-from toolkind.workspace.git import by_repository, without_filters
+from toolkind.workspace.checkpoints.checkpoints import Observed
+from toolkind.workspace.git import by_repository, known_contents, without_filters
+from toolkind.workspace.preview import some_names
 from toolkind.workspace.walk import FolderWalk
 from toolkind.workspace.workspace import Workspace
 
 MAX_FOLDERS = 5000
+_MAX_COMPARED_FILES = 1000
+_BUILT = re.compile(r"(^|/)(build|dist|target|out|coverage|htmlcov|[^/]+\.egg-info)/|\.(log|o|py[co]|coverage)$")
+"""Builds and test runs replace these all the time, which is not worth a word to the model."""
 
 GitStatus = Literal["tracked", "untracked", "ignored"]
 
@@ -84,3 +91,47 @@ def _statuses(backend: Backend, top: str | None, paths: list[str]) -> dict[str, 
         elif tag != "H":
             statuses[path] = "tracked"
     return statuses
+
+
+def loss_note(workspace: Workspace, observed: Observed, named: Collection[str]) -> str:
+    """A line for the model if a command has removed or overwritten unsaved work, or else nothing.
+
+    Outside a repository every file is unsaved, so there the files that the command itself `named` are no news.
+    """
+    still_there = {delta.new.digest for delta in observed.deltas if delta.new}
+    readable = workspace.checkpoints.read_test()
+    candidates = [
+        delta
+        for delta in observed.unmade
+        if delta.old and not delta.old.is_folder and delta.old.digest not in still_there
+        if not _BUILT.search(workspace.paths.name(delta.path)) and (readable is None or readable(delta.path))
+    ]
+    held = [delta for delta in candidates if delta.old and delta.old.is_held]
+    for_good = [workspace.paths.name(path) for path, old, new in candidates if old and not old.is_held and not new]
+    lost = _lost(workspace, workspace.checkpoints.changes(held[:_MAX_COMPARED_FILES]), named)
+    notes = []
+    if lost:
+        notes.append(f"This removed or overwrote unsaved work, which the user can restore: {some_names(lost, 5)}.")
+    if for_good:
+        notes.append(f"This removed files that no checkpoint holds: {some_names(for_good, 5)}.")
+    return " ".join(notes)
+
+
+def _lost(workspace: Workspace, changes: Sequence[Change], named: Collection[str]) -> list[str]:
+    """A file counts as overwritten if most of its words are gone, or if it went back to a version that git has."""
+    kept_shares = {change.path: _kept_share(change) for change in changes}
+    shrunk = {change.path: change for change in changes if kept_shares[change.path] < 1}
+    lost = []
+    for top, paths in by_repository(workspace.backend, shrunk).items():
+        contents = [data for path in paths for data in (shrunk[path].before, shrunk[path].after) if data is not None]
+        in_git = known_contents(workspace.backend, top, contents) if top else set()
+        for change in (shrunk[path] for path in paths if top or path not in named):
+            if change.before not in in_git and (kept_shares[change.path] < 0.5 or change.after in in_git):
+                lost.append(change.name)
+    return sorted(lost)
+
+
+def _kept_share(change: Change) -> float:
+    """How much of the old content's words the new one still has."""
+    words = set((change.before or b"").split())
+    return len(words.intersection((change.after or b"").split())) / len(words) if words else 1

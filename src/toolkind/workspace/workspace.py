@@ -13,6 +13,7 @@ from toolkind.backend.files import Change, File
 from toolkind.errors import Failure
 from toolkind.text.encoding import codec, decode
 from toolkind.workspace.checkpoints.checkpoints import Checkpoints
+from toolkind.workspace.checkpoints.deltas import Origin
 from toolkind.workspace.journal import Journal, JournalEntry
 from toolkind.workspace.paths import Confinement, Place
 from toolkind.workspace.seen import BY_CONTENT_BYTES, Seen, shown_in, version
@@ -30,6 +31,7 @@ class Workspace:
         extra_roots: Sequence[str] = (),
         home: str | None = None,
         encoding: str = "utf-8",
+        checkpoints: str | bool = False,
         state: Mapping[str, Any] | None = None,
     ) -> None:
         roots = backend.resolve([root, *extra_roots])
@@ -43,7 +45,7 @@ class Workspace:
         self.encoding: str = codec(encoding).name
         self.seen = Seen(state)
         self.journal = Journal(state.get("journal", ()))
-        self.checkpoints = Checkpoints()
+        self.checkpoints = Checkpoints(backend, self.paths, self.journal, checkpoints, state.get("checkpoints", {}))
         self.listeners: list[Callable[[Change], None]] = []
         """Told of each change once it is made, while its lock is still held."""
         self.closers: set[Callable[[], None]] = set()
@@ -83,6 +85,7 @@ class Workspace:
         if self._owner == os.getpid():
             for close in list(self.closers):
                 close()
+        self.checkpoints.close()
         with self._scratch_lock:
             if self._scratch is not None and self._scratch_owner == os.getpid():
                 self.paths.roots.remove(self._scratch)
@@ -113,41 +116,23 @@ class Workspace:
             shown = shown_in(output, decode(data, self.encoding), unseen) if data is not None and unseen else ()
             self.seen.note(path, current, shown)
 
-    def commit(self, changes: Sequence[Change]) -> None:
+    def commit(self, changes: Sequence[Change], origin: Origin | None = None) -> None:
         """Make changes that were drafted under the lock that is still held."""
-        if changes:
-            with self.backend.uninterrupted(changes):
-                self.journal.add(JournalEntry(changes, self.backend.commit(changes)))
-                self._remember(changes)
+        if not changes:
+            return
+        origin = origin or Origin.new("write")
 
-    def undo(self) -> list[Change]:
-        self.check_open()
-        entry = self.journal.last()
-        if entry is None:
-            raise Failure("not_found", "There is nothing to undo: the journal holds no earlier change.")
-        with self.backend.lock([change.path for change in entry.changes]):
-            if self.journal.last() is entry:
-                reversals = [self._reversal(change, entry.folders) for change in reversed(entry.changes)]
-                self.backend.commit(reversals, prune=entry.folders)
-                self.journal.remove(entry)
-                self._remember(reversals)
-                return reversals
-        return self.undo()  # another thread changed or undid something while we waited
+        def commit() -> list[str]:
+            folders = self.backend.commit(changes)
+            self.journal.add(JournalEntry(changes, folders, origin=origin.id))
+            return folders
 
-    def _reversal(self, change: Change, made: Sequence[str]) -> Change:
-        if not self.paths.holds(change.path, "write"):  # the state of another workspace
-            raise Failure("denied", f"Cannot undo: {change.path} is outside the workspace.")
-        folder = change.path.rpartition("/")[0] or "/"
-        is_elsewhere = self.backend.resolve([folder]) != [folder]  # a link has taken a folder's place
-        now = None if is_elsewhere or change.path in made else self.load(change.path)
-        if is_elsewhere or _content(now) != _content(change.new):
-            raise Failure("stale", f"Cannot undo: {change.name} has changed since.")
-        old = change.old
-        if old and now and change.new and change.new.mode == old.mode:
-            old = old._replace(mode=now.mode)  # a later chmod is not ours to undo
-        return Change(change.path, change.name, now, old)
+        with self.checkpoints.lock, self.backend.uninterrupted(changes):
+            self.checkpoints.write(origin, changes, commit)
+            self.remember(changes)
 
-    def _remember(self, changes: Sequence[Change]) -> None:
+    def remember(self, changes: Sequence[Change]) -> None:
+        """Tell the memory of seen files, and the listeners, of changes that have been made."""
         for change in changes:
             if change.new is None or change.new.is_link:
                 self.seen.follow(change.path, None, None)
@@ -158,7 +143,3 @@ class Workspace:
                 self.seen.follow(change.path, current, change.unseen)
             for listener in self.listeners:
                 listener(change)
-
-
-def _content(file: File | None) -> tuple[bytes, bool] | None:
-    return (file.data, file.is_link) if file else None

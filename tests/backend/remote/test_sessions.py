@@ -33,7 +33,7 @@ def test_with_busybox_alone_commands_run_and_search_is_not_offered(open_session,
     session.call("Bash", {"command": "cd sub"})
     assert session.call("Bash", {"command": "cat a"}).text == "text"
     assert not {"Grep", "Glob"} & {tool["name"] for tool in session.tools()}
-    assert ["ripgrep" in problem.message for problem in session.problems()] == [True]
+    assert ["ripgrep" in problem.message for problem in session.problems()] == [True, False]  # The second is git.
 
 
 def test_a_hook_runs_there(open_session, over_ssh, root):

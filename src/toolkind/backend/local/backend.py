@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from toolkind.backend.local.scratch import Scratches
     from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
     from toolkind.backend.search.base import Engine
+    from toolkind.backend.tree import Tree
     from toolkind.backend.watch import Watch
 
 _BLOCK_BYTES = 1 << 16
@@ -152,6 +153,17 @@ class LocalBackend(Backend):
         from toolkind.backend.search.local import local_engine
 
         return local_engine(encoding)
+
+    def tree(self, root: str, private: Collection[str]) -> Tree:
+        from toolkind.backend.local.tree import LocalTree
+
+        return LocalTree(root, private)
+
+    def tree_problem(self) -> str:
+        return ""
+
+    def machine_name(self) -> str:
+        return ""
 
     def watch(self, paths: Sequence[str] = ()) -> Watch:
         from toolkind.backend.local.watch import watch

@@ -2,37 +2,21 @@
 
 from __future__ import annotations
 
-import ctypes
 import errno
 import os
 import select
 import stat
-import struct
 import sys
 import threading
 import weakref
 from collections.abc import Iterable
 from contextlib import suppress
 
+from toolkind.backend.local import inotify
 from toolkind.backend.watch import StatWatch, Watch
 
-_MODIFY, _ATTRIB, _CLOSE_WRITE, _MOVED, _CREATE, _DELETE, _OVERFLOW = 0x2, 0x4, 0x8, 0xC0, 0x100, 0x200, 0x4000
-_FILE_EVENTS = _MODIFY | _ATTRIB | _CLOSE_WRITE
-_FOLDER_EVENTS = _ATTRIB | _MOVED | _CREATE | _DELETE
-_MASK_ADD = 0x20000000
-_EVENT = struct.Struct("iIII")
 _ANY_NAME = b""
 _MAX_LINKS = 40
-# On other file systems (NFS, FUSE, a virtual machine's shares) inotify misses what the other side changes.
-_LOCAL_FILE_SYSTEMS = {
-    0xEF53,  # ext4
-    0x58465342,  # xfs
-    0x9123683E,  # btrfs
-    0x2FC12FC1,  # zfs
-    0xF2F52010,  # f2fs
-    0x01021994,  # tmpfs
-    0x794C7630,  # overlayfs
-}
 
 
 def watch(paths: Iterable[str]) -> Watch:
@@ -52,19 +36,18 @@ class _Inotify:
         self.lock = threading.Lock()
         self.abandoned: list[_Alarm] = []
         """Those of collected watches. The collector may run while the lock is held, so they are released later."""
-        self._libc = ctypes.CDLL(None, use_errno=True)
         self._descriptor = -1
         self._poll = select.poll()
         self._alarms: dict[int, dict[bytes, set[_Alarm]]] = {}
-        self._is_local: dict[int, bool] = {}
         os.register_at_fork(after_in_child=self._start_afresh)
 
-    def number(self, path: str, events: int) -> int:
+    def number(self, path: str, found: os.stat_result) -> int:
         """The kernel's number for a watch on this path."""
         if self._descriptor < 0:
-            self._descriptor = _checked(self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC))
+            self._descriptor = inotify.open_instance()
             self._poll.register(self._descriptor, select.POLLIN)
-        return _checked(self._libc.inotify_add_watch(self._descriptor, os.fsencode(path), events | _MASK_ADD))
+        events = inotify.FOLDER_EVENTS if stat.S_ISDIR(found.st_mode) else inotify.FILE_EVENTS
+        return inotify.add_watch(self._descriptor, path, found.st_dev, events)
 
     def subscribe(self, alarm: _Alarm, number: int, name: bytes) -> None:
         self._alarms.setdefault(number, {}).setdefault(name, set()).add(alarm)
@@ -80,31 +63,19 @@ class _Inotify:
                     del names[name]
                 if not names:
                     del self._alarms[number]
-                    self._libc.inotify_rm_watch(self._descriptor, number)
-
-    def is_local(self, path: str, device: int) -> bool:
-        if device not in self._is_local:
-            result = (ctypes.c_ulong * 32)()  # room for a struct statfs, which begins with the type
-            _checked(self._libc.statfs(os.fsencode(path), result))
-            self._is_local[device] = result[0] in _LOCAL_FILE_SYSTEMS
-        return self._is_local[device]
+                    inotify.remove_watch(self._descriptor, number)
 
     def ring(self) -> None:
         """Ring the alarms for all that has happened."""
         while self.abandoned:
             self.release(self.abandoned.pop())
-        while self._poll.poll(0):
-            events, offset = os.read(self._descriptor, 1 << 16), 0
-            while offset < len(events):
-                number, mask, _, size = _EVENT.unpack_from(events, offset)
-                offset += _EVENT.size + size
-                name, names = events[offset - size : offset].rstrip(b"\0"), self._alarms.get(number, {})
-                if mask & _OVERFLOW:
-                    self._ring_all()
-                # An event without a name is about the watched thing itself.
-                for alarms in (names.get(name, ()), names.get(_ANY_NAME, ())) if name else names.values():
-                    for alarm in alarms:
-                        alarm.rung = True
+        for number, mask, name in inotify.read_events(self._descriptor) if self._poll.poll(0) else ():
+            if mask & inotify.OVERFLOW:
+                self._ring_all()
+            names = self._alarms.get(number, {})
+            for alarms in (names.get(name, ()), names.get(_ANY_NAME, ())) if name else names.values():
+                for alarm in alarms:
+                    alarm.rung = True
 
     def _ring_all(self) -> None:
         for names in self._alarms.values():
@@ -118,12 +89,6 @@ class _Inotify:
         if self._descriptor >= 0:
             os.close(self._descriptor)
         self.lock, self._descriptor, self._poll, self._alarms = threading.Lock(), -1, select.poll(), {}
-
-
-def _checked(result: int) -> int:
-    if result < 0:
-        raise OSError(ctypes.get_errno(), "inotify")
-    return result
 
 
 _inotify = _Inotify()
@@ -172,9 +137,7 @@ class _InotifyWatch:
 
     def _watch_content(self, path: str) -> None:
         with suppress(FileNotFoundError, NotADirectoryError):
-            found = os.stat(path)
-            number = _local_number(path, found, _FOLDER_EVENTS if stat.S_ISDIR(found.st_mode) else _FILE_EVENTS)
-            _inotify.subscribe(self._alarm, number, _ANY_NAME)
+            _inotify.subscribe(self._alarm, _inotify.number(path, os.stat(path)), _ANY_NAME)
 
     def _follow(self, path: str, links: int) -> bool:
         """Watch each name on the way to `path`, through links too. Says whether its last name is there."""
@@ -199,12 +162,6 @@ class _InotifyWatch:
             number = None
             if not folder or self._follow(folder, links):
                 with suppress(FileNotFoundError, NotADirectoryError):
-                    number = _local_number(f"{folder}/", os.stat(f"{folder}/"), _FOLDER_EVENTS)
+                    number = _inotify.number(f"{folder}/", os.stat(f"{folder}/"))
             self._folders[folder] = number
         return self._folders[folder]
-
-
-def _local_number(path: str, found: os.stat_result, events: int) -> int:
-    if not _inotify.is_local(path, found.st_dev):
-        raise OSError(errno.ENOTSUP, path)
-    return _inotify.number(path, events)

@@ -11,6 +11,7 @@ import time
 import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Self
 
 from toolkind.backend.base import Backend, Conflict, NotAFile, OpenFile, PrefetchHint, TooLarge
@@ -30,8 +31,10 @@ from toolkind.backend.remote.runner import RemoteRunner
 from toolkind.backend.remote.scripts import decode, line, matcher, os_error
 from toolkind.backend.remote.search import RemoteRipgrep
 from toolkind.backend.remote.transport import Transport
+from toolkind.backend.remote.tree import RemoteTree
 from toolkind.backend.remote.watch import RemoteWatch
 from toolkind.backend.search.base import Engine
+from toolkind.backend.tree import Tree, git_digest
 from toolkind.backend.watch import Watch
 from toolkind.errors import BackendLost
 
@@ -204,6 +207,18 @@ class RemoteBackend(Backend):
         self._habits.note_watch(watch)
         watch.add(paths)
         return watch
+
+    def tree(self, root: str, private: Collection[str]) -> Tree:
+        return RemoteTree(self._transport, root, partial(_forget, self._current))
+
+    def tree_problem(self) -> str:
+        return "" if "git" in self._machine.traits().programs else "The far side has no git."
+
+    def digest(self, data: bytes) -> str:
+        return git_digest(data)
+
+    def machine_name(self) -> str:
+        return self._machine.traits().name
 
     def _cache(self) -> CallCache:
         return self._current.cache or CallCache(self._transport, PrefetchHint(), PrefetchHistory())

@@ -115,6 +115,7 @@ fits() {
 
 # put SOURCE DESTINATION: plain mv would move it into a folder that the destination leads to.
 put() {
+  [ ! -L "$1" ] || [ ! "$1" -ef "$2" ] || [ -L "$2" ] || rm -f "$2"  # GNU's mv puts no link over its own target.
   if [ -d "$2" ]; then [ -L "$2" ] && mv -f $onto_link "$1" "$2"; else mv -f "$1" "$2"; fi
 }
 

@@ -21,7 +21,7 @@ _TRIALS = {
     "default-signal": f"{RESET_SIGNALS} true",
     "interrupts": """[ "$(sh -c 'trap "echo heard" INT; kill -INT $$')" ]""",
     "script": "script --version | grep util-linux",
-} | {name: f"command -v {name}" for name in (*_NEEDED, "bash", "perl", "rg", "setsid")}
+} | {name: f"command -v {name}" for name in (*_NEEDED, "bash", "git", "perl", "rg", "setsid")}
 
 
 class Traits(NamedTuple):
@@ -29,6 +29,7 @@ class Traits(NamedTuple):
     folder: str
     """Where relative paths start."""
     environment: dict[str, str]
+    name: str
 
 
 class Machine:
@@ -60,11 +61,11 @@ class Machine:
 def _ask(transport: Transport) -> Traits:
     mark = new_mark()
     script = [f"{{ {trial}; }} >/dev/null && printf '{name} '" for name, trial in _TRIALS.items()]
-    script.append(f'cd -P . || cd /; printf %s "{mark}$PWD"')
+    script.append(f'cd -P . || cd /; printf %s "{mark}$PWD{mark}$(uname -n)"')
     script.append(f"""awk 'BEGIN {{ for (name in ENVIRON) printf "{mark}%s=%s", name, ENVIRON[name] }}'""")
-    names, folder, *variables = decode(transport.run("\n".join(script))).split(mark)
+    names, folder, machine_name, *variables = decode(transport.run("\n".join(script))).split(mark)
     programs = frozenset(names.split())
     if missing := [name for name in (*_NEEDED, "stat", "sha256sum") if name not in programs]:
         raise BackendLost(f"The far side lacks {', '.join(missing)}. BusyBox has all that is needed.")
     pairs = (variable.partition("=") for variable in variables)
-    return Traits(programs, folder, {name: value for name, _, value in pairs if name})
+    return Traits(programs, folder, {name: value for name, _, value in pairs if name}, machine_name or "unnamed")

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from toolkind.errors import Failure
 from toolkind.policy.call import Call, HookRemarks, HookResult, Verdict
 from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.rulebook import Chain, Rulebook
 from toolkind.policy.settings.model import Hook
 from toolkind.policy.subjects import subject_of
-from toolkind.workspace.seen import version
 
 if TYPE_CHECKING:
-    from toolkind.backend.files import Change
     from toolkind.policy.hooks.answers import HookAnswer
     from toolkind.policy.hooks.dialects import ClaudeDialect, HookInput
     from toolkind.policy.hooks.payloads import HookView
@@ -138,7 +134,6 @@ class Hooks:
                 outcome, text, replacement = None, new, new
         if replacement is not None:
             self._forget_shown(call)
-        notes += [f"A hook then changed {change.name}." for change in call.effects.changes if self._adopt(change)]
         return HookRemarks(list(dict.fromkeys(filter(None, notes))), replacement)
 
     def _forget_shown(self, call: Call) -> None:
@@ -148,17 +143,6 @@ class Hooks:
         paths = [folders.absolute(path, cwd) for path, cwd in reads if "\0" not in path]
         for path in (*(place.real for place in call.effects.shown), *folders.resolve(paths)):
             self._workspace.seen.forget(path)
-
-    def _adopt(self, change: Change) -> bool:
-        """Count what a hook did to a file that was just written, such as formatting it, as the session's own doing."""
-        with suppress(OSError, Failure):
-            now = self._workspace.load(change.path)
-            if now and change.new and not now.is_link and now.data != change.new.data:
-                self._workspace.seen.adopt(change.path, version(now.data, len(now.data), now.mtime_ns))
-                for listener in self._workspace.listeners:
-                    listener(change._replace(old=change.new, new=now, spans=()))
-                return True
-        return False
 
     def _views(self, call: Call) -> list[HookView]:
         from toolkind.policy.hooks.payloads import views

@@ -1,1 +1,5 @@
-"""Checkpoints: what a call changed, kept so that it can be shown and taken back. Start at `checkpoints.py`."""
+"""Checkpoints: what each call changed, kept on disk so that it can be shown and taken back.
+
+Start at `checkpoints.py`. `tracker.py` finds out what a command changed, `store.py` keeps contents and history, and
+`deltas.py` has the values. `workspace/rewind.py` takes changes back.
+"""

@@ -1,0 +1,63 @@
+"""All that one call changes: by its own writes, by the programs that it runs, and by the hooks that follow it."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, suppress
+
+from toolkind.backend.files import Change, same_content
+from toolkind.errors import Failure
+from toolkind.workspace.checkpoints.checkpoints import Observed
+from toolkind.workspace.checkpoints.deltas import Origin, add_up
+from toolkind.workspace.journal import JournalEntry
+from toolkind.workspace.workspace import Workspace
+
+
+class CallChanges:
+    def __init__(self, workspace: Workspace, label: str, written: Sequence[Change]) -> None:
+        self._workspace = workspace
+        self._origin = Origin.new(label)
+        self._written = list(written)
+        self._observed = Observed(self._origin, [], [])
+
+    def commit(self) -> None:
+        self._workspace.commit(self._written, self._origin)
+
+    def observe(self) -> AbstractContextManager[None]:
+        """Whatever changes in the workspace during this block counts as this call's doing."""
+        return self._workspace.checkpoints.observe(self._observed)
+
+    def adopt_hook_changes(self) -> list[str]:
+        """Take on what hooks, such as a formatter, did to the written files, and give a note for each."""
+        workspace, later = self._workspace, []
+        for change in self._written:
+            with suppress(OSError, Failure):
+                now = workspace.load(change.path)
+                if not same_content(now, change.new):
+                    # The file stays known to the model if all of it was.
+                    is_known = not workspace.seen.unseen(change.path, workspace.seen.get(change.path) or "")
+                    later.append(Change(change.path, change.name, change.new, now, unseen=() if is_known else None))
+        if later:
+            with workspace.checkpoints.lock:
+                workspace.checkpoints.write(self._origin, later, commit=list)
+                workspace.journal.add(JournalEntry(later, origin=self._origin.id))
+                workspace.remember(later)
+            self._written += later
+        return [f"A hook then changed {change.name}." for change in later]
+
+    def loss_note(self, named: Iterable[str]) -> str:
+        """A line for the model if unsaved work was removed or overwritten, or else nothing."""
+        if not self._observed.unmade:
+            return ""
+        from toolkind.workspace.unsaved import loss_note
+
+        return loss_note(self._workspace, self._observed, set(map(posixpath.normpath, named)))
+
+    def changes(self) -> list[Change]:
+        """One change for each file. The contents of a program's changes are read from the store."""
+        merged: dict[str, Change] = {}
+        for change in (*self._written, *self._workspace.checkpoints.changes(add_up(self._observed.deltas))):
+            first = merged.get(change.path)
+            merged[change.path] = Change(change.path, change.name, first.old, change.new) if first else change
+        return list(merged.values())

@@ -1,0 +1,126 @@
+"""Changes that name their contents and do not hold them, and how several add up."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from toolkind.backend.files import File
+
+ON_FAR_SIDE = "far side"
+IN_JOURNAL = "journal"
+
+
+class Version(NamedTuple):
+    """One state of a file, link or folder."""
+
+    mode: int
+    """The type and the permissions. It is 0 for what is left out, such as `.git`."""
+    size: int = 0
+    digest: str = ""
+    """Where the content is not held, its size and time stand in."""
+    place: str | None = None
+    """Where the content is held, if it is: in the store, `ON_FAR_SIDE` or `IN_JOURNAL`."""
+
+    @classmethod
+    def of(cls, file: File, digest: Callable[[bytes], str], place: str | None) -> Version:
+        """A new file's permissions are not known before it is written, so they are taken to be the usual ones."""
+        mode = stat.S_IFLNK | 0o777 if file.is_link else stat.S_IFREG | (0o644 if file.mode is None else file.mode)
+        return cls(mode, len(file.data), digest(file.data), place)
+
+    @property
+    def is_folder(self) -> bool:
+        return stat.S_ISDIR(self.mode)
+
+    @property
+    def is_held(self) -> bool:
+        return self.place is not None or self.is_folder
+
+    def file(self, data: bytes) -> File:
+        return File(data, is_link=True) if stat.S_ISLNK(self.mode) else File(data, stat.S_IMODE(self.mode))
+
+
+NEW_FOLDER = Version(stat.S_IFDIR | 0o755)
+"""A folder that a file tool made, taken to have the usual permissions."""
+
+
+def stand_in_digest(size: int, mtime_ns: int) -> str:
+    return f"{size}@{mtime_ns // 10**9}"
+
+
+def content_of(version: Version | None) -> tuple[int, str] | None:
+    """What two versions share if they differ in their permissions at most."""
+    return (stat.S_IFMT(version.mode), version.digest) if version else None
+
+
+class Delta(NamedTuple):
+    """One path before and after. None means that nothing is there."""
+
+    path: str
+    old: Version | None
+    new: Version | None
+
+    @classmethod
+    def load(cls, saved: Sequence[Any]) -> Delta:
+        path, old, new = saved
+        return cls(path, old and Version(*old), new and Version(*new))
+
+    @property
+    def is_change(self) -> bool:
+        if self.old is None or self.new is None:
+            return self.old is not self.new
+        return (self.old.mode, self.old.digest) != (self.new.mode, self.new.digest)
+
+    def inverse(self) -> Delta:
+        return Delta(self.path, self.new, self.old)
+
+
+class Origin(NamedTuple):
+    """The call that made some changes."""
+
+    id: str
+    label: str
+
+    @classmethod
+    def new(cls, label: str) -> Origin:
+        return cls(os.urandom(4).hex(), label[:200])
+
+
+def add_up(deltas: Iterable[Delta]) -> list[Delta]:
+    """The net change of each path. A path that someone else changed in between gets one for each unbroken run."""
+    runs: dict[str, list[Delta]] = {}
+    latest: dict[str, Delta] = {}
+    for delta in deltas:
+        run, last = runs.setdefault(delta.path, []), latest.get(delta.path)
+        # A change is logged before it is made, so after a kill the next one may start where that one did.
+        if last and content_of(delta.old) in (content_of(last.new), content_of(last.old)):
+            run[-1] = run[-1]._replace(new=delta.new)
+        else:
+            run.append(delta)
+        latest[delta.path] = delta
+    return [delta for run in runs.values() for delta in run if delta.is_change]
+
+
+class MadeFiles:
+    """The files whose content is wholly one session's doing. A file that it only moved is not among them."""
+
+    def __init__(self) -> None:
+        self._digests: dict[str, str] = {}
+        self._removed: set[str] = set()
+        """The digests of others' files that the session has removed."""
+
+    def has(self, path: str, version: Version | None) -> bool:
+        return version is not None and self._digests.get(path) == version.digest
+
+    def follow(self, deltas: Sequence[Delta]) -> None:
+        """Take note of one call's changes."""
+        others = {path: old.digest for path, old, _ in deltas if old and not (old.is_folder or self.has(path, old))}
+        replaced = set(others.values())
+        self._removed.update(others[path] for path, _, new in deltas if new is None and path in others)
+        for path, _, new in deltas:
+            if new and path not in others and new.digest not in replaced and new.digest not in self._removed:
+                self._digests[path] = new.digest
+            else:
+                self._digests.pop(path, None)

@@ -1,0 +1,222 @@
+"""The store on this machine, in format 1.
+
+Each workspace has a series of generations, which are folders named KEY-TIME. Every file in one is only appended to,
+with one system call at a time, so processes share it without a lock, and a kill spoils one line at most.
+
+    content         the contents, end to end; a version's place is GENERATION@OFFSET
+    history.jsonl   a line for each change: time, session, call, label and deltas
+    files.jsonl     updates to what is known of the workspace, so that the next session need not read it all again
+    running-ID      a command that is under way, locked for as long as its process lives
+
+A generation that is old or large is followed by a fresh one, which needs nothing from it. So pruning only ever
+removes whole generations.
+"""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import json
+import os
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from toolkind.workspace.checkpoints.deltas import Delta, Origin, Version
+
+KEPT_SECONDS = 30 * 86_400
+MAX_STORE_BYTES = 5 << 30
+_GENERATION_SECONDS = 14 * 86_400
+_GENERATION_BYTES = 2 << 30
+_IN_USE_SECONDS = 600
+_PRUNE_EVERY_SECONDS = 3600
+_PRUNE_EVERY_BYTES = 64 << 20
+_GENERATION = re.compile(r"[0-9a-f]{32}-\d+")
+
+
+class HistoryLine(NamedTuple):
+    time_ns: int
+    session: str
+    origin: Origin
+    deltas: list[Delta]
+
+
+class Store:
+    """One workspace's part of the store. Trouble with the disk is an `OSError`."""
+
+    def __init__(self, folder: str, key: str) -> None:
+        self._folder = folder
+        self._key = key
+        self._size = 0
+        self._unpruned_bytes = 0
+        if not os.path.isdir(folder):
+            os.makedirs(os.path.dirname(folder), 0o700, exist_ok=True)
+            os.makedirs(folder, 0o700, exist_ok=True)
+            for name in (".gitignore", ".ignore"):  # The store may lie inside a workspace.
+                _append(f"{folder}/{name}", b"*\n")
+        self.generation = max(self.generations(), default="")
+        if self.generation:
+            self._size = _append(self._path("content"), b"")
+        else:
+            self.start_generation()
+        self._prune_if_due()
+
+    def generations(self) -> list[str]:
+        """This workspace's, oldest first."""
+        return sorted(name for name in os.listdir(self._folder) if name.startswith(self._key))
+
+    def is_spent(self) -> bool:
+        """Whether the current generation is too old or too large, or has been removed."""
+        age = time.time() - int(self.generation.partition("-")[2]) / 1e9
+        return age > _GENERATION_SECONDS or self._size > _GENERATION_BYTES or not os.access(self._path(""), os.W_OK)
+
+    def start_generation(self) -> None:
+        self.generation, self._size = f"{self._key}-{time.time_ns()}", 0
+        os.makedirs(self._folder, 0o700, exist_ok=True)
+        os.mkdir(self._path(""), 0o700)
+
+    def free_bytes(self) -> int:
+        found = os.statvfs(self._folder)
+        return found.f_bavail * found.f_frsize
+
+    def put(self, contents: Sequence[bytes]) -> list[str]:
+        """Keep these contents, and give the place of each."""
+        data = b"".join(contents)
+        self._size = _append(self._path("content"), data)
+        places, offset = [], self._size - len(data)
+        for content in contents:
+            places.append(f"{self.generation}@{offset}")
+            offset += len(content)
+        self._unpruned_bytes += len(data)
+        if self._unpruned_bytes > _PRUNE_EVERY_BYTES:
+            self._prune()
+        return places
+
+    def get(self, version: Version) -> bytes:
+        generation, _, offset = (version.place or "").partition("@")
+        if not _GENERATION.fullmatch(generation):
+            raise FileNotFoundError(generation)
+        with open(f"{self._folder}/{generation}/content", "rb", buffering=0) as file:
+            return os.pread(file.fileno(), version.size, int(offset))
+
+    def add_history(self, time_ns: int, session: str, origin: Origin, deltas: list[Delta]) -> None:
+        _append(self._path("history.jsonl"), _line([time_ns, session, origin, deltas]))
+
+    def history(self) -> list[HistoryLine]:
+        """The lines of all this workspace's generations, oldest first."""
+        rows = [row for name in self.generations() for row in _rows(f"{self._folder}/{name}/history.jsonl")]
+        lines = [
+            HistoryLine(at, session, Origin(*origin), [*map(Delta.load, deltas)])
+            for at, session, origin, deltas in rows
+        ]
+        return sorted(lines, key=lambda line: line.time_ns)
+
+    def add_files(self, updates: dict[str, Any]) -> None:
+        _append(self._path("files.jsonl"), _line(updates))
+
+    def files(self) -> dict[str, Any]:
+        """The latest update of each path."""
+        files: dict[str, Any] = {}
+        for updates in _rows(self._path("files.jsonl")):
+            files |= updates
+        return files
+
+    def begin_command(self, session: str, origin: Origin) -> RunningCommand:
+        return RunningCommand(self._path(f"running-{origin.id}"), _line([session, origin]))
+
+    def interrupted_commands(self) -> list[tuple[str, str, Origin]]:
+        """The note, the session and the origin of each command whose process died before it had ended."""
+        commands = []
+        for name in os.listdir(self._path("")):
+            if name.startswith("running-") and not _is_locked(path := self._path(name)):
+                commands += [(path, session, Origin(*origin)) for session, origin in _rows(path)]
+        return commands
+
+    def _path(self, name: str) -> str:
+        return f"{self._folder}/{self.generation}/{name}"
+
+    def _prune_if_due(self) -> None:
+        with suppress(FileNotFoundError):
+            if time.time() - os.stat(f"{self._folder}/pruned").st_mtime < _PRUNE_EVERY_SECONDS:
+                return
+        self._prune()
+
+    def _prune(self) -> None:
+        """Remove the generations that are too old, and the least recently used ones that do not fit."""
+        import shutil
+
+        self._unpruned_bytes = 0
+        _append(f"{self._folder}/pruned", b"")
+        os.utime(f"{self._folder}/pruned")
+        folders = [f"{self._folder}/{name}" for name in os.listdir(self._folder) if _GENERATION.fullmatch(name)]
+        total = 0
+        for idle_seconds, size, folder in sorted(map(_usage, folders)):
+            total += size
+            is_due = idle_seconds > KEPT_SECONDS or (total > MAX_STORE_BYTES and idle_seconds > _IN_USE_SECONDS)
+            if is_due and os.path.basename(folder) != self.generation:
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+class RunningCommand:
+    """The note that a command is under way."""
+
+    def __init__(self, path: str, data: bytes) -> None:
+        self._path = path
+        self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+        fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+        os.write(self._descriptor, data)
+
+    def end(self, *, is_settled: bool) -> None:
+        """Until the command's changes are settled, the note stays, so that they are looked for later."""
+        if is_settled:
+            with suppress(OSError):
+                os.unlink(self._path)
+        os.close(self._descriptor)
+
+
+def _usage(folder: str) -> tuple[float, int, str]:
+    """For how long a generation has been idle, and its size."""
+    try:
+        entries = [(entry.name, entry.stat()) for entry in os.scandir(folder)]
+        used = max([os.stat(folder).st_mtime, *(found.st_mtime for _, found in entries)])
+    except OSError:
+        return 0, 0, folder
+    is_running = any(name.startswith("running-") and _is_locked(f"{folder}/{name}") for name, _ in entries)
+    return 0 if is_running else time.time() - used, sum(found.st_size for _, found in entries), folder
+
+
+def _is_locked(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError:
+        return True
+    return False
+
+
+def _append(path: str, data: bytes) -> int:
+    """Gives the offset of the data's end."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    try:
+        if os.write(descriptor, data) != len(data):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), path)
+        return os.lseek(descriptor, 0, os.SEEK_CUR if data else os.SEEK_END)
+    finally:
+        os.close(descriptor)
+
+
+_ENCODER = json.JSONEncoder(check_circular=False, separators=(",", ":"))
+
+
+def _line(value: object) -> bytes:
+    """The line break comes first, so that a line that was cut off does not spoil the next."""
+    return f"\n{_ENCODER.encode(value)}".encode()
+
+
+def _rows(path: str) -> Iterator[Any]:
+    with suppress(FileNotFoundError), open(path, "rb") as file:
+        for line in file:
+            with suppress(ValueError):
+                yield json.loads(line)

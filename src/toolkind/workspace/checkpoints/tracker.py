@@ -1,0 +1,147 @@
+"""Finding out what has changed in a workspace, and keeping a copy of each content before it can be lost."""
+
+from __future__ import annotations
+
+import stat
+import time
+from collections.abc import Callable, Iterable
+
+from toolkind.backend.tree import LEFT_OUT, Signature, Tree, TreeView
+from toolkind.workspace.checkpoints.deltas import ON_FAR_SIDE, Delta, Version, stand_in_digest
+from toolkind.workspace.checkpoints.store import Store
+
+MAX_FILE_BYTES = 32 << 20
+MAX_TOTAL_BYTES = 1 << 30
+_COPY_SECONDS = 10
+_FREE_SHARE = 4
+"""One scan takes no more than a quarter of the disk's free space."""
+_BATCH_BYTES = 1 << 18
+
+ReadTest = Callable[[str], bool]
+
+
+class Tracker:
+    """Knows the version of every entry as of the latest scan. It starts from what the store knows."""
+
+    def __init__(self, tree: Tree, store: Store) -> None:
+        self._tree = tree
+        self._store = store
+        self.versions: dict[str, Version] = {}
+        self._signatures: dict[str, Signature | None] = {}
+        """An entry without one is read again when it is next looked at."""
+        self._held_bytes = 0
+        for path, saved in store.files().items():
+            if saved:
+                version = self.versions[path] = Version(*saved[1])
+                # What was not held gets another chance, since the rules and the room may have changed.
+                self._signatures[path] = tuple(saved[0]) if saved[0] and version.is_held else None
+                self._held_bytes += version.size if version.place else 0
+
+    def scan(self, readable: ReadTest | None) -> list[Delta]:
+        """What has changed since the last scan. Files that `readable` refuses are not copied."""
+        view = self._tree.look()
+        signatures = self._signatures
+        changed = {path: signature for path, signature in view.found.items() if signatures.get(path) != signature}
+        versions: dict[str, Version | None] = dict.fromkeys(self._gone(view))
+        self._held_bytes -= self._bytes_of([*versions, *changed])
+        versions |= self._versions_of(changed, readable)
+
+        known = self.versions
+        deltas = [Delta(path, known.get(path), new) for path, new in versions.items()]
+        settled = {path: signature for path, signature in changed.items() if signature[3] < view.settled_ns}
+        self._update(versions, settled)
+        return _without_left_out([delta for delta in deltas if delta.is_change])
+
+    def note(self, versions: dict[str, Version | None]) -> None:
+        """Take note of what the session itself has written, so that no scan reports it."""
+        self._held_bytes -= self._bytes_of(versions)
+        self._update(versions, {})
+
+    def _update(self, versions: dict[str, Version | None], signatures: dict[str, Signature]) -> None:
+        if versions:
+            self._store.add_files({path: new and (signatures.get(path), new) for path, new in versions.items()})
+        for path, new in versions.items():
+            if new:
+                self.versions[path], self._signatures[path] = new, signatures.get(path)
+            elif self.versions.pop(path, None):
+                del self._signatures[path]
+        self._held_bytes += self._bytes_of(versions)
+
+    def _bytes_of(self, paths: Iterable[str]) -> int:
+        return sum([version.size for version in map(self.versions.get, paths) if version and version.place])
+
+    def _gone(self, view: TreeView) -> list[str]:
+        known = [path for path in view.examined if path in self.versions]
+        folders = tuple(path.rstrip("/") + "/" for path in known if self.versions[path].is_folder)
+        missing = self.versions.keys() - view.found.keys() if folders else ()
+        return [path for path in known if path not in view.found] + [
+            path for path in missing if path.startswith(folders)
+        ]
+
+    def _versions_of(self, changed: dict[str, Signature], readable: ReadTest | None) -> dict[str, Version | None]:
+        versions: dict[str, Version | None] = {}
+        files = {}
+        for path, signature in changed.items():
+            mode = signature[0]
+            if stat.S_ISREG(mode) or stat.S_ISLNK(mode):
+                files[path] = signature
+            elif stat.S_ISDIR(mode) or signature is LEFT_OUT:
+                versions[path] = Version(mode)
+            elif path in self.versions:  # A pipe or a socket counts as nothing.
+                versions[path] = None
+        versions |= self._copy(self._within_limits(files, readable))
+        for path in files.keys() - versions.keys():
+            mode, size, mtime_ns, _, _ = files[path]
+            versions[path] = Version(mode, size, stand_in_digest(size, mtime_ns))
+        return versions
+
+    def _within_limits(self, files: dict[str, Signature], readable: ReadTest | None) -> dict[str, Signature]:
+        """The files to hold. If not all fit, the smallest do."""
+        files = {path: files[path] for path in filter(readable, files) if files[path][1] <= MAX_FILE_BYTES}
+        room = min(MAX_TOTAL_BYTES - self._held_bytes, self._store.free_bytes() // _FREE_SHARE)
+        excess = sum([signature[1] for signature in files.values()]) - room
+        for path in sorted(files, key=lambda path: -files[path][1]) if excess > 0 else ():
+            excess -= files.pop(path)[1]
+            if excess <= 0:
+                break
+        return files
+
+    def _copy(self, files: dict[str, Signature]) -> dict[str, Version]:
+        versions: dict[str, Version] = {}
+        batch: list[tuple[str, int, str, bytes]] = []
+        batch_bytes, deadline = 0, time.monotonic() + _COPY_SECONDS
+
+        def put_batch() -> None:
+            places = self._store.put([data for _, _, _, data in batch]) if batch else ()
+            for (path, mode, digest, data), place in zip(batch, places, strict=True):
+                versions[path] = Version(mode, len(data), digest, place)
+            batch.clear()
+
+        for path, digest, data in self._tree.contents(files):
+            mode, old = files[path][0], self.versions.get(path)
+            if stat.S_ISLNK(mode):
+                mode |= 0o777  # Some systems give a link permissions, which mean nothing.
+            if data is None:
+                versions[path] = Version(mode, files[path][1], digest, ON_FAR_SIDE)
+            elif old and old.place and old.digest == digest:
+                versions[path] = old._replace(mode=mode)
+            else:
+                batch.append((path, mode, digest, data))
+                batch_bytes += len(data)
+            if batch_bytes > _BATCH_BYTES:
+                put_batch()
+                batch_bytes = 0
+            if time.monotonic() > deadline:
+                break
+        put_batch()
+        return versions
+
+
+def _without_left_out(deltas: list[Delta]) -> list[Delta]:
+    """Nothing can be said of a folder that is left out before or after, except that a repository came or went."""
+    left_out = {path for path, old, new in deltas if (old and not old.mode) or (new and not new.mode)}
+    if not left_out:
+        return deltas
+    below = tuple(f"{path}/" for path in left_out)
+    hidden = {path for path in left_out if not path.endswith("/.git")}
+    return [delta for delta in deltas if delta.path not in hidden and not delta.path.startswith(below)]

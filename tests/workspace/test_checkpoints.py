@@ -1,0 +1,316 @@
+"""Whatever a call changes can be seen and taken back, on either backend."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import threading
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import lay_out, patch
+
+from toolkind import RemoteBackend, Session, host_tool
+from toolkind.cli.main import main
+from toolkind.workspace.checkpoints import store, tracker
+
+FILES = {"a": "one\r\ntwo\n", "d/b": b"\xff\x00", "d/e/c": "deep\n", "link": Path("a"), 'odd "\n\\é': "odd\n"}
+PADDING = {f"many/{number}": "" for number in range(250)}  # A tree of this size is watched, and not walked.
+NAMES = st.sampled_from(["a", "d", "d/b", "d/e", "d/e/c", "link", "n", "n/m"])
+LINES = [
+    *("echo more >>{0}", "printf new >{0}", "rm -rf {0}", "mv {0} {1}", "cp -a {0} {1}", "mkdir -p {0}/empty"),
+    *("chmod 700 {0}", "rm -rf {0}; ln -s {1} {0}", "rm -rf {0}; printf file >{0}", "rm -f {0}; mkdir {0}; : >{0}/x"),
+]
+PATCHES = ["*** Add File: {0}/new\n+new", "*** Delete File: {0}", "*** Update File: {0}\n*** Move to: {1}"]
+STEPS = st.lists(st.tuples(st.sampled_from(LINES + PATCHES), NAMES, NAMES), min_size=1, max_size=6)
+EDIT = "Edit", {"file_path": "a", "old_string": "one", "new_string": "1"}
+
+
+def tree(root):
+    """Every entry's mode, with a file's bytes or a link's target."""
+    found = {}
+    for folder, folders, files in os.walk(root):
+        for path in (Path(folder, name) for name in folders + files):
+            content = os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes()
+            found[str(path.relative_to(root))] = (path.lstat().st_mode, content)
+    return found
+
+
+def run(session, line):
+    return session.call("Bash", {"command": line})
+
+
+def take_step(session, template, *names):
+    text = template.format(*names)
+    return session.call("apply_patch", patch(text)) if template in PATCHES else run(session, text)
+
+
+def git(root, script):
+    subprocess.run(["sh", "-ec", script], cwd=root, check=True, env=os.environ | {"GIT_CONFIG_GLOBAL": os.devnull})
+
+
+COMMIT = "git init -q; git add -A; git -c user.name=A -c user.email=a@example.org commit -qm first"
+
+
+@pytest.fixture(params=["local", "watched", "remote"])
+def session(request, open_session, root):
+    lay_out(root, PADDING if request.param == "watched" else {})
+    backend = RemoteBackend("env") if request.param == "remote" else None
+    return open_session(files=FILES, mode="full-access", backend=backend)
+
+
+def check_any_sequence(steps, files, backend):
+    with tempfile.TemporaryDirectory() as root, Session(root, mode="full-access", backend=backend) as session:
+        lay_out(root, files)
+        mark, states = session.checkpoint(), [tree(root)]
+        for step in steps:
+            take_step(session, *step)
+            states += [tree(root)] if tree(root) != states[-1] else []
+        if len(states) > 1 and states[0] != states[-1]:
+            assert not (result := session.restore(mark)).is_error, result.text
+            assert (tree(root), session.diff(since=mark)) == (states[0], "")
+            states.append(states[0])
+        for before in reversed(states[:-1]):
+            assert not (result := session.undo()).is_error, result.text
+            assert tree(root) == before
+        assert session.undo().code == "not_found"
+
+
+@settings(max_examples=60)
+@given(STEPS, st.sampled_from([{}, {}, PADDING]))
+def test_any_sequence_is_restored_and_undone_exactly(steps, padding):
+    check_any_sequence(steps, FILES | padding, None)
+
+
+@settings(max_examples=8)
+@given(STEPS)
+def test_any_sequence_is_restored_and_undone_exactly_on_the_far_side(steps):
+    with RemoteBackend("env") as backend:
+        check_any_sequence(steps, FILES, backend)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@settings(max_examples=20)
+@given(STEPS)
+def test_any_sequence_is_restored_by_another_process_after_a_kill_in_its_last_command(steps):
+    with tempfile.TemporaryDirectory() as root, tempfile.NamedTemporaryFile("w+") as note:
+        lay_out(root, FILES)
+        before = tree(root)
+        if (child := os.fork()) == 0:
+            try:
+                session = Session(root, mode="full-access")
+                print(json.dumps(session.checkpoint()), file=note, flush=True)
+                for step in steps:
+                    take_step(session, *step)
+                run(session, f"rm -rf d odd*; kill -9 {os.getpid()}")
+            finally:
+                os._exit(0)
+        assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
+        with Session(root) as session:
+            assert not (result := session.restore(json.loads(Path(note.name).read_text()))).is_error, result.text
+        assert tree(root) == before
+
+
+def test_a_command_has_changes_and_a_diff_and_one_without_makes_no_entry(session):
+    result = run(session, "echo three >>a; rm d/e/c; chmod +x d/b")
+    assert sorted((change.name, change.after) for change in result.changes) == [
+        ("a", b"one\r\ntwo\nthree\n"),
+        ("d/b", b"\xff\x00"),
+        ("d/e/c", None),
+    ]
+    assert all(part in result.diff for part in ("+three\n", "-deep\n", "new mode 100755"))
+    assert run(session, "touch a; cp a t; rm t").changes == []
+    assert session.undo().text == "Restored a, d/b, d/e/c."
+
+
+def test_what_the_user_changes_between_calls_stays_or_stops_the_restore(session, root):
+    session.call(*EDIT)
+    mark = session.checkpoint()
+    run(session, "echo x >made")
+    lay_out(root, {"d/b": "the user's", "theirs": "new"})
+    run(session, "echo y >>a")
+    assert session.diff(since=mark).count("+++ ") == 2 and "+1" in session.diff()
+    lay_out(root, {"made": "the user's too"})
+    before = tree(root)
+    assert (session.restore(mark).text, tree(root)) == ("Error: Cannot restore: made has changed since.", before)
+    run(session, "echo z >>made")
+    assert "user's too\n" not in session.diff().replace("-the user's too\n", "") and session.restore(mark).is_error
+    assert not session.undo().is_error and session.restore(mark).is_error
+    lay_out(root, {"made": "x\n"})
+    assert not session.restore(mark).is_error
+    assert [(root / name).read_text() for name in ("a", "d/b", "theirs")] == ["1\ntwo\n", "the user's", "new"]
+
+
+def test_ignored_files_and_nested_repositories_are_covered_and_git_is_left_alone(session, root):
+    lay_out(root, {".gitignore": "data\n", ".gitattributes": "* text=auto filter=f\n", "data/x": "1", "sub/y": "2"})
+    git(root / "sub", COMMIT)
+    git(
+        root,
+        f"{COMMIT} 2>/dev/null; git config filter.f.clean 'touch ../ran'; git config core.fsmonitor 'touch ../ran'",
+    )
+    lay_out(root, {"node_modules/m": "", "env/pyvenv.cfg": "", "env/lib": ""})
+    before = tree(root)
+    result = run(session, "rm -r a data sub/y; echo >node_modules/m; echo >env/lib")
+    assert sorted(change.name for change in result.changes) == ["a", "data/x", "sub/y"]
+    assert not session.undo().is_error and not (root.parent / "ran").exists()
+    assert {name for name, state in tree(root).items() if before.get(name) != state} == {"node_modules/m", "env/lib"}
+
+
+def test_a_file_survives_the_loss_of_its_repository(session, root):
+    git(root, COMMIT)
+    assert "no checkpoint holds: .git" in run(session, "rm -rf .git a").text
+    assert "stay as they are: .git" in session.undo().text and (root / "a").read_bytes() == b"one\r\ntwo\n"
+
+
+def test_the_model_hears_only_of_unsaved_work(session, root):
+    lay_out(root, {"long": "".join(f"line{number}\n" for number in range(9))})
+    git(root, COMMIT)
+    lay_out(root, {".env": "KEY=mine\n", "notes": "mine\n", "long": (root / "long").read_text() + "mine\n"})
+    for harmless in (
+        "rm d/e/c",
+        "echo >>notes",
+        "mv notes moved",
+        "echo temporary >t",
+        "rm t",
+        "sed -i s/line1/x/ long",
+    ):
+        assert "unsaved" not in run(session, harmless).text, harmless
+    for line, name in {"cp a .env": ".env", "rm moved": "moved", "git checkout -q long": "long"}.items():
+        assert f"unsaved work, which the user can restore: {name}." in run(session, line).text
+
+
+def test_denied_and_oversized_files_are_never_copied_or_discarded(open_session, root, tmp_path, monkeypatch):
+    monkeypatch.setattr(tracker, "MAX_FILE_BYTES", 100)
+    options = {"permissions": {"deny": ["Read(.env)"]}, "checkpoints": tmp_path / "store", "mode": "full-access"}
+    session = open_session(files={".env": "SECRET", "big": "B" * 101, "a": "kept"}, **options)
+    run(session, "mv big other; rm a")
+    assert "stay as they are: big, other" in session.undo().text
+    assert sorted(os.listdir(root)) == [".env", "a", "other"] and ".env, other" in session.problems()[-1].message
+    stored = b"".join(path.read_bytes() for path in (tmp_path / "store").rglob("*") if path.is_file())
+    assert (b"kept" in stored, b"SECRET" in stored, b"B" * 101 in stored) == (True, False, False)
+    assert (tmp_path / "store/checkpoints-1").stat().st_mode & 0o077 == 0
+
+
+def test_a_huge_workspace_is_reported_and_not_copied(open_session, monkeypatch):
+    monkeypatch.setattr("toolkind.backend.local.tree.MAX_ENTRIES", 3)
+    session = open_session(files=FILES, mode="full-access")
+    assert run(session, "rm a").changes == []
+    assert "cannot be taken back. The workspace has more than" in session.problems()[-1].message
+
+
+def test_a_far_side_without_git_is_reported(open_session, tmp_path):
+    (tmp_path / "bin").mkdir()
+    for name in subprocess.check_output(
+        [shutil.which("busybox") or pytest.skip("no BusyBox"), "--list"], text=True
+    ).split():
+        (tmp_path / "bin" / name).symlink_to(shutil.which("busybox"))
+    session = open_session(files=FILES, backend=RemoteBackend(["env", f"PATH={tmp_path}/bin"], is_sandbox=True))
+    mark = session.checkpoint()
+    session.call(*EDIT)
+    assert run(session, "touch new").changes == [] and "has no git" in session.problems()[-1].message
+    assert session.restore(mark).text.startswith("Restored a. What commands changed was not tracked.")
+
+
+def test_off_stores_nothing_and_an_unwritable_store_falls_back(open_session, root, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    session = open_session(files=FILES, mode="full-access", checkpoints=False)
+    session.call(*EDIT)
+    assert run(session, "touch new").changes == [] and session.undo().text == "Restored a."
+    assert not list(tmp_path.glob("state/toolkind/checkpoints*"))
+    with pytest.raises(RuntimeError, match="checkpoints=False"):
+        session.checkpoint()
+    session = open_session(mode="full-access", checkpoints=root / "a/impossible")
+    run(session, "rm new")
+    assert session.undo().text == "Restored new." and "only as long as" in session.problems()[-1].message
+
+
+def test_a_restored_session_goes_on_with_the_diff_and_the_journal(session, open_session, root):
+    run(session, "rm a")
+    state = json.loads(json.dumps(session.state(journal=True)))
+    later = open_session(state=state, backend=session._workspace.backend)
+    assert "-one" in later.diff() and later.undo().text == "Restored a."
+
+
+def test_old_and_surplus_generations_are_pruned(open_session, root, tmp_path, monkeypatch):
+    def use(name):
+        lay_out(tmp_path / name, {"f": "x" * 1000})
+        with Session(tmp_path / name, mode="full-access", checkpoints=tmp_path / "store") as session:
+            run(session, "rm f")
+            return session.checkpoint()
+
+    def age(mark, days):
+        folder = tmp_path / "store/checkpoints-1"
+        for path in (folder / "pruned", folder / mark["generation"], *(folder / mark["generation"]).iterdir()):
+            os.utime(path, (0, path.stat().st_mtime - days * 86_400))
+
+    def is_kept(name, mark):
+        with Session(tmp_path / name, checkpoints=tmp_path / "store") as session:
+            return session.restore(mark).code != "not_found"
+
+    marks = {name: use(name) for name in ("old", "idle", "fresh")}
+    age(marks["old"], 31)
+    age(marks["idle"], 1)
+    use("next")
+    assert [is_kept(*each) for each in marks.items()] == [False, True, True]
+    monkeypatch.setattr(store, "MAX_STORE_BYTES", 2000)
+    age(marks["idle"], 1)
+    use("last")
+    assert [is_kept(*each) for each in marks.items()] == [False, False, True]
+
+
+@pytest.mark.parametrize("checkpoints", [True, False])
+def test_what_a_formatter_changes_joins_the_call(open_session, root, checkpoints):
+    lay_out(root.parent, {"format.sh": "echo '# formatted' | tee -a a >>d/e/c"})
+    formatter = {"type": "command", "command": "sh ../format.sh"}
+    hooks = {"PostToolUse": [{"matcher": "Edit", "hooks": [formatter]}]}
+    session, before = open_session(files=FILES, hooks=hooks, checkpoints=checkpoints), tree(root)
+    result = session.call(*EDIT)
+    assert [change.name for change in result.changes] == (["a", "d/e/c"] if checkpoints else ["a"])
+    assert "-one\r\n+1\r\n two\n+# formatted\n" in result.diff
+    assert not session.undo().is_error and session.undo().code == "not_found"
+    assert tree(root)["a"] == before["a"] and (tree(root) == before) is checkpoints
+
+
+def test_an_edit_during_a_command_is_not_the_commands(session, root):
+    before, mark, results = tree(root), session.checkpoint(), []
+    line = "echo first >>a; touch ../begun; until [ -e ../go ]; do sleep 0.01; done; rm d/b"
+    command = threading.Thread(target=lambda: results.append(run(session, line)))
+    command.start()
+    while not (root.parent / "begun").exists():
+        command.join(0.01)
+    session.call(*EDIT)
+    session.call("Write", {"file_path": "new/file", "content": "x"})
+    (root.parent / "go").touch()
+    command.join()
+    assert {change.name: change.after for change in results[0].changes} == {"a": b"one\r\ntwo\nfirst\n", "d/b": None}
+    assert not session.restore(mark).is_error and tree(root) == before
+
+
+def test_a_hosts_tool_that_writes_is_covered(open_session, root):
+    def wipe(path: str) -> str:
+        """Remove a folder."""
+        shutil.rmtree(path)
+        return "Gone."
+
+    session = open_session(files=FILES, extra_tools=[host_tool(wipe, kind="edit", writes=["path"])])
+    before = tree(root)
+    assert "-deep" in session.call("wipe", {"path": "d"}).diff
+    assert not session.undo().is_error and tree(root) == before
+
+
+def test_the_command_line_lists_changes_and_takes_one_back(open_session, root, capsys, monkeypatch):
+    def cli(*arguments):
+        return main([*arguments, "-C", str(root), "--no-home"]), capsys.readouterr().out
+
+    session, before = open_session(files=FILES, mode="full-access"), tree(root)
+    run(session, "rm -r d")
+    session.call(*EDIT)
+    _, edit, removal = cli("history")[1].splitlines()
+    assert "Edit" in edit and "rm -r d" in removal and "d/b, d/e/c" in removal
+    assert "-deep" in cli("restore", removal.split()[0], "--dry-run")[1] and not (root / "d").exists()
+    assert cli("restore", removal.split()[0])[0] == cli("restore", edit.split()[0])[0] == 0
+    assert tree(root) == before and cli("restore", "nonsense")[0] == 2
