@@ -183,8 +183,8 @@ class BackendConformance:
             assert (watch.changed(), watch.changed()) == (True, False), change
 
     def test_a_program_gets_its_input_and_gives_its_streams_and_status(self, folder: Folder) -> None:
-        ran = folder.run('cat; pwd -P; printf "$ODD" >&2; exit 3', stdin=ALL_BYTES, env={"ODD": "it's\n$x"})
-        assert ran == (3, ALL_BYTES + f"{folder.path}\n".encode(), b"it's\n$x")
+        result = folder.run('cat; pwd -P; printf "$ODD" >&2; exit 3', stdin=ALL_BYTES, env={"ODD": "it's\n$x"})
+        assert result == (3, ALL_BYTES + f"{folder.path}\n".encode(), b"it's\n$x")
         assert folder.run("cat; echo ${HOME-unset}", inherit=False) == (0, b"unset\n", b"")
 
     def test_a_program_that_cannot_start_raises(self, backend: Backend, folder: Folder) -> None:
@@ -199,8 +199,8 @@ class BackendConformance:
             return process
 
         script = "echo begun; env -i sleep 60 & echo $! >child; wait"
-        ran = capture(start, Spec(["sh", "-c", script], folder.path), timeout=0.1)
-        assert (ran.status, ran.stdout, folder.is_running("child")) == (None, b"begun\n", False)
+        result = capture(start, Spec(["sh", "-c", script], folder.path), timeout=0.1)
+        assert (result.status, result.stdout, folder.is_running("child")) == (None, b"begun\n", False)
 
     def test_an_interrupt_arrives_and_the_log_is_written_as_it_goes(self, backend: Backend, folder: Folder) -> None:
         script = "trap 'exit 7' INT TERM; echo ready; while :; do sleep 0.05; done"

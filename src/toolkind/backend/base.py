@@ -121,10 +121,11 @@ class Backend(ABC):
         """A new private temporary folder, as a resolved path."""
 
     def mend_scratch(self, path: str) -> None:  # noqa: B027
-        """Make it anew if a command has removed it, or put a link in its place."""
+        """Make the scratch folder anew if a command has removed it, or put a link in its place."""
 
     @abstractmethod
-    def remove_scratch(self, path: str) -> None: ...
+    def remove_scratch(self, path: str) -> None:
+        """Remove a scratch folder with all that it holds."""
 
     @abstractmethod
     def spawn(self, spec: Spec) -> Process:
@@ -132,11 +133,11 @@ class Backend(ABC):
 
     @abstractmethod
     def runner(self, sandbox: SandboxChoice = "auto") -> Runner:
-        """For processes that may be confined, and that end together."""
+        """A runner for processes that may be confined, and that end together."""
 
     @abstractmethod
     def search(self, encoding: str) -> Engine | None:
-        """What searches and lists files here, if anything. Those without a BOM are read in `encoding`."""
+        """What searches and lists files here, if anything. Files without a BOM are read in `encoding`."""
 
     @abstractmethod
     def watch(self, paths: Sequence[str] = ()) -> Watch:
@@ -159,5 +160,5 @@ class Backend(ABC):
         return type(self).__name__
 
     def batch(self, hint: Callable[[], PrefetchHint] = PrefetchHint) -> AbstractContextManager[object]:
-        """Brackets one piece of work in one thread, within which a distant backend may reuse what it learns."""
+        """Brackets one call in one thread, within which a distant backend may reuse what it learns."""
         return nullcontext()

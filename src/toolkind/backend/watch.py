@@ -38,7 +38,7 @@ class StatWatch:
 
     def changed(self) -> bool:
         with self._lock:
-            if all(_mark(path) == mark for path, mark in self._present.items()) and self._still_missing():
+            if all(_signature(path) == known for path, known in self._present.items()) and self._still_missing():
                 return False
             paths = [*self._present, *(path for _, paths in self._missing.values() for path in paths)]
             self._present, self._missing = {}, {}
@@ -48,25 +48,25 @@ class StatWatch:
 
     def _note(self, path: str) -> None:
         folder = os.path.dirname(path)
-        before = self._missing.get(folder) or (_mark(folder), set())
-        mark = _mark(path)
-        if mark is None:
+        before = self._missing.get(folder) or (_signature(folder), set())
+        signature = _signature(path)
+        if signature is None:
             self._missing.setdefault(folder, before)[1].add(path)
         else:
-            self._present.setdefault(path, mark)
+            self._present.setdefault(path, signature)
 
     def _still_missing(self) -> bool:
         for folder, (before, paths) in self._missing.items():
-            now = _mark(folder)
+            now = _signature(folder)
             if now != before:
-                if any(_mark(path) is not None for path in paths):
+                if any(_signature(path) is not None for path in paths):
                     return False
                 self._missing[folder] = (now, paths)
         return True
 
 
-def _mark(path: str) -> object:
-    """What changes when the path does. None only if its folder has no such name."""
+def _signature(path: str) -> object:
+    """A value that changes when the path does. It is None only if its folder has no such name."""
     try:
         found = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):

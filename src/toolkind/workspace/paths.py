@@ -32,11 +32,11 @@ class Place(NamedTuple):
     """A target that lies inside the workspace."""
 
     given: str
-    """As the model wrote it."""
+    """The path as the model wrote it."""
     path: str
-    """Absolute, without `..`, with links left as they are."""
+    """The absolute path without `..`, with links left as they are."""
     real: str
-    """With links resolved. This is the one to open."""
+    """The path with links resolved. This is the one to open."""
     access: Access
 
 
@@ -61,7 +61,7 @@ class Confinement:
         self.roots = list(roots)
         """The given roots, and the scratch folder once there is one."""
         self.readable: list[str] = []
-        """Further folders, for reading only."""
+        """Further folders that may only be read."""
         self.home = home
 
     @cached_property
@@ -82,12 +82,10 @@ class Confinement:
         """The targets, with relative paths that start at `folder` rather than at the root."""
         if folder == self.root:
             return targets
-        return [
-            target
-            if self.tidied(target.path).startswith(("/", "~/"))
-            else target._replace(path=f"{folder}/{target.path}")
-            for target in targets
-        ]
+        return [target._replace(path=self._below(folder, target.path)) for target in targets]
+
+    def _below(self, folder: str, given: str) -> str:
+        return given if self.tidied(given).startswith(("/", "~/")) else f"{folder}/{given}"
 
     def locate(self, targets: Sequence[Target]) -> list[Place]:
         """Resolve the targets, and refuse them all if one leads outside."""

@@ -37,7 +37,7 @@ class PlanMode:
             return self._restored
         with suppress(OSError, Failure):
             file = self._workspace.load(self._path)
-            if file and not file.is_link:  # a link could lead to a file that the model may not read
+            if file and not file.is_link:  # A link could lead to a file that the model may not read.
                 return decode(file.data, self._workspace.encoding)
         return ""
 

@@ -15,20 +15,30 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Todo:
+    """One item of the model's to-do list."""
+
     id: str
+    """The name by which tools and other items refer to it."""
     content: str
+    """What is to be done."""
     status: str = "pending"
     """`pending`, `in_progress`, `completed` or `cancelled`. OpenCode's tool lets any other word pass too."""
     priority: str = ""
+    """How urgent it is, in the model's word."""
     active_form: str = ""
     """What to show while it is in progress, such as "Running the tests"."""
     description: str = ""
+    """The details."""
     owner: str = ""
+    """The agent that works on it."""
     blocked_by: tuple[str, ...] = ()
+    """The ids of the items that must be done first."""
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    """Whatever else the model has attached."""
 
     @property
     def is_open(self) -> bool:
+        """Whether it is still to be done."""
         return self.status not in ("completed", "cancelled")
 
 
@@ -71,9 +81,7 @@ class TodoDraft:
         if len(self.todos) > MAX_TODOS:
             raise Failure("too_large", f"The list can hold {MAX_TODOS} items at most.", "Remove some first.")
         return tuple(
-            replace(todo, blocked_by=tuple(filter(self.todos.__contains__, todo.blocked_by)))
-            if todo.blocked_by
-            else todo
+            replace(todo, blocked_by=tuple(blocker for blocker in todo.blocked_by if blocker in self.todos))
             for todo in self.todos.values()
         )
 

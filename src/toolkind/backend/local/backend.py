@@ -33,7 +33,7 @@ def _stat(result: os.stat_result) -> Stat:
 
 
 def _is_resolved(path: str) -> bool:
-    """Most paths are, and seeing that takes a third of the time of resolving them."""
+    """Most paths are resolved already, and checking that takes a third of the time of resolving them."""
     if not path.startswith("/") or path.startswith("//") or os.path.normpath(path) != path:
         return False
     while path and not os.path.islink(path):
@@ -61,7 +61,7 @@ class _LocalFile(NamedTuple):
 
 
 class LocalBackend(Backend):
-    """What the `apply_patch` command has no use for is imported late, to keep its start quick."""
+    """Files and commands on this machine. Late imports keep the start of the `apply_patch` command quick."""
 
     def resolve(self, paths: Sequence[str]) -> list[str]:
         return [path if _is_resolved(path) else os.path.realpath(path) for path in paths]

@@ -35,7 +35,7 @@ class _Inotify:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.abandoned: list[_Alarm] = []
-        """Those of collected watches. The collector may run while the lock is held, so they are released later."""
+        """The alarms of collected watches. The collector may run under the lock, so they are released later."""
         self._descriptor = -1
         self._poll = select.poll()
         self._alarms: dict[int, dict[bytes, set[_Alarm]]] = {}
@@ -104,7 +104,7 @@ class _InotifyWatch:
 
     def add(self, paths: Iterable[str]) -> None:
         with _inotify.lock:
-            _inotify.ring()  # what happened before is no concern of the new paths
+            _inotify.ring()  # What happened before is no concern of the new paths.
             for path in paths:
                 if path not in self._paths:
                     self._paths.add(path)
@@ -125,13 +125,13 @@ class _InotifyWatch:
         self._alarm.rung = False
         self._folders: dict[str, int | None] = {}
         self._others: StatWatch | None = None
-        """For the paths that inotify cannot serve."""
+        """This watches the paths that inotify cannot serve."""
 
     def _cover(self, path: str) -> None:
         try:
             if self._follow(path, _MAX_LINKS):
                 self._watch_content(path)
-        except OSError:  # a limit of the system, a file system that is not local, or no permission
+        except OSError:  # A limit is reached, the file system is not local, or permission is lacking.
             self._others = self._others or StatWatch()
             self._others.add([path])
 
@@ -157,7 +157,7 @@ class _InotifyWatch:
     def _enter(self, folder: str, links: int) -> int | None:
         """The number of the watch on a folder, or None if it is missing."""
         if folder not in self._folders:
-            if folder.count("/") > 100:  # each level is a level of recursion
+            if folder.count("/") > 100:  # Each level is a level of recursion.
                 raise OSError(errno.ENAMETOOLONG, folder)
             number = None
             if not folder or self._follow(folder, links):

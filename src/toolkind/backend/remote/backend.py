@@ -11,7 +11,6 @@ import time
 import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import Self
 
 from toolkind.backend.base import Backend, Conflict, NotAFile, OpenFile, PrefetchHint, TooLarge
@@ -23,7 +22,7 @@ from toolkind.backend.remote.call_cache import CallCache
 from toolkind.backend.remote.calls import Calls, Run
 from toolkind.backend.remote.commit import abandoned_records, commit, remove
 from toolkind.backend.remote.machine import Machine
-from toolkind.backend.remote.open_file import RemoteSource
+from toolkind.backend.remote.open_file import RemoteFile
 from toolkind.backend.remote.path_query import HEAD_BYTES, Look, PathAnswer, PathQuery
 from toolkind.backend.remote.pipes import Pipes
 from toolkind.backend.remote.prefetch_history import PrefetchHistory
@@ -42,8 +41,15 @@ _MAX_BACKOFF_SECONDS = 0.5
 
 
 class _Current(threading.local):
+    """The call that this thread is working on."""
+
     cache: CallCache | None = None
     commits_seen = 0
+
+    def forget(self) -> None:
+        """A program or a nested call may change anything."""
+        if self.cache:
+            self.cache.forget()
 
 
 class RemoteBackend(Backend):
@@ -51,15 +57,16 @@ class RemoteBackend(Backend):
 
     `via` is a command that runs its further arguments there, such as `ssh HOST` or `docker exec -i NAME`, as a string
     or a list. Or it is a function that runs a shell line there and gives its output. Nothing connects until first use.
+    `is_sandbox` declares that the far side is itself a sandbox, so that its commands count as confined.
     """
 
     def __init__(self, via: str | Sequence[str] | Run, *, is_sandbox: bool = False) -> None:
         self.is_sandbox = is_sandbox
         self._transport = _transport(via)
         self._machine = Machine(self._transport)
-        self._current = current = _Current()
-        self._shared = RemoteRunner(self._machine, lambda: _forget(current))
-        self._habits = PrefetchHistory()
+        self._current = _Current()
+        self._shared = self.runner()
+        self._history = PrefetchHistory()
         self._turns = threading.Condition()
         self._locked: set[str] = set()
         self._commits = 0
@@ -79,14 +86,13 @@ class RemoteBackend(Backend):
     def batch(self, hint: Callable[[], PrefetchHint] = PrefetchHint) -> Iterator[None]:
         current = self._current
         outer = current.cache
-        cache = current.cache = CallCache(self._transport, hint(), self._habits)
+        current.cache = CallCache(self._transport, hint(), self._history)
         current.commits_seen = self._commits
         try:
             yield
         finally:
-            cache.forget()
             current.cache = outer
-            _forget(current)
+            current.forget()
 
     def resolve(self, paths: Sequence[str]) -> list[str]:
         start = self._machine.traits().folder
@@ -103,9 +109,9 @@ class RemoteBackend(Backend):
         entries = self._cache().listing(path)
         if entries is None:
             found = self.stat(path)
-            raise os_error(
-                errno.ENOENT if not found else errno.EACCES if found.type == "folder" else errno.ENOTDIR, path
-            )
+            if found is None:
+                raise os_error(errno.ENOENT, path)
+            raise os_error(errno.EACCES if found.type == "folder" else errno.ENOTDIR, path)
         return list(entries)
 
     def prefetch_folders(self, folders: Sequence[str], most: int, skipped: Collection[str]) -> None:
@@ -117,7 +123,7 @@ class RemoteBackend(Backend):
         if found is None:
             _check_reachable(path, look)
             raise os_error(errno.ENOENT, path)
-        yield RemoteSource(self._transport, path, found, _head(path, look, found), look.is_whole)
+        yield RemoteFile(self._transport, path, found, _head(path, look, found), look.is_whole)
 
     def load(self, path: str, limit: int) -> File | None:
         cache = self._cache()
@@ -179,7 +185,7 @@ class RemoteBackend(Backend):
     def remove(self, paths: Sequence[str]) -> None:
         if paths:
             remove(self._transport, paths)
-            _forget(self._current)
+            self._current.forget()
 
     def make_scratch(self) -> str:
         folder = self._transport.run('made=$(mktemp -d "${TMPDIR:-/tmp}/toolkind-XXXXXXXX") && cd -P "$made" && pwd')
@@ -195,8 +201,7 @@ class RemoteBackend(Backend):
         return self._shared.spawn(spec)
 
     def runner(self, sandbox: SandboxChoice = "auto") -> Runner:
-        current = self._current
-        return RemoteRunner(self._machine, lambda: _forget(current))
+        return RemoteRunner(self._machine, self._current.forget)
 
     def search(self, encoding: str) -> Engine | None:
         works = encoding in ("utf-8", "utf-8-sig") and "rg" in self._machine.traits().programs
@@ -204,12 +209,12 @@ class RemoteBackend(Backend):
 
     def watch(self, paths: Sequence[str] = ()) -> Watch:
         watch = RemoteWatch(self._cache)
-        self._habits.note_watch(watch)
+        self._history.note_watch(watch)
         watch.add(paths)
         return watch
 
     def tree(self, root: str, private: Collection[str]) -> Tree:
-        return RemoteTree(self._transport, root, partial(_forget, self._current))
+        return RemoteTree(self._transport, root, self._current.forget)
 
     def tree_problem(self) -> str:
         return "" if "git" in self._machine.traits().programs else "The far side has no git."
@@ -231,12 +236,6 @@ def _transport(via: str | Sequence[str] | Run) -> Transport:
     if not argv:
         raise ValueError("Give a command that leads to the far side, such as 'ssh HOST'.")
     return Pipes(argv)
-
-
-def _forget(current: _Current) -> None:
-    """A program or a nested call may change anything."""
-    if current.cache:
-        current.cache.forget()
 
 
 def _check_reachable(path: str, look: Look) -> None:

@@ -1,7 +1,7 @@
-"""What one piece of work has learned of the far side, so that it need ask only once.
+"""What one call has learned of the far side, so that it need ask only once.
 
 The first round trip also carries the questions that the hint will lead to: about its paths, and for the
-watches. Foresight only ever saves round trips. What it missed is asked for when it is needed.
+watches. A guess only ever saves round trips. What it missed is asked for when it is needed.
 """
 
 from __future__ import annotations
@@ -24,21 +24,21 @@ _MAX_PATH_CHARS = 4096
 
 
 class CallCache:
-    def __init__(self, transport: Transport, hint: PrefetchHint, habits: PrefetchHistory) -> None:
+    def __init__(self, transport: Transport, hint: PrefetchHint, history: PrefetchHistory) -> None:
         self.facts = Facts()
         self.root = hint.roots[0] if hint.roots else None
         self.conflicts = 0
         self.mark = new_mark()
-        """For the output of searches."""
+        """This separates the records in the output of searches."""
         self._transport = transport
         self._hint = hint
-        self._habits = habits
+        self._history = history
         paths = (posixpath.join(hint.roots[0], path) for path in hint.paths if _is_possible(path))
         self._paths = list(dict.fromkeys(paths))
         self._has_asked = False
 
     def resolve(self, paths: Sequence[str]) -> list[str]:
-        self._habits.note_resolved(path for path in paths if path not in self._paths)
+        self._history.note_resolved(path for path in paths if path not in self._paths)
         if unknown := [path for path in paths if not self._has_looked(path)]:
             self.ask(PathQuery(dict.fromkeys(unknown, 0)))
         return [self.facts.looks[path].real for path in paths]
@@ -50,7 +50,7 @@ class CallCache:
         return found.stat if found else None
 
     def look(self, path: str, size: int) -> tuple[Look, PathAnswer | None]:
-        """With at least `size` bytes, or all, of a regular file that can be read and is no link."""
+        """What is at the path. A regular file that can be read comes with at least `size` of its bytes, or all."""
         look, found = self.facts.looks[path] if self._has_looked(path) else None, self.facts.found.get(path)
         is_file = look and found and found.stat.type == "file" and not look.target
         if look is None or (is_file and not look.is_whole and len(look.head or b"") < size):
@@ -63,11 +63,11 @@ class CallCache:
         return self.facts.listings.get(path)
 
     def first_marks(self, paths: Sequence[str]) -> dict[str, object]:
-        """For paths that a watch takes on. They are about to be read, and so is what lies below them."""
+        """The marks of paths that a watch takes on. Those paths, and what lies below them, are fetched as well."""
         marks = self.facts.marks
         marks |= {path: None for path in paths if path not in marks and self.facts.deduce_missing(path)}
         if new := [path for path in paths if path not in marks or not self._has_looked(path)]:
-            folders = [*filter(None, [shared_folder(paths)])]
+            folders = [folder] if (folder := shared_folder(paths)) else []
             looks = dict.fromkeys(folders, 0) | dict.fromkeys(new, HEAD_BYTES)
             self.ask(PathQuery(looks, new, listings=folders, marks=new, commands=[_explore(new)]))
         return {path: self.facts.marks[path] for path in paths}
@@ -79,15 +79,15 @@ class CallCache:
         return {path: self.facts.marks[path] for path in paths}
 
     def forget(self, *, marks: bool = True) -> None:
-        """Something has changed. With the marks gone, the next round trip is a first one again."""
+        """Drop the answers, since something has changed. Once the marks go too, the next query is widened again."""
         self.facts = Facts(marks={} if marks else self.facts.marks)
         self._has_asked = self._has_asked and not marks
 
-    def ask(self, survey: PathQuery) -> Facts:
-        """Gives what this round trip has taught."""
+    def ask(self, query: PathQuery) -> Facts:
+        """Make one round trip, and give what it has taught."""
         if not self._has_asked:
-            self._widen(survey)
-        new = survey.read(self._transport.run(survey.script()))
+            self._widen(query)
+        new = query.read(self._transport.run(query.script()))
         self.facts.update(new)
         self._has_asked = True
         self._note_detours(new)
@@ -96,43 +96,44 @@ class CallCache:
     def search(self, scope: Scope, command: str) -> Output:
         return self._transport.stream(search_script(scope, command, self.mark), scope.deadline)
 
-    def _widen(self, survey: PathQuery) -> None:
-        purpose, watched = self._hint.purpose, self._habits.watched(self.root)
+    def _widen(self, query: PathQuery) -> None:
+        """Add the questions that this call is likely to ask next."""
+        purpose, watched = self._hint.purpose, self._history.watched(self.root)
         above = {folder for path in self._paths for folder in _folders_above(path)}
-        detours = filter(None, map(self._habits.detours.get, [*self._paths, *above]))
+        detours = filter(None, map(self._history.detours.get, [*self._paths, *above]))
         above |= {folder for real in detours for folder in _folders_above(real)}
         inside = [folder for folder in above if f"{folder}/".startswith(f"{self.root}/")]
-        own = {posixpath.normpath(self._habits.detours.get(path, path)) for path in self._paths}
+        own = {posixpath.normpath(self._history.detours.get(path, path)) for path in self._paths}
         near = (each.marks for each in watched if each.folder in (None, *above, *own) or not self._paths)
-        survey.marks = list(dict.fromkeys([*survey.marks, *(path for paths in near for path in paths)]))
-        survey.opens_within = [*survey.opens_within, *self._hint.roots]
-        survey.stats += above
-        survey.looks |= {path: survey.looks.get(path) or HEAD_BYTES for path in self._paths}
-        if any(" " in path or not path.isascii() for path in self._paths):  # a missing one may have a twin
-            survey.listings += inside
+        query.marks = list(dict.fromkeys([*query.marks, *(path for paths in near for path in paths)]))
+        query.opens_within = [*query.opens_within, *self._hint.roots]
+        query.stats += above
+        query.looks |= {path: query.looks.get(path) or HEAD_BYTES for path in self._paths}
+        if any(" " in path or not path.isascii() for path in self._paths):  # It may be spelled otherwise.
+            query.listings += inside
         if purpose == "write":
             # A deletion resolves its folder, and the rules for writing resolve what they name at their first use.
-            likely = [*map(posixpath.dirname, self._paths), *self._habits.resolved]
-            survey.looks = dict.fromkeys(likely, 0) | survey.looks
+            likely = [*map(posixpath.dirname, self._paths), *self._history.resolved]
+            query.looks = dict.fromkeys(likely, 0) | query.looks
         elif purpose == "read":
             # In each folder that is new, rule files will be looked for by the names that they have in the root.
             new = set(inside) - {each.folder for each in watched}
             in_root = (posixpath.split(path) for each in watched if each.folder == self.root for path in each.marks)
             names = {name for folder, name in in_root if folder == self.root}
-            survey.looks = dict.fromkeys(new, 0) | survey.looks
-            survey.listings += new
-            survey.commands += [_explore(f"{folder}/{name}" for folder in new for name in names)]
-            survey.commands += [line("browse", path) for path in self._paths]
+            query.looks = dict.fromkeys(new, 0) | query.looks
+            query.listings += new
+            query.commands += [_explore(f"{folder}/{name}" for folder in new for name in names)]
+            query.commands += [line("browse", path) for path in self._paths]
         else:  # Each folder that is new will be checked for an ignore file.
             within = {path for path in self._paths if path.startswith(f"{self.root}/")}
             new = {*inside, *within} - {each.folder for each in watched}
-            survey.looks = dict.fromkeys(new, 0) | survey.looks
-            survey.listings += new
+            query.looks = dict.fromkeys(new, 0) | query.looks
+            query.listings += new
 
     def _note_detours(self, facts: Facts) -> None:
         for path in self._paths:
             if (look := facts.looks.get(path)) and look.real != posixpath.normpath(path):
-                self._habits.note_detour(path if look.target else posixpath.dirname(path), look.real)
+                self._history.note_detour(path if look.target else posixpath.dirname(path), look.real)
 
     def _has_looked(self, path: str) -> bool:
         return path in self.facts.looks or self.facts.deduce_missing(path)

@@ -20,10 +20,10 @@ _BLOCK_BYTES = 1 << 18
 _POLL_MILLISECONDS = 100
 _MAX_ERROR_BYTES = 2000
 _PARTING_SECONDS = 2
-"""Time for the far side to end its processes, which it forces after one."""
+"""The far side has this long to end its processes, which it forces after one second."""
 
 Check = Callable[[float], None]
-"""Given the time of the last byte that moved. It raises to stop the waiting."""
+"""A check is given the time when a byte last moved, and raises to stop the waiting."""
 
 
 class Connection:
@@ -73,10 +73,10 @@ class Connection:
             yield rest
 
     def settle(self) -> bool:
-        """After an exchange, however it ended: say whether there can be another."""
+        """Tidy up after an exchange, however it ended, and say whether there can be another."""
         if self._state == "listening":
             with suppress(OSError):
-                os.write(self._input, b"\n")  # the next exchange skips what is still to come of this one
+                os.write(self._input, b"\n")  # The next exchange skips what is still to come of this one.
                 self._state = "idle"
         return self._state == "idle"
 
@@ -101,7 +101,7 @@ class Connection:
             self._child.wait(seconds)
         except TimeoutExpired:
             with suppress(ProcessLookupError):
-                os.killpg(self._child.pid, signal.SIGTERM)  # a wrapper's children, or ssh's proxy
+                os.killpg(self._child.pid, signal.SIGTERM)  # This reaches a wrapper's children, or ssh's proxy.
             self._child.kill()
             self._child.wait()
 

@@ -12,8 +12,8 @@ _BLOCK_BYTES = 1 << 16
 _PART_BLOCKS = 128
 
 
-class RemoteSource:
-    """Its head came with the first question. The rest comes in parts of 8 MiB, of which the first is kept."""
+class RemoteFile:
+    """The file's start came with the first question. The rest comes in parts of 8 MiB, of which the first is kept."""
 
     def __init__(self, transport: Transport, path: str, found: PathAnswer, head: bytes, is_whole: bool) -> None:
         self.stat = found.stat
@@ -41,9 +41,9 @@ class RemoteSource:
             yield (part := self._fetch(next(starts)))
 
     def _fetch(self, first: int) -> bytes:
-        survey = PathQuery(stats=[self._path])
-        reply = self._transport.run(library("look") + line("part", self._path, first, _PART_BLOCKS) + survey.script())
-        found = survey.read(reply).found[self._path]
+        query = PathQuery(stats=[self._path])
+        reply = self._transport.run(library("look") + line("part", self._path, first, _PART_BLOCKS) + query.script())
+        found = query.read(reply).found[self._path]
         if found is None or found.inode != self._inode:
             raise OSError(errno.ESTALE, "It was replaced while it was being read", self._path)
-        return reply[: reply.rindex(encode(survey.mark))]
+        return reply[: reply.rindex(encode(query.mark))]

@@ -18,7 +18,7 @@ LETTERS: dict[str, FileType] = {"f": "file", "d": "folder", "l": "link", "s": "s
 _STAT = re.compile(rb"(\w+) (\d+) (\d+) (-?\d+) [^.|]*\.?(\d*)[^|]*\|(.*)\n", re.DOTALL)
 _HASH = re.compile(rb"^(\w{64})  (.*)$", re.MULTILINE)
 _MAX_ARGUMENT_BYTES = 100_000
-"""For one program. Linux always takes 128 KiB."""
+"""Linux always lets one program have 128 KiB of arguments."""
 
 
 class PathAnswer(NamedTuple):
@@ -29,7 +29,7 @@ class PathAnswer(NamedTuple):
 class Look(NamedTuple):
     real: str
     target: bytes
-    """Empty unless the path itself is a link."""
+    """The link's target. It is empty unless the path itself is a link."""
     readable: bool
     writable: bool
     error: int
@@ -45,11 +45,11 @@ class Facts:
     looks: dict[str, Look] = field(default_factory=dict)
     listings: dict[str, list[Entry]] = field(default_factory=dict)
     marks: dict[str, object] = field(default_factory=dict)
-    """Equal for as long as a file's content or a folder's names are. None for what is missing."""
+    """A mark stays equal for as long as a file's content or a folder's names do. A missing path has None."""
 
     def update(self, newer: Facts) -> None:
         for path in newer.marks:
-            self.looks.pop(path, None)  # it would be older than its mark
+            self.looks.pop(path, None)  # It would be older than its mark.
         self.found |= newer.found
         self.looks |= newer.looks
         self.listings |= newer.listings
@@ -110,7 +110,7 @@ class PathQuery:
         for path in facts.marks:
             found, names = facts.found.get(path), facts.listings.get(path)
             facts.marks[path] = (found, hashes.get(path)) if found else None
-            if found and names is not None:  # a folder's time moves with every temporary file
+            if found and names is not None:  # A folder's time moves with every temporary file.
                 facts.marks[path] = (found.inode, found.stat.mode, frozenset(names))
         for path, look in list(facts.looks.items()):
             if (found := facts.found.setdefault(path, None)) and look.head is not None and look.is_whole:
@@ -135,7 +135,7 @@ def parse_stat(body: bytes) -> tuple[str, PathAnswer]:
 def _take(facts: Facts, letter: bytes, body: bytes) -> None:
     if letter == b"S":
         path, found = parse_stat(body)
-        facts.found[path] = None if found.stat.type == "link" else found  # so BSD's stat tells of one that dangles
+        facts.found[path] = None if found.stat.type == "link" else found  # BSD's stat shows a dangling link.
         return
     if letter == b"M":
         facts.marks |= dict.fromkeys(decode(body).split("\0")[:-1])
@@ -157,7 +157,7 @@ def _take(facts: Facts, letter: bytes, body: bytes) -> None:
 
 
 def _chunks(paths: Sequence[str]) -> Iterator[list[str]]:
-    """As many at a time as one program can be given. Each also costs a pointer and a NUL."""
+    """Split the paths into lists that one program can be given. Each also costs a pointer and a NUL."""
     chunk: list[str] = []
     room = _MAX_ARGUMENT_BYTES
     for path in paths:

@@ -21,7 +21,7 @@ class Pipes(Transport):
         self._idle: list[Connection] = []
         self._busy: set[Connection] = set()
         self._lock = threading.Lock()
-        self._greetings = threading.Semaphore(4)  # sshd drops connections when ten are logging in
+        self._greetings = threading.Semaphore(4)  # Sshd drops connections when ten are logging in.
 
     def run(self, script: str) -> bytes:
         def check(moved: float) -> None:
@@ -64,7 +64,7 @@ class Pipes(Transport):
             yield from connection.exchange(script, check)
         except BackendLost:
             connection.close()
-            self._close_idle()  # they went the same way, and may not know it yet
+            self._close_idle()  # They went the same way, and may not know it yet.
             raise
         finally:
             self._give_back(connection)

@@ -1,4 +1,4 @@
-"""What earlier visits tell of the questions that the next will ask. No answer is kept from one visit to another."""
+"""Remembers which paths earlier calls needed, so that the next call can fetch them in its first round trip."""
 
 import threading
 import weakref
@@ -11,11 +11,11 @@ _MAX_DETOURS = 1000
 
 class Watched(Protocol):
     marks: dict[str, object]
-    """By path. It is replaced and never changed, so any thread may read it."""
+    """The mark of each path. The mapping is replaced and never changed, so any thread may read it."""
     folder: str | None
-    """If the paths matter only to the files below one folder, that folder."""
+    """The one folder to whose files the paths matter, if there is such a folder."""
     root: str | None
-    """Of the workspace whose calls ask about it, once that is known."""
+    """The root of the workspace whose calls ask about this watch, once that is known."""
 
 
 class PrefetchHistory:
@@ -40,6 +40,6 @@ class PrefetchHistory:
             self._watches.add(watch)
 
     def watched(self, root: str | None) -> list[Watched]:
-        """Those that a call in this workspace may ask. Other sessions' cost it nothing."""
+        """The watches that a call in this workspace may ask about."""
         with self._lock:
             return [watch for watch in self._watches if watch.root in (root, None)]

@@ -25,8 +25,8 @@ class _QuotaSpent(Exception):
 class RemoteRipgrep(Ripgrep):
     """It serves one call, and keeps the times of the files that it listed for that call."""
 
-    def __init__(self, visit: CallCache) -> None:
-        self._visit = visit
+    def __init__(self, cache: CallCache) -> None:
+        self._cache = cache
         self._times: dict[str, int] = {}
 
     def run(self, scope: Scope, query: SearchQuery | None) -> Stream[bytes]:
@@ -34,7 +34,7 @@ class RemoteRipgrep(Ripgrep):
             if not lists_files(query):
                 yield from output
                 return
-            for records in _records(output, encode(self._visit.mark + "S")):
+            for records in _records(output, encode(self._cache.mark + "S")):
                 found = dict(map(parse_stat, records))
                 self._times |= {path[2:]: each.stat.mtime_ns for path, each in found.items()}
                 yield b"".join(encode(path) + b"\0" for path in found)
@@ -56,7 +56,7 @@ class RemoteRipgrep(Ripgrep):
 
     def modified(self, folder: str, paths: Sequence[str]) -> list[int]:
         if unknown := {path: f"{folder}/{path}" for path in paths if path not in self._times}:
-            facts = self._visit.ask(PathQuery(stats=list(unknown.values())))
+            facts = self._cache.ask(PathQuery(stats=list(unknown.values())))
             for path, absolute in unknown.items():
                 self._times[path] = found.stat.mtime_ns if (found := facts.found[absolute]) else 0
         return [self._times[path] for path in paths]
@@ -81,11 +81,11 @@ class RemoteRipgrep(Ripgrep):
                 yield from _with_folders(path, LETTERS.get(record[0], "special"), given)
 
     def _with_files(self, scope: Scope, query: SearchQuery, quota: int) -> Stream[bytes]:
-        """Ripgrep's output. The visit learns the files that it names."""
-        mark = self._visit.mark
+        """Ripgrep's output. The cache learns the files that it names."""
+        mark = self._cache.mark
         with closing(self._search(scope, search_command(scope, query, quota))) as output:
             looks, rest = read_until(output, encode(mark + "B"))
-            self._visit.facts.update(PathQuery(mark=mark).read(looks))
+            self._cache.facts.update(PathQuery(mark=mark).read(looks))
             for block in filter(None, chain([rest], output)):
                 yield block
                 if (quota := quota - block.count(b"\n")) <= 0:
@@ -93,9 +93,9 @@ class RemoteRipgrep(Ripgrep):
 
     def _search(self, scope: Scope, command: str, on_errors: Callable[[str], str] = str) -> Stream[bytes]:
         """The command's output. `on_errors` may take its own lines out of the errors before they are judged."""
-        ending, data = encode(self._visit.mark + "E"), b""
+        ending, data = encode(self._cache.mark + "E"), b""
         try:
-            with closing(self._visit.search(scope, command)) as output:
+            with closing(self._cache.search(scope, command)) as output:
                 for block in output:
                     data += block
                     if size := data.index(ending) if ending in data else before_mark(data, ending):

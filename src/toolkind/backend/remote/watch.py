@@ -1,4 +1,4 @@
-"""Noticing changes on the far side. The questions travel with a visit's first round trip."""
+"""Noticing changes on the far side. The questions travel with a call's first round trip."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -18,14 +18,14 @@ class RemoteWatch:
         with self._lock:
             if new := [path for path in paths if path not in self.marks]:
                 self.folder = self.folder if self.marks else shared_folder(new)
-                self.marks = self.marks | self._asked().first_marks(new)
+                self.marks = self.marks | self._current_cache().first_marks(new)
 
     def changed(self) -> bool:
         with self._lock:
-            before, self.marks = self.marks, self._asked().marks(self.marks)
+            before, self.marks = self.marks, self._current_cache().marks(self.marks)
             return before != self.marks
 
-    def _asked(self) -> CallCache:
-        visit = self._cache()
-        self.root = visit.root or self.root
-        return visit
+    def _current_cache(self) -> CallCache:
+        cache = self._cache()
+        self.root = cache.root or self.root
+        return cache
