@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
     from toolkind.backend.record import WriteRecord
     from toolkind.backend.search.base import Engine
-    from toolkind.backend.tree import Tree
+    from toolkind.backend.tree import FileTree
     from toolkind.backend.watch import Watch
 
 
@@ -143,7 +143,7 @@ class Backend(ABC):
     def watch(self, paths: Sequence[str] = ()) -> Watch:
         """A way to ask cheaply whether these paths have changed. It is asked several times in every read."""
 
-    def tree(self, root: str, private: Collection[str]) -> Tree | None:
+    def tree(self, root: str, private: Collection[str]) -> FileTree | None:
         """What lets checkpoints follow the changes below `root`, apart from those in the `private` folders."""
         return None
 

@@ -48,7 +48,7 @@ class TreeView(NamedTuple):
     """An entry that changed after this time may change again without its signature showing it."""
 
 
-class Tree(ABC):
+class FileTree(ABC):
     """All that lies below one root. One thread uses it at a time."""
 
     @abstractmethod

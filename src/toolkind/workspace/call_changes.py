@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, suppress
 from toolkind.backend.files import Change, same_content
 from toolkind.errors import Failure
 from toolkind.workspace.checkpoints.checkpoints import Observed
-from toolkind.workspace.checkpoints.deltas import Origin, add_up
+from toolkind.workspace.checkpoints.deltas import CallOrigin, add_up
 from toolkind.workspace.journal import JournalEntry
 from toolkind.workspace.workspace import Workspace
 
@@ -17,7 +17,7 @@ from toolkind.workspace.workspace import Workspace
 class CallChanges:
     def __init__(self, workspace: Workspace, label: str, written: Sequence[Change]) -> None:
         self._workspace = workspace
-        self._origin = Origin.new(label)
+        self._origin = CallOrigin.new(label)
         self._written = list(written)
         self._observed = Observed(self._origin, [], [])
 

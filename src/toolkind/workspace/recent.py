@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from toolkind.workspace.checkpoints.deltas import Delta, Origin, add_up
+from toolkind.workspace.checkpoints.deltas import CallOrigin, Delta, add_up
 from toolkind.workspace.preview import diff_of
 from toolkind.workspace.workspace import Workspace
 
@@ -33,8 +33,8 @@ class RecentChange:
 
 def recent_changes(workspace: Workspace) -> list[RecentChange]:
     """Newest first."""
-    calls: dict[Origin, list[Delta]] = {}
-    times: dict[Origin, float] = {}
+    calls: dict[CallOrigin, list[Delta]] = {}
+    times: dict[CallOrigin, float] = {}
     for line in workspace.checkpoints.history():
         calls.setdefault(line.origin, []).extend(line.deltas)
         times[line.origin] = line.time_ns / 1e9

@@ -14,8 +14,8 @@ from toolkind.errors import Failure
 from toolkind.workspace.checkpoints.deltas import (
     IN_JOURNAL,
     NEW_FOLDER,
+    CallOrigin,
     Delta,
-    Origin,
     Version,
     add_up,
     content_of,
@@ -111,7 +111,7 @@ class _Rewind:
             for path, old, new in self._net.values()
             if _folder(old) != _folder(new)
         ]
-        origin = Origin.new(self._verb)
+        origin = CallOrigin.new(self._verb)
         with self._checkpoints.lock, self._backend.uninterrupted(changes):
             logged = self._checkpoints.write(origin, changes, lambda: self._commit(changes, folders), folders)
             update_journal(JournalEntry(deltas=logged) if logged else JournalEntry(changes))

@@ -13,7 +13,7 @@ from toolkind.backend.files import Change, File
 from toolkind.errors import Failure
 from toolkind.text.encoding import codec, decode
 from toolkind.workspace.checkpoints.checkpoints import Checkpoints
-from toolkind.workspace.checkpoints.deltas import Origin
+from toolkind.workspace.checkpoints.deltas import CallOrigin
 from toolkind.workspace.journal import Journal, JournalEntry
 from toolkind.workspace.paths import Confinement, Place
 from toolkind.workspace.seen import BY_CONTENT_BYTES, Seen, shown_in, version
@@ -116,11 +116,11 @@ class Workspace:
             shown = shown_in(output, decode(data, self.encoding), unseen) if data is not None and unseen else ()
             self.seen.note(path, current, shown)
 
-    def commit(self, changes: Sequence[Change], origin: Origin | None = None) -> None:
+    def commit(self, changes: Sequence[Change], origin: CallOrigin | None = None) -> None:
         """Make changes that were drafted under the lock that is still held."""
         if not changes:
             return
-        origin = origin or Origin.new("write")
+        origin = origin or CallOrigin.new("write")
 
         def commit() -> list[str]:
             folders = self.backend.commit(changes)

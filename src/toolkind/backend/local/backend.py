@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from toolkind.backend.local.scratch import Scratches
     from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
     from toolkind.backend.search.base import Engine
-    from toolkind.backend.tree import Tree
+    from toolkind.backend.tree import FileTree
     from toolkind.backend.watch import Watch
 
 _BLOCK_BYTES = 1 << 16
@@ -154,7 +154,7 @@ class LocalBackend(Backend):
 
         return local_engine(encoding)
 
-    def tree(self, root: str, private: Collection[str]) -> Tree:
+    def tree(self, root: str, private: Collection[str]) -> FileTree:
         from toolkind.backend.local.tree import LocalTree
 
         return LocalTree(root, private)

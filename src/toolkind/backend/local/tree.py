@@ -19,9 +19,9 @@ from toolkind.backend.tree import (
     REGENERABLE,
     REGENERABLE_MARKERS,
     TOO_MANY,
+    FileTree,
     NotCovered,
     Signature,
-    Tree,
     TreeView,
 )
 
@@ -32,7 +32,7 @@ _WALK_SECONDS = 10
 _FINE_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 
 
-class LocalTree(Tree):
+class LocalTree(FileTree):
     def __init__(self, root: str, private: Collection[str]) -> None:
         self._root = root
         self._private = private

@@ -33,7 +33,7 @@ from toolkind.backend.remote.transport import Transport
 from toolkind.backend.remote.tree import RemoteTree
 from toolkind.backend.remote.watch import RemoteWatch
 from toolkind.backend.search.base import Engine
-from toolkind.backend.tree import Tree, git_digest
+from toolkind.backend.tree import FileTree, git_digest
 from toolkind.backend.watch import Watch
 from toolkind.errors import BackendLost
 
@@ -213,7 +213,7 @@ class RemoteBackend(Backend):
         watch.add(paths)
         return watch
 
-    def tree(self, root: str, private: Collection[str]) -> Tree:
+    def tree(self, root: str, private: Collection[str]) -> FileTree:
         return RemoteTree(self._transport, root, self._current.forget)
 
     def tree_problem(self) -> str:

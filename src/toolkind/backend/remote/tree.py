@@ -15,9 +15,9 @@ from toolkind.backend.tree import (
     REGENERABLE,
     REGENERABLE_MARKERS,
     TOO_MANY,
+    FileTree,
     NotCovered,
     Signature,
-    Tree,
     TreeView,
     git_digest,
 )
@@ -30,7 +30,7 @@ _SECOND_NS = 10**9
 _STORE = "*/toolkind/checkpoints-1"
 
 
-class RemoteTree(Tree):
+class RemoteTree(FileTree):
     """`on_change` is called when folders have been changed."""
 
     def __init__(self, transport: Transport, root: str, on_change: Callable[[], None]) -> None:

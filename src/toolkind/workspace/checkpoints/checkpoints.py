@@ -21,15 +21,15 @@ from toolkind.backend.base import Backend, Conflict
 from toolkind.backend.files import Change, File
 from toolkind.backend.local.backend import LocalBackend
 from toolkind.backend.state import state_folder
-from toolkind.backend.tree import NotCovered, Tree
+from toolkind.backend.tree import FileTree, NotCovered
 from toolkind.errors import Failure, Problem
 from toolkind.workspace.checkpoints.deltas import (
     IN_JOURNAL,
     NEW_FOLDER,
     ON_FAR_SIDE,
+    CallOrigin,
     Delta,
     MadeFiles,
-    Origin,
     Version,
     content_of,
 )
@@ -55,7 +55,7 @@ class Coverage(NamedTuple):
 class Observed(NamedTuple):
     """What one call's programs have changed so far."""
 
-    origin: Origin
+    origin: CallOrigin
     deltas: list[Delta]
     unmade: list[Delta]
     """Those among them whose old content was not the session's own doing."""
@@ -126,7 +126,11 @@ class Checkpoints:
                         running.end(is_settled=is_logged or bool(self._not_covered))
 
     def write(
-        self, origin: Origin, changes: Sequence[Change], commit: Callable[[], list[str]], folders: Sequence[Delta] = ()
+        self,
+        origin: CallOrigin,
+        changes: Sequence[Change],
+        commit: Callable[[], list[str]],
+        folders: Sequence[Delta] = (),
     ) -> list[Delta]:
         """Put the changes into the history, and make them by `commit`, which gives the further folders that it made.
 
@@ -148,7 +152,7 @@ class Checkpoints:
                 self._tracker.note({path: self._as_it_is(path, files.get(path)) for path in paths})
         return deltas
 
-    def _log(self, origin: Origin, changes: Sequence[Change], further: Sequence[Delta]) -> list[Delta]:
+    def _log(self, origin: CallOrigin, changes: Sequence[Change], further: Sequence[Delta]) -> list[Delta]:
         if not self.is_on:
             return []
         try:
@@ -216,7 +220,7 @@ class Checkpoints:
             self._catch_up()
             return self.store().history()
 
-    def tree(self) -> Tree | None:
+    def tree(self) -> FileTree | None:
         return self._backend.tree(self._paths.root, self._paths.private)
 
     def not_covered(self) -> str:
@@ -364,7 +368,7 @@ class Checkpoints:
             return Version(stat.S_IFDIR | found.mode)
         return file._replace(mode=stat.S_IFREG | found.mode) if file and found else file
 
-    def _add_history(self, origin: Origin, deltas: list[Delta], session: str | None = None) -> None:
+    def _add_history(self, origin: CallOrigin, deltas: list[Delta], session: str | None = None) -> None:
         if deltas:
             self.store().add_history(self._now(), session or self.session, origin, deltas)
 

@@ -77,14 +77,14 @@ class Delta(NamedTuple):
         return Delta(self.path, self.new, self.old)
 
 
-class Origin(NamedTuple):
+class CallOrigin(NamedTuple):
     """The call that made some changes."""
 
     id: str
     label: str
 
     @classmethod
-    def new(cls, label: str) -> Origin:
+    def new(cls, label: str) -> CallOrigin:
         return cls(os.urandom(4).hex(), label[:200])
 
 

@@ -24,7 +24,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from toolkind.workspace.checkpoints.deltas import Delta, Origin, Version
+from toolkind.workspace.checkpoints.deltas import CallOrigin, Delta, Version
 
 KEPT_SECONDS = 30 * 86_400
 MAX_STORE_BYTES = 5 << 30
@@ -39,7 +39,7 @@ _GENERATION = re.compile(r"[0-9a-f]{32}-\d+")
 class HistoryLine(NamedTuple):
     time_ns: int
     session: str
-    origin: Origin
+    origin: CallOrigin
     deltas: list[Delta]
 
 
@@ -101,14 +101,14 @@ class Store:
         with open(f"{self._folder}/{generation}/content", "rb", buffering=0) as file:
             return os.pread(file.fileno(), version.size, int(offset))
 
-    def add_history(self, time_ns: int, session: str, origin: Origin, deltas: list[Delta]) -> None:
+    def add_history(self, time_ns: int, session: str, origin: CallOrigin, deltas: list[Delta]) -> None:
         _append(self._path("history.jsonl"), _line([time_ns, session, origin, deltas]))
 
     def history(self) -> list[HistoryLine]:
         """The lines of all this workspace's generations, oldest first."""
         rows = [row for name in self.generations() for row in _rows(f"{self._folder}/{name}/history.jsonl")]
         lines = [
-            HistoryLine(at, session, Origin(*origin), [*map(Delta.load, deltas)])
+            HistoryLine(at, session, CallOrigin(*origin), [*map(Delta.load, deltas)])
             for at, session, origin, deltas in rows
         ]
         return sorted(lines, key=lambda line: line.time_ns)
@@ -123,15 +123,15 @@ class Store:
             files |= updates
         return files
 
-    def begin_command(self, session: str, origin: Origin) -> RunningCommand:
+    def begin_command(self, session: str, origin: CallOrigin) -> RunningCommand:
         return RunningCommand(self._path(f"running-{origin.id}"), _line([session, origin]))
 
-    def interrupted_commands(self) -> list[tuple[str, str, Origin]]:
+    def interrupted_commands(self) -> list[tuple[str, str, CallOrigin]]:
         """The note, the session and the origin of each command whose process died before it had ended."""
         commands = []
         for name in os.listdir(self._path("")):
             if name.startswith("running-") and not _is_locked(path := self._path(name)):
-                commands += [(path, session, Origin(*origin)) for session, origin in _rows(path)]
+                commands += [(path, session, CallOrigin(*origin)) for session, origin in _rows(path)]
         return commands
 
     def _path(self, name: str) -> str:

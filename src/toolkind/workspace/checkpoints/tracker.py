@@ -6,7 +6,7 @@ import stat
 import time
 from collections.abc import Callable, Iterable
 
-from toolkind.backend.tree import LEFT_OUT, Signature, Tree, TreeView
+from toolkind.backend.tree import LEFT_OUT, FileTree, Signature, TreeView
 from toolkind.workspace.checkpoints.deltas import ON_FAR_SIDE, Delta, Version, stand_in_digest
 from toolkind.workspace.checkpoints.store import Store
 
@@ -23,7 +23,7 @@ ReadTest = Callable[[str], bool]
 class Tracker:
     """Knows the version of every entry as of the latest scan. It starts from what the store knows."""
 
-    def __init__(self, tree: Tree, store: Store) -> None:
+    def __init__(self, tree: FileTree, store: Store) -> None:
         self._tree = tree
         self._store = store
         self.versions: dict[str, Version] = {}
