@@ -5,7 +5,8 @@ import pytest
 pytest.importorskip("httpx")
 
 from toolkind import Failure, Web
-from toolkind.web.addresses import check_addresses, is_same_site, parse_url
+from toolkind.actions.web.urls import is_same_site, parse_url
+from toolkind.web.addresses import check_addresses
 
 PUBLIC = ["1.2.3.4", "100.128.0.1", "172.32.0.1", "2a00:1::1", "::ffff:1.2.3.4", "64:ff9b::1.2.3.4"]
 NOT_PUBLIC_V4 = [

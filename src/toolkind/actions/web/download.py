@@ -5,7 +5,6 @@ The request is async because only cancellation bounds the total time: a timeout 
 
 import asyncio
 import gzip
-import socket
 import zlib
 from collections.abc import Awaitable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,13 +12,13 @@ from functools import cache
 from io import BytesIO
 from ssl import SSLContext
 from typing import NamedTuple
-from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
+from toolkind.actions.web.urls import is_same_site, parse_url
 from toolkind.concurrency import settle
 from toolkind.errors import Failure
-from toolkind.web.addresses import check_addresses, is_same_site, literal_address, parse_url
+from toolkind.web.addresses import check_addresses, outer_proxy, resolve
 from toolkind.web.options import MAX_REDIRECTS, Web
 
 _SECONDS_FOR_ONE_OF_SEVERAL_ADDRESSES = 4
@@ -68,7 +67,7 @@ async def _in_time(request: PageRequest, web: Web, tls: SSLContext) -> Download:
 async def _follow(request: PageRequest, web: Web, tls: SSLContext) -> Download:
     url = request.url
     for _ in range(MAX_REDIRECTS + 1):
-        proxy = _proxy_for(url) if web.use_proxy_variables else None
+        proxy = outer_proxy(url.scheme, url.netloc.decode()) if web.use_proxy_variables else None
         # A bare transport has no cookies, no .netrc and no redirects of its own.
         async with httpx.AsyncHTTPTransport(verify=tls, proxy=proxy) as transport:
             response = await _get(transport, url, await _routes(url, web, proxy), request.accept)
@@ -78,19 +77,10 @@ async def _follow(request: PageRequest, web: Web, tls: SSLContext) -> Download:
     raise Failure("failed", f"{request.url} redirects more than {MAX_REDIRECTS} times.")
 
 
-def _proxy_for(url: httpx.URL) -> str | None:
-    proxies = getproxies()
-    proxy = None if proxy_bypass(url.netloc.decode()) else proxies.get(url.scheme) or proxies.get("all")
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
-
-
 async def _routes(url: httpx.URL, web: Web, proxy: str | None) -> Sequence[str]:
     """Say what to connect to: the host's checked addresses, or for a proxy its name."""
     host = url.raw_host.decode()
-    try:
-        addresses = [host] if literal_address(host) else await _resolve(host, web)
-    except OSError:
-        addresses = []
+    addresses = await _resolve(host, web)
     check_addresses(host, addresses, web.allow_private)
     if proxy and (addresses or "." in host):  # behind a proxy, outside names often do not resolve
         return [host]
@@ -103,13 +93,9 @@ async def _resolve(host: str, web: Web) -> Sequence[str]:
     # The loop's own threads will not do: closing the loop waits for them, however long a name server takes.
     thread = ThreadPoolExecutor(1)
     try:
-        return await asyncio.wrap_future(thread.submit(web.resolver or _system_resolver, host))
+        return await asyncio.wrap_future(thread.submit(resolve, host, web))
     finally:
         thread.shutdown(wait=False)
-
-
-def _system_resolver(host: str) -> list[str]:
-    return [str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
 
 
 async def _get(

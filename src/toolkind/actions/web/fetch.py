@@ -65,7 +65,7 @@ class FetchPage(NamedTuple):
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Fetched]:
         # The name is not resolved yet: even a lookup can carry data out, so it waits for the policy.
-        from toolkind.web.addresses import parse_url
+        from toolkind.actions.web.urls import parse_url
 
         url = parse_url(self.url, upgrade=self.upgrade)
         return Plan(Effects(url=str(url)), lambda: self._run(context, url))
