@@ -8,7 +8,7 @@ A `Request` is one call, from its arrival until it has a `Result`. It goes throu
 4. Decide. The policy judges the effects: allow, ask or deny.
 5. Commit. The file changes are written, all or none.
 6. Execute. The rest of the plan runs, such as a command, and the tool words the outcome.
-7. End. Notes and rule files are added, the text is fitted to the budget, and the listeners hear of it.
+7. End. Secrets are masked, notes and rule files are added, the text is fitted to the budget, and the listeners hear.
 
 Steps 3 to 5 hold one lock, so that what is written is what was judged. Hooks and people are slow, and are never asked
 under that lock. PreToolUse hooks therefore see a preparation of their own. A call that asks leaves the lock as a
@@ -159,6 +159,7 @@ class Pipeline:
         """Finish the text that the model gets, and tell the listeners."""
         self.start(request)
         notes = displayable("\n\n".join(filter(None, request.notes))) if request.notes else ""
+        notes = self._mask(result, notes)
         if request.budget:
             self._fit(request, result, len(f"\n\n{notes}") if notes else 0)
         if request.parent_id:
@@ -226,7 +227,9 @@ class Pipeline:
         tool, action = request.tool, request.action
         current = _CurrentCall(self, request)
         visibility = partial(self._policy.visibility, unquotable)
+        self._context.secrets.refresh(" ".join(place.path for place in places))
         plan = action.prepare(self._context._replace(call=current, visibility=visibility), places)
+        request.check_masks(plan.effects)
         call = Call(
             tool.name, tool.judged_kind, tool.is_read_only, request.fields, action, places, plan.effects, current.id
         )
@@ -302,6 +305,8 @@ class Pipeline:
         self._remember(request, result)
         hooks = self._policy.hooks
         request.result_so_far = _replaced(result, _UNCHECKED) if hooks.may_replace(call) else result
+        if call.effects.commands or call.effects.opaque:  # It may have made a secret and printed it.
+            self._context.secrets.refresh(" ".join(command.line for command in call.effects.commands))
         check_cancelled()
         if request.tool.runs_scripts:  # Hooks have seen each of the script's calls.
             return result
@@ -326,6 +331,13 @@ class Pipeline:
         directory = self._context.commands.directory() if carries else None
         self._memory.note(request.call_id, request.fields, result, directory)
         return result
+
+    def _mask(self, result: Result, notes: str) -> str:
+        """Mask the secrets in a result, and give its notes masked."""
+        mask = self._context.secrets.mask
+        result.text = mask(result.text)
+        result.reason = result.reason and mask(result.reason)
+        return notes and mask(notes)
 
     def _fit(self, request: Request, result: Result, note_chars: int) -> None:
         """Cut the result's own text to what the budget leaves beside its notes."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from toolkind.actions.base import Action
+from toolkind.actions.base import Action, Effects
 from toolkind.actions.context import Context
 from toolkind.backend.base import PrefetchHint, SavedMeanwhile
 from toolkind.budget import Budget
@@ -17,6 +17,7 @@ from toolkind.errors import ErrorCode, Failure
 from toolkind.kinds import ToolKind
 from toolkind.policy.call import HookResult, Rewrite
 from toolkind.text.encoding import displayable
+from toolkind.text.masking import has_mask, unmasked
 from toolkind.tools.envelope import envelope
 from toolkind.tools.result import Result
 from toolkind.tools.spellings import meaning
@@ -93,6 +94,8 @@ class Request:
         self.encoding = context.workspace.encoding
         self.fields: dict[str, Any] = {}
         self.targets: Sequence[Target] = ()
+        self.masks: dict[str, str] | None = None
+        """The known masks in the arguments with their values, or None if nothing there looks like a mask."""
         self.notes: list[str] = []
         """What follows the tool's own text: remarks and rule files."""
         self.found = tool if isinstance(tool, Tool) else None
@@ -167,6 +170,17 @@ class Request:
             return hint._replace(purpose="write")
         return hint._replace(purpose="read") if self.tool.kind is ToolKind.READ else hint
 
+    def check_masks(self, effects: Effects) -> None:
+        """Refuse effects that could put a mask in the place of the value that it stands for."""
+        if self.masks is None:
+            return
+        self._context.secrets.check_changes(effects.changes, self.masks)
+        runs_host_code = effects.opaque and not self.tool.is_read_only and self.kind is not ToolKind.TASK
+        if self.masks and (runs_host_code or not all(command.analysis.read_only for command in effects.commands)):
+            problem = f"{next(iter(self.masks))} only stands for a secret, and this call would use it as it is written."
+            advice = "Have the program read the value from its .env file. To change such a file, use a file tool."
+            raise Failure("denied", problem, advice)
+
     def rendered(self, outcome: object, error_code: ErrorCode) -> Result:
         """Give the outcome in the tool's words. `error_code` applies if the tool takes it for a failure."""
         reply = self.tool.render(self._arguments, outcome, self._toolbox.names(self.tool))
@@ -225,6 +239,10 @@ class Request:
         self._arguments, self.fields, repairs = tool.decode(arguments)
         self._repairs += repairs
         self.action = tool.action(self._arguments)
+        self.masks = self._context.secrets.masks_in(str(self.fields)) if has_mask(self.fields) else None
+        if self.masks and any(target.access != "enter" for target in self.action.targets()):
+            # Only the action gets the true values. Hooks, events and the reply go by what the model sent.
+            self.action = tool.action(tool.decode(unmasked(self.fields, self.masks)).arguments)
         self.targets = self.action.targets()
         if tool.from_shell and self.targets:
             self.targets = self._context.workspace.paths.starting_at(self._context.commands.directory(), self.targets)

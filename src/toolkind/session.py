@@ -40,6 +40,7 @@ from toolkind.web.options import Web, has_web_extra
 from toolkind.workspace.anchors import AnchorMemory
 from toolkind.workspace.plan_mode import PlanMode
 from toolkind.workspace.recovery import recover
+from toolkind.workspace.secrets import Secrets
 from toolkind.workspace.todos import Todo, TodoList
 from toolkind.workspace.workspace import Workspace
 
@@ -153,19 +154,21 @@ class Session:
         )
         workspace.checkpoints.read_test = policy.read_test
         self._project = project = Project(workspace, ignore_files, warn, policy.readable, state.get("project"))
+        web, secrets = web or Web(), Secrets(workspace, policy.allows_reading)
         self._context = Context(
             workspace=workspace,
             visibility=policy.visibility,
-            fence=policy.folder_restrictions,
+            folder_restrictions=policy.folder_restrictions,
             project=project,
             anchors=AnchorMemory(encoding, state.get("anchors")),
-            commands=Commands(workspace, commands, policy, state.get("commands")),
+            commands=Commands(workspace, commands, policy, web, secrets, state.get("commands")),
             todos=TodoList(state.get("todos")),
             plan_mode=plan_mode,
             services=services or Services(),
-            web=web or Web(),
+            web=web,
             pages=PageCache(),
             scripts=Scripts(state.get("scripts")),
+            secrets=secrets,
         )
         workspace.listeners.append(self._context.anchors.follow)
         self.switch(namespace or (None if model else _saved_namespace(state)), model=model)
@@ -195,6 +198,11 @@ class Session:
     def tasks(self) -> list[BackgroundTask]:
         """The commands that are running in the background, oldest first."""
         return self._context.commands.running()
+
+    @property
+    def forwarded_ports(self) -> list[int]:
+        """The ports that confined commands listen on, and that the host's loopback now leads to."""
+        return self._context.commands.forwarded_ports()
 
     @property
     def sandbox(self) -> str | None:
@@ -269,7 +277,8 @@ class Session:
         """The project's text for the system prompt."""
         offers_skills = any(tool.kind is ToolKind.SKILL for tool in self._toolbox.usable)
         names = self._toolbox.names()
-        return self._project.instructions(names["skill"] if offers_skills else None, names["read"], self._chosen_agent)
+        text = self._project.instructions(names["skill"] if offers_skills else None, names["read"], self._chosen_agent)
+        return text and self._context.secrets.mask(text)
 
     def respond(self, reply: object, provider: Provider) -> list[Any]:
         """Run each tool call in a model's reply, and give what to append after that reply. Empty if it made none."""
@@ -380,7 +389,8 @@ class Session:
 
     def notices(self) -> list[Notice]:
         """Ended background tasks and monitor events that the model has not heard of. Each is given once."""
-        return self._context.commands.notices()
+        mask = self._context.secrets.mask
+        return [notice._replace(text=mask(notice.text)) for notice in self._context.commands.notices()]
 
     def stop_task(self, task_id: str) -> bool:
         """End the background command with this id, and say whether it was running. `notices` then tells the model."""

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from toolkind.web.options import Web
     from toolkind.workspace.anchors import AnchorMemory
     from toolkind.workspace.plan_mode import PlanMode
+    from toolkind.workspace.secrets import Secrets
     from toolkind.workspace.todos import TodoList
     from toolkind.workspace.workspace import Workspace
 
@@ -52,7 +53,7 @@ class Context(NamedTuple):
     workspace: Workspace
     visibility: Callable[[], Visible | None]
     """It gives the test for this call, or None when nothing is hidden."""
-    fence: Callable[[str], FolderRestrictions]
+    folder_restrictions: Callable[[str], FolderRestrictions]
     project: Project
     anchors: AnchorMemory
     commands: Commands
@@ -62,5 +63,6 @@ class Context(NamedTuple):
     web: Web
     pages: PageCache
     scripts: Scripts
+    secrets: Secrets
     call: CurrentCall = cast("CurrentCall", None)
     """The pipeline fills this in for each call."""

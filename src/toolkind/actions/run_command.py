@@ -104,7 +104,7 @@ class RunCommand(NamedTuple):
             shell.tasks.check_room()
         carry = "nothing" if self.wait == 0 else self.carry
         options = StartOptions(self.label, carry, self.terminal, self.split, self.monitor, self.profile, self.tells_pid)
-        task = shell.start(options, command, hold, context.call.output)
+        task = shell.start(options, command, hold, context.call.output, context.call.ask)
         if not self._await(shell, task):
             return self._hand_over(shell, task)
         ran = shell.carry_over(options, task, shell.tasks.report(task))

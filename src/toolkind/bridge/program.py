@@ -105,7 +105,7 @@ class GrokProgram:
         )
 
     def _limits(self, turn: GrokTurn) -> tuple[SandboxRules | None, list[str]]:
-        limits, profile = self._context.fence(turn.cwd), turn.profile
+        limits, profile = self._context.folder_restrictions(turn.cwd), turn.profile
         rules = session_rules(limits)
         if profile is FULL_ACCESS:
             if not limits.full_access:

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from toolkind.backend.base import Backend
+from toolkind.text.env_files import is_secret_name
 
 QUIET = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER", "SYSTEMD_PAGER"), "cat"),
@@ -21,14 +22,6 @@ QUIET = {
 """No pager, editor or prompt waits for a person, and output comes plain and at once."""
 
 _UNWANTED = frozenset(["BASH_ENV", "FORCE_COLOR", "CLICOLOR_FORCE", "PWD", "OLDPWD", "SHLVL", "_"])
-_SECRET_NAME = re.compile(
-    r"KEY|SECRET|TOKEN|PASS(?:WORD|WD|PHRASE)|CREDENTIAL|AUTHORIZATION"
-    r"|(?:^|_)(?:PASS|PAT|AUTH|JWT|DSN|COOKIES?|CREDS?|BEARER|WEBHOOK)(?:_|$)|_PWD?$"
-)
-_LOOK_ALIKE = re.compile(
-    r"KEY(?:BOARD|CLOAK|MAP|RING|TIMEOUT|WORD)|MONKEY|TOKENIZER|TIKTOKEN|MAX_(?:[A-Z]+_)?TOKENS"
-    r"|^GIT_CONFIG_KEY_|^SSH_AUTH_SOCK$|^.*_(?:DIR|HOME)$"
-)
 _SECRET_VALUE = re.compile(
     r"://[^/\s:@]*:[^/\s@]+@|https?://[^/\s:@]{20,}@"  # a URL with a password, or a token for a user
     r"|(?:^|[;?&\s])(?:password|(?:access_?|api_?|account)(?:key|token))=[^;&\s]"
@@ -64,7 +57,7 @@ def inheritable(variables: Mapping[str, str], passed: Sequence[str]) -> dict[str
 def _is_withheld(name: str, value: str) -> bool:
     if name in _UNWANTED:
         return True
-    if _SECRET_NAME.search(_LOOK_ALIKE.sub("", name.upper())):
+    if is_secret_name(name):
         return value.lower() not in _SWITCHES
     # Without its proxy, an open network would not be open.
     return bool(_SECRET_VALUE.search(value)) and not name.upper().endswith("_PROXY")

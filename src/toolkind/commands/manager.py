@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from toolkind.commands.options import BackgroundTask, CommandOptions, Notice
     from toolkind.commands.sandbox_plan import Restrictions
     from toolkind.commands.shell import Shell
+    from toolkind.web.options import Web
+    from toolkind.workspace.secrets import Secrets
     from toolkind.workspace.workspace import Workspace
 
 
@@ -22,11 +24,15 @@ class Commands:
         workspace: Workspace,
         options: CommandOptions | None,
         restrictions: Restrictions,
+        web: Web,
+        secrets: Secrets,
         state: Mapping[str, Any] | None = None,
     ) -> None:
         self._workspace = workspace
         self._options = options
         self._restrictions = restrictions
+        self._web = web
+        self._secrets = secrets
         self._directory: str = (state or {}).get("directory", ".")
         self._shell: Shell | None = None
         self._lock = threading.Lock()
@@ -36,7 +42,9 @@ class Commands:
             if self._shell is None:
                 from toolkind.commands.shell import Shell
 
-                self._shell = Shell(self._workspace, self._options, self._restrictions, self._directory)
+                self._shell = Shell(
+                    self._workspace, self._options, self._restrictions, self._web, self._secrets, self._directory
+                )
                 self._owner = os.getpid()
                 # This ends the commands of a session that is dropped unclosed.
                 self._abandon = weakref.finalize(self, _in_thread, self._shell.runner.close, self._owner)
@@ -58,7 +66,10 @@ class Commands:
         return found.name if found else None
 
     def notices(self) -> list[Notice]:
-        return self._shell.tasks.notices() if self._shell else []
+        return [*self._shell.tasks.notices(), *self._shell.network.notices()] if self._shell else []
+
+    def forwarded_ports(self) -> list[int]:
+        return self._shell.network.forwarded_ports() if self._shell else []
 
     def running(self) -> list[BackgroundTask]:
         from toolkind.commands.options import BackgroundTask

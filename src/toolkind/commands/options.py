@@ -40,15 +40,20 @@ class Notice(NamedTuple):
     """News of a background task that no tool result has given."""
 
     task_id: str
-    kind: Literal["finished", "event"]
+    kind: Literal["finished", "event", "sandbox"]
     text: str
     """Ready to be added to the conversation."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class CommandOptions:
-    network: bool = False
-    """Whether confined commands may connect out."""
+    network: bool | Sequence[str] = ()
+    """The hosts that confined commands reach without a question, such as `*.example.net` or `localhost:5432`.
+
+    True opens the whole network. False closes it, and nobody is asked.
+    """
+    forward_ports: bool | None = None
+    """Whether the host can reach the ports that confined commands listen on. None is on unless `readable` is set."""
     writable: Sequence[str | PathLike[str]] = ()
     """More folders that confined commands may write."""
     pass_env: Sequence[str] = ()
@@ -65,6 +70,10 @@ class CommandOptions:
         for name in ("writable", "pass_env"):
             if isinstance(value := getattr(self, name), str) or not isinstance(value, Sequence):
                 raise TypeError(f"Give {name} as a list.")
+        if not isinstance(self.network, bool) and self.network != ():
+            from toolkind.web.hosts import HostList
+
+            HostList(self.network)
         if not all(isinstance(text, str) for pair in self.env.items() for text in pair):
             raise TypeError("The names and values in env must be strings.")
         if any(not name or "=" in name or "\0" in name + value for name, value in self.env.items()):

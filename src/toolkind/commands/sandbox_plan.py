@@ -11,6 +11,7 @@ from toolkind.backend.process import Runner, SandboxRules
 from toolkind.commands.denied import Denied, DeniedFiles
 from toolkind.commands.git import git_folders
 from toolkind.shell import UNKNOWN, Analysis
+from toolkind.web.options import HostPolicy
 
 if TYPE_CHECKING:
     from toolkind.commands.options import CommandOptions
@@ -50,7 +51,7 @@ class SandboxPlanner:
 
     def _plain(self) -> SandboxRules:
         self._workspace.scratch()  # which joins the roots
-        return SandboxRules((*self._workspace.paths.roots, *self._git, *self._others), self._options.network)
+        return SandboxRules((*self._workspace.paths.roots, *self._git, *self._others), self._options.network is True)
 
     def _masked(self) -> SandboxRules:
         protected = self._restrictions.protected_files()
@@ -100,7 +101,7 @@ class SandboxPlanner:
         return list(dict.fromkeys(resolved))
 
 
-class Restrictions(Protocol):
+class Restrictions(HostPolicy, Protocol):
     """What commands need to know of the policy."""
 
     @property

@@ -18,6 +18,8 @@ from toolkind.backend.files import Change, File
 from toolkind.backend.process import Process, Spec
 from toolkind.commands import script
 from toolkind.commands.environment import QUIET, cache_variables, inheritable, installed_in_cache
+from toolkind.commands.masked_output import spawn_masked
+from toolkind.commands.network import CommandNetwork
 from toolkind.commands.options import CommandOptions
 from toolkind.commands.profile import ShellProfile, read_profile
 from toolkind.commands.sandbox_hints import walls_of
@@ -29,6 +31,9 @@ from toolkind.shell import Analysis, analyse
 if TYPE_CHECKING:
     from toolkind.commands.command import Command, StartOptions
     from toolkind.commands.sandbox_plan import Restrictions
+    from toolkind.web.gate import Ask
+    from toolkind.web.options import Web
+    from toolkind.workspace.secrets import Secrets
     from toolkind.workspace.workspace import Workspace
 
 _MAX_STATE_BYTES = 4 << 20
@@ -37,12 +42,20 @@ _MAX_START_SECONDS = 10
 
 class Shell:
     def __init__(
-        self, workspace: Workspace, options: CommandOptions | None, restrictions: Restrictions, directory: str
+        self,
+        workspace: Workspace,
+        options: CommandOptions | None,
+        restrictions: Restrictions,
+        web: Web,
+        secrets: Secrets,
+        directory: str,
     ) -> None:
         self._workspace = workspace
         self._options = options or CommandOptions()
         self.runner = workspace.backend.runner(self._options.sandbox)
         self.bounds = SandboxPlanner(workspace, self.runner, self._options, restrictions)
+        self.network = CommandNetwork(self.runner, self._options, restrictions, web)
+        self._secrets = secrets
         self.tasks = Tasks()
         self.directory = directory
         """Where the next command that carries it starts, relative to the root where it lies inside."""
@@ -70,7 +83,14 @@ class Shell:
                 return path
         return workspace.root
 
-    def start(self, start: StartOptions, command: Command, hold: SandboxPlan, watcher: Watcher | None) -> Task:
+    def start(
+        self,
+        start: StartOptions,
+        command: Command,
+        hold: SandboxPlan,
+        watcher: Watcher | None,
+        ask: Ask,
+    ) -> Task:
         confines = hold.confines()
         spawn = partial(self.runner.spawn, rules=confines)
         number = next(self._numbers)
@@ -88,7 +108,14 @@ class Shell:
         begun = begun._replace(is_monitor=start.monitor)
         task = Task(begun, walls_of(confines), self.tasks.changed, self._options.on_output, watcher)
         spec = Spec(argv, command.cwd, variables, inherit=False, stdin=stdin)
-        task.start(spawn, spec._replace(terminal=start.terminal, split=start.split))
+        if confines and not confines.network:
+            route = self.network.route(task, ask)
+            spec = spec._replace(env=variables | route.variables | dict(self._options.env))
+            spawn = partial(self.runner.spawn, rules=confines._replace(ports=route.ports))
+        self._secrets.refresh(command.line)
+        task.start(
+            partial(spawn_masked, spawn, self._secrets), spec._replace(terminal=start.terminal, split=start.split)
+        )
         if start.tells_pid:
             task.begun = task.begun._replace(pid=self._read_pid(task))
         return task
@@ -133,6 +160,7 @@ class Shell:
         for task in self.tasks.running():
             task.expect_end("cancelled")
         self.runner.close()
+        self.network.close()
 
     def _take(self, path: str) -> str:
         file = None

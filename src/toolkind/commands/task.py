@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from toolkind.commands.command import Command
 
 MAX_OUTPUT_BYTES = 5 << 30
+_MAX_NOTES = 10
 _LAST_OUTPUT_SECONDS = 5
 _STOPPED_END_CHARS = 7_500
 
@@ -118,6 +119,12 @@ class Task:
             has_ended = self._changed.wait_for(lambda: self.status is not None, _LAST_OUTPUT_SECONDS)
         if not has_ended:  # It is stuck in the kernel, and must not read as a command that went well.
             self._exited(-signal.SIGKILL)
+
+    def note(self, text: str) -> None:
+        """Add a remark for the model to its results, from any thread. Only the first few are kept."""
+        with self._lock:
+            if text not in self.begun.notes and len(self.begun.notes) < _MAX_NOTES:
+                self.begun = self.begun.with_note(text)
 
     def expect_end(self, why: Stop) -> None:
         if self.status is None:

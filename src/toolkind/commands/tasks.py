@@ -116,4 +116,5 @@ def _events(ran: CommandResult, lines: Sequence[str], dropped: int) -> str:
 
 def _ending(ran: CommandResult) -> str:
     how = _STOPS[ran.stopped] if ran.stopped else f"ended with exit code {ran.exit_code}"
-    return f"Background task {ran.id} ({ran.label}) {how} after {ran.seconds:.1f}s. Its output is in {ran.log}."
+    ending = f"Background task {ran.id} ({ran.label}) {how} after {ran.seconds:.1f}s. Its output is in {ran.log}."
+    return " ".join([ending, *ran.notes])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from ipaddress import ip_address
 from typing import NamedTuple
 
@@ -40,7 +40,9 @@ class Endpoint(NamedTuple):
 class HostList:
     """An entry without a port stands for all ports. `*.example.org` stands for the names below, and `*` for any."""
 
-    def __init__(self, entries: Iterable[str]) -> None:
+    def __init__(self, entries: Collection[str]) -> None:
+        if isinstance(entries, str) or not isinstance(entries, Collection):
+            raise TypeError("Give network as a list of hosts, or as True or False.")
         self._entries = [_entry(text) for text in entries]
 
     def names_exactly(self, wanted: Endpoint) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     from ssl import SSLContext
@@ -37,6 +37,22 @@ class Web:
             from ipaddress import ip_network
 
             ip_network(network)
+
+
+class HostRule(Protocol):
+    @property
+    def decision(self) -> str: ...
+
+    def about(self, what: str) -> str: ...
+
+
+class HostPolicy(Protocol):
+    """What the proxy needs to know of the policy."""
+
+    @property
+    def never_asks(self) -> str | None: ...
+
+    def host_ruling(self, host: str, port: int) -> HostRule | None: ...
 
 
 @cache
