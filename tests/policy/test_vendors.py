@@ -4,10 +4,10 @@ import json
 
 import pytest
 from policy.calls import SETTINGS, decisions, pending, search_call
-from policy.codex_guards import PROFILES, TREE
+from policy.codex_guards import PROFILES, TREE, profile
 from support import NAMESPACES, lay_out
 
-from toolkind import CommandOptions, host_tool
+from toolkind import CommandOptions, Session, host_tool
 from toolkind.backend.local.backend import LocalBackend
 
 FILES = dict.fromkeys(("a.txt", "docs/a.md", "docs/open/b.md", "sub/a.txt", "sub/k.pem"), "old\n")
@@ -191,17 +191,16 @@ def test_the_env_for_hooks_is_not_saved_and_cannot_be_swapped(open_session, root
 
 
 def test_restrictions_come_from_the_top_down_and_grants_only_from_what_claude_reads(root):
-    from toolkind import Session
-
     hooks = {"PreToolUse": [{"hooks": [{"command": "exit 2"}]}]}
     permissions = {"deny": ["Read(/mid/pkg/a)", "Read(/b)", "Read(mid/pkg/c)"], "allow": ["Bash(make)"]}
     files = GIT | claude(permissions=permissions, hooks=hooks)
     files |= claude(".claude/settings.local.json", permissions={"allow": ["Bash(cc)"]})
     files |= claude("mid/.cursor/cli.json", permissions={"deny": ["Read(pkg/d)"]})
-    files |= {".aiignore": "/mid/pkg/e"} | {f"mid/pkg/{name}": "old\n" for name in "abcdef"}
+    files |= {".aiignore": "/mid/pkg/e", ".codex/config.toml": profile({"mid/pkg/f": "deny"})}
+    files |= {f"mid/pkg/{name}": "old\n" for name in "abcdefg"}
     lay_out(root, files)
     with Session(root / "mid/pkg", mode="ask", trust_project=True) as session:
-        assert decisions(session, *(f"Read {name}" for name in "abcdef")) == [*["deny"] * 5, "allow"]
+        assert decisions(session, *(f"Read {name}" for name in "abcdefg")) == [*["deny"] * 6, "allow"]
         assert decisions(session, "make", "cc") == ["ask", "allow"]
         assert "from a subfolder: 1 allow rule, 1 hook" in messages(session)
         with Session(session.root, mode="ask", trust_project=True, state=session.state()) as restored:
@@ -220,8 +219,8 @@ def test_codex_profiles(open_session, name):
 
 def test_a_project_names_the_users_profile_but_cannot_loosen_it_without_trust(open_session, root):
     entry = '[permissions.p.filesystem.":workspace_roots"]\n"docs" = "%s"\n'
-    profile = 'default_permissions = "p"\npermissions.p.extends = ":workspace"\n'
-    lay_out(root.parent / "home", {".codex/config.toml": profile + entry % "deny"})
+    head = 'default_permissions = "p"\npermissions.p.extends = ":workspace"\n'
+    lay_out(root.parent / "home", {".codex/config.toml": head + entry % "deny"})
     lay_out(root, FILES | {".codex/config.toml": 'default_permissions = "p"\n' + entry % "write"})
     assert decisions(open_session(home=root.parent / "home"), "Read docs/a.md", "Read a.txt") == ["deny", "allow"]
     assert decisions(open_session(home=root.parent / "home", trust_project=True), "Edit docs/a.md") == ["allow"]

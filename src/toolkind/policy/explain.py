@@ -30,7 +30,7 @@ class RuleEntry(NamedTuple):
     line: int | None
     in_force: bool
     note: str
-    """Why it is not in force."""
+    """Why it is not in force, or what limits it."""
 
 
 class HookEntry(NamedTuple):
@@ -94,6 +94,8 @@ def _rule_entries(settings: EffectiveSettings, tools: Collection[str], problems:
             if not (note or rule.restricts or rule.chain):
                 note = barred if rule.tools else "it grants nothing"
             entry = RuleEntry(rule.decision, rule.text, *rule.origin, not note, note)
+            if rule.chain and not rule.restricts:
+                entry = entry._replace(note="it only makes an exception")
             entries.setdefault(entry[:3], entry)
     return list(entries.values())
 

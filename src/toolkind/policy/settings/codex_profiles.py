@@ -78,7 +78,8 @@ def _entries(file: SettingsFile, filesystem: object) -> Iterator[tuple[str, str,
             if access not in ("read", "write", "deny", "none"):
                 raise ValueError(f"{access!r} is not read, write or deny")
             if key in _WORKSPACE:
-                yield from ((root, path, access) for root in file.folders.roots)
+                starts = [file.base, *file.folders.roots] if file.is_above_workspace else file.folders.roots
+                yield from ((start, path, access) for start in starts)
             else:
                 paths = _special_paths(file, key) if key.startswith(":") else [key]
                 yield from ((file.folders.root, posixpath.normpath(f"{each}/{path}"), access) for each in paths)

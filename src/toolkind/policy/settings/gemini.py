@@ -123,9 +123,9 @@ def _policy_rules(file: SettingsFile, table: Any, origin: Origin) -> Iterator[Pe
     rank = float(table.get("priority", 0))
     rule = PermissionRule(decision, tools, ", ".join(names), origin, remark=remark, chain="gemini policy", rank=rank)
     for narrowed in _narrowed(file, rule, table):
-        yield narrowed
         if decision == "allow" and narrowed.syntax in (None, "command"):  # In the chain, it is only an exception.
             yield narrowed._replace(chain="")
+        yield narrowed
 
 
 def _narrowed(file: SettingsFile, rule: PermissionRule, table: dict[str, Any]) -> Iterator[PermissionRule]:
