@@ -1,11 +1,12 @@
 """Fuzz the patch parser, the applier and string edits: `python fuzz/patch.py -max_total_time=300` (needs atheris).
 
 Only a `Failure` may be raised, its message must be printable, and the lines around the fuzzed text must survive.
-Blanks and typography aside, a string edit must give what a plain replacement gives.
+Blanks and typography aside, a string edit must give what a plain replacement gives, decoded or not.
 """
 
 import re
 import sys
+from contextlib import suppress
 
 import atheris
 
@@ -14,13 +15,16 @@ with atheris.instrument_imports(include=["toolkind"]):
     import toolkind.text.nearest  # noqa: F401  (both are imported late otherwise, and would not be instrumented)
     from toolkind.errors import Failure
     from toolkind.patch import PatchError, apply_to_text, parse
+    from toolkind.text.lines import NeedsDecoding
+    from toolkind.text.non_content import find_non_content
     from toolkind.text.replace import replace
-    from toolkind.text.rungs import fold
+    from toolkind.text.rungs import fold, has_surrogates
 
 # Each byte picks a token, so that the fuzzer spends its time on structure and not on spelling markers.
 TOKENS = [
     *("\n", "\n ", "\n-", "\n+", "\n@@", "\n@@ ", "\r\n", "\r", " ", "  ", "    ", "\t", "\u00a0"),
     *("a", "b", "word", "ward", "1", "=", ":", '"', "'", "“", "…", "-", "\\", "\\n", "2: ", "3→", "4\t"),
+    *("{", "}", "if "),
     *("\udce9", "\udcbb", "\ufffd", "-1,1 +1,1 @@", "-2,0 +2 @@", "```", "<<E", "E"),
     *("\n*** Begin Patch", "\n*** End Patch", "\n*** End of File"),
     *("\n*** Update File: f", "\n*** Move to: g", "\n*** Add File: f", "\n*** Delete File: f"),
@@ -45,6 +49,18 @@ def run(data: bytes) -> None:
                 failure.excerpt.encode()
             else:
                 assert text is inside or ("^^^" in result and "$$$" in result)
+    find_non_content(first, second)
+    if first and (first + second).isascii() and not has_surrogates(inside):
+        with suppress(NeedsDecoding):
+            raw = outcome(inside.encode().decode("latin-1"), first, second, undecoded=True)
+            assert raw == outcome(inside, first, second, undecoded=False).encode().decode("latin-1")
+
+
+def outcome(text: str, old: str, new: str, *, undecoded: bool) -> str:
+    try:
+        return replace(text, old, new, undecoded=undecoded).text
+    except Failure as failure:
+        return failure.code
 
 
 def string_edit(text: str, old: str, new: str) -> str:

@@ -13,6 +13,7 @@ _STATEMENT = (
     r"|(?: [-+*]?= |^(?:return|pass|raise|import|from|break|continue)\b)(?:.*\w)?$"
 )
 _CONDITION = r"\s*(?:if|else|elseif|for|foreach|while|function|macro)\b"  # It may open a block with no mark.
+_CLOSING_LINE = re.compile(_CLOSER)
 _BRANCH = r"(?:else|elif|except|finally)\b.*:$"
 # These may stand at a block's own depth, or left of it, without ending it.
 _WITHIN_BLOCK = rf"{_CLOSER}|[{{#]|//|/\*|(?:public|private|protected):|where$"
@@ -28,7 +29,7 @@ def opens_block(line: str) -> bool:
 
 
 def closes_block(line: str) -> bool:
-    return bool(re.match(_CLOSER, line.strip()))
+    return _CLOSING_LINE.match(line.strip()) is not None
 
 
 def can_follow(above: str, line: str) -> bool:

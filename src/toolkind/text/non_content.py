@@ -24,6 +24,7 @@ _ELLIPSIS = r"\.\.\.|…"
 _COMMENT = r"""(?:^|^[^"'`]*?\s)(?:\{?/\*+|//+|\{?#+|<!--|--|;+|%+|\(\*|'|REM )(.+)$"""
 _ASIDE = rf"^([\[(]?(?:{_ELLIPSIS}).+|\[.+\])$"  # Prose has no comments.
 
+_TELLTALE = rf"{_ELLIPSIS}|rest|remain|existing|previous|original|other|unchanged|omitted|else"
 _WHICH = r"(?:(?:keep|the|all|your) )*(?:rest|remainder|remaining|existing|previous|original|other|unchanged)"
 _CODE = (
     r"(?:code|file|contents?|implementation|logic|body|methods?|functions?|class(?:es)?|imports|lines|module|script"
@@ -73,7 +74,9 @@ def find_non_content(old: str, new: str, added: str | None = None) -> str | None
 
 
 def _stands_for_code(line: str, *, shrinks: bool) -> bool:
-    if len(line) > 200 or not (comment := re.search(_COMMENT, line) or re.search(_ASIDE, line)):
+    if len(line) > 200 or not re.search(_TELLTALE, line.lower()):
+        return False
+    if not (comment := re.search(_COMMENT, line) or re.search(_ASIDE, line)):
         return False
     body = comment[1].strip(" */}#->()[]<")
     words = " ".join(re.findall(r"\w+", body.lower()))

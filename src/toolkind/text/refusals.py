@@ -9,6 +9,7 @@ from typing import Any
 
 from toolkind.errors import ErrorCode, Failure
 from toolkind.text.change import LineChange
+from toolkind.text.encoding import displayable
 from toolkind.text.lines import EditBuffer
 from toolkind.text.seeking import Seeker
 
@@ -95,7 +96,7 @@ def in_doubt(
                 ("could be meant as sent", "could also be meant shifted, as the old ones are"), readings, strict=True
             ):
                 parts += f"The new lines {heading}:", *clip_lines(lines)
-        return "\n".join(parts)
+        return displayable("\n".join(parts))
 
     return _LazyFailure("no_match", problem, advice, excerpt)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate, islice
 
-from toolkind.text.rungs import fold, is_blank, skeleton
+from toolkind.text.rungs import BLANKS, fold, skeleton
 
 PLAIN_WORD = r"[!#-&(-,/-~]+"
 """A stretch of ASCII that no rung up to SPACING alters: it has no blank, quote, dash or dot."""
@@ -35,8 +35,8 @@ class Seeker:
 
     def best_probes(self, parts: Iterable[str]) -> list[str]:
         """The parts in the order in which to search for them: those that cost no scan, and then the longest."""
-        probes = sorted((part for part in dict.fromkeys(parts) if not is_blank(part)), key=len, reverse=True)
-        return sorted(probes, key=lambda part: part not in self._found)
+        probes = sorted([part for part in dict.fromkeys(parts) if part.strip(BLANKS)], key=len, reverse=True)
+        return [part for part in probes if part in self._found] + [part for part in probes if part not in self._found]
 
     def first_lines_with(self, part: str, start: int, limit: int) -> list[int]:
         """The offset of `part` in each of the first `limit` lines that hold it, from the line start `start` on."""

@@ -39,10 +39,8 @@ class SoughtLines:
     """One reading of a request, ready to be tried at many places of a text whose lines all end with LF."""
 
     def __init__(self, text: str, reading: Reading) -> None:
-        self._text = text
-        self._reading = reading
-        self._change = reading.change
-        self._old = reading.change.old
+        self._text, self._reading = text, reading
+        self._change, self._old = reading.change, reading.change.old
         self._gaps = blank_gaps(self._old)
         self.solid = [line for line in self._old if line.strip(BLANKS)]
         self.whole_lines = not self._change.open_end

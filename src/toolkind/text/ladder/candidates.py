@@ -75,7 +75,7 @@ class CandidateFinder:
         whole, block_starts = self._skeleton
         block = start // _BLOCK
         hit = block_starts[block] + len(self._skeleton_of(self._text[block * _BLOCK : start])) - 1
-        while (hit := whole.find(needle, hit + 1, len(whole) - (not needle))) >= 0:
+        while (hit := whole.find(needle, hit + 1)) in range(len(whole)):
             yield hit
 
     def _offset(self, hit: int) -> int:

@@ -33,7 +33,7 @@ def with_gaps(change: LineChange, sizes: list[int]) -> LineChange | None:
     if not change.open_end:
         return _with_sizes(change, sizes)
     earliest, latest = (_with_sizes(_paired(change, direction), sizes) for direction in (1, -1))
-    return earliest if earliest and latest and earliest.new == latest.new != earliest.old else None
+    return earliest if earliest and latest and earliest.new == latest.new not in (earliest.old, []) else None
 
 
 def _paired(change: LineChange, direction: int) -> LineChange:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from toolkind.text.change import ADDED, KEPT, REMOVED, LineChange
 from toolkind.text.ladder.guides import guided
 from toolkind.text.nesting import can_follow, closes_block, depth, is_directive, opens_block
-from toolkind.text.rungs import fold, indentation, is_blank, skeleton
+from toolkind.text.rungs import fold, indentation, is_blank
 
 _TAB_WIDTHS = (4, 8, 2, 3, 6, 5, 1)  # The likeliest come first.
 
@@ -64,7 +64,8 @@ class Indenter:
                 return None  # This block has the coarser step, and the file around it the finer one.
         if self._takes_another_closer() or self._hides_mixed_units(above + below):
             return None
-        with_old, with_file = self._shared([lines[row] for row in self._real]), self._shared(self._real.values())
+        new = [line.rstrip() for line in self._change.new]
+        with_old, with_file = _shared([lines[row] for row in self._real], new), _shared(self._real.values(), new)
         if with_file.total() > with_old.total() and self._starts_level(KEPT) and self._starts_level(""):
             # The new text has the file's depth already. A string edit's kept lines may be so by chance.
             fresh = (ADDED, KEPT) if self._change.open_end else (ADDED,)
@@ -87,12 +88,6 @@ class Indenter:
         rows = [(row, self._change.tags[row]) for row in self._asked if self._change.tags[row] != skipped]
         new = [self._asked[row] for row, tag in rows if tag != REMOVED]
         return new[:1] == [self._pairs[row].real for row, _ in rows if row in self._pairs][:1]
-
-    def _shared(self, lines: Iterable[str]) -> Counter[bytes]:
-        """The lines that the new text has too, at the same depth. A closing line could be any block's."""
-        sides = [line for line in lines if not closes_block(line)], self._change.new
-        ours, new = (Counter((_indent(line), skeleton(line)) for line in side) for side in sides)
-        return Counter(text for _, text in (ours & new).elements())
 
     def _shifted_alike(self, added: list[int]) -> dict[int, str] | None:
         (tags, lines, *_), (guide, pair) = self._change, next(iter(self._pairs.items()))
@@ -118,9 +113,8 @@ class Indenter:
 
     def _takes_another_closer(self) -> bool:
         """Whether a closing line is off as no other line is. The request then means that of another block."""
-        shifts = {row: self._shifts[pair] for row, pair in self._pairs.items()}
-        others = {shift for row, shift in shifts.items() if not closes_block(self._real[row])}
-        return bool(set(shifts.values()) - others - {0})
+        others = {self._shifts[self._pairs[row]] for row, line in self._real.items() if not closes_block(line)}
+        return bool(set(self._shifts.values()) - others - {0})
 
     def _hides_mixed_units(self, around: str) -> bool:
         """Whether the file has both tabs and spaces here, so that the new lines could need either."""
@@ -190,6 +184,11 @@ class Indenter:
                 return indent.removeprefix(surplus)
         tabs = columns // self._width if "\t" in (self._unit or indent) else 0
         return "\t" * tabs + " " * (columns - tabs * self._width)
+
+
+def _shared(lines: Iterable[str], new: list[str]) -> Counter[str]:
+    """The lines that are among the `new` ones too, at the same depth. A closing line could be any block's."""
+    return Counter(line.lstrip() for line in set(map(str.rstrip, lines)).intersection(new) if not closes_block(line))
 
 
 def _indent(line: str) -> str:

@@ -39,9 +39,8 @@ def _indented(change: LineChange, real: dict[int, str], fit: Fit, source: EditBu
     """The old rows as the file has them, and the added rows that need another indentation."""
     text, mid_line = source.flat, source.flat[fit.start - 1] != "\n"
     evidence = {row: line for row, line in real.items() if not is_blank(line)}
-    first = min(real)
+    first, omitted = min(real), ""
     rest = {row: line for row, line in evidence.items() if row != first}
-    omitted = ""
     if change.open_start and not mid_line and first in evidence:
         omitted = _omitted_indentation(change, change.lines[first], real[first], rest, pasted=fit.rung == NUMBERS)
     evidence = rest if mid_line or omitted else evidence
@@ -49,7 +48,8 @@ def _indented(change: LineChange, real: dict[int, str], fit: Fit, source: EditBu
     below = text[fit.end - 1 : fit.end + _AROUND].partition("\n")[2]
     above = text[max(fit.start - _AROUND, 0) : fit.start]
     moved = indenter.added_lines(above, below)
-    is_cut = (mid_line and fit.rung > TRAILING) or (change.open_start and fit.reading.rung == NUMBERS)
+    is_flush = mid_line or not (rest or depth(change.lines[first]) or "".join(change.new[1:2]))
+    is_cut = change.open_start and ((is_flush and fit.rung > TRAILING) or fit.reading.rung == NUMBERS)
     if moved is None or (is_cut and _is_unguided(change, rest, above.rpartition("\n")[2] + real[first])):
         guide = max(evidence, key=lambda row: depth(evidence[row]) != depth(change.lines[row]), default=None)
         sent = [line for tag, line in change.rows() if tag == ADDED]

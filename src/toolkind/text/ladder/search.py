@@ -14,7 +14,7 @@ from toolkind.text.ladder.rewrite import rewrite
 from toolkind.text.lines import EditBuffer, NeedsDecoding, join_lines
 from toolkind.text.refusals import already_applied, quote
 from toolkind.text.rungs import likeness, longest_fit, mark_unshown, skeleton
-from toolkind.text.seeking import Seeker
+from toolkind.text.seeking import PLAIN_WORD, Seeker
 
 _MIN_LINES_BESIDE_MISQUOTE = 2
 _MIN_SIMILARITY = 60
@@ -69,8 +69,8 @@ class Ladder:
 
     def find_new_text(self, change: LineChange, fit: Fit | None = None) -> int | None:
         """Where the change's new text stands already, unless it is a mere part of the old. `fit` is the old text's."""
-        new, old_text, text = change.new, "\n".join(change.old), self._seeker.text
-        new_text = "\n".join(new)
+        new, text = change.new, self._seeker.text
+        old_text, new_text = "\n".join(change.old), "\n".join(new)
         if not new_text.strip() or new_text in old_text:
             return None
         # Where the old text is whole lines, the new text must be so too.
@@ -107,19 +107,20 @@ class Ladder:
                 lines = pattern.solid[part.start : part.stop]
                 candidates = self._finder.find(lines, start, fragment=pattern.fragment, whole_lines=pattern.whole_lines)
                 complete &= candidates.complete
-                self._require_ascii(candidates, pattern)
+                if self._source.undecoded and not self._can_compare(candidates, lines, pattern):
+                    raise NeedsDecoding
                 for fit in pattern.fits(candidates.places, part.start, slips=slips):
                     if fit and fit.start >= start and (fit.verbatim or not fit.reading.far_fetched) and allowed(fit):
                         places[fit.start] = min(places[fit.start], fit, key=_rank) if fit.start in places else fit
         return Fits(_lowest([fit for _, fit in sorted(places.items())]), complete)
 
-    def _require_ascii(self, candidates: Candidates, pattern: SoughtLines) -> None:
-        """An undecoded text can be compared only where it is ASCII."""
-        seeker, reach = self._seeker, longest_fit(len(pattern.solid))
+    def _can_compare(self, candidates: Candidates, lines: list[str], pattern: SoughtLines) -> bool:
+        """An undecoded text can be searched only for plain words, and compared only where it is ASCII."""
+        seeker, reach, text = self._seeker, longest_fit(len(pattern.solid)), "".join(lines).strip()
+        is_plain = re.search(PLAIN_WORD, text[:1] if pattern.fragment and candidates.places else text)
         parts = (seeker.text[slice(*seeker.span(offset, reach, reach))] for offset, _ in candidates.places)
-        is_unsure = seeker.is_indexed or not (candidates.complete or "".join(pattern.solid).isascii())
-        if self._source.undecoded and (is_unsure or not all(map(str.isascii, parts))):
-            raise NeedsDecoding
+        is_whole = not seeker.is_indexed and (candidates.complete or "".join(pattern.solid).isascii())
+        return bool(is_plain) and is_whole and all(map(str.isascii, parts))
 
     def _lookalikes(self, line: str, whole_line: bool = True) -> Iterator[str]:
         places = self._finder.find([line], 0, fragment=False, whole_lines=whole_line).places
