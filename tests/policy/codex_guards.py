@@ -21,7 +21,7 @@ PROFILES = {
     ),
     "the narrower path wins": (
         profile({"docs": "read", "docs/drafts": "write"}, roots=":project_roots"),
-        {"cat docs/a.md": True, "touch docs/n.md": False, "touch docs/drafts/n.md": True, "touch n.txt": True},
+        {"cat docs/a.md": True, "touch docs/n.md": False, "touch docs/drafts/n.md": True, "cp a.txt docs": False},
     ),
     "an exception in a denied folder": (
         profile({"docs": "deny", "docs/drafts": "write"}),

@@ -8,15 +8,7 @@ from toolkind.aliases import ALIASES
 from toolkind.errors import Problem
 from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.rulebook import is_about
-from toolkind.policy.settings.model import (
-    MODES,
-    NETWORK,
-    OUTSIDE,
-    TOOL_ITSELF,
-    Decision,
-    Mode,
-    PermissionRule,
-)
+from toolkind.policy.settings.model import MODES, NETWORK, OUTSIDE, TOOL_ITSELF, Decision, Mode, PermissionRule
 
 _SPECIAL_NAMES = (OUTSIDE, NETWORK, *TOOL_ITSELF.values())
 

@@ -26,7 +26,7 @@ def path_matcher(rule: PermissionRule, folders: Folders) -> Callable[[str], obje
         # Where the file system ignores letter case or Unicode form, another one is one more spelling of the file.
         readings += [(anchor, normalize(form, pattern)) for anchor, pattern in readings for form in ("NFC", "NFD")]
     expressions = {f"{re.escape(anchor.rstrip('/'))}/{_expression(pattern)}" for anchor, pattern in set(readings)}
-    if rule.chain and not rule.restricts and rule.tools[0] == "Read":
+    if rule.chain and not rule.restricts and rule.tools == ("Read",):
         # The folders above an exception stay open, or nothing would lead to it.
         above = [anchor.rstrip("/") + re.split(r"[*?\[]", pattern)[0] for anchor, pattern in readings]
         expressions |= {re.escape(path[: slash.end()]) + r"\Z" for path in above for slash in re.finditer("/", path)}

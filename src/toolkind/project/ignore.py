@@ -47,6 +47,8 @@ class IgnoreFiles:
         """The root's group has the files above it too. Any other has one folder's nested file."""
         self._in_force = {workspace.root}
         self._searched: dict[str, float] = {}
+        """Until when each folder's search is relied on."""
+        self._unsearched: dict[str, Problem] = {}
 
     @property
     def paths(self) -> list[str]:
@@ -54,7 +56,7 @@ class IgnoreFiles:
 
     @property
     def problems(self) -> list[Problem]:
-        return [problem for group in self._current() for problem in group.problems]
+        return [*(problem for group in self._current() for problem in group.problems), *self._unsearched.values()]
 
     def test(self) -> Ignored | None:
         """Return the test of the ignore files that are known, or None if there are none."""
@@ -132,7 +134,9 @@ class IgnoreFiles:
                 with closing(engine.files(scope)) as found:
                     yield from (posixpath.dirname(posixpath.join(top, path)) for path in found)
         except (Failure, OSError):
-            self._warn(Problem(top, f"This folder could not be searched to its end for {NESTED_IGNORE_FILE} files."))
+            message = f"This folder could not be searched to its end for {NESTED_IGNORE_FILE} files."
+            self._unsearched[top] = Problem(top, message)
+            self._warn(self._unsearched[top])
 
 
 class _IgnoreGroup:

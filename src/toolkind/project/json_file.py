@@ -14,7 +14,7 @@ _COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
 _STRING_OR_EXTRA = re.compile(rf"({STRING})|{_COMMENT}|,(?=(?:\s++|{_COMMENT})*+[]}}])")
 
 
-class BadJson(ValueError):
+class BadSettings(ValueError):
     """`line` says where the text went wrong, if that is known."""
 
     def __init__(self, message: str, line: int | None = None) -> None:
@@ -27,10 +27,10 @@ class JsonFile:
         self.text = text
 
     def load(self) -> dict[str, Any]:
-        """Return the file's object, or raise `BadJson`. A blank file is an empty object."""
+        """Return the file's object, or raise `BadSettings`. A blank file is an empty object."""
         value = self._parse()
         if not isinstance(value, dict):
-            raise BadJson("This JSON is not an object.")
+            raise BadSettings("This JSON is not an object.")
         return value
 
     def _parse(self) -> object:
@@ -42,11 +42,11 @@ class JsonFile:
         try:
             return json5.loads(self.text, object_pairs_hook=_keeping_twins)
         except RecursionError:
-            raise BadJson("This JSON is nested too deeply.") from None
+            raise BadSettings("This JSON is nested too deeply.") from None
         except ValueError as error:
             if found := re.match(r"<string>:(\d+) (.*)", str(error), re.DOTALL):
-                raise BadJson(f"This is not JSON: {found[2]}.", int(found[1])) from None
-            raise BadJson(f"This is not JSON: {error}.") from None
+                raise BadSettings(f"This is not JSON: {found[2]}.", int(found[1])) from None
+            raise BadSettings(f"This is not JSON: {error}.") from None
 
     def line_of(self, *strings: str) -> int | None:
         """Find the line of the last of these keys and values. Each is sought after the one before it."""
@@ -69,6 +69,18 @@ class JsonFile:
             else:
                 lines.setdefault(token, []).append(number)
         return lines
+
+
+def load_settings(text: str, *, is_toml: bool) -> dict[str, Any]:
+    """Parse a settings file, which for Codex and Gemini may be TOML. Either kind raises `BadSettings`."""
+    if not is_toml:
+        return JsonFile(text).load()
+    import tomllib
+
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadSettings(f"This is not valid TOML: {error}.") from None
 
 
 def _keeping_twins(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from toolkind.errors import Problem
 from toolkind.project.agents import Agent, agent_from_settings
-from toolkind.project.json_file import BadJson, JsonFile
+from toolkind.project.json_file import BadSettings, JsonFile
 from toolkind.project.reader import ProjectPath, Reader
 from toolkind.text.globs import expand_written
 from toolkind.workspace.glob import WILDCARD, TooMany, escape, expand_glob
@@ -27,7 +27,7 @@ class OpenCodeConfig:
         self._text = reader.text(file) or ""
         try:
             self._settings = JsonFile(self._text).load()
-        except BadJson as error:
+        except BadSettings as error:
             reader.report([Problem(file.path, str(error), error.line)])
             self._settings = {}
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from toolkind.project.json_file import JsonFile
+from toolkind.project.json_file import BadSettings, load_settings
 from toolkind.project.locations import MANAGED_CLAUDE_FOLDERS, files_in
 from toolkind.project.reader import Reader
 
@@ -39,7 +39,10 @@ class Preferences:
         names = key.split(".")
         for path in paths:
             text = self._reader.settings_text(path)
-            value = _parsed(path, text) if names[-1] in text else None
+            try:
+                value: Any = load_settings(text, is_toml=path.endswith(".toml")) if names[-1] in text else None
+            except BadSettings:
+                continue
             for name in names:
                 value = value.get(name) if isinstance(value, dict) else None
             if value:
@@ -50,14 +53,3 @@ def strings(values: Iterator[tuple[str, Any]]) -> list[str]:
     """Gather the items of a key that holds a string or a list of them."""
     lists = (value if isinstance(value, list) else [value] for _, value in values)
     return [item for items in lists for item in items if isinstance(item, str)]
-
-
-def _parsed(path: str, text: str) -> object:
-    try:
-        if not path.endswith(".toml"):
-            return JsonFile(text).load()
-        import tomllib
-
-        return tomllib.loads(text)
-    except (ValueError, RecursionError):
-        return None

@@ -18,6 +18,7 @@ _BUILT_IN: dict[str, Mode] = {
 }
 _WORKSPACE = (":workspace_roots", ":project_roots")
 _SYSTEM_FOLDERS = ["/bin", "/sbin", "/usr", "/lib", "/lib64", "/etc", "/dev", "/System", "/Library"]
+_SPECIAL_PATHS = {":root": ["/"], ":slash_tmp": ["/tmp"], ":minimal": _SYSTEM_FOLDERS}
 
 Table = dict[str, Any]
 
@@ -82,23 +83,21 @@ def _entries(file: SettingsFile, filesystem: object) -> Iterator[tuple[str, str,
                 yield from ((start, path, access) for start in starts)
             else:
                 paths = _special_paths(file, key) if key.startswith(":") else [key]
-                yield from ((file.folders.root, posixpath.normpath(f"{each}/{path}"), access) for each in paths)
+                yield from (
+                    (file.folders.root, posixpath.normpath(posixpath.join(each, path)), access) for each in paths
+                )
 
 
 def _special_paths(file: SettingsFile, key: str) -> list[str]:
-    match key:
-        case ":root":
-            return ["/."]
-        case ":minimal":
-            return _SYSTEM_FOLDERS
-        case ":slash_tmp":
-            return ["/tmp"]
-        case ":tmpdir":
-            return list(filter(None, [file.folders.variables.get("TMPDIR")]))
-    raise ValueError(f"the path {key} is not known")
+    if key == ":tmpdir":
+        return list(filter(None, [file.folders.variables.get("TMPDIR")]))
+    if key not in _SPECIAL_PATHS:
+        raise ValueError(f"the path {key} is not known")
+    return _SPECIAL_PATHS[key]
 
 
 def _apply(file: SettingsFile, name: str, base: Mode | None, entries: list[tuple[str, str, str]]) -> None:
+    """Set the mode by what the profile lets be written in the workspace, and add a rule for each entry."""
     settings, folders = file.settings, file.folders
     located = [(posixpath.normpath(folders.absolute(path, start)), access) for start, path, access in entries]
     if base in ("workspace", "full-access"):

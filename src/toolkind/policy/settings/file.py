@@ -11,7 +11,7 @@ from toolkind.kinds import bare
 from toolkind.policy.folders import Folders
 from toolkind.policy.settings.claude_rules import parse_rule
 from toolkind.policy.settings.model import Decision, Origin, PermissionRule, Settings, Switch, listed
-from toolkind.project.json_file import BadJson, JsonFile
+from toolkind.project.json_file import BadSettings, JsonFile, load_settings
 
 
 class SettingsFile:
@@ -29,21 +29,15 @@ class SettingsFile:
         self._json = JsonFile(text)
 
     @cached_property
-    def _parsed(self) -> dict[str, Any] | BadJson:
+    def _parsed(self) -> dict[str, Any] | BadSettings:
         try:
-            if not self._is_toml:
-                return self._json.load()
-            import tomllib
-
-            return tomllib.loads(self.text)
-        except BadJson as error:
+            return load_settings(self.text, is_toml=self._is_toml)
+        except BadSettings as error:
             return error
-        except (ValueError, RecursionError) as error:
-            return BadJson(f"This is not valid TOML: {error}.")
 
     def parses(self, restricting_words: str) -> bool:
         """Report a file that does not parse. If its text matches the regex, it may have held a restriction."""
-        if not isinstance(error := self._parsed, BadJson):
+        if not isinstance(error := self._parsed, BadSettings):
             return True
         if re.search(restricting_words, self.text, re.IGNORECASE):
             self.settings.doubt(str(error), error.line)
@@ -60,7 +54,7 @@ class SettingsFile:
         return value
 
     def is_on(self, key: str) -> bool:
-        """For a switch that restricts, anything but a plain no is a yes."""
+        """A switch that restricts is on for anything but a plain no."""
         return str(self.get(key) or "").lower() not in ("", "false")
 
     def table(self, key: str) -> Mapping[str, Any]:

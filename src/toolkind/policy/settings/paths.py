@@ -35,7 +35,9 @@ def add_path_rule(file: SettingsFile, rule: PermissionRule, path: str, start: st
         depth = posixpath.normpath(placed.anchor + placed.pattern.removesuffix("/**")).strip("/").count("/") + 1
         if rule.restricts and re.search(r"[*?]", spelling):
             depth = _PATTERN_RANK
-        settings.rules.append(placed._replace(rank=0 if spelling == "/" else depth))
+        placed = placed._replace(rank=0 if spelling == "/" else depth)
+        # An exception for reading also opens the folders above it, which one for changing must not.
+        settings.rules += [placed] if rule.restricts else [placed._replace(tools=(tool,)) for tool in rule.tools]
 
 
 def add_domain_rule(file: SettingsFile, decision: Decision, key: str, domain: str) -> None:
