@@ -15,7 +15,7 @@ from toolkind.budget import Budget
 from toolkind.concurrency import Cancelled
 from toolkind.errors import ErrorCode, Failure
 from toolkind.kinds import ToolKind
-from toolkind.policy.call import HookResult, Rewrite
+from toolkind.policy.call import Call, HookResult, Rewrite
 from toolkind.text.encoding import displayable
 from toolkind.text.masking import has_mask, unmasked
 from toolkind.tools.envelope import envelope
@@ -44,6 +44,8 @@ class Request:
 
     tool: AnyTool
     action: Action[Any]
+    prepared: Call
+    """What the call would do, as it was last worked out."""
 
     # The interface that the call came by may set these before it runs.
     parent_id: str | None = None

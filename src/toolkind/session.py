@@ -20,7 +20,7 @@ from toolkind.errors import Failure, Problem
 from toolkind.events import Listener
 from toolkind.kinds import Namespace, NamespaceName, ToolKind
 from toolkind.namespaces import alternatives_for, foreign_tools, namespace_for, surface
-from toolkind.pipeline import Pipeline
+from toolkind.pipeline.pipeline import Pipeline
 from toolkind.policy.call import HookTable, Mode, Permissions
 from toolkind.policy.policy import Policy
 from toolkind.project.ignore import IgnoreFiles

@@ -9,7 +9,7 @@ from toolkind.approval import Pending
 from toolkind.budget import Budget
 from toolkind.errors import Failure
 from toolkind.order import CallOrder, Overlap
-from toolkind.pipeline import Pipeline
+from toolkind.pipeline.pipeline import Pipeline
 from toolkind.request import Continuation, Request
 from toolkind.session import Session
 from toolkind.tools.result import Result

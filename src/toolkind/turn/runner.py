@@ -13,7 +13,7 @@ from toolkind.concurrency import Cancelled, CancelScope, check_cancelled, on_can
 from toolkind.errors import BackendLost, Failure
 from toolkind.kinds import ToolKind
 from toolkind.order import CallOrder, Overlap, overlap_of
-from toolkind.pipeline import Pipeline
+from toolkind.pipeline.pipeline import Pipeline
 from toolkind.providers.exchange import Exchange
 from toolkind.request import BROKEN_OFF, Request
 from toolkind.tools.overrides import HostTool
@@ -170,7 +170,7 @@ class StepRunner:
         except BackendLost:  # Decoding a call can need the backend.
             return Result(f"Error: {_NOT_RUN}", "failed")
         if isinstance(error, Cancelled):
-            return request.result_so_far or request.interrupted(error)
+            return request.interrupted(error)
         return request.error("failed", _NOT_RUN)
 
     def _request(self, step: Step) -> Request:

@@ -1,0 +1,157 @@
+"""Runs a call whose changes are committed, and finishes the text that the model gets."""
+
+from __future__ import annotations
+
+import posixpath
+import time
+from dataclasses import replace
+
+from toolkind.actions.context import Context
+from toolkind.actions.host import HandlerCrash
+from toolkind.budget import Budget, shortened
+from toolkind.commands.task import CommandResult
+from toolkind.concurrency import Cancelled, check_cancelled
+from toolkind.errors import Failure
+from toolkind.kinds import ToolKind
+from toolkind.namespaces.shared.rule_wrappers import as_reminders
+from toolkind.pipeline.preparation import Prepared
+from toolkind.policy.call import Call, HookResult
+from toolkind.policy.policy import Policy
+from toolkind.request import Request
+from toolkind.text.encoding import displayable
+from toolkind.tools.result import Result
+from toolkind.tools.toolbox import Toolbox
+from toolkind.translation.records import CallMemory
+from toolkind.workspace.call_changes import CallChanges
+
+_UNCHECKED = "The call was made, but was stopped before the user's hooks had checked its result, which is withheld."
+
+
+class Executor:
+    def __init__(self, toolbox: Toolbox, context: Context, policy: Policy, memory: CallMemory, budget: int) -> None:
+        self._wrap_rules = toolbox.surface.wrap_rules or as_reminders
+        self._context = context
+        self._workspace = context.workspace
+        self._policy = policy
+        self._memory = memory
+        self._budget = budget
+
+    def execute(self, request: Request, prepared: Prepared, changes: CallChanges) -> Result:
+        """Execute the call. What its programs and the hooks after it change counts among its changes."""
+        call = prepared.call
+        hooks_may_write = bool(call.effects.changes) and self._policy.hooks.may_replace(call)
+        if not (hooks_may_write or _runs_a_writer(call)):
+            return self._run(request, prepared)
+        try:
+            with changes.observe():
+                result = self._run(request, prepared)
+                request.notes += changes.adopt_hook_changes()
+        finally:
+            if request.result_so_far:
+                request.result_so_far._defer_changes(changes.changes)
+        if not call.effects.changes:
+            named = (posixpath.join(each.cwd, use.path) for each in call.effects.commands for use in each.analysis.uses)
+            request.notes.append(changes.loss_note(named))
+        return result
+
+    def remember(self, request: Request, result: Result) -> Result:
+        """Keep what `translate` will need, before a hook's changes join those of the call."""
+        carries = getattr(request.action, "carry", "nothing") != "nothing"
+        directory = self._context.commands.directory() if carries else None
+        self._memory.note(request.call_id, request.fields, result, directory)
+        return result
+
+    def finish_text(self, request: Request, result: Result) -> None:
+        """Mask the secrets, fit the text to the budget, and add the notes. Every result passes through here."""
+        notes = displayable("\n\n".join(filter(None, request.notes))) if request.notes else ""
+        notes = self._mask(result, notes)
+        if request.budget:
+            self._fit(request, result, len(f"\n\n{notes}") if notes else 0)
+        if request.parent_id:
+            request.notes_for_model = notes
+        elif notes:
+            result.text = f"{result.text}\n\n{notes}" if result.text else notes
+        if request.continuation:
+            result.text = f"{request.continuation.preface}\n{result.text}"
+        if result.code == "not_content":  # Only now does the model hear of it, and not when a call is prepared.
+            self._workspace.seen.note_warning(request.action)
+
+    def _run(self, request: Request, prepared: Prepared) -> Result:
+        call, plan, _ = prepared
+        if call.effects.opaque and request.budget is None:
+            request.budget = Budget(self._budget)
+        outcome, started = None, time.monotonic()
+        try:
+            outcome = plan.run()
+            result = request.rendered(outcome, "command_failed" if call.effects.commands else "failed")
+        except (Failure, OSError) as error:
+            result = request.failed(error)
+        except HandlerCrash as crash:
+            result = request.crashed(crash.error)
+        except Cancelled as stop:
+            result = request.interrupted(stop)
+        result.outcome, result.changes = outcome, list(call.effects.changes)
+        result.exit_code = _exit_code(outcome)
+        self.remember(request, result)
+        hooks = self._policy.hooks
+        request.result_so_far = _replaced(result, _UNCHECKED) if hooks.may_replace(call) else result
+        if call.effects.commands or call.effects.opaque:  # It may have made a secret and printed it.
+            self._context.secrets.refresh(" ".join(command.line for command in call.effects.commands))
+        check_cancelled()
+        if request.tool.runs_scripts:  # Hooks have seen each of the script's calls.
+            return result
+
+        remarks = hooks.after(call, outcome, result.text, result.is_error, time.monotonic() - started)
+        if remarks.replacement is not None:
+            result = _replaced(result, remarks.replacement)
+        request.result_so_far = result
+        request.notes += [*plan.notes, *(request.hook_result or HookResult()).notes, *remarks.notes]
+        if call.effects.shown and not result.is_error:
+            request.shown_files = call.effects.shown
+            for place in call.effects.shown if call.effects.commands else ():
+                self._workspace.note_output(place.real, result.text)
+            request.wait_for_earlier()  # A rule follows the first read of the reply that brings it.
+            if rules := [rule for place in call.effects.shown for rule in self._context.project.on_read(place)]:
+                request.notes.append(self._wrap_rules(rules))
+        return result
+
+    def _mask(self, result: Result, notes: str) -> str:
+        """Mask the secrets in a result, and give its notes masked."""
+        mask = self._context.secrets.mask
+        result.text = mask(result.text)
+        result.reason = result.reason and mask(result.reason)
+        return notes and mask(notes)
+
+    def _fit(self, request: Request, result: Result, note_chars: int) -> None:
+        """Cut the result's own text to what the budget leaves beside its notes."""
+        assert request.budget
+        wanted = len(result.text) + note_chars
+        if wanted > request.budget.reserve:
+            request.wait_for_earlier()
+        granted = request.budget.spend(wanted)
+        if granted < wanted and len(result.text) > request.budget.reserve:
+            result.text = shortened(result.text, granted - note_chars, self._workspace)
+            for place in request.shown_files:  # The model has not seen these after all.
+                self._workspace.seen.forget(place.real)
+
+
+def _replaced(result: Result, text: str) -> Result:
+    """Return the result with nothing left of it that any interface could pass on to a model."""
+    text = displayable(text)
+    return replace(result, text=text, reason=text if result.is_error else "", media=(), outcome=None)
+
+
+def _runs_a_writer(call: Call) -> bool:
+    """Whether the call runs a command, a host's tool or a subagent that may change the workspace."""
+    if call.effects.opaque:
+        return call.kind is ToolKind.TASK or any(place.access != "read" for place in call.places)
+    return not all(command.analysis.read_only for command in call.effects.commands)
+
+
+def _exit_code(outcome: object) -> int | None:
+    """Find the exit code in the outcome of a command, or of the last among several commands or tasks."""
+    if isinstance(outcome, dict):
+        outcome = list(outcome.values())
+    if isinstance(outcome, list) and outcome:
+        outcome = outcome[-1]
+    return outcome.exit_code if isinstance(outcome, CommandResult) else None
