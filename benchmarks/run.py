@@ -24,6 +24,7 @@ SUITES = (
     "rules",
     "settings",
     "commands",
+    "network",
     "checkpoints",
     "interfaces",
     "turns",

@@ -147,3 +147,9 @@ def test_text_is_utf_8_whatever_the_locale(run):
 def test_a_system_without_fcntl_is_told_to_use_wsl():
     script = "import sys; sys.modules['fcntl'] = None; from toolkind import Session"
     assert "inside WSL" in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+
+
+def test_a_bad_host_is_wrong_usage(root):
+    command = [Path(sys.executable).with_name("toolkind"), "tools", "--no-home", "--allow-host", "https://a.example"]
+    done = subprocess.run(command, cwd=root, capture_output=True, text=True)
+    assert done.returncode == 2 and "is not a host" in done.stderr

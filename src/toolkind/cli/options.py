@@ -13,6 +13,7 @@ from toolkind.kinds import Namespace
 
 if TYPE_CHECKING:
     from toolkind.backend.base import Backend
+    from toolkind.commands.options import CommandOptions
     from toolkind.session import Session
 
 _TOOL_ENTRY = re.compile(r"[^\s,(]+(?:\([^)]*\))?")  # a rule in parentheses may hold commas and blanks
@@ -32,6 +33,7 @@ def add_session_options(parser: ArgumentParser) -> None:
     add("--trust-project", action="store_true", help="load the project's allow rules, mode and hooks")
     add("--tools", metavar="A,B", help="only these tools: Claude names, native names or kinds")
     add("--extra-root", action="append", default=[], metavar="DIR", help="a further folder for the file tools")
+    add("--allow-host", action="append", default=[], metavar="HOST", help="a host that confined commands may reach")
     add("--encoding", default="utf-8", metavar="CODEC", help="of files without a BOM (default: utf-8)")
     add("--via", metavar="COMMAND", help="work on another machine, where DIR then lies: 'ssh HOST' and the like")
     add("--no-home", action="store_true", help="leave out the rules and settings in your home folder")
@@ -50,12 +52,19 @@ def open_session(options: Options, **extra: Any) -> Session:
             trust_project=options.trust_project,
             extra_roots=options.extra_root,
             encoding=options.encoding,
+            commands=_command_options(options.allow_host) if options.allow_host else None,
             backend=_remote(options.via) if options.via else None,
             home=None if options.no_home or options.via else os.path.expanduser("~"),
             **extra,
         )
     except (OSError, LookupError, ValueError) as error:
         raise UsageError(error) from None
+
+
+def _command_options(hosts: list[str]) -> CommandOptions:
+    from toolkind.commands.options import CommandOptions
+
+    return CommandOptions(network=hosts)
 
 
 def _remote(command: str) -> Backend:
