@@ -26,8 +26,9 @@
   }
 
   function call(name, input) {
-    // The error is made now, so that its stack has the line of the call.
+    // The error is made now, so that its stack has the script's line of the call, and no line of this file.
     const error = new Error();
+    Error.captureStackTrace(error, call);
     return new Promise((resolve, reject) => {
       post("call", ++lastId, name, input ?? null);
       waiting.set(lastId, (value, problem) => {
@@ -51,7 +52,7 @@
   }
 
   Object.assign(globalThis, {
-    tools: Object.fromEntries(tools.map(({ name }) => [name, (input) => call(name, input)])),
+    tools: Object.fromEntries(tools.map(({ name }) => [name, call.bind(null, name)])),
     ALL_TOOLS: tools,
     text,
     notify: text,
