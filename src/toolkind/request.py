@@ -23,6 +23,7 @@ from toolkind.tools.result import Result
 from toolkind.tools.spellings import meaning
 from toolkind.tools.tool import AnyTool, Reply, Tool
 from toolkind.tools.toolbox import Toolbox
+from toolkind.translation.records import ScriptCall
 from toolkind.workspace.paths import Place, Target
 
 BROKEN_OFF = "The host broke off during this call, which may have had effects."
@@ -50,6 +51,8 @@ class Request:
     # The interface that the call came by may set these before it runs.
     parent_id: str | None = None
     """The id of the call whose script made this one."""
+    siblings: list[ScriptCall] | None = None
+    """That call's `inner_calls`, which this one joins."""
     can_pause = False
     """Whether the interface can wait for a person's answer without making the model's call again."""
     budget: Budget | None = None
@@ -98,6 +101,8 @@ class Request:
         self.targets: Sequence[Target] = ()
         self.masks: dict[str, str] | None = None
         """The known masks in the arguments with their values, or None if nothing there looks like a mask."""
+        self.inner_calls: list[ScriptCall] = []
+        """The calls that its script has made so far."""
         self.notes: list[str] = []
         """What follows the tool's own text: remarks and rule files."""
         self.found = tool if isinstance(tool, Tool) else None

@@ -311,7 +311,7 @@ class Session:
         """
         from toolkind.translation.history import Translator
 
-        parts = self._toolbox, self._toolbox.surface.spellings, self._context, self._policy, self._call_memory
+        parts = self._toolbox, self._context, self._policy, self._call_memory
         return Translator(*parts, provider_for(target)).translate(history, provider_for(source))
 
     def call(self, tool: str | AnyTool, arguments: object = None, *, call_id: str | None = None) -> Result:

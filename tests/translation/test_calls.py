@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
@@ -9,7 +10,10 @@ from providers.scripted_api import reply
 from support import patch
 from translation.conversations import calls_of, contents, converse, replay, said, translated
 
-from toolkind import Namespace, Override, Services, Session, host_tool
+from toolkind import Namespace, Override, Services, Session, Spelling, Surface, Tool, ToolKind, host_tool
+from toolkind.actions.read import ReadFile
+from toolkind.actions.run_command import RunCommand
+from toolkind.tools.schema import Parameters
 from toolkind.translation import records
 
 FILES = {
@@ -231,3 +235,43 @@ def test_calls_to_the_hosts_services_are_rewritten_too(open_session, target):
     for name, arguments, _ in calls_of(there):
         Draft202012Validator(schemas[name]).validate(arguments)
     assert [name for name, *_ in calls_of(translated(session, there, "claude"))] == [name for name, _ in calls]
+
+
+def test_a_script_becomes_the_calls_that_it_made_if_it_ran_to_its_end(open_session, root):
+    change = json.dumps(patch("*** Update File: pkg/old.py", "-gone = True", "+gone = None"))
+    scripts = [
+        f"""await tools.apply_patch({change});
+        await tools.apply_patch("broken").catch(text);
+        for (const name of ["a", "b"]) await tools.exec_command({{cmd: `touch ${{name}}`, workdir: "pkg"}});""",
+        'await tools.exec_command({cmd: "true"}); await yield_control(); await new Promise(r => setTimeout(r, 1e5));',
+        'await tools.exec_command({cmd: "true"}); await tools.read_file({file_path: "missing"});',
+    ]
+    session = open_session("codex_code", FILES, mode="full-access")
+    history = converse(session, *(("exec", script) for script in scripts), provider="openai_responses")
+    expected, translation = contents(root), translated(session, history, "claude", "openai_responses")
+    assert [name for name, *_ in calls_of(translation)] == ["Edit", "Bash", "Bash", "exec", "exec"]
+    assert replay(root, FILES, "claude", translation[:3])[0] == expected
+
+
+def test_a_hosts_namespace_gets_old_calls_by_its_spellings(open_session):
+    class Show(Parameters):
+        path: str
+
+    class Shell(Parameters):
+        script: str
+
+    tools = [
+        Tool("show", ToolKind.READ, "Show.", Show, lambda given: ReadFile(given.path), lambda *_: ""),
+        Tool("sh", ToolKind.EXECUTE, "Run.", Shell, lambda given: RunCommand(given.script), lambda *_: ""),
+    ]
+    own = Surface("mine", tools, spellings=[Spelling("sh", RunCommand, lambda run: {"script": run.line})])
+    calls = ("Read", {"file_path": "a"}), ("Bash", {"command": "ls"}), ("Read", {"file_path": "a", "offset": 9})
+    history = translated(open_session(), said("anthropic", reply("anthropic", *calls)), own)
+    assert [call[:2] for call in calls_of(history)] == [("show", {"path": "a"}), ("sh", {"script": "ls"}), calls[2]]
+
+
+def test_the_records_of_a_saved_state_of_format_1_are_still_found(open_session, root):
+    fixture = Path(__file__).parents[2] / "fixtures/state-1-calls.json"
+    saved = json.loads(fixture.read_text().replace("{root}", str(root)))
+    calls = calls_of(translated(open_session(state=saved["state"]), saved["history"], "opencode"))
+    assert [(name, arguments["newString"]) for name, arguments, _ in calls] == [("edit", "x = 2"), ("edit", "x = 3")]

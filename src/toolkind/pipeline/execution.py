@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import posixpath
 import time
 from dataclasses import replace
@@ -21,7 +22,7 @@ from toolkind.request import Request
 from toolkind.text.encoding import displayable
 from toolkind.tools.result import Result
 from toolkind.tools.toolbox import Toolbox
-from toolkind.translation.records import CallMemory
+from toolkind.translation.records import MAX_INNER_CALLS, CallMemory, ScriptCall
 from toolkind.workspace.call_changes import CallChanges
 
 _UNCHECKED = "The call was made, but was stopped before the user's hooks had checked its result, which is withheld."
@@ -58,7 +59,11 @@ class Executor:
         """Keep what `translate` will need, before a hook's changes join those of the call."""
         carries = getattr(request.action, "carry", "nothing") != "nothing"
         directory = self._context.commands.directory() if carries else None
-        self._memory.note(request.call_id, request.fields, result, directory)
+        has_ended = getattr(result.outcome, "status", None) in ("completed", "failed")
+        inner = request.inner_calls if has_ended and len(request.inner_calls) <= MAX_INNER_CALLS else ()
+        record = self._memory.note(request.call_id, request.sent_fields, result, directory, inner)
+        if request.siblings is not None and len(request.siblings) <= MAX_INNER_CALLS:
+            request.siblings.append(ScriptCall(request.name, json.dumps(request.sent_fields), record))
         return result
 
     def finish_text(self, request: Request, result: Result) -> None:

@@ -200,6 +200,7 @@ class _CurrentCall:
     def _inner_request(self, tool: AnyTool, arguments: object) -> Request:
         request = self._pipeline.request(tool, arguments)
         request.parent_id, request.raises_crashes, request.can_pause = self.id, False, self._request.can_pause
+        request.siblings = self._request.inner_calls
         return request
 
     def _run_inner(self, request: Request) -> Result | None:

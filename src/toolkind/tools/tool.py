@@ -167,7 +167,7 @@ class Spelling(NamedTuple):
     action: type
     """The type of the action."""
     arguments: Callable[[Any], Mapping[str, Any]]
-    """Gives the tool's arguments for an action. A None is left out. What they cannot express is noticed elsewhere."""
+    """Gives arguments for an action. They are laid over the usual ones, such as `path`, and a None is left out."""
 
 
 class Surface(NamedTuple):
@@ -180,7 +180,7 @@ class Surface(NamedTuple):
     wrap_rules: Callable[[Sequence[Instruction]], str] | None = None
     """Makes the text that follows a read when it brings rule files. By default, each is a system reminder."""
     spellings: Sequence[Spelling] = ()
-    """How its tools express actions. Without these, old calls stay as they were."""
+    """What `Session.translate` must know of its tools, where their parameters have unusual names."""
 
 
 class _NotOffered(Exception):

@@ -118,4 +118,4 @@ def _pair(calls: list[OldCall], records: list[CallRecord]) -> None:
 
 
 def _effects(record: CallRecord) -> object:
-    return record.directory, record.read_folder, *((c.path, c.before, c.after) for c in record.changes)
+    return record.directory, record.read_folder, record.inner, *((c.path, c.before, c.after) for c in record.changes)

@@ -18,12 +18,12 @@ from toolkind.text.encoding import displayable
 from toolkind.tools.repair import unwrapped
 from toolkind.tools.result import Result
 from toolkind.tools.schema import without_dashes
-from toolkind.tools.tool import Spelling
 from toolkind.tools.toolbox import Toolbox
 from toolkind.translation.decoding import Decoder, OldCall, attach_records
 from toolkind.translation.records import CallMemory, CallRecord, key_of
 from toolkind.translation.rewriter import NewCall, Rewriter
 from toolkind.translation.rounds import Conversation, Round
+from toolkind.translation.scripts import calls_in, script_of
 from toolkind.translation.speller import Speller
 from toolkind.workspace.paths import Place
 
@@ -39,7 +39,6 @@ class Translator:
     def __init__(
         self,
         toolbox: Toolbox,
-        spellings: Sequence[Spelling],
         context: Context,
         policy: Policy,
         memory: CallMemory,
@@ -47,9 +46,14 @@ class Translator:
     ) -> None:
         self._toolbox = toolbox
         self._policy = policy
+        self._context = context
         self._memory = memory
         self._target = target
-        self._rewriter = Rewriter(Speller(toolbox.offered, spellings, context.workspace.root), context, self._may_quote)
+        self._rewriter = Rewriter(
+            Speller([*toolbox.offered, *toolbox.inner], toolbox.surface.spellings, context.workspace.root),
+            context,
+            self._may_quote,
+        )
         self._numbers = count()
         self._new_records: list[CallRecord] = []
 
@@ -67,7 +71,7 @@ class Translator:
             last = rounds[-1].texts[-1]
             rounds[-1].texts[-1] = last._replace(text=last.text.rstrip())
         for round, old_calls in zip(rounds, calls, strict=True):
-            items += self._written(round, old_calls)
+            items += self._written(round, old_calls, decoder)
 
         known = {(record.call_id, record.key) for record in self._memory.translated.records()}
         self._memory.translated.extend(new for new in self._new_records if (new.call_id, new.key) not in known)
@@ -82,11 +86,11 @@ class Translator:
         is_visible = self._policy.visibility(unquotable)
         return is_visible is None or is_visible(change.path)
 
-    def _written(self, round: Round, old_calls: Sequence[OldCall]) -> list[Json]:
+    def _written(self, round: Round, old_calls: Sequence[OldCall], decoder: Decoder) -> list[Json]:
         calls: list[ToolCall] = []
         results: list[Result] = []
         for old in old_calls:
-            new_calls = [self._new(call, old) for call in self._rewriter.rewrite(old)] or [self._as_it_was(old)]
+            new_calls = [self._new(call, old) for call in self._rewritten(old, decoder)] or [self._as_it_was(old)]
             calls += new_calls
             results += [self._marked(old.past.result or _NOT_RUN), *(_SEE_FIRST for _ in new_calls[1:])]
         items = self._target.write_reply(round.texts if round.texts or calls else [_PICTURE_ONLY], calls)
@@ -95,6 +99,14 @@ class Translator:
             sent = [part for item in items for _, part in self._target.read_item(item) if isinstance(part, ToolCall)]
             items += self._target.answer(list(zip(sent, results, strict=True)), round.content)
         return items
+
+    def _rewritten(self, old: OldCall, decoder: Decoder) -> list[NewCall]:
+        is_foreign_script = old.tool and old.tool.runs_scripts and old.tool not in self._toolbox.offered
+        parts = [self._rewriter.rewrite(call) for call in (calls_in(old, decoder) if is_foreign_script else [old])]
+        calls = [call for part in parts for call in part] if all(parts) else []
+        if calls and all(call.tool in self._toolbox.inner for call in calls):
+            return [script_of(calls, self._toolbox, shows_picture=bool(old.past.result and old.past.result.media))]
+        return calls
 
     def _marked(self, result: Result) -> Result:
         if result.is_error and not self._target.has_error_flag and not result.text.startswith("Error"):

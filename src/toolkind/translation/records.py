@@ -1,11 +1,13 @@
 """Remembers what a call's arguments do not tell, such as the text of the file that it changed."""
 
+from __future__ import annotations
+
 import json
 import threading
 import zlib
 from base64 import b64decode, b64encode
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from xxhash import xxh3_64_hexdigest
@@ -17,6 +19,8 @@ from toolkind.tools.spellings import meaning
 
 MAX_CALLS = 10_000
 MAX_BYTES = 64 << 20
+MAX_INNER_CALLS = 20
+"""A script that made more calls is not spelled out, since that would swell the history."""
 
 
 class CallRecord(NamedTuple):
@@ -29,10 +33,20 @@ class CallRecord(NamedTuple):
     """Where the call left the shell, if its directory carries over."""
     read_folder: bool = False
     """Whether a read found a folder, and listed it."""
+    inner: tuple[ScriptCall, ...] = ()
+    """The calls that a script made, if it ran to its end."""
 
     @property
     def size(self) -> int:
-        return sum(len(change.before or b"") + len(change.after or b"") for change in self.changes)
+        files = sum(len(change.before or b"") + len(change.after or b"") for change in self.changes)
+        return files + sum(len(call.arguments) + call.record.size for call in self.inner)
+
+
+class ScriptCall(NamedTuple):
+    name: str
+    arguments: str
+    """The arguments as JSON."""
+    record: CallRecord
 
 
 def key_of(fields: Mapping[str, Any]) -> str:
@@ -71,10 +85,12 @@ class CallLog:
         def saved(file: File | None) -> list[Any] | None:
             return file and [contents.setdefault(file.data, len(contents)), file.mode, file.is_link]
 
-        calls = [
-            record._asdict() | {"changes": [[c.path, c.name, saved(c.old), saved(c.new)] for c in record.changes]}
-            for record in self.records()
-        ]
+        def saved_record(record: CallRecord) -> dict[str, Any]:
+            changes = [[change.path, change.name, saved(change.old), saved(change.new)] for change in record.changes]
+            inner = [[name, arguments, saved_record(own)] for name, arguments, own in record.inner]
+            return record._asdict() | {"changes": changes, "inner": inner}
+
+        calls = list(map(saved_record, self.records()))
         return {"calls": calls, "contents": [b64encode(zlib.compress(data, 1)).decode() for data in contents]}
 
 
@@ -84,9 +100,12 @@ def _loaded(state: Mapping[str, Any]) -> Iterable[CallRecord]:
     def file(saved: list[Any] | None) -> File | None:
         return File(contents[saved[0]], *saved[1:]) if saved else None
 
-    for call in state["calls"]:
-        changes = tuple(Change(path, name, file(old), file(new)) for path, name, old, new in call["changes"])
-        yield CallRecord(**call | {"changes": changes})
+    def record(saved: dict[str, Any]) -> CallRecord:
+        changes = tuple(Change(path, name, file(old), file(new)) for path, name, old, new in saved["changes"])
+        inner = tuple(ScriptCall(name, arguments, record(own)) for name, arguments, own in saved["inner"])
+        return CallRecord(**saved)._replace(changes=changes, inner=inner)
+
+    return map(record, state["calls"])
 
 
 class CallMemory:
@@ -97,13 +116,15 @@ class CallMemory:
         self.translated = CallLog(state.get("translated"))
         """The calls that `translate` wrote, so that its output can be translated in turn."""
 
-    def note(self, call_id: str, fields: Mapping[str, Any], result: Result, directory: str | None) -> None:
-        """Record a call that changed files, may have moved the shell, read a folder or failed."""
-        changes, read_folder = tuple(result.changes), isinstance(result.outcome, FolderListing)
-        if changes or directory or read_folder or result.is_error:
-            self.executed.extend(
-                [CallRecord(call_id, key_of(fields), result.is_error, changes, directory, read_folder)]
-            )
+    def note(
+        self, call_id: str, fields: Mapping[str, Any], result: Result, directory: str | None, inner: Sequence[ScriptCall]
+    ) -> CallRecord:
+        """Record a call, unless its arguments say all that there is to know."""
+        read_folder = isinstance(result.outcome, FolderListing)
+        record = CallRecord(call_id, "", result.is_error, tuple(result.changes), directory, read_folder, tuple(inner))
+        if record != CallRecord(call_id, ""):
+            self.executed.extend([record._replace(key=key_of(fields))])
+        return record
 
     def state(self) -> dict[str, Any]:
         return {"executed": self.executed.state(), "translated": self.translated.state()}
