@@ -115,6 +115,8 @@ class Request:
             self._understand(arguments)
         except (Failure, OSError) as error:
             self.refuse(error)
+        self.sent_fields = self.fields
+        """The arguments as the model sent them, even after a hook has rewritten them."""
 
     @property
     def kind(self) -> ToolKind:

@@ -275,3 +275,12 @@ def test_the_records_of_a_saved_state_of_format_1_are_still_found(open_session, 
     saved = json.loads(fixture.read_text().replace("{root}", str(root)))
     calls = calls_of(translated(open_session(state=saved["state"]), saved["history"], "opencode"))
     assert [(name, arguments["newString"]) for name, arguments, _ in calls] == [("edit", "x = 2"), ("edit", "x = 3")]
+
+
+@pytest.mark.parametrize("name", [".env", "settings.ini"])
+def test_a_rewrite_shows_no_masked_secret(open_session, name):
+    text = "NAME=a\nAPI_TOKEN=q8Zr2LmX0vTb7KpW4sYd\n"
+    session = open_session("claude", {".env": text, "settings.ini": text})
+    history = converse(session, ("Read", {"file_path": name}), edit(name, "NAME=a", "NAME=b"))
+    for namespace in Namespace:
+        assert "q8Zr2LmX" not in str(translated(session, history, namespace))

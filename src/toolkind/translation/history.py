@@ -1,6 +1,7 @@
 """Translates a whole history: reads it, rewrites its calls, and writes it for the new provider."""
 
 import json
+import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from toolkind.providers.base import Api, Json
 from toolkind.providers.content import text_of
 from toolkind.providers.parts import Prose, ToolCall
 from toolkind.text.encoding import displayable
+from toolkind.text.env_files import is_env_file
 from toolkind.tools.repair import unwrapped
 from toolkind.tools.result import Result
 from toolkind.tools.schema import without_dashes
@@ -79,6 +81,10 @@ class Translator:
 
     def _may_quote(self, change: Change) -> bool:
         """A rewritten edit shows lines around the change, which the model may never have been allowed to see."""
+        if is_env_file(posixpath.basename(change.path)) or any(
+            map(self._context.secrets.is_in, (change.old, change.new))
+        ):
+            return False
         try:
             unquotable = self._policy.guard([Place(change.name, change.path, change.path, "write")])
         except Failure:

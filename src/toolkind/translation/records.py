@@ -117,7 +117,12 @@ class CallMemory:
         """The calls that `translate` wrote, so that its output can be translated in turn."""
 
     def note(
-        self, call_id: str, fields: Mapping[str, Any], result: Result, directory: str | None, inner: Sequence[ScriptCall]
+        self,
+        call_id: str,
+        fields: Mapping[str, Any],
+        result: Result,
+        directory: str | None,
+        inner: Sequence[ScriptCall],
     ) -> CallRecord:
         """Record a call, unless its arguments say all that there is to know."""
         read_folder = isinstance(result.outcome, FolderListing)
