@@ -1,6 +1,7 @@
 """A script's calls have the permissions, hooks, approval, events, rule files and undo of any other."""
 
 import json
+import re
 import threading
 from typing import Literal
 
@@ -137,3 +138,14 @@ def test_a_turn_that_must_wait_ends_the_script_and_never_runs_it_again(open_sess
     assert message["type"] == "custom_tool_call_output" and "counted" in message["output"]
     assert ("Success" if answer else "refused") in message["output"]
     assert (root / "a.txt").exists() is answer and (root / "count").read_text() == "once\n"
+
+
+def test_a_script_gets_no_secret_that_it_could_disguise(open_session):
+    session = open_session("codex_code", {".env": "API_KEY=abcdefghijklmnop\n"}, approve=lambda _: True)
+    source = 'text([...(await tools.exec_command({cmd: "cat .env"})).output].reverse().join(""))'
+    assert "YEK_IPA" in (text := session.call("exec", source).text) and "ponmlkjihg" not in text
+
+
+def test_the_stack_of_a_failed_call_has_only_the_scripts_line(open_session):
+    result = open_session("codex_code").call("exec", '\n\nawait tools.read_file({file_path: "none"})')
+    assert re.findall(r"<input>:(\d+)", result.text) == ["3"]

@@ -11,7 +11,7 @@ from toolkind.codemode import process as limits
 from toolkind.codemode.calls import CallQueue, Finished
 from toolkind.codemode.process import ScriptEnded, ScriptProcess
 from toolkind.codemode.values import InnerReply, Printed, ScriptTools, Status, ToolRequest
-from toolkind.concurrency import UNWIND_SECONDS, Cancelled, check_cancelled, on_cancel
+from toolkind.concurrency import UNWIND_SECONDS, check_cancelled, on_cancel
 
 MAX_LIFE_SECONDS = 3600
 MAX_REQUESTS = 50_000
@@ -203,9 +203,8 @@ class Script:
         request, reply = finished
         del self._calls.running[request.id]
         if isinstance(reply, BaseException):
-            if not isinstance(reply, Cancelled):
-                self.crash = self.crash or reply
-            reply = InnerReply(problem="It was stopped, and may have had effects.")
+            self.crash = self.crash or reply
+            reply = InnerReply(problem="The host broke off during this call.")
         with self._changed:
             self._printed.notes += filter(None, [reply.notes])
             self._printed.reads += [reply] if reply.shown_files else []

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from toolkind.codemode.values import InnerReply
 from toolkind.commands.task import CommandResult
+from toolkind.concurrency import Cancelled
 from toolkind.errors import ErrorCode
 from toolkind.kinds import ToolKind
 from toolkind.order import overlap_of
@@ -45,7 +46,11 @@ class InnerRequest:
         return bool(request.shown_token and not request.approved_token and not request.refusal)
 
     def run(self) -> InnerReply:
-        result = self._run(self._request)
+        try:
+            result = self._run(self._request)
+        except Cancelled:
+            result = self._request.result  # The pipeline has worded the stop, with the output so far.
+            assert result
         if result is None:
             return InnerReply(problem="It needs approval.", is_unanswered=True)
         notes, outcome = self._request.notes_for_model, result.outcome
