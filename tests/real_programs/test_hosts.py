@@ -24,7 +24,7 @@ def test_codex_edits_unless_a_person_must_agree(codex, model, root, home, mode, 
         for old in ("absent", "one")
     ]
     codex(*CODEX_RUN)
-    assert "Error: " in model.requests[1]["input"][-1]["output"][-1]["text"]
+    assert "Error: " in json.dumps(model.requests[1]["input"][-1]["output"])
     assert (root / "app.py").read_bytes() == content
 
 
@@ -38,6 +38,17 @@ def test_claude_code_edits_unless_a_person_must_agree(claude, model, root, mode,
     claude(*CLAUDE_RUN, "--tools", "", "--mcp-config", json.dumps(servers), "--allowedTools", "mcp__kit")
     assert '"is_error": true' in json.dumps(model.requests[1])
     assert (root / "app.py").read_bytes() == content
+
+
+def test_claude_code_gets_all_of_long_instructions(claude, model, root):
+    rules = [f"Rule {number} holds." for number in range(400)]
+    lay_out(root, {"app.py": BEFORE, ".cursorrules": "\n".join(rules)})
+    servers = {"mcpServers": {"kit": {"type": "stdio", "command": "toolkind", "args": ["mcp"]}}}
+    model.script = [("mcp__kit__Read", {"file_path": "app.py"})]
+    claude(*CLAUDE_RUN, "--tools", "", "--mcp-config", json.dumps(servers), "--allowedTools", "mcp__kit")
+    before, after = (json.dumps(request) for request in model.requests[:2])
+    assert rules[0] in before and rules[-1] not in before
+    assert [rule for rule in rules if rule not in after] == []
 
 
 def test_codex_installs_the_plugin_and_hands_a_task_to_grok(codex, model, root, home):

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
 import anyio
@@ -11,7 +12,7 @@ import pytest
 from command_support import eventually, long_sleep, running
 from providers.scripted_api import PROVIDERS, reply, texts
 
-from toolkind import Answer, CallAsked, CallOutput, CallStarted, Media, Services, host_tool
+from toolkind import Answer, CallAsked, CallOutput, CallStarted, Media, RemoteBackend, Services, host_tool
 
 FILES = {"app.py": "one\n"}
 READ = "Read", {"file_path": "app.py"}
@@ -203,12 +204,16 @@ def test_a_turn_takes_geminis_chunks(open_session):
     assert codes(turn) == [None, None] and len(turn.joined_reply[0]["parts"]) == 3
 
 
-@pytest.fixture
-def sleeper(open_session):
+@pytest.fixture(params=["local", "remote"])
+def sleeper(open_session, request):
     """A session, a reply whose second call prints and then sleeps, its command, and an event for the printing."""
     printed, sleep = threading.Event(), long_sleep()
-    session = open_session(mode="full-access", on_event=lambda event: isinstance(event, CallOutput) and printed.set())
-    return session, reply("anthropic", write("a"), bash(f"echo so far; {sleep}"), write("b")), sleep, printed
+    options = {"mode": "full-access", "on_event": lambda event: isinstance(event, CallOutput) and printed.set()}
+    message = reply("anthropic", write("a"), bash(f"echo so far; {sleep}"), write("b"))
+    with RemoteBackend(["env"]) if request.param == "remote" else nullcontext() as backend:
+        session = open_session(backend=backend, **options)
+        yield session, message, sleep, printed
+        session.close()
 
 
 def check_stopped(messages, sleep, root):
@@ -302,7 +307,7 @@ def test_stop_reaches_the_commands_of_a_subagent(open_session):
     turn = open_session(services=services).turn(reply("anthropic", subagent("a")), "anthropic")
     with ThreadPoolExecutor() as pool:
         pool.submit(turn.run)
-        eventually(lambda: running(sleep), 60)
+        assert eventually(lambda: running(sleep), 60)
         turn.stop()
     assert codes(turn) == ["cancelled"] and not running(sleep)
 
