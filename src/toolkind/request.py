@@ -259,4 +259,12 @@ class Request:
     def _result(self, reply: Reply, code: ErrorCode | None) -> Result:
         about = partial(envelope, self._toolbox.namespace, self.name, self.found, self.fields, self.targets)
         text = displayable(reply.text)
-        return Result(text, code, reply.media, repairs=self._repairs, _encoding=self.encoding, _envelope=about)
+        return Result(
+            text,
+            code,
+            reply.media,
+            repairs=self._repairs,
+            _encoding=self.encoding,
+            _envelope=about,
+            _mask=self._context.secrets.mask_known,
+        )

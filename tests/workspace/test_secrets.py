@@ -30,7 +30,7 @@ def test_a_read_is_masked_and_writes_keep_the_value(open_session, root, namespac
     edited = session.call(*edit_call(session, ".env", "DEBUG=yes", "DEBUG=no"))
     written = session.call(*write_call(namespace, ".env", f"{MASKED}NEW=1\n"))
     assert not edited.is_error and not written.is_error
-    assert_hidden(shown + edited.text + written.text)
+    assert_hidden(shown + edited.text + written.text + edited.short_diff)
     assert (root / ".env").read_text() == f"{ENV}NEW=1\n"
 
 

@@ -33,6 +33,7 @@ class Result:
     """Why the call was refused or failed: its text, without the mark of an error in front."""
     _encoding: str = field(default="utf-8", repr=False)
     _envelope: Callable[[], dict[str, Any]] = field(default=dict, repr=False, compare=False)
+    _mask: Callable[[str], str] = field(default=str, repr=False, compare=False)
 
     def _defer_changes(self, work_out: Callable[[], list[Change]]) -> None:
         """Have `changes` worked out at its first use, since a command's must be read from the checkpoint store."""
@@ -59,8 +60,8 @@ class Result:
 
     @property
     def short_diff(self) -> str:
-        """The diff, or nothing if it has over a million characters and would weigh on a message or a saved state."""
-        return self.diff if len(self.diff) <= _MAX_SHORT_DIFF_CHARS else ""
+        """The diff for a message or a saved state, with secrets masked. It is empty past a million characters."""
+        return self._mask(self.diff) if len(self.diff) <= _MAX_SHORT_DIFF_CHARS else ""
 
     @cached_property
     def envelope(self) -> dict[str, Any]:

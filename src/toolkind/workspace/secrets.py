@@ -13,7 +13,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from toolkind.backend.files import Change, File
-from toolkind.errors import Failure
+from toolkind.errors import BackendLost, Failure
 from toolkind.text.encoding import decode
 from toolkind.text.env_files import Secret, is_env_file, secrets_in
 from toolkind.text.masking import OPENING, Masker
@@ -61,8 +61,12 @@ class Secrets:
     def mask(self, text: str) -> str:
         """Mask a text for the model. The secrets of a file that it names are taken in first."""
         if self._watch is None or not self._mentioned.issuperset(_mentions(text)):
-            with self._workspace.backend.batch():
+            # A call that the loss of its backend has ended still needs its result.
+            with suppress(BackendLost), self._workspace.backend.batch():
                 self.refresh(text)
+        return self.mask_known(text)
+
+    def mask_known(self, text: str) -> str:
         return self.masker.mask(text) if self.masker else text
 
     def masks_in(self, text: str) -> dict[str, str]:

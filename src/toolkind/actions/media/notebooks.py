@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from toolkind.actions.base import Media
 from toolkind.actions.media.pictures import PictureLimits, from_base64
 from toolkind.errors import Failure
+from toolkind.text.screen import as_shown
 
 _GAP = re.compile(r"[\s,:]*")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _MAX_PICTURES = 20
 _MAX_OUTPUT_CHARS = 20_000
 
@@ -37,9 +37,9 @@ class Cell(NamedTuple):
     def output_texts(self) -> list[str]:
         texts = []
         for output in self.outputs:
-            error = _COLOUR.sub("", _joined(output.get("traceback"), "\n"))
+            error = _joined(output.get("traceback"), "\n")
             texts.append(_joined(output.get("text") or _data(output).get("text/plain")) or error)
-        return [_shortened(text) for text in texts if text]
+        return [_shortened(as_shown(text)) for text in texts if text]
 
 
 class Notebook(NamedTuple):
