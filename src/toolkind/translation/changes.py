@@ -87,7 +87,7 @@ class Replayer(NamedTuple):
                 yield [Redo(ApplyPatch([AddFile(path, text)]), change)]
         text = new.data.decode(errors="surrogateescape")
         if len(new.data) <= self.max_whole_bytes and displayable(text) is text:
-            line = f"{'' if old else _make_folder(path)}printf %s {shlex.quote(text)} > {shell_path(path)}"
+            line = f"{_make_folder(path)}printf %s {shlex.quote(text)} > {shell_path(path)}"
             yield [Redo(RunCommand(line, label="Write a file"))]
 
     def _edits(self, change: Change, before: DecodedFile, text: str) -> Options:

@@ -18,6 +18,9 @@ from toolkind.tools.toolbox import Toolbox
 from toolkind.translation.records import CallMemory, CallRecord, key_of
 from toolkind.translation.rounds import PastCall, Round
 
+# A built-in form wins over a namesake, unless the history shows a second name of that tool's namespace.
+_BUILTIN_VOTES = 1.5
+
 
 @dataclass
 class OldCall:
@@ -62,8 +65,7 @@ class Decoder:
         for tool, arguments in self._candidates(past.call):
             with suppress(Failure):
                 decoded = tool.decode(arguments)
-                # A built-in form has no votes, and wins unless the history shows more of another tool's namespace.
-                votes = self._votes.get(tool, 1.5)
+                votes = self._votes.get(tool, _BUILTIN_VOTES)
                 fits.append(((decoded.ignored, len(decoded.repairs), -votes), tool, decoded))
         if fits:
             _, old.tool, decoded = min(fits, key=lambda fit: fit[0])

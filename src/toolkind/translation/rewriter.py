@@ -124,7 +124,11 @@ class Rewriter:
         return calls or self._replayed(old, action) or self._first(variants(action), record)
 
     def _first(self, actions: Iterable[Any], record: CallRecord | None) -> list[NewCall]:
-        return next(([NewCall(*call, record)] for action in actions for call in self._speller.calls(action)), [])
+        """The call for the first of the actions that a tool can do, as a list of one or none."""
+        for action in actions:
+            for tool, fields in self._speller.calls(action):
+                return [NewCall(tool, fields, record)]
+        return []
 
     def _replayed(self, old: OldCall, action: Any) -> list[NewCall]:
         """The calls that make the recorded changes, or none unless there is a call for every step."""
@@ -148,9 +152,7 @@ class Rewriter:
         return [Move(name(s.path), name(s.move_to)) for s in sections if isinstance(s, UpdateFile) and s.move_to]
 
     def _all_spelled(self, redos: Sequence[Redo]) -> list[NewCall]:
-        calls = [
-            call
-            for action, change in redos
-            for call in self._first([action], change and CallRecord("", "", changes=(change,)))
-        ]
+        calls = []
+        for action, change in redos:
+            calls += self._first([action], change and CallRecord("", "", changes=(change,)))
         return calls if len(calls) == len(redos) else []

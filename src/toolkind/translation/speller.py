@@ -72,7 +72,9 @@ class Speller:
             with suppress(Failure):
                 fields = self._offered_fields(tool, {**_usual(wanted), **(own(wanted) if own else {})})
                 got = essential(tool.action(tool.decode(fields).arguments), fields)
-                if fulfils(got, wanted) if type(got) is type(wanted) else own:
+                # Only a namespace's own spelling may stand for one type of action by another.
+                is_right = fulfils(got, wanted) if type(got) is type(wanted) else own is not None
+                if is_right:
                     yield tool, fields
 
     def _offered_fields(self, tool: AnyTool, arguments: Mapping[str, Any]) -> Json:
