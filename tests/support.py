@@ -5,6 +5,7 @@ from pathlib import Path
 
 # These have a whole set of tools, whose calls are spelled below. A namespace that is not listed needs its own tests.
 NAMESPACES = ["grok_build", "grok_build_concise", "grok_build_hashline", "codex", "opencode", "claude", "gemini"]
+ALL_NAMESPACES = [*NAMESPACES, "codex_code"]
 
 
 def lay_out(root, files):

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 from providers.scripted_api import reply
-from support import patch
+from support import ALL_NAMESPACES, patch
 from translation.conversations import calls_of, contents, converse, replay, said, translated
 
-from toolkind import Namespace, Override, Services, Session, Spelling, Surface, Tool, ToolKind, host_tool
+from toolkind import Override, Services, Session, Spelling, Surface, Tool, ToolKind, host_tool
 from toolkind.actions.read import ReadFile
 from toolkind.actions.run_command import RunCommand
 from toolkind.tools.schema import Parameters
@@ -102,7 +102,7 @@ def test_a_translated_conversation_leaves_the_same_files_in_every_namespace(open
     session = open_session(namespace, FILES, mode="full-access")
     history = converse(session, *JOBS[job], provider=provider)
     expected = contents(root)
-    translations = {target: translated(session, history, target, provider) for target in Namespace}
+    translations = {target: translated(session, history, target, provider) for target in ALL_NAMESPACES}
     assert contents(root) == expected
     for target, translation in translations.items():
         assert replay(root, FILES, target, translation)[0] == expected, target
@@ -112,7 +112,7 @@ def test_a_translation_can_be_translated_again_in_another_process(open_session, 
     session = open_session("codex", FILES, mode="full-access")
     history = converse(session, *JOBS["codex", "openai_responses"], provider="openai_responses")
     expected, source = contents(root), "openai_responses"
-    for namespace, target in [("claude", "gemini"), *((name, "anthropic") for name in reversed(Namespace))]:
+    for namespace, target in [("claude", "gemini"), *((name, "anthropic") for name in reversed(ALL_NAMESPACES))]:
         session = open_session(namespace, state=json.loads(json.dumps(session.state(journal=True))))
         first = session.translate(history, source, target)
         assert session.translate(history, source, target) == first
@@ -282,5 +282,5 @@ def test_a_rewrite_shows_no_masked_secret(open_session, name):
     text = "NAME=a\nAPI_TOKEN=q8Zr2LmX0vTb7KpW4sYd\n"
     session = open_session("claude", {".env": text, "settings.ini": text})
     history = converse(session, ("Read", {"file_path": name}), edit(name, "NAME=a", "NAME=b"))
-    for namespace in Namespace:
+    for namespace in ALL_NAMESPACES:
         assert "q8Zr2LmX" not in str(translated(session, history, namespace))

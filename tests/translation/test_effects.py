@@ -2,10 +2,10 @@
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import patch
+from support import ALL_NAMESPACES, patch
 from translation.conversations import calls_of, contents, converse, replay, start_anew, translated
 
-from toolkind import Namespace, Session
+from toolkind import Session
 
 LINES = st.sampled_from(["a", "a", "ab", "b = 1", "  b = 1", "", " ", "é", "*** End Patch", "@@", "it's $HOME"])
 BODIES = st.lists(LINES, max_size=8)
@@ -38,7 +38,7 @@ def jobs(draw):
 
 
 @settings(max_examples=120)
-@given(jobs(), st.sampled_from(Namespace))
+@given(jobs(), st.sampled_from(ALL_NAMESPACES))
 def test_a_translated_call_has_the_originals_effects(tmp_path_factory, job, namespace):
     root, (files, call) = tmp_path_factory.mktemp("work").resolve(), job
     start_anew(root, files)
