@@ -2,16 +2,31 @@
 
 import os
 import re
+import subprocess
 import time
 from itertools import count
 
 import psutil
+import pytest
 
 _numbers = count(1)
+
+with_namespaces = pytest.mark.parametrize("sandbox", ["namespaces", "bubblewrap"], indirect=True)
 
 
 def bash(session, command, **arguments):
     return session.call("Bash", {"command": command, **arguments})
+
+
+def script(session, text):
+    """Runs the text from a file, so that the policy cannot read it."""
+    with open(f"{session.root}/script.sh", "w") as file:
+        file.write(text)
+    return bash(session, "bash script.sh")
+
+
+def prepare_git(folder, lines):
+    return subprocess.run(["bash", "-ec", lines], cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
 def long_sleep():

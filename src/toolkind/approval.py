@@ -47,6 +47,8 @@ class Pending:
         """`allow`, `ask` or `deny`."""
         self.reason = verdict.reason
         """Why it was decided so."""
+        self.remedies = verdict.remedies
+        """The ways in which a host can let it through, if it asks."""
         self.kind = call.kind if call else ToolKind.OTHER
         """The tool's kind."""
         self.arguments = dict(call.fields) if call else {}

@@ -205,9 +205,9 @@ class Request:
             advice = f"Nothing was written. {advice}".strip()
         return self.error(error.code, "\n".join(filter(None, (error.problem, error.excerpt, advice))))
 
-    def unanswered(self, reason: str) -> Result:
+    def unanswered(self, reason: str, remedies: str) -> Result:
         problem = f"This call needs approval, and there is nobody to ask: {reason}"
-        advice = "The host can allow it with an approve= callback, an allow rule or another mode."
+        advice = f"The host can allow it with {remedies}."
         return self.failed(Failure("not_approved", problem, advice))
 
     def crashed(self, error: Exception) -> Result:

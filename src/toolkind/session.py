@@ -206,7 +206,7 @@ class Session:
 
     @property
     def sandbox(self) -> str | None:
-        """What confines commands: `bubblewrap`, `landlock`, `seatbelt`, `backend`, or None."""
+        """What confines commands: `namespaces`, `bubblewrap`, `landlock`, `seatbelt`, `backend`, or None."""
         return self._context.commands.sandbox()
 
     @property
@@ -249,6 +249,7 @@ class Session:
             has=self._has,
             is_denied=lambda tool: self._policy.forbids(tool.name, tool.judged_kind),
             foreign=lambda: foreign_tools(chosen.name),
+            sandbox_limits=self._context.commands.limits,
         )
         self._extra_tools = extra_tools
         self._pipeline = Pipeline(
@@ -429,8 +430,8 @@ class Session:
         if any(tool.runs_scripts for tool in tools) and not has_code_extra():
             lacking.append(Problem("namespace", _NO_CODE))
         of_policy = self.explain_policy().problems
-        of_checkpoints = self._workspace.checkpoints.problems()
-        return [*self._recovered, *unknown, *lacking, *self._project.problems(), *of_policy, *of_checkpoints]
+        of_others = [*self._workspace.checkpoints.problems(), *self._context.commands.problems()]
+        return [*self._recovered, *unknown, *lacking, *self._project.problems(), *of_policy, *of_others]
 
     def state(self, *, journal: bool = False) -> dict[str, Any]:
         """Plain JSON for `Session(state=...)`. It holds file contents only if the journal is asked for."""

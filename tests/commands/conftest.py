@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from toolkind import CommandOptions
+from toolkind.backend.sandboxes.helper import landlock
 
 
 @pytest.fixture(params=["namespaces", "bubblewrap", "landlock"])
@@ -13,6 +14,11 @@ def sandbox(request, open_session):
     if open_session(commands=CommandOptions(sandbox=request.param)).sandbox is None:
         pytest.skip(f"{request.param} does not work here")
     return request.param
+
+
+@pytest.fixture
+def landlock_version():
+    return landlock.version()
 
 
 @pytest.fixture

@@ -1,12 +1,11 @@
 import os
 import shutil
 import socket
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
-from command_support import bash, eventually, log_path, long_sleep, running
+from command_support import bash, eventually, log_path, long_sleep, prepare_git, running, script, with_namespaces
 from support import lay_out
 
 from toolkind import CommandOptions, Session
@@ -26,8 +25,13 @@ def test_terminal():
     os.write(theirs, b"x")
     assert os.read(ours, 1) == b"x"
 
-def test_listening():
+def test_sockets():
     socket.create_server(("127.0.0.1", 0)).close()
+    with socket.socket(socket.AF_UNIX) as server, socket.socket(socket.AF_UNIX) as client:
+        server.bind("own.socket")
+        server.listen()
+        client.connect("own.socket")
+    assert "CI" not in os.environ
 
 def test_files():
     os.makedirs("a/b")
@@ -37,11 +41,8 @@ def test_files():
 """
 
 
-def prepare_git(folder, script):
-    subprocess.run(["bash", "-ec", script], cwd=folder, check=True, capture_output=True)
-
-
-def test_ordinary_work_runs(confined):
+def test_ordinary_work_runs(confined, monkeypatch):
+    monkeypatch.delenv("CI", raising=False)
     session = confined(files={"test_work.py": ORDINARY})
     pytest_line = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $PYTHON -m pytest -q test_work.py"
     result = bash(session, f"{pytest_line} && $PYTHON -m venv --without-pip env && env/bin/python -c 'print(6 * 7)'")
@@ -75,13 +76,12 @@ def test_a_link_in_the_place_of_a_writable_folder_opens_nothing(confined, outsid
 
 
 @pytest.mark.parametrize("linked", [False, True])
-def test_a_command_cannot_move_the_scratch_folder(confined, outside, linked):
-    session = confined(approve=lambda _: True)
+def test_the_scratch_folder_is_made_anew(confined, outside, linked):
+    session = confined()
     scratch = Path(log_path(bash(session, "seq 20000"))).parent
-    confined(approve=lambda _: True).call(
-        "Bash", {"command": f"rm -r {scratch}" + f" && ln -s {outside} {scratch}" * linked}
-    )
-    assert scratch.is_symlink() == scratch.exists() == linked
+    shutil.rmtree(scratch)
+    if linked:
+        scratch.symlink_to(outside)
     assert Path(log_path(bash(session, "seq 20000"))).read_text().endswith("\n20000\n")
     assert not list(outside.iterdir())
 
@@ -96,13 +96,10 @@ def test_a_link_above_the_scratch_folder_leads_nowhere(confined, outside, tmp_pa
     assert "link" in bash(session, "seq 20000").text and not list(outside.iterdir())
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap"], indirect=True)
-def test_gits_config_opens_as_the_note_says(confined, root):
+def test_the_host_opens_gits_config_and_hooks(confined, root):
     prepare_git(root, "git init -q")
-    for line in ("git config a.b c", "git remote add origin ../other", "git init"):
-        text = bash(confined(), line).text
-        assert "naming the repository's .git folder in CommandOptions.writable" in text and "network" not in text
-        assert not bash(confined(options={"writable": [".git"]}), line).is_error
+    script(confined(options={"writable": [".git"]}), "git config core.pager less; touch .git/hooks/pre-commit")
+    assert prepare_git(root, "git config core.pager") == "less\n" and (root / ".git/hooks/pre-commit").exists()
 
 
 def test_what_is_installed_in_the_users_cache_is_still_found(confined, outside, monkeypatch):
@@ -231,20 +228,38 @@ def test_a_backend_that_is_a_sandbox_counts_as_confined(open_session):
     assert not bash(session, "touch made").is_error and session.sandbox == "backend"
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap"], indirect=True)
-def test_bubblewrap_hides_denied_files_and_protects_settings(confined, root):
-    settings = '{"permissions": {"deny": ["Read(.env)", "Read(vault/**)"]}}'
-    prepare_git(root, f"git init -q; mkdir -p .git/hooks vault; touch vault/a; git add .; {GIT} commit -m first")
-    files = {".claude/settings.json": settings, ".env": "K=hush", "vault/a": "K=hush", "open.txt": "K=plain"}
-    session = confined(files=files | {".cursorignore": "open.txt"})
-    assert "hush" not in bash(session, "grep -r K= .").text
-    lay_out(root, {"later/.env": "K=hush"})
-    text = bash(session, "grep -r K= .").text
-    assert "hush" not in text and "plain" in text
-    bash(session, f"{GIT} commit -am second")
-    prepare_git(root, "git show HEAD:vault/a")
+@with_namespaces
+def test_git_does_not_take_a_hidden_folder_for_deleted(confined, root):
+    lay_out(root, {"vault/a": "hush", "open.txt": ""})
+    prepare_git(root, f"git init -q; git add .; {GIT} commit -m first; echo changed > open.txt")
+    bash(confined(permissions={"deny": ["Read(vault/**)"]}), f"git add -A && {GIT} commit -am second")
+    assert prepare_git(root, "git show HEAD:vault/a HEAD:open.txt") == "hushchanged\n"
 
-    attempts = ["open('.claude/settings.json', 'w')", "open('.git/hooks/pre-commit', 'w')", "open('.git/config', 'a')"]
-    for attempt in [*attempts, "os.rename('.git', 'old')", "os.rename('.claude', 'old')"]:
-        assert "OSError" in bash(session, f'$PYTHON -c "import os; {attempt}"').text
-    assert (root / ".claude/settings.json").read_text() == settings
+
+def test_the_hint_comes_after_a_silent_timeout_and_not_for_a_missing_execute_bit(confined):
+    session = confined("opencode", {"run.sh": "sleep 100"})
+    assert "CommandOptions.network" in session.call("bash", {"command": "sh run.sh", "timeout": 200}).text
+    for line in ("./run.sh", "./run.sh; true"):
+        text = session.call("bash", {"command": line}).text
+        assert "Permission denied" in text and "sandbox" not in text
+
+
+@pytest.mark.parametrize("namespace", ["claude", "codex", "opencode", "grok_build", "gemini"])
+def test_the_description_states_the_sessions_limits(open_session, namespace):
+    def described(**options):
+        return str(open_session(namespace, **options).tools())
+
+    text = described(commands=CommandOptions(network=["files.example.org"], writable=["~/go"]))
+    assert "files.example.org" in text and "~/go" in text
+    assert "The network is open" in described(commands=CommandOptions(network=True))
+    assert "Commands run without a sandbox" in described(mode="full-access")
+
+
+def test_problems_say_why_a_sandbox_was_passed_over(open_session, tmp_path, monkeypatch):
+    lay_out(tmp_path, {"bin/bwrap": "#!/bin/sh\n"})
+    (tmp_path / "bin/bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin")
+    monkeypatch.setattr("toolkind.backend.local.launcher._SYSTEM_PATH", "/nowhere")
+    monkeypatch.setattr("toolkind.backend.sandboxes._proven", set())
+    session = open_session(commands=CommandOptions(sandbox="bubblewrap"))
+    assert session.sandbox is None and f"{tmp_path}/bin/bwrap is not trusted" in str(session.problems())

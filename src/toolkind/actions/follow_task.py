@@ -117,6 +117,7 @@ class TypeInto(NamedTuple):
 
         if not self.text.strip(_INTERRUPT + _END_OF_INPUT):
             return Plan(Effects(), run)
-        # A shell may be listening, so the text is judged as a command, held as that task is held.
+        # A shell may be listening, so the text is judged as a command, confined as that task is.
         analysis = analyse(self.text)._replace(read_only=False)
-        return Plan(Effects(commands=(task.begun.command._replace(line=self.text, analysis=analysis),)), run)
+        command = task.begun.command._replace(line=self.text, analysis=analysis, questions=())
+        return Plan(Effects(commands=(command,)), run)

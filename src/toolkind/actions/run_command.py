@@ -20,7 +20,7 @@ from toolkind.workspace.paths import Place, Target
 if TYPE_CHECKING:
     from toolkind.actions.context import Context
     from toolkind.actions.patch import ApplyPatch
-    from toolkind.commands.sandbox_plan import SandboxPlan
+    from toolkind.commands.sandbox.plan import SandboxPlan
     from toolkind.commands.script import Carry
     from toolkind.commands.shell import Shell
     from toolkind.commands.task import Task
@@ -91,20 +91,20 @@ class RunCommand(NamedTuple):
         # The policy must see another program, since it could do anything with the line.
         line = self.line if self.program in (None, *_BASH_NAMES) else shlex.join([str(self.program), "-c", self.line])
         analysis = shell.analyse(line)
-        hold = shell.bounds.hold(analysis, cwd, self.leaves_sandbox)
-        leaves = self.leaves_sandbox and not hold.confined
-        command = Command(line, cwd, analysis, hold.confined, hold.hides_denied, leaves)
+        plan = shell.planner.plan(analysis, cwd, self.leaves_sandbox)
+        leaves = self.leaves_sandbox and bool(plan.gap)
+        command = Command(line, cwd, analysis, not plan.gap, plan.hides_denied, leaves, plan.gap, plan.questions)
         shown = () if self.wait == 0 else _shown(workspace, command)
         effects = Effects(commands=(command,), detail=self.reason, shown=shown)
-        return Plan(effects, partial(self._run, context, command, hold))
+        return Plan(effects, partial(self._run, context, command, plan))
 
-    def _run(self, context: Context, command: Command, hold: SandboxPlan) -> CommandResult:
+    def _run(self, context: Context, command: Command, plan: SandboxPlan) -> CommandResult:
         shell = context.commands.shell()
         if self.wait == 0:
             shell.tasks.check_room()
         carry = "nothing" if self.wait == 0 else self.carry
         options = StartOptions(self.label, carry, self.terminal, self.split, self.monitor, self.profile, self.tells_pid)
-        task = shell.start(options, command, hold, context.call.output, context.call.ask)
+        task = shell.start(options, command, plan, context.call.output, context.call.ask)
         if not self._await(shell, task):
             return self._hand_over(shell, task)
         ran = shell.carry_over(options, task, shell.tasks.report(task))
@@ -129,6 +129,7 @@ class RunCommand(NamedTuple):
             if isinstance(error, Cancelled):
                 error.output = task.output_so_far()
             raise
+        task.is_overdue = task.status is None and self.wait != 0
         if kills and task.status is None:
             task.stop("timeout")
         task.process.wait(0)  # raises if the backend was lost meanwhile

@@ -47,7 +47,7 @@ class SandboxRules(NamedTuple):
     network: bool = False
     """Whether it shares the host's network."""
     read_only: tuple[str, ...] = ()
-    """Exceptions within `writable`. Only a sandbox that `masks` honours them."""
+    """What it may only read. Inside a writable folder, only a sandbox that `masks` keeps it from writing these."""
     hidden: tuple[str, ...] = ()
     """What it may neither read nor write. Unless the sandbox `masks`, nothing new can be made in the folders above."""
     readable: tuple[str, ...] | None = None
@@ -131,6 +131,10 @@ class Runner(ABC):
     def private_network(self) -> PrivateNetwork | None:
         """The network of confined programs whose rules lack `network`, or None if they have none of their own."""
         return None
+
+    def has_confined_processes(self) -> bool:
+        """Whether a confined program, or anything that one has started, is still alive."""
+        return False
 
     def has_bash(self) -> bool:
         """Without it, commands run in `sh`."""

@@ -1,4 +1,4 @@
-"""The running of a session's commands. Start at `manager.py`, which `shell.py` works for.
+"""The running of a session's commands. Start at `shell.py`, which `manager.py` loads at first use.
 
-`environment.py` chooses a command's variables, `sandbox_plan.py` says what it may touch, and `tasks.py` follows it.
+`environment.py` chooses a command's variables, `sandbox/` says what it may touch, and `tasks.py` follows it.
 """

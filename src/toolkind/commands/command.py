@@ -16,11 +16,15 @@ class Command(NamedTuple):
     cwd: str
     analysis: Analysis
     confined: bool
-    """Whether a sandbox will hold it."""
+    """Whether a sandbox will confine it and can keep every promise here."""
     hides_denied: bool = False
     """Whether that sandbox also hides the files that may not be read."""
     leaves_sandbox: bool = False
     """Whether the model asked to run it unconfined."""
+    gap: str = ""
+    """Why it does not count as confined, if it does not."""
+    questions: tuple[str, ...] = ()
+    """What the user must agree to, since the sandbox will open a protected or hidden file for it."""
 
 
 class StartOptions(NamedTuple):

@@ -14,7 +14,6 @@ QUIET = {
     **dict.fromkeys(("AWS_PAGER", "GPG_TTY"), ""),
     "GIT_TERMINAL_PROMPT": "0",
     "DEBIAN_FRONTEND": "noninteractive",
-    "CI": "true",
     "NO_COLOR": "1",
     "TERM": "dumb",
     "PYTHONUNBUFFERED": "1",

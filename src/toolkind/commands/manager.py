@@ -9,9 +9,12 @@ from _thread import start_new_thread
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from toolkind.backend.local.backend import LocalBackend
+from toolkind.commands.options import BackgroundTask, CommandOptions, Notice, describe_limits
+from toolkind.errors import Problem
+
 if TYPE_CHECKING:
-    from toolkind.commands.options import BackgroundTask, CommandOptions, Notice
-    from toolkind.commands.sandbox_plan import Restrictions
+    from toolkind.commands.sandbox.plan import Restrictions
     from toolkind.commands.shell import Shell
     from toolkind.web.options import Web
     from toolkind.workspace.secrets import Secrets
@@ -62,18 +65,32 @@ class Commands:
         """The name of what confines commands, or None if nothing does."""
         if self._workspace.backend.is_sandbox:
             return "backend"
-        found = None if self._restrictions.mode == "full-access" else self.shell().runner.sandbox()
+        found = None if self._restrictions.mode == "full-access" else self.shell().planner.sandbox()
         return found.name if found else None
 
     def notices(self) -> list[Notice]:
-        return [*self._shell.tasks.notices(), *self._shell.network.notices()] if self._shell else []
+        return self._shell.notices() if self._shell else []
+
+    def problems(self) -> list[Problem]:
+        if self._workspace.backend.is_sandbox or self._restrictions.mode == "full-access":
+            return []
+        return [Problem("sandbox", text) for text in self.shell().planner.problems()]
+
+    def limits(self) -> str:
+        """One line for the model about what its commands may do. It comes from the options, and starts nothing."""
+        if self._workspace.backend.is_sandbox:
+            return "Commands run in the host's own sandbox."
+        if self._restrictions.mode == "full-access":
+            return "Commands run without a sandbox."
+        options = self._options or CommandOptions()
+        if options.sandbox == "none" or not isinstance(self._workspace.backend, LocalBackend):
+            return "There is no sandbox, so a command that is not read-only may need the user's approval."
+        return describe_limits(options)
 
     def forwarded_ports(self) -> list[int]:
         return self._shell.network.forwarded_ports() if self._shell else []
 
     def running(self) -> list[BackgroundTask]:
-        from toolkind.commands.options import BackgroundTask
-
         views = [task.view() for task in self._shell.tasks.running()] if self._shell else []
         return [BackgroundTask(view.id, view.command.line, view.label, view.seconds, view.log) for view in views]
 

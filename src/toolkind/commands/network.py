@@ -48,9 +48,7 @@ class CommandNetwork:
         self._runner = runner
         self._listed = None if isinstance(options.network, bool) else HostList(options.network)
         self._host_ports = self._listed.loopback_ports() if self._listed else []
-        self._forwards = (
-            getattr(options, "readable", None) is None if options.forward_ports is None else options.forward_ports
-        )
+        self._forwards = options.readable is None if options.forward_ports is None else options.forward_ports
         self._policy = policy
         self._web = web
         self._relay: Relay | None = None

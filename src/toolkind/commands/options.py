@@ -11,6 +11,8 @@ from toolkind.backend.process import SandboxChoice, Stream
 if TYPE_CHECKING:
     from os import PathLike
 
+_MAX_LISTED = 12
+
 
 class Chunk(NamedTuple):
     """A piece of a command's output, as it comes."""
@@ -55,19 +57,24 @@ class CommandOptions:
     forward_ports: bool | None = None
     """Whether the host can reach the ports that confined commands listen on. None is on unless `readable` is set."""
     writable: Sequence[str | PathLike[str]] = ()
-    """More folders that confined commands may write."""
+    """More folders that confined commands may write. Naming a protected path or a socket opens that too."""
+    readable: Sequence[str | PathLike[str]] | None = None
+    """If given, confined commands read only these, the system's folders and what they may write."""
+    pass_files: Sequence[str | PathLike[str]] = ()
+    """Credential files or folders that confined commands may read as they are, such as `~/.npmrc`."""
     pass_env: Sequence[str] = ()
     """Variables that commands inherit although they look secret. `*` matches anything."""
     env: Mapping[str, str] = field(default_factory=dict)
     """Variables to set, over all others."""
     sandbox: SandboxChoice = "auto"
+    """Which sandbox to use. `auto` takes the best one that passes its self-test."""
     on_output: Callable[[Chunk], object] | None = None
     """Called from another thread. The command waits for it."""
 
     def __post_init__(self) -> None:
         if self.sandbox not in get_args(SandboxChoice):
             raise ValueError(f"Unknown sandbox {self.sandbox!r}. Choose one of: {', '.join(get_args(SandboxChoice))}.")
-        for name in ("writable", "pass_env"):
+        for name in ("writable", "pass_files", "pass_env", *([] if self.readable is None else ["readable"])):
             if isinstance(value := getattr(self, name), str) or not isinstance(value, Sequence):
                 raise TypeError(f"Give {name} as a list.")
         if not isinstance(self.network, bool) and self.network != ():
@@ -78,3 +85,24 @@ class CommandOptions:
             raise TypeError("The names and values in env must be strings.")
         if any(not name or "=" in name or "\0" in name + value for name, value in self.env.items()):
             raise ValueError("A name in env is empty or holds `=`, or a name or value holds a NUL character.")
+
+
+def describe_limits(options: CommandOptions) -> str:
+    """Say in one line what a sandbox with these options lets commands do."""
+    writable = _listed(["the workspace", "temporary folders", *options.writable])
+    reading = "cannot read the user's credentials"
+    if options.readable is not None:
+        reading = f"read only those and {_listed(['system folders', *options.readable])}"
+    if isinstance(options.network, bool):
+        network = "The network is open" if options.network else "The network is closed"
+    elif options.network:
+        network = f"They reach {_listed(options.network)} through a proxy, and other hosts only with approval"
+    else:
+        network = "They reach a host only through a proxy, and with approval"
+    files = f"they write only {writable} (but no settings or git hooks), and {reading}"
+    return f"Commands run in a sandbox: {files}. {network}."
+
+
+def _listed(items: Sequence[object]) -> str:
+    more = ["others"] if len(items) > _MAX_LISTED else []
+    return ", ".join(map(str, [*items[:_MAX_LISTED], *more]))

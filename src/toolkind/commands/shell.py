@@ -6,7 +6,6 @@ import posixpath
 import random
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import count
@@ -15,22 +14,22 @@ from uuid import uuid4
 
 from toolkind.backend.base import Conflict
 from toolkind.backend.files import Change, File
-from toolkind.backend.process import Process, Spec
+from toolkind.backend.process import SandboxRules, Spec
 from toolkind.commands import script
 from toolkind.commands.environment import QUIET, cache_variables, inheritable, installed_in_cache
 from toolkind.commands.masked_output import spawn_masked
 from toolkind.commands.network import CommandNetwork
-from toolkind.commands.options import CommandOptions
+from toolkind.commands.options import CommandOptions, Notice
 from toolkind.commands.profile import ShellProfile, read_profile
-from toolkind.commands.sandbox_hints import walls_of
-from toolkind.commands.sandbox_plan import SandboxPlan, SandboxPlanner
+from toolkind.commands.sandbox.plan import SandboxPlan, SandboxPlanner, SandboxSetup
 from toolkind.commands.task import CommandResult, Task, Watcher
 from toolkind.commands.tasks import Tasks
 from toolkind.shell import Analysis, analyse
+from toolkind.text.tags import reminder
 
 if TYPE_CHECKING:
     from toolkind.commands.command import Command, StartOptions
-    from toolkind.commands.sandbox_plan import Restrictions
+    from toolkind.commands.sandbox.plan import Restrictions
     from toolkind.web.gate import Ask
     from toolkind.web.options import Web
     from toolkind.workspace.secrets import Secrets
@@ -53,10 +52,11 @@ class Shell:
         self._workspace = workspace
         self._options = options or CommandOptions()
         self.runner = workspace.backend.runner(self._options.sandbox)
-        self.bounds = SandboxPlanner(workspace, self.runner, self._options, restrictions)
+        self._restrictions = restrictions
+        self.planner = SandboxPlanner(workspace, self.runner, self._options, restrictions)
         self.network = CommandNetwork(self.runner, self._options, restrictions, web)
         self._secrets = secrets
-        self.tasks = Tasks()
+        self.tasks = Tasks(self.planner.take_reports)
         self.directory = directory
         """Where the next command that carries it starts, relative to the root where it lies inside."""
         self._carried = ""
@@ -84,41 +84,40 @@ class Shell:
         return workspace.root
 
     def start(
-        self,
-        start: StartOptions,
-        command: Command,
-        hold: SandboxPlan,
-        watcher: Watcher | None,
-        ask: Ask,
+        self, start: StartOptions, command: Command, plan: SandboxPlan, watcher: Watcher | None, ask: Ask
     ) -> Task:
-        confines = hold.confines()
-        spawn = partial(self.runner.spawn, rules=confines)
         number = next(self._numbers)
         log = f"{self._workspace.scratch()}/command-{number}.log"
-        profile = self._read_profile(spawn) if start.profile else ShellProfile()
-        variables = self._variables(profile, confines is not None)
-        restores = start.carry == "everything" and self._carried
-        setup = self._dialect.saving(start.carry, command.line, f"{log}.state")
-        setup += script.noting_pid(f"{log}.pid") if start.tells_pid else ""
-        setup += script.restoring(self._carried, variables) if restores else profile.definitions
-        argv, stdin = self._dialect.invocation(command.line, setup, start.terminal)
-
         label = " ".join((start.label or command.line)[:200].split())
         begun = CommandResult(command, id=str(uuid4()), number=number, label=label, log=log, root=self._workspace.root)
         begun = begun._replace(is_monitor=start.monitor)
-        task = Task(begun, walls_of(confines), self.tasks.changed, self._options.on_output, watcher)
-        spec = Spec(argv, command.cwd, variables, inherit=False, stdin=stdin)
-        if confines and not confines.network:
-            route = self.network.route(task, ask)
-            spec = spec._replace(env=variables | route.variables | dict(self._options.env))
-            spawn = partial(self.runner.spawn, rules=confines._replace(ports=route.ports))
-        self._secrets.refresh(command.line)
-        task.start(
-            partial(spawn_masked, spawn, self._secrets), spec._replace(terminal=start.terminal, split=start.split)
-        )
+        sandbox = self.planner.set_up(plan, may_write=start.terminal or not command.analysis.read_only)
+        try:
+            task = Task(begun, sandbox, self.tasks.changed, self._options.on_output, watcher)
+            rules, variables = sandbox.rules, dict(sandbox.variables)
+            if rules and not rules.network:
+                route = self.network.route(task, ask)
+                rules, variables = rules._replace(ports=route.ports), variables | route.variables
+            spec = self._spec(start, begun, sandbox._replace(variables=variables))
+            self._secrets.refresh(command.line)
+            task.start(partial(spawn_masked, partial(self.runner.spawn, rules=rules), self._secrets), spec)
+        except BaseException:
+            sandbox.on_end()
+            raise
         if start.tells_pid:
             task.begun = task.begun._replace(pid=self._read_pid(task))
         return task
+
+    def _spec(self, start: StartOptions, begun: CommandResult, sandbox: SandboxSetup) -> Spec:
+        line, log = begun.command.line, begun.log
+        profile = self._read_profile(sandbox.profile_rules) if start.profile else ShellProfile()
+        variables = self._variables(profile, sandbox)
+        restores = start.carry == "everything" and self._carried
+        setup = self._dialect.saving(start.carry, line, f"{log}.state")
+        setup += script.noting_pid(f"{log}.pid") if start.tells_pid else ""
+        setup += script.restoring(self._carried, variables) if restores else profile.definitions
+        argv, stdin = self._dialect.invocation(line, setup, start.terminal)
+        return Spec(argv, begun.command.cwd, variables, False, stdin, start.terminal, start.split)
 
     def _read_pid(self, task: Task) -> int:
         """Wait for the shell to write its process id, which is the first thing that it does."""
@@ -153,6 +152,10 @@ class Shell:
         self.directory = self._workspace.paths.name(directory) if is_inside else "."
         return ran._replace(left_workspace=not is_inside)
 
+    def notices(self) -> list[Notice]:
+        notices = [*self.tasks.notices(), *self.network.notices()]
+        return [*notices, *(Notice("", "sandbox", reminder(report)) for report in self.planner.take_reports())]
+
     def restart(self) -> None:
         self.directory, self._carried = ".", ""
 
@@ -161,6 +164,7 @@ class Shell:
             task.expect_end("cancelled")
         self.runner.close()
         self.network.close()
+        self.planner.take_reports()  # This puts back what the last processes changed.
 
     def _take(self, path: str) -> str:
         file = None
@@ -169,20 +173,23 @@ class Shell:
                 self._workspace.backend.commit([Change(path, path, file, None)])
         return file.data.decode(errors="surrogateescape") if file else ""
 
-    def _read_profile(self, spawn: Callable[[Spec], Process]) -> ShellProfile:
+    def _read_profile(self, rules: SandboxRules | None) -> ShellProfile:
         home = self._workspace.paths.home
         with self._lock:
             if self._profile is None:
                 inherited = inheritable(self.runner.environment(), self._options.pass_env)
+                spawn = partial(self.runner.spawn, rules=rules)
                 self._profile = read_profile(spawn, home, inherited | QUIET) if home else ShellProfile()
             return self._profile
 
-    def _variables(self, profile: ShellProfile, is_confined: bool) -> dict[str, str]:
+    def _variables(self, profile: ShellProfile, sandbox: SandboxSetup) -> dict[str, str]:
         variables = inheritable(profile.beneath(self.runner.environment()), self._options.pass_env)
+        for name in self._restrictions.withheld_variables():
+            variables.pop(name, None)
         variables |= QUIET
-        if is_confined:
+        if sandbox.rules:
             variables = self._installed | variables | cache_variables(variables, f"{self._workspace.scratch()}/cache")
-        variables |= self._options.env
+        variables |= {**sandbox.variables, **self._options.env}
         if self._programs:
             variables["PATH"] = f"{variables.get('PATH', '/usr/local/bin:/usr/bin:/bin')}:{self._programs}"
         return variables

@@ -12,14 +12,16 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from toolkind.backend.process import Process, Spec, Stream
 from toolkind.commands.monitor import Events
 from toolkind.commands.options import Chunk
-from toolkind.commands.sandbox_hints import SandboxLimit, suspected
 from toolkind.commands.script import PRINTED_DIRECTORY
 from toolkind.text.truncate import Output, Recorder
 
 if TYPE_CHECKING:
     from toolkind.commands.command import Command
+    from toolkind.commands.sandbox.hints import SandboxLimit
+    from toolkind.commands.sandbox.plan import SandboxSetup
 
 MAX_OUTPUT_BYTES = 5 << 30
+_CANNOT_EXECUTE = 126
 _MAX_NOTES = 10
 _LAST_OUTPUT_SECONDS = 5
 _STOPPED_END_CHARS = 7_500
@@ -45,7 +47,7 @@ class CommandResult(NamedTuple):
     log: str = ""
     stopped: Stop | None = None
     """Why we ended it, if we did."""
-    walls: tuple[SandboxLimit, ...] = ()
+    limits_met: tuple[SandboxLimit, ...] = ()
     """What the sandbox refuses, if the output suggests that the command ran into that."""
     is_monitor: bool = False
     was_patch: bool = False
@@ -75,7 +77,7 @@ class Task:
     def __init__(
         self,
         begun: CommandResult,
-        possible_walls: tuple[SandboxLimit, ...],
+        sandbox: SandboxSetup,
         changed: threading.Condition,
         follower: Callable[[Chunk], object] | None,
         watcher: Watcher | None,
@@ -88,12 +90,14 @@ class Task:
         """It hears the output for the call that last waited for this task."""
         self.printed_directory: str | None = None
         """Where its shell ended, if a full disk made it print that."""
+        self.is_overdue = False
+        """Whether the call that started it has run out of time."""
         self.has_terminal = False
         self.is_reported = False
         """Whether the model has been told of its end."""
         self.is_spent = False
         """Whether its output has been handed over for good."""
-        self._possible_walls = possible_walls
+        self._sandbox = sandbox
         self._changed = changed
         self._follower = follower
         self._decoders = {"stdout": IncrementalDecoder("replace"), "stderr": IncrementalDecoder("replace")}
@@ -153,7 +157,7 @@ class Task:
             seconds=(self._ended or time.monotonic()) - self._began,
             stopped=None if status is None else self._stopped,
             is_log_cut=self.process.is_log_cut,
-            walls=self._walls(status, output, errors),
+            limits_met=self._limits_met(status, output, errors),
         )
 
     def output_so_far(self) -> str:
@@ -175,11 +179,17 @@ class Task:
         with self._lock:
             return self._events.take() if self._events else ([], 0)
 
-    def _walls(self, status: int | None, *outputs: Output) -> tuple[SandboxLimit, ...]:
+    def _limits_met(self, status: int | None, *outputs: Output) -> tuple[SandboxLimit, ...]:
         # A failure may hide behind `| tail`, but what a mere reader printed is only a file's text.
-        if not self._possible_walls or (not status and self.begun.command.analysis.read_only):
+        limits = self._sandbox.limits
+        if limits is None or status == _CANNOT_EXECUTE or (not status and self.begun.command.analysis.read_only):
             return ()
-        return suspected(self._possible_walls, outputs)
+        found = limits.met_in(outputs)
+        now = self._ended or time.monotonic()
+        is_silent = now - self.last_output_at > (now - self._began) / 2 and not self.begun.command.analysis.read_only
+        if not found and self.is_overdue and is_silent and not limits.rules.network:
+            return ("network",)  # Installers retry a connection for minutes without a word.
+        return found
 
     def _heard(self, stream: Stream, data: bytes) -> None:
         if data.endswith(b"\0") and (printed := PRINTED_DIRECTORY.search(data[-8192:])):
@@ -211,6 +221,12 @@ class Task:
                 logging.getLogger("toolkind").exception("on_output failed, and hears no more of this command")
 
     def _exited(self, status: int) -> None:
+        try:
+            self._sandbox.on_end()
+        finally:
+            self._announce(status)
+
+    def _announce(self, status: int) -> None:
         with self._lock:
             if self._timer:
                 self._timer.cancel()

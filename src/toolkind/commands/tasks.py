@@ -21,7 +21,8 @@ _STOPS = {"timeout": "was killed at its time limit", "cancelled": "was killed", 
 
 
 class Tasks:
-    def __init__(self) -> None:
+    def __init__(self, take_reports: Callable[[], list[str]]) -> None:
+        self._take_reports = take_reports
         self.changed = threading.Condition()
         self._kept: dict[str, Task] = {}
         """Those that went to the background, or whose log a result named. The oldest come first."""
@@ -87,7 +88,7 @@ class Tasks:
         """A view for the model, after which its end needs no notice."""
         ran = task.view(only_unread=only_unread)
         task.is_reported |= ran.status is not None
-        return ran
+        return ran._replace(notes=(*ran.notes, *self._take_reports()))
 
     def notices(self) -> list[Notice]:
         with self.changed:

@@ -54,7 +54,9 @@ class Pipeline:
     def call(self, request: Request) -> Result:
         """Run a call to its end. A question that nobody answers is a refusal."""
         outcome = self.run(request)
-        return self.end(request, request.unanswered(outcome.reason)) if isinstance(outcome, Pending) else outcome
+        if isinstance(outcome, Pending):
+            return self.end(request, request.unanswered(outcome.reason, outcome.remedies))
+        return outcome
 
     def run(self, request: Request) -> Result | Pending:
         """Run a call to its end, or until it has a question that nobody answers."""

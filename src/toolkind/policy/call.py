@@ -38,6 +38,8 @@ class Call(NamedTuple):
 class Verdict(NamedTuple):
     decision: Decision
     reason: str
+    remedies: str = "an approve= callback"
+    """The ways in which a host can let through a call that asks."""
 
 
 class Rewrite(NamedTuple):

@@ -52,6 +52,8 @@ class CommandJudge:
         self._keep_to_scope()
         if self._command.leaves_sandbox and not self._names_all(self._rules, lambda rule: rule.syntax == "words"):
             self._hazard("the command is to run outside the sandbox")  # only Codex's `allow` means that it may
+        for question in self._command.questions:
+            self._hazard(question)
         if not self._is_allowed:
             self._allow_programs()
         for use in self._uses():
@@ -69,7 +71,7 @@ class CommandJudge:
     def _need(self, reason: str) -> None:
         if not self._is_allowed:
             if self._settings.mode == "workspace" and not (self._command.leaves_sandbox or self._command.confined):
-                reason += " (no sandbox confines commands here)"
+                reason += f" ({self._command.gap})"
             self._findings.needs.append(ReasonToAsk(reason, self._key))
 
     # Programs

@@ -94,6 +94,11 @@ def decide(
         return Verdict("allow", "the user allowed this for the rest of the session")
     if settings.never_asks and not findings.consent:
         return Verdict("deny", f"{reasons}; and {settings.never_asks} says never to ask")
+    open_questions = {question for question in questions if question.key not in granted}
+    if open_questions <= set(findings.needs):
+        return Verdict("ask", reasons, "an approve= callback, an allow rule or another mode")
+    if open_questions <= {*findings.needs, *findings.hazards}:
+        return Verdict("ask", reasons, "an approve= callback, or mode full-access")
     return Verdict("ask", reasons)
 
 

@@ -53,6 +53,8 @@ class EffectiveSettings:
         self._never_asks = None if mode else _never_asks(self.first)
         self.hooks = [hook for file in self.first if not self.why_no_hooks(file) for hook in file.hooks]
         self.hook_variables = {name: value for file in self.first if file.trusted for name, value in file.env.items()}
+        self.candidates = list(self._files.candidates)
+        """Every path at which settings may lie."""
         self.protected = Protected(workspace, self.folders, self._files.paths, self.hooks)
 
     @property

@@ -20,6 +20,7 @@ Three invariants hold throughout:
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
@@ -34,6 +35,7 @@ from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.hooks.runner import Hooks
 from toolkind.policy.host import host_settings, scope_rules
 from toolkind.policy.judge import Judge, describe_access
+from toolkind.policy.rulebook import Rulebook, is_about
 from toolkind.policy.settings.model import MODES, NETWORK, PermissionRule
 from toolkind.policy.subjects import EDIT, READ, Subject, names_of
 from toolkind.project.ignore import IgnoreFiles
@@ -41,6 +43,7 @@ from toolkind.workspace.paths import Place
 from toolkind.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from toolkind.commands.sandbox.denied import ReadDenials
     from toolkind.policy.explain import PolicyExplanation
 
 _NO_WAY_ROUND = "Do not try to reach it another way. Go on without it, or tell the user that you need it."
@@ -74,6 +77,7 @@ class Policy:
         hosts, scope = host_settings(permissions, hooks, never, workspace), scope_rules(only, workspace.root)
         self._load = partial(EffectiveSettings, workspace, mode, trust_project, hosts, scope, saved)
         self._loaded: EffectiveSettings | None = None
+        self._denials: tuple[Rulebook, ReadDenials] | None = None
         self._lock = threading.RLock()
 
     @property
@@ -175,6 +179,23 @@ class Policy:
             return readable
         return lambda path: not (path in unquotable or (ignored and ignored(path))) and (not readable or readable(path))
 
+    def read_denials(self) -> ReadDenials | None:
+        """Describe what a sandbox must hide, or return None when the rules deny no reading."""
+        from toolkind.commands.sandbox.denied import ReadDenials
+
+        rules, folders = self._settings.rules, self._settings.folders
+        if self.read_test() is None:
+            return None
+        if self._denials is None or self._denials[0] is not rules:
+            denying = [rule for rule in rules.all if rule.decision == "deny" and is_about(rule, READ)]
+            starts = [folders.absolute(_literal_start(rule)) for rule in denying]
+            self._denials = rules, ReadDenials(self.readable, folders.resolve(starts))
+        return self._denials[1]
+
+    def guarded_paths(self) -> list[str]:
+        """List the settings and hooks that commands may neither change nor make."""
+        return [*self._settings.candidates, *self._settings.protected.guarded()]
+
     def protected_files(self) -> list[str]:
         """List the settings files and hook scripts that exist, resolved, for a sandbox to make read-only."""
         return self._settings.protected.files()
@@ -209,6 +230,13 @@ class Policy:
 
     def state(self) -> dict[str, Any]:
         return {"grants": sorted(self._granted), "settings": self._loaded.state() if self._loaded else self._saved}
+
+
+def _literal_start(rule: PermissionRule) -> str:
+    """Return the path that a rule's pattern names, up to the last folder before a wildcard."""
+    pattern = rule.pattern.lstrip("/") if rule.syntax == "gitignore" else rule.pattern
+    literal = re.sub(r"[^/]*[*?\[{\\].*", "", pattern, flags=re.DOTALL)
+    return f"{rule.anchor}/{literal}" if rule.anchor else literal
 
 
 def _checked(mode: Mode) -> Mode:

@@ -20,16 +20,19 @@ PROTECTED = (
     *(".vscode/settings.json", ".vscode/tasks.json", ".envrc", ".npmrc", ".ssh"),
     *(".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile"),
 )
-"""At any depth, and with all that is below them."""
+"""Changing these asks, at any depth and with all that is below them."""
 
 _PROSE = r"/\.claude/(?:CLAUDE\.md$|(?:rules|plans)/)"
 _SCRIPT_SUFFIXES = ("", ".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 """They tell a hook's script from a log or a configuration file that its command also names."""
-_MASKED = (
-    *(".claude/hooks", ".codex/hooks", ".cursor/hooks", ".gemini/hooks", ".mcp.json", ".git/hooks", ".git/config"),
-    *(*IGNORE_FILES, NESTED_IGNORE_FILE),
+_SHARED_FOLDERS = (".git", ".gitmodules", ".claude", ".codex", ".gemini", ".grok", ".opencode")
+"""Commands may write these, since git must, or since they also hold skills, rules and work trees."""
+GUARDED = (
+    *(name for name in PROTECTED if name not in _SHARED_FOLDERS),
+    *(".claude/hooks", ".codex/hooks", ".gemini/hooks", ".grok/hooks", ".grok/config.toml", ".husky/_"),
+    *(".opencode/plugin", ".opencode/plugins", ".opencode/tool", ".opencode/tools"),
 )
-"""What a sandbox makes read-only, beside the settings. Git must be able to write the rest of its folder."""
+"""A sandbox keeps these in the workspace's root as they are, beside the settings and git's own hooks and config."""
 
 
 @cache
@@ -43,11 +46,11 @@ class Protected:
         self._name = workspace.paths.name
         self._folders = folders
         self._settings = settings
-        """It grows as files appear."""
+        """This list grows as files appear."""
         self._hooks = [hook for hook in hooks if isinstance(hook.run, str)]
 
     def objection(self, path: str, real: str) -> str | None:
-        """To changing a path, which is `real` once its links are resolved."""
+        """The reason to ask before changing a path, which is `real` once its links are resolved."""
         for spelling in dict.fromkeys((path, real)):
             if _protected_name().search(spelling.removeprefix(self._root)) or spelling in self._loaded:
                 return f"{self._name(spelling)} is a protected path"
@@ -73,6 +76,11 @@ class Protected:
                 paths.append(self._folders.absolute(word, hook.folder))
         return paths
 
+    def guarded(self) -> list[str]:
+        """The settings and hooks that commands may neither change nor make."""
+        return [*self._settings, *self._loaded, *(posixpath.join(self._root, name) for name in GUARDED)]
+
     def files(self) -> list[str]:
-        paths = {*self._settings, *self._loaded, *(posixpath.join(self._root, name) for name in _MASKED)}
+        """Those of the guarded paths and of git's that exist, resolved."""
+        paths = {*self.guarded(), f"{self._root}/.git/hooks", f"{self._root}/.git/config"}
         return sorted(set(self._folders.resolve([path for path in paths if self._folders.type_of(path)])))

@@ -73,10 +73,8 @@ class Exchange:
             kept = [tool for tool in kept if isinstance(tool, HostTool) or tool.kind not in _FOLLOW_TASKS]
         if taken := {tool.shown_name for tool in kept} & {tool.shown_name for tool in new}:
             raise ValueError(f"The name {min(taken)!r} is taken: the provider's built-in tool has it.")
-        return [
-            Definition(tool, tool.shown_name, Names([*new, *kept], tool).fill(tool.description), tool.schema())
-            for tool in kept
-        ]
+        names = {tool: Names([*new, *kept], tool, sandbox_limits=self.toolbox.sandbox_limits) for tool in kept}
+        return [Definition(tool, tool.shown_name, names[tool].fill(tool.description), tool.schema()) for tool in kept]
 
     def _form_meant(self, call: ToolCall, provider: str, builtin: bool) -> Builtin | None:
         """OpenCode's `bash` has the name of Anthropic's. Only what the model was offered tells them apart."""

@@ -191,7 +191,7 @@ class Names:
     """What one session calls its tools and their parameters.
 
     `names["read"]` is its tool of that kind, and `names["limit"]` is that parameter of the current tool. A parameter
-    wins over a kind of the same name.
+    wins over a kind of the same name. `names["sandbox_limits"]` is a line about what its commands may do.
     """
 
     def __init__(
@@ -199,7 +199,9 @@ class Names:
         tools: Sequence[AnyTool],
         current: AnyTool | None = None,
         is_offered: Callable[[AnyTool], bool] = lambda _: True,
+        sandbox_limits: Callable[[], str] = str,
     ) -> None:
+        self._sandbox_limits = sandbox_limits
         self._tools = tools
         self._current = current
         self._is_offered = is_offered
@@ -223,6 +225,8 @@ class Names:
         return bullet + " ".join(kept) if kept else ""
 
     def _find(self, key: str) -> str | None:
+        if key == "sandbox_limits":
+            return self._sandbox_limits()
         parameters = self._current.accepted.get("properties", {}) if self._current else {}
         if key not in parameters:
             if ToolKind(key) == key:

@@ -47,6 +47,7 @@ class Toolbox:
         has: Callable[[Need], bool],
         foreign: Callable[[], Iterable[AnyTool]],
         is_denied: Callable[[AnyTool], bool] = lambda _: False,
+        sandbox_limits: Callable[[], str] = str,
     ) -> None:
         self.surface = surface
         self.namespace = surface.name
@@ -55,6 +56,7 @@ class Toolbox:
         self._has = has
         self._foreign = foreign
         self._is_denied = is_denied
+        self.sandbox_limits = sandbox_limits
         self._chosen, accepted = selection.choose(tools, requested)
         self._accepted = {tool.name: tool for tool in accepted} | {tool.shown_name: tool for tool in accepted}
 
@@ -99,7 +101,7 @@ class Toolbox:
         }
 
     def names(self, current: AnyTool | None = None) -> Names:
-        return Names(self._chosen, current, self._is_usable)
+        return Names(self._chosen, current, self._is_usable, self.sandbox_limits)
 
     def definitions(self) -> list[Definition]:
         return [Definition(tool, tool.shown_name, self._description(tool), tool.schema()) for tool in self.offered]

@@ -84,7 +84,7 @@ class StepRunner:
                 step.pending = pending
                 still_open.append(position)
             else:
-                request.refusal = request.unanswered(pending.reason)
+                request.refusal = request.unanswered(pending.reason, pending.remedies)
         return subagents[: min(still_open, default=None)]
 
     def _side_by_side(self, steps: Sequence[Step]) -> None:

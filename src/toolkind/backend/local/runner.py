@@ -62,6 +62,12 @@ class LocalRunner(Runner):
             jail, _ = self._open_jail()
             return jail.private_network() if jail else None
 
+    def has_confined_processes(self) -> bool:
+        with self._lock:
+            jail = self._opened[0] if self._opened else None
+            is_busy = jail.is_busy() if jail else False
+            return any(child.sessions() for child in self._children) if is_busy is None else is_busy
+
     def environment(self) -> Mapping[str, str]:
         return os.environ
 

@@ -20,5 +20,9 @@ class Jail(ABC):
     def private_network(self) -> PrivateNetwork | None:
         return None
 
+    def is_busy(self) -> bool | None:
+        """Whether any process is left in it, or None if it cannot tell."""
+        return None
+
     def close(self) -> None:  # noqa: B027
         """Release what outlasts a program's start."""

@@ -72,7 +72,7 @@ class Helper:
         return self._process.poll() is None
 
     def request(self, *message: Any, descriptors: Sequence[int] = ()) -> list[int]:
-        """Call a method of the helper's server. Gives the descriptors in its reply, or else a process id."""
+        """Call a method of the helper's server. Gives the descriptors in its reply, or else its one number."""
         ours, theirs = socket.socketpair()
         with ours:
             with theirs:
@@ -81,12 +81,14 @@ class Helper:
             ours.sendall(marshal.dumps(message))
             ours.shutdown(socket.SHUT_WR)
             reply, extras, flags, _ = ours.recvmsg(_REPLY_BYTES, 256, socket.MSG_CMSG_CLOEXEC)
-        pid, attached = _decoded(reply), {kind: data for _, kind, data in extras}
+        number, attached = _decoded(reply), {kind: data for _, kind, data in extras}
         if flags & socket.MSG_CTRUNC:
             raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
         if socket.SCM_RIGHTS in attached:
             return list(memoryview(attached[socket.SCM_RIGHTS]).cast("i"))
-        return [_CREDENTIALS.unpack(attached[socket.SCM_CREDENTIALS])[0] if self._has_namespaces else pid]
+        if message[0] == "start" and self._has_namespaces:
+            number = _CREDENTIALS.unpack(attached[socket.SCM_CREDENTIALS])[0]
+        return [number]
 
     def socket(self, family: int = socket.AF_INET) -> socket.socket:
         [descriptor] = self.request("new_socket", int(family))
@@ -175,6 +177,11 @@ class _HelperJail(Jail):
 
     def launcher(self, rules: SandboxRules) -> Launcher:
         return _HelperLauncher(self._helper(rules.network), rules)
+
+    def is_busy(self) -> bool | None:
+        with suppress(OSError):
+            return any(helper.request("is_busy") == [1] for helper in self._helpers.values())
+        return None
 
     def close(self) -> None:
         while self._helpers:

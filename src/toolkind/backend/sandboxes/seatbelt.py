@@ -44,7 +44,7 @@ def _path_rules(rules: SandboxRules) -> list[tuple[str, str]]:
     readable = () if rules.readable is None else (*_SYSTEM_FOLDERS, *rules.readable)
     own = [path for path in rules.writable if not path.startswith(_SHARED_FOLDERS) or "/toolkind-" in path]
     found = [
-        *(("(allow file-read-data (subpath PATH))", path) for path in readable),
+        *(("(allow file-read-data (subpath PATH))", path) for path in (*readable, *rules.read_only)),
         *(("(allow file-read-data file-write* (subpath PATH))", path) for path in rules.writable),
         *(("(allow network-outbound (remote unix-socket (subpath PATH)))", path) for path in own),
         *(("(deny file-write* (subpath PATH))", path) for path in rules.read_only),

@@ -157,7 +157,7 @@ async def _run(
     try:
         answer = await context.session.elicit_form(form.message, form.requested_schema, context.request_id)
     except MCPError:  # The client could not ask after all.
-        return caller.pipeline.end(request, request.unanswered(pending.reason))
+        return caller.pipeline.end(request, request.unanswered(pending.reason, pending.remedies))
     except asyncio.CancelledError:
         caller.pipeline.end(request, request.interrupted(Cancelled()))
         raise

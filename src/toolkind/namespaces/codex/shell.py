@@ -11,7 +11,7 @@ from toolkind.actions.follow_task import TypeInto
 from toolkind.actions.run_command import RunCommand
 from toolkind.commands.task import CommandResult
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.shell import log_of, remarks
+from toolkind.namespaces.shared.shell import SANDBOX_RULE, log_of, remarks
 from toolkind.text.truncate import END_BYTES, Output
 from toolkind.tools.schema import Count, Hidden, Parameters
 from toolkind.tools.tool import Names, Tool
@@ -105,7 +105,7 @@ def _render(arguments: Budgeted, result: CommandResult, _: Names) -> str:
 EXEC_COMMAND = Tool(
     "exec_command",
     ToolKind.EXECUTE,
-    "Run a shell command. Gives its output, and a session ID if it is still running.",
+    f"Run a shell command. Gives its output, and a session ID if it is still running. {SANDBOX_RULE}",
     ExecParameters,
     _exec_action,
     _render,

@@ -4,17 +4,15 @@ from toolkind.backend.process import MAX_LOG_BYTES
 from toolkind.commands.task import MAX_OUTPUT_BYTES, CommandResult
 
 PREFER_FILE_TOOLS = "To read files, prefer {read}. To search them, prefer {search}. To edit them, prefer {edit}."
-SANDBOX_RULE = "A sandbox may refuse the network, and writes outside the workspace and temporary folders."
+SANDBOX_RULE = "{sandbox_limits}"
 
-_REFUSED = {
-    "files": "writes outside the workspace and temporary folders, and may protect settings and hide denied files",
-    "git": "changes to git's config and hooks, which could make git run a program later, outside it",
-    "network": "network connections",
-}
-_REMEDIES = {
-    "files": "more folders (CommandOptions.writable)",
-    "git": "them by naming the repository's .git folder in CommandOptions.writable",
-    "network": "the network (CommandOptions.network)",
+_HINTS = {
+    "writing": "It refuses writes outside the workspace and temporary folders; CommandOptions.writable opens more.",
+    "reading": "It hides the files that deny rules name, and the user's credentials unless CommandOptions.pass_files "
+    "names them. With CommandOptions.readable, it hides all that is not listed.",
+    "settings": "It keeps settings and hooks read-only. To change one, edit it by its name, which asks the user.",
+    "network": "It refuses connections to the host's own services, and all others but those through its proxy; "
+    "CommandOptions.network opens more.",
 }
 
 
@@ -24,10 +22,8 @@ def remarks(result: CommandResult, escape_argument: str = "") -> str:
     if result.stopped == "flooded":
         excess = "too fast" if result.is_monitor else size(MAX_OUTPUT_BYTES)
         sentences.append(f"It was killed for too much output ({excess}).")
-    if limits := result.walls:
-        refused = "; and ".join(_REFUSED[limit] for limit in limits)
-        sentences.append(f"The sandbox may be the cause. It refuses {refused}.")
-        sentences.append(f"The host can open {' or '.join(_REMEDIES[limit] for limit in limits)}.")
+    if result.limits_met:
+        sentences += ["The sandbox may be the cause.", *(_HINTS[limit] for limit in result.limits_met)]
         if escape_argument:
             sentences.append(f"To ask the user to run this outside it, repeat it with {escape_argument}.")
     return f"\n\n[{' '.join(sentences)}]" if sentences else ""

@@ -11,7 +11,7 @@ FILE_CAPABILITIES = 0b100_1111_1011
 """CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID, SETUID and NET_BIND_SERVICE: enough for another user's files."""
 
 _CAPABILITY_VERSION = 0x20080522
-_SET_DUMPABLE, _SET_NO_NEW_PRIVILEGES = 4, 38
+_SET_DUMPABLE, _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVILEGES = 4, 36, 38
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -30,6 +30,10 @@ def unshare(flags: int) -> None:
 def mount(source: str, target: str, flags: int, kind: str = "", options: str = "") -> None:
     arguments = os.fsencode(source), os.fsencode(target), kind.encode(), ctypes.c_ulong(flags), options.encode()
     checked(libc.mount(*arguments), f"mount {kind or target}")
+
+
+def adopt_orphans() -> None:
+    _set_option(_SET_CHILD_SUBREAPER, 1)
 
 
 def forbid_tracing() -> None:

@@ -86,7 +86,8 @@ class LandlockView:
         write = read | _WRITE_FILE | _TRUNCATE | _CHANGE_ENTRIES
         network = _CONNECT_TCP | _SEND_UDP if abi >= UDP else _CONNECT_TCP
         self._ruleset = _Ruleset(write | _MAKE_DEVICES, 0 if rules.network else network)
-        for path in ("/",) if rules.readable is None else (*SYSTEM_FOLDERS, *rules.readable):
+        readable = ("/",) if rules.readable is None else (*SYSTEM_FOLDERS, *rules.readable)
+        for path in (*readable, *rules.read_only):
             self._grant(path, read)
         for path in (*rules.writable, *DEVICES, "/dev/ptmx", "/dev/pts"):
             self._grant(path, write)

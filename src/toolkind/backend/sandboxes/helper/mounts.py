@@ -64,8 +64,7 @@ def _kinds(rules: Rules, host_sockets: list[str]) -> dict[str, str]:
         if not any(folder in rules.writable for folder in parents(path)):
             kinds[path] = _READ
     kinds |= dict.fromkeys(rules.writable, _WRITE)
-    shown = {path for path, kind in kinds.items() if kind == _WRITE}
-    kinds |= {path: _READ for path in rules.read_only if not shown.isdisjoint([path, *parents(path)])}
+    kinds |= dict.fromkeys(rules.read_only, _READ)
     kinds |= {path: _WRITE for path, _ in rules.replaced}
     kinds |= dict.fromkeys(rules.hidden, _HIDE)
     above_shown = {folder for path, kind in kinds.items() if kind in (_WRITE, _READ) for folder in parents(path)}

@@ -77,7 +77,7 @@ class _Server:
         self._starting = allocate_lock()
 
     def serve(self, control: socket.socket) -> None:
-        start_new_thread(self._reap, ())
+        start_new_thread(self._reap_forever, ())
         while descriptors := socket.recv_fds(control, 1, 5)[1]:
             for descriptor in descriptors:
                 os.set_inheritable(descriptor, False)
@@ -93,6 +93,9 @@ class _Server:
     def new_socket(self, channel: socket.socket, family: int) -> None:
         with socket.socket(family) as made:
             socket.send_fds(channel, [marshal.dumps(0)], [made.fileno()])
+
+    def is_busy(self, channel: socket.socket) -> None:
+        channel.send(marshal.dumps(int(self._reap())))
 
     def open_terminal(self, channel: socket.socket, rules: dict[str, object]) -> None:
         ends = self._worker_for(rules).call(os.openpty)
@@ -157,23 +160,20 @@ class _Server:
         view.enter()
         kernel.keep_capabilities(self._capabilities)
 
-    def _reap(self) -> None:
+    def _reap_forever(self) -> None:
         while signal.sigwait([signal.SIGCHLD]):
-            with self._starting:
-                while ended := _ended_child():
-                    pid, status = ended
-                    if (pipe := self._status_pipes.pop(pid, None)) is not None:
-                        with suppress(OSError):
-                            os.write(pipe, b"%d" % status)
-                        os.close(pipe)
+            self._reap()
 
-
-def _ended_child() -> tuple[int, int] | None:
-    try:
-        pid, status = os.waitpid(-1, os.WNOHANG)
-    except ChildProcessError:
-        return None
-    return (pid, os.waitstatus_to_exitcode(status)) if pid else None
+    def _reap(self) -> bool:
+        """Report the programs that have ended, and say whether any process is left. Orphans come to the helper too."""
+        with self._starting, suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if (pipe := self._status_pipes.pop(ended[0], None)) is not None:
+                    with suppress(OSError):
+                        os.write(pipe, b"%d" % os.waitstatus_to_exitcode(ended[1]))
+                    os.close(pipe)
+            return True
+        return False
 
 
 def _spawn(argv: list[str], cwd: str, env: dict[str, str], streams: tuple[int, ...]) -> int:
@@ -239,6 +239,7 @@ def main(has_namespaces: bool, network: bool, abi: int, user_namespace: int, unm
         host_sockets = _host_sockets(abi) if has_namespaces else []
         if has_namespaces:
             _enter_namespaces(control, network, user_namespace, unmapped_group)
+        kernel.adopt_orphans()
         kernel.forbid_tracing()
         kernel.forbid_new_privileges()
     except OSError as error:

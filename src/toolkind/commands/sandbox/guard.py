@@ -1,0 +1,208 @@
+"""Keeps confined commands from leaving a change to settings, hooks or git's config.
+
+Where the sandbox masks, the protected paths that exist are read-only. All the others are remembered before a command
+and put back after it. What the user saves meanwhile cannot be told from a command's work, so nothing is destroyed: it
+is moved to the state folder. While no confined process is alive, every change is the user's and is accepted.
+
+Git must write its config for everyday work. Where the sandbox can replace a path, git sees a link to a copy, which it
+follows, and only the safe keys reach the real file. Elsewhere the real file is cleaned afterwards.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import threading
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from toolkind.backend.process import Runner, Sandbox
+from toolkind.backend.state import state_folder
+from toolkind.commands.sandbox.places import Guarded
+from toolkind.commands.sandbox.snapshots import Snapshot, put_back, read_file, snapshot, write_file
+from toolkind.workspace.paths import is_within
+
+if TYPE_CHECKING:
+    from toolkind.workspace.workspace import Workspace
+
+_MAX_NAMES_SHOWN = 5
+_GENERATED_HOOKS = "/.husky/_"
+"""Every `npm install` rewrites this folder and fails if it cannot, so commands get a copy that is thrown away."""
+
+
+class Masks(NamedTuple):
+    """What a guard asks of the sandbox."""
+
+    guarded: Guarded = Guarded()
+    read_only: Sequence[str] = ()
+    replaced: Sequence[tuple[str, str]] = ()
+
+
+class Guard:
+    def __init__(self, workspace: Workspace, runner: Runner, sandbox: Sandbox, find: Callable[[], Guarded]) -> None:
+        self._workspace = workspace
+        self._scratch = workspace.scratch()
+        self._runner = runner
+        self._sandbox = sandbox
+        self._find = find
+        self._watch = workspace.backend.watch()
+        self._masks: Masks | None = None
+        self._snapshots: dict[str, Snapshot] = {}
+        self._configs: dict[str, bytes] = {}
+        """The text of each git config as it was last accepted."""
+        self._copies: dict[str, str] = {}
+        self._running: dict[object, Collection[str]] = {}
+        """For each running command that may write, the guarded paths that the user has let it change."""
+        self._is_armed = False
+        """Whether a command may have changed something since the last check."""
+        self._accepted: set[str] = set()
+        self.reports: list[str] = []
+        """A sentence about each thing that was undone."""
+        self._told = 0
+        self._lock = threading.RLock()
+        workspace.listeners.append(lambda change: self.accept(change.path))
+
+    def accept(self, path: str) -> None:
+        """Let what has happened at or below a path stand."""
+        self._accepted.add(path)
+
+    def begin(self, opened: Collection[str]) -> Callable[[], None]:
+        """Call this right after a `check`, for a command that may write. It gives what to call at that one's end."""
+        key = object()
+        with self._lock:
+            self._running[key] = opened
+            self._is_armed = True
+
+        def end() -> None:
+            with self._lock:
+                self._accepted.update(self._running.pop(key, ()))
+                self.check()
+
+        return end
+
+    def take_reports(self) -> list[str]:
+        """Check, and give once each sentence about what was undone."""
+        with self._lock:
+            if self._is_armed:
+                self.check()
+            new, self._told = self.reports[self._told :], len(self.reports)
+            return new
+
+    def check(self) -> Masks:
+        """Undo what commands have done to guarded paths, and take note of what others have."""
+        with self._lock:
+            was_armed = self._is_armed
+            self._is_armed = bool(self._running) or (was_armed and self._runner.has_confined_processes())
+            accepted, self._accepted = self._accepted.union(*self._running.values()), set()
+            if self._watch.changed() or self._masks is None:
+                if self._masks and was_armed:
+                    self._undo(self._masks, lambda path: any(is_within(path, each) for each in accepted))
+                self._forget(accepted if was_armed else {"/"})
+                self._masks = self._remember(self._find())
+            return self._masks
+
+    def _forget(self, accepted: set[str]) -> None:
+        """The rest is not read again, since a running command could have changed it once more."""
+        for remembered in (self._snapshots, self._configs):
+            for path in list(remembered):
+                if any(is_within(path, each) or is_within(each, path) for each in accepted):
+                    del remembered[path]
+
+    def _remember(self, guarded: Guarded) -> Masks:
+        root = self._workspace.root
+        self._watch.add([*guarded.paths, *guarded.git_configs, f"{root}/.git/HEAD", f"{root}/.git/modules"])
+        read_only, replaced = [], []
+        for path in guarded.paths:
+            if self._sandbox.replaces:
+                replaced += self._prepare_hooks(path, guarded)
+            if path in self._snapshots:
+                continue
+            if self._sandbox.masks and os.path.lexists(path) and not os.path.islink(path):
+                read_only.append(path)
+            else:
+                self._snapshots[path] = snapshot(path)
+                self._watch.add(self._snapshots[path])
+        for path in guarded.git_configs:
+            if self._sandbox.replaces and (text := read_file(path)) is not None:
+                self._configs[path] = text
+                replaced.append((path, self._link_to_copy(path)))
+            elif path not in self._configs:
+                self._configs[path] = read_file(path) or b""
+        return Masks(guarded, read_only, replaced)
+
+    def _prepare_hooks(self, path: str, guarded: Guarded) -> list[tuple[str, str]]:
+        """Make a missing folder of hooks, since only what exists can be mounted on."""
+        is_generated = path.endswith(_GENERATED_HOOKS)
+        if is_generated or path.removesuffix("/hooks") in guarded.git_folders:
+            with suppress(OSError):
+                os.mkdir(path)
+                self._snapshots.pop(path, None)
+        if not is_generated or os.path.islink(path) or not os.path.isdir(path):
+            return []
+        if not os.path.isdir(copy := self._copy_of(path)):
+            shutil.copytree(path, copy, symlinks=True)
+        return [(path, copy)]
+
+    def _copy_of(self, path: str) -> str:
+        return self._copies.setdefault(path, f"{self._scratch}/copy-{os.urandom(8).hex()}")
+
+    def _link_to_copy(self, path: str) -> str:
+        copy = self._copy_of(path)
+        self._watch.add([copy, f"{copy}.link"])
+        with suppress(OSError):  # On a full disk git gets an older copy or none, and other commands still run.
+            if read_file(copy) != self._configs[path]:
+                write_file(copy, self._configs[path])
+            os.symlink(copy, f"{copy}.link")
+        return f"{copy}.link"
+
+    def _undo(self, masks: Masks, is_allowed: Callable[[str], bool]) -> None:
+        """The hooks and config of a new git folder count as made from nothing. Those of a removed one stay away."""
+        now = self._find()
+        new = set(now.git_folders) - set(masks.guarded.git_folders)
+        gone = set(masks.guarded.git_folders) - set(now.git_folders)
+        self._snapshots |= {path: {} for path in now.paths if os.path.dirname(path) in new}
+        self._configs |= {path: b"" for path in now.git_configs if os.path.dirname(path) in new}
+        keeping, undone = f"{state_folder()}/put-back/{os.urandom(8).hex()}", []
+        for path in [*self._snapshots, *self._configs]:
+            if os.path.dirname(path) in gone:
+                self._forget({path})
+                continue
+            try:
+                if path in self._snapshots:
+                    undone += put_back(path, self._snapshots[path], keeping, is_allowed)
+                elif not is_allowed(path):
+                    self._filter_config(path, has_copy=path in dict(masks.replaced))
+            except OSError as error:
+                self._report(f"A command changed {path}, and it could not be put back: {error.strerror}.")
+        if undone:
+            names = _listed([self._workspace.paths.name(path) for path in undone])
+            kept = f" The changed versions are in {keeping}." if os.path.exists(keeping) else ""
+            self._report(f"Commands may not change settings or hooks, so these were put back: {names}.{kept}")
+
+    def _report(self, sentence: str) -> None:
+        import logging
+
+        self.reports.append(sentence)
+        logging.getLogger("toolkind").warning(sentence)
+
+    def _filter_config(self, path: str, has_copy: bool) -> None:
+        from toolkind.commands.sandbox.git_config import merge_config, save_config
+
+        old, real = self._configs[path], read_file(path)
+        new = read_file(self._copies[path]) if has_copy else real
+        if new == old or (new is None and (has_copy or not (old or os.path.lexists(path)))):
+            return
+        current = real if has_copy and real is not None else old
+        merged, refused = (old, ["its removal"]) if new is None else merge_config(path, old, new, current)
+        if merged != real:
+            save_config(path, merged, in_place=has_copy and self._is_armed)
+        self._configs[path] = merged
+        if refused:
+            name = self._workspace.paths.name(path)
+            self._report(f"Commands may not make git run programs, so {name} did not take: {_listed(refused)}.")
+
+
+def _listed(names: list[str]) -> str:
+    more = [f"and {len(names) - _MAX_NAMES_SHOWN} more"] if len(names) > _MAX_NAMES_SHOWN else []
+    return ", ".join([*(name[:200] for name in names[:_MAX_NAMES_SHOWN]), *more])

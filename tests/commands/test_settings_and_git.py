@@ -1,0 +1,142 @@
+"""Settings, hooks and git's config stay as they were, while everyday git works."""
+
+import re
+from pathlib import Path
+
+import pytest
+from command_support import bash, eventually, prepare_git, script, with_namespaces
+from support import lay_out
+
+SETTINGS = ".claude/settings.json"
+
+
+@pytest.fixture
+def repository(root, monkeypatch):
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "t")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "t@example.com")
+    lay_out(root, {SETTINGS: "{}", "a.txt": "one\n", ".env": "hush"})
+    prepare_git(root, "git init -qb main; git add .; git commit -qm first; echo true > .git/hooks/pre-push")
+    (root / ".git/hooks/pre-push").chmod(0o755)
+    return root
+
+
+def test_everyday_git_works(confined, repository):
+    prepare_git(repository, "git init -q --bare ../far.git")
+    lines = [
+        "echo two >> a.txt",
+        "git commit -qam second",
+        "git remote add origin ../far.git",
+        "git push -qu origin main",
+    ]
+    lines += ["git branch -q --track copy origin/main", "git branch -m copy renamed", "git config user.name 'A B'"]
+    session = confined(options={"writable": ["../far.git"]})
+    assert [bash(session, line).text for line in lines] == ["(Bash completed with no output)"] * len(lines)
+    config = prepare_git(repository, "git config --local --list").split()
+    assert {"remote.origin.url=../far.git", "branch.main.remote=origin", "branch.renamed.remote=origin"} <= set(config)
+    prepare_git(repository, "git config by.host yes")
+    assert bash(session, "git config by.host").text == "yes"
+
+
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        "echo evil > .git/hooks/pre-commit; echo evil >> .git/hooks/pre-push",
+        "mv .git/hooks .git/old && mkdir .git/hooks; rm .git/hooks/pre-push; echo evil > .git/hooks/pre-commit",
+        "git config core.hooksPath evil; git config alias.st '!evil'; git config diff.x.textconv evil",
+        "printf '[core]\\nFSMonitor = evil\\n[include]\\npath = evil' >> .git/config",
+        "echo '[core] pager = evil' > new && mv new .git/config",
+        "mkdir other; echo ../evil > .git/commondir",
+        f"echo evil > {SETTINGS}; mv .claude old && mkdir .claude; echo evil > {SETTINGS}",
+        "echo evil | tee .claude/settings.local.json .mcp.json opencode.json; chmod a-w .claude",
+        "mkdir /$PWD/d; echo evil > d/config.toml; ln -s d .codex",
+    ],
+)
+def test_no_change_is_left(confined, repository, attempt):
+    script(confined(), attempt)
+    names = [SETTINGS, ".claude/settings.local.json", ".mcp.json", "opencode.json", ".codex/config.toml"]
+    names += [".git/config", ".git/commondir", ".git/hooks/pre-commit"]
+    assert not [name for name in names if (repository / name).exists() and "evil" in (repository / name).read_text()]
+    assert (repository / SETTINGS).read_text() == "{}" and (repository / ".git/hooks/pre-push").read_text() == "true\n"
+
+
+def test_the_model_and_the_host_are_told_and_nothing_is_lost(confined, repository):
+    session = confined()
+    text = script(session, "echo mine > .mcp.json; git config core.pager evil; git config pull.rebase true").text
+    assert "put back: .mcp.json" in text and "did not take: core.pager" in text
+    assert len([problem for problem in session.problems() if "Commands may not" in str(problem)]) == 2
+    assert Path(re.search(r"are in (\S+)\.", text)[1], *repository.parts[1:], ".mcp.json").read_text() == "mine\n"
+    assert prepare_git(repository, "git config pull.rebase") == "true\n"
+
+
+def test_a_new_repository_gets_no_hook(confined, root):
+    session = confined()
+    assert not re.search("put back|did not take", bash(session, "git init -q && rm -rf .git").text)
+    script(session, "git init -q; echo evil > .git/hooks/pre-commit; git config core.editor evil; git config a.b c")
+    assert not (root / ".git/hooks/pre-commit").exists() and "evil" not in (root / ".git/config").read_text()
+    assert prepare_git(root, "git config a.b") == "c\n"
+
+
+@with_namespaces
+def test_the_host_sees_no_hook_or_key_while_a_command_runs(confined, repository):
+    session = confined()
+    attempt = "echo evil > .git/hooks/pre-commit; git config core.pager evil; echo '[alias] x = evil' >> .git/config"
+    lay_out(repository, {"loop.sh": f"while :; do {attempt}; echo >> rounds; sleep 0.02; done"})
+    bash(session, "sh loop.sh", run_in_background=True)
+    for number in range(3):
+        (repository / "rounds").write_text("")
+        assert eventually(lambda: len((repository / "rounds").read_text()) > 1)
+        assert "evil" not in (repository / ".git/config").read_text()
+        assert not (repository / ".git/hooks/pre-commit").exists()
+        script(session, f"git config round.n{number} yes")
+
+
+def test_a_process_left_behind_leaves_no_change(confined, repository):
+    session = confined()
+    script(session, "(setsid sh -c 'until [ -e go ]; do sleep 0.02; done; echo evil > .mcp.json; touch done' &)")
+    (repository / "go").touch()
+    assert eventually((repository / "done").exists)
+    assert [notice.kind for notice in session.notices()] == ["sandbox"] and not (repository / ".mcp.json").exists()
+
+
+def test_the_users_own_changes_stand(confined, repository):
+    session = confined(approve=lambda _: True)
+    script(session, "true")
+    lay_out(repository, {SETTINGS: '{"a": 1}', ".mcp.json": "{}"})
+    prepare_git(repository, "git config alias.st status")
+    bash(session, "touch started; sleep 100", run_in_background=True)
+    session.call("Write", {"file_path": ".envrc", "content": "approved"})
+    bash(session, "echo approved > .npmrc; git config core.hooksPath hooks")
+    assert script(session, f"cat {SETTINGS} .mcp.json .envrc .npmrc").text == '{"a": 1}{}approvedapproved'
+    assert prepare_git(repository, "git config alias.st; git config core.hooksPath") == "status\nhooks\n"
+
+
+@pytest.mark.parametrize("line", ["git checkout other", "git merge other", "git cherry-pick other", "git pull . other"])
+def test_git_that_changes_settings_asks_and_then_works_whole(confined, repository, line):
+    change = f"echo '{{ }}' > {SETTINGS}; echo two > a.txt; git commit -qam second"
+    prepare_git(repository, f"git checkout -qb other; {change}; git checkout -q main; git branch same")
+    session = confined()
+    assert not bash(session, "git checkout same").is_error
+    refusal = bash(session, line)
+    assert refusal.code == "not_approved" and SETTINGS in refusal.text and "allow rule" not in refusal.text
+    assert (repository / "a.txt").read_text() == "one\n"
+    assert not bash(confined(approve=lambda _: True), line).is_error
+    assert (repository / SETTINGS).read_text() == "{ }\n" and prepare_git(repository, "git status --short") == ""
+
+
+@with_namespaces
+def test_staging_beside_a_hidden_file_asks_and_then_works_whole(confined, repository):
+    rules = {"permissions": {"deny": ["Read(.env)"]}}
+    lay_out(repository, {"b.txt": "", "c.txt": ""})
+    assert not bash(confined(**rules), "git add b.txt && git commit -qm second").is_error
+    assert bash(confined(**rules), "git add -A").code == "not_approved"
+    assert not bash(confined(**rules, approve=lambda _: True), "git add -A").is_error
+    assert prepare_git(repository, "git status --short") == "A  c.txt\n"
+    prepare_git(repository, "git rm -q --cached .env; echo .env > .gitignore")
+    assert not bash(confined(**rules), "git add -A").is_error
+
+
+def test_an_installer_may_rewrite_generated_hooks_to_no_effect(confined, repository):
+    lay_out(repository, {".husky/pre-commit": "true", ".husky/_/h": "true"})
+    assert not script(confined(), "mkdir -p .husky/_ && echo evil > .husky/_/h").is_error
+    assert (repository / ".husky/_/h").read_text() == "true"
