@@ -108,4 +108,4 @@ def _first_numbered_line(text: str, old_lines: list[str]) -> str | None:
 
 def _has_escaped_breaks(line: str, removed: set[str]) -> bool:
     breaks = re.findall(QUOTED, line).count("\\n")
-    return breaks > 2 or (breaks > 0 and not removed.isdisjoint(map(str.strip, line.split("\\n"))))
+    return breaks > 1 or (breaks > 0 and not removed.isdisjoint(map(str.strip, line.split("\\n"))))

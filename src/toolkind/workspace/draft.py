@@ -22,7 +22,7 @@ from toolkind.workspace.workspace import MAX_FILE_BYTES, Workspace
 
 _HUGE_BYTES = 8 << 20
 _MAX_RUNS_NAMED = 8
-_READ_ADVICE = "Read them with {read}. If all of the file is to go, delete it first, which says so outright."
+_READ_ADVICE = "Read it with {read} first. If all of the file is to go, delete it first, which says so outright."
 
 
 def check_size(size: int) -> None:

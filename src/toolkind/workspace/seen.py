@@ -136,7 +136,7 @@ def shown_in(output: str, text: str, unseen: Ranges) -> Iterator[tuple[int, int]
 
     ends: list[int] = []  # The current run can end at these places in `solid`.
     size = 0
-    for line in filter(None, (_as_in_file(line, places) for line in output.split("\n"))):
+    for line in filter(None, (_as_in_file(line, places) for line in output.replace("\ufeff", "").split("\n"))):
         longer = [end + 1 for end in ends if end + 1 < len(solid) and solid[end + 1][1] == line]
         if ends and not longer:
             yield best(ends, size)
@@ -146,4 +146,5 @@ def shown_in(output: str, text: str, unseen: Ranges) -> Iterator[tuple[int, int]
 
 
 def _as_in_file(line: str, lines: Mapping[str, object]) -> str:
-    return line.strip() if line.strip() in lines else re.sub(r"^ *\d+\t", "", line).strip()
+    """The output's line without a number or a label such as `Output:`, unless the file has that too."""
+    return line.strip() if line.strip() in lines else re.sub(r"^(?:\w+: )?(?: *\d+\t)?", "", line).strip()
