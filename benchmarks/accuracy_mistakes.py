@@ -162,7 +162,7 @@ def one_line_too_shallow(trial: Trial, rng: Random) -> Trial | None:
 
 
 def exact_from_after_the_indentation(trial: Trial, rng: Random) -> Trial | None:
-    """No mistake: one old line is quoted without its indentation, and the new lines below it have the file's."""
+    """This is no mistake. One old line is quoted without its indentation, and the new lines below have the file's."""
     found = re.search(r"(?<![-+])-\++| \++", "".join(tag for tag, _ in trial.sent))
     rows = trial.sent[found.start() : found.end()] if found else [(" ", "")]
     old, new = rows[0][1], new_lines(rows)[0]

@@ -121,8 +121,8 @@ class SoughtLines:
 
     def _mistaken(self, index: int, line: str) -> int:
         """The rung of an old line that is unlike the text's. A kept line at an open end may be a part of that."""
-        asked, tolerance = self._old[index], self._tolerances[index]
-        parts = [line]
+        asked, line = " ".join(self._old[index].split()), " ".join(line.split())
+        parts, tolerance = [line], self._tolerances[index]
         if self._change.open_start and index == 0 and self._change.tags[0] == KEPT:
             parts += (line[-len(asked) - step :] for step in range(-2, 3))
         if self._change.open_end and index == len(self._old) - 1 and self._change.tags[-1] == KEPT:

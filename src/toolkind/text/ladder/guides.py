@@ -12,7 +12,7 @@ from toolkind.text.nesting import can_follow, is_likely_after, opens_block
 from toolkind.text.rungs import indentation, is_blank
 
 _MAX_READINGS = 8
-_MIN_SIMILARITY = 60
+_MIN_SIMILARITY, _NEAR_TIE = 60, 15
 
 
 class _Line(NamedTuple):
@@ -73,10 +73,11 @@ class _Run(NamedTuple):
 
         (tags, lines, *_), below, indent = self.change, self.below, indentation(self.change.lines[row])
         level = [old for old in self.replaced if indentation(lines[old]) == indent]
-        alike = level or [old for old in self.real if tags[old] == REMOVED and indentation(lines[old]) == indent]
+        alike = level or [old for old in self.real if tags[old] == REMOVED and indent == indentation(lines[old]) != ""]
         scores = {old: fuzz.ratio(lines[old].strip(), lines[row].strip()) for old in alike}
-        best = max([_MIN_SIMILARITY, *scores.values()])
-        yield [old for old in alike if scores[old] == best]
+        # Where a new paragraph or a further line could have lost its level, only the very same line is a guide.
+        least = max([_MIN_SIMILARITY, *scores.values()]) - _NEAR_TIE if is_first or indent else 100
+        yield [old for old in alike if scores[old] >= max(least, _MIN_SIMILARITY)]
         if is_first:
             yield level
         upper, lower = ([line.guide] if line else [] for line in (above, below))

@@ -79,15 +79,15 @@ class Indenter:
 
     def shifted(self, line: str, guide: int) -> str:
         """The line, moved by as much as the old row `guide` is off."""
-        indent = _indent(line)
-        known = dict(self._distinct) if self._uniform and self._unit else {}
+        indent, known = _indent(line), dict(self._distinct) if self._uniform and self._unit else {}
         return known.get(indent, self._moved(indent, self._pairs[guide])) + line[len(indent) :]
 
     def _starts_level(self, skipped: str) -> bool:
-        """Whether the first new line has the file's depth for the first old one, leaving out those with this tag."""
-        rows = [(row, self._change.tags[row]) for row in self._asked if self._change.tags[row] != skipped]
-        new = [self._asked[row] for row, tag in rows if tag != REMOVED]
-        return new[:1] == [self._pairs[row].real for row, _ in rows if row in self._pairs][:1]
+        """Whether the first old line that is off has a counterpart at the file's depth, leaving out one tag's rows."""
+        rows = [row for row in self._asked if self._change.tags[row] != skipped]
+        new = (self._asked[row] for row in rows if self._change.tags[row] != REMOVED)
+        pairs = zip((self._pairs[row] for row in rows if row in self._pairs), new, strict=False)
+        return next((real == indent for (asked, real), indent in pairs if asked != real), bool(skipped))
 
     def _shifted_alike(self, added: list[int]) -> dict[int, str] | None:
         (tags, lines, *_), (guide, pair) = self._change, next(iter(self._pairs.items()))
