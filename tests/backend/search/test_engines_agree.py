@@ -99,6 +99,13 @@ def test_on_text(contents, searches):
 
 
 @settings(max_examples=40)
+@given(st.lists(texts, min_size=1, max_size=3), patterns, st.booleans())
+def test_on_long_lines(texts, pattern, multiline):
+    files = {"a.txt": "".join(f"12:{'#' * 1200}{text}{'#' * 900}" for text in texts)}
+    assert_agree(files, [("grok_build", "grep", {"pattern": pattern, "multiline": multiline, "-C": 1})])
+
+
+@settings(max_examples=40)
 @given(st.sets(paths, min_size=4, max_size=12), ignore_files, globs, st.sampled_from([".", "src"]), st.booleans())
 def test_on_which_files(paths, ignore_files, glob, folder, typed):
     files = dict.fromkeys(paths, "x\n") | ignore_files | {"src/link.py": Path("../a.py"), "up": Path("src")}

@@ -63,6 +63,8 @@ class Search(NamedTuple):
     after: int = 0
     only_matching: bool = False
     width: int = 2000
+    omits_long_lines: bool = False
+    """Whether the tool shows nothing of a line that is wider than that."""
     anchored: bool = False
     from_shell: bool = False
     """Whether names start at the shell's directory."""
@@ -77,7 +79,10 @@ class Search(NamedTuple):
     def _query(self) -> SearchQuery:
         pattern = parse_pattern(self.pattern, ignore_case=self.ignore_case, multiline=self.multiline)
         before, after, limit = (min(count, MAX_RESULTS) for count in (self.before, self.after, self.limit))
-        return SearchQuery(pattern, before, after, self.only_matching, limit + 1, self.width, self.anchored, self.mode)
+        needs_columns = self.mode == "content" and not (self.only_matching or self.omits_long_lines)
+        return SearchQuery(
+            pattern, before, after, self.only_matching, limit + 1, self.width, self.anchored, self.mode, needs_columns
+        )
 
     def _run(self, context: Context, place: Place, query: SearchQuery) -> SearchResult:
         walk = Walk(context, place, self.filters, file_allowed=True)

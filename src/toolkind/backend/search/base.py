@@ -61,6 +61,8 @@ class SearchQuery(NamedTuple):
     opens_files: bool = False
     """Whether the files that hold the first `max_lines` lines will be opened next."""
     mode: Mode = "content"
+    needs_columns: bool = False
+    """Whether a long line must be cut around its first match. Finding that costs ripgrep a third more time."""
 
 
 class Line(NamedTuple):

@@ -10,7 +10,7 @@ from toolkind.backend.search.pattern import ANY_RUN, SearchPattern, bad_pattern
 from toolkind.errors import Failure
 
 _ALWAYS = ("--no-config", "--no-ignore-global", "--no-ignore-messages", "--null", "--color=never")
-_LINES = ("--heading", "--with-filename", "--line-number", "--column", "--no-context-separator")
+_LINES = ("--heading", "--with-filename", "--line-number", "--no-context-separator")
 _UNREADABLE = re.compile(r"^(?:rg: )?\./(.*?): .*\(os error \d+\)$", re.MULTILINE)
 
 
@@ -61,13 +61,15 @@ def _output(query: SearchQuery) -> list[str]:
     arguments.append(f"--max-count={query.max_lines}")  # Ripgrep holds a file's whole output in memory.
     if query.only_matching:
         arguments.append("--only-matching")
+    if query.needs_columns:
+        arguments.append("--column")
     return arguments
 
 
 def _matching(query: SearchQuery) -> list[str]:
     pattern = query.pattern
     text = pattern.text.replace(ANY_RUN, "(?-u:.*")
-    if query.mode == "content" and not (query.only_matching or pattern.spans_lines):
+    if query.needs_columns and not pattern.spans_lines:
         text = f"(?:{text})(?-u:.*)"  # To give a column, ripgrep collects a line's matches. This makes them one.
     arguments = [f"--regexp={text}"]
     if pattern.spans_lines:

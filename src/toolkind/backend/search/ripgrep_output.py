@@ -9,7 +9,8 @@ from toolkind.backend.search.base import Line, SearchQuery, text_near
 Wanted = Callable[[str], bool] | None
 
 _COUNT = re.compile("\\./([^\0]*)\0(\\d+)\n")
-_LINE_PREFIX = re.compile(rb"(?P<number>\d+)(?:-|(?P<matches>:)(?:(?P<column>\d+):)?)")
+_NUMBER = re.compile(rb"(?P<number>\d+)(?:-|(?P<matches>:))(?P<column>)")
+_NUMBER_AND_COLUMN = re.compile(rb"(?P<number>\d+)(?:-|(?P<matches>:)(?:(?P<column>\d+):)?)")
 _MAX_PREFIX_BYTES = 48
 _BINARY_WARNING = re.compile(rb"around offset \d+\)\n\n(?=\./)")
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
@@ -52,11 +53,12 @@ def lines(blocks: Iterable[bytes], wanted: Wanted, query: SearchQuery) -> Iterat
 def _file_lines(reader: "_OutputReader", query: SearchQuery) -> list[Line]:
     found: list[Line] = []
     width_bytes = 4 * query.width + 32
-    while len(found) < query.max_lines and (prefix := reader.line_prefix()):
+    shape = _NUMBER_AND_COLUMN if query.needs_columns else _NUMBER
+    while len(found) < query.max_lines and (prefix := reader.line_prefix(shape)):
         number, matches = int(prefix["number"]), bool(prefix["matches"])
         # Where matches may span lines, ripgrep gives a run of matching lines the column of the first.
         continues = query.pattern.spans_lines and found and found[-1].matches and found[-1].number == number - 1
-        column = 0 if continues or query.only_matching else int(prefix["column"] or 1) - 1
+        column = 0 if continues else int(prefix["column"] or 1) - 1
         skipped_bytes, skipped = reader.skip(column - width_bytes) if column > width_bytes else (0, 0)
         data, dropped = reader.line(2 * width_bytes)
         text = data.decode(errors="replace")
@@ -88,12 +90,12 @@ class _OutputReader:
         found, self._at = self._data[self._at + 1 : end], end
         return found
 
-    def line_prefix(self) -> re.Match[bytes] | None:
+    def line_prefix(self, shape: re.Pattern[bytes]) -> re.Match[bytes] | None:
         """Read the numbers that open a line, if it has any."""
         while len(self._data) - self._at < _MAX_PREFIX_BYTES and self._data.find(b"\n", self._at + 1) < 0:
             if not self._refill(self._at):
                 break
-        if prefix := _LINE_PREFIX.match(self._data, self._at + 1):
+        if prefix := shape.match(self._data, self._at + 1):
             self._at = prefix.end() - 1
         return prefix
 

@@ -156,6 +156,7 @@ def _grep_action(arguments: GrepParameters) -> SearchAndSave:
         after=around or arguments.after or 0,
         only_matching=arguments.only_matching,
         width=_MAX_WIDTH,
+        omits_long_lines=True,
         from_shell=True,
     )
     return SearchAndSave(search, _Wording(mode, arguments.numbers, arguments.offset, limit), _MAX_CHARS)
