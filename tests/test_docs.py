@@ -9,7 +9,7 @@ import pytest
 from support import lay_out
 
 PROJECT = Path(__file__).parent.parent
-PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/**/*.md"))]
+PAGES = [PROJECT / "README.md", PROJECT / "CONTRIBUTING.md", *sorted(PROJECT.glob("docs/**/*.md"))]
 
 
 def python_blocks(page):
@@ -37,10 +37,11 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_readme_lists_every_page():
-    assert [
-        page.name for page in PAGES[1:] if f"({page.relative_to(PROJECT)})" not in PAGES[0].read_text("utf-8")
-    ] == []
+def test_the_index_lists_every_page():
+    docs = PROJECT / "docs"
+    index = (docs / "index.md").read_text("utf-8")
+    unlisted = [page.name for page in docs.rglob("*.md") if f"({page.relative_to(docs)})" not in index]
+    assert unlisted == ["index.md"]
 
 
 def test_the_table_of_namespaces_is_current(tmp_path):
