@@ -10,6 +10,8 @@ from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.rulebook import is_about
 from toolkind.policy.settings.model import MODES, NETWORK, OUTSIDE, TOOL_ITSELF, Decision, Mode, PermissionRule
 
+_NO_MASKS = (None, "backend", "landlock")
+"""These sandboxes cannot close a path inside the workspace."""
 _SPECIAL_NAMES = (OUTSIDE, NETWORK, *TOOL_ITSELF.values())
 
 
@@ -134,6 +136,11 @@ def _unenforced(settings: EffectiveSettings, limits: CommandLimits) -> Iterator[
         if (key := file.switches.get("needs a sandbox")) and not limits.sandbox():
             yield Problem(file.source, f"`{key}` asks for a sandbox, and none confines commands here.")
         for rule in file.rules:
+            if rule.is_sandbox_path and (rule.decision, rule.tools) == ("deny", ("Edit",)):
+                # Only a path that exists can be mounted read-only, which a pattern does not.
+                exists = settings.folders.type_of(rule.anchor + rule.pattern.removesuffix("/**"))
+                if not exists or limits.sandbox() in _NO_MASKS:
+                    yield rule.origin.problem(f"`{rule.text}` binds the file tools and command lines, but not scripts.")
             is_host_denial = rule.tools == (NETWORK,) and rule.restricts
             if is_host_denial and (limits.has_whole_network or limits.sandbox() in (None, "backend")):
                 yield rule.origin.problem(f"`{rule.text}` does not hold, since commands have the whole network.")

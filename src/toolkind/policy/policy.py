@@ -192,6 +192,18 @@ class Policy:
             self._denials = rules, ReadDenials(self.readable, folders.resolve(starts))
         return self._denials[1]
 
+    def write_limits(self) -> dict[str, bool]:
+        """Map the resolved paths at which the vendors' sandbox settings open or close writing to whether it is open."""
+        rules, folders = self._settings.rules, self._settings.folders
+        named = [rule for rule in rules.all if rule.is_sandbox_path and rule.tools == ("Edit",)]
+        if not any(rule.decision == "deny" for rule in named):
+            return {}
+        limits = {}
+        for path in folders.resolve([*folders.roots, *map(_literal_start, named)]):
+            rule = rules.ruling(Subject(EDIT, f"{path}/anything", incidental=True))
+            limits[path] = not (rule and rule.decision == "deny" and rule.is_sandbox_path)
+        return limits
+
     def guarded_paths(self) -> list[str]:
         """List the settings and hooks that commands may neither change nor make."""
         return [*self._settings.candidates, *self._settings.protected.guarded()]

@@ -41,6 +41,8 @@ class Restrictions(HostPolicy, Protocol):
 
     def read_denials(self) -> ReadDenials | None: ...
 
+    def write_limits(self) -> Mapping[str, bool]: ...
+
     def withheld_variables(self) -> Iterable[str]: ...
 
 
@@ -145,7 +147,7 @@ class SandboxPlanner:
         hidden = [*self._denied().paths, *self._credentials.find().hidden, *self._private]
         if not sandbox.masks:  # Nothing new could be made beside them. The plan has told the policy.
             hidden = [path for path in hidden if not self._is_in_workspace(path)]
-        return SandboxRules(
+        rules = SandboxRules(
             writable=self._writable(masks.guarded.own_git_folders),
             network=self._options.network is True,
             read_only=(*self._passed, *(path for path in masks.read_only if path not in opened)),
@@ -153,6 +155,7 @@ class SandboxPlanner:
             readable=None if self._options.readable is None else (*self._readable, *self._workspace.paths.readable),
             replaced=tuple(pair for pair in masks.replaced if pair[0] not in opened),
         )
+        return _with_write_limits(rules, self._restrictions.write_limits()) if sandbox.masks else rules
 
     def _writable(self, git_folders: Sequence[str]) -> tuple[str, ...]:
         paths = (*self._roots, *git_folders, *self._temporary, *self._named_writable, self._workspace.scratch())
@@ -261,6 +264,24 @@ class SandboxPlanner:
                 with suppress(OSError):
                     os.makedirs(folder, 0o700, exist_ok=True)
         return list(dict.fromkeys([*self._workspace.paths.private, *scratch_parents()]))
+
+
+def _with_write_limits(rules: SandboxRules, limits: Mapping[str, bool]) -> SandboxRules:
+    """Close what the settings deny. An exception reopens only what would have been writable without them."""
+    if not limits:
+        return rules
+    sealed = (*rules.read_only, *rules.hidden, *(path for path, _ in rules.replaced))
+    inside = [
+        path
+        for path in limits
+        if any(is_within(path, folder) for folder in rules.writable)
+        and not any(is_within(path, each) for each in sealed)
+        and os.path.exists(path)
+    ]
+    closed = [path for path in inside if not limits[path]]
+    reopened = [path for path in inside if limits[path] and any(is_within(path, each) for each in closed)]
+    writable = dict.fromkeys(path for path in (*rules.writable, *reopened) if path not in closed)
+    return rules._replace(writable=tuple(writable), read_only=(*rules.read_only, *closed))
 
 
 def _written_paths(analysis: Analysis, cwd: str) -> list[str]:

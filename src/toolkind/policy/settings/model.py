@@ -91,6 +91,11 @@ class PermissionRule(NamedTuple):
         return self.decision != "allow"
 
     @property
+    def is_sandbox_path(self) -> bool:
+        """Whether the rule comes from a vendor's sandbox settings, where it is meant to bind scripts too."""
+        return self.syntax == "gitignore" and self.rank > 0
+
+    @property
     def cited(self) -> str:
         return f"the rule {self.text} in {self.origin}"
 

@@ -32,10 +32,11 @@ def add_path_rule(file: SettingsFile, rule: PermissionRule, path: str, start: st
         else:
             anchor, relative = "/" if spelling.startswith("/") else start, spelling
         placed = anchored(rule._replace(syntax="gitignore"), anchor, relative)
-        depth = posixpath.normpath(placed.anchor + placed.pattern.removesuffix("/**")).strip("/").count("/") + 1
+        names = posixpath.normpath(placed.anchor + placed.pattern.removesuffix("/**")).split("/")
+        depth = len(list(filter(None, names))) + 1
         if rule.restricts and re.search(r"[*?]", spelling):
             depth = _PATTERN_RANK
-        placed = placed._replace(rank=0 if spelling == "/" else depth)
+        placed = placed._replace(rank=depth)
         # An exception for reading also opens the folders above it, which one for changing must not.
         settings.rules += [placed] if rule.restricts else [placed._replace(tools=(tool,)) for tool in rule.tools]
 
