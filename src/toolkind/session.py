@@ -443,7 +443,7 @@ class Session:
             "project": self._project.state(),
             "policy": self._policy.state(),
             "commands": self._context.commands.state(),
-            "checkpoints": {"session": self._workspace.checkpoints.session},
+            "checkpoints": self._workspace.checkpoints.state(),
             "todos": self._context.todos.state(),
             "plan_mode": self._context.plan_mode.state(),
             "scripts": self._context.scripts.state(),

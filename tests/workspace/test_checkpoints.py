@@ -235,6 +235,17 @@ def test_a_restored_session_goes_on_with_the_diff_and_the_journal(session, open_
     assert "-one" in later.diff() and later.undo().text == "Restored a."
 
 
+def test_a_burst_of_edits_and_a_large_one_reach_the_history_in_order(open_session, root):
+    session = open_session()
+    for number in range(60):
+        session.call("Write", {"file_path": f"new/{number // 30}", "content": f"{number}\n"})
+    session.call("Write", {"file_path": "large", "content": "x" * 300_000})
+    session.close()
+    changes = open_session().recent_changes()
+    assert [change.names for change in changes] == [["large"]] + [["new/1"]] * 30 + [["new/0"]] * 30
+    assert "-58\n+59\n" in changes[1].diff
+
+
 def test_old_and_surplus_generations_are_pruned(open_session, root, tmp_path, monkeypatch):
     def use(name):
         lay_out(tmp_path / name, {"f": "x" * 1000})

@@ -48,7 +48,7 @@ class CallChanges:
 
     def loss_note(self, named: Iterable[str]) -> str:
         """A line for the model if unsaved work was removed or overwritten, or else nothing."""
-        if not self._observed.unmade:
+        if not self._observed.of_others:
             return ""
         from toolkind.workspace.unsaved import loss_note
 

@@ -35,13 +35,13 @@ def recent_changes(workspace: Workspace) -> list[RecentChange]:
     """Newest first."""
     calls: dict[CallOrigin, list[Delta]] = {}
     times: dict[CallOrigin, float] = {}
-    for line in workspace.checkpoints.history():
+    for line in workspace.checkpoints.history().store.history():
         calls.setdefault(line.origin, []).extend(line.deltas)
         times[line.origin] = line.time_ns / 1e9
     changes = []
     for origin, deltas in reversed(calls.items()):
         net = add_up(deltas)
-        files = [path for path, old, new in net if any(version and not version.is_folder for version in (old, new))]
+        files = [delta.path for delta in net if delta.of_file().is_change]
         names = sorted(map(workspace.paths.name, files or [delta.path for delta in net]))
         if names:
             changes.append(RecentChange(origin.id, times[origin], origin.label, names, partial(diff, workspace, net)))

@@ -54,7 +54,7 @@ def undo(workspace: Workspace) -> Rewound:
     while entry := journal.last():
         deltas = []
         for change in entry.changes:
-            old, new = (Version.of(file, digest, IN_JOURNAL) if file else None for file in (change.old, change.new))
+            old, new = (file and Version.of(file, digest(file.data), IN_JOURNAL) for file in (change.old, change.new))
             deltas.append(Delta(change.path, old, new))
         deltas += [Delta(folder, None, NEW_FOLDER) for folder in entry.folders]
         rewind = _Rewind(workspace, [*deltas, *entry.deltas], "undo", tracks_folders=bool(entry.deltas))
@@ -70,7 +70,7 @@ def restore(workspace: Workspace, mark: Mapping[str, Any]) -> Rewound:
 
 
 def take_back_call(workspace: Workspace, origin_id: str) -> Rewound:
-    lines = [line for line in workspace.checkpoints.history() if line.origin.id == origin_id]
+    lines = [line for line in workspace.checkpoints.history().store.history() if line.origin.id == origin_id]
     if not lines:
         raise Failure("not_found", f"This workspace's history has no change with the id {origin_id!r}.")
     return _take_back(workspace, [delta for line in lines for delta in line.deltas])
@@ -106,11 +106,7 @@ class _Rewind:
     def run(self, entries: Sequence[JournalEntry], update_journal: Callable[[JournalEntry], None]) -> Rewound:
         """`entries` may have old contents that the store lacks."""
         changes = self._reversals(entries)
-        folders = [
-            Delta(path, _folder(new), _folder(old))
-            for path, old, new in self._net.values()
-            if _folder(old) != _folder(new)
-        ]
+        folders = [delta.of_folder().inverse() for delta in self._net.values() if delta.of_folder().is_change]
         origin = CallOrigin.new(self._verb)
         with self._checkpoints.lock, self._backend.uninterrupted(changes):
             logged = self._checkpoints.write(origin, changes, lambda: self._commit(changes, folders), folders)
@@ -121,9 +117,8 @@ class _Rewind:
 
     def _reversals(self, entries: Sequence[JournalEntry]) -> list[Change]:
         """The changes that put each file back, with the removals first, since they may make room for the rest."""
-        deltas = [Delta(path, _file(old), _file(new)) for path, old, new in self._net.values()]
-        deltas = [delta for delta in deltas if delta.old or delta.new]
-        contents = self._checkpoints.read(delta.old for delta in deltas)
+        deltas = [delta.of_file() for delta in self._net.values() if delta.of_file().is_change]
+        contents = self._checkpoints.history().read(delta.old for delta in deltas) if self._checkpoints.is_on else {}
         if any(delta.old and delta.old.digest not in contents for delta in deltas):
             in_journal = [change.old.data for entry in entries for change in entry.changes if change.old]
             contents |= {self._backend.digest(data): data for data in in_journal}
@@ -165,7 +160,7 @@ class _Rewind:
         try:
             now = None if is_missing else self._backend.load(path, MAX_FILE_BYTES)
         except (IsADirectoryError, TooLarge):
-            if not _folder(self._net[path].new):
+            if not self._net[path].of_folder().new:
                 self._collided.append(path)
             now = None
         if target and now and old and new and old.mode == new.mode:
@@ -177,20 +172,22 @@ class _Rewind:
         return Change(path, self._workspace.paths.name(path), now, target)
 
     def _is_as_left(self, path: str, now: File | None) -> bool:
-        left = _file(self._net[path].new)
+        left = self._net[path].of_file().new
         if now and left and left.digest == stand_in_digest(len(now.data), now.mtime_ns or 0):
             return True
         expected = [content_of(left)]
         if (latest := self._latest[path]).new == self._net[path].new:
-            expected.append(content_of(_file(latest.old)))  # A kill may have come between its logging and its making.
-        return content_of(Version.of(now, self._backend.digest, None) if now else None) in expected
+            expected.append(
+                content_of(latest.of_file().old)
+            )  # A kill may have come between its logging and its making.
+        return content_of(Version.of(now, self._backend.digest(now.data), None) if now else None) in expected
 
     def _commit(self, changes: list[Change], folders: list[Delta]) -> list[str]:
         """Empty folders and the modes of folders are set around the commit, which knows only of files."""
         now = {path: _permissions(old) for path, old, _ in folders}
         wanted = {path: _permissions(new) for path, _, new in folders}
         doomed = [path for path, mode in wanted.items() if mode is None]
-        tree = self._checkpoints.tree() if self._tracks_folders and folders else None
+        tree = self._backend.tree(self._workspace.root, ()) if self._tracks_folders and folders else None
         set_folders = tree.set_folders if tree else lambda _: None
         # No file can be written below a link that stands in its folder's place, so such a link goes first.
         in_the_way = [change for change in changes if change.old and change.old.is_link and wanted.get(change.path)]
@@ -211,14 +208,6 @@ class _Rewind:
             raise
         set_folders(wanted)
         return [folder for folder in made if folder not in wanted]
-
-
-def _folder(version: Version | None) -> Version | None:
-    return version if version and version.is_folder else None
-
-
-def _file(version: Version | None) -> Version | None:
-    return None if version and version.is_folder else version
 
 
 def _permissions(folder: Version | None) -> int | None:

@@ -102,7 +102,7 @@ def loss_note(workspace: Workspace, observed: Observed, named: Collection[str]) 
     readable = workspace.checkpoints.read_test()
     candidates = [
         delta
-        for delta in observed.unmade
+        for delta in observed.of_others
         if delta.old and not delta.old.is_folder and delta.old.digest not in still_there
         if not _BUILT.search(workspace.paths.name(delta.path)) and (readable is None or readable(delta.path))
     ]

@@ -128,7 +128,7 @@ class Workspace:
             return folders
 
         with self.checkpoints.lock, self.backend.uninterrupted(changes):
-            self.checkpoints.write(origin, changes, commit)
+            self.checkpoints.edit(origin, changes, commit)
             self.remember(changes)
 
     def remember(self, changes: Sequence[Change]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from toolkind.backend.files import File
@@ -25,10 +25,10 @@ class Version(NamedTuple):
     """Where the content is held, if it is: in the store, `ON_FAR_SIDE` or `IN_JOURNAL`."""
 
     @classmethod
-    def of(cls, file: File, digest: Callable[[bytes], str], place: str | None) -> Version:
+    def of(cls, file: File, digest: str, place: str | None) -> Version:
         """A new file's permissions are not known before it is written, so they are taken to be the usual ones."""
         mode = stat.S_IFLNK | 0o777 if file.is_link else stat.S_IFREG | (0o644 if file.mode is None else file.mode)
-        return cls(mode, len(file.data), digest(file.data), place)
+        return cls(mode, len(file.data), digest, place)
 
     @property
     def is_folder(self) -> bool:
@@ -72,6 +72,14 @@ class Delta(NamedTuple):
         if self.old is None or self.new is None:
             return self.old is not self.new
         return (self.old.mode, self.old.digest) != (self.new.mode, self.new.digest)
+
+    def of_file(self) -> Delta:
+        """The same, with a folder counting as nothing."""
+        return Delta(self.path, *(None if each and each.is_folder else each for each in (self.old, self.new)))
+
+    def of_folder(self) -> Delta:
+        """The same, with anything but a folder counting as nothing."""
+        return Delta(self.path, *(each if each and each.is_folder else None for each in (self.old, self.new)))
 
     def inverse(self) -> Delta:
         return Delta(self.path, self.new, self.old)

@@ -20,7 +20,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -41,6 +41,13 @@ class HistoryLine(NamedTuple):
     session: str
     origin: CallOrigin
     deltas: list[Delta]
+
+
+class InterruptedCommand(NamedTuple):
+    note: str
+    """The path of its `running` file."""
+    session: str
+    origin: CallOrigin
 
 
 class Store:
@@ -104,12 +111,13 @@ class Store:
     def add_history(self, time_ns: int, session: str, origin: CallOrigin, deltas: list[Delta]) -> None:
         _append(self._path("history.jsonl"), _line([time_ns, session, origin, deltas]))
 
-    def history(self) -> list[HistoryLine]:
-        """The lines of all this workspace's generations, oldest first."""
-        rows = [row for name in self.generations() for row in _rows(f"{self._folder}/{name}/history.jsonl")]
+    def history(self, sessions: Collection[str] | None = None) -> list[HistoryLine]:
+        """The lines of all this workspace's generations, oldest first, for these sessions or for all."""
         lines = [
-            HistoryLine(at, session, CallOrigin(*origin), [*map(Delta.load, deltas)])
-            for at, session, origin, deltas in rows
+            HistoryLine(time_ns, session, CallOrigin(*origin), [Delta.load(delta) for delta in deltas])
+            for name in self.generations()
+            for time_ns, session, origin, deltas in _rows(f"{self._folder}/{name}/history.jsonl")
+            if sessions is None or session in sessions
         ]
         return sorted(lines, key=lambda line: line.time_ns)
 
@@ -126,12 +134,12 @@ class Store:
     def begin_command(self, session: str, origin: CallOrigin) -> RunningCommand:
         return RunningCommand(self._path(f"running-{origin.id}"), _line([session, origin]))
 
-    def interrupted_commands(self) -> list[tuple[str, str, CallOrigin]]:
-        """The note, the session and the origin of each command whose process died before it had ended."""
+    def interrupted_commands(self) -> list[InterruptedCommand]:
+        """The commands whose process died before they had ended."""
         commands = []
         for name in os.listdir(self._path("")):
             if name.startswith("running-") and not _is_locked(path := self._path(name)):
-                commands += [(path, session, CallOrigin(*origin)) for session, origin in _rows(path)]
+                commands += [InterruptedCommand(path, session, CallOrigin(*origin)) for session, origin in _rows(path)]
         return commands
 
     def _path(self, name: str) -> str:

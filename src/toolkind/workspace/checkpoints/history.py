@@ -1,0 +1,124 @@
+"""One session's access to the history in the store: adding changes, marking moments, and reading contents back."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from xxhash import xxh3_128_hexdigest
+
+from toolkind.backend.base import Backend
+from toolkind.backend.files import Change, File
+from toolkind.backend.local.backend import LocalBackend
+from toolkind.errors import Failure
+from toolkind.workspace.checkpoints.deltas import IN_JOURNAL, ON_FAR_SIDE, CallOrigin, Delta, MadeFiles, Version
+from toolkind.workspace.checkpoints.store import Store
+from toolkind.workspace.paths import Confinement, is_within
+
+MARK_VERSION = 1
+
+
+class History:
+    """It opens the store in `folder`, or else in a scratch folder. Trouble with the disk is an `OSError`."""
+
+    def __init__(self, backend: Backend, paths: Confinement, folder: str, session: str, *, is_resumed: bool) -> None:
+        self._backend = backend
+        self._paths = paths
+        self._session = session
+        self._is_resumed = is_resumed
+        self._latest_ns = 0
+        self._written: dict[str, Version] = {}
+        """What the file tools last put into the store for each path. It is usually their next change's old version."""
+        self.scratch: str | None = None
+        key = xxh3_128_hexdigest(os.fsencode(f"{backend.machine_name()}\0{paths.root}"))
+        try:
+            self.store = Store(folder, key)
+        except OSError:
+            self._local = LocalBackend()
+            self.scratch = self._local.make_scratch()
+            self.store = Store(f"{self.scratch}/store", key)
+
+    @cached_property
+    def made(self) -> MadeFiles:
+        made = MadeFiles()
+        for line in self.store.history([self._session]) if self._is_resumed else ():
+            made.follow(line.deltas)
+        return made
+
+    def close(self) -> None:
+        if self.scratch:
+            self._local.remove_scratch(self.scratch)
+
+    def renew(self) -> bool:
+        """Start a fresh generation if it is time, and say whether it was."""
+        if not self.store.is_spent():
+            return False
+        self.store.start_generation()
+        self._written.clear()
+        return True
+
+    def add(self, origin: CallOrigin, deltas: list[Delta], session: str | None = None) -> None:
+        if deltas:
+            self.made.follow(deltas)
+            self.store.add_history(self._now(), session or self._session, origin, deltas)
+
+    def keep(self, change: Change, *, may_copy: bool) -> Delta | None:
+        """Put the contents into the store, and give the delta. A change in the scratch folder has none."""
+        if not any(is_within(change.path, root) for root in self._paths.given_roots):
+            return None
+        old = change.old and self._version(change.path, change.old, may_copy)
+        return Delta(change.path, old, change.new and self._version(change.path, change.new, may_copy))
+
+    def _version(self, path: str, file: File, may_copy: bool) -> Version:
+        digest, last = self._backend.digest(file.data), self._written.get(path)
+        if not may_copy:
+            return Version.of(file, digest, None)
+        place = last.place if last and last.digest == digest else self.store.put([file.data])[0]
+        self._written[path] = Version.of(file, digest, place)
+        return self._written[path]
+
+    def mark(self) -> dict[str, Any]:
+        """The time is a string, since JSON keeps no number of that size exactly."""
+        where = {"session": self._session, "generation": self.store.generation}
+        return {"version": MARK_VERSION, **where, "time": str(self._now())}
+
+    def since(self, mark: Mapping[str, Any] | None) -> list[Delta]:
+        """All that this session, and the one that made the mark, have changed since, in order."""
+        if mark is None:
+            return [delta for line in self.store.history([self._session]) for delta in line.deltas]
+        if not isinstance(mark, Mapping) or mark.get("version") != MARK_VERSION:
+            raise ValueError(f"This is no mark of format {MARK_VERSION} from checkpoint(): {mark!r:.100}")
+        if mark["generation"] not in self.store.generations():
+            raise Failure("not_found", "The checkpoint belongs to another workspace or store, or has been pruned.")
+        lines = self.store.history([self._session, mark["session"]])
+        return [delta for line in lines if line.time_ns > int(mark["time"]) for delta in line.deltas]
+
+    def read(self, versions: Iterable[Version | None]) -> dict[str, bytes]:
+        """The contents by their digests, as far as they are held and whole."""
+        wanted = {each.digest: each for each in versions if each and each.place not in (None, IN_JOURNAL)}
+        far = [digest for digest, version in wanted.items() if version.place == ON_FAR_SIDE]
+        tree = self._backend.tree(self._paths.root, ()) if far else None
+        contents = tree.fetch(far) if tree else {}
+        for digest in wanted.keys() - far:
+            with suppress(OSError):
+                contents[digest] = self.store.get(wanted[digest])
+        return {digest: data for digest, data in contents.items() if self._backend.digest(data) == digest}
+
+    def changes(self, deltas: Sequence[Delta]) -> list[Change]:
+        """The changes of the files and links whose contents are at hand."""
+        contents = self.read(version for delta in deltas for version in (delta.old, delta.new))
+        changes = []
+        for path, old, new in (delta.of_file() for delta in deltas):
+            if (old or new) and all(version.digest in contents for version in (old, new) if version):
+                before, after = (version.file(contents[version.digest]) if version else None for version in (old, new))
+                changes.append(Change(path, self._paths.name(path), before, after))
+        return changes
+
+    def _now(self) -> int:
+        """The time, which goes forward even if the clock is set back."""
+        self._latest_ns = max(time.time_ns(), self._latest_ns + 1)
+        return self._latest_ns
