@@ -4,6 +4,7 @@ import asyncio
 import gc
 import socket
 import ssl
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.request import ProxyHandler, build_opener
@@ -198,7 +199,7 @@ def test_a_taken_port_is_left_to_its_owner(confined, server):
 
 @pytest.mark.usefixtures("private")
 def test_forwarding_has_a_switch_that_is_off_with_readable(confined):
-    for options in ({"forward_ports": False},):
+    for options in ({"forward_ports": False}, {"readable": [sys.prefix, sys.base_prefix]}):
         session = confined(options=options)
         serve(session, free_port())
         assert session.notices() == [] and session.forwarded_ports == []

@@ -15,7 +15,7 @@ from uuid import uuid4
 from toolkind.backend.base import Conflict
 from toolkind.backend.files import Change, File
 from toolkind.backend.process import SandboxRules, Spec
-from toolkind.commands import script
+from toolkind.commands import pnpm, script
 from toolkind.commands.environment import QUIET, cache_variables, inheritable, installed_in_cache
 from toolkind.commands.masked_output import spawn_masked
 from toolkind.commands.network import CommandNetwork
@@ -95,6 +95,10 @@ class Shell:
         try:
             task = Task(begun, sandbox, self.tasks.changed, self._options.on_output, watcher)
             rules, variables = sandbox.rules, dict(sandbox.variables)
+            if rules and (store := pnpm.find_store(self._workspace, command)):
+                variables |= dict.fromkeys(pnpm.STORE_VARIABLES, store)
+                if (applied := self.planner.sandbox()) and applied.replaces:
+                    rules = pnpm.with_own_store(rules, store, self._workspace)
             if rules and not rules.network:
                 route = self.network.route(task, ask)
                 rules, variables = rules._replace(ports=route.ports), variables | route.variables
