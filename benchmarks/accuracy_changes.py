@@ -67,6 +67,16 @@ RELEASES = {
         ("scrapy", "2.5.0", "2.11.2"),
         ("whey", "0.0.20", "0.1.1"),
         ("consolekit", "1.2.0", "1.7.1"),
+        ("aiohttp", "3.8.4", "3.10.10"),
+        ("django-simple-history", "3.0.0", "3.7.0"),
+        ("furo", "2022.4.7", "2024.8.6"),
+        ("kombu", "5.2.0", "5.4.2"),
+        ("shapely", "2.0.0", "2.0.6"),
+        ("django-hijack", "3.0.0", "3.6.0"),
+        ("pyinstaller", "5.6", "6.10.0"),
+        ("sphinx-autoapi", "1.8.4", "3.3.2"),
+        ("natsort", "7.1.1", "8.4.0"),
+        ("dist-meta", "0.3.0", "0.8.1"),
     ],
     # A small set, for a quick look while the matching changes.
     "quick": [
@@ -82,16 +92,15 @@ RELEASES = {
     ],
     # Kept apart for reporting. Whoever tunes the matching to these moves them above, and chooses others.
     "held-out": [
-        ("aiohttp", "3.8.4", "3.10.10"),
-        ("django-simple-history", "3.0.0", "3.7.0"),
-        ("furo", "2022.4.7", "2024.8.6"),
-        ("kombu", "5.2.0", "5.4.2"),
-        ("shapely", "2.0.0", "2.0.6"),
-        ("django-hijack", "3.0.0", "3.6.0"),
-        ("pyinstaller", "5.6", "6.10.0"),
-        ("sphinx-autoapi", "1.8.4", "3.3.2"),
-        ("natsort", "7.1.1", "8.4.0"),
-        ("dist-meta", "0.3.0", "0.8.1"),
+        ("httpx", "0.23.0", "0.27.2"),
+        ("django-cachalot", "2.3.5", "2.6.3"),
+        ("sphinx-book-theme", "0.2.0", "1.1.3"),
+        ("jupyterlab-server", "2.10.0", "2.27.3"),
+        ("django-jazzmin", "2.4.0", "3.0.1"),
+        ("h5py", "3.8.0", "3.12.1"),
+        ("apscheduler", "3.8.1", "3.10.4"),
+        ("notebook", "6.1.6", "6.5.7"),
+        ("uvloop", "0.17.0", "0.21.0"),
     ],
 }
 CACHE = Path(tempfile.gettempdir()) / "toolkind-accuracy-wheels"

@@ -64,9 +64,13 @@ def short_old_text_and_right_new_text(trial: Trial, rng: Random) -> Trial | None
 def short_context_and_right_added_lines(trial: Trial, rng: Random) -> Trial | None:
     """Nothing shows that the added lines need no shift, so a refusal is right too."""
     solid = [(tag, len(indent_of(line))) for tag, line in trial.sent if line.strip() and tag != "-"]
-    steps = [depth - above for (_, above), (tag, depth) in pairwise(solid) if tag == "+"]
-    # Further out than the line above, they would be a plain shifted request for the end of that line's block.
-    if not _is_all_indented(trial) or not steps or steps[0] < 0 or solid[0][0] == "+":
+    first = next((n for n, (tag, _) in enumerate(solid) if tag == "+"), 0)
+    # Further out than a line beside them, they would be a plain shifted request for lines at that one's depth.
+    if (
+        not _is_all_indented(trial)
+        or not first
+        or solid[first][1] < max(depth for _, depth in solid[first - 1 : first + 2])
+    ):
         return None
     sent = [row if row[0] == "+" else _short([row], _level(trial))[0] for row in trial.sent]
     return trial._replace(sent=sent, forms=("patch",), doubt="the added lines may or may not share the old ones' shift")

@@ -33,7 +33,7 @@ def check_size(size: int) -> None:
 class Draft:
     """The changes of one action. That action, sent again after a warning, may write what looks like no content."""
 
-    def __init__(self, workspace: Workspace, action: object) -> None:
+    def __init__(self, workspace: Workspace, action: object = None) -> None:
         self._workspace = workspace
         self._action = action
         self._old: dict[str, File | None] = {}

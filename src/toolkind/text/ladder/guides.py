@@ -78,7 +78,7 @@ class _Run(NamedTuple):
         # Where a new paragraph or a further line could have lost its level, only the very same line is a guide.
         least = max([_MIN_SIMILARITY, *scores.values()]) - _NEAR_TIE if is_first or indent else 100
         yield [old for old in alike if scores[old] >= max(least, _MIN_SIMILARITY)]
-        if is_first:
+        if is_first and (indent or not above or not self._has_gap(above.row, row)):
             yield level
         upper, lower = ([line.guide] if line else [] for line in (above, below))
         if above and not self._has_gap(above.row, row):
