@@ -341,3 +341,10 @@ def test_each_address_of_a_fetch_is_judged(open_session):
     session = open_session("gemini", permissions={"allow": ["WebFetch(domain:a.test)"]})
     assert session.prepare("web_fetch", {"prompt": "https://a.test/1"}).decision == "allow"
     assert session.prepare("web_fetch", {"prompt": "https://a.test/1 https://b.test/2"}).decision != "allow"
+
+
+def test_a_script_gets_only_the_replacement(open_session):
+    hooks = {"PostToolUse": [{"matcher": "Bash", "hooks": [redacting]}]}
+    session = open_session("codex_code", FILES, mode="full-access", hooks=hooks)
+    text = session.call("exec", 'text(JSON.stringify(await tools.exec_command({cmd: "cat a.txt"})))').text
+    assert "[gone]" in text and "old" not in text

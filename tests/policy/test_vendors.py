@@ -109,6 +109,7 @@ def test_questions_become_refusals_whatever_the_hosts_mode(open_session):
         ({".codex/config.toml": "[shell_environment_policy]\ninherit = 'none'"}, {}, "shell_environment_policy"),
         ({".gemini/settings.json": '{"mcp": {"excluded": ["a"]}}'}, {}, "mcp.excluded"),
         ({".cursor/hooks.json": '{"hooks": {"stop": [{"command": "true"}]}}'}, {}, "stop"),
+        ({".grok/config.toml": "[permission]\ndeny = ['Bash']"}, {}, "permission"),
         ({".grok/hooks/a.json": "{}"}, {}, ".grok/hooks"),
         ({".claude/skills/a/SKILL.md": "---\ndescription: A\ndisallowed-tools: Bash\n---\n"}, {}, "disallowed-tools"),
         ({".claude/agents/a.md": "---\nname: a\ndescription: A\nhooks:\n  PreToolUse: []\n---\n"}, {}, "hooks"),

@@ -27,6 +27,7 @@ _SHARED_FILES = {
     ".cursor/hooks.json": "cursor.read_hooks_file",
     ".gemini/settings.json": "gemini.read_settings",
     ".gemini/policies/*.toml": "gemini.read_policy",
+    ".grok/config.toml": "grok.read_config",
 }
 _USER_FILES = {
     ".claude/settings.json": "claude.read_settings",

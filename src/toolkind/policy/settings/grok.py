@@ -1,0 +1,8 @@
+"""Grok's `config.toml`. Its guards are not translated, so they are reported."""
+
+from toolkind.policy.settings.file import SettingsFile
+
+
+def read_config(file: SettingsFile) -> None:
+    if file.parses(r"\[(permission|hooks)\b"):
+        file.report_keys(["permission", "hooks"])
