@@ -179,6 +179,8 @@ def test_the_model_hears_only_of_unsaved_work(session, root):
         "sed -i s/line1/x/ long",
     ):
         assert "unsaved" not in run(session, harmless).text, harmless
+    session.call(*EDIT)
+    assert "unsaved" not in run(session, "git checkout -q a").text
     for line, name in {"cp a .env": ".env", "rm moved": "moved", "git checkout -q long": "long"}.items():
         assert f"unsaved work, which the user can restore: {name}." in run(session, line).text
 

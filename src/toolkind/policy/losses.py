@@ -14,7 +14,7 @@ from toolkind.policy.folders import Folders
 from toolkind.shell import UNKNOWN, GitLoss, Use
 from toolkind.workspace.git import git
 from toolkind.workspace.paths import is_within
-from toolkind.workspace.unsaved import UnsavedFile, unsaved_files
+from toolkind.workspace.unsaved import UnsavedFile, own_work, unsaved_files
 from toolkind.workspace.workspace import Workspace
 
 _BY_PRODUCT = re.compile(r"/(htmlcov|[^/]+\.egg-info)/|\.py[co]$|/\.(DS_Store|coverage)$")
@@ -157,7 +157,7 @@ class Losses:
         if listing is None:
             return "work that may be unsaved"
         staged = [posixpath.join(top, name) for name in listing.split("\0") if name]
-        made = self._workspace.checkpoints.coverage(staged).made
+        made = own_work(self._workspace, self._workspace.checkpoints.coverage(staged).bases)
         lost = [path for path in staged if path not in made]
         return f"uncommitted work in {self._named(lost)}" if lost else ""
 

@@ -19,7 +19,7 @@ class CallChanges:
         self._workspace = workspace
         self._origin = CallOrigin.new(label)
         self._written = list(written)
-        self._observed = Observed(self._origin, [], [])
+        self._observed = Observed(self._origin, [], {})
 
     def commit(self) -> None:
         self._workspace.commit(self._written, self._origin)
@@ -48,7 +48,7 @@ class CallChanges:
 
     def loss_note(self, named: Iterable[str]) -> str:
         """A line for the model if unsaved work was removed or overwritten, or else nothing."""
-        if not self._observed.of_others:
+        if not self._observed.deltas:
             return ""
         from toolkind.workspace.unsaved import loss_note
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from toolkind.backend.base import Backend
 from toolkind.backend.files import Change
 from toolkind.backend.tree import REGENERABLE, REGENERABLE_MARKERS
 from toolkind.workspace.checkpoints.checkpoints import Observed
+from toolkind.workspace.checkpoints.deltas import Delta, Version
 from toolkind.workspace.git import by_repository, known_contents, without_filters
 from toolkind.workspace.preview import some_names
 from toolkind.workspace.walk import FolderWalk
@@ -46,8 +47,21 @@ def unsaved_files(workspace: Workspace, paths: Sequence[str]) -> Unsaved:
     for top, group in by_repository(workspace.backend, files).items():
         statuses |= _statuses(workspace.backend, top, group)
     coverage = workspace.checkpoints.coverage(list(statuses))
-    unsaved = [UnsavedFile(path, status, path in coverage.held) for path, status in statuses.items()]
-    return Unsaved([file for file in unsaved if file.path not in coverage.made], is_complete)
+    own = own_work(workspace, coverage.bases)
+    unsaved = [UnsavedFile(path, status, path in coverage.held) for path, status in statuses.items() if path not in own]
+    return Unsaved(unsaved, is_complete)
+
+
+def own_work(workspace: Workspace, bases: Mapping[str, Version | None]) -> set[str]:
+    """The files that hold nothing of the user's: the session made them, or started from a version that git has."""
+    own = {path for path, base in bases.items() if base is None}
+    edited = {path: base for path, base in bases.items() if base}
+    contents = workspace.checkpoints.history().read(edited.values()) if edited else {}
+    for top, paths in by_repository(workspace.backend, edited).items():
+        started_from = {path: contents[edited[path].digest] for path in paths if edited[path].digest in contents}
+        in_git = known_contents(workspace.backend, top, started_from.values()) if top else set()
+        own.update(path for path, data in started_from.items() if data in in_git)
+    return own
 
 
 def _files_below(workspace: Workspace, paths: Sequence[str]) -> tuple[list[str], bool]:
@@ -99,36 +113,40 @@ def loss_note(workspace: Workspace, observed: Observed, named: Collection[str]) 
     Outside a repository every file is unsaved, so there the files that the command itself `named` are no news.
     """
     still_there = {delta.new.digest for delta in observed.deltas if delta.new}
-    readable = workspace.checkpoints.read_test()
-    candidates = [
-        delta
-        for delta in observed.of_others
-        if delta.old and not delta.old.is_folder and delta.old.digest not in still_there
-        if not _BUILT.search(workspace.paths.name(delta.path)) and (readable is None or readable(delta.path))
-    ]
-    held = [delta for delta in candidates if delta.old and delta.old.is_held]
-    for_good = [workspace.paths.name(path) for path, old, new in candidates if old and not old.is_held and not new]
+    readable, name = workspace.checkpoints.read_test(), workspace.paths.name
+    held, for_good = [], []
+    for delta in observed.deltas:
+        path, old, new = delta.of_file()
+        is_made = path in observed.bases and observed.bases[path] is None
+        if not old or is_made or old.digest in still_there or _BUILT.search(name(path)):
+            continue
+        if old.is_held:
+            held.append(Delta(path, old, new))
+        elif not new and (readable is None or readable(path)):
+            for_good.append(name(path))
     lost = _lost(workspace, workspace.checkpoints.changes(held[:_MAX_COMPARED_FILES]), named)
+    lost -= own_work(workspace, {path: observed.bases[path] for path in lost if path in observed.bases})
     notes = []
     if lost:
-        notes.append(f"This removed or overwrote unsaved work, which the user can restore: {some_names(lost, 5)}.")
+        names = some_names(sorted(map(name, lost)), 5)
+        notes.append(f"This removed or overwrote unsaved work, which the user can restore: {names}.")
     if for_good:
         notes.append(f"This removed files that no checkpoint holds: {some_names(for_good, 5)}.")
     return " ".join(notes)
 
 
-def _lost(workspace: Workspace, changes: Sequence[Change], named: Collection[str]) -> list[str]:
+def _lost(workspace: Workspace, changes: Sequence[Change], named: Collection[str]) -> set[str]:
     """A file counts as overwritten if most of its words are gone, or if it went back to a version that git has."""
     kept_shares = {change.path: _kept_share(change) for change in changes}
     shrunk = {change.path: change for change in changes if kept_shares[change.path] < 1}
-    lost = []
+    lost = set()
     for top, paths in by_repository(workspace.backend, shrunk).items():
-        contents = [data for path in paths for data in (shrunk[path].before, shrunk[path].after) if data is not None]
+        contents = [data for path in paths for data in (shrunk[path].before, shrunk[path].after) if data]
         in_git = known_contents(workspace.backend, top, contents) if top else set()
         for change in (shrunk[path] for path in paths if top or path not in named):
             if change.before not in in_git and (kept_shares[change.path] < 0.5 or change.after in in_git):
-                lost.append(change.name)
-    return sorted(lost)
+                lost.add(change.path)
+    return lost
 
 
 def _kept_share(change: Change) -> float:

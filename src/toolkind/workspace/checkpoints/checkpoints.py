@@ -39,8 +39,8 @@ _MAX_WAITING_EDITS, _MAX_WAITING_BYTES = 50, 64 << 20
 class Coverage(NamedTuple):
     held: set[str]
     """The files whose content a checkpoint can bring back."""
-    made: set[str]
-    """The files whose content is wholly this session's doing."""
+    bases: dict[str, Version | None]
+    """What the session started from, for each file that it was the last to write. None means that it made the file."""
 
 
 class Observed(NamedTuple):
@@ -48,8 +48,8 @@ class Observed(NamedTuple):
 
     origin: CallOrigin
     deltas: list[Delta]
-    of_others: list[Delta]
-    """The deltas whose old content was not the session's own doing."""
+    bases: dict[str, Version | None]
+    """This is `Coverage.bases` for the files as they were before."""
 
 
 class Checkpoints:
@@ -124,10 +124,10 @@ class Checkpoints:
     def coverage(self, paths: Sequence[str]) -> Coverage:
         with self.lock:
             if not (paths and self._scan() and self._tracker):
-                return Coverage(set(), set())
-            versions, made = self._tracker.versions, self._opened().made
-            held = {path for path in paths if path in versions and versions[path].is_held}
-            return Coverage(held, {path for path in paths if made.has(path, versions.get(path))})
+                return Coverage(set(), {})
+            versions = {path: self._tracker.versions.get(path) for path in paths}
+            held = {path for path, version in versions.items() if version and version.is_held}
+            return Coverage(held, self._opened().own.bases(versions))
 
     def not_covered(self) -> str:
         """Why the changes of commands are not tracked, if that is known to be so."""
@@ -284,9 +284,7 @@ class Checkpoints:
     def _credit(self, observed: Observed, deltas: list[Delta]) -> None:
         history = self._opened()
         observed.deltas.extend(deltas)
-        observed.of_others.extend(
-            delta for delta in deltas if delta.old and not history.made.has(delta.path, delta.old)
-        )
+        observed.bases.update(history.own.bases({path: old for path, old, _ in deltas}))
         history.add(observed.origin, deltas)
         if any(version.is_held for delta in deltas for version in (delta.old, delta.new) if version):
             self._journal.add(JournalEntry(deltas=deltas, origin=observed.origin.id))

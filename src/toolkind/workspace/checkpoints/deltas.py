@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from toolkind.backend.files import File
@@ -111,24 +111,29 @@ def add_up(deltas: Iterable[Delta]) -> list[Delta]:
     return [delta for run in runs.values() for delta in run if delta.is_change]
 
 
-class MadeFiles:
-    """The files whose content is wholly one session's doing. A file that it only moved is not among them."""
+class OwnFiles:
+    """The files that one session has written, and that nobody else has changed since. A move writes nothing."""
 
     def __init__(self) -> None:
-        self._digests: dict[str, str] = {}
+        self._written: dict[str, Delta] = {}
+        """For each, the version before the session's first change, and the latest."""
         self._removed: set[str] = set()
         """The digests of others' files that the session has removed."""
 
-    def has(self, path: str, version: Version | None) -> bool:
-        return version is not None and self._digests.get(path) == version.digest
+    def bases(self, versions: Mapping[str, Version | None]) -> dict[str, Version | None]:
+        """For those of these versions that the session wrote, what it started from: None if it made the file."""
+        written = (self._written[path] for path in versions if path in self._written)
+        return {path: base for path, base, latest in written if content_of(latest) == content_of(versions[path])}
 
     def follow(self, deltas: Sequence[Delta]) -> None:
         """Take note of one call's changes."""
-        others = {path: old.digest for path, old, _ in deltas if old and not (old.is_folder or self.has(path, old))}
-        replaced = set(others.values())
-        self._removed.update(others[path] for path, _, new in deltas if new is None and path in others)
-        for path, _, new in deltas:
-            if new and path not in others and new.digest not in replaced and new.digest not in self._removed:
-                self._digests[path] = new.digest
+        files = [delta.of_file() for delta in deltas]
+        olds = {path: old for path, old, _ in files}
+        bases = olds | self.bases(olds)
+        of_others = {old.digest: path for path, old in olds.items() if old and bases[path]}
+        self._removed.update(old.digest for path, old, new in files if old and bases[path] and not new)
+        for path, _, new in files:
+            if new and of_others.get(new.digest, path) == path and new.digest not in self._removed:
+                self._written[path] = Delta(path, bases[path], new)
             else:
-                self._digests.pop(path, None)
+                self._written.pop(path, None)

@@ -15,7 +15,7 @@ from toolkind.backend.base import Backend
 from toolkind.backend.files import Change, File
 from toolkind.backend.local.backend import LocalBackend
 from toolkind.errors import Failure
-from toolkind.workspace.checkpoints.deltas import IN_JOURNAL, ON_FAR_SIDE, CallOrigin, Delta, MadeFiles, Version
+from toolkind.workspace.checkpoints.deltas import IN_JOURNAL, ON_FAR_SIDE, CallOrigin, Delta, OwnFiles, Version
 from toolkind.workspace.checkpoints.store import Store
 from toolkind.workspace.paths import Confinement, is_within
 
@@ -43,11 +43,11 @@ class History:
             self.store = Store(f"{self.scratch}/store", key)
 
     @cached_property
-    def made(self) -> MadeFiles:
-        made = MadeFiles()
+    def own(self) -> OwnFiles:
+        own = OwnFiles()
         for line in self.store.history([self._session]) if self._is_resumed else ():
-            made.follow(line.deltas)
-        return made
+            own.follow(line.deltas)
+        return own
 
     def close(self) -> None:
         if self.scratch:
@@ -63,7 +63,7 @@ class History:
 
     def add(self, origin: CallOrigin, deltas: list[Delta], session: str | None = None) -> None:
         if deltas:
-            self.made.follow(deltas)
+            self.own.follow(deltas)
             self.store.add_history(self._now(), session or self._session, origin, deltas)
 
     def keep(self, change: Change, *, may_copy: bool) -> Delta | None:
