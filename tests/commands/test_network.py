@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
-from command_support import bash, eventually, task_id
+from command_support import bash, eventually, session_id, task_id
 
 from toolkind import Answer, CommandOptions, Session, Web
 
@@ -125,6 +125,18 @@ def test_an_unlisted_host_is_asked_about_once(online, server):
         assert asyncio.run(run(f"curl -s {yes} & curl -s {yes}; wait")).count("yes.example / 0") == 2
         assert "Use the mirror." in asyncio.run(run(f"curl -s -o /dev/null {no}"))
     assert (previews, len(server.paths)) == ([yes, no], 4)
+
+
+def test_a_result_says_that_a_question_is_open(online, server):
+    asked, answered = threading.Event(), threading.Event()
+    session = online(approve=lambda _: asked.set() or answered.wait(), namespace="codex")
+    started = session.call("exec_command", {"cmd": f"curl -s a.example:{server.port}", "yield_time_ms": 250})
+    assert asked.wait(30)
+    poll = {"session_id": session_id(started), "chars": "\x03", "yield_time_ms": 250}
+    try:
+        assert "has not answered yet" in session.call("write_stdin", poll).text
+    finally:
+        answered.set()
 
 
 def test_an_approver_that_raises_lets_nothing_through(online, server):

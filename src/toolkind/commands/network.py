@@ -18,7 +18,7 @@ from toolkind.web.relay import Relay
 if TYPE_CHECKING:
     from toolkind.backend.process import Runner
     from toolkind.commands.task import Task
-    from toolkind.web.gate import Ask, Gate
+    from toolkind.web.gate import Ask, Gate, HostAnswer
     from toolkind.web.options import HostPolicy, Web
 
 MAX_PROXY_PORTS = 64
@@ -39,6 +39,15 @@ class Route(NamedTuple):
 class _Client(NamedTuple):
     task: Task
     ask: Ask
+
+    def ask_with_note(self, host: str, reason: str) -> HostAnswer | None:
+        """A result that comes before the answer tells the model why the command is stuck."""
+        note = f"The user has been asked whether it may connect to {host}, and has not answered yet."
+        self.task.note(note)
+        try:
+            return self.ask(host, reason)
+        finally:
+            self.task.drop_note(note)
 
 
 class CommandNetwork:
@@ -121,7 +130,7 @@ class CommandNetwork:
 
 def _connect(gate: Gate, client: _Client, endpoint: Endpoint) -> socket.socket:
     try:
-        return gate.connect(endpoint, client.ask)
+        return gate.connect(endpoint, client.ask_with_note)
     except Failure as refusal:
         failure = refusal
     except Exception:  # The host's approver or resolver has raised, and no caller could take that here.

@@ -130,6 +130,10 @@ class Task:
             if text not in self.begun.notes and len(self.begun.notes) < _MAX_NOTES:
                 self.begun = self.begun.with_note(text)
 
+    def drop_note(self, text: str) -> None:
+        with self._lock:
+            self.begun = self.begun._replace(notes=tuple(note for note in self.begun.notes if note != text))
+
     def expect_end(self, why: Stop) -> None:
         if self.status is None:
             self._stopped = self._stopped or why
