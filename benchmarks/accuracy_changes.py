@@ -77,6 +77,15 @@ RELEASES = {
         ("sphinx-autoapi", "1.8.4", "3.3.2"),
         ("natsort", "7.1.1", "8.4.0"),
         ("dist-meta", "0.3.0", "0.8.1"),
+        ("httpx", "0.23.0", "0.27.2"),
+        ("django-cachalot", "2.3.5", "2.6.3"),
+        ("sphinx-book-theme", "0.2.0", "1.1.3"),
+        ("jupyterlab-server", "2.10.0", "2.27.3"),
+        ("django-jazzmin", "2.4.0", "3.0.1"),
+        ("h5py", "3.8.0", "3.12.1"),
+        ("apscheduler", "3.8.1", "3.10.4"),
+        ("notebook", "6.1.6", "6.5.7"),
+        ("uvloop", "0.17.0", "0.21.0"),
     ],
     # A small set, for a quick look while the matching changes.
     "quick": [
@@ -92,15 +101,16 @@ RELEASES = {
     ],
     # Kept apart for reporting. Whoever tunes the matching to these moves them above, and chooses others.
     "held-out": [
-        ("httpx", "0.23.0", "0.27.2"),
-        ("django-cachalot", "2.3.5", "2.6.3"),
-        ("sphinx-book-theme", "0.2.0", "1.1.3"),
-        ("jupyterlab-server", "2.10.0", "2.27.3"),
-        ("django-jazzmin", "2.4.0", "3.0.1"),
-        ("h5py", "3.8.0", "3.12.1"),
-        ("apscheduler", "3.8.1", "3.10.4"),
-        ("notebook", "6.1.6", "6.5.7"),
-        ("uvloop", "0.17.0", "0.21.0"),
+        ("celery", "5.2.0", "5.4.0"),
+        ("django-crispy-forms", "1.12.0", "1.14.0"),
+        ("sphinx-rtd-theme", "1.0.0", "3.0.1"),
+        ("mkdocs-material", "8.5.0", "9.5.40"),
+        ("statsmodels", "0.13.5", "0.14.4"),
+        ("flower", "1.0.0", "2.0.1"),
+        ("flake8-helper", "0.1.1", "0.2.2"),
+        ("dom-toml", "0.4.0", "2.0.0"),
+        ("deprecation-alias", "0.1.1", "0.3.3"),
+        ("sphinx-jinja2-compat", "0.1.0", "0.3.0"),
     ],
 }
 CACHE = Path(tempfile.gettempdir()) / "toolkind-accuracy-wheels"

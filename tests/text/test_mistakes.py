@@ -183,3 +183,7 @@ def test_an_undecoded_text_gives_a_miss_with_its_real_characters():
 def test_an_undecoded_text_is_decoded_where_typography_may_fit(line, old, copies):
     with pytest.raises(NeedsDecoding):
         replace(undecoded("say hi a = 2\n" * copies + line + "\n"), old, "x", undecoded=True)
+
+
+def test_blanks_that_are_taken_off_a_line_stay_off_where_another_gap_is_miscounted():
+    assert replace("a\n  \nb\n\nc\n", "a\n  \nb\nc", "a\n\nb\nC").text == "a\n\nb\n\nC\n"

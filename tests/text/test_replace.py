@@ -20,6 +20,7 @@ EDITS = {
     "kept lines keep mixed endings": ("a\r\nb\nc\r\nd\n", "a\nb\nc\nd", "x\na\nb\nC\nd", "x\r\na\r\nb\nC\r\nd\n"),
     "a line after an unterminated one": ("a\r\nb", "b", "b\nc", "a\r\nb\r\nc"),
     "a final newline that the file lacks": ("a\nb", "b\n", "c\n", "a\nc"),
+    "the same, from after the indentation": ("a\n  b", "b\n", "c\n", "a\n  c"),
     "a final newline on request": ("a\r\nb", "b", "b\n", "a\r\nb\r\n"),
     "the final newline removed on request": ("a\r\nb\r\n", "b\n", "b", "a\r\nb"),
     "only the ending is to change": ("a\r\nb\r\n", "a\r\n", "a\n", "a\nb\r\n"),

@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 from toolkind.errors import Failure
 from toolkind.text.change import Edited, LineChange
 from toolkind.text.lines import EditBuffer, Splice, flatten
-from toolkind.text.nesting import can_follow, closes_block, depth, is_directive, opens_block
+from toolkind.text.nesting import can_follow, closes_block, depth, is_directive, is_likely_after, opens_block
 from toolkind.text.refusals import MAX_PLACES_SHOWN, already_applied, ambiguous, in_doubt, no_match
 from toolkind.text.rungs import indentation, is_blank
 from toolkind.text.seeking import Seeker, occurrences
@@ -82,6 +82,8 @@ def _suits_depth(blanks: str, old: str, new: str, below: str) -> bool:
     claimed, real = depth(old), depth(blanks + indentation(old))
     if added and depth(added[0]) < real and (first.endswith(":") or 0 < claimed <= depth(added[0])):
         return closes_block(added[0])
+    if added and depth(added[0]) == real and not is_likely_after(first, added[0]):
+        return True  # At the old line's depth, the second line would make no sense.
     # A line at the old one's own depth shows that the new text was written for that depth.
     at = next((n for n, line in enumerate(added) if depth(line) == claimed), None)
     if at is None or all(map(closes_block, added[: at + 1])):

@@ -14,6 +14,7 @@ from toolkind.text.rungs import BLANKS, is_blank
 Row = tuple[str, str]
 _EDGE = ""  # This tags what lies beyond the request.
 _MOVED = "M"  # This tags a line that a string edit removes here and adds elsewhere, perhaps with its gap.
+_DEFINITIONS = ("def ", "class ", "@")
 _NEW_TEXT = "T"  # A gap's shape has the tag of each blank line, and this for each solid added one.
 
 
@@ -33,7 +34,9 @@ def with_gaps(change: LineChange, sizes: list[int]) -> LineChange | None:
     if not change.open_end:
         return _with_sizes(change, sizes)
     earliest, latest = (_with_sizes(_paired(change, direction), sizes) for direction in (1, -1))
-    return earliest if earliest and latest and earliest.new == latest.new not in (earliest.old, []) else None
+    if not earliest or not latest or earliest.new != latest.new or earliest.new in (earliest.old, []):
+        return None
+    return earliest if max(blank_gaps(earliest.new)) <= max(*sizes, *blank_gaps(change.new)) else None
 
 
 def _paired(change: LineChange, direction: int) -> LineChange:
@@ -53,13 +56,13 @@ def _paired(change: LineChange, direction: int) -> LineChange:
 
 def _run(old: list[str], new: list[str], direction: int) -> list[Row]:
     """The rows between two kept solid lines. Blank lines that both sides have at an end are kept too."""
-    old_gaps, new_gaps = blank_gaps(old), blank_gaps(new)
+    ends = (zip(old[::step], new[::step], strict=False) for step in (1, -1))
+    head, tail = (sum(takewhile(bool, (one == other and is_blank(one) for one, other in end))) for end in ends)
     room = min(len(old), len(new))
-    head, tail = min(old_gaps[0], new_gaps[0]), min(old_gaps[-1], new_gaps[-1])
     head, tail = (head, min(tail, room - head)) if direction > 0 else (min(head, room - tail), tail)
     middle = [(REMOVED, line) for line in old[head : len(old) - tail]]
     added = [(ADDED, line) for line in new[head : len(new) - tail]]
-    lead = new_gaps[0] - head
+    lead = blank_gaps(new)[0] - head
     rows = [(KEPT, line) for line in old[:head]] + added[:lead] + middle + added[lead:]
     return rows + [(KEPT, line) for line in old[len(old) - tail :]]
 
@@ -73,40 +76,38 @@ def _with_sizes(change: LineChange, sizes: list[int]) -> LineChange | None:
             gap.append((tag, line))
             continue
         below = _MOVED if tag == REMOVED and line in new else tag
-        resized = _resized(gap, next(wanted), above, below, is_string=change.open_end)
-        if resized is None:
+        if (resized := _resized(gap, next(wanted), above, (below, line), is_string=change.open_end)) is None:
             return None
         rows += *resized, (tag, line)
         gap, above = [], below
     return change.with_rows(rows[:-1])
 
 
-def _resized(gap: list[Row], size: int, above: str, below: str, *, is_string: bool) -> list[Row] | None:
-    """The rows between two solid old lines, whose tags are `above` and `below`, with `size` old blank lines."""
-    shape = "".join(tag if is_blank(line) else _NEW_TEXT for tag, line in gap)
+def _resized(gap: list[Row], size: int, above: str, next_row: Row, *, is_string: bool) -> list[Row] | None:
+    """The rows between two solid old lines, of which the first has the tag `above`, with `size` old blank lines."""
+    (below, next_line), shape = next_row, "".join(tag if is_blank(line) else _NEW_TEXT for tag, line in gap)
     surplus = shape.count(KEPT) + shape.count(REMOVED) - size
     if not surplus or _MOVED in (above, below):
         return None if surplus else gap
     is_between_kept = REMOVED not in (above, below) and _NEW_TEXT not in shape
     if is_string and is_between_kept and len(shape) - shape.count(REMOVED) == size:
-        return None if surplus > 0 and size > 1 else [(KEPT, "")] * size  # Only the old text seems wrong.
+        # Only the old text seems wrong, unless the change may be about a wide gap, as above a definition.
+        return None if (surplus > 0 and size > 1) or next_line.startswith(_DEFINITIONS) else [(KEPT, "")] * size
     # At its ends, a request quotes as many blank lines as it likes, so the outermost ones are the spare ones.
     if above == _EDGE and re.fullmatch(rf" {{{surplus},}}(?:[T+]*T[T+]*)?", shape):
         return gap[surplus:]
     if below == _EDGE and re.fullmatch(rf"(?: ?[T+]*T[T+]*)? {{{surplus},}}", shape):
-        return gap[:-surplus]
+        return None if is_string and _NEW_TEXT in shape else gap[:-surplus]
     # New lines straight after a removed one replace it, and so are no part of the gap.
     replacing = shape.rfind(_NEW_TEXT) + 1 if above == REMOVED and re.fullmatch(r"[T+]*T *", shape) else 0
     if not shape[replacing:].strip(KEPT):
-        stays = KEPT in (above, below) or KEPT in shape
-        return gap[:replacing] + [(KEPT, "")] * size if stays else None
+        return gap[:replacing] + [(KEPT, "")] * size if KEPT in above + below + shape else None
     if not is_string and surplus <= shape.count(KEPT) and (found := re.fullmatch(r"[-+]*( +)[-+]*", shape)):
         return gap[: found.start(1)] + [(KEPT, "")] * (len(found[1]) - surplus) + gap[found.end(1) :]
     if surplus < 0 or REMOVED in shape or _NEW_TEXT not in shape:
         return None
     if not size or re.fullmatch(rf" {{{size}}}T(?:[T+]*T)? {{{size}}}", shape):
-        kept = [row for row in gap if row[0] == KEPT][:size]
-        return kept + [(ADDED, line) for _, line in gap[size:]]
+        return gap[:size] + [(ADDED, line) for _, line in gap[size:]]
     if shape.startswith(KEPT * (size + surplus)):
         return gap[surplus:]
     return gap[:-surplus] if shape.endswith(KEPT * (size + surplus)) and not is_string else None

@@ -11,8 +11,8 @@ from toolkind.text.change import ADDED, REMOVED, LineChange
 from toolkind.text.nesting import can_follow, is_likely_after, opens_block
 from toolkind.text.rungs import indentation, is_blank
 
-_MAX_READINGS = 8
-_MIN_SIMILARITY, _NEAR_TIE = 60, 15
+_MAX_READINGS, _MAX_REPLACED = 8, 40  # A longer rewrite has too little in common with its old lines.
+_MIN_SIMILARITY, _NEAR_TIE, _SURE = 60, 15, 90
 
 
 class _Line(NamedTuple):
@@ -32,7 +32,7 @@ def guided(change: LineChange, real: dict[int, str], shifted: Callable[[str, int
         readings = [above]
         for row in (row for row in rows if change.tags[row] == ADDED and not is_blank(change.lines[row])):
             readings = [line for last in readings for line in run.options(row, last)]
-            if len(readings) > _MAX_READINGS:
+            if len(readings) > _MAX_READINGS or len(run.replaced) > _MAX_REPLACED:
                 return None
         if below and readings != [above] and all(is_likely_after(real[row], below.text) for row in run.replaced[-1:]):
             readings = [last for last in readings if last and is_likely_after(last.text, below.text)]
@@ -75,8 +75,8 @@ class _Run(NamedTuple):
         level = [old for old in self.replaced if indentation(lines[old]) == indent]
         alike = level or [old for old in self.real if tags[old] == REMOVED and indent == indentation(lines[old]) != ""]
         scores = {old: fuzz.ratio(lines[old].strip(), lines[row].strip()) for old in alike}
-        # Where a new paragraph or a further line could have lost its level, only the very same line is a guide.
-        least = max([_MIN_SIMILARITY, *scores.values()]) - _NEAR_TIE if is_first or indent else 100
+        # Where a new paragraph or a further line could have lost its level, only a close copy is a guide.
+        least = max([_MIN_SIMILARITY, *scores.values()]) - _NEAR_TIE if is_first or indent else _SURE
         yield [old for old in alike if scores[old] >= max(least, _MIN_SIMILARITY)]
         if is_first and (indent or not above or not self._has_gap(above.row, row)):
             yield level

@@ -8,8 +8,7 @@ from toolkind.text.ladder.readings import Reading
 from toolkind.text.rungs import EXACT, INDENTATION, TRAILING
 from toolkind.text.seeking import Seeker
 
-_LINES_TRIED = 3
-_MAX_PLACES = 10
+_LINES_TRIED, _MAX_PLACES = 3, 10
 
 
 def quick_fits(

@@ -72,7 +72,7 @@ def _is_unguided(change: LineChange, rest: dict[int, str], first_line: str) -> b
     if not second or second in change.old or any(depth(change.lines[row]) + depth(line) for row, line in rest.items()):
         return False
     step = depth(second) - depth(first_line)
-    return not 0 < step <= 4 if opens_block(first_line) else step != 0
+    return not 0 < step <= 4 if opens_block(first_line) else indentation(second) != indentation(first_line)
 
 
 def _omitted_indentation(change: LineChange, asked: str, real: str, rest: dict[int, str], *, pasted: bool) -> str:

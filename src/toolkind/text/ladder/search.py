@@ -55,7 +55,7 @@ class Ladder:
 
     def rewrite(self, fit: Fit, subject: str) -> tuple[LineChange, tuple[str, ...]]:
         """The change in the file's own words, and what the model is told. `subject` names the request in a refusal."""
-        if fit.rung == rungs.EXACT:
+        if fit.rung == rungs.EXACT and not fit.reading.change.open_end:
             return fit.reading.change, ()
         if self._source.undecoded:
             raise NeedsDecoding
