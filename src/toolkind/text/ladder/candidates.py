@@ -33,8 +33,7 @@ class Candidates(NamedTuple):
 class CandidateFinder:
     def __init__(self, seeker: Seeker, *, undecoded: bool) -> None:
         self._skeleton_of = _undecoded_skeleton if undecoded else skeleton
-        self._seeker = seeker
-        self._text = seeker.text
+        self._seeker, self._text = seeker, seeker.text
 
     def find(self, lines: list[str], start: int, *, fragment: bool, whole_lines: bool) -> Candidates:
         """The candidates for lines that are not blank. For a `fragment` of a line, the offset is where it starts."""

@@ -12,8 +12,7 @@ class Ends:
 
     def __init__(self, change: LineChange) -> None:
         old = change.old
-        self._change = change
-        self._first, self._last = old[0], old[-1]
+        self._change, self._first, self._last = change, old[0], old[-1]
         # Trailing blanks go with the last line, unless the edit may be about a mere part of one line.
         self._takes_blanks = len(old) > 1 or not change.open_start or KEPT in change.tags
 

@@ -56,12 +56,12 @@ class _Run(NamedTuple):
     def options(self, row: int, above: _Line | None) -> list[_Line]:
         """The ways to write the row below that line, by the first group of guides that allows any."""
         sent, is_first = self.change.lines[row], not above or above.row in self.real
-        if above and is_first and self.replaced and not can_follow(above.text, self.real[self.replaced[0]]):
+        if above and is_first and self.replaced and not is_likely_after(above.text, self.real[self.replaced[0]]):
             above = None  # The file is not nested in the usual way here.
         for guides in self._guides(row, above, is_first):
             texts = {self.shifted(sent, guide): guide for guide in guides}
             fitting = [text for text in texts if not above or can_follow(above.text, text)]
-            if above and (len(fitting) > 1 or not is_first):
+            if above:
                 likely = [text for text in fitting if is_likely_after(above.text, text)]
                 fitting = likely or [text for text in fitting if text == self.shifted(sent, above.guide)]
             if fitting:
@@ -83,12 +83,14 @@ class _Run(NamedTuple):
         upper, lower = ([line.guide] if line else [] for line in (above, below))
         if above and not self._has_gap(above.row, row):
             step = len(indent) - len(indentation(lines[above.row]))
-            if not (step or is_first) and above.text.endswith((";", ",")):
-                yield upper
+            if not (step or is_first) and (indent or above.text.endswith((";", ","))):
+                yield from [upper] if indent else [upper, level + upper + lower]
+                return
             if step and below and is_first and above.text == lines[above.row]:
                 upper = []  # An old line that fits exactly, at another depth, does not show how the others are off.
             is_apart = below and (self._has_gap(row, below.row) or indentation(lines[below.row]) != indent)
-            if upper and ((is_apart and not step) or (step >= 0 and not is_first)):
+            is_body = step > 0 and not is_first and indentation(above.text)
+            if upper and ((not step and not is_first) or (is_apart and (not step or is_body))):
                 yield level + upper
         elif not indent:
             lower += [old for old, line in self.real.items() if not indentation(line)][:1]

@@ -68,8 +68,8 @@ class Indenter:
         with_old, with_file = _shared([lines[row] for row in self._real], new), _shared(self._real.values(), new)
         if with_file.total() > with_old.total() and self._starts_level(KEPT) and self._starts_level(""):
             # The new text has the file's depth already. A string edit's kept lines may be so by chance.
-            fresh = (ADDED, KEPT) if self._change.open_end else (ADDED,)
-            return {row: lines[row] for row in self._asked if tags[row] in fresh}
+            fresh, is_short = (ADDED, KEPT) if self._change.open_end else (ADDED,), min(self._shifts.values()) >= 0
+            return {row: lines[row] for row in self._asked if tags[row] in fresh} if is_short else None
         if with_old < with_file or (self._starts_level("") and self._distinct[0].asked < self._distinct[0].real):
             return None  # The new text may have the file's depth, or wrap the old lines and need the shift.
         moved = self._shifted_alike(added) if self._uniform else guided(self._change, self._real, self.shifted)
