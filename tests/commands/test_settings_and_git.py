@@ -69,6 +69,22 @@ def test_the_model_and_the_host_are_told_and_nothing_is_lost(confined, repositor
     assert prepare_git(repository, "git config pull.rebase") == "true\n"
 
 
+def test_a_copy_of_the_repository_has_a_config_of_its_own(confined, repository):
+    assert (
+        script(confined(), "mkdir b; cp -r .git b; git -C b config a.b c; git config a.b || echo unset").text == "unset"
+    )
+    assert prepare_git(repository, "git -C b config a.b") == "c\n"
+
+
+def test_hooks_run_and_the_user_may_let_a_command_add_one(confined, repository):
+    (repository / ".git/hooks/post-commit").symlink_to("../../hook.sh")
+    session = confined(approve=lambda _: True)
+    bash(session, "echo 'echo hooked' > hook.sh; chmod +x hook.sh")
+    assert bash(session, "echo true > .git/hooks/pre-rebase && git commit -q --allow-empty -m a").text == "hooked"
+    assert script(session, "(echo evil > hook.sh) 2>&-; git init -q").code is None
+    assert script(session, "cat .git/hooks/pre-rebase; git commit -q --allow-empty -m b").text == "true\nhooked"
+
+
 def test_a_new_repository_gets_no_hook(confined, root):
     session = confined()
     assert not re.search("put back|did not take", bash(session, "git init -q && rm -rf .git").text)

@@ -129,7 +129,7 @@ class RunCommand(NamedTuple):
             if isinstance(error, Cancelled):
                 error.output = task.output_so_far()
             raise
-        task.is_overdue = task.status is None and self.wait != 0
+        task.is_overdue = task.status is None and self.wait != 0 and not self.terminal
         if kills and task.status is None:
             task.stop("timeout")
         task.process.wait(0)  # raises if the backend was lost meanwhile

@@ -27,6 +27,10 @@ def git_commands(analysis: Analysis) -> list[tuple[str, ...]]:
     return [words[1:] for words in commands if words[:1] == ("git",) and len(words) > 1]
 
 
+def fetches(commands: Sequence[Sequence[str]]) -> bool:
+    return any(verb in ("fetch", "pull") for verb, *_ in commands)
+
+
 def needed_files(
     commands: Sequence[Sequence[str]],
     spawn: Callable[[Spec], Process],
@@ -41,35 +45,37 @@ def needed_files(
     git = partial(_ask_git, spawn, start)
     paths = [path for path in (*guarded, *hidden) if is_within(path, start.cwd) and "/.git/" not in f"{path}/"]
     hidden_files = [path for path in hidden if path in paths and os.path.isfile(path)]
-    fetches = any(verb in ("fetch", "pull") for verb, *_ in commands)
     names = []
     for verb, *arguments in commands if paths else ():
-        for query in _writing_queries(git, verb, arguments, fetches):
+        for query in _writing_queries(git, verb, arguments, fetches(commands)):
             names += git(*query, "--", *paths)
         if hidden_files and (options := _staged_kinds(verb, arguments)):
             names += git("ls-files", *options, "--", *hidden_files)
     return {os.path.join(start.cwd, name) for name in names}
 
 
-def _writing_queries(git: Git, verb: str, arguments: Sequence[str], fetches: bool) -> Iterator[tuple[str, ...]]:
+def _writing_queries(git: Git, verb: str, arguments: Sequence[str], has_fetched: bool) -> Iterator[tuple[str, ...]]:
     """Git commands that list the files which this one would write."""
     diff = "diff", "--name-only", "--relative", "--no-renames"
     operands = ["@{-1}" if word == "-" else word for word in arguments if word == "-" or not word.startswith("-")]
     if verb == "reset" and {"--hard", "--merge", "--keep"}.isdisjoint(arguments):
+        return
+    if len(operands) == 1 and not {"-b", "-c"}.isdisjoint(arguments):  # It makes a branch where it stands.
         return
     if verb == "stash" and operands[:1] in (["pop"], ["apply"]):
         stash = operands[1] if operands[1:] else "stash"
         yield *diff, f"{stash}^", stash
     elif verb == "stash" and operands[:1] not in (["drop"], ["clear"]):
         yield *diff, "HEAD"
-    elif verb in (*_MOVING_TO_A_COMMIT, *_REPLAYING) and (fetches or any(UNKNOWN in word for word in operands)):
+    elif verb in (*_MOVING_TO_A_COMMIT, *_REPLAYING) and (has_fetched or any(UNKNOWN in word for word in operands)):
         yield ("ls-files",)  # Its target is not known yet, so any tracked file may change.
     elif verb in _REPLAYING and operands:
         yield "log", "--no-walk", "--format=", *diff[1:], *operands
     elif verb in _MOVING_TO_A_COMMIT:
         if verb == "reset":
             yield *diff, "HEAD"
-        for name in operands or ["@{upstream}"] if verb in ("merge", "rebase") else operands:
+        default = ["@{upstream}"] if verb in ("merge", "rebase") else []
+        for name in operands or default:
             # A branch that only a remote has is made on the spot.
             for commit in git("rev-list", "--no-walk", "--ignore-missing", name, f"--remotes=*/{name}", "--")[:5]:
                 yield *diff, f"HEAD...{commit}" if verb == "merge" else f"HEAD..{commit}"

@@ -5,15 +5,17 @@ and put back after it. What the user saves meanwhile cannot be told from a comma
 is moved to the state folder. While no confined process is alive, every change is the user's and is accepted.
 
 Git must write its config for everyday work. Where the sandbox can replace a path, git sees a link to a copy, which it
-follows, and only the safe keys reach the real file. Elsewhere the real file is cleaned afterwards.
+follows, and only the safe keys reach the real file. Elsewhere the real file is cleaned afterwards. The link leads to a
+folder that is shown among the hooks, so that a `cp -r` of the repository gets a config of its own.
 """
 
 from __future__ import annotations
 
 import os
 import shutil
+import stat
 import threading
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -34,15 +36,29 @@ _GENERATED_HOOKS = "/.husky/_"
 class Masks(NamedTuple):
     """What a guard asks of the sandbox."""
 
-    guarded: Guarded = Guarded()
-    read_only: Sequence[str] = ()
-    replaced: Sequence[tuple[str, str]] = ()
+    guarded: Guarded
+    read_only: list[str]
+    hidden: list[str]
+    replaced: dict[str, str]
+
+    def without(self, opened: Collection[str]) -> Masks:
+        """The masks for a command that the user has let change some paths."""
+
+        def is_closed(path: str) -> bool:
+            return not any(is_within(path, each) for each in opened)
+
+        # While the hooks are open, the link to the config's copy would lead nowhere.
+        unlinked = [path for path in self.replaced if f"{os.path.dirname(path)}/hooks" in opened]
+        replaced = {path: copy for path, copy in self.replaced.items() if is_closed(path) and path not in unlinked}
+        read_only, hidden = filter(is_closed, (*self.read_only, *unlinked)), filter(is_closed, self.hidden)
+        return Masks(self.guarded, list(read_only), list(hidden), replaced)
 
 
 class Guard:
     def __init__(self, workspace: Workspace, runner: Runner, sandbox: Sandbox, find: Callable[[], Guarded]) -> None:
         self._workspace = workspace
-        self._scratch = workspace.scratch()
+        self._copies = f"{workspace.scratch()}/copies"
+        """Commands reach what is in this folder only through mounts, so they cannot put a link on the way."""
         self._runner = runner
         self._sandbox = sandbox
         self._find = find
@@ -51,11 +67,12 @@ class Guard:
         self._snapshots: dict[str, Snapshot] = {}
         self._configs: dict[str, bytes] = {}
         """The text of each git config as it was last accepted."""
-        self._copies: dict[str, str] = {}
         self._running: dict[object, Collection[str]] = {}
         """For each running command that may write, the guarded paths that the user has let it change."""
         self._is_armed = False
         """Whether a command may have changed something since the last check."""
+        self._is_provisional = False
+        """Whether the masks were made while commands ran, which new mounts do not bind."""
         self._accepted: set[str] = set()
         self.reports: list[str] = []
         """A sentence about each thing that was undone."""
@@ -95,10 +112,11 @@ class Guard:
             was_armed = self._is_armed
             self._is_armed = bool(self._running) or (was_armed and self._runner.has_confined_processes())
             accepted, self._accepted = self._accepted.union(*self._running.values()), set()
-            if self._watch.changed() or self._masks is None:
+            if self._watch.changed() or self._masks is None or (self._is_provisional and not self._is_armed):
                 if self._masks and was_armed:
                     self._undo(self._masks, lambda path: any(is_within(path, each) for each in accepted))
-                self._forget(accepted if was_armed else {"/"})
+                self._forget(accepted if self._is_armed else {"/"})
+                self._is_provisional = self._is_armed
                 self._masks = self._remember(self._find())
             return self._masks
 
@@ -112,49 +130,54 @@ class Guard:
     def _remember(self, guarded: Guarded) -> Masks:
         root = self._workspace.root
         self._watch.add([*guarded.paths, *guarded.git_configs, f"{root}/.git/HEAD", f"{root}/.git/modules"])
-        read_only, replaced = [], []
+        masks = Masks(guarded, [], [self._copies] if self._sandbox.replaces else [], {})
         for path in guarded.paths:
             if self._sandbox.replaces:
-                replaced += self._prepare_hooks(path, guarded)
-            if path in self._snapshots:
-                continue
+                self._prepare_hooks(path, masks)
             if self._sandbox.masks and os.path.lexists(path) and not os.path.islink(path):
-                read_only.append(path)
-            else:
+                masks.read_only.append(path)
+            elif path not in self._snapshots:
                 self._snapshots[path] = snapshot(path)
                 self._watch.add(self._snapshots[path])
         for path in guarded.git_configs:
-            if self._sandbox.replaces and (text := read_file(path)) is not None:
+            is_exposed = self._is_armed and self._masks is not None and path not in self._masks.replaced
+            if self._sandbox.replaces and not is_exposed and (text := read_file(path)) is not None:
                 self._configs[path] = text
-                replaced.append((path, self._link_to_copy(path)))
+                self._link_to_copy(path, masks)
             elif path not in self._configs:
                 self._configs[path] = read_file(path) or b""
-        return Masks(guarded, read_only, replaced)
+        return masks
 
-    def _prepare_hooks(self, path: str, guarded: Guarded) -> list[tuple[str, str]]:
+    def _prepare_hooks(self, path: str, masks: Masks) -> None:
         """Make a missing folder of hooks, since only what exists can be mounted on."""
         is_generated = path.endswith(_GENERATED_HOOKS)
-        if is_generated or path.removesuffix("/hooks") in guarded.git_folders:
+        if is_generated or path.removesuffix("/hooks") in masks.guarded.git_folders:
             with suppress(OSError):
                 os.mkdir(path)
-                self._snapshots.pop(path, None)
-        if not is_generated or os.path.islink(path) or not os.path.isdir(path):
-            return []
-        if not os.path.isdir(copy := self._copy_of(path)):
-            shutil.copytree(path, copy, symlinks=True)
-        return [(path, copy)]
+        if is_generated and os.path.isdir(path) and not os.path.islink(path):
+            with suppress(OSError):
+                shutil.copytree(path, self._copies + path, symlinks=True)
+            masks.replaced[path] = self._copies + path
 
-    def _copy_of(self, path: str) -> str:
-        return self._copies.setdefault(path, f"{self._scratch}/copy-{os.urandom(8).hex()}")
-
-    def _link_to_copy(self, path: str) -> str:
-        copy = self._copy_of(path)
-        self._watch.add([copy, f"{copy}.link"])
+    def _link_to_copy(self, path: str, masks: Masks) -> None:
+        copy, hooks = self._copy_of(path), f"{os.path.dirname(path)}/hooks"
+        shown_at = os.path.dirname(copy)
+        if hooks in masks.read_only and os.path.isdir(hooks):
+            shown_at = f"{hooks}/.config"
+            masks.hidden.append(hooks)  # Its entries are shown one by one, which makes room for one more.
+            masks.read_only.extend(f"{hooks}/{name}" for name in os.listdir(hooks))
+        link, target = f"{self._copies}{path}.link", f"{shown_at}/{os.path.basename(path)}"
+        masks.replaced.update({path: link, shown_at: os.path.dirname(copy)})
+        self._watch.add([copy, link])
         with suppress(OSError):  # On a full disk git gets an older copy or none, and other commands still run.
             if read_file(copy) != self._configs[path]:
                 write_file(copy, self._configs[path])
-            os.symlink(copy, f"{copy}.link")
-        return f"{copy}.link"
+            target = target.removeprefix(f"{os.path.dirname(path)}/")
+            if not os.path.islink(link) or os.readlink(link) != target:
+                write_file(link, os.fsencode(target), stat.S_IFLNK)
+
+    def _copy_of(self, config: str) -> str:
+        return f"{self._copies}{os.path.dirname(config)}/configs/{os.path.basename(config)}"
 
     def _undo(self, masks: Masks, is_allowed: Callable[[str], bool]) -> None:
         """The hooks and config of a new git folder count as made from nothing. Those of a removed one stay away."""
@@ -172,7 +195,7 @@ class Guard:
                 if path in self._snapshots:
                     undone += put_back(path, self._snapshots[path], keeping, is_allowed)
                 elif not is_allowed(path):
-                    self._filter_config(path, has_copy=path in dict(masks.replaced))
+                    self._filter_config(path, has_copy=path in masks.replaced)
             except OSError as error:
                 self._report(f"A command changed {path}, and it could not be put back: {error.strerror}.")
         if undone:
@@ -190,7 +213,7 @@ class Guard:
         from toolkind.commands.sandbox.git_config import merge_config, save_config
 
         old, real = self._configs[path], read_file(path)
-        new = read_file(self._copies[path]) if has_copy else real
+        new = read_file(self._copy_of(path)) if has_copy else real
         if new == old or (new is None and (has_copy or not (old or os.path.lexists(path)))):
             return
         current = real if has_copy and real is not None else old

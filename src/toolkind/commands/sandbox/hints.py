@@ -41,12 +41,10 @@ class Limits(NamedTuple):
             return [] if self.rules.network else ["network"]
         if not is_denied and not _READ_ONLY.search(line):
             return []
+        if not is_denied:
+            return ["settings"] if self._names(line, self.rules.read_only) else ["writing"]
         if self._names(line, self.rules.hidden):
             return ["reading"]
-        if self._names(line, self.rules.read_only):
-            return ["settings"]
-        if not is_denied:
-            return ["writing"]
         # Mounts refuse a write in other words. In the workspace, a file's own mode is the cause, as for a script.
         if self.masks or re.search(rf"""(?:^|[\s'"`])(?:\.|{re.escape(self.root)})/""", line):
             return []

@@ -40,6 +40,8 @@ def find_guarded(
     if os.path.isfile(marker):
         paths.append(marker)
     for folder in folders:
+        with suppress(OSError), os.scandir(f"{folder}/hooks") as entries:
+            paths += [entry.path for entry in entries if entry.is_symlink()]
         if hooks := _setting(backend, f"{folder}/config", r"(?mi)^\s*hookspath *= *\"?([^\"\r\n]+)"):
             paths.append(os.path.normpath(os.path.join(root, hooks)))
     configs = [links_and_target(f"{folder}/{name}") for folder in folders for name in _GIT_CONFIGS]

@@ -14,7 +14,7 @@ from toolkind.backend.local.scratch import scratch_parents
 from toolkind.backend.process import Runner, Sandbox, SandboxRules, Spec
 from toolkind.commands.sandbox.credentials import Credentials
 from toolkind.commands.sandbox.denied import MAX_FOLDERS, MAX_HIDDEN, Denied, DeniedFiles, ReadDenials
-from toolkind.commands.sandbox.git import git_commands, needed_files
+from toolkind.commands.sandbox.git import fetches, git_commands, needed_files
 from toolkind.commands.sandbox.guard import Guard, Masks
 from toolkind.commands.sandbox.hints import Limits
 from toolkind.commands.sandbox.places import Guarded, find_guarded
@@ -144,16 +144,17 @@ class SandboxPlanner:
             self.guard.check()
 
     def _rules(self, sandbox: Sandbox, masks: Masks, opened: Sequence[str]) -> SandboxRules:
-        hidden = [*self._denied().paths, *self._credentials.find().hidden, *self._private]
+        masks = masks.without(opened)
+        hidden = [*self._denied().paths, *self._credentials.find().hidden, *self._private, *masks.hidden]
         if not sandbox.masks:  # Nothing new could be made beside them. The plan has told the policy.
             hidden = [path for path in hidden if not self._is_in_workspace(path)]
         rules = SandboxRules(
             writable=self._writable(masks.guarded.own_git_folders),
             network=self._options.network is True,
-            read_only=(*self._passed, *(path for path in masks.read_only if path not in opened)),
+            read_only=(*self._passed, *masks.read_only),
             hidden=tuple(path for path in hidden if path not in opened),
             readable=None if self._options.readable is None else (*self._readable, *self._workspace.paths.readable),
-            replaced=tuple(pair for pair in masks.replaced if pair[0] not in opened),
+            replaced=tuple(masks.replaced.items()),
         )
         return _with_write_limits(rules, self._restrictions.write_limits()) if sandbox.masks else rules
 
@@ -192,11 +193,12 @@ class SandboxPlanner:
             if any(_covers(each, path, workspace.root) for each in written)
         }
         hidden = denied.paths if sandbox.masks else ()
+        advice = " (to know whether it does, fetch in a call of its own)" if fetches(commands) else ""
         spawn = partial(self._runner.spawn, rules=self._rules(sandbox, masks, ()))
         for path in needed_files(commands, spawn, Spec((), workspace.root, inherit=False), guarded, hidden):
             name = workspace.paths.name(path)
             for each in (each for each in guarded if is_within(path, each)):
-                questions[each] = f"git may change {name}, which is a protected path"
+                questions[each] = f"git may change {name}, which is a protected path{advice}"
             for each in (each for each in hidden if is_within(path, each)):
                 questions[each] = f"git would need {name}, which a deny rule hides (name the other files instead)"
         return questions

@@ -85,7 +85,7 @@ class _Server:
                 try:
                     name, *arguments = marshal.loads(b"".join(iter(lambda: channel.recv(1 << 18), b"")))
                     getattr(self, name)(channel, *arguments, *descriptors)
-                except (OSError, ValueError, EOFError) as error:
+                except Exception as error:  # One failed request must not end every command.
                     _send_error(channel, error)
             for descriptor in descriptors:
                 os.close(descriptor)
