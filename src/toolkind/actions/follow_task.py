@@ -63,7 +63,7 @@ class ListTasks(NamedTuple):
 
 
 class Stopped(NamedTuple):
-    ran: CommandResult
+    result: CommandResult
     was_running: bool
 
 
@@ -79,7 +79,7 @@ class StopTask(NamedTuple):
 
         def run() -> Stopped:
             was_running = task.status is None
-            task.stop("cancelled")  # even one that has ended may have left children
+            task.stop("cancelled")  # Even a task that has ended may have left children.
             return Stopped(tasks.report(task), was_running)
 
         return Plan(Effects(), run)
@@ -110,14 +110,14 @@ class TypeInto(NamedTuple):
             elif self.text:
                 task.process.interrupt()
             tasks.wait([task], self.wait, all)
-            ran = tasks.report(task, only_unread=True)
-            if ran.status is not None:
+            result = tasks.report(task, only_unread=True)
+            if result.status is not None:
                 task.drop_output()
-            return ran._replace(seconds=time.monotonic() - began)
+            return result._replace(seconds=time.monotonic() - began)
 
         if not self.text.strip(_INTERRUPT + _END_OF_INPUT):
             return Plan(Effects(), run)
         # A shell may be listening, so the text is judged as a command, confined as that task is.
         analysis = analyse(self.text)._replace(read_only=False)
-        command = task.begun.command._replace(line=self.text, analysis=analysis, questions=())
+        command = task.initial.command._replace(line=self.text, analysis=analysis, questions=())
         return Plan(Effects(commands=(command,)), run)

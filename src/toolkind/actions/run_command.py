@@ -50,10 +50,10 @@ class RunCommand(NamedTuple):
     profile: bool = True
     """Whether the user's shell profile applies, in a session that has a home."""
     program: str | None = None
-    """Another shell than bash."""
+    """The shell to use in place of bash."""
     leaves_sandbox: bool = False
     reason: str = ""
-    """Why it should, for the person who is asked."""
+    """Why it should leave the sandbox, for the person who is asked."""
     keep_log_over: int = 0
     """Output of no more bytes than this is shown whole, so its log goes when the command ends."""
     quiet_limit: float | None = None
@@ -107,16 +107,16 @@ class RunCommand(NamedTuple):
         task = shell.start(options, command, plan, context.call.output, context.call.ask)
         if not self._await(shell, task):
             return self._hand_over(shell, task)
-        ran = shell.carry_over(options, task, shell.tasks.report(task))
+        result = shell.carry_over(options, task, shell.tasks.report(task))
         if task.size > self.keep_log_over:
             task.drop_output()
             shell.tasks.keep(task)
         else:
             task.process.remove_log()
-        return ran
+        return result
 
     def _await(self, shell: Shell, task: Task) -> bool:
-        """Say whether it is over."""
+        """Wait for the task as long as the call may, and say whether it is over."""
         kills = self.limit is not None and (self.wait is None or self.limit < self.wait)
         try:
             if self.quiet_limit is None:
@@ -132,7 +132,7 @@ class RunCommand(NamedTuple):
         task.is_overdue = task.status is None and self.wait != 0 and not self.terminal
         if kills and task.status is None:
             task.stop("timeout")
-        task.process.wait(0)  # raises if the backend was lost meanwhile
+        task.process.wait(0)  # This raises if the backend was lost meanwhile.
         return self.wait != 0 and task.status is not None
 
     def _hand_over(self, shell: Shell, task: Task) -> CommandResult:
@@ -158,7 +158,7 @@ def _shown(workspace: Workspace, command: Command) -> tuple[Place, ...]:
 def _is_file(workspace: Workspace, path: str) -> bool:
     try:
         found = workspace.backend.stat(path)
-    except OSError:  # the command will say so itself
+    except OSError:  # The command will say so itself.
         return False
     return found is not None and found.type == "file"
 

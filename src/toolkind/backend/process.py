@@ -34,9 +34,9 @@ class Spec(NamedTuple):
     log: str | None = None
     """A new file on the backend's side, which takes the first `MAX_LOG_BYTES` of output as it comes."""
     on_output: Callable[[Stream, bytes], None] | None = None
-    """Called in order from one other thread, and never once `wait` has given the status."""
+    """This is called in order from one other thread, and never once `wait` has given the status."""
     on_exit: Callable[[int], None] | None = None
-    """Called with the status from that thread, after the last output."""
+    """This is called with the status from that thread, after the last output."""
 
 
 class SandboxRules(NamedTuple):
@@ -99,7 +99,7 @@ class Process(ABC):
 
     @abstractmethod
     def kill(self) -> None:
-        """End the whole tree, by force after a second, and return once it is gone. Not for use in a callback."""
+        """End the whole tree, by force after a second, and return once it is gone. No callback may call this."""
 
     @abstractmethod
     def remove_log(self) -> None: ...
@@ -137,7 +137,7 @@ class Runner(ABC):
         return False
 
     def has_bash(self) -> bool:
-        """Without it, commands run in `sh`."""
+        """Whether bash is installed. If it is not, commands run in `sh`."""
         return True
 
     def own_program(self, name: str) -> str | None:
@@ -147,7 +147,7 @@ class Runner(ABC):
 
 class Captured(NamedTuple):
     status: int | None
-    """None if it ran out of time."""
+    """The status is None if the program ran out of time."""
     stdout: bytes
     stderr: bytes
 

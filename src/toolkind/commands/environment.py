@@ -22,7 +22,7 @@ QUIET = {
 
 _UNWANTED = frozenset(["BASH_ENV", "FORCE_COLOR", "CLICOLOR_FORCE", "PWD", "OLDPWD", "SHLVL", "_"])
 _SECRET_VALUE = re.compile(
-    r"://[^/\s:@]*:[^/\s@]+@|https?://[^/\s:@]{20,}@"  # a URL with a password, or a token for a user
+    r"://[^/\s:@]*:[^/\s@]+@|https?://[^/\s:@]{20,}@"  # A URL may hold a password or a token.
     r"|(?:^|[;?&\s])(?:password|(?:access_?|api_?|account)(?:key|token))=[^;&\s]"
     r"|authorization[:=]|PRIVATE KEY-----",
     re.IGNORECASE,
@@ -42,12 +42,12 @@ _INSTALLED_IN_CACHE = {
 
 
 def inheritable(variables: Mapping[str, str], passed: Sequence[str]) -> dict[str, str]:
-    """Without those that look secret, unless a glob in `passed` names them."""
+    """Drop the variables that look secret, unless a glob in `passed` names them."""
     kept = {}
     for name, value in variables.items():
         if not _is_withheld(name, value) or any(fnmatchcase(name, glob) for glob in passed):
             kept[name] = value
-        elif name.startswith(("GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_")):  # git does not start with a gap in these
+        elif name.startswith(("GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_")):  # Git fails on a gap in these.
             kept[name] = "toolkind.withheld" if "KEY" in name else ""
     return kept
 
@@ -58,7 +58,7 @@ def _is_withheld(name: str, value: str) -> bool:
         return True
     if is_secret_name(name):
         return value.lower() not in _SWITCHES
-    # Without its proxy, an open network would not be open.
+    # An open network may need its proxy, password and all.
     return bool(_SECRET_VALUE.search(value)) and not name.upper().endswith("_PROXY")
 
 

@@ -114,6 +114,6 @@ class Commands:
 
 
 def _in_thread(work: Callable[[], object], owner: int) -> None:
-    """The collector may run under any lock, even the one that `Thread.start` waits for."""
+    """Start a thread indirectly, since the collector may run under any lock, even that of `Thread.start`."""
     if owner == os.getpid():
         start_new_thread(threading.Thread(target=work, daemon=True).start, ())

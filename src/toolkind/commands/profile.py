@@ -12,7 +12,7 @@ PROFILE_SECONDS = 5
 _MARK = "--toolkind--"
 _CAPTURE = (
     f"printf '\\0%s\\0' {_MARK}; env -0; printf '%s\\0' {_MARK}; alias -p; "
-    "for name in $(compgen -A function -X '_[!_]*'); do declare -f -- $name; done"  # all but completions
+    "for name in $(compgen -A function -X '_[!_]*'); do declare -f -- $name; done"  # This skips completions.
 )
 
 
@@ -22,7 +22,7 @@ class ShellProfile(NamedTuple):
     """Aliases and functions, as a script."""
 
     def beneath(self, variables: Mapping[str, str]) -> Mapping[str, str]:
-        """It fills what is unset. The folders that it adds to PATH come first, and the rest keep their order."""
+        """Fill the variables that are unset. The profile's new PATH folders come first."""
         if not self.variables:
             return variables
         own = variables.get("PATH", "").split(":")

@@ -1,4 +1,4 @@
-"""From a command line to the shell that runs it, and the state that carries over from one shell to the next."""
+"""Builds the shell script around a command line, which carries state from one shell to the next."""
 
 from __future__ import annotations
 
@@ -38,7 +38,8 @@ class ShellDialect(NamedTuple):
         is_long = len(script) > _MAX_ARGUMENT_CHARS
         if terminal:
             return (*self.argv, line if is_long else script), b""
-        if is_long or _MATCHES_PROCESSES.search(line):  # `pkill -f` would find its pattern in its own shell's arguments
+        # `pkill -f` would find its pattern in its own shell's arguments.
+        if is_long or _MATCHES_PROCESSES.search(line):
             return (*self.argv, f'eval "$({self.read_input})" </dev/null'), script.encode(errors="surrogateescape")
         return (*self.argv, script), b""
 

@@ -61,7 +61,8 @@ class Shell:
         """Where the next command that carries it starts, relative to the root where it lies inside."""
         self._carried = ""
         self._profile: ShellProfile | None = None
-        self._numbers = count(random.SystemRandom().randrange(10_000, 90_000))  # a resumed session's ids are not these
+        self._numbers = count(random.SystemRandom().randrange(10_000, 90_000))
+        """They start at random, so that a resumed session does not repeat the earlier one's."""
         self._lock = threading.Lock()
 
     @cached_property
@@ -74,7 +75,7 @@ class Shell:
         return analyse(line)
 
     def current_directory(self) -> str:
-        """The carried one, while it is still a folder of the workspace."""
+        """Return the carried directory, or the root if that is no longer a folder of the workspace."""
         workspace = self._workspace
         if self.directory != ".":
             [path] = workspace.backend.resolve([posixpath.join(workspace.root, self.directory)])
@@ -89,11 +90,13 @@ class Shell:
         number = next(self._numbers)
         log = f"{self._workspace.scratch()}/command-{number}.log"
         label = " ".join((start.label or command.line)[:200].split())
-        begun = CommandResult(command, id=str(uuid4()), number=number, label=label, log=log, root=self._workspace.root)
-        begun = begun._replace(is_monitor=start.monitor)
+        initial = CommandResult(
+            command, id=str(uuid4()), number=number, label=label, log=log, root=self._workspace.root
+        )
+        initial = initial._replace(is_monitor=start.monitor)
         sandbox = self.planner.set_up(plan, may_write=start.terminal or not command.analysis.read_only)
         try:
-            task = Task(begun, sandbox, self.tasks.changed, self._options.on_output, watcher)
+            task = Task(initial, sandbox, self.tasks.changed, self._options.on_output, watcher)
             rules, variables = sandbox.rules, dict(sandbox.variables)
             if rules and (store := pnpm.find_store(self._workspace, command)):
                 variables |= dict.fromkeys(pnpm.STORE_VARIABLES, store)
@@ -102,18 +105,18 @@ class Shell:
             if rules and not rules.network:
                 route = self.network.route(task, ask)
                 rules, variables = rules._replace(ports=route.ports), variables | route.variables
-            spec = self._spec(start, begun, sandbox._replace(variables=variables))
+            spec = self._spec(start, initial, sandbox._replace(variables=variables))
             self._secrets.refresh(command.line)
             task.start(partial(spawn_masked, partial(self.runner.spawn, rules=rules), self._secrets), spec)
         except BaseException:
             sandbox.on_end()
             raise
         if start.tells_pid:
-            task.begun = task.begun._replace(pid=self._read_pid(task))
+            task.initial = task.initial._replace(pid=self._read_pid(task))
         return task
 
-    def _spec(self, start: StartOptions, begun: CommandResult, sandbox: SandboxSetup) -> Spec:
-        line, log = begun.command.line, begun.log
+    def _spec(self, start: StartOptions, initial: CommandResult, sandbox: SandboxSetup) -> Spec:
+        line, log = initial.command.line, initial.log
         profile = self._read_profile(sandbox.profile_rules) if start.profile else ShellProfile()
         variables = self._variables(profile, sandbox)
         restores = start.carry == "everything" and self._carried
@@ -121,11 +124,11 @@ class Shell:
         setup += script.noting_pid(f"{log}.pid") if start.tells_pid else ""
         setup += script.restoring(self._carried, variables) if restores else profile.definitions
         argv, stdin = self._dialect.invocation(line, setup, start.terminal)
-        return Spec(argv, begun.command.cwd, variables, False, stdin, start.terminal, start.split)
+        return Spec(argv, initial.command.cwd, variables, False, stdin, start.terminal, start.split)
 
     def _read_pid(self, task: Task) -> int:
         """Wait for the shell to write its process id, which is the first thing that it does."""
-        path, deadline = f"{task.begun.log}.pid", time.monotonic() + _MAX_START_SECONDS
+        path, deadline = f"{task.initial.log}.pid", time.monotonic() + _MAX_START_SECONDS
         while time.monotonic() < deadline:
             has_ended = task.process.wait(0.002) is not None
             with self._workspace.backend.batch():
@@ -135,26 +138,26 @@ class Shell:
         text = self._take(path).strip()
         return int(text) if text.isdecimal() else 0
 
-    def carry_over(self, start: StartOptions, task: Task, ran: CommandResult) -> CommandResult:
+    def carry_over(self, start: StartOptions, task: Task, result: CommandResult) -> CommandResult:
         """Take up what an ended command's shell left, and say so if any of it is lost."""
-        path = f"{ran.log}.state"
-        if not self._dialect.saving(start.carry, ran.command.line, path):
-            return ran
+        path = f"{result.log}.state"
+        if not self._dialect.saving(start.carry, result.command.line, path):
+            return result
         saved = self._take(path).split("\0")
-        if ran.stopped or (ran.status and start.carry == "directory"):
-            return ran
+        if result.stopped or (result.status and start.carry == "directory"):
+            return result
         is_saved = len(saved) == 3
         directory = saved[0].removesuffix("\n") if is_saved else task.printed_directory
         if directory is None:
             before = self.current_directory()
-            return ran.with_note(f"The shell did not tell where it ended, so the next command starts in {before}.")
+            return result.with_note(f"The shell did not tell where it ended, so the next command starts in {before}.")
         if start.carry == "everything" and is_saved:
             self._carried = saved[1]
         elif start.carry == "everything":
-            ran = ran.with_note("The temporary folder is full, so this command's variables do not carry over.")
+            result = result.with_note("The temporary folder is full, so this command's variables do not carry over.")
         is_inside = self._workspace.paths.holds(directory, "enter")
         self.directory = self._workspace.paths.name(directory) if is_inside else "."
-        return ran._replace(left_workspace=not is_inside)
+        return result._replace(left_workspace=not is_inside)
 
     def notices(self) -> list[Notice]:
         notices = [*self.tasks.notices(), *self.network.notices()]
@@ -210,6 +213,6 @@ class Shell:
             return None
         folder = f"{self._workspace.scratch()}/bin"
         link = File(program.encode(errors="surrogateescape"), is_link=True)
-        with suppress(Conflict):  # another thread was first
+        with suppress(Conflict):  # Another thread was first.
             self._workspace.backend.commit([Change(f"{folder}/apply_patch", "apply_patch", None, link)])
         return folder

@@ -35,14 +35,14 @@ class CommandResult(NamedTuple):
 
     command: Command
     status: int | None = None
-    """None while it runs, and -N for signal N."""
+    """The status is None while it runs, and -N for signal N."""
     output: Output = Output()
-    """With stderr, unless that was kept apart."""
+    """The output includes stderr, unless that was kept apart."""
     errors: Output = Output()
     seconds: float = 0
     id: str = ""
     number: int = 0
-    """The id, for those who need a number."""
+    """An id for the tools that need a number."""
     label: str = ""
     log: str = ""
     stopped: Stop | None = None
@@ -56,7 +56,7 @@ class CommandResult(NamedTuple):
     """Whether its directory was to carry over, but lay outside."""
     root: str = ""
     others: tuple[CommandResult, ...] = ()
-    """If it still runs, the other tasks that do."""
+    """The other running tasks, if this one still runs."""
     pid: int = 0
     """The process id by which a later command can signal it, if that was asked for."""
     is_log_cut: bool = False
@@ -69,21 +69,21 @@ class CommandResult(NamedTuple):
 
     @property
     def exit_code(self) -> int | None:
-        """As a shell would give it."""
+        """The status as a shell would give it."""
         return self.status if self.status is None or self.status >= 0 else 128 - self.status
 
 
 class Task:
     def __init__(
         self,
-        begun: CommandResult,
+        initial: CommandResult,
         sandbox: SandboxSetup,
         changed: threading.Condition,
-        follower: Callable[[Chunk], object] | None,
+        on_output: Callable[[Chunk], object] | None,
         watcher: Watcher | None,
     ) -> None:
-        self.begun = begun
-        self.id = begun.id
+        self.initial = initial
+        self.id = initial.id
         self.status: int | None = None
         self.size = 0
         self.watcher = watcher
@@ -99,11 +99,11 @@ class Task:
         """Whether its output has been handed over for good."""
         self._sandbox = sandbox
         self._changed = changed
-        self._follower = follower
+        self._on_output = on_output
         self._decoders = {"stdout": IncrementalDecoder("replace"), "stderr": IncrementalDecoder("replace")}
         self._streams = {"stdout": Recorder(), "stderr": Recorder()}
         self._unread = Recorder()
-        self._events = Events() if begun.is_monitor else None
+        self._events = Events() if initial.is_monitor else None
         self._stopped: Stop | None = None
         self._timer: threading.Timer | None = None
         self._lock = threading.Lock()
@@ -112,8 +112,8 @@ class Task:
 
     def start(self, spawn: Callable[[Spec], Process], spec: Spec) -> None:
         self.has_terminal = spec.terminal
-        with self._lock:  # its output may come before `process` is set
-            self.process = spawn(spec._replace(log=self.begun.log, on_output=self._heard, on_exit=self._exited))
+        with self._lock:  # Its output may come before `process` is set.
+            self.process = spawn(spec._replace(log=self.initial.log, on_output=self._record, on_exit=self._exited))
 
     def stop(self, why: Stop) -> None:
         """End it with all that it started, and return once they are gone."""
@@ -127,19 +127,19 @@ class Task:
     def note(self, text: str) -> None:
         """Add a remark for the model to its results, from any thread. Only the first few are kept."""
         with self._lock:
-            if text not in self.begun.notes and len(self.begun.notes) < _MAX_NOTES:
-                self.begun = self.begun.with_note(text)
+            if text not in self.initial.notes and len(self.initial.notes) < _MAX_NOTES:
+                self.initial = self.initial.with_note(text)
 
     def drop_note(self, text: str) -> None:
         with self._lock:
-            self.begun = self.begun._replace(notes=tuple(note for note in self.begun.notes if note != text))
+            self.initial = self.initial._replace(notes=tuple(note for note in self.initial.notes if note != text))
 
     def expect_end(self, why: Stop) -> None:
         if self.status is None:
             self._stopped = self._stopped or why
 
     def stop_after(self, seconds: float, why: Stop) -> None:
-        """The time counts from its start."""
+        """Stop it that many seconds after its start."""
         with self._lock:
             if self._timer:
                 self._timer.cancel()
@@ -154,7 +154,7 @@ class Task:
             status = self.status
             output = self._unread.take(final=status is not None) if only_unread else self._streams["stdout"].output()
             errors = self._streams["stderr"].output()
-        return self.begun._replace(
+        return self.initial._replace(
             status=status,
             output=output,
             errors=errors,
@@ -173,7 +173,7 @@ class Task:
         return "\n".join(filter(None, parts))
 
     def drop_output(self) -> None:
-        """For one that has been answered to its end, and is remembered only for its log."""
+        """Free the output of a task whose end has been reported, and which is kept only for its log."""
         with self._lock:
             self._streams = {"stdout": Recorder(), "stderr": Recorder()}
             self._unread = Recorder()
@@ -186,16 +186,16 @@ class Task:
     def _limits_met(self, status: int | None, *outputs: Output) -> tuple[SandboxLimit, ...]:
         # A failure may hide behind `| tail`, but what a mere reader printed is only a file's text.
         limits = self._sandbox.limits
-        if limits is None or status == _CANNOT_EXECUTE or (not status and self.begun.command.analysis.read_only):
+        if limits is None or status == _CANNOT_EXECUTE or (not status and self.initial.command.analysis.read_only):
             return ()
         found = limits.met_in(outputs)
         now = self._ended or time.monotonic()
-        is_silent = now - self.last_output_at > (now - self._began) / 2 and not self.begun.command.analysis.read_only
+        is_silent = now - self.last_output_at > (now - self._began) / 2 and not self.initial.command.analysis.read_only
         if not found and self.is_overdue and is_silent and not limits.rules.network:
             return ("network",)  # Installers retry a connection for minutes without a word.
         return found
 
-    def _heard(self, stream: Stream, data: bytes) -> None:
+    def _record(self, stream: Stream, data: bytes) -> None:
         if data.endswith(b"\0") and (printed := PRINTED_DIRECTORY.search(data[-8192:])):
             self.printed_directory = printed[1].decode(errors="surrogateescape")
             data = data.replace(printed[0], b"")
@@ -212,16 +212,16 @@ class Task:
         self._tell_host(stream, data)
 
     def _tell_host(self, stream: Stream, data: bytes) -> None:
-        text = self._decoders[stream].decode(data) if self._follower or self.watcher else ""
+        text = self._decoders[stream].decode(data) if self._on_output or self.watcher else ""
         if text and self.watcher:
             self.watcher(stream, text)
-        if text and self._follower:
+        if text and self._on_output:
             try:
-                self._follower(Chunk(self.id, self.begun.command.line, stream, text))
+                self._on_output(Chunk(self.id, self.initial.command.line, stream, text))
             except Exception:
                 import logging
 
-                self._follower = None
+                self._on_output = None
                 logging.getLogger("toolkind").exception("on_output failed, and hears no more of this command")
 
     def _exited(self, status: int) -> None:

@@ -25,7 +25,7 @@ class Tasks:
         self._take_reports = take_reports
         self.changed = threading.Condition()
         self._kept: dict[str, Task] = {}
-        """Those that went to the background, or whose log a result named. The oldest come first."""
+        """These tasks went to the background, or a result named their log. The oldest come first."""
 
     def all(self) -> list[Task]:
         with self.changed:
@@ -61,7 +61,7 @@ class Tasks:
         return Failure("not_found", f"Task {name[:80]} not found. {listing}")
 
     def wait(self, tasks: Sequence[Task], seconds: float | None, enough: Callable[[Iterable[bool]], bool]) -> None:
-        """Until `any` or `all` of them have ended. Raises `Cancelled` if the async caller goes."""
+        """Wait until `any` or `all` of them have ended. Raises `Cancelled` if the async caller goes."""
         gone = False
 
         def give_up() -> None:
@@ -85,10 +85,10 @@ class Tasks:
             self.wait([task], left, all)
 
     def report(self, task: Task, *, only_unread: bool = False) -> CommandResult:
-        """A view for the model, after which its end needs no notice."""
-        ran = task.view(only_unread=only_unread)
-        task.is_reported |= ran.status is not None
-        return ran._replace(notes=(*ran.notes, *self._take_reports()))
+        """Give a view for the model, after which its end needs no notice."""
+        result = task.view(only_unread=only_unread)
+        task.is_reported |= result.status is not None
+        return result._replace(notes=(*result.notes, *self._take_reports()))
 
     def notices(self) -> list[Notice]:
         with self.changed:
@@ -98,24 +98,24 @@ class Tasks:
         has_ended = task.status is not None
         lines, dropped = task.take_events()
         if lines or dropped:
-            yield Notice(task.id, "event", reminder(_events(task.begun, lines, dropped)))
+            yield Notice(task.id, "event", reminder(_events(task.initial, lines, dropped)))
         if has_ended and not task.is_reported:
             yield Notice(task.id, "finished", reminder(_ending(self.report(task))))
 
 
 def _number_of(task: Task) -> str:
-    return str(task.begun.pid or task.begun.number)
+    return str(task.initial.pid or task.initial.number)
 
 
-def _events(ran: CommandResult, lines: Sequence[str], dropped: int) -> str:
+def _events(result: CommandResult, lines: Sequence[str], dropped: int) -> str:
     from html import escape
 
     body = [f"[{number}] {line}" for number, line in enumerate(lines, 1)]
-    body += [f"({dropped} more lines came too fast. They are in {ran.log}.)"] if dropped else []
-    return "\n".join([f'<monitor description="{escape(ran.label)}" task_id="{ran.id}">', *body, "</monitor>"])
+    body += [f"({dropped} more lines came too fast. They are in {result.log}.)"] if dropped else []
+    return "\n".join([f'<monitor description="{escape(result.label)}" task_id="{result.id}">', *body, "</monitor>"])
 
 
-def _ending(ran: CommandResult) -> str:
-    how = _STOPS[ran.stopped] if ran.stopped else f"ended with exit code {ran.exit_code}"
-    ending = f"Background task {ran.id} ({ran.label}) {how} after {ran.seconds:.1f}s. Its output is in {ran.log}."
-    return " ".join([ending, *ran.notes])
+def _ending(result: CommandResult) -> str:
+    how = _STOPS[result.stopped] if result.stopped else f"ended with exit code {result.exit_code}"
+    ending = f"Background task {result.id} ({result.label}) {how} after {result.seconds:.1f}s."
+    return " ".join([ending, f"Its output is in {result.log}.", *result.notes])

@@ -31,7 +31,7 @@ class LocalRunner(Runner):
         self._mark = f"{next(_numbers)}."
         self._children: set[Child] = set()
         self._followed: weakref.WeakSet[Child] = weakref.WeakSet()
-        """Their threads keep them here, which may be after their processes have gone."""
+        """A child stays here as long as its thread runs, which may be after its process has gone."""
         self._opened: tuple[Jail | None, dict[str, str]] | None = None
         self._was_used = False
         self._is_closed = False

@@ -127,7 +127,7 @@ def _stop_action(arguments: StopParameters) -> StopTask:
 
 
 def _render_stop(_: StopParameters, stopped: Stopped, __: Names) -> str:
-    result = stopped.ran
+    result = stopped.result
     if stopped.was_running:
         return f"Successfully stopped task: {result.id} ({result.label})"
     return f"Task {result.id} ({result.label}) had already ended, with exit code {result.exit_code}."

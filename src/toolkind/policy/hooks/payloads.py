@@ -71,7 +71,7 @@ def task_views(call: Call, outcome: object) -> list[HookView]:
     if call.effects.commands or call.effects.opaque:
         return []
     if isinstance(outcome, Stopped):
-        outcome = outcome.ran
+        outcome = outcome.result
     results = outcome.values() if isinstance(outcome, dict) else [outcome]
     commands = [result.command for result in results if isinstance(result, CommandResult)]
     return [HookView("Bash", {"command": command.line}, command=command) for command in commands]
