@@ -1,5 +1,6 @@
 """Whatever a call changes can be seen and taken back, on either backend."""
 
+import asyncio
 import json
 import os
 import shutil
@@ -13,6 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import lay_out, patch
+from xxhash import xxh3_128_hexdigest
 
 from toolkind import RemoteBackend, Session, host_tool
 from toolkind.cli.main import main
@@ -327,3 +329,39 @@ def test_the_command_line_lists_changes_and_takes_one_back(open_session, root, c
     assert "-deep" in cli("restore", removal.split()[0], "--dry-run")[1] and not (root / "d").exists()
     assert cli("restore", removal.split()[0])[0] == cli("restore", edit.split()[0])[0] == 0
     assert tree(root) == before and cli("restore", "nonsense")[0] == 2
+
+
+def test_a_store_and_a_record_of_format_1_are_read(root, tmp_path, monkeypatch):
+    """The fixture is never made anew."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    text = (Path(__file__).parents[2] / "fixtures/store-1.json").read_text()
+    saved = json.loads(text.replace("{root}", str(root)).replace("{key}", xxh3_128_hexdigest(f"\0{root}".encode())))
+    lay_out(tmp_path / "state/toolkind/checkpoints-1" / saved["mark"]["generation"], saved["generation"])
+    lay_out(tmp_path / "state/toolkind/writes", {"record": saved["write_record"]})
+    lay_out(root, saved["files"])
+    with Session(root) as session:
+        assert session.restore(saved["mark"]).text == "Restored a.txt, d/b.txt."
+    contents = {name: content for name, (_, content) in tree(root).items() if content}
+    assert contents == {"a.txt": b"one\n", "d/b.txt": b"bee\n", "x.txt": b"x\n", "y.txt": b"y\n"}
+
+
+def test_a_cancelled_command_can_be_undone(open_session, root):
+    async def cancel():
+        call = asyncio.create_task(session.acall("Bash", {"command": "rm a; sleep 60"}))
+        while (root / "a").exists():
+            await asyncio.sleep(0.01)
+        call.cancel()
+        await asyncio.wait([call])
+
+    session = open_session(files=FILES, mode="full-access")
+    asyncio.run(cancel())
+    assert session.undo().text == "Restored a."
+
+
+def test_a_confined_command_cannot_reach_the_store(open_session, root):
+    session = open_session(files=FILES, checkpoints=root / "store")
+    if session.sandbox in (None, "landlock"):
+        pytest.skip("no sandbox here can hide a folder inside the workspace")
+    run(session, "echo more >>a")
+    assert "deep" not in run(session, "cat store/*/*/content; sh -c 'rm -r store/*/*'; mv store moved").text
+    assert session.undo().text == "Restored a."

@@ -159,6 +159,9 @@ class _Rewind:
         target = old.file(contents[old.digest]) if old else None
         try:
             now = None if is_missing else self._backend.load(path, MAX_FILE_BYTES)
+        except PermissionError:
+            self._not_covered.append(path)
+            return None
         except (IsADirectoryError, TooLarge):
             if not self._net[path].of_folder().new:
                 self._collided.append(path)

@@ -19,6 +19,7 @@ from toolkind.backend.tree import (
     REGENERABLE,
     REGENERABLE_MARKERS,
     TOO_MANY,
+    UNREADABLE,
     FileTree,
     NotCovered,
     Signature,
@@ -77,9 +78,15 @@ class LocalTree(FileTree):
             with suppress(OSError):
                 note(path, os.path.basename(path), os.lstat(path))
         for count, folder in enumerate(folders):  # The list grows meanwhile.
-            entries = self._list(folder)
-            if entries is None:
+            try:
+                entries = self._list(folder)
+            except OSError:
+                found[folder] = (found[folder][0], 0, 0, 0, UNREADABLE)
+                continue
+            if folder != self._root and not REGENERABLE_MARKERS.isdisjoint(entries):
                 found[folder] = LEFT_OUT
+                if self._events:
+                    self._events.forget([folder])
                 continue
             size = len(found) + len(entries)
             if size > MAX_ENTRIES or time.monotonic() > deadline:
@@ -103,26 +110,18 @@ class LocalTree(FileTree):
             self._may_watch = False
         return self._may_watch
 
-    def _list(self, folder: str) -> dict[str, os.stat_result] | None:
-        """The folder's entries, or None if it is to be left out."""
+    def _list(self, folder: str) -> dict[str, os.stat_result]:
         entries = {}
-        try:
-            with _opened_folder(folder) as descriptor:
-                found = os.fstat(descriptor)
-                self._inodes[folder] = found.st_ino
-                self._watch(folder, found.st_dev)
-                for name in os.listdir(descriptor)[: MAX_ENTRIES + 1]:
-                    try:
-                        entries[name] = os.lstat(name, dir_fd=descriptor)
-                    except FileNotFoundError:
-                        continue
-        except OSError:
-            return None
-        if folder == self._root or REGENERABLE_MARKERS.isdisjoint(entries):
-            return entries
-        if self._events:
-            self._events.forget([folder])
-        return None
+        with _opened_folder(folder) as descriptor:
+            found = os.fstat(descriptor)
+            self._inodes[folder] = found.st_ino
+            self._watch(folder, found.st_dev)
+            for name in os.listdir(descriptor)[: MAX_ENTRIES + 1]:
+                try:
+                    entries[name] = os.lstat(name, dir_fd=descriptor)
+                except FileNotFoundError:
+                    continue
+        return entries
 
     def _watch(self, folder: str, device: int) -> None:
         try:
@@ -133,7 +132,7 @@ class LocalTree(FileTree):
                 self._events, self._may_watch = None, False
 
     def contents(self, files: Mapping[str, Signature]) -> Iterator[tuple[str, str, bytes]]:
-        for folder, paths in groupby(sorted(files), key=lambda path: path.rpartition("/")[0] or "/"):
+        for folder, paths in groupby(files, key=lambda path: path.rpartition("/")[0] or "/"):
             with suppress(OSError), _opened_folder(folder) as descriptor:
                 if os.fstat(descriptor).st_ino != self._inodes.get(folder):
                     continue  # A link may have taken the place of a folder above it.

@@ -15,6 +15,7 @@ from toolkind.backend.tree import (
     REGENERABLE,
     REGENERABLE_MARKERS,
     TOO_MANY,
+    UNREADABLE,
     FileTree,
     NotCovered,
     Signature,
@@ -61,11 +62,11 @@ class RemoteTree(FileTree):
         for row in listing.split(self._mark)[1:]:
             mode_text, size, modified, changed, inode, path = row[:-1].split(" ", 5)
             mode, name = int(mode_text, 16), posixpath.basename(path)
-            is_closed = name in REGENERABLE or path.endswith(_STORE[1:]) or mode & 0o500 != 0o500
+            is_closed = name in REGENERABLE or path.endswith(_STORE[1:])
             if name == ".git" or (stat.S_ISDIR(mode) and is_closed and path != self._root):
                 found[path] = LEFT_OUT
             elif stat.S_ISDIR(mode):
-                found[path] = (mode, 0, 0, 0, 0)
+                found[path] = (mode, 0, 0, 0, 0 if mode & 0o500 == 0o500 else UNREADABLE)
             elif not is_temporary(name):
                 # With the store's id in every signature, all is kept again once the store has been made anew.
                 found[path] = (
@@ -77,7 +78,9 @@ class RemoteTree(FileTree):
                 )
         marked = {posixpath.dirname(path) for path in found if posixpath.basename(path) in REGENERABLE_MARKERS}
         found |= dict.fromkeys(marked - {self._root}, LEFT_OUT)
-        closed = tuple(f"{path}/" for path, signature in found.items() if signature is LEFT_OUT)
+        closed = tuple(
+            f"{path}/" for path, signature in found.items() if signature is LEFT_OUT or UNREADABLE in signature
+        )
         return {path: signature for path, signature in found.items() if not path.startswith(closed)}
 
     def contents(self, files: Mapping[str, Signature]) -> Iterator[tuple[str, str, bytes | None]]:

@@ -3,7 +3,7 @@
 Each workspace has a series of generations, which are folders named KEY-TIME. Every file in one is only appended to,
 with one system call at a time, so processes share it without a lock, and a kill spoils one line at most.
 
-    content         the contents, end to end; a version's place is GENERATION@OFFSET
+    content         the contents, end to end; a version's place is TIME@OFFSET
     history.jsonl   a line for each change: time, session, call, label and deltas
     files.jsonl     updates to what is known of the workspace, so that the next session need not read it all again
     running-ID      a command that is under way, locked for as long as its process lives
@@ -92,9 +92,9 @@ class Store:
         """Keep these contents, and give the place of each."""
         data = b"".join(contents)
         self._size = _append(self._path("content"), data)
-        places, offset = [], self._size - len(data)
+        places, offset, started = [], self._size - len(data), self.generation.partition("-")[2]
         for content in contents:
-            places.append(f"{self.generation}@{offset}")
+            places.append(f"{started}@{offset}")
             offset += len(content)
         self._unpruned_bytes += len(data)
         if self._unpruned_bytes > _PRUNE_EVERY_BYTES:
@@ -102,11 +102,9 @@ class Store:
         return places
 
     def get(self, version: Version) -> bytes:
-        generation, _, offset = (version.place or "").partition("@")
-        if not _GENERATION.fullmatch(generation):
-            raise FileNotFoundError(generation)
-        with open(f"{self._folder}/{generation}/content", "rb", buffering=0) as file:
-            return os.pread(file.fileno(), version.size, int(offset))
+        started, offset = map(int, (version.place or "").split("@"))
+        with open(f"{self._folder}/{self._key}-{started}/content", "rb", buffering=0) as file:
+            return os.pread(file.fileno(), version.size, offset)
 
     def add_history(self, time_ns: int, session: str, origin: CallOrigin, deltas: list[Delta]) -> None:
         _append(self._path("history.jsonl"), _line([time_ns, session, origin, deltas]))

@@ -6,7 +6,7 @@ import stat
 import time
 from collections.abc import Callable, Iterable
 
-from toolkind.backend.tree import LEFT_OUT, FileTree, Signature, TreeView
+from toolkind.backend.tree import LEFT_OUT, UNREADABLE, FileTree, Signature, TreeView
 from toolkind.workspace.checkpoints.deltas import ON_FAR_SIDE, Delta, Version, stand_in_digest
 from toolkind.workspace.checkpoints.store import Store
 
@@ -46,10 +46,9 @@ class Tracker:
         self._held_bytes -= self._bytes_of([*versions, *changed])
         versions |= self._versions_of(changed, readable)
 
-        known = self.versions
-        deltas = [Delta(path, known.get(path), new) for path, new in versions.items()]
-        settled = {path: signature for path, signature in changed.items() if signature[3] < view.settled_ns}
-        self._update(versions, settled)
+        # The very first scan has nothing to compare with.
+        deltas = [Delta(path, self.versions.get(path), new) for path, new in versions.items()] if self.versions else []
+        self._update(versions, {path: each for path, each in changed.items() if each[3] < view.settled_ns})
         return _without_left_out([delta for delta in deltas if delta.is_change])
 
     def note(self, versions: dict[str, Version | None]) -> None:
@@ -63,9 +62,9 @@ class Tracker:
         for path, new in versions.items():
             if new:
                 self.versions[path], self._signatures[path] = new, signatures.get(path)
+                self._held_bytes += new.size if new.place else 0
             elif self.versions.pop(path, None):
                 del self._signatures[path]
-        self._held_bytes += self._bytes_of(versions)
 
     def _bytes_of(self, paths: Iterable[str]) -> int:
         return sum([version.size for version in map(self.versions.get, paths) if version and version.place])
@@ -86,7 +85,7 @@ class Tracker:
             if stat.S_ISREG(mode) or stat.S_ISLNK(mode):
                 files[path] = signature
             elif stat.S_ISDIR(mode) or signature is LEFT_OUT:
-                versions[path] = Version(mode)
+                versions[path] = Version(mode, digest=UNREADABLE if UNREADABLE in signature else "")
             elif path in self.versions:  # A pipe or a socket counts as nothing.
                 versions[path] = None
         versions |= self._copy(self._within_limits(files, readable))
@@ -138,10 +137,11 @@ class Tracker:
 
 
 def _without_left_out(deltas: list[Delta]) -> list[Delta]:
-    """Nothing can be said of a folder that is left out before or after, except that a repository came or went."""
-    left_out = {path for path, old, new in deltas if (old and not old.mode) or (new and not new.mode)}
-    if not left_out:
-        return deltas
-    below = tuple(f"{path}/" for path in left_out)
-    hidden = {path for path in left_out if not path.endswith("/.git")}
-    return [delta for delta in deltas if delta.path not in hidden and not delta.path.startswith(below)]
+    """Nothing can be said of what lies in a folder that is left out or unreadable, before or after.
+
+    A folder that is left out is dropped too, unless it is a repository that came or went.
+    """
+    versions = [(path, version) for path, old, new in deltas for version in (old, new) if version]
+    below = tuple(f"{path}/" for path, version in versions if not version.mode or version.digest == UNREADABLE)
+    dropped = {path for path, version in versions if not version.mode and not path.endswith("/.git")}
+    return [delta for delta in deltas if delta.path not in dropped and not delta.path.startswith(below)]
