@@ -8,15 +8,14 @@ from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from toolkind.actions.context import Context
-from toolkind.aliases import ALIASES
 from toolkind.approval import Approver, Pending
-from toolkind.backend.base import Backend, Conflict
+from toolkind.backend.base import Backend
 from toolkind.backend.local.backend import LocalBackend
 from toolkind.budget import DEFAULT_CHARS, MIN_CHARS
-from toolkind.codemode.scripts import Scripts, has_code_extra
+from toolkind.codemode.scripts import Scripts
 from toolkind.commands.manager import Commands
 from toolkind.concurrency import CancelScope, in_thread
-from toolkind.errors import Failure, Problem
+from toolkind.errors import Problem
 from toolkind.events import Listener
 from toolkind.kinds import Namespace, NamespaceName, ToolKind
 from toolkind.namespaces import alternatives_for, foreign_tools, namespace_for, surface
@@ -28,15 +27,17 @@ from toolkind.project.project import Project, find_agent
 from toolkind.project.reader import Warnings
 from toolkind.providers.exchange import Exchange
 from toolkind.providers.registry import Provider, provider_for, read_reply
+from toolkind.saved_state import STATE_VERSION, checked_state, saved_namespace
 from toolkind.services import Services
+from toolkind.tools.backing import Backing
 from toolkind.tools.overrides import Override, customised
 from toolkind.tools.result import Result
 from toolkind.tools.selection import Selection
-from toolkind.tools.tool import AnyTool, Need, Surface
+from toolkind.tools.tool import AnyTool, Surface
 from toolkind.tools.toolbox import Definition, Toolbox
 from toolkind.translation.records import CallMemory
 from toolkind.web.cache import PageCache
-from toolkind.web.options import Web, has_web_extra
+from toolkind.web.options import Web
 from toolkind.workspace.anchors import AnchorMemory
 from toolkind.workspace.plan_mode import PlanMode
 from toolkind.workspace.recovery import recover
@@ -52,20 +53,15 @@ if TYPE_CHECKING:
     from toolkind.turn.step import TurnData
     from toolkind.turn.turn import Turn
     from toolkind.workspace.recent import RecentChange
-    from toolkind.workspace.rewind import Rewound
-
-STATE_VERSION = 1
 
 PathLike = str | os.PathLike[str]
+"""A path is given as text or as a path object."""
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_NO_SEARCH = "The search and listing tools are not offered: they need ripgrep (rg) over there, and the encoding UTF-8."
-_NO_CODE = "Code mode needs the `code` extra (quickjs-ng). Without it, the tools are offered one by one."
-
 
 def _batched(method: Callable[Concatenate[Session, P], T]) -> Callable[Concatenate[Session, P], T]:
-    """Outside a visit, every question to a distant backend is a round trip."""
+    """Run a method in one batch. Outside a batch, every question to a distant backend is a round trip."""
 
     @wraps(method)
     def batched(self: Session, /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -76,7 +72,42 @@ def _batched(method: Callable[Concatenate[Session, P], T]) -> Callable[Concatena
 
 
 class Session:
-    """One model's tools on one workspace. It is safe to share between threads."""
+    """A session is one model's tools on one workspace. It is cheap to make and safe to share between threads.
+
+    Close it, or use it in a `with` block, to end its processes.
+
+    Args:
+        root: The workspace is this folder. File tools stay inside it, and relative paths start there.
+        namespace: These tools are offered. The default follows `model`, then the saved `state`, and is else `claude`.
+        model: The model's name chooses the namespace if none is given, and the variants of tools that it knows.
+        approve: This function, sync or async, answers each call that asks. Without it, such a call is refused,
+            or pauses its `turn`.
+        on_event: Each of these listeners hears when a call starts, prints, asks and finishes.
+        result_budget: The results of one reply share this many characters.
+        mode: This decides what runs without a question. The default comes from the settings, or is `workspace`.
+        trust_project: If true, the project's own grants, modes and hooks load. Its restrictions always do.
+        permissions: These rules allow, question or deny calls, as in `{"deny": ["Read(.env)"]}`.
+        hooks: These functions or commands run at each event of a call, and may decide or rewrite it.
+        tools: Only these tools are offered. An entry is a tool's name, Claude's name for it, or a kind.
+        disallowed_tools: These tools are left out. They are named as in `tools`.
+        agent: This agent definition, or the one of this name, narrows the tools and adds to the instructions.
+        extra_tools: These tools of the host are offered beside the namespace's. `host_tool` makes them.
+        overrides: Each tool that is named here is shown under another name, parameter names or description.
+        commands: These options set the sandbox, network and environment of commands.
+        services: These handlers back the tools for questions, subagents and web search.
+        web: These options say how the fetch tools and the proxy reach the network.
+        backend: The files and commands live there. The default is this machine.
+        checkpoints: This folder keeps what is needed to take changes back. True means the usual place, and False
+            keeps no store.
+        state: The session goes on from this result of `state()`. It holds no options, so pass those again.
+        home: The user's rules, settings and shell profile are read from this folder. By default, none are read.
+        extra_roots: The file tools may reach these folders too.
+        encoding: Files without a byte order mark are read and written in this Python codec.
+
+    Raises:
+        NotADirectoryError: The `root` is not a folder.
+        ValueError: An option has no meaning, or the `state` is damaged or of a later format.
+    """
 
     def __init__(
         self,
@@ -106,7 +137,7 @@ class Session:
         extra_roots: Sequence[PathLike] = (),
         encoding: str = "utf-8",
     ) -> None:
-        state = _checked(state)
+        state = checked_state(state)
         if isinstance(extra_roots, str):
             raise TypeError("Give extra_roots as a list, not as one string.")
         if result_budget < MIN_CHARS:
@@ -120,6 +151,7 @@ class Session:
         self._has_whole_network = commands is not None and commands.network is True
         self._extra_tools = extra_tools
         self._overrides = overrides or {}
+        anchors = AnchorMemory(encoding, state.get("anchors"))
         self._workspace = workspace = Workspace(
             backend or LocalBackend(),
             os.fspath(root),
@@ -127,6 +159,8 @@ class Session:
             home=None if home is None else os.fspath(home),
             encoding=encoding,
             checkpoints=checkpoints if isinstance(checkpoints, bool) else os.fspath(checkpoints),
+            read_test=lambda: self._policy.read_test(),  # The policy is made later, since it needs the workspace.
+            listeners=[anchors.follow],
             state=state,
         )
         self._recovered = list(recover(workspace))
@@ -139,7 +173,7 @@ class Session:
             [tools, agent.tools if agent else None], disallowed_tools, agent.disallowed_tools if agent else ()
         )
         plan_mode = PlanMode(workspace, state.get("plan_mode"))
-        self._policy = policy = Policy(
+        policy = Policy(
             workspace,
             mode="read-only" if agent and agent.read_only else mode,
             trust_project=trust_project,
@@ -152,7 +186,7 @@ class Session:
             never=self._selection.never,
             state=state.get("policy"),
         )
-        workspace.checkpoints.read_test = policy.read_test
+        self._policy: Policy = policy
         self._project = project = Project(workspace, ignore_files, warn, policy.readable, state.get("project"))
         web, secrets = web or Web(), Secrets(workspace, policy.allows_reading)
         self._context = Context(
@@ -160,7 +194,7 @@ class Session:
             visibility=policy.visibility,
             folder_restrictions=policy.folder_restrictions,
             project=project,
-            anchors=AnchorMemory(encoding, state.get("anchors")),
+            anchors=anchors,
             commands=Commands(workspace, commands, policy, web, secrets, state.get("commands")),
             todos=TodoList(state.get("todos")),
             plan_mode=plan_mode,
@@ -170,11 +204,12 @@ class Session:
             scripts=Scripts(state.get("scripts")),
             secrets=secrets,
         )
-        workspace.listeners.append(self._context.anchors.follow)
-        self.switch(namespace or (None if model else _saved_namespace(state)), model=model)
+        self._backing = Backing(self._context, self._selection, has_approver=approve is not None)
+        self.switch(namespace or (None if model else saved_namespace(state)), model=model)
 
     @property
     def root(self) -> str:
+        """This is the workspace's absolute path, with links resolved."""
         return self._workspace.root
 
     @property
@@ -229,7 +264,12 @@ class Session:
         return self._context.plan_mode.path()
 
     def switch(self, namespace: Namespace | NamespaceName | Surface | None = None, *, model: str | None = None) -> None:
-        """Offer another namespace's tools. What was read, the journal, tasks and to-dos all stay."""
+        """Offer another namespace's tools. What was read, the journal, tasks and to-dos all stay.
+
+        Args:
+            namespace: These tools are offered from now on.
+            model: The model's name chooses the namespace if none is given, and the variants of tools that it knows.
+        """
         if namespace is None and model is None:
             raise ValueError("Name a namespace or a model.")
         chosen = surface(namespace_for(model or "") if namespace is None else namespace)
@@ -246,7 +286,7 @@ class Session:
             customised(chosen.tools, extra_tools, self._overrides, lambda: foreign_tools(chosen.name)),
             self._selection,
             requested=self._requested,
-            has=self._has,
+            has=self._backing.has,
             is_denied=lambda tool: self._policy.forbids(tool.name, tool.judged_kind),
             foreign=lambda: foreign_tools(chosen.name),
             sandbox_limits=self._context.commands.limits,
@@ -265,30 +305,44 @@ class Session:
 
     @_batched
     def definitions(self) -> list[Definition]:
-        """The offered tools in no provider's shape, each with its kind and schema."""
+        """List the offered tools in no provider's shape, each with its kind and schema."""
         return self._toolbox.definitions()
 
     @_batched
     def tools(self, provider: Provider | None = None, *, strict: bool = False, builtin: bool = False) -> list[Any]:
-        """The tool list for a provider's SDK, or in MCP's shape. `builtin` prefers the tools that the API defines."""
+        """Give the list of tools to pass to a provider's SDK.
+
+        Args:
+            provider: The list has this API's shape. Without one, it has MCP's.
+            strict: If true, the schemas are written for the API's strict mode.
+            builtin: If true, the tools that the API itself defines are preferred.
+        """
         return self._exchange.tools(provider, strict=strict, builtin=builtin)
 
     @_batched
     def instructions(self) -> str:
-        """The project's text for the system prompt."""
+        """Give the project's text for the system prompt."""
         offers_skills = any(tool.kind is ToolKind.SKILL for tool in self._toolbox.usable)
         names = self._toolbox.names()
         text = self._project.instructions(names["skill"] if offers_skills else None, names["read"], self._chosen_agent)
         return text and self._context.secrets.mask(text)
 
     def respond(self, reply: object, provider: Provider) -> list[Any]:
-        """Run each tool call in a model's reply, and give what to append after that reply. Empty if it made none."""
+        """Run each tool call in a model's reply, and give the messages to append after it, if it made any.
+
+        Args:
+            reply: This is the whole response, as the SDK's object or as JSON.
+            provider: The reply came from this API, and the messages have its shape.
+        """
         turn = self._begin_turn(reply, provider, can_pause=False)
         turn.run()
         return turn.messages()
 
     async def arespond(self, reply: object, provider: Provider) -> list[Any]:
-        """Do what `respond` does, in a worker thread. If it is cancelled, the error has `tool_results` to append."""
+        """Do what `respond` does with the `reply` of this `provider`, in a worker thread.
+
+        If it is cancelled, the error has `tool_results` to append.
+        """
         turn = self._begin_turn(reply, provider, can_pause=False)
         await turn.arun()
         return turn.messages()
@@ -298,7 +352,7 @@ class Session:
         return self._begin_turn(reply, provider, can_pause=True)
 
     def resume(self, state: Mapping[str, Any]) -> Turn:
-        """Give the turn whose `state()` this is, in any process. Nothing runs yet."""
+        """Give the turn that saved this `state`, in any process. Nothing runs yet."""
         from toolkind.turn import saved
 
         return self._turn_of(saved.load(state), can_pause=True)
@@ -316,22 +370,28 @@ class Session:
         return Translator(*parts, provider_for(target)).translate(history, provider_for(source))
 
     def call(self, tool: str | AnyTool, arguments: object = None, *, call_id: str | None = None) -> Result:
-        """Run one tool call. The arguments are a dict, JSON text, or a freeform tool's text.
+        """Run one tool call. A model's mistake gives a result with `is_error`, and does not raise.
 
-        Events and hooks know the call by `call_id`. Without one, it gets a new id.
+        Args:
+            tool: This is the name that the model used, or a tool itself.
+            arguments: They are a dict, JSON text, or a freeform tool's text.
+            call_id: Events and hooks know the call by this id. Without one, it gets a new id.
         """
         return self._pipeline.call(self._pipeline.request(tool, arguments, call_id))
 
     async def acall(self, tool: str | AnyTool, arguments: object = None, *, call_id: str | None = None) -> Result:
-        """Do what `call` does, in a worker thread. Cancelling it ends the call's commands."""
+        """Do what `call` does with `tool`, `arguments` and `call_id`, in a thread. Cancelling ends its commands."""
         return await in_thread(lambda: self.call(tool, arguments, call_id=call_id))
 
     def prepare(self, tool: str | AnyTool, arguments: object = None, *, call_id: str | None = None) -> Pending:
-        """Work out what a call would do and whether it may, and write nothing. The parameters are those of `call`."""
+        """Work out what a call would do and whether it may, and write nothing.
+
+        `tool`, `arguments` and `call_id` mean the same as in `call`.
+        """
         return self._pipeline.prepare(self._pipeline.request(tool, arguments, call_id))
 
     async def aprepare(self, tool: str | AnyTool, arguments: object = None, *, call_id: str | None = None) -> Pending:
-        """Do what `prepare` does, in a worker thread."""
+        """Do what `prepare` does with `tool`, `arguments` and `call_id`, in a worker thread."""
         return await in_thread(lambda: self.prepare(tool, arguments, call_id=call_id))
 
     @_batched
@@ -340,11 +400,9 @@ class Session:
 
         A refusal is a result with `is_error`, and changes nothing.
         """
-        from toolkind.workspace import rewind
+        from toolkind import rewinding
 
-        if change_id is None:
-            return self._rewind("undo", partial(rewind.undo, self._workspace))
-        return self._rewind("restore", partial(rewind.take_back_call, self._workspace, change_id))
+        return rewinding.undo(self._workspace, change_id)
 
     @_batched
     def checkpoint(self) -> dict[str, Any]:
@@ -354,47 +412,32 @@ class Session:
 
     @_batched
     def diff(self, since: Mapping[str, Any] | None = None) -> str:
-        """The unified diff of what the session has changed `since` a mark from `checkpoint`, or since its start."""
-        from toolkind.workspace import recent
+        """Give the unified diff of what the session has changed `since` a `checkpoint`, or since its start."""
+        from toolkind import rewinding
 
-        try:
-            return recent.diff(self._workspace, self._workspace.checkpoints.since(since))
-        except Failure as failure:
-            raise ValueError(failure.problem) from None
+        return rewinding.diff(self._workspace, since)
 
     @_batched
     def restore(self, mark: Mapping[str, Any]) -> Result:
         """Take back all that the session has changed since the `mark`, or refuse. `undo` takes the restore back."""
-        from toolkind.workspace import rewind
+        from toolkind import rewinding
 
-        return self._rewind("restore", partial(rewind.restore, self._workspace, mark))
+        return rewinding.restore(self._workspace, mark)
 
     @_batched
     def recent_changes(self) -> list[RecentChange]:
-        """What each call of this and earlier sessions has changed in the workspace, newest first."""
+        """List what each call of this and earlier sessions has changed in the workspace, newest first."""
         from toolkind.workspace import recent
 
         return recent.recent_changes(self._workspace)
 
-    def _rewind(self, verb: str, rewind: Callable[[], Rewound]) -> Result:
-        self._workspace.check_open()
-        try:
-            rewound = rewind()
-        except Failure as failure:
-            return Result(f"Error: {failure.problem}", failure.code)
-        except Conflict as conflict:
-            return Result(f"Error: Cannot {verb}: {conflict} has changed since.", "stale")
-        except OSError as error:
-            return Result(f"Error: Cannot {verb}: {error}", "io")
-        return Result(rewound.summary(), changes=rewound.changes, _encoding=self._workspace.encoding)
-
     def notices(self) -> list[Notice]:
-        """Ended background tasks and monitor events that the model has not heard of. Each is given once."""
+        """List the ended background tasks and monitor events that the model has not heard of, each once."""
         mask = self._context.secrets.mask
         return [notice._replace(text=mask(notice.text)) for notice in self._context.commands.notices()]
 
     def stop_task(self, task_id: str) -> bool:
-        """End the background command with this id, and say whether it was running. `notices` then tells the model."""
+        """End the background command with this `task_id`, and say whether it ran. `notices` then tells the model."""
         return self._context.commands.stop(task_id)
 
     def forget(self) -> None:
@@ -408,33 +451,34 @@ class Session:
 
     @_batched
     def agents(self) -> list[Agent]:
+        """List the agent definitions of the project, and the user's if the session has a `home`."""
         return self._project.agents()
 
     @_batched
     def explain_files(self, path: str | None = None) -> FilesExplanation:
-        """Each rule, skill and agent file, when it reaches the model, and whether a read of `path` would bring it."""
+        """Say when each rule, skill and agent file reaches the model, and whether a read of `path` brings it."""
         return self._project.explain(path)
 
     @_batched
     def explain_policy(self) -> PolicyExplanation:
-        """The mode, permission rules and hooks, each with its source."""
+        """Give the mode, the permission rules and the hooks, each with its source."""
         names = [tool.name for tool in self._toolbox.all]
         return self._policy.explain(names, self._context.commands.sandbox, self._has_whole_network)
 
     @_batched
     def problems(self) -> list[Problem]:
-        """What was left out of the user's files and settings, or looks mistaken."""
-        tools = self._toolbox.all
-        unknown = [Problem("tools", f"{name!r} is no tool or kind.") for name in self._selection.unknown(tools)]
-        lacking = [] if self._has("search") else [Problem("backend", _NO_SEARCH)]
-        if any(tool.runs_scripts for tool in tools) and not has_code_extra():
-            lacking.append(Problem("namespace", _NO_CODE))
-        of_policy = self.explain_policy().problems
-        of_others = [*self._workspace.checkpoints.problems(), *self._context.commands.problems()]
-        return [*self._recovered, *unknown, *lacking, *self._project.problems(), *of_policy, *of_others]
+        """List what was left out of the user's files and settings, or looks mistaken."""
+        return [
+            *self._recovered,
+            *self._backing.problems(self._toolbox.all),
+            *self._project.problems(),
+            *self.explain_policy().problems,
+            *self._workspace.checkpoints.problems(),
+            *self._context.commands.problems(),
+        ]
 
     def state(self, *, journal: bool = False) -> dict[str, Any]:
-        """Plain JSON for `Session(state=...)`. It holds file contents only if the journal is asked for."""
+        """Give plain JSON for `Session(state=...)`. Only with `journal` does it hold file contents and allow `undo`."""
         return {
             "version": STATE_VERSION,
             "namespace": str(self.namespace),
@@ -487,35 +531,3 @@ class Session:
 
         parts = self._pipeline, self._exchange, self._claims
         return Turn(StepRunner(data, *parts, is_local=self._is_local, can_pause=can_pause))
-
-    def _has(self, need: Need) -> bool:
-        match need:
-            case "search":
-                return self._is_local or self._workspace.backend.search(self._workspace.encoding) is not None
-            case "skills":
-                return self._project.has_skills()
-            case "web":
-                return has_web_extra()
-            case "code":
-                return has_code_extra()
-            case "approver":
-                return self._approve is not None or any(map(self._selection.names, ALIASES["EnterPlanMode"].tools))
-            case "ask_user" | "subagent" | "web_search":
-                return getattr(self._context.services, need) is not None
-
-
-def _saved_namespace(state: Mapping[str, Any]) -> Namespace:
-    name = state.get("namespace", Namespace.CLAUDE)
-    if name not in list(Namespace):
-        raise ValueError(f"This state was saved in the host's namespace {name!r}. Pass that namespace again.")
-    return Namespace(name)
-
-
-def _checked(state: Mapping[str, Any] | None) -> Mapping[str, Any]:
-    version = state.get("version") if isinstance(state, Mapping) else None
-    if state is not None and version != STATE_VERSION:
-        raise ValueError(f"This state has format version {version!r}, and this toolkind reads {STATE_VERSION}.")
-    for part, value in (state or {}).items():
-        if part not in ("version", "namespace") and not isinstance(value, list if part == "journal" else Mapping):
-            raise ValueError(f"This state is damaged: its {part!r} is a {type(value).__name__}.")
-    return state or {}

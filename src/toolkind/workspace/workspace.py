@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from toolkind.backend.base import Backend, OpenFile, TooLarge
 from toolkind.backend.files import Change, File
@@ -17,6 +17,9 @@ from toolkind.workspace.checkpoints.deltas import CallOrigin
 from toolkind.workspace.journal import Journal, JournalEntry
 from toolkind.workspace.paths import Confinement, Place
 from toolkind.workspace.seen import BY_CONTENT_BYTES, Seen, shown_in, version
+
+if TYPE_CHECKING:
+    from toolkind.workspace.checkpoints.tracker import ReadTest
 
 MAX_FILE_BYTES = 128 << 20
 """The largest file that can be changed. Reads have no such limit."""
@@ -32,6 +35,8 @@ class Workspace:
         home: str | None = None,
         encoding: str = "utf-8",
         checkpoints: str | bool = False,
+        read_test: Callable[[], ReadTest | None] = lambda: None,
+        listeners: Sequence[Callable[[Change], None]] = (),
         state: Mapping[str, Any] | None = None,
     ) -> None:
         roots = backend.resolve([root, *extra_roots])
@@ -45,8 +50,10 @@ class Workspace:
         self.encoding: str = codec(encoding).name
         self.seen = Seen(state)
         self.journal = Journal(state.get("journal", ()))
-        self.checkpoints = Checkpoints(backend, self.paths, self.journal, checkpoints, state.get("checkpoints", {}))
-        self.listeners: list[Callable[[Change], None]] = []
+        self.checkpoints = Checkpoints(
+            backend, self.paths, self.journal, checkpoints, read_test, state.get("checkpoints", {})
+        )
+        self.listeners = list(listeners)
         """Told of each change once it is made, while its lock is still held."""
         self.closers: set[Callable[[], None]] = set()
         """Called on close, to end what calls still have running."""

@@ -56,11 +56,17 @@ class Checkpoints:
     """`folder` is the user's choice of where the store lies, True for the usual place, or False for none."""
 
     def __init__(
-        self, backend: Backend, paths: Confinement, journal: Journal, folder: str | bool, state: Mapping[str, Any]
+        self,
+        backend: Backend,
+        paths: Confinement,
+        journal: Journal,
+        folder: str | bool,
+        read_test: Callable[[], ReadTest | None],
+        state: Mapping[str, Any],
     ) -> None:
         self.is_on = folder is not False
-        self.read_test: Callable[[], ReadTest | None] = lambda: None
-        """Gives the test for the files that deny rules hide. The session sets it, once it has a policy."""
+        self.read_test = read_test
+        """It gives the test for the files that deny rules hide, or None if they hide none."""
         self.lock = threading.RLock()
         """It is held during a scan, and from the logging of a change until it is made."""
         self._backend = backend
