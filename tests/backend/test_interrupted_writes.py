@@ -316,6 +316,15 @@ def test_a_kill_while_a_file_is_written_in_place_loses_nothing(root, monkeypatch
     assert (root / "a").read_text() == "a long line\n"
 
 
+@both_backends
+def test_a_patch_may_span_more_folders_than_can_be_locked(root, monkeypatch, via):
+    monkeypatch.setattr("toolkind.backend.local.locking.MAX_LOCKED_FOLDERS", 2)
+    monkeypatch.setattr("toolkind.backend.remote.commit.MAX_LOCKED_FOLDERS", 2)
+    lay_out(root, {f"{name}/f": "old\n" for name in "abcd"})
+    assert not apply(root, patch(*(f"*** Update File: {name}/f\n@@\n-old\n+new" for name in "abcd")), via).is_error
+    assert [path.read_text() for path in root.glob("*/*")] == ["new\n"] * 4
+
+
 def test_a_forked_child_that_closes_the_session_leaves_the_parent_alone(open_session):
     session = open_session()
     session.call("Write", {"file_path": session.plan_path, "content": "my plan"})

@@ -199,6 +199,14 @@ def test_denied_and_oversized_files_are_never_copied_or_discarded(open_session, 
     assert (tmp_path / "store/checkpoints-1").stat().st_mode & 0o077 == 0
 
 
+def test_of_a_workspace_that_does_not_fit_the_smallest_files_are_held(open_session, monkeypatch):
+    monkeypatch.setattr(tracker, "MAX_TOTAL_BYTES", 100)
+    monkeypatch.setattr(tracker, "_HUGE_WORKSPACE_BYTES", 30)
+    session = open_session(files={"a": "a" * 10, "b": "b" * 15, "c": "c" * 20, "d": "d" * 70}, mode="full-access")
+    assert "no checkpoint holds: c, d." in run(session, "rm ?").text
+    assert session.undo().text.startswith("Restored a, b. No checkpoint")
+
+
 def test_a_huge_workspace_is_reported_and_not_copied(open_session, monkeypatch):
     monkeypatch.setattr("toolkind.backend.local.tree.MAX_ENTRIES", 3)
     session = open_session(files=FILES, mode="full-access")

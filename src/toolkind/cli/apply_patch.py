@@ -4,7 +4,7 @@ import os
 import sys
 
 from toolkind.actions.patch import ApplyPatch, Patched
-from toolkind.backend.base import Conflict
+from toolkind.backend.base import Conflict, SavedMeanwhile
 from toolkind.backend.local.backend import LocalBackend
 from toolkind.errors import Failure
 from toolkind.patch import MAX_PATCH_CHARS
@@ -29,6 +29,9 @@ def main() -> int:
     try:
         print(_apply(decode(arguments[0], errors="surrogateescape")).summary(), end="")
         return 0
+    except SavedMeanwhile as failure:
+        print(displayable(failure.problem), file=sys.stderr)
+        return 1
     except Failure as failure:
         # Advice that names a session's tools means nothing here.
         parts = [failure.problem, failure.excerpt, "" if "{" in failure.advice else failure.advice]

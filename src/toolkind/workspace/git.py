@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from toolkind.backend.base import Backend
 from toolkind.backend.process import Spec, capture
@@ -36,9 +36,12 @@ def without_filters(backend: Backend, folder: str, *arguments: str) -> bytes | N
     return git(backend, folder, *(word for name in filters for word in ("-c", f"{name}=")), *arguments)
 
 
-def by_repository(backend: Backend, paths: Iterable[str]) -> dict[str | None, list[str]]:
+def by_repository(backend: Backend, paths: Collection[str]) -> dict[str | None, list[str]]:
     """The paths by the top folder of the innermost repository that holds each. None stands for no repository."""
     tops: dict[str, str | None] = {}
+    nearest = {posixpath.dirname(path) + "/" for path in paths}
+    folders = {folder[:end] for folder in nearest for end, char in enumerate(folder) if char == "/"}
+    backend.resolve([f"{folder}/.git" for folder in folders])  # A remote backend learns of them all in one round trip.
 
     def top_of(folder: str) -> str | None:
         if folder not in tops:

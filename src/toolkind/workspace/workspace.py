@@ -92,7 +92,7 @@ class Workspace:
         if self._owner == os.getpid():
             for close in list(self.closers):
                 close()
-        self.checkpoints.close()
+            self.checkpoints.close()
         with self._scratch_lock:
             if self._scratch is not None and self._scratch_owner == os.getpid():
                 self.paths.roots.remove(self._scratch)

@@ -29,7 +29,7 @@ from toolkind.backend.tree import (
 _UNWATCHED_FOLDERS, _UNWATCHED_ENTRIES = 20, 200
 """A tree within these sizes is walked each time, which is quicker than closing an inotify instance."""
 _MAX_CHANGED_PATHS = 2000
-_WALK_SECONDS = 10
+_WALK_SECONDS = 5
 _FINE_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 
 

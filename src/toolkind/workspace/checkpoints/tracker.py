@@ -12,7 +12,9 @@ from toolkind.workspace.checkpoints.store import Store
 
 MAX_FILE_BYTES = 32 << 20
 MAX_TOTAL_BYTES = 1 << 30
-_COPY_SECONDS = 10
+_HUGE_WORKSPACE_BYTES = 256 << 20
+"""A workspace that does not fit gets only this much, which holds its source files and spares the disk."""
+_COPY_SECONDS = 5
 _FREE_SHARE = 4
 """One scan takes no more than a quarter of the disk's free space."""
 _BATCH_BYTES = 1 << 18
@@ -98,11 +100,13 @@ class Tracker:
         """The files to hold. If not all fit, the smallest do."""
         files = {path: files[path] for path in filter(readable, files) if files[path][1] <= MAX_FILE_BYTES}
         room = min(MAX_TOTAL_BYTES - self._held_bytes, self._store.free_bytes() // _FREE_SHARE)
-        excess = sum([signature[1] for signature in files.values()]) - room
-        for path in sorted(files, key=lambda path: -files[path][1]) if excess > 0 else ():
-            excess -= files.pop(path)[1]
-            if excess <= 0:
-                break
+        total = sum([signature[1] for signature in files.values()])
+        if total > room:
+            room = min(room, _HUGE_WORKSPACE_BYTES - self._held_bytes)
+            for path in sorted(files, key=lambda path: -files[path][1]):
+                total -= files.pop(path)[1]
+                if total <= room:
+                    break
         return files
 
     def _copy(self, files: dict[str, Signature]) -> dict[str, Version]:
