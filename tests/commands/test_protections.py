@@ -13,6 +13,9 @@ from command_support import bash, log_path, script, with_namespaces
 from support import lay_out
 
 from toolkind import CommandOptions, Session
+from toolkind.backend.local.backend import LocalBackend
+from toolkind.backend.process import SandboxRules
+from toolkind.backend.sandboxes.seatbelt import Seatbelt
 from toolkind.backend.state import state_folder
 from toolkind.commands.sandbox.credentials import without_secrets
 
@@ -193,10 +196,36 @@ def test_readable_gives_a_tmp_of_its_own(confined):
 
 
 def test_readable_that_nothing_enforces_does_not_count_as_confined(root):
-    from toolkind.backend.local.backend import LocalBackend
-
     class Container(LocalBackend):
         is_sandbox = True
 
     with closing(Session(root, backend=Container(), commands=CommandOptions(readable=[]))) as session:
         assert "limit what commands read" in bash(session, "touch made").text
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="the other tests already run as a user")
+def test_the_protections_hold_for_a_user_without_roots_rights():
+    as_user = ["unshare", "--map-user=1000", "--map-group=1000"]
+    if subprocess.run([*as_user, "true"]).returncode:
+        pytest.skip("needs user namespaces")
+    chosen = "(toolchains and outside) or tree_changes or its_mode or logs_and_the_store"
+    argv = [*as_user, sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", chosen]
+    done = subprocess.run(
+        argv, env={**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout
+
+
+def test_on_macos_paths_are_never_syntax_and_the_longest_decides(root):
+    odd = f'{root}/a") (allow default'
+    words = Seatbelt().launcher(SandboxRules((str(root), f"{odd}/own"), hidden=(odd,)))._prefix
+    profile, parameters = words[2], dict(word[2:].split("=", 1) for word in words[3:-1])
+    rules = [
+        line.replace(f'"{name}"', path)
+        for line in profile.splitlines()
+        for name, path in parameters.items()
+        if f'"{name}"' in line
+    ]
+    hiding = rules.index(f"(deny file-read-data file-write* (subpath (param {odd})))")
+    assert hiding < rules.index(f"(allow file-read-data file-write* (subpath (param {odd}/own)))")
+    assert f"(deny file-write-unlink (literal (param {root})))" in rules and odd not in profile

@@ -85,6 +85,13 @@ def test_hooks_run_and_the_user_may_let_a_command_add_one(confined, repository):
     assert script(session, "cat .git/hooks/pre-rebase; git commit -q --allow-empty -m b").text == "true\nhooked"
 
 
+def test_the_repository_around_the_workspace_is_left_alone(confined, repository):
+    prepare_git(repository.parent, "git init -q; git config alias.st status; echo true > .git/hooks/pre-commit")
+    bash(confined(approve=lambda _: True), "rm -rf .git")
+    assert not (repository / ".git").exists() and (repository.parent / ".git/hooks/pre-commit").exists()
+    assert prepare_git(repository.parent, "git config alias.st") == "status\n"
+
+
 def test_a_new_repository_gets_no_hook(confined, root):
     session = confined()
     assert not re.search("put back|did not take", bash(session, "git init -q && rm -rf .git").text)

@@ -35,26 +35,31 @@ def open_jail(choice: SandboxChoice) -> tuple[Jail | None, dict[str, str]]:
     for candidate in candidates:
         jail = candidate()
         try:
-            if candidate not in _proven:
-                _self_test(jail)
-                _proven.add(candidate)
-            return jail, passed_over
-        except BaseException as error:
+            failure = None if candidate in _proven else _self_test(jail)
+        except BaseException:
             jail.close()
-            if not isinstance(error, OSError) or isinstance(error, TimeoutError) or error.errno in _PASSING_ERRORS:
-                raise
-            passed_over[jail.sandbox.name] = ": ".join(filter(None, [error.filename, error.strerror or str(error)]))
+            raise
+        if failure is None:
+            _proven.add(candidate)
+            return jail, passed_over
+        jail.close()
+        passed_over[jail.sandbox.name] = failure
     return None, passed_over
 
 
-def _self_test(jail: Jail) -> None:
-    """Raise `OSError` unless a write inside works, a write outside fails and a hidden file stays closed."""
+def _self_test(jail: Jail) -> str | None:
+    """Say what is wrong, unless a write inside works, a write outside fails and a hidden file stays closed."""
     with tempfile.TemporaryDirectory(prefix="toolkind-test-") as temporary, open(os.devnull, "wb") as nowhere:
         inside, outside, hidden = (f"{os.path.realpath(temporary)}/{name}" for name in ("inside", "outside", "hidden"))
         os.mkdir(inside)
         open(hidden, "x").close()
         script = f"true >file; true >{shlex.quote(outside)}; true <{shlex.quote(hidden)} && true >leak"
-        launcher = jail.launcher(SandboxRules((inside,), hidden=(hidden,)))
-        launcher.start(["/bin/sh", "-c", script], inside, {}, Streams(None, nowhere.fileno(), nowhere.fileno())).wait()
-        if os.listdir(inside) != ["file"] or os.path.exists(outside):
-            raise OSError(errno.ENOTSUP, "It failed its self-test")
+        streams = Streams(None, nowhere.fileno(), nowhere.fileno())
+        try:
+            launcher = jail.launcher(SandboxRules((inside,), hidden=(hidden,)))
+            launcher.start(["/bin/sh", "-c", script], inside, {}, streams).wait()
+        except OSError as error:
+            if isinstance(error, TimeoutError) or error.errno in _PASSING_ERRORS:
+                raise
+            return ": ".join(filter(None, [error.filename, error.strerror]))
+        return None if os.listdir(inside) == ["file"] and not os.path.exists(outside) else "It failed its self-test"

@@ -13,6 +13,7 @@ _ALWAYS = (
     '(deny mach-lookup (global-name "com.apple.coreservices.launchservicesd" "com.apple.coreservices.appleevents"))',
     "(deny signal) (allow signal (target same-sandbox))",
     "(deny network-outbound (remote unix-socket))",
+    '(allow network-outbound (remote unix-socket (path-regex #"/pymp-[^/]+/")))',  # Python's multiprocessing needs it.
 )
 _DEVICES = '(allow file-read-data file-write* (regex #"^/dev/(null|zero|tty|ptmx|ttys[0-9]+|fd/[0-9]+|dtracehelper)$"))'
 _NO_NETWORK = '(deny network-outbound (remote ip)) (allow network-outbound (remote ip "localhost:*"))'

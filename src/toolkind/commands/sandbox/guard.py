@@ -182,7 +182,8 @@ class Guard:
     def _undo(self, masks: Masks, is_allowed: Callable[[str], bool]) -> None:
         """The hooks and config of a new git folder count as made from nothing. Those of a removed one stay away."""
         now = self._find()
-        new = set(now.git_folders) - set(masks.guarded.git_folders)
+        known = (self._workspace.root, *masks.guarded.git_folders)  # A repository around the workspace is never new.
+        new = {path for path in now.git_folders if path not in known and any(is_within(path, each) for each in known)}
         gone = set(masks.guarded.git_folders) - set(now.git_folders)
         self._snapshots |= {path: {} for path in now.paths if os.path.dirname(path) in new}
         self._configs |= {path: b"" for path in now.git_configs if os.path.dirname(path) in new}
@@ -195,7 +196,7 @@ class Guard:
                 if path in self._snapshots:
                     undone += put_back(path, self._snapshots[path], keeping, is_allowed)
                 elif not is_allowed(path):
-                    self._filter_config(path, has_copy=path in masks.replaced)
+                    self._filter_config(path, keeping, has_copy=path in masks.replaced)
             except OSError as error:
                 self._report(f"A command changed {path}, and it could not be put back: {error.strerror}.")
         if undone:
@@ -209,7 +210,7 @@ class Guard:
         self.reports.append(sentence)
         logging.getLogger("toolkind").warning(sentence)
 
-    def _filter_config(self, path: str, has_copy: bool) -> None:
+    def _filter_config(self, path: str, keeping: str, has_copy: bool) -> None:
         from toolkind.commands.sandbox.git_config import merge_config, save_config
 
         old, real = self._configs[path], read_file(path)
@@ -222,8 +223,10 @@ class Guard:
             save_config(path, merged, in_place=has_copy and self._is_armed)
         self._configs[path] = merged
         if refused:
+            write_file(keeping + path, new or b"")
             name = self._workspace.paths.name(path)
-            self._report(f"Commands may not make git run programs, so {name} did not take: {_listed(refused)}.")
+            refusal = f"Commands may not make git run programs, so {name} did not take: {_listed(refused)}."
+            self._report(f"{refusal} The changed version is in {keeping}.")
 
 
 def _listed(names: list[str]) -> str:

@@ -43,7 +43,7 @@ class Limits(NamedTuple):
             return []
         if not is_denied:
             return ["settings"] if self._names(line, self.rules.read_only) else ["writing"]
-        if self._names(line, self.rules.hidden):
+        if self._names(line, set(self.rules.hidden) - set(self.rules.read_only)):
             return ["reading"]
         # Mounts refuse a write in other words. In the workspace, a file's own mode is the cause, as for a script.
         if self.masks or re.search(rf"""(?:^|[\s'"`])(?:\.|{re.escape(self.root)})/""", line):
@@ -51,4 +51,5 @@ class Limits(NamedTuple):
         return ["writing", "reading"] if self.rules.readable is not None else ["writing"]
 
     def _names(self, line: str, paths: Iterable[str]) -> bool:
-        return any(os.path.basename(path) in line for path in paths)
+        words = set(re.split(r"""[\s/:'"`‘’]""", line))
+        return any(os.path.basename(path) in words for path in paths)

@@ -159,7 +159,8 @@ class SandboxPlanner:
         return _with_write_limits(rules, self._restrictions.write_limits()) if sandbox.masks else rules
 
     def _writable(self, git_folders: Sequence[str]) -> tuple[str, ...]:
-        paths = (*self._roots, *git_folders, *self._temporary, *self._named_writable, self._workspace.scratch())
+        outside = [folder for folder in git_folders if not self._is_in_workspace(folder)]
+        paths = (*self._roots, *outside, *self._temporary, *self._named_writable, self._workspace.scratch())
         return tuple(dict.fromkeys(paths))
 
     def _guard(self, sandbox: Sandbox) -> Guard:
@@ -256,7 +257,9 @@ class SandboxPlanner:
     @cached_property
     def _credentials(self) -> Credentials:
         named = [*self._roots, *self._named_writable, *self._readable, *self._passed]
-        return Credentials(self._workspace, self._variables, named)
+        # A place that the host names in `env` is meant for commands.
+        variables = {**self._runner.environment(), "HOME": self._variables.get("HOME", "")}
+        return Credentials(self._workspace, variables, named)
 
     @cached_property
     def _private(self) -> list[str]:
