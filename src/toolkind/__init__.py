@@ -51,7 +51,6 @@ if TYPE_CHECKING:
     from toolkind.tools.tool import Names as Names
     from toolkind.tools.tool import Reply as Reply
     from toolkind.tools.tool import ScriptForm as ScriptForm
-    from toolkind.tools.tool import Spelling as Spelling
     from toolkind.tools.tool import Surface as Surface
     from toolkind.tools.tool import Tool as Tool
     from toolkind.turn.turn import Turn as Turn
@@ -107,7 +106,6 @@ _HOMES = {
     "Search": "actions.search.grep",
     "Services": "services",
     "Session": "session",
-    "Spelling": "tools.tool",
     "Surface": "tools.tool",
     "Todo": "workspace.todos",
     "Tool": "tools.tool",

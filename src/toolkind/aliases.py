@@ -25,6 +25,7 @@ _TASK_OUTPUT = (
     "read_background_output",
     "list_background_processes",
 )
+_TODO_LISTS = ("TodoWrite", "todowrite", "todo_write", "update_plan", "write_todos")
 
 _CURRENT = (
     Alias("Read", ToolKind.READ, ("Read", "read", "read_file", "hashline_read"), ("view_image",)),
@@ -48,21 +49,7 @@ _CURRENT = (
     Alias("WebSearch", ToolKind.WEB_SEARCH, ("WebSearch", "websearch", "web_search", "google_web_search")),
     Alias("WebFetch", ToolKind.WEB_FETCH, ("WebFetch", "webfetch", "web_fetch")),
     Alias("DeployApp", ToolKind.DEPLOY_APP),
-    Alias(
-        "TodoWrite",
-        ToolKind.PLAN,
-        (
-            "TodoWrite",
-            "todowrite",
-            "todo_write",
-            "update_plan",
-            "write_todos",
-            "TaskCreate",
-            "TaskGet",
-            "TaskList",
-            "TaskUpdate",
-        ),
-    ),
+    Alias("TodoWrite", ToolKind.PLAN, (*_TODO_LISTS, "TaskCreate", "TaskGet", "TaskList", "TaskUpdate")),
     Alias("AskUserQuestion", ToolKind.ASK_USER, ("AskUserQuestion", "question", "ask_user_question", "ask_user")),
     Alias("TaskOutput", ToolKind.BACKGROUND_TASK_ACTION, _TASK_OUTPUT),
     Alias("TaskStop", ToolKind.KILL_TASK_ACTION, ("TaskStop", "kill_command_or_subagent")),

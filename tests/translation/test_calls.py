@@ -10,7 +10,7 @@ from providers.scripted_api import reply
 from support import ALL_NAMESPACES, patch
 from translation.conversations import calls_of, contents, converse, replay, said, translated
 
-from toolkind import Override, Services, Session, Spelling, Surface, Tool, ToolKind, host_tool
+from toolkind import Override, Services, Session, Surface, Tool, ToolKind, host_tool
 from toolkind.actions.read import ReadFile
 from toolkind.actions.run_command import RunCommand
 from toolkind.tools.schema import Parameters
@@ -260,11 +260,14 @@ def test_a_hosts_namespace_gets_old_calls_by_its_spellings(open_session):
     class Shell(Parameters):
         script: str
 
+    spells = {RunCommand: lambda run: {"script": run.line}}
     tools = [
         Tool("show", ToolKind.READ, "Show.", Show, lambda given: ReadFile(given.path), lambda *_: ""),
-        Tool("sh", ToolKind.EXECUTE, "Run.", Shell, lambda given: RunCommand(given.script), lambda *_: ""),
+        Tool(
+            "sh", ToolKind.EXECUTE, "Run.", Shell, lambda given: RunCommand(given.script), lambda *_: "", spells=spells
+        ),
     ]
-    own = Surface("mine", tools, spellings=[Spelling("sh", RunCommand, lambda run: {"script": run.line})])
+    own = Surface("mine", tools)
     calls = ("Read", {"file_path": "a"}), ("Bash", {"command": "ls"}), ("Read", {"file_path": "a", "offset": 9})
     history = translated(open_session(), said("anthropic", reply("anthropic", *calls)), own)
     assert [call[:2] for call in calls_of(history)] == [("show", {"path": "a"}), ("sh", {"script": "ls"}), calls[2]]

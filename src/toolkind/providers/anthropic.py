@@ -32,7 +32,7 @@ _RUN_BY_SERVER = ("_tool_use", "_tool_result")
 
 
 def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
-    flag = {"strict": True} if strict else {}
+    flag = present(strict=strict)
     return [
         {"name": name, "description": description, "input_schema": schema, **flag}
         for _, name, description, schema in definitions

@@ -19,7 +19,7 @@ _DOCUMENT_TYPES = {"pdf": PDF} | dict.fromkeys(("txt", "md", "csv", "html"), "te
 
 
 def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
-    flag = {"strict": True} if strict else {}
+    flag = present(strict=strict)
     return [
         {"toolSpec": {"name": name, "description": description, "inputSchema": {"json": schema}, **flag}}
         for _, name, description, schema in definitions

@@ -25,7 +25,7 @@ ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "us
 
 def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
     # Only OpenAI's own servers take freeform tools here, so each tool is a function.
-    flag = {"strict": True} if strict else {}
+    flag = present(strict=strict)
     return [
         {"type": "function", "function": {"name": name, "description": description, "parameters": schema, **flag}}
         for _, name, description, schema in definitions

@@ -8,7 +8,6 @@ from toolkind.actions.base import Media
 from toolkind.providers.base import Api, Builtin, Json, ModelReply, as_text, data_url, get, outside_call, plain, present
 from toolkind.providers.content import as_list, content_of, on_server, text_of, unknown
 from toolkind.providers.dialect import Dialect
-from toolkind.providers.grammar import PATCH_GRAMMAR
 from toolkind.providers.openai_chat import ROLES, STRICT, read_part, read_result, user_message
 from toolkind.providers.parts import Answers, Content, Document, Link, Part, Prose, Role, ToolCall
 from toolkind.providers.stops import CUT_OFF, Refusal, Stop
@@ -30,13 +29,13 @@ def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
 
 
 def _is_custom(tool: AnyTool) -> bool:
-    return tool.freeform and (tool.grammar is not None or tool.name == "apply_patch")
+    return tool.freeform and tool.grammar is not None
 
 
 def _declaration(definition: Definition, strict: bool) -> Json:
     tool, name, description, schema = definition
     if _is_custom(tool):
-        grammar = {"type": "grammar", "syntax": "lark", "definition": tool.grammar or PATCH_GRAMMAR}
+        grammar = {"type": "grammar", "syntax": "lark", "definition": tool.grammar}
         return {"type": "custom", "name": name, "description": description, "format": grammar}
     # Without the key, the server would try strict mode by itself.
     return {"type": "function", "name": name, "description": description, "parameters": schema, "strict": strict}

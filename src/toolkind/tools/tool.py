@@ -108,6 +108,11 @@ class Tool(Generic[Arguments, Outcome]):
     """Whether it starts or follows scripts. It is then offered in place of the other tools, which scripts call."""
     in_script: ScriptForm | None = None
     """What a call gives a script. Without this, the script gets a host's own value."""
+    spells: Mapping[type, Callable[[Any], Mapping[str, Any]]] = field(default_factory=dict)
+    """For each type of action, a function that gives this tool's arguments when `Session.translate` rewrites a call.
+
+    They are laid over the usual arguments, such as `path`, and a None is left out.
+    """
 
     @property
     def shown_name(self) -> str:
@@ -159,17 +164,6 @@ class Tool(Generic[Arguments, Outcome]):
 AnyTool = Tool[Any, Any]
 
 
-class Spelling(NamedTuple):
-    """How one tool expresses one type of action, so that `Session.translate` can rewrite old calls for it."""
-
-    tool: str
-    """The tool's own name."""
-    action: type
-    """The type of the action."""
-    arguments: Callable[[Any], Mapping[str, Any]]
-    """Gives arguments for an action. They are laid over the usual ones, such as `path`, and a None is left out."""
-
-
 class Surface(NamedTuple):
     """All that a namespace is. A host can pass one of its own to `Session`, in place of a namespace's name."""
 
@@ -179,8 +173,6 @@ class Surface(NamedTuple):
     """Its tools, in the order in which they are offered."""
     wrap_rules: Callable[[Sequence[Instruction]], str] | None = None
     """Makes the text that follows a read when it brings rule files. By default, each is a system reminder."""
-    spellings: Sequence[Spelling] = ()
-    """What `Session.translate` must know of its tools, where their parameters have unusual names."""
 
 
 class _NotOffered(Exception):

@@ -38,24 +38,14 @@ _SEE_FIRST = Result("Done. The result of an earlier call in this reply covers th
 class Translator:
     """Makes one translation."""
 
-    def __init__(
-        self,
-        toolbox: Toolbox,
-        context: Context,
-        policy: Policy,
-        memory: CallMemory,
-        target: Api,
-    ) -> None:
+    def __init__(self, toolbox: Toolbox, context: Context, policy: Policy, memory: CallMemory, target: Api) -> None:
         self._toolbox = toolbox
         self._policy = policy
         self._context = context
         self._memory = memory
         self._target = target
-        self._rewriter = Rewriter(
-            Speller([*toolbox.offered, *toolbox.inner], toolbox.surface.spellings, context.workspace.root),
-            context,
-            self._may_quote,
-        )
+        speller = Speller([*toolbox.offered, *toolbox.inner], context.workspace.root)
+        self._rewriter = Rewriter(speller, context, self._may_quote)
         self._numbers = count()
         self._new_records: list[CallRecord] = []
 

@@ -1,11 +1,11 @@
 """Turns an action into a call of one of the current tools.
 
 Most tools differ only in the names of their parameters, and argument repair knows those. So each action has one usual
-spelling, which is tried on the tools of the right kind, and a namespace's `Spelling` adds only what is its own. The
-new call is then decoded, and counts only if it does what was wanted. A spelling need not know what its tool lacks.
+spelling, which is tried on the tools of the right kind, and a tool's `spells` adds only what is its own. The new
+call is then decoded, and counts only if it does what was wanted. A spelling need not know what its tool lacks.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -29,7 +29,7 @@ from toolkind.patch.writer import patch_text
 from toolkind.providers.base import Json, present
 from toolkind.services import Question
 from toolkind.tools.overrides import HostTool
-from toolkind.tools.tool import AnyTool, Spelling
+from toolkind.tools.tool import AnyTool
 from toolkind.translation.equivalents import essential, from_folder, fulfils
 
 _KINDS: dict[type, tuple[ToolKind, ...]] = {
@@ -56,15 +56,14 @@ _KINDS: dict[type, tuple[ToolKind, ...]] = {
 class Speller:
     """Knows the tools that a model is offered, and spells actions for them."""
 
-    def __init__(self, tools: Sequence[AnyTool], spellings: Iterable[Spelling], root: str) -> None:
+    def __init__(self, tools: Sequence[AnyTool], root: str) -> None:
         self.schemas = {tool: tool.schema() for tool in tools}
-        self._own = {(spelling.tool, spelling.action): spelling.arguments for spelling in spellings}
         self._root = root
 
     def calls(self, action: Any) -> Iterator[tuple[AnyTool, Json]]:
         """Yield each tool that can do the action, with the arguments under its own parameter names."""
         for tool in self.schemas:
-            own = self._own.get((tool.name, type(action)))
+            own = tool.spells.get(type(action))
             if isinstance(tool, HostTool) or not (own or tool.kind in _KINDS.get(type(action), ())):
                 continue
             # An absolute path means the same wherever the new shell may be.
@@ -72,7 +71,7 @@ class Speller:
             with suppress(Failure):
                 fields = self._offered_fields(tool, {**_usual(wanted), **(own(wanted) if own else {})})
                 got = essential(tool.action(tool.decode(fields).arguments), fields)
-                # Only a namespace's own spelling may stand for one type of action by another.
+                # Only a tool's own spelling may stand for one type of action by another.
                 is_right = fulfils(got, wanted) if type(got) is type(wanted) else own is not None
                 if is_right:
                     yield tool, fields

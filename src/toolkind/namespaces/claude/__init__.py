@@ -2,7 +2,6 @@
 
 from toolkind.kinds import Namespace
 from toolkind.namespaces.claude import files, planning, search, services, shell, skill
-from toolkind.namespaces.claude.spelling import SPELLINGS
 from toolkind.namespaces.shared.rule_wrappers import as_reminders
 from toolkind.tools.tool import Surface
 
@@ -10,5 +9,4 @@ SURFACE = Surface(
     Namespace.CLAUDE,
     (*files.TOOLS, *search.TOOLS, *shell.TOOLS, *planning.TOOLS, *services.TOOLS, *skill.TOOLS),
     as_reminders,
-    spellings=SPELLINGS,
 )

@@ -10,10 +10,10 @@ from toolkind.actions.media.pdf import MAX_PAGES, MAX_PAGES_UNASKED, Pages
 from toolkind.actions.media.pictures import Picture, PictureLimits
 from toolkind.actions.read import Cells, Content, ReadFile, Text
 from toolkind.actions.replace import Replaced, ReplaceText
-from toolkind.actions.write import WriteFile, Written
+from toolkind.actions.write import Written
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.files import IN_WORKSPACE, OVERWRITING
+from toolkind.namespaces.shared import files as shared
 from toolkind.namespaces.shared.numbering import numbered
 from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import Names, Reply, Tool
@@ -86,7 +86,7 @@ READ = Tool(
     "Read a file. Each line comes as its number, a tab and its text. "
     f"A read holds up to {_MAX_TOKENS:,} tokens, and a file over {_MAX_WHOLE_KB} KB needs {{offset}} and {{limit}}. "
     f"Also shows images, notebooks (as cells) and PDFs; above {MAX_PAGES_UNASKED} pages, "
-    f"choose up to {MAX_PAGES} with {{pages}}. It does not list directories. " + IN_WORKSPACE,
+    f"choose up to {MAX_PAGES} with {{pages}}. It does not list directories. " + shared.IN_WORKSPACE,
     ReadParameters,
     _read_action,
     _render_read,
@@ -94,18 +94,11 @@ READ = Tool(
 )
 
 
-class EditParameters(Parameters):
-    file_path: str
-    old_string: str
-    new_string: str
-    replace_all: bool = False
-
-
-def _edit_action(arguments: EditParameters) -> ReplaceText:
+def _edit_action(arguments: shared.EditParameters) -> ReplaceText:
     if arguments.old_string and arguments.file_path.lower().endswith(".ipynb"):
         # A read showed its cells, and text quoted from those would break the JSON beneath.
         raise Failure("wrong_file_type", f"{arguments.file_path} is a notebook.", "Change it with {NotebookEdit}.")
-    return ReplaceText(arguments.file_path, arguments.old_string, arguments.new_string, arguments.replace_all)
+    return shared.edit_action(arguments)
 
 
 def _path_to_report(given: str, place: Place) -> str:
@@ -113,7 +106,7 @@ def _path_to_report(given: str, place: Place) -> str:
     return given if given == place.given else place.path
 
 
-def _render_edit(arguments: EditParameters, replaced: Replaced, _: Names) -> str:
+def _render_edit(arguments: shared.EditParameters, replaced: Replaced, _: Names) -> str:
     path = _path_to_report(arguments.file_path, replaced.place)
     if replaced.places > 1:
         return f"The file {path} has been updated. All {replaced.places} occurrences were replaced."
@@ -123,22 +116,15 @@ def _render_edit(arguments: EditParameters, replaced: Replaced, _: Names) -> str
 EDIT = Tool(
     "Edit",
     ToolKind.EDIT,
-    "Replace {old_string} by {new_string} in a file. Quote the file exactly, without line numbers, and "
-    "with enough lines to match one place only, or set {replace_all}. An empty {old_string} creates a new file. "
-    f"{IN_WORKSPACE}",
-    EditParameters,
+    shared.edit_description("without line numbers"),
+    shared.EditParameters,
     _edit_action,
     _render_edit,
     from_shell=True,
 )
 
 
-class WriteParameters(Parameters):
-    file_path: str
-    content: str
-
-
-def _render_write(arguments: WriteParameters, written: Written, _: Names) -> str:
+def _render_write(arguments: shared.WriteParameters, written: Written, _: Names) -> str:
     path = _path_to_report(arguments.file_path, written.place)
     if written.created:
         return f"File created successfully at: {path}"
@@ -148,9 +134,9 @@ def _render_write(arguments: WriteParameters, written: Written, _: Names) -> str
 WRITE = Tool(
     "Write",
     ToolKind.WRITE,
-    OVERWRITING,
-    WriteParameters,
-    lambda arguments: WriteFile(arguments.file_path, arguments.content),
+    shared.OVERWRITING,
+    shared.WriteParameters,
+    shared.write_action,
     _render_write,
     from_shell=True,
 )
@@ -174,7 +160,7 @@ NOTEBOOK_EDIT = Tool(
     ToolKind.EDIT,
     "Change one cell of a Jupyter notebook, by its id: replace its source (the default, which clears its outputs), "
     "delete it, or insert a new cell after it. An insert needs {cell_type}, and without {cell_id} goes to the top. "
-    "{read} shows the ids. " + IN_WORKSPACE,
+    "{read} shows the ids. " + shared.IN_WORKSPACE,
     NotebookParameters,
     lambda arguments: EditCell(
         arguments.notebook_path,

@@ -4,19 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from toolkind.actions.services import AskUser, Delegate, SearchWeb
+from toolkind.actions.services import Delegate, SearchWeb
 from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.services import (
-    ASKING,
-    DELEGATING,
-    OptionFields,
-    answers_text,
-    named_agent,
-    page_text,
-    titled_hits_text,
-)
-from toolkind.services import Assignment, Option, Query, Question
+from toolkind.namespaces.shared import services as shared
+from toolkind.services import Assignment, Query
 from toolkind.tools.schema import Expected, Hidden, Parameters
 from toolkind.tools.tool import AnyTool, Names, Tool
 
@@ -44,7 +36,7 @@ def _render_page(arguments: FetchParameters, fetched: Fetched, names: Names) -> 
             f"Full content saved to: {cut.saved}]"
         )
 
-    return page_text(fetched, names, truncated)
+    return shared.page_text(fetched, names, truncated)
 
 
 WEB_FETCH = Tool(
@@ -57,6 +49,7 @@ WEB_FETCH = Tool(
     _fetch_action,
     _render_page,
     needs="web",
+    spells={FetchPage: lambda _: {"prompt": "Show the page."}},
 )
 
 
@@ -76,12 +69,12 @@ WEB_SEARCH = Tool(
     "Search the web, for what is newer than your knowledge or outside the project. Name the sources that you use.",
     SearchParameters,
     _search_action,
-    lambda arguments, found, _: titled_hits_text(arguments.query, found),
+    lambda arguments, found, _: shared.titled_hits_text(arguments.query, found),
     needs="web_search",
 )
 
 
-class PreviewedOption(OptionFields):
+class PreviewedOption(shared.OptionFields):
     preview: str | None = Field(None, description="Text to show beside it, such as code.")
 
 
@@ -96,20 +89,7 @@ class AskParameters(Parameters):
     questions: list[QuestionFields] = Field(min_length=1, max_length=4)
 
 
-def _question(fields: QuestionFields) -> Question:
-    options = [Option(option.label, option.description, option.preview or "") for option in fields.options]
-    return Question(fields.question, options, fields.multi_select, fields.header)
-
-
-ASK_USER_QUESTION = Tool(
-    "AskUserQuestion",
-    ToolKind.ASK_USER,
-    ASKING,
-    AskParameters,
-    lambda arguments: AskUser([_question(fields) for fields in arguments.questions]),
-    lambda arguments, choices, _: answers_text((fields.question for fields in arguments.questions), choices),
-    needs="ask_user",
-)
+ASK_USER_QUESTION = shared.ask_tool("AskUserQuestion", AskParameters)
 
 
 class AgentParameters(Parameters):
@@ -123,7 +103,7 @@ class AgentParameters(Parameters):
 
 
 def _agent_action(arguments: AgentParameters) -> Delegate:
-    agent = named_agent(arguments.subagent_type)
+    agent = shared.named_agent(arguments.subagent_type)
     assignment = Assignment(
         arguments.prompt, arguments.description, agent, arguments.model, arguments.effort, arguments.isolation
     )
@@ -133,7 +113,7 @@ def _agent_action(arguments: AgentParameters) -> Delegate:
 AGENT = Tool(
     "Agent",
     ToolKind.TASK,
-    DELEGATING,
+    shared.DELEGATING,
     AgentParameters,
     _agent_action,
     lambda _, report, __: report.text or "(The subagent ended without a message.)",

@@ -111,6 +111,7 @@ BASH = Tool(
     _bash_action,
     _render_bash,
     from_shell=True,
+    spells={RunCommand: lambda run: {"dangerouslyDisableSandbox": run.leaves_sandbox or None}},
 )
 
 

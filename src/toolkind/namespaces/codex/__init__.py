@@ -2,10 +2,7 @@
 
 from toolkind.kinds import Namespace
 from toolkind.namespaces.codex import files, planning, search, shell
-from toolkind.namespaces.codex.spelling import SPELLINGS
 from toolkind.namespaces.shared.rule_wrappers import as_list
 from toolkind.tools.tool import Surface
 
-SURFACE = Surface(
-    Namespace.CODEX, (*files.TOOLS, *search.TOOLS, *shell.TOOLS, *planning.TOOLS), as_list, spellings=SPELLINGS
-)
+SURFACE = Surface(Namespace.CODEX, (*files.TOOLS, *search.TOOLS, *shell.TOOLS, *planning.TOOLS), as_list)

@@ -9,7 +9,7 @@ from toolkind.actions.patch import ApplyPatch, Patched
 from toolkind.actions.read import Content, ReadFile, Text, ViewPicture
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.files import IN_WORKSPACE
-from toolkind.namespaces.shared.patch_language import PATCH_LANGUAGE
+from toolkind.namespaces.shared.patch_language import PATCH_GRAMMAR, PATCH_LANGUAGE
 from toolkind.text.blocks import Block
 from toolkind.tools.schema import Count, Parameters
 from toolkind.tools.tool import Names, Reply, Tool
@@ -26,7 +26,7 @@ class PatchParameters(Parameters):
     input: str = Field(description="The whole patch.")
 
 
-def patch_report(patched: Patched) -> str:
+def _render_patch(_: PatchParameters, patched: Patched, __: Names) -> str:
     # Codex rounds the time to tenths of a second, and a patch takes milliseconds.
     return f"Exit code: 0\nWall time: 0 seconds\nOutput:\n{patched.summary()}"
 
@@ -37,8 +37,9 @@ APPLY_PATCH = Tool(
     PATCH_LANGUAGE,
     PatchParameters,
     lambda arguments: ApplyPatch.parse(arguments.input),
-    lambda _, patched, __: patch_report(patched),
+    _render_patch,
     freeform=True,
+    grammar=PATCH_GRAMMAR,
 )
 
 

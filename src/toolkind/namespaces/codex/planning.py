@@ -20,6 +20,10 @@ class PlanParameters(Parameters):
     plan: list[Step]
 
 
+def _spell(todos: ReplaceTodos) -> dict[str, object]:
+    return {"plan": [{"step": item["content"], "status": item["status"]} for item in todos.items]}
+
+
 UPDATE_PLAN = Tool(
     "update_plan",
     ToolKind.PLAN,
@@ -27,6 +31,7 @@ UPDATE_PLAN = Tool(
     PlanParameters,
     lambda arguments: ReplaceTodos([{"content": step.step, "status": step.status} for step in arguments.plan]),
     lambda *_: "Plan updated",
+    spells={ReplaceTodos: _spell},
 )
 
 TOOLS = (UPDATE_PLAN,)

@@ -102,6 +102,15 @@ def _render(arguments: Budgeted, result: CommandResult, _: Names) -> str:
     )
 
 
+def _spell_exec(run: RunCommand) -> dict[str, object]:
+    return {
+        "yield_time_ms": None if run.wait is None else round(run.wait * 1000),
+        "tty": run.terminal or None,
+        "shell": run.program,
+        "sandbox_permissions": "require_escalated" if run.leaves_sandbox else None,
+    }
+
+
 EXEC_COMMAND = Tool(
     "exec_command",
     ToolKind.EXECUTE,
@@ -109,6 +118,7 @@ EXEC_COMMAND = Tool(
     ExecParameters,
     _exec_action,
     _render,
+    spells={RunCommand: _spell_exec},
 )
 
 

@@ -2,8 +2,7 @@
 
 from toolkind.kinds import Namespace
 from toolkind.namespaces.codex_code import inner, script
-from toolkind.namespaces.codex_code.spelling import SPELLINGS
 from toolkind.namespaces.shared.rule_wrappers import as_list
 from toolkind.tools.tool import Surface
 
-SURFACE = Surface(Namespace.CODEX_CODE, (*script.TOOLS, *inner.TOOLS), as_list, SPELLINGS)
+SURFACE = Surface(Namespace.CODEX_CODE, (*script.TOOLS, *inner.TOOLS), as_list)

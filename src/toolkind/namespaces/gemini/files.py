@@ -2,15 +2,15 @@
 
 from pydantic import Field
 
-from toolkind.actions.media.pdf import MAX_PAGES, MAX_PAGES_UNASKED, Pages
+from toolkind.actions.media.pdf import Pages
 from toolkind.actions.media.pictures import Picture, PictureLimits
 from toolkind.actions.read import Content, ReadFile, Text
 from toolkind.actions.replace import Replaced, ReplaceText
-from toolkind.actions.write import WriteFile, Written
+from toolkind.actions.write import Written
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.gemini.answers import MAX_BYTES, within_budget
-from toolkind.namespaces.shared.files import IN_WORKSPACE, OVERWRITING
+from toolkind.namespaces.shared import files as shared
 from toolkind.text.diff import changed_spans
 from toolkind.text.lines import flatten
 from toolkind.tools.schema import Expected, Hidden, Parameters
@@ -33,7 +33,6 @@ def _read_action(arguments: ReadParameters) -> ReadFile:
     asked = arguments.end_line - first + 1 if arguments.end_line else arguments.limit
     if asked is not None and asked < 1:
         raise Failure("bad_arguments", "The first line comes after the last.", "Make {end_line} {start_line} or more.")
-    last_page = first + min(asked or MAX_PAGES_UNASKED, MAX_PAGES) - 1
     return ReadFile(
         arguments.file_path,
         first,
@@ -43,7 +42,7 @@ def _read_action(arguments: ReadParameters) -> ReadFile:
         past_end="fail",
         wants_total=True,
         pictures=PictureLimits(),
-        pages=f"{first}-{last_page}",
+        pages=shared.page_range(first, asked),
     )
 
 
@@ -73,10 +72,11 @@ READ_FILE = Tool(
     ToolKind.READ,
     f"Read a file, without line numbers. You get {_DEFAULT_LINES} lines unless you set {{end_line}}, each cut at "
     f"{MAX_WIDTH} characters, and at most {MAX_BYTES >> 10} KB. A header tells you if anything was left out. "
-    "Also shows images and PDFs, where {start_line} and {end_line} count pages. " + IN_WORKSPACE,
+    "Also shows images and PDFs, where {start_line} and {end_line} count pages. " + shared.IN_WORKSPACE,
     ReadParameters,
     _read_action,
     _render_read,
+    spells={ReadFile: lambda read: {"end_line": read.first + read.limit - 1 if read.limit else None}},
 )
 
 
@@ -110,7 +110,7 @@ class ReplaceParameters(Parameters):
     instruction: Expected[str] = Field("", description="What the change is for, as a note to the user.")
     old_string: str
     new_string: str
-    allow_multiple: bool = False
+    replace_all: bool = Field(False, alias="allow_multiple")
 
 
 def _render_replace(_: ReplaceParameters, replaced: Replaced, __: Names) -> str:
@@ -123,23 +123,15 @@ def _render_replace(_: ReplaceParameters, replaced: Replaced, __: Names) -> str:
 REPLACE = Tool(
     "replace",
     ToolKind.EDIT,
-    "Replace {old_string} by {new_string} in a file. Quote the file exactly, with no escapes and nothing left out, and "
-    "with enough lines to match one place only, or set {allow_multiple}. An empty {old_string} creates a new file. "
-    f"{IN_WORKSPACE}",
+    shared.edit_description("with no escapes and nothing left out"),
     ReplaceParameters,
-    lambda arguments: ReplaceText(
-        arguments.file_path, arguments.old_string, arguments.new_string, arguments.allow_multiple
-    ),
+    shared.edit_action,
     _render_replace,
+    spells={ReplaceText: lambda _: {"instruction": "Replace the quoted text."}},
 )
 
 
-class WriteParameters(Parameters):
-    file_path: str
-    content: str
-
-
-def _render_write(_: WriteParameters, written: Written, __: Names) -> str:
+def _render_write(_: shared.WriteParameters, written: Written, __: Names) -> str:
     done = "created and wrote to new file" if written.created else "overwrote file"
     return _report(f"Successfully {done}: {written.place.path}.", written)
 
@@ -147,9 +139,9 @@ def _render_write(_: WriteParameters, written: Written, __: Names) -> str:
 WRITE_FILE = Tool(
     "write_file",
     ToolKind.WRITE,
-    OVERWRITING,
-    WriteParameters,
-    lambda arguments: WriteFile(arguments.file_path, arguments.content),
+    shared.OVERWRITING,
+    shared.WriteParameters,
+    shared.write_action,
     _render_write,
 )
 

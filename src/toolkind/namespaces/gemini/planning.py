@@ -38,6 +38,10 @@ def _render_todos(_: TodoParameters, todos: Sequence[Todo], __: Names) -> str:
     return "\n".join(["Successfully updated the todo list. The current list is now:", *rows])
 
 
+def _spell_todos(todos: ReplaceTodos) -> dict[str, object]:
+    return {"todos": [{"description": item["content"], "status": item["status"]} for item in todos.items]}
+
+
 WRITE_TODOS = Tool(
     "write_todos",
     ToolKind.PLAN,
@@ -46,6 +50,7 @@ WRITE_TODOS = Tool(
     _todo_action,
     _render_todos,
     on_request=True,
+    spells={ReplaceTodos: _spell_todos},
 )
 
 

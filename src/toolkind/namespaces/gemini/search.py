@@ -179,6 +179,15 @@ def _block(hit: FileMatches) -> str:
     return "\n".join([*rows, "---"])
 
 
+def _spell_grep(search: Search) -> dict[str, object]:
+    return {
+        "case_sensitive": not search.ignore_case or None,
+        "names_only": search.mode == "files_with_matches" or None,
+        "before": search.before or None,
+        "after": search.after or None,
+    }
+
+
 GREP_SEARCH = Tool(
     "grep_search",
     ToolKind.SEARCH,
@@ -188,6 +197,7 @@ GREP_SEARCH = Tool(
     _grep_action,
     _render_grep,
     needs="search",
+    spells={Search: _spell_grep},
 )
 
 TOOLS = (LIST_DIRECTORY, GREP_SEARCH, GLOB)

@@ -12,16 +12,7 @@ from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage, FetchPages
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.gemini.answers import MAX_BYTES, untrusted
-from toolkind.namespaces.shared.services import (
-    ASKING,
-    DELEGATING,
-    NO_ANSWERS,
-    SEARCHING,
-    OptionFields,
-    hits_text,
-    named_agent,
-    page_text,
-)
+from toolkind.namespaces.shared import services as shared
 from toolkind.services import Assignment, Choice, Option, Query, Question
 from toolkind.tools.schema import Expected, Hidden, Parameters
 from toolkind.tools.tool import AnyTool, Names, Tool
@@ -55,12 +46,11 @@ def _render_pages(arguments: FetchParameters, pages: Sequence[Fetched | Failure]
     def truncated(cut: Excerpt) -> str:
         return f"... [The page is cut here. For all of it see: {cut.saved}]"
 
-    texts = [
-        f"Error: {page.problem}" if isinstance(page, Failure) else page_text(page, names, truncated) for page in pages
-    ]
-    if len(texts) > 1:
-        texts = [f"URL: {url}\n{text}" for url, text in zip(_urls(arguments), texts, strict=True)]
-    return untrusted("\n\n".join(texts))
+    parts = []
+    for url, page in zip(_urls(arguments), pages, strict=True):
+        text = f"Error: {page.problem}" if isinstance(page, Failure) else shared.page_text(page, names, truncated)
+        parts.append(f"URL: {url}\n{text}" if len(pages) > 1 else text)
+    return untrusted("\n\n".join(parts))
 
 
 WEB_FETCH = Tool(
@@ -73,6 +63,7 @@ WEB_FETCH = Tool(
     _fetch_action,
     _render_pages,
     needs="web",
+    spells={FetchPage: lambda page: {"prompt": page.url}},
 )
 
 
@@ -83,10 +74,10 @@ class SearchParameters(Parameters):
 GOOGLE_WEB_SEARCH = Tool(
     "google_web_search",
     ToolKind.WEB_SEARCH,
-    SEARCHING,
+    shared.SEARCHING,
     SearchParameters,
     lambda arguments: SearchWeb(Query(arguments.query)),
-    lambda arguments, found, _: f'Web search results for "{arguments.query}":\n\n{untrusted(hits_text(found))}',
+    lambda arguments, found, _: f'Web search results for "{arguments.query}":\n\n{untrusted(shared.hits_text(found))}',
     needs="web_search",
 )
 
@@ -95,7 +86,7 @@ class QuestionFields(Parameters):
     question: str
     header: Expected[str] = Field("", description="A title of a word or two.")
     type: Expected[Literal["choice", "text", "yesno"]] = "choice"
-    options: list[OptionFields] | None = Field(None, description="For a choice.")
+    options: list[shared.OptionFields] | None = Field(None, description="For a choice.")
     multi_select: bool = Field(False, alias="multiSelect")
     placeholder: str | None = Field(None, description="An example of an answer in words.")
 
@@ -114,7 +105,7 @@ def _question(fields: QuestionFields) -> Question:
 
 def _render_answers(_: AskParameters, choices: Sequence[Choice] | None, __: Names) -> str:
     if choices is None:
-        return NO_ANSWERS
+        return shared.NO_ANSWERS
     answers = {index: ", ".join(filter(None, [*labels, note])) for index, (labels, note) in enumerate(choices)}
     return json.dumps({"answers": answers}, ensure_ascii=False, separators=(",", ":"))
 
@@ -122,7 +113,7 @@ def _render_answers(_: AskParameters, choices: Sequence[Choice] | None, __: Name
 ASK_USER = Tool(
     "ask_user",
     ToolKind.ASK_USER,
-    ASKING,
+    shared.ASKING,
     AskParameters,
     lambda arguments: AskUser([_question(fields) for fields in arguments.questions]),
     _render_answers,
@@ -135,6 +126,10 @@ class AgentParameters(Parameters):
     prompt: str
 
 
+def _agent_action(arguments: AgentParameters) -> Delegate:
+    return Delegate(Assignment(arguments.prompt, "", shared.named_agent(arguments.agent_name, _GENERAL_AGENT)))
+
+
 def _render_report(arguments: AgentParameters, report: Report, _: Names) -> str:
     return f"Subagent '{arguments.agent_name}' finished.\nTermination Reason: GOAL\nResult:\n{report.text}"
 
@@ -142,11 +137,12 @@ def _render_report(arguments: AgentParameters, report: Report, _: Names) -> str:
 INVOKE_AGENT = Tool(
     "invoke_agent",
     ToolKind.TASK,
-    DELEGATING,
+    shared.DELEGATING,
     AgentParameters,
-    lambda arguments: Delegate(Assignment(arguments.prompt, "", named_agent(arguments.agent_name, _GENERAL_AGENT))),
+    _agent_action,
     _render_report,
     needs="subagent",
+    spells={Delegate: lambda task: {"agent_name": task.assignment.agent or _GENERAL_AGENT}},
 )
 
 TOOLS: tuple[AnyTool, ...] = (WEB_FETCH, GOOGLE_WEB_SEARCH, ASK_USER, INVOKE_AGENT)

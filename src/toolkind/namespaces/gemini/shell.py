@@ -73,6 +73,7 @@ RUN_SHELL_COMMAND = Tool(
     ShellParameters,
     _shell_action,
     _render_shell,
+    spells={RunCommand: lambda run: {"dir_path": run.folder}},
 )
 
 

@@ -2,22 +2,14 @@
 
 from html import escape
 
-from pydantic import Field
-
-from toolkind.actions.skill import LoadedSkill, LoadSkill
-from toolkind.kinds import ToolKind
+from toolkind.actions.skill import LoadedSkill
+from toolkind.namespaces.shared.skill import skill_tool
 from toolkind.text.tags import escape_tags
-from toolkind.tools.schema import Parameters
-from toolkind.tools.tool import Names, Tool
 
 _MAX_FILES = 200
 
 
-class SkillParameters(Parameters):
-    name: str = Field(description="The skill's name, as listed.")
-
-
-def _render(_: SkillParameters, skill: LoadedSkill, __: Names) -> str:
+def _render(skill: LoadedSkill) -> str:
     files = [f"      {path.removeprefix(skill.folder + '/')}" for path in skill.files]
     resources = "\n".join([f"    {skill.folder}/", *files])
     return (
@@ -28,15 +20,4 @@ def _render(_: SkillParameters, skill: LoadedSkill, __: Names) -> str:
     )
 
 
-ACTIVATE_SKILL = Tool(
-    "activate_skill",
-    ToolKind.SKILL,
-    "Load a skill: instructions for one kind of task, with the paths of its files. When the task fits a listed skill, "
-    "load it before you start, then follow it.",
-    SkillParameters,
-    lambda arguments: LoadSkill(arguments.name, max_files=_MAX_FILES),
-    _render,
-    needs="skills",
-)
-
-TOOLS = (ACTIVATE_SKILL,)
+TOOLS = (skill_tool("activate_skill", _MAX_FILES, _render),)

@@ -7,13 +7,13 @@ from pydantic import Field
 from toolkind.actions.media.pdf import MAX_PAGES, Pages
 from toolkind.actions.media.pictures import Picture, PictureLimits
 from toolkind.actions.read import Content, ReadFile, Text
-from toolkind.actions.replace import Replaced, ReplaceText
-from toolkind.actions.write import WriteFile, Written
+from toolkind.actions.replace import Replaced
+from toolkind.actions.write import Written
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.files import IN_WORKSPACE
+from toolkind.namespaces.shared import files as shared
 from toolkind.tools.schema import Nullable, Parameters
-from toolkind.tools.tool import Names, Reply, Tool
+from toolkind.tools.tool import AnyTool, Names, Reply, Tool
 
 MAX_LINES = 1000
 MAX_TOKENS = 25_000
@@ -89,21 +89,14 @@ READ = Tool(
     ToolKind.READ,
     f"Read a file, by a relative or absolute path. Gives up to {MAX_LINES} lines and {MAX_TOKENS:,} tokens; page with "
     "{offset} and {limit}. The first line and every tenth start with `N→`, which is not part of the file. "
-    f"Also shows images, PDFs ({MAX_PAGES} pages at a time) and .pptx text. " + IN_WORKSPACE,
+    f"Also shows images, PDFs ({MAX_PAGES} pages at a time) and .pptx text. " + shared.IN_WORKSPACE,
     ReadParameters,
     read_action,
     _render_read,
 )
 
 
-class ReplaceParameters(Parameters):
-    file_path: str
-    old_string: str
-    new_string: str
-    replace_all: bool = False
-
-
-def _render_replace(arguments: ReplaceParameters, replaced: Replaced, _: Names) -> str:
+def _render_replace(arguments: shared.EditParameters, replaced: Replaced, _: Names) -> str:
     if replaced.places > 1:
         return f"The file {arguments.file_path} has been updated. All occurrences were successfully replaced."
     return f"The file {arguments.file_path} has been {'updated' if replaced.places else 'created'} successfully."
@@ -112,20 +105,11 @@ def _render_replace(arguments: ReplaceParameters, replaced: Replaced, _: Names) 
 REPLACE = Tool(
     "search_replace",
     ToolKind.EDIT,
-    "Replace {old_string} by {new_string} in a file. Quote the file exactly, without `N→` prefixes, and with enough "
-    "lines around the change to match one place only, or set {replace_all}. An empty {old_string} creates a new file. "
-    f"{IN_WORKSPACE}",
-    ReplaceParameters,
-    lambda arguments: ReplaceText(
-        arguments.file_path, arguments.old_string, arguments.new_string, arguments.replace_all
-    ),
+    shared.edit_description("without `N→` prefixes"),
+    shared.EditParameters,
+    shared.edit_action,
     _render_replace,
 )
-
-
-class WriteParameters(Parameters):
-    file_path: str
-    content: str
 
 
 def report_write(written: Written) -> str:
@@ -133,12 +117,12 @@ def report_write(written: Written) -> str:
     return f"The file {path} has been created." if written.created else f"Wrote file successfully to {path}."
 
 
-WRITE = Tool(
+WRITE: AnyTool = Tool(
     "write",
     ToolKind.WRITE,
-    "Create a file, or replace the whole of one that you have read in full. " + IN_WORKSPACE,
-    WriteParameters,
-    lambda arguments: WriteFile(arguments.file_path, arguments.content),
+    "Create a file, or replace the whole of one that you have read in full. " + shared.IN_WORKSPACE,
+    shared.WriteParameters,
+    shared.write_action,
     lambda _, written, __: report_write(written),
 )
 

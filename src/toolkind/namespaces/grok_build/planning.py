@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from toolkind.actions.plan_mode import EnterPlanMode, ExitPlanMode
-from toolkind.actions.todos import MergeTodos
+from toolkind.actions.todos import MergeTodos, ReplaceTodos
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.planning import render_entered, render_left
 from toolkind.tools.schema import Nullable, Parameters
@@ -41,6 +41,7 @@ TODO_WRITE = Tool(
     TodoParameters,
     _todo_action,
     _render_todos,
+    spells={ReplaceTodos: lambda _: {"merge": False}},
 )
 
 ENTER_PLAN_MODE = Tool(

@@ -4,18 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from toolkind.actions.services import AskUser, Delegate, Report, SearchWeb
+from toolkind.actions.services import Delegate, Report, SearchWeb
 from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.services import (
-    DELEGATING,
-    OptionFields,
-    answers_text,
-    named_agent,
-    page_text,
-    titled_hits_text,
-)
-from toolkind.services import Assignment, Option, Query, Question
+from toolkind.namespaces.shared import services as shared
+from toolkind.services import Assignment, Query
 from toolkind.tools.schema import Expected, Hidden, Nullable, Parameters
 from toolkind.tools.tool import AnyTool, Names, Tool
 
@@ -36,7 +29,7 @@ def _render_page(_: FetchParameters, fetched: Fetched, names: Names) -> str:
             f"{len(cut.page.text.encode())} bytes. Full content saved to: {cut.saved}.{read_on}]"
         )
 
-    return page_text(fetched, names, truncated)
+    return shared.page_text(fetched, names, truncated)
 
 
 WEB_FETCH = Tool(
@@ -61,12 +54,12 @@ WEB_SEARCH = Tool(
     "Search the web.",
     SearchParameters,
     lambda arguments: SearchWeb(Query(arguments.query, arguments.allowed_domains or ())),
-    lambda arguments, found, _: titled_hits_text(arguments.query, found),
+    lambda arguments, found, _: shared.titled_hits_text(arguments.query, found),
     needs="web_search",
 )
 
 
-class PreviewedOption(OptionFields):
+class PreviewedOption(shared.OptionFields):
     preview: Nullable[str] = None
 
 
@@ -80,20 +73,8 @@ class AskParameters(Parameters):
     questions: list[QuestionFields]
 
 
-def _question(fields: QuestionFields) -> Question:
-    options = [Option(option.label, option.description, option.preview or "") for option in fields.options]
-    return Question(fields.question, options, bool(fields.multi_select))
-
-
-ASK_USER_QUESTION = Tool(
-    "ask_user_question",
-    ToolKind.ASK_USER,
-    "Ask the user to choose among options. A free-text choice is always added.",
-    AskParameters,
-    lambda arguments: AskUser([_question(fields) for fields in arguments.questions]),
-    lambda arguments, choices, _: answers_text((fields.question for fields in arguments.questions), choices),
-    needs="ask_user",
-)
+_ASKING = "Ask the user to choose among options. A free-text choice is always added."
+ASK_USER_QUESTION = shared.ask_tool("ask_user_question", AskParameters, _ASKING)
 
 
 class SpawnParameters(Parameters):
@@ -111,7 +92,7 @@ def _spawn_action(arguments: SpawnParameters) -> Delegate:
     assignment = Assignment(
         arguments.prompt,
         arguments.description,
-        agent=named_agent(arguments.subagent_type),
+        agent=shared.named_agent(arguments.subagent_type),
         model=arguments.model,
         isolation=None if arguments.isolation == "none" else arguments.isolation,
         cwd=arguments.cwd,
@@ -128,7 +109,7 @@ def _render_report(_: SpawnParameters, report: Report, names: Names) -> str:
 SPAWN_SUBAGENT = Tool(
     "spawn_subagent",
     ToolKind.TASK,
-    DELEGATING,
+    shared.DELEGATING,
     SpawnParameters,
     _spawn_action,
     _render_report,

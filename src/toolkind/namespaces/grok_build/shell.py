@@ -106,6 +106,7 @@ RUN_TERMINAL_COMMAND = Tool(
     RunParameters,
     lambda arguments: shell_action(arguments, arguments.background),
     _render_run,
+    spells={RunCommand: lambda run: {"description": run.label or "Run a command"}},
 )
 
 

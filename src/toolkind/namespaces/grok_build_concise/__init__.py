@@ -3,7 +3,6 @@
 from toolkind.kinds import Namespace
 from toolkind.namespaces.grok_build import planning, search, services
 from toolkind.namespaces.grok_build_concise import files, shell
-from toolkind.namespaces.grok_build_concise.spelling import SPELLINGS
 from toolkind.namespaces.shared.rule_wrappers import as_list
 from toolkind.tools.tool import Surface
 
@@ -11,5 +10,4 @@ SURFACE = Surface(
     Namespace.GROK_BUILD_CONCISE,
     (*files.TOOLS, *search.TOOLS, *shell.TOOLS, *planning.TOOLS, *services.CONCISE_TOOLS),
     as_list,
-    spellings=SPELLINGS,
 )

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from toolkind.actions.replace import Replaced
 from toolkind.namespaces.grok_build import files
-from toolkind.namespaces.shared.files import IN_WORKSPACE
+from toolkind.namespaces.shared.files import IN_WORKSPACE, EditParameters
 from toolkind.tools.tool import Names
 
 
-def _render_replace(arguments: files.ReplaceParameters, replaced: Replaced, _: Names) -> str:
+def _render_replace(arguments: EditParameters, replaced: Replaced, _: Names) -> str:
     several = " All occurrences were replaced." if replaced.places > 1 else ""
     return f"The file {arguments.file_path} has been {'updated' if replaced.places else 'created'}.{several}"
 

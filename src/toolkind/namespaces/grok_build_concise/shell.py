@@ -34,6 +34,7 @@ RUN_TERMINAL_CMD = Tool(
     RunParameters,
     lambda arguments: shell.shell_action(arguments, arguments.is_background),
     _render_run,
+    spells=shell.RUN_TERMINAL_COMMAND.spells,
 )
 
 TOOLS = (

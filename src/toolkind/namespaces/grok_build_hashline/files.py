@@ -90,6 +90,14 @@ def _remark(first: int, last: int) -> str:
     return f"Note: this replaced {count} lines ({first}-{last})."
 
 
+def _spell_edit(lines: EditLines) -> dict[str, object]:
+    edits: list[dict[str, object]] = []
+    for edit in lines.edits:
+        op = "insert_after" if edit.inserts else "replace"
+        edits.append({"op": op, "anchor": edit.anchor, "end_anchor": edit.end_anchor, "content": edit.text})
+    return {"file_path": lines.path, "edits": edits}
+
+
 EDIT: Tool[EditParameters, LinesEdited | LinesRewritten] = Tool(
     "hashline_edit",
     ToolKind.EDIT,
@@ -105,15 +113,13 @@ EDIT: Tool[EditParameters, LinesEdited | LinesRewritten] = Tool(
     EditParameters,
     _edit_action,
     _render_edit,
+    spells={EditLines: _spell_edit},
 )
 
-WRITE = Tool(
-    files.WRITE.name,
-    files.WRITE.kind,
-    files.WRITE.description,
-    files.WriteParameters,
-    lambda arguments: RewriteLines(arguments.file_path, arguments.content),
-    lambda _, rewritten, __: files.report_write(rewritten.written),
+WRITE = replace(
+    files.WRITE,
+    action=lambda arguments: RewriteLines(arguments.file_path, arguments.content),
+    render=lambda _, rewritten, __: files.report_write(rewritten.written),
 )
 
 TOOLS = (READ, EDIT, WRITE)

@@ -2,7 +2,6 @@
 
 from toolkind.kinds import Namespace
 from toolkind.namespaces.opencode import files, planning, search, services, shell, skill
-from toolkind.namespaces.opencode.spelling import SPELLINGS
 from toolkind.namespaces.shared.rule_wrappers import as_one_reminder
 from toolkind.tools.tool import Surface
 
@@ -10,5 +9,4 @@ SURFACE = Surface(
     Namespace.OPENCODE,
     (*files.TOOLS, *search.TOOLS, *shell.TOOLS, *planning.TOOLS, *services.TOOLS, *skill.TOOLS),
     as_one_reminder,
-    spellings=SPELLINGS,
 )

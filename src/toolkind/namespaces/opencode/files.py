@@ -2,16 +2,14 @@
 
 from pydantic import Field
 
-from toolkind.actions.media.pdf import MAX_PAGES, MAX_PAGES_UNASKED, Pages
+from toolkind.actions.media.pdf import Pages
 from toolkind.actions.media.pictures import Picture, PictureLimits
 from toolkind.actions.patch import ApplyPatch, Patched
 from toolkind.actions.read import Content, FolderListing, ReadFile, Text
-from toolkind.actions.replace import ReplaceText
-from toolkind.actions.write import WriteFile
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.files import IN_WORKSPACE, OVERWRITING
+from toolkind.namespaces.shared import files as shared
 from toolkind.namespaces.shared.numbering import numbered
-from toolkind.namespaces.shared.patch_language import PATCH_LANGUAGE
+from toolkind.namespaces.shared.patch_language import PATCH_GRAMMAR, PATCH_LANGUAGE
 from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import Names, Reply, Tool
 
@@ -28,7 +26,6 @@ class ReadParameters(Parameters):
 
 def _read_action(arguments: ReadParameters) -> ReadFile:
     first = arguments.offset or 1
-    pages = min(arguments.limit or MAX_PAGES_UNASKED, MAX_PAGES)
     return ReadFile(
         arguments.file_path,
         first,
@@ -38,7 +35,7 @@ def _read_action(arguments: ReadParameters) -> ReadFile:
         past_end="fail",
         wants_total=True,
         pictures=PictureLimits(),
-        pages=f"{first}-{first + pages - 1}",
+        pages=shared.page_range(first, arguments.limit),
         folders=True,
     )
 
@@ -83,7 +80,7 @@ READ = Tool(
     ToolKind.READ,
     f"Read a file, or list a directory. Each line comes as `N: text`, cut at {_MAX_WIDTH} characters. A read gives "
     f"{_DEFAULT_LINES} lines unless you set {{limit}}, and at most {_MAX_KB} KB; its last line says how to go on. "
-    "Also shows images and PDFs, where {offset} and {limit} count pages. " + IN_WORKSPACE,
+    "Also shows images and PDFs, where {offset} and {limit} count pages. " + shared.IN_WORKSPACE,
     ReadParameters,
     _read_action,
     _render_read,
@@ -100,13 +97,9 @@ class EditParameters(Parameters):
 EDIT = Tool(
     "edit",
     ToolKind.EDIT,
-    "Replace {oldString} by {newString} in a file. Quote the file exactly, without `N: ` prefixes, and "
-    "with enough lines to match one place only, or set {replaceAll}. An empty {oldString} creates a new file. "
-    f"{IN_WORKSPACE}",
+    shared.edit_description("without `N: ` prefixes"),
     EditParameters,
-    lambda arguments: ReplaceText(
-        arguments.file_path, arguments.old_string, arguments.new_string, bool(arguments.replace_all)
-    ),
+    shared.edit_action,
     lambda *_: "Edit applied successfully.",
 )
 
@@ -119,9 +112,9 @@ class WriteParameters(Parameters):
 WRITE = Tool(
     "write",
     ToolKind.WRITE,
-    OVERWRITING,
+    shared.OVERWRITING,
     WriteParameters,
-    lambda arguments: WriteFile(arguments.file_path, arguments.content),
+    shared.write_action,
     lambda *_: "Wrote file successfully.",
 )
 
@@ -142,6 +135,7 @@ APPLY_PATCH = Tool(
     lambda arguments: ApplyPatch.parse(arguments.patch_text),
     _render_patch,
     freeform=True,
+    grammar=PATCH_GRAMMAR,
     replaces=("edit", "write"),
 )
 

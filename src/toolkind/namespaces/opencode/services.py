@@ -4,20 +4,11 @@ from html import escape
 
 from pydantic import Field
 
-from toolkind.actions.services import AskUser, Delegate, Report, SearchWeb
+from toolkind.actions.services import Delegate, Report, SearchWeb
 from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage, Form
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.services import (
-    ASKING,
-    DELEGATING,
-    SEARCHING,
-    OptionFields,
-    answers_text,
-    hits_text,
-    named_agent,
-    page_text,
-)
-from toolkind.services import Assignment, Option, Query, Question
+from toolkind.namespaces.shared import services as shared
+from toolkind.services import Assignment, Query
 from toolkind.text.tags import escape_tags
 from toolkind.tools.schema import Count, Expected, Parameters
 from toolkind.tools.tool import AnyTool, Names, Tool
@@ -49,7 +40,7 @@ def _render_page(_: FetchParameters, fetched: Fetched, names: Names) -> str:
         read_on = names.fill("\nRead on with {read}.")
         return f"...{left_out} bytes truncated...\n\nFull output saved to: {cut.saved}{read_on}"
 
-    return page_text(fetched, names, truncated)
+    return shared.page_text(fetched, names, truncated)
 
 
 WEB_FETCH = Tool(
@@ -73,10 +64,10 @@ class SearchParameters(Parameters):
 WEB_SEARCH = Tool(
     "websearch",
     ToolKind.WEB_SEARCH,
-    SEARCHING,
+    shared.SEARCHING,
     SearchParameters,
     lambda arguments: SearchWeb(Query(arguments.query, limit=arguments.limit)),
-    lambda _, found, __: hits_text(found),
+    lambda _, found, __: shared.hits_text(found),
     needs="web_search",
 )
 
@@ -84,28 +75,15 @@ WEB_SEARCH = Tool(
 class QuestionFields(Parameters):
     question: str
     header: Expected[str] = Field("", description="A title of a word or two.")
-    options: list[OptionFields]
-    multiple: bool | None = None
+    options: list[shared.OptionFields]
+    multi_select: bool | None = Field(None, alias="multiple")
 
 
 class AskParameters(Parameters):
     questions: list[QuestionFields]
 
 
-def _question(fields: QuestionFields) -> Question:
-    options = [Option(option.label, option.description) for option in fields.options]
-    return Question(fields.question, options, bool(fields.multiple), fields.header)
-
-
-QUESTION = Tool(
-    "question",
-    ToolKind.ASK_USER,
-    ASKING,
-    AskParameters,
-    lambda arguments: AskUser([_question(fields) for fields in arguments.questions]),
-    lambda arguments, choices, _: answers_text((fields.question for fields in arguments.questions), choices),
-    needs="ask_user",
-)
+QUESTION = shared.ask_tool("question", AskParameters)
 
 
 class TaskParameters(Parameters):
@@ -116,7 +94,7 @@ class TaskParameters(Parameters):
 
 
 def _task_action(arguments: TaskParameters) -> Delegate:
-    agent = named_agent(arguments.subagent_type, _GENERAL_AGENT)
+    agent = shared.named_agent(arguments.subagent_type, _GENERAL_AGENT)
     return Delegate(Assignment(arguments.prompt, arguments.description, agent, id=arguments.task_id))
 
 
@@ -128,11 +106,12 @@ def _render_report(_: TaskParameters, report: Report, __: Names) -> str:
 TASK = Tool(
     "task",
     ToolKind.TASK,
-    DELEGATING,
+    shared.DELEGATING,
     TaskParameters,
     _task_action,
     _render_report,
     needs="subagent",
+    spells={Delegate: lambda task: {"subagent_type": task.assignment.agent or _GENERAL_AGENT}},
 )
 
 TOOLS: tuple[AnyTool, ...] = (WEB_FETCH, WEB_SEARCH, QUESTION, TASK)

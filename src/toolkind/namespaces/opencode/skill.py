@@ -2,22 +2,14 @@
 
 from html import escape
 
-from pydantic import Field
-
-from toolkind.actions.skill import LoadedSkill, LoadSkill
-from toolkind.kinds import ToolKind
+from toolkind.actions.skill import LoadedSkill
+from toolkind.namespaces.shared.skill import skill_tool
 from toolkind.text.tags import escape_tags
-from toolkind.tools.schema import Parameters
-from toolkind.tools.tool import Names, Tool
 
 _MAX_FILES = 10
 
 
-class SkillParameters(Parameters):
-    name: str = Field(description="The skill's name, as listed.")
-
-
-def _render(_: SkillParameters, skill: LoadedSkill, __: Names) -> str:
+def _render(skill: LoadedSkill) -> str:
     def text(value: str) -> str:
         return escape_tags(value, "skill_content", "skill_files")
 
@@ -34,15 +26,4 @@ def _render(_: SkillParameters, skill: LoadedSkill, __: Names) -> str:
     return "\n".join(lines)
 
 
-SKILL = Tool(
-    "skill",
-    ToolKind.SKILL,
-    "Load a skill: instructions for one kind of task, with the paths of its files. When the task fits a listed skill, "
-    "load it before you start, then follow it.",
-    SkillParameters,
-    lambda arguments: LoadSkill(arguments.name, max_files=_MAX_FILES),
-    _render,
-    needs="skills",
-)
-
-TOOLS = (SKILL,)
+TOOLS = (skill_tool("skill", _MAX_FILES, _render),)

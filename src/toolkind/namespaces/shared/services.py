@@ -1,11 +1,14 @@
-"""The wording that the namespaces share for questions, subagents, search hits and fetched pages."""
+"""What the namespaces share for questions, subagents, search hits and fetched pages."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
+from toolkind.actions.services import AskUser
 from toolkind.actions.web.fetch import Excerpt, Fetched, SavedFile
-from toolkind.services import Choice, Hit
+from toolkind.kinds import ToolKind
+from toolkind.services import Choice, Hit, Option, Question
 from toolkind.tools.schema import Expected, Parameters
-from toolkind.tools.tool import Names
+from toolkind.tools.tool import AnyTool, Names, Tool
 
 ASKING = (
     "Ask the user to choose among options, when the choice is theirs to make. Put the one that you recommend first. "
@@ -29,12 +32,26 @@ def named_agent(subagent_type: str | None, general: str = "general-purpose") -> 
     return None if subagent_type in (general, "") else subagent_type
 
 
-def answers_text(questions: Iterable[str], choices: Sequence[Choice] | None) -> str:
+def ask_tool(name: str, parameters: type[Parameters], description: str = ASKING) -> AnyTool:
+    """Make a tool whose `questions` each have a `question`, `options`, `multi_select` and perhaps a `header`."""
+    return Tool(name, ToolKind.ASK_USER, description, parameters, _ask_action, _render_answers, needs="ask_user")
+
+
+def _ask_action(arguments: Any) -> AskUser:
+    questions = []
+    for given in arguments.model_dump(exclude_none=True)["questions"]:
+        options = [Option(**option) for option in given["options"]]
+        multiple, header = given.get("multi_select", False), given.get("header", "")
+        questions.append(Question(given["question"], options, multiple, header))
+    return AskUser(questions)
+
+
+def _render_answers(arguments: Any, choices: Sequence[Choice] | None, _: Names) -> str:
     if choices is None:
         return NO_ANSWERS
     answers = []
-    for question, (labels, note) in zip(questions, choices, strict=True):
-        answer = f'"{question}"="{", ".join(labels) or "Unanswered"}"'
+    for given, (labels, note) in zip(arguments.questions, choices, strict=True):
+        answer = f'"{given.question}"="{", ".join(labels) or "Unanswered"}"'
         answers.append(f"{answer} user notes: {note}" if note else answer)
     return f"User has answered your questions: {', '.join(answers)}. Go on with these answers in mind."
 

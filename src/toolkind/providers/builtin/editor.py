@@ -8,10 +8,9 @@ from pydantic import Field
 from toolkind.actions.insert import InsertLines
 from toolkind.actions.media.pictures import Picture, PictureLimits
 from toolkind.actions.read import Content, FolderListing, ReadFile, Text
-from toolkind.actions.replace import ReplaceText
-from toolkind.actions.write import WriteFile
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
+from toolkind.namespaces.shared.files import EditParameters, WriteParameters, edit_action, write_action
 from toolkind.namespaces.shared.numbering import numbered
 from toolkind.providers.base import Builtin
 from toolkind.tools.schema import Parameters
@@ -64,18 +63,6 @@ def _render_view(_: EditorView, content: Content, __: Names) -> str | Reply:
     return text or "The file is empty."
 
 
-class Create(Parameters):
-    file_path: str
-    content: str
-
-
-class Replace(Parameters):
-    file_path: str
-    old_string: str
-    new_string: str
-    replace_all: bool = False
-
-
 class Insert(Parameters):
     file_path: str
     insert_line: int = Field(ge=0)
@@ -87,20 +74,14 @@ def _command(name: str, kind: ToolKind, parameters: Any, action: Callable[[Any],
     return Tool(name, kind, "", parameters, action, render, wire_name=NAME, wire_parameters=renamed, peers=_PEERS)
 
 
-def _render_change(arguments: Create | Replace | Insert, outcome: object, _: Names) -> str:
+def _render_change(arguments: WriteParameters | EditParameters | Insert, outcome: object, _: Names) -> str:
     return f"The file {arguments.file_path} has been {'created' if getattr(outcome, 'created', False) else 'edited'}."
 
 
 _COMMANDS = {
     "view": _command("Read", ToolKind.READ, EditorView, _view, _render_view),
-    "create": _command("Write", ToolKind.WRITE, Create, lambda a: WriteFile(a.file_path, a.content), _render_change),
-    "str_replace": _command(
-        "Edit",
-        ToolKind.EDIT,
-        Replace,
-        lambda a: ReplaceText(a.file_path, a.old_string, a.new_string, a.replace_all),
-        _render_change,
-    ),
+    "create": _command("Write", ToolKind.WRITE, WriteParameters, write_action, _render_change),
+    "str_replace": _command("Edit", ToolKind.EDIT, EditParameters, edit_action, _render_change),
     "insert": _command(
         NAME, ToolKind.EDIT, Insert, lambda a: InsertLines(a.file_path, a.insert_line, a.insert_text), _render_change
     ),
