@@ -72,6 +72,8 @@ def short_context_and_right_added_lines(trial: Trial, rng: Random) -> Trial | No
         or solid[first][1] < max(depth for _, depth in solid[first - 1 : first + 2])
     ):
         return None
+    if any(tag == "-" and len(indent_of(line)) > solid[first][1] for tag, line in trial.sent if line.strip()):
+        return None
     sent = [row if row[0] == "+" else _short([row], _level(trial))[0] for row in trial.sent]
     return trial._replace(sent=sent, forms=("patch",), doubt="the added lines may or may not share the old ones' shift")
 

@@ -76,6 +76,7 @@ REFUSED = {
         "->>wait(10)\n+>>wait(20)\n >>go()",
         "already applied",
     ),
+    "a resent removal of a blank line": ("a\n\nb\n", " a\n-\n \n b", "already applied"),
     "a resend that fits nowhere": ("a\nwait(20)\ngo()\n", "-wait(10)\n+wait(20)\n go()", "already applied"),
     "a wrap, or new text at the file's depth": ("f:\n>g:\n>>a\n>>b\n", "->a\n->b\n+>if x:\n+>>a\n+>>b", "as sent"),
     "new lines that may have the file's depth": ("f:\n>g:\n>>a\n>>b\n", "->a\n->b\n+>>c\n+>>d", "as sent"),
@@ -187,3 +188,13 @@ def test_an_undecoded_text_is_decoded_where_typography_may_fit(line, old, copies
 
 def test_blanks_that_are_taken_off_a_line_stay_off_where_another_gap_is_miscounted():
     assert replace("a\n  \nb\n\nc\n", "a\n  \nb\nc", "a\n\nb\nC").text == "a\n\nb\n\nC\n"
+
+
+def test_a_resent_removal_of_a_blank_line_does_not_take_the_next():
+    with pytest.raises(Failure):
+        apply_hunks("a\n\nb\n", parse_section("update", "f", " a\n-\n ").hunks)
+
+
+def test_a_loose_edit_that_would_change_nothing_is_no_success(edit):
+    with pytest.raises(Failure, match=r"changes nothing|already applied"):
+        edit("a {\n  b;\n}\n", " a {\n-\tb; \n+\tb;\n }")

@@ -15,9 +15,9 @@ from toolkind.errors import Failure
 from toolkind.patch.scopes import Anchor, AnchorScope, AnchorScopes
 from toolkind.patch.sections import Hunk, UnifiedHeader
 from toolkind.patch.splices import Splices
-from toolkind.text.change import KEPT, LineChange
+from toolkind.text.change import KEPT, REMOVED, LineChange
 from toolkind.text.lines import EditBuffer, Splice, join_lines
-from toolkind.text.refusals import MAX_PLACES_SHOWN, ambiguous, anchor_not_found, clip_lines, no_match
+from toolkind.text.refusals import MAX_PLACES_SHOWN, ambiguous, anchor_not_found, clip_lines, no_change, no_match
 from toolkind.text.rungs import EXACT, longest_fit
 from toolkind.text.seeking import Seeker
 
@@ -249,9 +249,12 @@ class Placer:
         if len(found.fits) > 1 or not found.complete:
             problem = f"{name} has no exact fit in file order, and otherwise fits {found.places}."
             raise ambiguous(self._source, [fit.start for fit in found.fits], problem, _CONTEXT_ADVICE)
-        change, notes = self._ladder.rewrite(found.fits[0], name)
+        (fit,) = found.fits
+        change, notes = self._ladder.rewrite(fit, name)
+        if fit.rung != EXACT and REMOVED in change.tags and change.old == change.new:
+            raise no_change(self._source, fit.start, fit.end, name)
         self.notes += notes
-        return _Placed(name, found.fits[0].start), change
+        return _Placed(name, fit.start), change
 
     def _several(self, starts: list[int], subject: str) -> Failure:
         return ambiguous(self._source, starts, f"{subject} fits several places.", _CONTEXT_ADVICE)

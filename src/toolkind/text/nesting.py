@@ -35,6 +35,8 @@ def closes_block(line: str) -> bool:
 def can_follow(above: str, line: str) -> bool:
     """Whether the line's depth suits the line above: a body is deeper than the lines that open and close it."""
     step = depth(line) - depth(above)
+    if re.match(_BRANCH, line.strip()) and above.lstrip().startswith("#"):
+        return step <= 0  # A comment on a branch stands at the branch's own depth.
     if closes_block(line) or re.match(_BRANCH, line.strip()):
         return step == 0 if opens_block(above) else step < 0
     return step > 0 or not opens_block(above)

@@ -94,7 +94,7 @@ def _first_numbered_line(text: str, old_lines: list[str]) -> str | None:
         return None
     lines = [line for line in text.splitlines() if line.strip()]
     prefixes = [found for line in lines if (found := re.match(_LINE_NUMBER, line))]
-    if any(re.match(r"L?\d", line) for line in old_lines[:2] + old_lines[-1:]):
+    if any(re.match(r"L?\d", line) for line in old_lines):
         # The old text has numbers too: its own, or pasted ones that the matching will take off both.
         bare = [line[found.end() :].strip() for line, found in zip(lines, prefixes, strict=False)]
         if 2 * len(set(bare).intersection(old_lines)) < len(lines):

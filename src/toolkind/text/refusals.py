@@ -84,6 +84,11 @@ def already_applied(source: EditBuffer, start: int, change: LineChange, subject:
     return _LazyFailure("no_match", problem, advice, partial(_lines, source, start, end))
 
 
+def no_change(source: EditBuffer, start: int, end: int, subject: str) -> Failure:
+    problem = f"{subject} fits only loosely, and read in that way it changes nothing."
+    return in_doubt(source, start, end, problem, "If the file has the change already, do not send it again.")
+
+
 def in_doubt(
     source: EditBuffer, start: int, end: int, problem: str, advice: str, readings: Sequence[list[str]] = ()
 ) -> Failure:

@@ -8,7 +8,7 @@ from toolkind.errors import Failure
 from toolkind.text.change import Edited, LineChange
 from toolkind.text.lines import EditBuffer, Splice, flatten
 from toolkind.text.nesting import can_follow, closes_block, depth, is_directive, is_likely_after, opens_block
-from toolkind.text.refusals import MAX_PLACES_SHOWN, already_applied, ambiguous, in_doubt, no_match
+from toolkind.text.refusals import MAX_PLACES_SHOWN, already_applied, ambiguous, in_doubt, no_change, no_match
 from toolkind.text.rungs import indentation, is_blank
 from toolkind.text.seeking import Seeker, occurrences
 
@@ -132,4 +132,6 @@ def _replace_loosely(source: EditBuffer, old: str, new: str) -> Edited:
         )
     (fit,) = found.fits
     change, notes = ladder.rewrite(fit, "the old text")
+    if "\n".join(change.new) == source.flat[fit.start : fit.end]:
+        raise no_change(source, fit.start, fit.end, "the old text")
     return Edited(source.spliced([Splice(fit.start, fit.end, "\n".join(change.new))]), 1, notes)

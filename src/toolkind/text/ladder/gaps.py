@@ -62,9 +62,8 @@ def _run(old: list[str], new: list[str], direction: int) -> list[Row]:
     head, tail = (head, min(tail, room - head)) if direction > 0 else (min(head, room - tail), tail)
     middle = [(REMOVED, line) for line in old[head : len(old) - tail]]
     added = [(ADDED, line) for line in new[head : len(new) - tail]]
-    lead = blank_gaps(new)[0] - head
-    rows = [(KEPT, line) for line in old[:head]] + added[:lead] + middle + added[lead:]
-    return rows + [(KEPT, line) for line in old[len(old) - tail :]]
+    kept, lead = [(KEPT, line) for line in old], blank_gaps(new)[0] - head
+    return kept[:head] + added[:lead] + middle + added[lead:] + kept[len(old) - tail :]
 
 
 def _with_sizes(change: LineChange, sizes: list[int]) -> LineChange | None:
@@ -102,7 +101,8 @@ def _resized(gap: list[Row], size: int, above: str, next_row: Row, *, is_string:
     replacing = shape.rfind(_NEW_TEXT) + 1 if above == REMOVED and re.fullmatch(r"[T+]*T *", shape) else 0
     if not shape[replacing:].strip(KEPT):
         return gap[:replacing] + [(KEPT, "")] * size if KEPT in above + below + shape else None
-    if not is_string and surplus <= shape.count(KEPT) and (found := re.fullmatch(r"[-+]*( +)[-+]*", shape)):
+    spare = 0 if REMOVED in shape else shape.count(KEPT)  # A blank line that is to go may be gone already.
+    if not is_string and surplus <= spare and (found := re.fullmatch(r"[-+]*( +)[-+]*", shape)):
         return gap[: found.start(1)] + [(KEPT, "")] * (len(found[1]) - surplus) + gap[found.end(1) :]
     if surplus < 0 or REMOVED in shape or _NEW_TEXT not in shape:
         return None

@@ -91,7 +91,7 @@ class _Run(NamedTuple):
             is_apart = below and (self._has_gap(row, below.row) or indentation(lines[below.row]) != indent)
             is_body = step > 0 and not is_first and indentation(above.text)
             if upper and ((not step and not is_first) or (is_apart and (not step or is_body))):
-                yield level + upper
+                yield (level or self.replaced if is_first else level) + upper
         elif not indent:
             lower += [old for old, line in self.real.items() if not indentation(line)][:1]
         yield (level or self.replaced) + upper + lower
