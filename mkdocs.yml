@@ -26,7 +26,13 @@ plugins:
             merge_init_into_class: true
             members_order: source
             show_bases: false
-            show_if_no_docstring: false
+            show_if_no_docstring: true
+            show_root_heading: true
+            heading_level: 3
+            filters: ["!^_", "!^model_config$"]
+            docstring_section_style: list
+            signature_crossrefs: true
+            line_length: 80
 nav:
   - Home: index.md
   - Tutorial: tutorial.md

@@ -17,6 +17,7 @@ from toolkind.tools.result import Result
 from toolkind.workspace.preview import diff_of
 
 Approver = Callable[["Pending"], bool | Answer | Awaitable[bool | Answer]]
+"""An approver answers a call that asks. It may be async."""
 
 
 def token_of(call: Call) -> str:
@@ -39,8 +40,8 @@ class Pending:
     def __init__(
         self, request: Request, verdict: Verdict, call: Call | None, run: Callable[[Request], Result] | None
     ) -> None:
-        self.request = request
-        self.call = call
+        self._request = request
+        self._call = call
         self.tool = request.name
         """The name that the model used."""
         self.decision: Decision = verdict.decision
@@ -63,7 +64,7 @@ class Pending:
     @property
     def call_id(self) -> str:
         """The provider's id of the call, or a new one if it gave none."""
-        return self.request.call_id
+        return self._request.call_id
 
     @property
     def changes(self) -> list[Change]:
@@ -78,7 +79,7 @@ class Pending:
     @cached_property
     def diff(self) -> str:
         """The changes as a unified diff."""
-        return diff_of(self.effects.changes, self.request.encoding)
+        return diff_of(self.effects.changes, self._request.encoding)
 
     @property
     def preview(self) -> str:
@@ -89,16 +90,16 @@ class Pending:
     @cached_property
     def token(self) -> str:
         """A digest of the effects, by which a yes is tied to what was shown."""
-        return token_of(self.call) if self.call else ""
+        return token_of(self._call) if self._call else ""
 
     def run(self, approved: str | None = None) -> Result:
         """Run the effects that were shown, and no others. `approved` is the token of what a person agreed to."""
         if self._run is None:
             raise RuntimeError("This question belongs to a call that is being run already. Answer it instead.")
-        self.request.shown_token = self.token if approved is None else approved
-        self.request.approved_token = approved
-        return self._run(self.request)
+        self._request.shown_token = self.token if approved is None else approved
+        self._request.approved_token = approved
+        return self._run(self._request)
 
     async def arun(self, approved: str | None = None) -> Result:
-        """Do what `run` does, in a worker thread."""
+        """Do what `run` does with `approved`, in a worker thread."""
         return await in_thread(lambda: self.run(approved))

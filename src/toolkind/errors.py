@@ -42,9 +42,13 @@ class Failure(Exception):
     def __init__(self, code: ErrorCode, problem: str, advice: str = "", excerpt: str = "") -> None:
         super().__init__(code, problem, advice, excerpt)
         self.code: ErrorCode = code
+        """This becomes the result's code."""
         self.problem = problem
+        """This says what is wrong."""
         self.advice = advice
+        """This says what to do next."""
         self.excerpt = excerpt
+        """This shows the file's own text."""
 
     def __str__(self) -> str:
         return "\n".join(filter(None, (self.problem, self.excerpt, self.advice)))

@@ -59,6 +59,7 @@ class CallFinished(NamedTuple):
 
 
 Event = CallStarted | CallOutput | CallAsked | CallFinished
+"""A listener hears these events."""
 Listener = Callable[[Event], object]
 """It is called in the call's own thread, or the one that reads a command's output. It may be async."""
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 Given = TypeVar("Given")
 Value = TypeVar("Value")
 Handler = Callable[[Given], Value | Awaitable[Value]]
+"""A handler takes one value and gives another. It may be async."""
 
 
 class Answer(NamedTuple):

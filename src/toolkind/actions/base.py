@@ -21,7 +21,9 @@ class Effects(NamedTuple):
     changes: tuple[Change, ...] = ()
     """The session commits these before `Plan.run`."""
     commands: tuple[Command, ...] = ()
+    """These commands would run."""
     url: str | None = None
+    """This address would be fetched."""
     opaque: bool = False
     """Whether it runs code whose effects cannot be worked out, such as a host's tool. Then its kind must decide."""
     consent: str = ""
@@ -42,8 +44,12 @@ class Effects(NamedTuple):
 
 
 class Plan(NamedTuple, Generic[Outcome]):
+    """A plan is what an action would do, and the function that finishes it."""
+
     effects: Effects
+    """The policy decides on these."""
     run: Callable[[], Outcome]
+    """It gives the outcome, once the call is allowed and its changes are made."""
     notes: tuple[str, ...] = ()
     """Remarks for the model, which follow the result in every namespace."""
 
@@ -55,7 +61,7 @@ class Action(Protocol[Outcome]):
         """Name the paths to guard before any is opened."""
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Outcome]:
-        """Work out the plan from a place for each target. It may run many times, and must then give the same."""
+        """Work out the plan from the `context` and the `places` of the targets. Every run must give the same."""
 
 
 class DoNothing(NamedTuple):

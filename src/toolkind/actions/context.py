@@ -50,6 +50,8 @@ class CurrentCall(Protocol):
 
 
 class Context(NamedTuple):
+    """An action gets the session's parts in this. A host's action passes `workspace` and `visibility` on."""
+
     workspace: Workspace
     visibility: Callable[[], Visible | None]
     """It gives the test for this call, or None when nothing is hidden."""

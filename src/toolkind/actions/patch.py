@@ -23,7 +23,10 @@ _OVERWRITE_ADVICE = "Change it with Update File. If all of it is to go, say so b
 
 
 class PatchedFile(NamedTuple):
+    """This is one file that a patch has changed."""
+
     status: Literal["A", "M", "D"]
+    """The file was added, modified or deleted."""
     given: str
     """The path as the patch spells it. A move gives its destination."""
     name: str
@@ -31,6 +34,8 @@ class PatchedFile(NamedTuple):
 
 
 class Patched(NamedTuple):
+    """This is the outcome of `ApplyPatch`."""
+
     files: tuple[PatchedFile, ...]
     """The files in the patch's order."""
 
@@ -41,35 +46,25 @@ class Patched(NamedTuple):
 
 
 class ApplyPatch(NamedTuple):
+    """Apply a patch in Codex's language, wholly or not at all."""
+
     sections: Sequence[Section]
+    """Each adds, deletes or updates one file."""
     folder: str = ""
     """Where relative paths start, if not at the workspace's root."""
 
     @classmethod
     def parse(cls, text: str, folder: str = "") -> ApplyPatch:
+        """Make the action from a patch's `text`, whose relative paths start at `folder`."""
         return cls(parse(text), folder)
 
     def targets(self) -> Sequence[Target]:
+        """Name every path of the patch."""
         return [target for section in self.sections for target in self._targets_of(section)]
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Patched]:
-        return self.plan(context.workspace, places, context.visibility)
-
-    def plan(
-        self, workspace: Workspace, places: Sequence[Place], visibility: Callable[[], Visible | None] = lambda: None
-    ) -> Plan[Patched]:
-        draft = Draft(workspace, self)
-        remaining = iter(places)
-        steps = [(section, [next(remaining) for _ in self._targets_of(section)]) for section in self.sections]
-        files: list[PatchedFile] = []
-        notes: list[str] = []
-        for _, group in groupby(steps, key=lambda step: step[1]):
-            sections, own = zip(*group, strict=True)
-            with blame(own[0][0], workspace, visibility):
-                notes += _apply_all(sections, draft, own[0])
-            name = workspace.paths.name(own[0][-1].path)
-            files += (_patched_file(section, name) for section in sections)
-        return Plan(Effects(draft.changes()), lambda: Patched(tuple(dict.fromkeys(files))), tuple(notes))
+        """Work out each file's new content."""
+        return plan_patch(self, context.workspace, places, context.visibility)
 
     def _targets_of(self, section: Section) -> list[Target]:
         path = self._from_folder(section.path)
@@ -87,6 +82,27 @@ class ApplyPatch(NamedTuple):
 
     def _from_folder(self, path: str) -> str:
         return f"{self.folder}/{path}" if self.folder and not path.startswith("/") else path
+
+
+def plan_patch(
+    action: ApplyPatch,
+    workspace: Workspace,
+    places: Sequence[Place],
+    visibility: Callable[[], Visible | None] = lambda: None,
+) -> Plan[Patched]:
+    """Work out a patch without a session, as the `apply_patch` command must."""
+    draft = Draft(workspace, action)
+    remaining = iter(places)
+    steps = [(section, [next(remaining) for _ in action._targets_of(section)]) for section in action.sections]
+    files: list[PatchedFile] = []
+    notes: list[str] = []
+    for _, group in groupby(steps, key=lambda step: step[1]):
+        sections, own = zip(*group, strict=True)
+        with blame(own[0][0], workspace, visibility):
+            notes += _apply_all(sections, draft, own[0])
+        name = workspace.paths.name(own[0][-1].path)
+        files += (_patched_file(section, name) for section in sections)
+    return Plan(Effects(draft.changes()), lambda: Patched(tuple(dict.fromkeys(files))), tuple(notes))
 
 
 def _patched_file(section: Section, name: str) -> PatchedFile:

@@ -15,22 +15,34 @@ from toolkind.workspace.paths import Place, Target
 
 
 class Replaced(NamedTuple):
+    """This is the outcome of `ReplaceText`."""
+
     place: Place
+    """This is the file that was changed."""
     places: int
     """The number of places that were changed. It is 0 when empty old text filled a new or empty file."""
     texts: Texts
+    """It gives the file's text before and after."""
 
 
 class ReplaceText(NamedTuple):
+    """Replace a text in a file. A text that fits nowhere exactly is matched loosely, if it has one meaning."""
+
     path: str
+    """This is the path as the model wrote it."""
     old: str
+    """This text is looked for. If it is empty, the file must be new or empty."""
     new: str
+    """This text takes its place, literally."""
     everywhere: bool = False
+    """If true, every occurrence is replaced. Otherwise there must be only one."""
 
     def targets(self) -> Sequence[Target]:
+        """Name the file to change."""
         return [Target(self.path, "write")]
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Replaced]:
+        """Work out the file's new content."""
         (place,) = places
         draft = Draft(context.workspace, self)
         with blame(place, context.workspace, context.visibility):

@@ -33,16 +33,22 @@ _BASH_NAMES = ("bash", "/bin/bash", "/usr/bin/bash")
 
 
 class RunCommand(NamedTuple):
+    """Run a command line in a shell."""
+
     line: str
+    """This is the command line."""
     folder: str | None = None
+    """It runs in this folder, if one is given."""
     wait: float | None = None
     """The seconds after which the call answers and the command goes on as a task. None waits for its end."""
     limit: float | None = MAX_LIFE_SECONDS
     """The seconds after which it is killed."""
     label: str = ""
+    """This is the model's description of it."""
     carry: Carry = "nothing"
     """What it takes over from the last command that carried, and leaves for the next."""
     terminal: bool = False
+    """If true, it runs on a terminal that later calls can type on."""
     split: bool = False
     """Whether stderr is kept apart."""
     monitor: bool = False
@@ -52,6 +58,7 @@ class RunCommand(NamedTuple):
     program: str | None = None
     """The shell to use in place of bash."""
     leaves_sandbox: bool = False
+    """If true, the model asks to run it unconfined."""
     reason: str = ""
     """Why it should leave the sandbox, for the person who is asked."""
     keep_log_over: int = 0
@@ -79,9 +86,11 @@ class RunCommand(NamedTuple):
         return PatchCommand(self.line, ApplyPatch.parse(text, "" if folder == "." else folder))
 
     def targets(self) -> Sequence[Target]:
+        """Name the folder that it runs in."""
         return [Target(self.folder, "enter")] if self.folder else []
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[CommandResult]:
+        """Analyse the line, and work out how it would be confined."""
         workspace, shell = context.workspace, context.commands.shell()
         cwd = workspace.root if self.carry == "nothing" else shell.current_directory()
         if places:

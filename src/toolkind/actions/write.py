@@ -27,19 +27,30 @@ def texts_of(context: Context, place: Place, changes: Sequence[Change]) -> Texts
 
 
 class Written(NamedTuple):
+    """This is the outcome of `WriteFile`."""
+
     place: Place
+    """This is the file that was written."""
     created: bool
+    """It is true if the file is new."""
     texts: Texts = lambda: None
+    """It gives the file's text before and after."""
 
 
 class WriteFile(NamedTuple):
+    """Make a file, or replace the whole of one that the model has seen."""
+
     path: str
+    """This is the path as the model wrote it."""
     text: str
+    """This is the file's new content."""
 
     def targets(self) -> Sequence[Target]:
+        """Name the file to write."""
         return [Target(self.path, "write")]
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Written]:
+        """Work out the file's new bytes."""
         (place,) = places
         draft = Draft(context.workspace, self)
         with blame(place, context.workspace, context.visibility):

@@ -24,6 +24,7 @@ class PrefetchHint(NamedTuple):
     """What a tool call is about, before the guard has looked at it."""
 
     purpose: Literal["read", "write", "other"] = "other"
+    """This is what the call will do with the paths."""
     paths: Sequence[str] = ()
     """What the model's paths may mean, the likeliest first: absolute, or relative to the first root."""
     roots: Sequence[str] = ()
@@ -57,7 +58,8 @@ class OpenFile(Protocol):
     """A regular file that is open for reading."""
 
     @property
-    def stat(self) -> Stat: ...
+    def stat(self) -> Stat:
+        """This describes the file as it was opened."""
 
     def blocks(self) -> Iterator[bytes]:
         """The content from its start, each time that this is called. It is fetched as it is consumed."""
@@ -71,7 +73,7 @@ class Backend(ABC):
 
     @abstractmethod
     def resolve(self, paths: Sequence[str]) -> list[str]:
-        """Each path with its links and `..` resolved, whether or not it exists."""
+        """Give each of the `paths` with its links and `..` resolved, whether or not it exists."""
 
     @abstractmethod
     def stat(self, path: str) -> Stat | None:
@@ -79,14 +81,17 @@ class Backend(ABC):
 
     @abstractmethod
     def list_folder(self, path: str) -> list[Entry]:
-        """A folder's entries, in any order, with links not followed."""
+        """Give the entries of the folder at `path`, in any order, with links not followed."""
 
     def prefetch_folders(self, folders: Sequence[str], most: int, skipped: Collection[str]) -> None:  # noqa: B027
-        """Announce a breadth-first walk that leaves out hidden and `skipped` names, so that it costs one round trip."""
+        """Announce a breadth-first walk of `folders`, so that it costs one round trip.
+
+        The walk leaves out hidden and `skipped` names, and `most` bounds its size.
+        """
 
     @abstractmethod
     def open(self, path: str) -> AbstractContextManager[OpenFile]:
-        """Open a regular file. This never waits on a pipe or a device."""
+        """Open the regular file at `path`. This never waits on a pipe or a device."""
 
     @abstractmethod
     def load(self, path: str, limit: int) -> File | None:
@@ -94,18 +99,18 @@ class Backend(ABC):
 
     @abstractmethod
     def commit(self, changes: Sequence[Change], prune: Sequence[str] = ()) -> list[str]:
-        """Make all the changes, in order and each atomically, or none. Gives the folders that had to be made.
+        """Make all the `changes`, in order and each atomically, or none. Give the folders that had to be made.
 
-        Raises `Conflict` if a file is no longer as its change found it. A folder in `prune` goes as soon as a
+        This raises `Conflict` if a file is no longer as its change found it. A folder in `prune` goes as soon as a
         deletion leaves it empty, and a later change may put a file in its place.
         """
 
     @abstractmethod
     def lock(self, paths: Sequence[str]) -> AbstractContextManager[object]:
-        """Keep other threads and processes from changing these files through toolkind. The wait is bounded."""
+        """Keep other threads and processes from changing these `paths` through toolkind. The wait is bounded."""
 
     def uninterrupted(self, changes: Sequence[Change]) -> AbstractContextManager[object]:
-        """Brackets the commit of these changes and the note of it, if a signal could otherwise tear them apart."""
+        """Bracket the commit of these `changes` and the note of it, if a signal could otherwise tear them apart."""
         return nullcontext()
 
     def interrupted_writes(self) -> Iterable[WriteRecord]:
@@ -113,7 +118,7 @@ class Backend(ABC):
         return ()
 
     def remove(self, paths: Sequence[str]) -> None:
-        """Remove these files and empty folders, in order and as far as possible. Only records lead to a call."""
+        """Remove the files and empty folders at `paths`, in order and as far as possible. Only records lead here."""
         raise NotImplementedError
 
     @abstractmethod
@@ -121,19 +126,19 @@ class Backend(ABC):
         """A new private temporary folder, as a resolved path."""
 
     def mend_scratch(self, path: str) -> None:  # noqa: B027
-        """Make the scratch folder anew if a command has removed it, or put a link in its place."""
+        """Make the scratch folder at `path` anew if a command has removed it, or put a link in its place."""
 
     @abstractmethod
     def remove_scratch(self, path: str) -> None:
-        """Remove a scratch folder with all that it holds."""
+        """Remove the scratch folder at `path` with all that it holds."""
 
     @abstractmethod
     def spawn(self, spec: Spec) -> Process:
-        """Start one unconfined program. It ends with the interpreter at the latest."""
+        """Start the program of this `spec`, unconfined. It ends with the interpreter at the latest."""
 
     @abstractmethod
     def runner(self, sandbox: SandboxChoice = "auto") -> Runner:
-        """A runner for processes that may be confined, and that end together."""
+        """Make a runner for processes that this `sandbox` may confine, and that end together."""
 
     @abstractmethod
     def search(self, encoding: str) -> Engine | None:
@@ -141,7 +146,7 @@ class Backend(ABC):
 
     @abstractmethod
     def watch(self, paths: Sequence[str] = ()) -> Watch:
-        """A way to ask cheaply whether these paths have changed. It is asked several times in every read."""
+        """Give a way to ask cheaply whether these `paths` have changed. It is asked several times in every read."""
 
     def tree(self, root: str, private: Collection[str]) -> FileTree | None:
         """What lets checkpoints follow the changes below `root`, apart from those in the `private` folders."""
@@ -152,7 +157,7 @@ class Backend(ABC):
         return "This backend cannot track them."
 
     def digest(self, data: bytes) -> str:
-        """The name by which this backend's trees know a content."""
+        """Give the name by which this backend's trees know this `data`."""
         return xxh3_128_hexdigest(data)
 
     def machine_name(self) -> str:
@@ -160,5 +165,5 @@ class Backend(ABC):
         return type(self).__name__
 
     def batch(self, hint: Callable[[], PrefetchHint] = PrefetchHint) -> AbstractContextManager[object]:
-        """Brackets one call in one thread, within which a distant backend may reuse what it learns."""
+        """Bracket one call in one thread, within which a distant backend may reuse answers and follow the `hint`."""
         return nullcontext()

@@ -14,33 +14,50 @@ TEMPORARY_GLOB = ".toolkind-*.tmp"
 """The names that files have while they are being written or replaced."""
 
 FileType = Literal["file", "folder", "link", "special"]
+"""Pipes, sockets and devices are `special`."""
 _TYPES: dict[int, FileType] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
 
 
 class Stat(NamedTuple):
+    """This describes what lies at a path."""
+
     type: FileType
+    """This is what it is."""
     size: int
+    """It has this many bytes."""
     mode: int
+    """These are its permission bits."""
     mtime_ns: int
+    """It last changed at this time, in nanoseconds since the epoch."""
 
     @classmethod
     def of(cls, st_mode: int, size: int, mtime_ns: int) -> Stat:
+        """Make one from the system's `st_mode`, the `size` and `mtime_ns`."""
         return cls(_TYPES.get(stat.S_IFMT(st_mode), "special"), size, stat.S_IMODE(st_mode), mtime_ns)
 
 
 class Entry(NamedTuple):
+    """This is one entry of a folder."""
+
     name: str
+    """This is its name, without its folder."""
     type: FileType
+    """Links are not followed."""
 
 
 class File(NamedTuple):
-    """A file's whole state. A link's data is its target. A mode of None means the default for new files."""
+    """This is a file's whole state."""
 
     data: bytes
+    """These are its bytes, or a link's target."""
     mode: int | None = None
+    """These are its permission bits. None means the default for new files."""
     is_link: bool = False
+    """It is true for a symbolic link."""
     mtime_ns: int | None = None
+    """It last changed at this time, if that is known."""
     writable: bool = True
+    """It is false if the user may not write the file."""
 
 
 class Change(NamedTuple):
@@ -49,9 +66,11 @@ class Change(NamedTuple):
     path: str
     """Absolute, with links resolved."""
     name: str
-    """For people: relative to the workspace where it lies inside."""
+    """This is the path for people. It is relative to the workspace if it lies inside."""
     old: File | None
+    """This is the file before the change."""
     new: File | None
+    """This is the file after the change."""
     spans: Sequence[Span] = ()
     """The lines that changed, where the edit named them. Among equal lines, a comparison could only guess."""
     unseen: tuple[tuple[int, int], ...] | None = None
@@ -59,10 +78,12 @@ class Change(NamedTuple):
 
     @property
     def before(self) -> bytes | None:
+        """These are its bytes before the change, or None if it did not exist."""
         return self.old.data if self.old else None
 
     @property
     def after(self) -> bytes | None:
+        """These are its bytes after the change, or None if it is deleted."""
         return self.new.data if self.new else None
 
     def __repr__(self) -> str:

@@ -15,20 +15,26 @@ if TYPE_CHECKING:
 MAX_LOG_BYTES = 64 << 20
 
 Stream = Literal["stdout", "stderr"]
+"""Output comes on one of these streams."""
 SandboxChoice = Literal["auto", "namespaces", "bubblewrap", "landlock", "seatbelt", "none"]
+"""This names a sandbox. `auto` takes the best one that works."""
 
 
 class Spec(NamedTuple):
     """A program to start."""
 
     argv: Sequence[str]
+    """These are the program and its arguments."""
     cwd: str
+    """It runs in this folder."""
     env: Mapping[str, str] = {}
+    """It gets these variables."""
     inherit: bool = True
     """Whether `env` adds to the backend's own variables, or is all that there is."""
     stdin: bytes = b""
     """The whole input, unless there is a terminal."""
     terminal: bool = False
+    """If true, it runs on a terminal."""
     split: bool = False
     """Whether stderr is kept apart. Otherwise it is part of stdout, in the order written."""
     log: str | None = None
@@ -87,11 +93,14 @@ class Process(ABC):
 
     @abstractmethod
     def wait(self, timeout: float | None = None) -> int | None:
-        """The exit status, -N for signal N, or None while it runs. A child that holds the output does not hold this."""
+        """Give the exit status, -N for signal N, or None if it still runs after `timeout` seconds.
+
+        A child that holds the output does not hold this.
+        """
 
     @abstractmethod
     def write(self, data: bytes) -> None:
-        """Type on its terminal, without waiting for it to read."""
+        """Type the `data` on its terminal, without waiting for it to read."""
 
     @abstractmethod
     def interrupt(self) -> None:
@@ -102,7 +111,8 @@ class Process(ABC):
         """End the whole tree, by force after a second, and return once it is gone. No callback may call this."""
 
     @abstractmethod
-    def remove_log(self) -> None: ...
+    def remove_log(self) -> None:
+        """Delete its log file."""
 
 
 class Runner(ABC):

@@ -29,6 +29,8 @@ class RecordedChange(NamedTuple):
 
 
 class WriteRecord(NamedTuple):
+    """A commit leaves this record while it runs, so that a later session can take back a killed one."""
+
     location: str
     """The record's own path. Copies of the files that are written in place lie beside it."""
     time_ns: int

@@ -15,7 +15,7 @@ class Watch(Protocol):
     """
 
     def add(self, paths: Iterable[str]) -> None:
-        """Watch these too. Call it before reading them, or a change may fall in between."""
+        """Watch these `paths` too. Call it before reading them, or a change may fall in between."""
 
     def changed(self) -> bool:
         """Whether any may have changed since this was last asked, or since it was added."""

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from toolkind.actions.patch import ApplyPatch, Patched
+from toolkind.actions.patch import ApplyPatch, Patched, plan_patch
 from toolkind.backend.base import Conflict, SavedMeanwhile
 from toolkind.backend.local.backend import LocalBackend
 from toolkind.errors import Failure
@@ -51,12 +51,12 @@ def _apply(text: str) -> Patched:
     places = workspace.paths.locate(action.targets())
     with workspace.lock(places):
         try:
-            plan = action.plan(workspace, places)
+            plan = plan_patch(action, workspace, places)
         except Failure as failure:
             if failure.code != "not_content" or not _was_sent_before(workspace.root, action):
                 raise
             workspace.seen.note_warning(action)
-            plan = action.plan(workspace, places)
+            plan = plan_patch(action, workspace, places)
         if plan.effects.changes:
             workspace.backend.commit(plan.effects.changes)
     for note in plan.notes:

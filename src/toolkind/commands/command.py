@@ -13,8 +13,11 @@ class Command(NamedTuple):
     """A command line that is about to run."""
 
     line: str
+    """This is the line as the shell gets it."""
     cwd: str
+    """It runs in this folder."""
     analysis: Analysis
+    """This is what the line is seen to run, read and write."""
     confined: bool
     """Whether a sandbox will confine it and can keep every promise here."""
     hides_denied: bool = False

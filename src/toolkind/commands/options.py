@@ -18,9 +18,13 @@ class Chunk(NamedTuple):
     """A piece of a command's output, as it comes."""
 
     task_id: str
+    """This is the id of the command's task."""
     command: str
+    """This is the command line."""
     stream: Stream
+    """`stdout` carries stderr too, unless the tool keeps them apart."""
     text: str
+    """This is the new output."""
 
 
 class BackgroundTask(NamedTuple):
@@ -42,13 +46,17 @@ class Notice(NamedTuple):
     """News of a background task that no tool result has given."""
 
     task_id: str
+    """This is the id of the task. It is empty for news of the sandbox."""
     kind: Literal["finished", "event", "sandbox"]
+    """A task has ended, a monitor has printed, or the sandbox has something to report."""
     text: str
     """Ready to be added to the conversation."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class CommandOptions:
+    """These options set the sandbox, network and environment of a session's commands."""
+
     network: bool | Sequence[str] = ()
     """The hosts that confined commands reach without a question, such as `*.example.net` or `localhost:5432`.
 

@@ -8,6 +8,7 @@ from shlex import quote
 from typing import Literal, NamedTuple
 
 Carry = Literal["nothing", "directory", "everything"]
+"""A command takes this much of the shell's state over from the last one."""
 
 _DIRECTORY_MARK = "toolkind-directory="
 PRINTED_DIRECTORY = re.compile(rb"\0%b([^\0]*)\0" % _DIRECTORY_MARK.encode())

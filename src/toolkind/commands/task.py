@@ -27,6 +27,7 @@ _LAST_OUTPUT_SECONDS = 5
 _STOPPED_END_CHARS = 7_500
 
 Stop = Literal["timeout", "cancelled", "flooded"]
+"""A session ends a command for one of these reasons."""
 Watcher = Callable[[Stream, str], None]
 
 
@@ -34,27 +35,35 @@ class CommandResult(NamedTuple):
     """A command as it stands."""
 
     command: Command
+    """This is the command that was started."""
     status: int | None = None
     """The status is None while it runs, and -N for signal N."""
     output: Output = Output()
-    """The output includes stderr, unless that was kept apart."""
+    """This includes stderr, unless that was kept apart."""
     errors: Output = Output()
+    """This is stderr, if it was kept apart."""
     seconds: float = 0
+    """It has run this long."""
     id: str = ""
+    """This is the id of its task."""
     number: int = 0
     """An id for the tools that need a number."""
     label: str = ""
+    """This is the model's description of it."""
     log: str = ""
+    """This is the path of the file that holds its output, if there is one."""
     stopped: Stop | None = None
     """Why we ended it, if we did."""
     limits_met: tuple[SandboxLimit, ...] = ()
     """What the sandbox refuses, if the output suggests that the command ran into that."""
     is_monitor: bool = False
+    """It is true if its lines become notices."""
     was_patch: bool = False
     """Whether it was a patch, for which no shell was started."""
     left_workspace: bool = False
     """Whether its directory was to carry over, but lay outside."""
     root: str = ""
+    """This is the workspace's root."""
     others: tuple[CommandResult, ...] = ()
     """The other running tasks, if this one still runs."""
     pid: int = 0
@@ -65,11 +74,12 @@ class CommandResult(NamedTuple):
     """Sentences for the model about what happened around the command."""
 
     def with_note(self, note: str) -> CommandResult:
+        """Give a copy with one more `note`."""
         return self._replace(notes=(*self.notes, note))
 
     @property
     def exit_code(self) -> int | None:
-        """The status as a shell would give it."""
+        """This is the status as a shell would give it."""
         return self.status if self.status is None or self.status >= 0 else 128 - self.status
 
 

@@ -17,14 +17,21 @@ from toolkind.tools.result import Result
 MAX_REMEMBERED = 1000
 """An adapter remembers this many replies, and this many calls that wait for a person."""
 
+Reword = Callable[[str, Result], Result]
+"""The MCP server gives such a function a call's tool name and result, and sends what it returns."""
+
 
 class ApprovalRequest(TypedDict):
     """A call that waits for a person. It is plain JSON, because the answer may reach another process."""
 
     tool: str
+    """This is the name that the model used."""
     reason: str
+    """This says why the call asks."""
     preview: str
+    """Show this to the person. It is the diff, command, address or plan."""
     token: str
+    """This digest ties a yes to what was shown."""
 
 
 def question_of(pending: Pending) -> ApprovalRequest:

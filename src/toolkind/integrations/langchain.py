@@ -29,7 +29,7 @@ _REASON_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "st
 
 
 def tools(session: Session) -> list[BaseTool]:
-    """The tools that the session offers now.
+    """Give the tools that the `session` offers now.
 
     A call that asks interrupts the graph with an `ApprovalRequest`. Resume with its token to approve, or with False or
     `{"refuse": message}`. True approves too, but only in the process that asked.

@@ -25,7 +25,7 @@ from toolkind.tools.result import Result
 def tools(
     session: Session, questions: MutableMapping[str, ApprovalRequest] | None = None, *, freeform: bool = False
 ) -> list[Tool]:
-    """The tools that the session offers now.
+    """Give the tools that the `session` offers now.
 
     The SDK's interruptions have no room for a diff or a token, so these go into `questions`, by call id. To resume in
     another process, save it with the run's state. `freeform` offers a patch as bare text, on the Responses API only.
@@ -46,7 +46,7 @@ def tools(
 
 
 def run_config(session: Session, **options: Any) -> RunConfig:
-    """Give a `RunConfig` with these `options`, under which a slip in a tool's name does not end the run.
+    """Give a `RunConfig` with these `options`, under which a slip in the name of a `session`'s tool ends no run.
 
     The SDK never shows such a call to a tool, so this is the only place where the model can be told of it.
     """

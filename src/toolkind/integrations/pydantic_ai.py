@@ -22,10 +22,12 @@ from toolkind.tools.result import Result
 
 
 class SessionToolset(AbstractToolset[Any]):
-    """Offers what the session offers at each step, so it follows `session.switch`."""
+    """This toolset offers what the `session` offers at each step, so it follows `session.switch`.
+
+    `id` names it in Pydantic AI's messages and in durable execution.
+    """
 
     def __init__(self, session: Session, *, id: str = "toolkind") -> None:
-        """`id` names the toolset in Pydantic AI's messages and in durable execution."""
         self._session = session
         self._id = id
         self._caller = Caller(session)

@@ -15,6 +15,8 @@ class UnifiedHeader(NamedTuple):
 
 
 class Hunk(NamedTuple):
+    """A hunk is one change to a file's lines, with the hints that say where it belongs."""
+
     change: LineChange
     anchors: tuple[str, ...] = ()
     at_end: bool = False
@@ -31,21 +33,34 @@ class Hunk(NamedTuple):
 
 
 class AddFile(NamedTuple):
+    """This section of a patch makes a file."""
+
     path: str
+    """This is the path as the patch spells it."""
     text: str
+    """This is the file's content."""
 
 
 class DeleteFile(NamedTuple):
+    """This section of a patch deletes a file."""
+
     path: str
+    """This is the path as the patch spells it."""
 
 
 class UpdateFile(NamedTuple):
+    """This section of a patch changes or moves a file."""
+
     path: str
+    """This is the path as the patch spells it."""
     move_to: str | None
+    """The file moves to this path, if one is given."""
     hunks: tuple[Hunk, ...]
+    """These are the changes to its lines."""
 
 
 Section = AddFile | DeleteFile | UpdateFile
+"""A patch is a list of these."""
 
 
 class PatchError(Failure):

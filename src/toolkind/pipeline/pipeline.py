@@ -94,7 +94,7 @@ class Pipeline:
 
     def ask(self, pending: Pending) -> bool:
         """Put a call's question to the hooks and to `approve`, and say whether one of them answered."""
-        request = pending.request
+        request = pending._request
         self.start(request)
         request.shown_token = pending.token
         request.wait_for_earlier()
@@ -109,15 +109,15 @@ class Pipeline:
 
     def consult(self, pending: Pending) -> Answer | None:
         """Get an answer, with no lock held. A hook's denial is raised, and None means that there is nobody to ask."""
-        assert pending.call
+        assert pending._call
         check_cancelled()
-        verdict = self._policy.hooks.answer(pending.call)
+        verdict = self._policy.hooks.answer(pending._call)
         if verdict is not None and verdict.decision == "deny":
             raise denial(verdict)
         if verdict is not None and verdict.decision == "allow":
             return Answer(True)
-        if self._approve or not (pending.request.parent_id and pending.request.can_pause):
-            notify(pending.request.listeners, CallAsked(pending.call_id, pending))  # Otherwise its parent will ask.
+        if self._approve or not (pending._request.parent_id and pending._request.can_pause):
+            notify(pending._request.listeners, CallAsked(pending.call_id, pending))  # Otherwise its parent will ask.
         if self._approve is None:
             return None
         given = settle(self._approve(pending))
@@ -125,13 +125,13 @@ class Pipeline:
 
     def answer(self, pending: Pending, answer: Answer) -> None:
         """Note the answer to what was shown. It takes effect when the request is run."""
-        request = pending.request
+        request = pending._request
         if not answer.allow:
             request.refuse_for_user(answer.message)
             return
         request.approved_token = request.shown_token
-        if answer.remember and pending.call and pending.token == request.shown_token:
-            self._policy.grant(pending.call)
+        if answer.remember and pending._call and pending.token == request.shown_token:
+            self._policy.grant(pending._call)
 
     def start(self, request: Request) -> None:
         """Tell the listeners of the call, unless they have heard of it."""

@@ -19,34 +19,51 @@ class RuleEntry(NamedTuple):
     """One permission rule as its user wrote it, and where."""
 
     decision: Decision
+    """The rule decides this for the calls that it fits."""
     text: str
+    """This is the rule as it was written."""
     source: str
+    """It comes from this file or option."""
     line: int | None
+    """It stands on this line, if that is known."""
     in_force: bool
+    """It is false if the rule has no effect."""
     note: str
     """Why it is not in force, or what limits it."""
 
 
 class HookEntry(NamedTuple):
-    """One hook, under its vendor's name for the event. `note` says why it is not in force."""
+    """This describes one hook."""
 
     event: str
+    """This is its vendor's name for the event."""
     matcher: str
+    """This pattern chooses the tools."""
     command: str
+    """This is what it runs."""
     source: str
+    """It comes from this file or option."""
     line: int | None
+    """It stands on this line, if that is known."""
     in_force: bool
+    """It is false if the hook does not run."""
     note: str
+    """This says why it is not in force."""
 
 
 class PolicyExplanation(NamedTuple):
     """The mode, rules and hooks of a session, and what is wrong with its settings."""
 
     mode: Mode
+    """This mode is in force."""
     mode_source: str
+    """The mode comes from this file or option."""
     rules: list[RuleEntry]
+    """These are the permission rules, in force or not."""
     hooks: list[HookEntry]
+    """These are the hooks, in force or not."""
     problems: list[Problem]
+    """These parts of the settings were left out, or look mistaken."""
 
 
 class CommandLimits(NamedTuple):

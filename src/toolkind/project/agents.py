@@ -29,20 +29,26 @@ class Agent(NamedTuple):
     """A prompt and a choice of tools, which narrow a session."""
 
     name: str
+    """The agent is chosen by this name."""
     description: str = ""
+    """This says when to use it."""
     prompt: str = ""
+    """This text is added to the instructions."""
     tools: list[str] | None = None
     """The names are as written. None means no restriction."""
     disallowed_tools: Sequence[str] = ()
+    """These tools are left out."""
     model: str | None = None
     """The model is passed on as written, for the host to interpret."""
     read_only: bool = False
     """Whether its session runs in the mode `read-only`."""
     path: str = ""
+    """It was read from this file."""
     problems: Sequence[Problem] = ()
+    """These parts of its file were left out, or look mistaken."""
 
     def completed_by(self, other: "Agent") -> "Agent":
-        """Add what a second definition says, as OpenCode allows. The restrictions of both hold."""
+        """Add what the `other` definition says, as OpenCode allows. The restrictions of both hold."""
         both = [name for name in self.tools or () if other.tools is None or name in other.tools]
         return self._replace(
             description=self.description or other.description,

@@ -10,7 +10,7 @@ from toolkind.errors import Problem
 from toolkind.project.agents import Agent
 from toolkind.project.delivery import Given, Repeats, relative_path
 from toolkind.project.ignore import ONLY_IN_THE_ROOT
-from toolkind.project.instruction_files import InstructionFile, Kind
+from toolkind.project.instruction_files import InstructionFile
 from toolkind.project.locations import IGNORE_FILES
 from toolkind.project.reader import NEVER_SEARCHED
 from toolkind.project.scope import SCOPE_NAMES, ProjectScope
@@ -23,8 +23,12 @@ MAX_SEARCHED_FOLDERS = 50_000
 _ROOT_FILES = (*IGNORE_FILES, ".cursorrules")
 _NOT_LISTED = "It has only a description, and such rules are listed only for the root."
 
-FileKind = Kind | Literal["agent", "ignore file"]
+FileKind = Literal[
+    "instructions", "import", "cursor rule", "claude rule", "editor rule", "skill", "agent", "ignore file"
+]
+"""A project's file for agents is one of these."""
 Timing = Literal["start", "first read", "matching read", "listed", "never"]
+"""A file reaches the model at one of these times."""
 
 
 class ExplainedFile(NamedTuple):
@@ -33,19 +37,24 @@ class ExplainedFile(NamedTuple):
     path: str
     """The path is relative to the workspace if it lies inside."""
     kind: FileKind
+    """This is what the file is."""
     when: Timing
+    """It reaches the model at this time."""
     detail: str
     """Its patterns, its name, its description, or why it is never given."""
     brought: bool | None = None
     """Whether a read of the path that was asked about would bring it now."""
     why: str = ""
+    """This says why that read would bring it, or would not."""
 
 
 class FilesExplanation(NamedTuple):
     """The project's files for agents, and what is wrong with them."""
 
     entries: list[ExplainedFile]
+    """There is one for each file."""
     problems: list[Problem]
+    """These parts of the files were left out, or look mistaken."""
 
 
 def scope_folders(workspace: Workspace, problems: list[Problem]) -> Iterator[str]:

@@ -25,8 +25,12 @@ _USER = "~"
 
 
 class Instruction(NamedTuple):
+    """This is a rule file that a read brings to the model."""
+
     path: str
+    """This is the file's path."""
     text: str
+    """This is the text for the model."""
     depth: int
     """The deeper its scope, the nearer it is to the file that was read."""
 

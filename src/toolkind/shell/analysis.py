@@ -89,6 +89,8 @@ class Program(NamedTuple):
 
 
 class Analysis(NamedTuple):
+    """This is what a command line is seen to run, read and write."""
+
     programs: tuple[Program, ...]
     uses: tuple[Use, ...]
     understood: bool

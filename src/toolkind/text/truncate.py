@@ -20,7 +20,9 @@ class Cut(NamedTuple):
     """Text to show. If nothing is `omitted`, all of it is in `head`."""
 
     head: str
+    """This is the start of the text."""
     tail: str = ""
+    """This is the end of the text, if something is omitted."""
     omitted: int = 0
     """The number of bytes between the two."""
 
@@ -29,15 +31,21 @@ class Output(NamedTuple):
     """UTF-8 output, of which only the ends may be left. Where it is short, `head` is all of it."""
 
     head: bytes = b""
+    """These are the first bytes."""
     tail: bytes = b""
+    """These are the last bytes."""
     size: int = 0
+    """There were this many bytes in all."""
     lines: int = 0
+    """There were this many lines in all."""
 
     @classmethod
     def of(cls, text: str) -> Output:
+        """Make the output that this `text` would be."""
         return cls().followed_by(text.encode(errors="replace"))
 
     def followed_by(self, data: bytes) -> Output:
+        """Give this output with more `data` at its end."""
         if not data:
             return self
         ended_lines = self.lines - _is_unfinished(self.tail) + data.count(b"\n")
@@ -46,6 +54,7 @@ class Output(NamedTuple):
         return Output(head, tail, self.size + len(data), ended_lines + _is_unfinished(data))
 
     def by_bytes(self, head: int, tail: int) -> Cut:
+        """Keep the first `head` and the last `tail` bytes, in whole characters."""
         if self.size <= head + tail and self.size == len(self.head):
             return Cut(self.head.decode(errors="replace"))
         start, used = utf_8_decode(self.head[:head], "replace", False)
@@ -53,6 +62,7 @@ class Output(NamedTuple):
         return Cut(start, end.decode(errors="replace"), self.size - used - len(end))
 
     def by_chars(self, head: int, tail: int) -> Cut:
+        """Keep the first `head` and the last `tail` characters."""
         start = self.head.decode(errors="surrogateescape")
         if len(start) <= head + tail and self.size == len(self.head):
             return Cut(self.head.decode(errors="replace"))
@@ -61,7 +71,7 @@ class Output(NamedTuple):
         return self.by_bytes(*(len(part.encode(errors="surrogateescape")) for part in ends))
 
     def last_lines(self, lines: int, size: int) -> Cut:
-        """Keep whole lines from the end, or the end of the last line if that alone is too long."""
+        """Keep up to so many whole `lines` from the end in `size` bytes, or else the end of the last line."""
         if self.lines <= lines and self.size <= size:
             return self.by_bytes(size, 0)
         window = self.tail[-size - 1 :]

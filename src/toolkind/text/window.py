@@ -10,6 +10,8 @@ from toolkind.text.lines import flatten
 
 
 class Window(NamedTuple):
+    """A window is a run of a file's lines."""
+
     first: int
     """The number of the first line, from 1."""
     lines: list[str]
@@ -21,13 +23,15 @@ class Window(NamedTuple):
     terminated: bool = False
     """Whether the window reaches the end of a file that ends in a newline."""
     over_budget: bool = False
+    """It is true if the budget of bytes cut the window short."""
 
     @property
     def last(self) -> int:
+        """This is the number of the last line."""
         return self.first + len(self.lines) - 1
 
     def with_empty_last_line(self, limit: int | None = None) -> list[str]:
-        """The lines as shown by programs that take a final newline to open one more line."""
+        """Give the lines, within a `limit`, as programs show them for which a final newline opens one more."""
         reaches = self.terminated and self.first <= (self.total or 0) + 1 and len(self.lines) != limit
         return [*self.lines, ""] if reaches else self.lines
 

@@ -19,10 +19,13 @@ class Result:
     """`text` and `media` are for the model. The rest is for the host."""
 
     text: str
+    """This is the text for the model."""
     code: ErrorCode | None = None
     """Why it failed, if it did."""
     media: Sequence[Media] = ()
+    """These are the pictures for the model."""
     changes: list[Change] = field(default_factory=list)
+    """These are the files that changed, each with its bytes before and after."""
     repairs: list[str] = field(default_factory=list)
     """What was mended in the call's name and arguments."""
     outcome: object = field(default=None, repr=False)
@@ -51,6 +54,7 @@ class Result:
 
     @property
     def is_error(self) -> bool:
+        """It is true if the call failed or was refused."""
         return self.code is not None
 
     @cached_property

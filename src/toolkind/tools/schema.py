@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler, WithJsonSchema
 from pydantic_core import CoreSchema
 
 Schema = dict[str, Any]
+"""This is a JSON Schema."""
 T = TypeVar("T")
 
 

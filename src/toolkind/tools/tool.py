@@ -55,10 +55,14 @@ class ScriptForm(NamedTuple):
 
 
 class Decoded(NamedTuple, Generic[Arguments]):
+    """These are a call's arguments, repaired and checked."""
+
     arguments: Arguments
+    """This is an instance of the tool's `parameters`."""
     fields: dict[str, Any]
     """The repaired arguments as JSON, under the tool's own parameter names."""
     repairs: list[str]
+    """Each note says what was mended."""
 
     @property
     def ignored(self) -> int:
@@ -143,11 +147,11 @@ class Tool(Generic[Arguments, Outcome]):
         return schema
 
     def shown(self, parameter: str) -> str:
-        """The name under which the model is shown a parameter."""
+        """Give the name under which the model is shown a `parameter`."""
         return self.wire_parameters.get(parameter, parameter)
 
     def decode(self, arguments: object) -> Decoded[Arguments]:
-        """Repair and check what a model sent."""
+        """Repair and check the `arguments` that a model sent."""
         text_field = next(iter(self.accepted["properties"])) if self.freeform else None
         given = unwrapped(arguments, self.wire_parameters, text_field)
         fields, repairs = repair(given, self.accepted, text_field=text_field)
@@ -162,6 +166,7 @@ class Tool(Generic[Arguments, Outcome]):
 
 
 AnyTool = Tool[Any, Any]
+"""This is a tool with any arguments and outcome."""
 
 
 class Surface(NamedTuple):
@@ -202,7 +207,7 @@ class Names:
         return self._find(key) or f"a tool of the kind {key}"
 
     def fill(self, template: str) -> str:
-        """The template with its `{names}` filled in. A sentence that names a tool which is not offered is left out."""
+        """Fill in the `{names}` of a `template`. A sentence that names a tool which is not offered is left out."""
         try:
             return template.format_map(_Strict(self._find))
         except _NotOffered:

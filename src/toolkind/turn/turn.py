@@ -101,7 +101,7 @@ class Turn:
             raise
 
     def answer(self, call_id: str, answer: bool | Answer) -> None:
-        """Answer the question of the call with this id. The `answer` takes effect at the next `run`."""
+        """Answer the question of the call with this `call_id`. The `answer` takes effect at the next `run`."""
         if not isinstance(answer, bool | Answer):
             raise TypeError(f"An answer is True, False or an Answer, not a {type(answer).__name__}.")
         with self._runner.lock:

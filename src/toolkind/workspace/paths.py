@@ -21,11 +21,14 @@ Access = Literal["read", "write", "enter"]
 
 
 class Target(NamedTuple):
-    """A path that an action names. With `follow` off, a link is meant itself."""
+    """This is a path that an action names."""
 
     path: str
+    """This is the path as the model wrote it."""
     access: Access
+    """The action will read it, write it, or run a command in it."""
     follow: bool = True
+    """If false, a link is meant itself, and not what it leads to."""
 
 
 class Place(NamedTuple):
@@ -38,6 +41,7 @@ class Place(NamedTuple):
     real: str
     """The path with links resolved. This is the one to open."""
     access: Access
+    """This is the target's access."""
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -16,25 +16,35 @@ _MAX_OUTPUT_CHARS = 20_000
 
 
 class Cell(NamedTuple):
+    """This is one cell of a Jupyter notebook."""
+
     id: str
+    """Edits name the cell by this."""
     fields: dict[str, Any]
+    """This is the cell's JSON."""
     start: int
+    """The cell begins at this offset of the file's text."""
     end: int
+    """The cell ends before this offset."""
 
     @property
     def type(self) -> str:
+        """It is `code`, `markdown` or `raw`."""
         return str(self.fields.get("cell_type", "code"))
 
     @property
     def source(self) -> str:
+        """This is the cell's text."""
         return _joined(self.fields.get("source"))
 
     @property
     def outputs(self) -> list[dict[str, Any]]:
+        """These are its outputs as JSON."""
         outputs = self.fields.get("outputs")
         return [output for output in outputs if isinstance(output, dict)] if isinstance(outputs, list) else []
 
     def output_texts(self) -> list[str]:
+        """Give the text of each output that has any, shortened if it is long."""
         texts = []
         for output in self.outputs:
             error = _joined(output.get("traceback"), "\n")

@@ -26,27 +26,39 @@ _PNG_EFFORT = 2
 
 
 class PictureLimits(NamedTuple):
+    """A picture is shrunk until it is within these limits."""
+
     side: int = 2000
+    """No side may have more pixels than this."""
     pixels: int = 4_000_000
+    """The whole may have this many pixels."""
     base64_bytes: int = 5 << 20
+    """The data may take this many bytes as base64."""
     smallest_side: int = 1
+    """A picture with a shorter side is not shown."""
 
     def scale(self, width: float, height: float) -> float:
-        """The factor that brings a size within the limits. It may be above 1."""
+        """Give the factor that brings this `width` and `height` within the limits. It may be above 1."""
         return float(min(self.side / max(width, height), (self.pixels / (width * height)) ** 0.5))
 
     def is_too_small(self, picture: Picture) -> bool:
+        """Say whether the `picture` is too small to be shown."""
         return min(picture.width, picture.height) < self.smallest_side
 
     def fits(self, data: bytes) -> bool:
+        """Say whether the `data` is within the limit on bytes."""
         return (len(data) + 2) // 3 * 4 <= self.base64_bytes
 
 
 class Picture(NamedTuple):
+    """A read gives this for a picture."""
+
     media: Media
+    """This is the picture as the model gets it."""
     width: int
+    """This is the file's width in pixels, before any shrinking."""
     height: int
-    """The size is the file's, before any shrinking."""
+    """This is the file's height in pixels, before any shrinking."""
 
 
 def picture_type(head: bytes) -> str | None:

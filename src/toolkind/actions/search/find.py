@@ -21,6 +21,8 @@ _MAX_COUNTING_SECONDS = 1
 
 
 class Paths(NamedTuple):
+    """This is the outcome of `FindFiles`."""
+
     paths: list[str]
     """The absolute paths."""
     names: list[str]
@@ -28,6 +30,7 @@ class Paths(NamedTuple):
     total: int
     """How many files were met. The order `any` stops counting just past the limit."""
     remark: str
+    """It tells the model what was passed over, and should follow the result."""
     folder: str
     """The folder that was searched."""
     ignored: int
@@ -35,15 +38,24 @@ class Paths(NamedTuple):
 
 
 class FindFiles(NamedTuple):
+    """Find the files whose paths fit a glob."""
+
     pattern: str
+    """This is the glob."""
     path: str
+    """The search starts in this folder."""
     limit: int
+    """At most this many paths are given."""
     order: Order = "any"
+    """The paths come in this order."""
     hidden: bool = False
+    """If true, names that begin with a dot are visited."""
     ignored: bool = False
+    """If true, what ignore files name is visited."""
     from_shell: bool = False
     """Whether names start at the shell's directory."""
     ignore_case: bool = False
+    """If true, letter case plays no part."""
     excluded: tuple[str, ...] = ()
     """Further globs, each with a leading `!`."""
     obeys_ignores: bool = False
@@ -61,6 +73,7 @@ class FindFiles(NamedTuple):
         return folder, "/" + pattern[leading.end() :]
 
     def targets(self) -> Sequence[Target]:
+        """Name the folder to search."""
         return [Target(self._split()[0], "read")]
 
     def _filters(self) -> Filters:
@@ -70,6 +83,8 @@ class FindFiles(NamedTuple):
         return Filters((glob, *self.excluded), hidden=self.hidden, ignored=self.ignored)
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Paths]:
+        """Plan the search."""
+
         def run() -> Paths:
             walk = Walk(context, places[0], self._filters())
             with closing(self._files(walk, walk.scope)) as found:

@@ -10,7 +10,7 @@ from toolkind.actions.anchors import show_anchors
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
 from toolkind.actions.search.scope import MAX_RESULTS, Filters, Order, Walk, by_path
-from toolkind.backend.search.base import Line, Mode, SearchQuery
+from toolkind.backend.search.base import Line, SearchMode, SearchQuery
 from toolkind.backend.search.pattern import parse_pattern
 from toolkind.errors import Failure
 from toolkind.workspace.paths import Place, Target
@@ -28,6 +28,7 @@ class FileMatches(NamedTuple):
     matches: int = 0
     """The number of matches. It is set only when counting."""
     lines: Sequence[Line] = ()
+    """These are the matching lines with their context, if content was asked for."""
     anchors: Sequence[str] = ()
     """An anchor for each line, if they were asked for and the file can be edited."""
     relative: str = ""
@@ -35,44 +36,66 @@ class FileMatches(NamedTuple):
 
 
 class SearchResult(NamedTuple):
+    """This is the outcome of `Search`."""
+
     hits: list[FileMatches]
+    """These are the files that match."""
     more: bool
     """Whether the limit left something out."""
     remark: str
+    """It tells the model what was passed over, and should follow the result."""
     workspace: str
+    """This is the workspace's root."""
     one_file: bool
     """Whether the path named a file."""
     has_context: bool
+    """It is true if lines of context were asked for."""
     total_files: int = 0
+    """This many files match."""
     total_matches: int = 0
     """Both totals are set only when counting, and take no notice of the limit."""
 
 
 class Search(NamedTuple):
+    """Search the content of files for a regular expression."""
+
     pattern: str
+    """This is the expression, in ripgrep's syntax."""
     path: str
-    mode: Mode
+    """This file or folder is searched."""
+    mode: SearchMode
+    """The result has the matching lines, the files alone, or a count for each file."""
     limit: int
     """The most lines of content, or in other modes the most files."""
     order: Order = "any"
     """Content comes in any order or by path."""
     filters: Filters = Filters()
+    """They choose the files."""
     ignore_case: bool = False
+    """If true, letter case plays no part."""
     multiline: bool = False
+    """If true, a match may span lines."""
     before: int = 0
+    """This many lines of context come before a match."""
     after: int = 0
+    """This many lines of context come after a match."""
     only_matching: bool = False
+    """If true, each match is given in place of its line."""
     width: int = 2000
+    """Longer lines are cut to this many characters."""
     omits_long_lines: bool = False
     """Whether the tool shows nothing of a line that is wider than that."""
     anchored: bool = False
+    """If true, each line comes with its hashline anchor."""
     from_shell: bool = False
     """Whether names start at the shell's directory."""
 
     def targets(self) -> Sequence[Target]:
+        """Name the file or folder to search."""
         return [Target(self.path, "read")]
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[SearchResult]:
+        """Plan the search."""
         query = self._query()
         return Plan(Effects(), lambda: self._run(context, places[0], query))
 

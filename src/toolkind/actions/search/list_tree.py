@@ -15,28 +15,43 @@ from toolkind.workspace.paths import Place, Target
 
 
 class TreeNode(NamedTuple):
+    """This is one entry of a tree."""
+
     name: str
+    """This is its name, without its folder."""
     type: FileType
+    """Links are not followed."""
     children: Sequence[TreeNode]
     """The children come in no order."""
 
 
 class Tree(NamedTuple):
+    """This is the outcome of `ListTree`."""
+
     path: str
+    """This is the folder that was listed."""
     entries: list[TreeNode]
+    """These are the entries directly inside it."""
     remark: str
+    """It tells the model what was passed over, and should follow the result."""
 
 
 class ListTree(NamedTuple):
+    """List a folder and the folders below it."""
+
     path: str
+    """This is the path as the model wrote it."""
     depth: int | None = None
+    """This many levels are listed. None means all."""
     everything: bool = False
     """Whether hidden and ignored entries are listed too."""
 
     def targets(self) -> Sequence[Target]:
+        """Name the folder to list."""
         return [Target(self.path, "read")]
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Tree]:
+        """Plan the listing."""
         return Plan(Effects(), lambda: self._run(context, places[0]))
 
     def _filters(self) -> Filters:

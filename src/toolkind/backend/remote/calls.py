@@ -17,6 +17,7 @@ MAX_COMMAND_CHARS = 100_000
 MAX_STREAM_BYTES = 32 << 20
 
 Run = Callable[[str], str | bytes]
+"""Such a function runs a shell line on the far side, and gives its output."""
 
 _PIECE_CHARS = MAX_COMMAND_CHARS - 1000
 

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Stream = Generator[T, None, None]
 """Results in any order, found as they are consumed. Closing it stops the work."""
-Mode = Literal["content", "files_with_matches", "count"]
+SearchMode = Literal["content", "files_with_matches", "count"]
+"""A search gives the matching lines, the files alone, or a count for each file."""
 
 
 class NamedFolder(NamedTuple):
@@ -60,13 +61,16 @@ class SearchQuery(NamedTuple):
     width: int = 0
     opens_files: bool = False
     """Whether the files that hold the first `max_lines` lines will be opened next."""
-    mode: Mode = "content"
+    mode: SearchMode = "content"
     needs_columns: bool = False
     """Whether a long line must be cut around its first match. Finding that costs ripgrep a third more time."""
 
 
 class Line(NamedTuple):
+    """This is one line of a search's result."""
+
     number: int
+    """Lines count from 1."""
     matches: bool
     """False for a line of context."""
     text: str

@@ -9,6 +9,7 @@ from toolkind.backend.process import SandboxRules
 from toolkind.text.truncate import Output
 
 SandboxLimit = Literal["writing", "reading", "settings", "network"]
+"""A sandbox may refuse each of these."""
 
 _END_BYTES = 16 << 10
 _DENIED = re.compile(r"permission denied|operation not permitted|eacces", re.IGNORECASE)

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -19,7 +18,7 @@ from toolkind.approval import Pending
 from toolkind.concurrency import Cancelled, in_thread
 from toolkind.errors import BackendLost
 from toolkind.events import CallOutput, Event
-from toolkind.integrations.common import Caller, details
+from toolkind.integrations.common import Caller, Reword, details
 from toolkind.request import Request
 from toolkind.session import Session
 from toolkind.text.truncate import without_controls
@@ -37,13 +36,11 @@ _REST_FOLLOWS = (
 )
 _THE_REST = "These are the rest of this server's instructions, in case they were cut short:"
 
-Reword = Callable[[str, Result], Result]
-
 
 def create_server(
     session: Session, name: str = "toolkind", *, instructions: str | None = None, reword: Reword | None = None
 ) -> Server[Any]:
-    """A server for any of the SDK's transports. Every client that it serves shares the session.
+    """Make a server for any of the SDK's transports. Every client that it serves shares the `session`.
 
     `name` and `instructions` are what a client is told. `reword` is given each call's tool name and result, and gives
     the result to send.
@@ -63,7 +60,7 @@ def create_server(
 
 
 async def serve_stdio(server: Server[Any]) -> None:
-    """Serve until the client closes standard input."""
+    """Run the `server` until the client closes standard input."""
     try:
         async with stdio_server() as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
@@ -149,7 +146,7 @@ async def _run(
     pending = await in_thread(start)
     if not isinstance(pending, Pending):
         return pending
-    request, form = pending.request, _form(pending)
+    request, form = pending._request, _form(pending)
     if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
         caller.pause(request)
         requests: types.InputRequests = {_QUESTION: types.ElicitRequest(params=form)}

@@ -11,7 +11,7 @@ from toolkind.actions.search.globs import split_globs
 from toolkind.actions.search.grep import Search, SearchResult
 from toolkind.actions.search.overflow import SearchAndSave, Worded
 from toolkind.actions.search.scope import MAX_RESULTS, Filters
-from toolkind.backend.search.base import Mode
+from toolkind.backend.search.base import SearchMode
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.claude.persisted import persisted_output
@@ -73,7 +73,7 @@ class GrepParameters(Parameters):
     pattern: str
     path: str | None = Field(None, description="File or directory. Default: the current one.")
     glob: str | None = Field(None, description="Such as *.{ts,tsx}. Separate several by spaces or commas.")
-    output_mode: Mode = "files_with_matches"
+    output_mode: SearchMode = "files_with_matches"
     before: Amount | None = Field(None, alias="-B", description="Lines before.")
     after: Amount | None = Field(None, alias="-A", description="Lines after.")
     around: Amount | None = Field(None, alias="-C", description="Lines on both sides.")
@@ -91,7 +91,7 @@ class GrepParameters(Parameters):
 class _Wording:
     """Words a search's result. It is a value and no closure, because it is part of an action."""
 
-    mode: Mode
+    mode: SearchMode
     numbers: bool
     offset: int
     limit: int

@@ -10,7 +10,7 @@ from pydantic import Field
 from toolkind.actions.search.grep import Search, SearchResult
 from toolkind.actions.search.list_tree import ListTree
 from toolkind.actions.search.scope import Filters
-from toolkind.backend.search.base import Mode
+from toolkind.backend.search.base import SearchMode
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.grok_build.tree import render_tree
 from toolkind.namespaces.shared.files import IN_WORKSPACE
@@ -53,7 +53,7 @@ class GrepParameters(Parameters):
     type: Annotated[Nullable[str], Field(description="Such as py or rust.")] = None
     head_limit: int | None = Field(None, ge=0, description=f"Output lines: {_LINES} by default, {_MAX_LINES} at most.")
     multiline: bool = Field(False, description="Let . and \\n match line breaks.")
-    output_mode: Hidden[Mode] = "content"
+    output_mode: Hidden[SearchMode] = "content"
 
 
 def _limit(arguments: GrepParameters) -> int:

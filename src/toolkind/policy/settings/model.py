@@ -7,10 +7,12 @@ from toolkind.aliases import claude_names
 from toolkind.errors import Problem
 
 Mode = Literal["read-only", "ask", "workspace", "full-access"]
+"""A mode decides what runs without a question."""
 MODES: tuple[Mode, ...] = get_args(Mode)
 """The strictest mode comes first."""
 
 Decision = Literal["allow", "ask", "deny"]
+"""Every call gets one of these decisions."""
 
 Vendor = Literal["claude", "codex", "cursor", "gemini"]
 """These programs have hooks, and each has its own payloads."""
