@@ -434,7 +434,8 @@ class Session:
     def notices(self) -> list[Notice]:
         """List the ended background tasks and monitor events that the model has not heard of, each once."""
         mask = self._context.secrets.mask
-        return [notice._replace(text=mask(notice.text)) for notice in self._context.commands.notices()]
+        notices = self._context.commands.notices(self._policy.hooks.check_events)
+        return [notice._replace(text=mask(notice.text)) for notice in notices]
 
     def stop_task(self, task_id: str) -> bool:
         """End the background command with this `task_id`, and say whether it ran. `notices` then tells the model."""

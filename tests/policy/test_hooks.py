@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import sys
 import time
@@ -300,6 +301,19 @@ def test_a_hook_on_commands_also_checks_output_that_comes_later(open_session):
     session.call("Write", {"file_path": "go", "content": ""})
     text = session.call("write_stdin", {"session_id": started.outcome.number, "yield_time_ms": 30000}).text
     assert "[gone]" in text and "old" not in text
+
+
+def test_a_hook_on_commands_also_checks_a_monitors_events_and_a_saved_log(open_session):
+    hooks = {"PostToolUse": [{"matcher": "Bash", "hooks": [redacting]}]}
+    session = open_session("claude", FILES, mode="full-access", hooks=hooks)
+    session.call("Monitor", {"command": "cat a.txt", "description": "a", "timeout_ms": 60000, "persistent": False})
+    notices, deadline = {}, time.monotonic() + 30
+    while "finished" not in notices and time.monotonic() < deadline:
+        notices |= {notice.kind: notice.text for notice in session.notices()}
+        time.sleep(0.01)
+    log = re.search(r"/\S+\.log", notices["finished"])[0]
+    for text in (notices["event"], session.call("Read", {"file_path": log}).text):
+        assert "[gone]" in text and "old" not in text
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from toolkind.commands.options import BackgroundTask, CommandOptions, Notice, de
 from toolkind.errors import Problem
 
 if TYPE_CHECKING:
+    from toolkind.commands.command import Command
     from toolkind.commands.sandbox.plan import Restrictions
     from toolkind.commands.shell import Shell
     from toolkind.web.options import Web
@@ -68,8 +69,17 @@ class Commands:
         found = None if self._restrictions.mode == "full-access" else self.shell().planner.sandbox()
         return found.name if found else None
 
-    def notices(self) -> list[Notice]:
-        return self._shell.notices() if self._shell else []
+    def notices(self, check_events: Callable[[Command, str], str]) -> list[Notice]:
+        """`check_events` gets a monitor's command and its output, and gives the text for the model."""
+        if self._shell is None:
+            return []
+        notices = self._shell.notices()
+        tasks = {task.id: task for task in self._shell.tasks.all()}
+        for at, notice in enumerate(notices):
+            if notice.kind == "event":
+                task = tasks.get(notice.task_id)
+                notices[at] = notice._replace(text=check_events(task.initial.command, notice.text) if task else "")
+        return [notice for notice in notices if notice.text]
 
     def problems(self) -> list[Problem]:
         if self._workspace.backend.is_sandbox or self._restrictions.mode == "full-access":

@@ -28,7 +28,7 @@ class Call(NamedTuple):
     kind: ToolKind
     read_only: bool
     fields: Mapping[str, Any]
-    action: Action[Any]
+    action: Action[Any] | None
     places: Sequence[Place]
     effects: Effects
     id: str = ""

@@ -37,6 +37,7 @@ _BY_ACTION: dict[type, str] = {
     **dict.fromkeys((Search, SearchAndSave, SelectMatches), "Grep"),
     **dict.fromkeys((FindFiles, ListTree, ListFolder), "Glob"),
 }
+_LOG = re.compile(r"/toolkind-[^/]+/command-\d+\.log$")
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@\n((?:[-+ \\].*\n)*)", re.MULTILINE)
 
 
@@ -67,9 +68,11 @@ def views(call: Call, encoding: str) -> list[HookView]:
 
 
 def task_views(call: Call, outcome: object) -> list[HookView]:
-    """Show the later output of background commands as theirs, so that a hook that checks commands sees all of it."""
+    """Show a command's later output, and its saved log, as a command's, so that a hook that checks those sees all."""
     if call.effects.commands or call.effects.opaque:
         return []
+    if logs := [place.real for place in call.places if _LOG.search(place.real)]:
+        return [HookView("Bash", {"command": f"cat {log}"}) for log in logs]
     if isinstance(outcome, Stopped):
         outcome = outcome.result
     results = outcome.values() if isinstance(outcome, dict) else [outcome]
@@ -165,7 +168,7 @@ def response(view: HookView, outcome: object, text: str, encoding: str) -> Mappi
             return {"type": "update" if view.change.old else "create", "content": view.input["content"], **shared}
         old, new, everywhere = (view.input.get(key) for key in ("old_string", "new_string", "replace_all"))
         return {"oldString": old, "newString": new, "replaceAll": everywhere, **shared}
-    if isinstance(outcome, Text):
+    if isinstance(outcome, Text) and view.tool != "Bash":
         first, lines, _, total, *_ = outcome.window
         file = {"content": "\n".join(lines), "startLine": first, "numLines": len(lines), "totalLines": total}
         return {"type": "text", "file": {"filePath": view.path, **file}}

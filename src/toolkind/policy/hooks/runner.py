@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from toolkind.actions.base import Effects
+from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call, HookRemarks, HookResult, Verdict
 from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.rulebook import Chain, Rulebook
@@ -13,6 +15,7 @@ from toolkind.policy.settings.model import Hook
 from toolkind.policy.subjects import subject_of
 
 if TYPE_CHECKING:
+    from toolkind.commands.command import Command
     from toolkind.policy.hooks.answers import HookAnswer
     from toolkind.policy.hooks.dialects import ClaudeDialect, HookInput
     from toolkind.policy.hooks.payloads import HookView
@@ -136,6 +139,12 @@ class Hooks:
             self._forget_shown(call)
         return HookRemarks(list(dict.fromkeys(filter(None, notes))), replacement)
 
+    def check_events(self, command: Command, text: str) -> str:
+        """Return a monitor's events as the hooks leave them. They reach the model outside any call."""
+        call = Call("Bash", ToolKind.EXECUTE, False, {}, None, (), Effects(commands=(command,)))
+        replacement = self.after(call, None, text, failed=False, seconds=0).replacement
+        return text if replacement is None else replacement
+
     def _forget_shown(self, call: Call) -> None:
         """The model has not seen these files after all, and must not overwrite them with what it did see."""
         folders = self._settings.folders
@@ -159,7 +168,7 @@ class Hooks:
                     yield _Match(hook, dialect, shown)
 
     def _meets_condition(self, hook: Hook, call: Call, view: HookView) -> bool:
-        if not hook.condition:
+        if not hook.condition or (view.tool == "Bash" and view.command is None):
             return True
         names = frozenset([view.tool, "Edit"] if view.change else [view.tool])
         subject = subject_of(call, with_arguments=True)._replace(names=names, path=view.path, url=view.input.get("url"))
