@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -152,3 +153,13 @@ def test_a_nested_aiexclude_binds_reads_as_it_is_now(open_session, root):
         session.prepare("Edit", {"file_path": "c/.aiexclude", "old_string": "\n", "new_string": "a"}).decision == "ask"
     )
     assert "empty" in str(session.explain_files().problems)
+
+
+def test_searches_of_a_small_tree_soon_notice_a_new_aiexclude(open_session, root):
+    session = open_session("claude", {"a/b/secret": "needle"})
+    assert "a/b/secret" in session.call("Grep", {"pattern": "needle"}).text
+    lay_out(root, {"a/b/.aiexclude": "secret"})
+    deadline = time.monotonic() + 55
+    while "a/b/secret" in session.call("Grep", {"pattern": "needle"}).text:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

@@ -25,8 +25,9 @@ Ignored = Callable[[str], str | None]
 ONLY_IN_THE_ROOT = "This file counts only in the workspace's root and the folders above it."
 
 _SEARCH_SECONDS = 3
-_SEARCH_LASTS_SECONDS = 60
-"""Searching a tree for ignore files costs as much as the model's own search, so it is not done for each one."""
+_RELIED_ON_FOR = 100
+"""A search for ignore files costs as much as the model's own, so it is relied on for this many times its duration."""
+_MAX_RELIED_ON_SECONDS = 60
 # To pathspec, a pattern for a folder matches all below it, so `!a` would undo `b` for `a/b`. Git judges each name on
 # the way by itself. With this at the end of both pattern and path, so do we.
 _END = "/\0"
@@ -83,11 +84,12 @@ class IgnoreFiles:
         """Find the nested ignore files in a resolved folder that is about to be walked."""
         if is_within(folder, self._workspace.root) and not self._was_searched(folder):
             self.look_above(f"{folder}/")
+            started = time.monotonic()
             self._take_in(list(self._search(folder)))
             # Only now may other threads rely on the search.
             now = time.monotonic()
             recent = {top: expiry for top, expiry in self._searched.items() if now < expiry}
-            self._searched = recent | {folder: now + _SEARCH_LASTS_SECONDS}
+            self._searched = recent | {folder: now + min((now - started) * _RELIED_ON_FOR, _MAX_RELIED_ON_SECONDS)}
 
     def _take_in(self, folders: Sequence[str]) -> None:
         with self._lock:
