@@ -90,6 +90,19 @@ def test_what_no_checkpoint_holds_asks(repository):
     assert asking(repository(), lines) == lines
 
 
+def test_moving_a_branch_asks_only_if_commits_are_left_behind(repository):
+    forms = ["branch -f {} main", "branch -M main {}", "checkout -B {}", "switch -C {}", "update-ref -d refs/heads/{}"]
+    lines = {name: [f"git {form.format(name)}" for form in forms] for name in ("unmerged", "merged", "new")}
+    harmless = [*lines["merged"], *lines["new"], "git branch -D new", "git branch -f unmerged unmerged"]
+    assert asking(repository(), [*lines["unmerged"], *harmless]) == lines["unmerged"]
+
+
+def test_clearing_the_way_and_cleaning_up_do_not_ask_without_git(root, open_session):
+    lay_out(root, {"src/a.c": "work\n", "src/a.o": "x", "build/a": "x", "dist/a.whl": "x"})
+    lines = ["rm -rf build dist", "rm src/*.o", "rm -rf old && mv src old", "find . -empty -type d -delete"]
+    assert asking(open_session(backend=Sandboxed()), [*lines, "rm -rf src"]) == ["rm -rf src"]
+
+
 def test_a_file_past_the_limit_asks_even_alone(repository, root):
     with open(root / "huge.bin", "wb") as file:
         file.truncate(4 << 30)

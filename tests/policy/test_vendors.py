@@ -330,3 +330,20 @@ decision = "deny"
     assert decisions(session, *requests) == ["allow", "deny", "ask", "allow", "deny", "allow", "allow"]
     assert session.call("mcp__kit__get", {}).is_error
     assert "a.toml:2" in pending(session, "git push").reason and "Ask the owner." in pending(session, "git push").reason
+
+
+def test_a_colon_further_on_in_cursors_rule_is_part_of_a_word(open_session):
+    files = {".cursor/cli.json": json.dumps({"permissions": {"deny": ["Shell(npm run db:reset)"]}})}
+    session = open_session("claude", files, mode="full-access")
+    assert decisions(session, "npm run db:reset", "npm run db:seed") == ["deny", "allow"]
+
+
+def test_the_rules_of_opencodes_default_agent_are_reported(open_session):
+    files = {"opencode.json": json.dumps({"agent": {"build": {"permission": {"bash": {"rm *": "deny"}}}}})}
+    assert any('agent="build"' in problem.message for problem in open_session("claude", files).problems())
+
+
+def test_a_restricting_regex_that_never_ends_holds(open_session, monkeypatch):
+    monkeypatch.setattr("toolkind.policy.matching._MAX_REGEX_SECONDS", 0.01)
+    files = {".gemini/policies/a.toml": '[[rule]]\ndecision = "deny"\ncommandRegex = "echo (a|aa)+$"'}
+    assert decisions(open_session("claude", files, mode="full-access"), f"echo {'a' * 200}b") == ["deny"]

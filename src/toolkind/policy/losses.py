@@ -18,8 +18,8 @@ from toolkind.workspace.unsaved import UnsavedFile, own_work, unsaved_files
 from toolkind.workspace.workspace import Workspace
 
 _BY_PRODUCT = re.compile(r"/(htmlcov|[^/]+\.egg-info)/|\.py[co]$|/\.(DS_Store|coverage)$")
-_BUILD_OUTPUT = re.compile(r"/(build|dist|target|out|coverage)/")
-"""A folder of such a name holds no work if git ignores it."""
+_BUILD_OUTPUT = re.compile(r"/(build|dist|target|out|coverage)/|\.(o|class|tsbuildinfo)$")
+"""Such a path holds no work if git ignores it. Without git, it must be one that a checkpoint can bring back."""
 
 
 class Losses:
@@ -44,7 +44,10 @@ class Losses:
                 self._moved.append(real)
             if use.access == "replace" and not is_folder:
                 self._by_name.append(real)
-        elif not is_folder:
+            return
+        if use.removes_tree and real in self._written:  # The line is like `mv src old && rm -rf old`.
+            self._in_bulk += self._moved
+        if not is_folder:
             is_bulk = use.is_glob or (use.removes_tree and self._folders.type_of(real) is None)
             (self._in_bulk if is_bulk else self._by_name).append(real)
         elif use.names:
@@ -64,8 +67,6 @@ class Losses:
                 yield f"{loss.command} destroys {lost}"
 
         in_bulk = [path for path in self._in_bulk if not self._is_temporary(path)]
-        if self._written.intersection(self._in_bulk):  # as in `mv src old && rm -rf old`
-            in_bulk += self._moved
         outside = [path for path in in_bulk if not self._is_inside(path) and self._folders.type_of(path)]
         if outside:
             yield f"it removes {outside[0]}, which is outside the workspace"
@@ -100,7 +101,8 @@ class Losses:
 
     def _is_work(self, file: UnsavedFile) -> bool:
         path = file.path.removeprefix(self._workspace.root)
-        return not (_BY_PRODUCT.search(path) or (file.status == "ignored" and _BUILD_OUTPUT.search(path)))
+        may_be_output = file.status == "ignored" or (self._folders.repository is None and file.is_held)
+        return not (_BY_PRODUCT.search(path) or (may_be_output and _BUILD_OUTPUT.search(path)))
 
     def _named(self, paths: Sequence[str]) -> str:
         first = self._workspace.paths.name(min(paths))
@@ -124,22 +126,20 @@ class Losses:
     # Git
 
     def _lost_by_git(self, loss: GitLoss) -> str:
-        """Describes what is lost. What cannot be looked up is taken to be lost."""
-        if loss.unheld:
-            return loss.unheld
+        """Describes what is lost. What only running the line would tell is taken to be lost."""
+        if loss.always:
+            return loss.always
         folder = self._folders.absolute(loss.folder, self._cwd)
         if loss.may_be_branch and not self._folders.type_of(self._folders.absolute(loss.paths[0], folder)):
             return ""
-        is_known = not any(UNKNOWN in text for text in (folder, loss.reset_to, *loss.paths, *loss.branches))
+        is_known = not any(UNKNOWN in text for text in (folder, *loss.paths, *loss.branches, *loss.kept))
+        if loss.branches and (not is_known or self._loses_commits(folder, loss)):
+            return "commits that may be on no other branch"
+        if not loss.paths:
+            return ""
         top = self._git(folder, "rev-parse", "--show-toplevel") if is_known else None
         if top is None or not self._workspace.checkpoints.covers():
             return "work that may be unsaved"
-        if loss.branches:
-            return self._lost_commits(folder, loss.branches, [])
-        if loss.reset_to:
-            branch = self._git(folder, "rev-parse", "--abbrev-ref", "HEAD") or "HEAD"
-            if lost := self._lost_commits(folder, [branch], [loss.reset_to]):
-                return lost
         paths = self._pathspecs(loss.paths, folder, top)
         staged = self._staged(top, paths) if loss.staged else ""
         return self._unsaved(paths, loss.statuses, skip_git=True) or staged
@@ -161,12 +161,15 @@ class Losses:
         lost = [path for path in staged if path not in made]
         return f"uncommitted work in {self._named(lost)}" if lost else ""
 
-    def _lost_commits(self, folder: str, branches: Sequence[str], kept: Sequence[str]) -> str:
-        """Looks for a commit that only these branches lead to."""
-        others = [*(f"--exclude={branch}" for branch in branches), "--branches", "--tags", "--remotes"]
-        named = [*branches, *(f"^{commit}" for commit in kept)]
-        alone = self._git(folder, "rev-list", "-1", "--not", *others, "--not", "--end-of-options", *named, "--")
-        return "" if alone == "" else "commits that may be on no other branch"
+    def _loses_commits(self, folder: str, loss: GitLoss) -> bool:
+        """Look for a commit that only the branches lead to."""
+        names = [self._git(folder, "rev-parse", "--abbrev-ref", "--verify", "-q", branch) for branch in loss.branches]
+        existing = [name for name in names if name]
+        if not existing:
+            return False
+        others = [*(f"--exclude={name}" for name in existing), "--branches", "--tags", "--remotes"]
+        named = [*existing, *(f"^{commit}" for commit in loss.kept)]
+        return self._git(folder, "rev-list", "-1", "--not", *others, "--not", "--end-of-options", *named, "--") != ""
 
     def _git(self, folder: str, *arguments: str) -> str | None:
         output = git(self._workspace.backend, folder, *arguments)

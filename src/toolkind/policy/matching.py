@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import islice, product
@@ -11,11 +11,13 @@ from toolkind.policy.folders import Folders
 from toolkind.policy.path_patterns import path_matcher
 from toolkind.policy.settings.model import PermissionRule
 from toolkind.policy.subjects import Subject
-from toolkind.shell.patterns import CommandPattern
+from toolkind.shell.patterns import CommandPattern, starts
 
 Test = Callable[[Subject], object]
 
 _MAX_CHOICES = 256
+_MAX_REGEX_SECONDS = 1
+_OPERATOR = re.compile(r"[|;&<>]")
 
 
 def compile_rule(rule: PermissionRule, folders: Folders) -> Test:
@@ -26,7 +28,7 @@ def compile_rule(rule: PermissionRule, folders: Folders) -> Test:
             covers = path_matcher(rule, folders)
             return lambda subject: subject.path is not None and covers(subject.path)
         case "command":
-            return _line_test(rule) if re.search(r"[|;&<>]", rule.pattern) else _command_test(rule)
+            return _line_test(rule) if _OPERATOR.search(rule.pattern) else _command_test(rule)
         case "wildcard":
             return _wildcard_test(rule, folders)
         case "words":
@@ -70,30 +72,38 @@ def _spellings(rule: PermissionRule, subject: Subject) -> tuple[tuple[str, ...],
     return (subject.program.words, *subject.program.synonyms) if rule.restricts else (subject.program.words,)
 
 
-def _respelling_test(rule: PermissionRule, patterns: Iterable[Sequence[str]]) -> Test:
-    """A restriction also holds for other spellings of its command. A grant never does."""
-    compiled = [CommandPattern(words) for words in patterns if words] if rule.restricts else []
-    return lambda subject: subject.program and any(pattern.fits(subject.program) for pattern in compiled)
-
-
 def _command_test(rule: PermissionRule, wild: str = "*") -> Test:
-    matches = _stars(rule.pattern, wild)
-    is_respelled = _respelling_test(rule, [_glob(rule.pattern, wild).split()])
+    """Settings may hold thousands of these rules, so each is compiled only when a line names its program."""
+    name = rule.pattern.partition(" ")[0]
+    is_plain_name = name.replace("-", "").isalnum()
 
     def test(subject: Subject) -> object:
-        if subject.program is None:
+        program = subject.program
+        if program is None or (is_plain_name and name not in starts(program)):
             return False
-        texts = [subject.program.text, *map(" ".join, _spellings(rule, subject))]
-        return any(map(matches, texts)) or is_respelled(subject)
+        texts = [program.text, *map(" ".join, _spellings(rule, subject))]
+        if any(map(_stars(rule.pattern, wild), texts)):
+            return True
+        words = _glob(rule.pattern, wild).split()
+        return rule.restricts and words and CommandPattern(words).fits(program)  # A grant has only one spelling.
 
     return test
 
 
 def _words_test(rule: PermissionRule) -> Test:
     """Codex's rule lists the choices for each of a command's first words."""
-    choices = islice(product(*rule.words), _MAX_CHOICES)
-    is_respelled = _respelling_test(rule, ([*(_glob(word, "") for word in words), "*"] for words in choices))
-    return lambda subject: any(map(rule.begins, _spellings(rule, subject))) or is_respelled(subject)
+
+    def test(subject: Subject) -> object:
+        program = subject.program
+        if program is None or starts(program).keys().isdisjoint(rule.words[0]):
+            return False
+        if any(map(rule.begins, _spellings(rule, subject))):
+            return True
+        choices = islice(product(*rule.words), _MAX_CHOICES)
+        patterns = (CommandPattern([*(_glob(word, "") for word in words), "*"]) for words in choices)
+        return rule.restricts and any(pattern.fits(program) for pattern in patterns)
+
+    return test
 
 
 def _line_test(rule: PermissionRule) -> Test:
@@ -151,20 +161,26 @@ def _wildcard_test(rule: PermissionRule, folders: Folders) -> Test:
 
 def _regex_test(rule: PermissionRule, folders: Folders) -> Test:
     """Gemini's regexes are tried on the start of a command, or on a call's arguments as compact JSON."""
+    import regex
+
     from toolkind.policy.hooks.dialects import gemini_input
 
-    regex = re.compile(rule.pattern)
+    def is_found(search: Callable[..., object], texts: Iterable[str]) -> bool:
+        try:
+            return any(search(rule.pattern, text, timeout=_MAX_REGEX_SECONDS) for text in texts)
+        except (TimeoutError, regex.error):  # Even a project that is not trusted can write such a regex.
+            return rule.restricts
 
     def test(subject: Subject) -> object:
         commands = [" ".join(words) for words in _spellings(rule, subject)]
         if subject.program:
             commands += [subject.program.text, subject.line] if rule.restricts else [subject.program.text]
         if rule.syntax == "command regex":
-            return any(map(regex.match, commands))
+            return is_found(regex.match, commands)
         fields = gemini_input({**subject.fields, "file_path": subject.path or subject.fields.get("file_path")})
         calls = [fields | {"command": command} for command in commands] or [fields]
         texts = [_compact_json(call) for call in calls]
-        return any(regex.search(text) or regex.search(text.replace(f"{folders.root}/", "")) for text in texts)
+        return is_found(regex.search, [*texts, *(text.replace(f"{folders.root}/", "") for text in texts)])
 
     return test
 

@@ -48,7 +48,7 @@ class GitLoss(NamedTuple):
     """What a git command would destroy, if the repository has any of it."""
 
     command: str
-    unheld: str = ""
+    always: str = ""
     """What it destroys whatever the files are, such as a stash."""
     statuses: tuple[str, ...] = ()
     """It drops the working files at `paths` that are `tracked` and changed, `untracked` or `ignored`."""
@@ -58,9 +58,9 @@ class GitLoss(NamedTuple):
     may_be_branch: bool = False
     """Whether its one path names a branch instead, if there is no such file."""
     branches: tuple[str, ...] = ()
-    """The branches that it deletes, merged or not."""
-    reset_to: str = ""
-    """The commit that it moves the current branch to."""
+    """The branches that it deletes or moves, merged or not."""
+    kept: tuple[str, ...] = ()
+    """The commits that it moves them to."""
     folder: str = "."
     """Where it runs, spelled as the path of a `Use`."""
 
@@ -79,7 +79,7 @@ class Program(NamedTuple):
     inner: tuple[Program, ...] = ()
     """What it starts, as `sudo`, `xargs` and `bash -c` do."""
     synonyms: tuple[tuple[str, ...], ...] = ()
-    """Its words without the folder before its name, git's own options, or `python -m`. The plainest comes last."""
+    """Its words without a folder, git's own options, `python -m` or `bash` in front. The plainest comes last."""
     may_run_arguments: bool = False
     """Whether it is unknown to us, so that its arguments could be a command."""
 

@@ -9,10 +9,9 @@ from toolkind.shell.behaviour import HERE, Behaviour, Describe, possible_runner
 from toolkind.shell.findings import Findings, Position
 from toolkind.shell.git import git, plainly_spelled
 from toolkind.shell.options import Options
-from toolkind.shell.patterns import program_name
 from toolkind.shell.readers import READERS
 from toolkind.shell.searchers import SEARCHERS
-from toolkind.shell.words import ANYTHING, HOME, START, Touch, Unclear, Word
+from toolkind.shell.words import ANYTHING, HOME, START, Touch, Unclear, Word, program_name
 from toolkind.shell.wrappers import ASSIGNMENT, SHELLS, WRAPPERS, shell, with_assignments, xargs
 from toolkind.shell.writers import WRITERS, interpreter, patch, patching
 
@@ -70,6 +69,8 @@ def _synonyms(words: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
         synonyms.append((name, *plainly_spelled(words[1:])))
     elif words[1:2] == ("-m",) and _PYTHON.fullmatch(name):
         synonyms.append(words[2:])
+    elif name in SHELLS and len(words) > 1 and not words[1].startswith("-"):
+        synonyms.append(words[1:])
     return tuple(synonym for synonym in synonyms if synonym != words)
 
 

@@ -1,6 +1,7 @@
 """Which of git's commands only look, and which destroy work."""
 
 import re
+import shlex
 from collections.abc import Sequence
 
 from toolkind.shell.analysis import GitLoss, Reach
@@ -31,7 +32,12 @@ _LISTING = (
 )
 _CONFIG_QUERIES = "-l --list --get --get-all --get-regexp"
 _EVERY_FILE = (":/",)
-_LONG_FLAGS = {"commit": {"-n": "--no-verify"}, "push": {"-d": "--delete"}}
+_SAME_FLAGS = {
+    "add": ("-A", "--all"),
+    "branch": ("-D", "--delete --force", "-d -f", "-d --force"),
+    "commit": ("-n", "--no-verify"),
+    "push": ("-d", "--delete"),
+}
 _LOOKING_VERBS = {
     "stash": ("list", "show"),
     "worktree": ("list",),
@@ -46,8 +52,9 @@ def plainly_spelled(arguments: Sequence[str]) -> list[str]:
     words = Options([Word(text) for text in arguments], _OWN_VALUED, stop_at_operand=True).operands
     texts = [word.text for word in words]
     options = Options(words[1:], "-m -F -C -c -o")
-    long_flags = _LONG_FLAGS.get(texts[0], {}) if texts else {}
-    implied = [long for short, long in long_flags.items() if options.has(short)]
+    spellings = [flags.split() for flags in _SAME_FLAGS.get(texts[0], ())] if texts else []
+    is_given = any(all(map(options.has, flags)) for flags in spellings)
+    implied = [flag for flags in spellings for flag in flags if is_given and flag not in texts]
     if texts[:1] == ["push"] and any(operand.text.startswith("+") for operand in options.operands):
         implied.append("--force")
     return texts + implied
@@ -77,9 +84,13 @@ def git(arguments: Sequence[Word]) -> Behaviour:
     if verb == "submodule" and rest[:1] == [Word("foreach")]:
         script = Word(" ".join(word.shown for word in Options(rest[1:], stop_at_operand=True).operands))
         folder = ANYTHING  # the script runs in each submodule
+    elif verb == "bisect" and rest[:1] == [Word("run")]:
+        script = Word(shlex.join(word.shown for word in rest[1:]))
+    elif verb == "rebase":
+        script = next(iter(Options(rest, "-x --exec").values("-x --exec")), None)
     loss = _loss(verb, rest)
     if loss and own.has("--git-dir --work-tree"):
-        loss = loss._replace(unheld="work in another repository")
+        loss = loss._replace(always="work in another repository")
     return Behaviour(harmless, touches, git_loss=loss, script=script, folder=folder, lists=some_of(listed))
 
 
@@ -159,14 +170,19 @@ def _checked_out(arguments: Sequence[Word]) -> list[Touch]:
 
 
 def _loss(verb: str, arguments: Sequence[Word]) -> GitLoss | None:
-    options = Options(arguments, "-e -b -B -o -s --exclude --source")
+    options = Options(arguments, "-e -b -B -C -o -s --exclude --source --force-create")
     operands = tuple(word.text for word in options.operands)
     changes = GitLoss(f"git {verb}", statuses=("tracked",), paths=_EVERY_FILE, staged=True)
+    remade = options.texts("-B -C --force-create")
     match verb:
         case "reset" if options.has("--hard"):
-            return changes._replace(command="git reset --hard", reset_to=operands[0] if operands else "")
+            return changes._replace(
+                command="git reset --hard", branches=("HEAD",) if operands else (), kept=operands[:1]
+            )
         case "checkout" | "switch" if options.has("-f --force$ --discard-changes"):
-            return changes
+            return changes._replace(branches=remade, kept=operands or ("HEAD",))
+        case "checkout" | "switch" if remade:
+            return GitLoss(f"git {verb}", branches=remade, kept=operands or ("HEAD",))
         case "checkout" if not options.has("--ours --theirs"):  # taking a side drops only git's own marks
             touches = _checked_out(arguments)
             paths = tuple(touch.word.text for touch in touches)
@@ -181,13 +197,19 @@ def _loss(verb: str, arguments: Sequence[Word]) -> GitLoss | None:
             return GitLoss("git clean", statuses=statuses + ignored, paths=operands or (".",))
         case "branch" if options.has("-D") or (options.has("-d --delete") and options.has("-f --force")):
             return GitLoss("git branch -D", branches=operands) if operands else None
+        case "branch" if options.has("-M") and len(operands) == 2:
+            return GitLoss("git branch -M", branches=operands[1:], kept=operands[:1])
+        case "branch" if options.has("-f --force") and operands:
+            return GitLoss("git branch -f", branches=operands[:1], kept=operands[1:] or ("HEAD",))
+        case "update-ref" if operands:
+            return GitLoss("git update-ref", branches=operands[:1], kept=() if options.has("-d") else operands[1:2])
         case "push" if not options.has("-n --dry-run") and (
             options.has("-f -d --force --force-with-lease --mirror --delete --prune")
             or any(operand.startswith(("+", ":")) for operand in operands)
         ):
-            return GitLoss("a forced git push", unheld="a remote branch's history")
+            return GitLoss("a forced git push", always="a remote branch's history")
         case "worktree" if operands[:1] == ("remove",) and options.has("-f --force"):
-            return GitLoss("git worktree remove --force", unheld="the changes in another work tree")
+            return GitLoss("git worktree remove --force", always="the changes in another work tree")
         case "stash" if operands[:1] in (("drop",), ("clear",)):
-            return GitLoss(f"git stash {operands[0]}", unheld="stashed work")
+            return GitLoss(f"git stash {operands[0]}", always="stashed work")
     return None

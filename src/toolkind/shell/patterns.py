@@ -10,45 +10,118 @@ word. Programs that we know to run nothing, such as `echo` and `git commit`, onl
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import NamedTuple
 
-from toolkind.shell.analysis import Program
+from toolkind.shell import Program, analyse
+from toolkind.shell.words import program_name
+from toolkind.shell.wrappers import SHELLS
 
-_SHORT_FORMS = {"--force": "-f", "--recursive": "-r", "-R": "-r", "--global": "-g", "--yes": "-y"}
+_SHORT_FORMS = {
+    **{f"--{name}": f"-{name[0]}" for name in ("all", "force", "global", "in-place", "recursive", "volumes", "yes")},
+    "-R": "-r",
+}
 """These flags mean the same to most programs that have them."""
-_LETTERS = re.compile(r"-([A-Za-z]{2,6})(?![\w-])")
+_LETTERS = re.compile(r"-([A-Za-z]{1,6})(?![\w-])")
 _MAX_LETTERS_IN_PATTERN = 4
 """A longer run of letters after one dash is a word, as in `find -delete`."""
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|(?:ba|da|z|k)?sh")
 _RUNNING_VERBS = ("--", "exec", "run", "x", "dlx")
 _COMMON_VERBS = {"rm", "cp", "mv", "ls", "cat", "kill", "install", "test", "diff", "patch", "env", "ssh", "login"}
 """These are programs, but also verbs of many others, as in `docker rm`."""
+_WITH_COMMON_VERBS = {"docker", "docker-compose", "podman", "aws", "gcloud", "gsutil", "npm", "pnpm"}
+"""These are known to mean a verb of their own by `rm -f`."""
 _MAX_STARTS = 32
 
 
 class _Operand(NamedTuple):
     text: str
-    flag: str
+    flag: str = ""
     """The flag directly before it, whose value it may be."""
+    is_value: bool = False
+    """Whether it surely is that flag's value."""
+
+    @property
+    def may_be_setting(self) -> bool:
+        """A flag's value, `NAME=value` and a toolchain such as `+nightly` may all stand before the verb."""
+        return bool(self.flag) or "=" in self.text or self.text.startswith("+")
+
+    def fits(self, glob: str) -> bool:
+        spellings = (self.text, posixpath.normpath(self.text), self.text.rpartition("@")[0] or self.text)
+        return any(fnmatchcase(spelling, glob) for spelling in spellings)
+
+    def is_setting_like(self, wanted: "_Operand") -> bool:
+        is_alike = self.flag == wanted.flag if wanted.flag else "=" in wanted.text
+        return is_alike and self.fits(wanted.text)
 
 
-def program_name(word: str) -> str:
-    """Drops the folder and a runner's version: `bin/prisma` and `prisma@5` are both `prisma`."""
-    if "=" in word:  # it is an assignment
-        return word
-    return posixpath.basename(word).partition("@")[0]
+class _Start(NamedTuple):
+    """A word at which a command may begin."""
+
+    words: Sequence[str]
+    at: int
+    is_likely: bool
+    """Whether the word is in a command's place. Elsewhere it may be a package, as in `apt install curl`."""
+
+
+@lru_cache(maxsize=64)
+def starts(program: Program) -> Mapping[str, Sequence[_Start]]:
+    """Map the name of each command that a program may be or run to the places where it begins."""
+    found: dict[str, list[_Start]] = {}
+    for start in _starts(program):
+        word = start.words[start.at]
+        for name in {word, posixpath.normpath(word), program_name(word)}:
+            found.setdefault(name, []).append(start)
+        if versioned := re.fullmatch(r"(python|pip)3[\d.]*", program_name(word)):
+            found.setdefault(versioned[1], []).append(start._replace(is_likely=False))
+    return found
+
+
+def _starts(program: Program) -> Iterator[_Start]:
+    spellings = [program.words, *program.synonyms]
+    if spellings[-1][:1] == ("git",):  # Its own options are known, so there is no need to guess at their values.
+        yield _Start(program.words[:1] + spellings[-1][1:], 0, is_likely=True)
+    else:
+        yield from (_Start(spelling, 0, is_likely=True) for spelling in spellings if spelling)
+    if not program.may_run_arguments:
+        return
+    words = program.words
+    follows_verb = False
+    room = 1  # This many more operands are in a command's place.
+    for at, word in enumerate(words[1:], 1):
+        if word in _RUNNING_VERBS:
+            follows_verb, room = True, 2  # A folder or a container may come first.
+        if word in _RUNNING_VERBS or word.startswith("-"):
+            continue
+        if room and at < _MAX_STARTS and program_name(word) in ("echo", "git", *SHELLS):
+            yield from _known_starts(words[at:])
+        if room and word == "echo":
+            return
+        may_be_verb = word in _COMMON_VERBS and not follows_verb
+        if not (may_be_verb and program_name(words[0]) in _WITH_COMMON_VERBS):
+            has_arguments = at + 1 < len(words) or words[at - 1] in _RUNNING_VERBS
+            yield _Start(words, at, is_likely=room > 0 and has_arguments and not may_be_verb)
+        if room and (words[at - 1] == "--" or not words[at - 1].startswith("-")):
+            room -= 1
+
+
+def _known_starts(words: Sequence[str]) -> Iterator[_Start]:
+    """Follow a program that we know behind one that we do not, as in `mise exec -- sh -c 'rm -rf x'`."""
+    for program in analyse(shlex.join(words)).every_program():
+        yield from _starts(program._replace(may_run_arguments=False))
 
 
 def _parse(arguments: Sequence[str]) -> tuple[list[str], list[_Operand]]:
-    """Sorts arguments into flags and operands. `--name=value` is taken as `--name value`."""
+    """Sort arguments into flags and operands. `--name=value` is taken as `--name value`."""
     flags: list[str] = []
     operands: list[_Operand] = []
     previous = ""
     for at, word in enumerate(arguments):
         if word == "--":
-            return flags, operands + [_Operand(rest, "") for rest in arguments[at + 1 :]]
+            return [*flags, word], [*operands, *map(_Operand, arguments[at + 1 :])]
         flag, equals, value = word.partition("=")
         if not re.fullmatch(r"-\S+", flag):
             operands.append(_Operand(word, previous))
@@ -57,101 +130,78 @@ def _parse(arguments: Sequence[str]) -> tuple[list[str], list[_Operand]]:
         flags.append(flag)
         previous = "" if equals else flag
         if equals:
-            operands.append(_Operand(value, flag))
+            operands.append(_Operand(value, flag, is_value=True))
     return flags, operands
 
 
 def _forms(flag: str) -> set[str]:
-    """Gives the single flags that one word stands for, each in its short form."""
+    """List the single flags that one word stands for, each in its short form."""
     letters = _LETTERS.match(flag)
     singles = [f"-{letter}" for letter in letters[1]] if letters else [flag]
     return {_SHORT_FORMS.get(single, single) for single in singles}
 
 
-def _wanted_forms(flag: str) -> set[str]:
-    """A pattern's flag may be a glob, and is split into letters only where it cannot be a word."""
-    letters = flag[1:].removesuffix("*")
+def _has_flag(flags: Sequence[str], wanted: str) -> bool:
+    """The wanted flag may be a glob. It is split into letters only where it cannot be a word."""
+    if any(fnmatchcase(flag, wanted) or flag == f"-{wanted}" for flag in flags):
+        return True
+    given = {form for flag in flags for form in _forms(flag)}
+    plain = wanted.removesuffix("*")
+    letters = plain[1:]
     if letters.isalpha() and len(set(letters)) == len(letters) <= _MAX_LETTERS_IN_PATTERN:
-        return _forms(f"-{letters}")
-    return {flag}
+        return _forms(plain) <= given
+    return _SHORT_FORMS.get(plain) in given
 
 
 class CommandPattern:
     """Its words are globs. A final `*`, alone or on a word, lets any further arguments follow."""
 
     def __init__(self, words: Sequence[str]) -> None:
-        self._name = words[0]
+        # `./deploy.sh` is also run as `bash deploy.sh`, but `./test` is never the shell's `test`.
+        self._name = posixpath.normpath(words[0]) if posixpath.splitext(words[0])[1] else words[0]
         self._is_open = words[-1].endswith("*")
         self._flags, self._operands = _parse(words[1:-1] if words[-1] == "*" else words[1:])
 
     def fits(self, program: Program) -> bool:
-        words = program.synonyms[-1] if program.synonyms else program.words
-        if not words:
-            return False
-        named = [at for at in self._starts(words, program.may_run_arguments) if program_name(words[at]) == self._name]
-        return any(self._fits_arguments(words[at + 1 :]) for at in named[:_MAX_STARTS])
-
-    def _starts(self, words: Sequence[str], may_run_arguments: bool) -> Iterator[int]:
-        """Yields the places where the command may begin."""
-        yield 0
-        if not may_run_arguments:
-            return
-        if self._flags or self._operands:
-            yield from range(1, len(words))
-            return
-        # A name alone may be a package or a folder, as in `apt install curl`. It counts only where a command belongs.
-        is_verb = self._name in _COMMON_VERBS
-        room = 0 if is_verb else 1  # how many more operands may be the command
-        for at, word in enumerate(words[1:], 1):
-            if word in _RUNNING_VERBS:
-                room = 2  # a folder or a container may come first
-            elif room and not word.startswith("-"):
-                if at + 1 < len(words) or words[at - 1] in _RUNNING_VERBS:
-                    yield at
-                if not words[at - 1].startswith("-") or words[at - 1] == "--":
-                    room -= 1
+        is_only_a_name = not (self._flags or self._operands)
+        named = [start for start in starts(program).get(self._name, ()) if start.is_likely or not is_only_a_name]
+        return any(self._fits_arguments(start.words[start.at + 1 :]) for start in named[:_MAX_STARTS])
 
     def _fits_arguments(self, arguments: Sequence[str]) -> bool:
-        if _INTERPRETER.fullmatch(self._name):  # the flags after a script's name are the script's
+        joined = {each.flag + each.text: [each.flag, each.text] for each in self._operands if each.flag}  # `-XPOST`
+        arguments = [part for word in arguments for part in joined.get(word, [word])]
+        flags, operands = _parse(arguments)
+        if _INTERPRETER.fullmatch(self._name) and not self._operands:  # The flags after a script's name are its own.
             script = next((at for at, word in enumerate(arguments) if not word.startswith("-")), len(arguments))
             flags, _ = _parse(arguments[:script])
-            _, operands = _parse(arguments)
-        else:
-            flags, operands = _parse(arguments)
         if not all(_has_flag(flags, wanted) for wanted in self._flags):
             return False
-        if not self._is_open and not self._has_only_our_flags(arguments):
+        if not self._is_open and self._has_more_flags(arguments):
             return False
-        # A flag that has its value beside it, such as `-n prod`, may stand anywhere.
-        wanted = [each.text for each in self._operands if not (each.flag and _has_value(operands, each))]
+        wanted = []
+        for each in self._operands:  # A setting, such as `-n prod` or `if=x`, may stand anywhere.
+            if same := next((operand for operand in operands if operand.is_setting_like(each)), None):
+                operands.remove(same)
+            else:
+                wanted.append(each.text)
         return self._fits_operands(wanted, operands)
 
-    def _has_only_our_flags(self, arguments: Sequence[str]) -> bool:
-        """An exact pattern allows other options only before its verb: `npm publish --dry-run` is another command."""
-        verb = self._operands[0].text if self._operands else None
-        flags, _ = _parse(arguments[arguments.index(verb) :] if verb in arguments else arguments)
-        return all(_has_flag(self._flags, flag) for flag in flags)
+    def _has_more_flags(self, arguments: Sequence[str]) -> bool:
+        """An exact pattern allows no other option after its last operand: `npm publish --dry-run` is another thing."""
+        last = self._operands[-1].text if self._operands else None
+        flags, _ = _parse(arguments[arguments.index(last) :] if last in arguments else arguments)
+        return not all(flag == "--" or _has_flag(self._flags, flag) for flag in flags)
 
     def _fits_operands(self, wanted: Sequence[str], operands: Sequence[_Operand]) -> bool:
-        counts = {0}  # how many of the wanted operands may have been seen by now
+        def past_star(counts: set[int]) -> set[int]:
+            return counts | {count + 1 for count in counts if wanted[count : count + 1] == ["*"]}
+
+        counts = past_star({0})  # These many of the wanted operands may have been seen by now.
         for operand in operands:
-            counts |= {count + 1 for count in counts if wanted[count : count + 1] == ["*"]}
             if self._is_open and len(wanted) in counts:
                 return True
             pending = {count for count in counts if count < len(wanted)}
-            advanced = {count + 1 for count in pending if fnmatchcase(operand.text, wanted[count])}
-            stayed = {count for count in pending if operand.flag or wanted[count] == "*"}
-            counts = advanced | stayed
+            advanced = {count + 1 for count in pending if operand.fits(wanted[count]) and not operand.is_value}
+            stayed = {count for count in pending if operand.may_be_setting or wanted[count] == "*"}
+            counts = past_star(advanced | stayed)
         return len(wanted) in counts
-
-
-def _has_flag(flags: Sequence[str], wanted: str) -> bool:
-    if any(fnmatchcase(flag, wanted) for flag in flags):
-        return True
-    given = {form for flag in flags for form in _forms(flag)}
-    short_form = _SHORT_FORMS.get(wanted.removesuffix("*"))
-    return short_form in given or _wanted_forms(wanted) <= given
-
-
-def _has_value(operands: Sequence[_Operand], wanted: _Operand) -> bool:
-    return any(operand.flag == wanted.flag and fnmatchcase(operand.text, wanted.text) for operand in operands)

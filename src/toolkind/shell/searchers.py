@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from toolkind.shell.analysis import Reach
-from toolkind.shell.behaviour import HERE, Behaviour, Describe, filled, some_of, touching, unknown
+from toolkind.shell.behaviour import HERE, Behaviour, Describe, filled, possible_runner, some_of, touching
 from toolkind.shell.options import Options
 from toolkind.shell.words import Touch, Word, unbraced
 
@@ -61,7 +61,7 @@ def _fd(arguments: Sequence[Word]) -> Behaviour:
     valued = "-e -t -d -E --extension --type --max-depth --exclude"
     options = Options(arguments, valued)
     if not options.only(f"{valued} -H -I -u -i -s -g -F -p -0 --hidden --no-ignore --glob --full-path"):
-        return unknown(arguments)
+        return possible_runner(arguments)
     folders = options.operands[1:] or HERE
     names = tuple(f"*.{extension.lstrip('.')}" for extension in options.texts("-e --extension"))
     searched = [Touch(folder, "read", "all", names) for folder in folders]
@@ -108,7 +108,7 @@ def _names_sought(texts: Sequence[str]) -> tuple[str, ...]:
 
 
 def _takes_only_empty_folders(texts: Sequence[str]) -> bool:
-    return " ".join(texts[-3:]) == "-type d -empty" and not (_FIND_OR | _FIND_NOT) & set(texts)
+    return "-type d" in " ".join(texts) and "-empty" in texts and not (_FIND_OR | _FIND_NOT) & set(texts)
 
 
 SEARCHERS: dict[str, Describe] = {

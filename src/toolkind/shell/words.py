@@ -73,6 +73,12 @@ def _escaped(text: str) -> str:
     return re.sub(r"[*?\[]", r"[\g<0>]", text)
 
 
+def program_name(word: str) -> str:
+    """Drop the folder and a runner's version: `bin/prisma` and `prisma@5` are both `prisma`."""
+    is_assignment = "=" in word
+    return word if is_assignment else posixpath.basename(word).partition("@")[0]
+
+
 def expand(source: str, variables: Mapping[str, Word]) -> list[Word]:
     """The words that one written word becomes. Substitutions must have been replaced by variables or `UNKNOWN`."""
     if _SIMPLE.fullmatch(source):

@@ -93,7 +93,8 @@ def patching(texts: Sequence[Word]) -> Behaviour:
 
 def interpreter(texts: Sequence[Word]) -> Behaviour:
     """Code among its arguments and its input may plainly open a file."""
-    return unknown([*texts, *(Word(path) for word in texts for path in _OPENED.findall(word.text))])
+    behaviour = unknown([*texts, *(Word(path) for word in texts for path in _OPENED.findall(word.text))])
+    return behaviour._replace(may_run_arguments=Word("-m") in texts[1:3])  # It may be `python -u -m pip`.
 
 
 WRITERS: dict[str, Describe] = {

@@ -33,11 +33,10 @@ def _in_claudes_syntax(entry: str, restricts: bool, file: SettingsFile) -> str:
         case "shell" if not specifier.strip("*"):
             return "Bash"
         case "shell":
-            program, _, arguments = specifier.partition(":")
-            command = f"{program} {arguments}".strip()
-            is_prefix = not arguments or restricts
-            patterns = f"{command} *" if is_prefix and not command.endswith("*") else command
-            return f"Bash({patterns})"
+            # A colon ends the program's name. Further on it is part of a word, as in `npm run db:reset`.
+            command = re.sub(r"^([^ :]+):", r"\1 ", specifier).strip()
+            is_prefix = restricts or command == specifier
+            return f"Bash({command} *)" if is_prefix and not command.endswith("*") else f"Bash({command})"
         case "read" | "write":
             name = "Read" if tool == "read" else "Edit"
             if specifier.startswith("/"):

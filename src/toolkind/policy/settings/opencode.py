@@ -29,6 +29,7 @@ _TOOLS = {
 }
 _EDITING = ("write", "patch", "multiedit", "apply_patch")
 _DECISIONS: dict[str, Decision] = {"allow": "allow", "ask": "ask", "deny": "deny"}
+_AGENT_RULES = ("permission", "permissions", "tools")
 _IN_LIST = 1
 """This rank marks a rule of version 2's list, which is never merged with another."""
 
@@ -62,6 +63,9 @@ def read_config(file: SettingsFile) -> None:
     _report_cancelled(settings)
     for key in ("policies", "experimental.policies"):
         _read_policies(file, key)
+    default_agent = file.get("default_agent") or "build"
+    keys = [f"{table}.{default_agent}.{key}" for table in ("agent", "agents") for key in _AGENT_RULES]
+    file.report_keys(keys, f'holds only in a session with agent="{default_agent}"')
 
 
 def _read_table(file: SettingsFile, section: str, table: dict[str, Any], chain: str = "") -> None:
