@@ -90,7 +90,8 @@ class _Recovery:
                     return f"Its patch stays partly applied, since the old content of {name} is gone."
             if reversals:
                 self._backend.commit(reversals, prune=self._record.folders)
-        report = f"{len(reversals)} of its changes had been made, and were rolled back."
+        names = some_names(sorted(change.name for change in reversals)) or "no file"
+        report = f"Its changes were rolled back in {names}."
         if changed_since:
             report += f" These files have changed since, and stay as they are: {some_names(changed_since)}."
         return report

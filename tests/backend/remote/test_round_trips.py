@@ -187,6 +187,7 @@ def test_a_file_outside_is_never_sent(warm, far, root):
     session = warm()
     lay_out(root.parent, {"outside": "x" * 100_000})
     lay_out(root, {"link": Path("../outside")})
+    far.outputs.clear()
     assert session.call("Read", {"file_path": "link"}).code == "denied"
     assert session.call("Grep", {"pattern": "x", "path": "link", "output_mode": "content"}).is_error
     assert max(map(len, far.outputs)) < 50_000
