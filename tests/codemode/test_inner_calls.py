@@ -149,3 +149,11 @@ def test_a_script_gets_no_secret_that_it_could_disguise(open_session):
 def test_the_stack_of_a_failed_call_has_only_the_scripts_line(open_session):
     result = open_session("codex_code").call("exec", '\n\nawait tools.read_file({file_path: "none"})')
     assert re.findall(r"<input>:(\d+)", result.text) == ["3"]
+
+
+def test_a_scripts_result_has_the_changes_of_its_calls_even_if_it_fails(open_session):
+    session = open_session("codex_code", mode="full-access")
+    result = session.call("exec", ADD_A + 'await tools.exec_command({cmd: "echo b >>a.txt"}); throw 1')
+    assert [(change.name, change.before, change.after) for change in result.changes] == [("a.txt", None, b"a\nb\n")]
+    assert "+a\n+b" in result.diff
+    assert session.call("exec", "text(1)").changes == []

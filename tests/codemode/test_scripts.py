@@ -187,3 +187,16 @@ def test_what_is_stored_is_saved_with_the_session_unless_it_was_terminated(sessi
     with Session(root, state=json.loads(json.dumps(session.state()))) as restored:
         result = restored.call("exec", "text([load('kept'), load('dropped')]); yield_control()")
         assert output(result) == "[[1],null]" and "cell ID 3" in result.text
+
+
+def test_outcomes_come_as_they_settle_and_errors_are_readable_in_json(session):
+    source = """
+        const late = new Promise((resolve) => setTimeout(() => resolve("late"), 1));
+        await stream_settled([late, Promise.reject(new Error("early"))], (each) => text(JSON.stringify(each)));
+        content({ type: "text", text: "block" });
+    """
+    assert session.call("exec", source).text.splitlines()[-3:] == [
+        '{"index":1,"status":"rejected","reason":"Error: early"}',
+        '{"index":0,"status":"fulfilled","value":"late"}',
+        "block",
+    ]

@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from toolkind.actions.base import Effects, Media, Plan
 from toolkind.actions.media.pictures import PictureLimits, open_picture, picture_type
+from toolkind.backend.files import Change
 from toolkind.concurrency import Cancelled
 from toolkind.errors import Failure
 from toolkind.text.truncate import Output
+from toolkind.workspace.call_changes import merged
 
 if TYPE_CHECKING:
     from toolkind.actions.context import Context
     from toolkind.codemode.script import Script
-    from toolkind.codemode.values import Printed, Status, ToolRequest
+    from toolkind.codemode.values import InnerReply, Printed, Status, ToolRequest
     from toolkind.workspace.paths import Place, Target
 
 
@@ -35,6 +37,11 @@ class Progress(NamedTuple):
     """Rule files, the remarks of hooks, and the calls that were dropped."""
     question: ToolRequest | None = None
     """The call at which it was ended, because that must wait for a person."""
+    replies: Sequence[InnerReply] = ()
+
+    def changes(self) -> list[Change]:
+        """Give what its calls changed since its last answer, with one change for each file."""
+        return merged(change for reply in self.replies if reply.changes for change in reply.changes())
 
 
 class RunScript(NamedTuple):
@@ -108,7 +115,9 @@ def _progress(context: Context, script: Script, budget: int, *, everything: bool
     pictures = [picture for picture in map(_picture, printed.pictures) if picture]
     if unusable := len(printed.pictures) - len(pictures):
         printed.notes.append(f"{unusable} of the images are left out: they are no valid PNG, JPEG, GIF or WebP.")
-    progress = Progress(script.number, status, 0, printed.output, pictures, notes=printed.notes)
+    progress = Progress(
+        script.number, status, 0, printed.output, pictures, notes=printed.notes, replies=printed.replies
+    )
     if status == "running":
         return progress
     context.scripts.retire(script)
@@ -123,7 +132,7 @@ def _shown(output: Output, budget: int) -> str:
 def _forget_unprinted_reads(context: Context, printed: Printed, budget: int) -> None:
     """A script may overwrite what it has read. Afterwards the model may do so only if it was shown the text."""
     shown = _shown(printed.output, budget)
-    for read in printed.reads:
+    for read in (reply for reply in printed.replies if reply.shown_files):
         text = read.text.strip()
         if text not in shown and json.dumps(text, ensure_ascii=False)[1:-1] not in shown:
             for path in read.shown_files:

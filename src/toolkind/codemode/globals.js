@@ -21,9 +21,11 @@
   }
 
   function show(value) {
-    if (typeof value !== "object" || value === null || value instanceof Error) return String(value);
-    return stringify(value, (_, part) => (part instanceof Error ? String(part) : part));
+    return typeof value !== "object" || value instanceof Error ? String(value) : stringify(value);
   }
+
+  // An error would otherwise become {} in JSON, as among the results of Promise.allSettled.
+  Object.defineProperty(Error.prototype, "toJSON", { value: Error.prototype.toString, writable: true });
 
   function call(name, input) {
     // The error is made now, so that its stack has the script's line of the call, and no line of this file.
@@ -51,17 +53,34 @@
     if (shown) post("text", shown);
   }
 
+  function image(value) {
+    const url = value?.type === "image" ? `data:${value.mimeType};base64,${value.data}` : (value?.image_url ?? value);
+    if (typeof url !== "string" || !/^data:[^,]*;base64,/.test(url)) {
+      throw new TypeError("image() takes a base64 data: URL, an object with one as image_url, or an MCP image block");
+    }
+    post("image", url.slice(url.indexOf(",") + 1));
+  }
+
+  // Yields the outcome of each promise, in the order in which they settle.
+  async function* asSettled(promises) {
+    const resolvers = [];
+    const outcomes = Array.from(promises, (promise, index) => {
+      Promise.allSettled([promise]).then(([outcome]) => resolvers.shift()({ index, ...outcome }));
+      return new Promise((resolve) => resolvers.push(resolve));
+    });
+    yield* outcomes;
+  }
+
   Object.assign(globalThis, {
     tools: Object.fromEntries(tools.map(({ name }) => [name, call.bind(null, name)])),
     ALL_TOOLS: tools,
     text,
     notify: text,
-    image(value) {
-      const url = value?.type === "image" ? `data:${value.mimeType};base64,${value.data}` : (value?.image_url ?? value);
-      if (typeof url !== "string" || !/^data:[^,]*;base64,/.test(url)) {
-        throw new TypeError("image() takes a base64 data: URL, an object with one as image_url, or an MCP image block");
-      }
-      post("image", url.slice(url.indexOf(",") + 1));
+    image,
+    content: (block) => (block?.type === "image" ? image(block) : text(block?.text ?? block)),
+    as_settled: asSettled,
+    async stream_settled(promises, callback) {
+      for await (const settled of asSettled(promises)) await callback(settled);
     },
     store(key, value) {
       const json = stringify(value);

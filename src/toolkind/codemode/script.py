@@ -207,7 +207,8 @@ class Script:
             reply = InnerReply(problem="The host broke off during this call.")
         with self._changed:
             self._printed.notes += filter(None, [reply.notes])
-            self._printed.reads += [reply] if reply.shown_files else []
+            if reply.shown_files or reply.changes:
+                self._printed.replies.append(reply)
         self.tasks.update(filter(None, [reply.task]))
         return reply
 

@@ -1,9 +1,10 @@
 """What passes between a script and the session."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
+from toolkind.backend.files import Change
 from toolkind.text.truncate import END_BYTES, Output
 
 Status = Literal["running", "completed", "failed", "terminated", "asking"]
@@ -26,6 +27,8 @@ class InnerReply(NamedTuple):
     """The id of a command that still runs."""
     is_unanswered: bool = False
     """Whether it has a question that a person can answer later, but not now."""
+    changes: Callable[[], Sequence[Change]] | None = None
+    """Gives what the call changed, if it may have changed anything."""
 
 
 class InnerCall(Protocol):
@@ -63,11 +66,12 @@ class Printed:
     pictures: list[str] = field(default_factory=list)
     """Each is in base64, and has not been checked."""
     notes: list[str] = field(default_factory=list)
-    reads: list[InnerReply] = field(default_factory=list)
+    replies: list[InnerReply] = field(default_factory=list)
+    """The replies of the calls that read or changed files."""
 
     def followed_by(self, later: "Printed") -> "Printed":
         head, tail, omitted = later.output.by_bytes(2 * END_BYTES, END_BYTES)
         text = f"{head}\n…\n{tail}" if omitted else head
         output = self.output.followed_by(f"\n{text}".encode()) if self.output.size and text else self.output
-        lists = self.pictures + later.pictures, self.notes + later.notes, self.reads + later.reads
+        lists = self.pictures + later.pictures, self.notes + later.notes, self.replies + later.replies
         return Printed(output if output.size else later.output, *lists)

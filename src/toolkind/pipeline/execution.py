@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from toolkind.actions.context import Context
 from toolkind.actions.host import HandlerCrash
+from toolkind.actions.run_script import Progress
 from toolkind.budget import Budget, shortened
 from toolkind.commands.task import CommandResult
 from toolkind.concurrency import Cancelled, check_cancelled
@@ -104,6 +105,8 @@ class Executor:
             self._context.secrets.refresh(" ".join(command.line for command in call.effects.commands))
         check_cancelled()
         if request.tool.runs_scripts:  # Hooks have seen each of the script's calls.
+            if isinstance(outcome, Progress):
+                result._defer_changes(outcome.changes)
             return result
 
         remarks = hooks.after(call, outcome, result.text, result.is_error, time.monotonic() - started)

@@ -54,16 +54,17 @@ class InnerRequest:
         if result is None:
             return InnerReply(problem="It needs approval.", is_unanswered=True)
         notes, outcome = self._request.notes_for_model, result.outcome
+        changes = None if self._tool.is_read_only else lambda: result.changes
         is_from_server = self._tool.name.startswith("mcp__") and result.code not in _NOT_FROM_THE_SERVER
         if result.is_error and not is_from_server:
-            return InnerReply(problem=result.reason or result.text, notes=notes)
+            return InnerReply(problem=result.reason or result.text, notes=notes, changes=changes)
         if self._tool.in_script:
             value = self._tool.in_script.value(outcome, Reply(result.text, media=result.media))
         else:
             value = _as_mcp_result(result) if is_from_server or result.media else _as_host_value(result)
         shown_files = [place.real for place in self._request.shown_files]
         task = outcome.id if isinstance(outcome, CommandResult) and outcome.status is None else None
-        return InnerReply(value, None, notes, result.text, shown_files, task)
+        return InnerReply(value, None, notes, result.text, shown_files, task, changes=changes)
 
 
 def _as_host_value(result: Result) -> object:

@@ -56,8 +56,13 @@ class CallChanges:
 
     def changes(self) -> list[Change]:
         """One change for each file. The contents of a program's changes are read from the store."""
-        merged: dict[str, Change] = {}
-        for change in (*self._written, *self._workspace.checkpoints.changes(add_up(self._observed.deltas))):
-            first = merged.get(change.path)
-            merged[change.path] = Change(change.path, change.name, first.old, change.new) if first else change
-        return list(merged.values())
+        return merged([*self._written, *self._workspace.checkpoints.changes(add_up(self._observed.deltas))])
+
+
+def merged(changes: Iterable[Change]) -> list[Change]:
+    """Join the successive changes of each file into one."""
+    by_path: dict[str, Change] = {}
+    for change in changes:
+        first = by_path.get(change.path)
+        by_path[change.path] = Change(change.path, change.name, first.old, change.new) if first else change
+    return list(by_path.values())
