@@ -12,9 +12,9 @@ from toolkind.providers.registry import read_reply
 WRITES = [("Write", {"file_path": name, "content": "new"}) for name in "ab"]
 RUN = {
     "openai_chat": {
-        "ab": ["tool_calls", "stop", "function_call", None],
+        "ab": ["tool_calls", "stop", "function_call", None, "end", "eos", "normal", "tool-calls"],
         "a": ["length", "model_length"],
-        "": ["content_filter", "error", "abort", "insufficient_system_resource", "unheard_of"],
+        "": ["content_filter", "error", "abort", "insufficient_system_resource", "sensitive", "unheard_of"],
     },
     "openai_responses": {
         "ab": ["completed", None],

@@ -7,22 +7,8 @@ from toolkind.tools.toolbox import Definition
 # These change only what the session remembers, or nothing.
 _HARMLESS = (ToolKind.PLAN, ToolKind.SKILL, ToolKind.WAIT_TASKS_ACTION, ToolKind.GOAL_UPDATE, ToolKind.SEARCH_TOOL)
 _IDEMPOTENT = (ToolKind.WRITE, ToolKind.DELETE, ToolKind.KILL_TASK_ACTION)
-_LOCAL = (
-    *_HARMLESS,
-    *_IDEMPOTENT,
-    ToolKind.READ,
-    ToolKind.EDIT,
-    ToolKind.MOVE,
-    ToolKind.LIST,
-    ToolKind.LIST_DIR,
-    ToolKind.SEARCH,
-    ToolKind.LSP,
-    ToolKind.MEMORY_SEARCH,
-    ToolKind.MEMORY_GET,
-    ToolKind.ENTER_PLAN,
-    ToolKind.EXIT_PLAN,
-    ToolKind.ASK_USER,
-)
+_WEB = {ToolKind.WEB_SEARCH, ToolKind.WEB_FETCH}
+_LOCAL = {*_HARMLESS, *_IDEMPOTENT, ToolKind.EDIT, ToolKind.MOVE, *(kind for kind in ToolKind if kind.is_read_only)}
 
 
 def declaration(definition: Definition) -> Json:
@@ -32,7 +18,7 @@ def declaration(definition: Definition) -> Json:
         "readOnlyHint": tool.is_read_only,
         "destructiveHint": not tool.is_read_only and tool.kind not in _HARMLESS,
         "idempotentHint": tool.is_read_only or tool.kind in _IDEMPOTENT,
-        "openWorldHint": tool.kind not in _LOCAL,
+        "openWorldHint": tool.kind in _WEB or tool.kind not in _LOCAL,
     }
     return {
         "name": name,

@@ -134,10 +134,11 @@ def _write_reply(texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json
     """Items get no `id`, which would tie them to the reasoning that they were born with."""
     items: list[Json] = [{"role": "assistant", "content": text, **present(phase=phase)} for text, phase in texts]
     for call in calls:
-        kind, field = (
-            ("custom_tool_call", "input") if isinstance(call.arguments, str) else ("function_call", "arguments")
-        )
-        items.append({"type": kind, "call_id": call.id, "name": call.name, field: as_text(call.arguments)})
+        named = {"call_id": call.id, "name": call.name}
+        if isinstance(call.arguments, str):
+            items.append({"type": "custom_tool_call", **named, "input": call.arguments})
+        else:
+            items.append({"type": "function_call", **named, "arguments": as_text(call.arguments)})
     return items
 
 

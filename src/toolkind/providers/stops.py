@@ -8,8 +8,9 @@ from typing import NamedTuple, Self
 from toolkind.errors import ErrorCode
 
 _FINISHED = frozenset(
-    {"stop", "end_turn", "stop_sequence", "completed", "complete", "eos", "eos_token"}
-    | {"tool_calls", "tool_call", "tool_use", "function_call", "requires_action"}
+    {"stop", "end_turn", "stop_sequence", "completed", "tool_calls", "tool_use", "function_call", "requires_action"}
+    # Compatible servers have words of their own for a normal end.
+    | {"complete", "done", "end", "end_of_turn", "eos", "eos_token", "finished", "normal", "stop_word", "tool_call"}
 )
 # The model was stopped while it wrote, so what it wrote before the last part is sound.
 _CUT_OFF = frozenset(
@@ -41,7 +42,7 @@ class Stop(NamedTuple):
     def of(cls, reason: object) -> Self:
         """Take a vendor's or a framework's reason, as text or as an enum. None stands for a reply that gives none."""
         word = getattr(reason, "value", reason)
-        return cls(str(word).lower() if word else None)
+        return cls(str(word).lower().replace("-", "_") if word else None)
 
     @property
     def finished(self) -> bool:
