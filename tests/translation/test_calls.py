@@ -287,3 +287,36 @@ def test_a_rewrite_shows_no_masked_secret(open_session, name):
     history = converse(session, ("Read", {"file_path": name}), edit(name, "NAME=a", "NAME=b"))
     for namespace in ALL_NAMESPACES:
         assert "q8Zr2LmX" not in str(translated(session, history, namespace))
+
+
+def test_only_a_command_that_ran_on_becomes_a_background_command(open_session):
+    session = open_session("codex", mode="full-access")
+    running = converse(session, ("exec_command", {"cmd": "sleep 60", "yield_time_ms": 300}))
+    hasty = said("anthropic", reply("anthropic", ("exec_command", {"cmd": "true", "yield_time_ms": 250})))
+    calls = calls_of(translated(session, running + hasty, "claude"))
+    assert [call[1] for call in calls] == [{"command": "sleep 60", "run_in_background": True}, {"command": "true"}]
+
+
+@pytest.mark.parametrize(
+    ("call", "name", "expected"),
+    [
+        (("exec_command", {"cmd": "ls", "shell": "/bin/bash"}), "command", "ls"),
+        (("exec_command", {"cmd": "ls -a", "shell": "sh", "workdir": "d"}), "command", "(cd d && sh -c 'ls -a')"),
+        (("bash", {"restart": True}), "command", "true"),
+        (
+            ("write_todos", {"todos": [{"description": "a", "status": "blocked"}]}),
+            "todos",
+            [{"content": "a", "status": "pending", "activeForm": "a"}],
+        ),
+    ],
+)
+def test_an_option_that_the_new_tool_lacks_is_said_in_another_way(open_session, call, name, expected):
+    history = translated(open_session(), said("anthropic", reply("anthropic", call)), "claude")
+    assert calls_of(history)[0][1][name] == expected
+
+
+def test_a_patch_leaves_out_context_that_is_not_text(open_session, root):
+    files = {"a.txt": b"caf\xe9\nline\n"}
+    session = open_session("claude", files)
+    history = translated(session, converse(session, edit("a.txt", "line", "row")), "codex")
+    assert replay(root, files, "codex", history)[0] == {"a.txt": b"caf\xe9\nrow\n"}

@@ -3,7 +3,7 @@
 import posixpath
 import shlex
 from codecs import BOM_UTF8
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -24,8 +24,7 @@ from toolkind.text.lines import Lines, flatten, join_lines, split_lines
 from toolkind.text.replace import replace
 from toolkind.translation.equivalents import removal, shell_path
 
-_CONTEXT_LINES = (0, 1, 3, 12, 50)
-_USUAL_PATCH_CONTEXT = 3
+_USUAL_CONTEXT = 3
 _MANY_EDITS = 8
 
 SAMPLE_EDITS = ApplyPatch([DeleteFile("a")]), ReplaceText("a", "b", "c"), EditLines("a", [LineEdit(TOP, "b", True)])
@@ -49,7 +48,7 @@ Options = Iterator[list[Redo]]
 
 
 class Replayer(NamedTuple):
-    spellable: Container[type]
+    spellable: Sequence[type]
     """The types of action that the new tools can express. Others are not worked out."""
     encoding: str
     max_whole_bytes: int
@@ -91,13 +90,17 @@ class Replayer(NamedTuple):
             yield [Redo(RunCommand(line, label="Write a file"))]
 
     def _edits(self, change: Change, before: DecodedFile, text: str) -> Options:
-        ways = {ApplyPatch: _as_patch, ReplaceText: _as_replacements, EditLines: _as_line_edits}
-        for kind, way in ways.items():
-            for context in _CONTEXT_LINES if kind in self.spellable else ():
+        # Each way has the numbers of context lines to try. A patch has fewer than usual only as a last resort.
+        ways = {
+            ApplyPatch: (_as_patch, (_USUAL_CONTEXT, 12, 50, 0)),
+            ReplaceText: (_as_replacements, (0, 1, _USUAL_CONTEXT, 12, 50)),
+            EditLines: (_as_line_edits, (0, 1, _USUAL_CONTEXT)),
+        }
+        for way, contexts in (ways[kind] for kind in self.spellable):
+            for context in contexts:
                 with suppress(Failure):
                     if redos := _checked(way(change.name, before, text, context), before, change):
                         yield redos
-                        break
 
 
 def _make_folder(path: str) -> str:
@@ -122,19 +125,18 @@ def _checked(trial: Trial, before: DecodedFile, change: Change) -> list[Redo]:
 
 
 def _as_patch(path: str, before: DecodedFile, text: str, context: int) -> Trial:
-    if context >= _USUAL_PATCH_CONTEXT:
-        old = split_lines(before.text)
-        hunks = [Hunk(lines) for _, lines in _differences(old, split_lines(text), context)]
-        # Lines that repeat up to the end of the file fit in several places, unless the hunk is tied to that end.
-        if hunks and context > _USUAL_PATCH_CONTEXT and old[-len(hunks[-1].change.old) :] == hunks[-1].change.old:
-            hunks[-1] = hunks[-1]._replace(at_end=True)
-        yield ApplyPatch([UpdateFile(path, None, tuple(hunks))]), apply_hunks(before.text, hunks).text
+    old = split_lines(before.text)
+    hunks = [Hunk(lines) for _, lines in _differences(old, split_lines(text), context)]
+    # Lines that repeat up to the end of the file fit in several places, unless the hunk is tied to that end.
+    if hunks and context > _USUAL_CONTEXT and old[-len(hunks[-1].change.old) :] == hunks[-1].change.old:
+        hunks[-1] = hunks[-1]._replace(at_end=True)
+    yield ApplyPatch([UpdateFile(path, None, tuple(hunks))]), apply_hunks(before.text, hunks).text
 
 
 def _as_replacements(path: str, before: DecodedFile, text: str, context: int) -> Trial:
     current = before.text
     differences = _differences(flatten(current).split("\n"), flatten(text).split("\n"), context)
-    if len(differences) > _MANY_EDITS and context < _USUAL_PATCH_CONTEXT:  # More context joins close neighbours.
+    if len(differences) > _MANY_EDITS and context < _USUAL_CONTEXT:  # More context joins close neighbours.
         return
     for _, lines in differences:
         old, new = "\n".join(lines.old), "\n".join(lines.new)
@@ -154,9 +156,8 @@ def _as_line_edits(path: str, before: DecodedFile, text: str, context: int) -> T
         if start == end:
             edits.append(LineEdit(anchors.of(start) if start else TOP, content, inserts=True))
         else:
-            edits.append(
-                LineEdit(anchors.of(start + 1), content, end_anchor=anchors.of(end) if end > start + 1 else None)
-            )
+            last = anchors.of(end) if end > start + 1 else None
+            edits.append(LineEdit(anchors.of(start + 1), content, end_anchor=last))
         spans.append((start, end, new))
     yield EditLines(path, edits), lines.replaced(spans)
 

@@ -120,4 +120,5 @@ def _pair(calls: list[OldCall], records: list[CallRecord]) -> None:
 
 
 def _effects(record: CallRecord) -> object:
-    return record.directory, record.read_folder, record.inner, *((c.path, c.before, c.after) for c in record.changes)
+    changes = tuple((change.path, change.before, change.after) for change in record.changes)
+    return record.directory, record.read_folder, record.inner, record.runs_on, changes

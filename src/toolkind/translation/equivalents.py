@@ -13,7 +13,7 @@ from toolkind.actions.edit_lines import RewriteLines
 from toolkind.actions.patch import ApplyPatch
 from toolkind.actions.read import ReadFile, ViewPicture
 from toolkind.actions.replace import ReplaceText
-from toolkind.actions.run_command import PatchCommand, RunCommand, RunCommands
+from toolkind.actions.run_command import PatchCommand, RestartShell, RunCommand, RunCommands
 from toolkind.actions.search.find import FindFiles
 from toolkind.actions.search.grep import Search
 from toolkind.actions.search.list_folder import ListFolder
@@ -30,7 +30,6 @@ from toolkind.text.lines import flatten
 from toolkind.tools.spellings import meaning
 
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
-_BACKGROUND_SECONDS = 0.25  # A command that is awaited no longer than this was meant to run in the background.
 
 
 def essential(action: Any, fields: Mapping[str, Any]) -> Any:
@@ -54,22 +53,19 @@ def essential(action: Any, fields: Mapping[str, Any]) -> Any:
         case ViewPicture(path, limits) if path.lower().endswith(_PICTURES):
             return ReadFile(path, pictures=limits)
         case ReadFile() if action.path.lower().endswith(".pdf"):
-            return action._replace(first=1, limit=None, pages=given.get("pages") or _later_pages(action))
+            later_pages = action.pages if action.first > 1 else None
+            return action._replace(first=1, limit=None, pages=given.get("pages") or later_pages)
         case ReadFile():
             return action._replace(limit=action.limit if given.keys() & {"limit", "endline"} else None, pages=None)
         case Search():
             named = str(given.get("glob") or given.get("includepattern") or "")
             globs = tuple(glob for glob in action.filters.globs if glob and glob in named)
             return action._replace(filters=action.filters._replace(globs=globs))
-        case RunCommand() if action.tells_pid or (action.wait is not None and action.wait <= _BACKGROUND_SECONDS):
+        case RunCommand() if action.tells_pid or 0 in (action.wait, given.get("yieldtimems")):
             return action._replace(wait=0)
         case RunCommand():
             return action._replace(wait=given.get("timeout", 0) / 1000 or None)
     return action
-
-
-def _later_pages(read: ReadFile) -> str | None:
-    return read.pages if read.first > 1 else None
 
 
 def _below(folder: str, section: Section) -> Section:
@@ -90,6 +86,11 @@ def variants(action: Any) -> Iterator[Any]:
     """Yield the action and others with its effects, the most natural first. Shell commands come last."""
     yield action
     match action:
+        case RunCommand(line, program=str(program)):
+            line = line if posixpath.basename(program) == "bash" else shlex.join([program, "-c", line])
+            yield from variants(action._replace(line=line, program=None))
+        case RestartShell():  # A rewritten command names its own folder, so there is nothing to reset.
+            yield RunCommand("true", label="Restart the shell")
         case RunCommand(line, folder):
             yield action._replace(line=subshell(line, folder), folder=None)
         case Search():
@@ -105,6 +106,8 @@ def variants(action: Any) -> Iterator[Any]:
             yield ReadFile(path, folders=True)
             yield RunCommand(shlex.join(["ls", "--", path]), label="List a directory")
         case ReplaceTodos(items):
+            items = [{**item, "status": "pending"} if item["status"] == "blocked" else item for item in items]
+            yield ReplaceTodos(items)
             yield ReplaceTodos([item for item in items if item["status"] != "cancelled"])
         case WriteFile(path, text):
             yield ApplyPatch([AddFile(path, text)])
@@ -133,7 +136,8 @@ def fulfils(got: Any, wanted: Any) -> bool:
     match wanted:
         case ReadFile():
             needs_pictures = wanted.pictures and wanted.path.lower().endswith((*_PICTURES, ".pdf"))
-            is_able = (got.pictures or not needs_pictures) and (got.folders or not _is_listing(wanted))
+            needs_folders = wanted.folders and not wanted.pictures
+            is_able = (got.pictures or not needs_pictures) and (got.folders or not needs_folders)
             return bool(is_able) and _agree(got, wanted, "path", "first", "block", "pages")
         case Search():
             shows_enough = got.mode in (wanted.mode, "content")
@@ -148,10 +152,6 @@ def fulfils(got: Any, wanted: Any) -> bool:
         case ApplyPatch() | ReplaceText() | WriteFile():
             return bool(got == wanted)
     return True
-
-
-def _is_listing(read: ReadFile) -> bool:
-    return read.folders and not read.pictures
 
 
 def _agree(one: object, other: object, *names: str) -> bool:

@@ -71,9 +71,8 @@ class Translator:
 
     def _may_quote(self, change: Change) -> bool:
         """A rewritten edit shows lines around the change, which the model may never have been allowed to see."""
-        if is_env_file(posixpath.basename(change.path)) or any(
-            map(self._context.secrets.is_in, (change.old, change.new))
-        ):
+        holds_secret = any(map(self._context.secrets.is_in, (change.old, change.new)))
+        if holds_secret or is_env_file(posixpath.basename(change.path)):
             return False
         try:
             unquotable = self._policy.guard([Place(change.name, change.path, change.path, "write")])

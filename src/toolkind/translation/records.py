@@ -14,6 +14,7 @@ from xxhash import xxh3_64_hexdigest
 
 from toolkind.actions.read import FolderListing
 from toolkind.backend.files import Change, File
+from toolkind.commands.task import CommandResult
 from toolkind.tools.result import Result
 from toolkind.tools.spellings import meaning
 
@@ -35,6 +36,8 @@ class CallRecord(NamedTuple):
     """Whether a read found a folder, and listed it."""
     inner: tuple[ScriptCall, ...] = ()
     """The calls that a script made, if it ran to its end."""
+    runs_on: bool = False
+    """Whether it left a command running."""
 
     @property
     def size(self) -> int:
@@ -127,6 +130,7 @@ class CallMemory:
         """Record a call, unless its arguments say all that there is to know."""
         read_folder = isinstance(result.outcome, FolderListing)
         record = CallRecord(call_id, "", result.is_error, tuple(result.changes), directory, read_folder, tuple(inner))
+        record = record._replace(runs_on=isinstance(result.outcome, CommandResult) and result.outcome.status is None)
         if record != CallRecord(call_id, ""):
             self.executed.extend([record._replace(key=key_of(fields))])
         return record

@@ -119,6 +119,8 @@ class Rewriter:
         record = old.record and old.record._replace(directory=None)
         if old.has_failed:  # It changed no file, so it must not become several calls, of which some would succeed.
             return self._first([*variants(action), *failed_variants(action)], record)
+        if record and record.runs_on and isinstance(action, RunCommand):
+            return self._first([*variants(action._replace(wait=0)), *variants(action)], record)
         # A file's record comes before the variants: they overwrite, which is allowed only after a read.
         calls = self._first([action], record) if old.record and old.record.changes else []
         return calls or self._replayed(old, action) or self._first(variants(action), record)

@@ -97,9 +97,8 @@ def _usual(action: Any) -> Json:
         case ListTree(path, depth):
             return present(path=path, depth=depth)
         case Search(pattern, path, mode):
-            files = present(
-                path=path != "." and path, glob=" ".join(action.filters.globs), type=action.filters.file_type
-            )
+            globs, file_type = action.filters.globs, action.filters.file_type
+            files = present(path=path != "." and path, glob=" ".join(globs), type=file_type)
             options = present(i=action.ignore_case, B=action.before, A=action.after, multiline=action.multiline)
             return {"pattern": pattern, **files, "output_mode": mode, **options}
         case RunCommand(line, folder, wait):
