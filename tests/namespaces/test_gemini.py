@@ -166,3 +166,31 @@ def test_plan_mode(open_session):
     assert session.plan_path in session.call("write_file", {"file_path": "plan.md", "content": "Go."}).text
     session.call("write_file", {"file_path": session.plan_path, "content": "Go."})
     assert session.call("exit_plan_mode", {"plan_filename": "plan.md"}).text.startswith("Plan approved.")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "paths"),
+    [
+        ("[https://a.test/x](https://a.test/x)", ["x"]),
+        ("https://a.test/x,https://a.test/y;https://a.test/1,2", ["x", "y", "1,2"]),
+        ("[https://a.test/x?tags[]], or 'https://a.test/y'?", ["x?tags[]", "y"]),
+    ],
+)
+def test_urls_are_found_in_markdown_and_in_lists(open_session, prompt, paths):
+    urls = open_session("gemini").prepare("web_fetch", {"prompt": prompt}).effects.urls
+    assert [url.removeprefix("https://a.test/") for url in urls] == paths
+
+
+@pytest.mark.parametrize(
+    ("arguments", "found"),
+    [
+        ({}, ["a.txt"]),
+        ({"include_pattern": "*.log"}, ["a.log"]),
+        ({"dir_path": "a.log"}, ["a.log"]),
+        ({"no_ignore": True}, ["a.log", "a.txt", "dist/a.txt"]),
+    ],
+)
+def test_a_search_skips_logs_and_build_folders_unless_it_names_them(open_session, arguments, found):
+    session = open_session("gemini", dict.fromkeys(["a.txt", "a.log", "dist/a.txt"], "ash\n"))
+    result = session.call("grep_search", {"pattern": "ash", "names_only": True, **arguments})
+    assert result.text.splitlines()[1:] == found

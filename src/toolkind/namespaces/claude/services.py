@@ -28,7 +28,7 @@ def _fetch_action(arguments: FetchParameters) -> FetchPage:
 
 
 def _render_page(arguments: FetchParameters, fetched: Fetched, names: Names) -> str:
-    def truncated(cut: Excerpt) -> str:
+    def truncated(cut: Excerpt, _: Names) -> str:
         start = arguments.offset or 0
         end = start + len(cut.text)
         return (

@@ -19,8 +19,8 @@ from toolkind.tools.tool import Names, Tool
 _MAX_FILES = 2000
 _DEFAULT_MATCHES = 100
 _CONTEXT_BY_COUNT = (50, 15, 15)
-_NOT_GLOBBED = ("node_modules", "bower_components", ".svn", ".hg")
-_NOT_SEARCHED = (*_NOT_GLOBBED, "dist", "build", "coverage", "__pycache__")
+_NOT_GLOBBED = ("node_modules/", "bower_components/", ".svn/", ".hg/")
+_NOT_SEARCHED = (*_NOT_GLOBBED, "dist/", "build/", "coverage/", "__pycache__/", "*.log", "*.tmp")
 _NARROW = "Narrow the path or the pattern."
 
 
@@ -82,9 +82,10 @@ def _glob_action(arguments: GlobParameters) -> FindFiles:
     )
 
 
-def _exclusions(folders: tuple[str, ...], glob: str) -> tuple[str, ...]:
-    """Globs that skip these folders, but for those that the model's own glob names."""
-    return tuple(f"!{folder}/" for folder in folders if folder not in glob)
+def _exclusions(skipped: tuple[str, ...], glob: str) -> tuple[str, ...]:
+    """Give globs that leave these out, but for those that the model's own glob names."""
+    words = re.findall(r"\w+", glob)
+    return tuple(f"!{each}" for each in skipped if each.strip("*./") not in words)
 
 
 def _render_glob(arguments: GlobParameters, found: Paths, _: Names) -> str:
@@ -125,7 +126,7 @@ class GrepParameters(Parameters):
     context: int | None = Field(None, ge=0, description="Lines on both sides. Up to three matches get some unasked.")
     after: int | None = Field(None, ge=0, description="Lines after.")
     before: int | None = Field(None, ge=0, description="Lines before.")
-    no_ignore: bool = Field(False, description="Also search git-ignored files and build folders.")
+    no_ignore: bool = Field(False, description="Also search git-ignored files, logs and build folders.")
     max_matches_per_file: int | None = Field(None, ge=1)
     total_max_matches: int = Field(_DEFAULT_MATCHES, ge=1)
 
@@ -192,7 +193,8 @@ GREP_SEARCH = Tool(
     "grep_search",
     ToolKind.SEARCH,
     "Search files with a ripgrep regex (no look-around; escape ( [ {{ to match them), ignoring case by default. "
-    "Gives `L12: match` and `L13- context` lines by file. Skips binary, hidden and git-ignored files. " + IN_WORKSPACE,
+    "Gives `L12: match` and `L13- context` lines by file. Skips binary, hidden and git-ignored files, and unless you "
+    "name them, logs and build folders. " + IN_WORKSPACE,
     GrepParameters,
     _grep_action,
     _render_grep,

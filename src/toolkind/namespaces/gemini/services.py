@@ -21,8 +21,9 @@ _SECONDS = 30
 _MAX_MIB = 10
 _MAX_URLS = 20
 _GENERAL_AGENT = "generalist"
-# Parentheses belong to a URL only in pairs, and punctuation at its end belongs to the sentence.
-_URL = re.compile(r"""https?://(?:[^\s<>"`()]|\([^\s<>"`()]*\))+(?<![.,;:!?'*\]])""", re.IGNORECASE)
+# Brackets belong to a URL only in pairs, and punctuation at its end belongs to the sentence.
+_URL_PIECE = r"""[^\s<>"`()\[\],;]|[,;](?!https?://)|\([^\s<>"`()]*\)|\[[^\s<>"`\[\]]*\]"""
+_URL = re.compile(rf"https?://(?:{_URL_PIECE})+(?<![.,;:!?'*])", re.IGNORECASE)
 
 
 class FetchParameters(Parameters):
@@ -43,7 +44,7 @@ def _fetch_action(arguments: FetchParameters) -> FetchPages:
 
 
 def _render_pages(arguments: FetchParameters, pages: Sequence[Fetched | Failure], names: Names) -> str:
-    def truncated(cut: Excerpt) -> str:
+    def truncated(cut: Excerpt, _: Names) -> str:
         return f"... [The page is cut here. For all of it see: {cut.saved}]"
 
     parts = []

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from toolkind.actions.services import Delegate, Report, SearchWeb
-from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage
+from toolkind.actions.web.fetch import Excerpt, FetchPage
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared import services as shared
 from toolkind.services import Assignment, Query
@@ -21,15 +21,12 @@ class FetchParameters(Parameters):
     url: str
 
 
-def _render_page(_: FetchParameters, fetched: Fetched, names: Names) -> str:
-    def truncated(cut: Excerpt) -> str:
-        read_on = names.fill(" Read on with {read}.")
-        return (
-            f"[{names['web_fetch']} content truncated: showing first {len(cut.text.encode())} of "
-            f"{len(cut.page.text.encode())} bytes. Full content saved to: {cut.saved}.{read_on}]"
-        )
-
-    return shared.page_text(fetched, names, truncated)
+def _cut_note(cut: Excerpt, names: Names) -> str:
+    read_on = names.fill(" Read on with {read}.")
+    return (
+        f"[{names['web_fetch']} content truncated: showing first {len(cut.text.encode())} of "
+        f"{len(cut.page.text.encode())} bytes. Full content saved to: {cut.saved}.{read_on}]"
+    )
 
 
 WEB_FETCH = Tool(
@@ -38,7 +35,7 @@ WEB_FETCH = Tool(
     f"Fetch a public URL as Markdown, over https, within {_MAX_MIB} MiB and {_SECONDS} s.",
     FetchParameters,
     lambda arguments: FetchPage(arguments.url, _SECONDS, _MAX_MIB << 20, _SHOWN_BYTES),
-    _render_page,
+    lambda _, fetched, names: shared.page_text(fetched, names, _cut_note),
     needs="web",
 )
 

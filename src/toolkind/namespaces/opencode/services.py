@@ -5,7 +5,7 @@ from html import escape
 from pydantic import Field
 
 from toolkind.actions.services import Delegate, Report, SearchWeb
-from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage, Form
+from toolkind.actions.web.fetch import Excerpt, FetchPage, Form
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared import services as shared
 from toolkind.services import Assignment, Query
@@ -34,13 +34,10 @@ def _fetch_action(arguments: FetchParameters) -> FetchPage:
     )
 
 
-def _render_page(_: FetchParameters, fetched: Fetched, names: Names) -> str:
-    def truncated(cut: Excerpt) -> str:
-        left_out = len(cut.page.text.encode()) - len(cut.text.encode())
-        read_on = names.fill("\nRead on with {read}.")
-        return f"...{left_out} bytes truncated...\n\nFull output saved to: {cut.saved}{read_on}"
-
-    return shared.page_text(fetched, names, truncated)
+def _cut_note(cut: Excerpt, names: Names) -> str:
+    left_out = len(cut.page.text.encode()) - len(cut.text.encode())
+    read_on = names.fill("\nRead on with {read}.")
+    return f"...{left_out} bytes truncated...\n\nFull output saved to: {cut.saved}{read_on}"
 
 
 WEB_FETCH = Tool(
@@ -51,7 +48,7 @@ WEB_FETCH = Tool(
     "is reported, not followed.",
     FetchParameters,
     _fetch_action,
-    _render_page,
+    lambda _, fetched, names: shared.page_text(fetched, names, _cut_note),
     needs="web",
 )
 

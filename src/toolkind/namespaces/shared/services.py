@@ -66,11 +66,11 @@ def titled_hits_text(query: str, found: Sequence[Hit] | str) -> str:
     return f'Web search results for: "{query}"\n\n{hits_text(found)}'
 
 
-def page_text(fetched: Fetched, names: Names, truncated: Callable[[Excerpt], str]) -> str:
-    """The body alone, with the namespace's own note if it was cut."""
+def page_text(fetched: Fetched, names: Names, cut_note: Callable[[Excerpt, Names], str]) -> str:
+    """Give the body alone, with the namespace's own note if it was cut."""
     if isinstance(fetched, SavedFile):
         hint = "" if fetched.media_type.startswith("video/") else names.fill("\nOpen it with {read}.")
         return f"Saved {fetched.url} ({fetched.media_type}, {fetched.size} bytes) to: {fetched.path}{hint}"
     if fetched.saved:
-        return f"{fetched.text}\n\n{truncated(fetched)}"
+        return f"{fetched.text}\n\n{cut_note(fetched, names)}"
     return fetched.text or f"(HTTP {fetched.page.status}, with no text)"
