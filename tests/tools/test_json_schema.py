@@ -81,3 +81,9 @@ def test_properties_under_alternatives_are_offered_and_guarded(echoing):
     assert tool["input_schema"]["properties"] == {"path": TEXT, "url": TEXT}
     assert session.call("echo", {"path": "/etc/passwd"}).code == "denied"
     assert session.call("echo", {}).code == "bad_arguments"
+
+
+def test_a_pattern_that_cannot_be_checked_fails_the_call_and_not_the_host(open_session):
+    schema = {"patternProperties": {r"^\p{Lu}": {}}, "unevaluatedProperties": False}
+    session = open_session(extra_tools=[host_tool(dict, name="echo", kind="read", schema=schema)])
+    assert "cannot be checked" in session.call("echo", {"A": 1}).text

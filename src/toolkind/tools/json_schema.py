@@ -47,6 +47,8 @@ class SchemaTool(HostTool):
         try:
             fields = _copied(fields, model.dashed_names)
             is_valid = model.validator.is_valid(fields)
+        except re.error as error:  # The library matches the keys itself for `unevaluatedProperties`.
+            raise Failure("failed", f"The schema of {self.shown_name} cannot be checked: {error}.") from None
         except (ValueError, TypeError, RecursionError):  # Repair names the value that JSON cannot hold.
             is_valid = False
         if not is_valid:
