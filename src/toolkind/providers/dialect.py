@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from toolkind.kinds import bare
-from toolkind.tools.schema import Schema, rewrite, without_dashes
+from toolkind.tools.schema import Schema, rewrite, types_of, without_dashes
 from toolkind.tools.toolbox import Definition
 
 STRUCTURE = frozenset(
@@ -106,14 +106,9 @@ def _simplify(node: Schema) -> None:
         node["enum"] = [node.pop("const")]
     if isinstance(node.get("items"), list):  # Older drafts write a tuple this way.
         node["prefixItems"] = node.pop("items")
-    if _has_type(node, "array") and not isinstance(node.get("items"), dict):
+    if "array" in types_of(node) and not isinstance(node.get("items"), dict):
         members = list({json.dumps(member): member for member in node.get("prefixItems", ())}.values())
         node["items"] = {"anyOf": members} if len(members) > 1 else next(iter(members), {})
-
-
-def _has_type(node: Schema, name: str) -> bool:
-    named = node.get("type", ())
-    return name == named if isinstance(named, str) else name in named
 
 
 def _describe(node: Schema, keys: Sequence[str]) -> None:
@@ -146,7 +141,7 @@ def _closed(node: Schema) -> Schema:
 
 
 def _is_object(node: Schema) -> bool:
-    return _has_type(node, "object") or "properties" in node
+    return "object" in types_of(node) or "properties" in node
 
 
 def _is_map(node: Schema) -> bool:
@@ -165,10 +160,9 @@ def _or_null(field: Schema) -> Schema:
         return field if null in field["anyOf"] else field | {"anyOf": [*field["anyOf"], null]}
     if "type" not in field:
         return {"anyOf": [field, null]}
-    if _has_type(field, "null"):
+    if "null" in types_of(field):
         return field
-    types = [field["type"]] if isinstance(field["type"], str) else field["type"]
-    return field | {"type": [*types, "null"]} | ({"enum": [*field["enum"], None]} if "enum" in field else {})
+    return field | {"type": [*types_of(field), "null"]} | ({"enum": [*field["enum"], None]} if "enum" in field else {})
 
 
 def _size(schema: Schema) -> Counter[str]:

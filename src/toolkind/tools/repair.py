@@ -9,7 +9,7 @@ from typing import Any
 from toolkind.errors import Failure
 from toolkind.kinds import bare
 from toolkind.text.encoding import displayable
-from toolkind.tools.schema import Schema
+from toolkind.tools.schema import Schema, types_of
 from toolkind.tools.spellings import meaning
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -79,17 +79,12 @@ def _only_match(name: str, candidates: Iterable[Any], key: Callable[[str], str])
     return matches[0] if len(matches) == 1 else None
 
 
-def _types(schema: Schema) -> list[str]:
-    named = schema.get("type", [])
-    return [named] if isinstance(named, str) else named
-
-
 def _takes_null(schema: Any) -> bool:
     if not isinstance(schema, dict):
         return bool(schema)
     if options := schema.get("anyOf") or schema.get("oneOf"):
         return any(map(_takes_null, options))
-    return "null" in (_types(schema) or ["null"]) and None in schema.get("enum", [schema.get("const")])
+    return "null" in (types_of(schema) or ["null"]) and None in schema.get("enum", [schema.get("const")])
 
 
 class _Repairer:
@@ -136,7 +131,7 @@ class _Repairer:
         if depth > _MAX_DEPTH:
             raise Failure("bad_arguments", f"{name} is nested more than {_MAX_DEPTH} levels deep.")
         schema = self._branch(value, schema) if isinstance(schema, dict) else {}
-        types = _types(schema)
+        types = types_of(schema)
         if isinstance(value, str) and "string" not in types and ("array" in types or "object" in types):
             value = self._from_json(value, name)
         if types[:1] == ["array"] and value is not None and not isinstance(value, list | tuple):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple, TypeVar
 
-from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field, GetJsonSchemaHandler, WithJsonSchema
 from pydantic_core import CoreSchema
 
 Schema = dict[str, Any]
@@ -32,10 +32,18 @@ Nullable = Annotated[T | None, _Mark("x-nullable")]
 """A parameter whose schema names null. A plain `X | None` accepts null too, but its schema does not say so."""
 Count = Annotated[int, WithJsonSchema({"type": "number"})]
 """A whole number that the wire calls a `number`."""
+Amount = Annotated[Count, Field(ge=0)]
+Positive = Annotated[Count, Field(ge=1)]
 
 _MAPS = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
 _LISTS = ("anyOf", "oneOf", "allOf", "prefixItems")
 _SINGLES = ("items", "additionalProperties", "propertyNames", "contains", "not", "if", "then", "else")
+
+
+def types_of(schema: Schema) -> list[str]:
+    """Give the types that a schema names, whether it has one, several or none."""
+    named = schema.get("type", [])
+    return [named] if isinstance(named, str) else named
 
 
 def without_dashes(name: str) -> str:

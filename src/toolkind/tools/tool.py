@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from string import Formatter
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -180,10 +181,6 @@ class Surface(NamedTuple):
     """Makes the text that follows a read when it brings rule files. By default, each is a system reminder."""
 
 
-class _NotOffered(Exception):
-    """A template names a tool that the session does not offer."""
-
-
 class Names:
     """What one session calls its tools and their parameters.
 
@@ -208,18 +205,11 @@ class Names:
 
     def fill(self, template: str) -> str:
         """Fill in the `{names}` of a `template`. A sentence that names a tool which is not offered is left out."""
-        try:
-            return template.format_map(_Strict(self._find))
-        except _NotOffered:
-            return "\n".join(filter(None, map(self._fill_line, template.split("\n"))))
-
-    def _fill_line(self, line: str) -> str:
-        bullet = "- " if line.startswith("- ") else ""
-        kept = []
-        for sentence in re.split(r"(?<=\.) (?=[A-Z{`])", line.removeprefix(bullet)):
-            with suppress(_NotOffered):
-                kept.append(sentence.format_map(_Strict(self._find)))
-        return bullet + " ".join(kept) if kept else ""
+        keys = {key for _, key, _, _ in Formatter().parse(template) if key}
+        names = {key: name for key in keys if (name := self._find(key)) is not None}
+        if len(names) == len(keys):
+            return template.format_map(names)
+        return "\n".join(filter(None, (_fill_line(line, names) for line in template.split("\n"))))
 
     def _find(self, key: str) -> str | None:
         if key == "sandbox_limits":
@@ -243,14 +233,11 @@ class Names:
         return next((tool.shown_name for tool in tools if self._is_offered(tool)), None)
 
 
-class _Strict:
-    """The names for `format_map`, which raise for a tool that is not offered."""
-
-    def __init__(self, find: Callable[[str], str | None]) -> None:
-        self._find = find
-
-    def __getitem__(self, key: str) -> str:
-        name = self._find(key)
-        if name is None:
-            raise _NotOffered
-        return name
+def _fill_line(line: str, names: Mapping[str, str]) -> str:
+    """Fill in the line's sentences, and leave out each that has a key which the names lack."""
+    bullet = "- " if line.startswith("- ") else ""
+    kept = []
+    for sentence in re.split(r"(?<=\.) (?=[A-Z{`])", line.removeprefix(bullet)):
+        with suppress(KeyError):
+            kept.append(sentence.format_map(names))
+    return bullet + " ".join(kept) if kept else ""

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from toolkind.tools.schema import Schema
+from toolkind.tools.schema import Schema, types_of
 from toolkind.tools.tool import AnyTool
 
 _IDENTIFIER = re.compile(r"[A-Za-z_$][A-Za-z0-9_$]*")
@@ -34,8 +34,8 @@ def type_of(schema: Any, indent: str = "") -> str:
     if "const" in schema or "enum" in schema:
         values = [schema["const"]] if "const" in schema else schema["enum"]
         return " | ".join(json.dumps(value, ensure_ascii=False) for value in values) or "never"
-    names = schema.get("type", "object" if "properties" in schema else [])
-    unions = [[_named_type(name, schema, indent) for name in ([names] if isinstance(names, str) else names)]]
+    names = types_of(schema) or (["object"] if "properties" in schema else [])
+    unions = [[_named_type(name, schema, indent) for name in names]]
     unions += [[type_of(option, indent) for option in schema.get(keyword, ())] for keyword in ("anyOf", "oneOf")]
     unions += [[type_of(part, indent)] for part in schema.get("allOf", ())]
     known = [" | ".join(dict.fromkeys(union)) for union in unions if union and "unknown" not in union]

@@ -2,11 +2,8 @@
 
 from toolkind.kinds import Namespace
 from toolkind.namespaces.claude import files, planning, search, services, shell, skill
-from toolkind.namespaces.shared.rule_wrappers import as_reminders
 from toolkind.tools.tool import Surface
 
 SURFACE = Surface(
-    Namespace.CLAUDE,
-    (*files.TOOLS, *search.TOOLS, *shell.TOOLS, *planning.TOOLS, *services.TOOLS, *skill.TOOLS),
-    as_reminders,
+    Namespace.CLAUDE, (*files.TOOLS, *search.TOOLS, *shell.TOOLS, *planning.TOOLS, *services.TOOLS, *skill.TOOLS)
 )

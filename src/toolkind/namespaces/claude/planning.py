@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from toolkind.actions.plan_mode import EnterPlanMode, ExitPlanMode
+from toolkind.actions.plan_mode import ExitPlanMode
 from toolkind.actions.todos import AddTodo, Linked, ReadTodos, ReplaceTodos, UpdateTodo
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.planning import KEEPING_TODOS, render_entered, render_left
+from toolkind.namespaces.shared.planning import KEEPING_TODOS, enter_plan_tool, render_left
 from toolkind.tools.schema import Expected, Hidden, Parameters
 from toolkind.tools.tool import AnyTool, Names, Tool
 from toolkind.workspace.todos import Todo
@@ -146,16 +146,11 @@ TASK_UPDATE = Tool(
     replaces=("TodoWrite",),
 )
 
-ENTER_PLAN_MODE = Tool(
+ENTER_PLAN_MODE = enter_plan_tool(
     "EnterPlanMode",
-    ToolKind.ENTER_PLAN,
     "Enter plan mode before a large or unclear change, to agree on the approach first. In it you can read and search, "
     "but change only the plan file, until the user approves. Ask for that with {exit_plan}. "
     "Not for small fixes or research.",
-    Parameters,
-    lambda _: EnterPlanMode(),
-    render_entered,
-    needs="approver",
 )
 
 
@@ -173,12 +168,5 @@ EXIT_PLAN_MODE = Tool(
     render_left,
 )
 
-TOOLS: tuple[AnyTool, ...] = (
-    TODO_WRITE,
-    TASK_CREATE,
-    TASK_GET,
-    TASK_LIST,
-    TASK_UPDATE,
-    ENTER_PLAN_MODE,
-    EXIT_PLAN_MODE,
-)
+_TASK_TOOLS: tuple[AnyTool, ...] = (TASK_CREATE, TASK_GET, TASK_LIST, TASK_UPDATE)
+TOOLS: tuple[AnyTool, ...] = (TODO_WRITE, *_TASK_TOOLS, ENTER_PLAN_MODE, EXIT_PLAN_MODE)

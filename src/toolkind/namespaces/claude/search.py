@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Annotated
 
 from pydantic import Field
 
@@ -17,7 +16,7 @@ from toolkind.kinds import ToolKind
 from toolkind.namespaces.claude.persisted import persisted_output
 from toolkind.namespaces.shared.files import IN_WORKSPACE
 from toolkind.namespaces.shared.numbering import counted
-from toolkind.tools.schema import Count, Parameters
+from toolkind.tools.schema import Amount, Parameters
 from toolkind.tools.tool import Names, Tool
 
 _FILES_LISTED_WHOLE = 500
@@ -26,8 +25,6 @@ _DEFAULT_LINES = 250
 _MAX_WIDTH = 500
 _MAX_CHARS = 20_000
 _PREVIEW_KB = 2
-
-Amount = Annotated[Count, Field(ge=0)]
 
 
 class GlobParameters(Parameters):

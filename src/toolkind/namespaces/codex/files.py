@@ -1,6 +1,6 @@
 """Reading and changing files."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -11,15 +11,13 @@ from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.files import IN_WORKSPACE
 from toolkind.namespaces.shared.patch_language import PATCH_GRAMMAR, PATCH_LANGUAGE
 from toolkind.text.blocks import Block
-from toolkind.tools.schema import Count, Parameters
+from toolkind.tools.schema import Amount, Parameters, Positive
 from toolkind.tools.tool import Names, Reply, Tool
 
 _DEFAULT_LINES = 2000
 _MAX_WIDTH = 500
 _MAX_KB = 256
 _MAX_SIDE = 2048
-
-Positive = Annotated[Count, Field(ge=1)]
 
 
 class PatchParameters(Parameters):
@@ -45,9 +43,7 @@ APPLY_PATCH = Tool(
 
 class Indentation(Parameters):
     anchor_line: Positive | None = Field(default=None, description="A line inside the block. Default: offset.")
-    max_levels: Annotated[Count, Field(ge=0)] | None = Field(
-        default=None, description="Levels to go out. Default: all."
-    )
+    max_levels: Amount | None = Field(default=None, description="Levels to go out. Default: all.")
     include_siblings: bool = Field(default=False, description="Also the other blocks at that level.")
     include_header: bool = Field(default=True, description="Also the comments above the block.")
     max_lines: Positive | None = None

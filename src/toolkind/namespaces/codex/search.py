@@ -9,9 +9,8 @@ from toolkind.actions.search.list_tree import ListTree, Tree, TreeNode
 from toolkind.actions.search.scope import Filters
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.codex.files import Positive
 from toolkind.namespaces.shared.files import IN_WORKSPACE
-from toolkind.tools.schema import Parameters
+from toolkind.tools.schema import Parameters, Positive
 from toolkind.tools.tool import Names, Tool
 
 _MAX_RESULTS = 2000

@@ -2,7 +2,7 @@
 
 from math import ceil
 from secrets import token_hex
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -13,7 +13,7 @@ from toolkind.commands.task import CommandResult
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.shell import SANDBOX_RULE, log_of, remarks
 from toolkind.text.truncate import END_BYTES, Output
-from toolkind.tools.schema import Count, Hidden, Parameters
+from toolkind.tools.schema import Amount, Count, Hidden, Parameters
 from toolkind.tools.tool import Names, Tool
 
 TOKEN_BYTES = 4
@@ -23,8 +23,6 @@ _DEFAULT_YIELD_MS = 10_000
 _YIELD_MS = (250, 30_000)
 _POLL_MS = (5_000, 300_000)
 ESCALATION = "sandbox_permissions=require_escalated"
-
-Amount = Annotated[Count, Field(ge=0)]
 
 
 class Budgeted(Parameters):

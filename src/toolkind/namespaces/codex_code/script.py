@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from toolkind.actions.run_script import FollowScript, Progress, RunScript
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.codex.shell import DEFAULT_TOKENS, TOKEN_BYTES, Amount, within_budget
-from toolkind.tools.schema import Parameters
-from toolkind.tools.tool import Names, Reply, Tool
+from toolkind.namespaces.codex.shell import DEFAULT_TOKENS, TOKEN_BYTES, within_budget
+from toolkind.tools.schema import Amount, Parameters
+from toolkind.tools.tool import Reply, Tool
 
 _EXEC_YIELD_MS = 30_000
 _WAIT_YIELD_MS = 10_000
@@ -51,9 +51,7 @@ def _exec_action(arguments: ExecParameters) -> RunScript:
     try:
         pragma = _Pragma.model_validate_json(line[1] if line else "{}")
     except ValidationError:
-        problem = (
-            "The @exec line must hold a JSON object with only yield_time_ms and max_output_tokens, as whole numbers."
-        )
+        problem = "The @exec line takes a JSON object with only yield_time_ms and max_output_tokens, as whole numbers."
         raise Failure("bad_arguments", problem, "Nothing was run.") from None
     return RunScript(source, _seconds(pragma.yield_time_ms), _bytes(pragma.max_output_tokens))
 
@@ -113,17 +111,13 @@ def _wait_action(arguments: WaitParameters) -> FollowScript:
     return FollowScript(arguments.cell_id.strip(), wait, _bytes(arguments.max_tokens))
 
 
-def _render_wait(arguments: WaitParameters, progress: Progress, _: Names) -> Reply:
-    return _render(progress, _bytes(arguments.max_tokens))
-
-
 WAIT = Tool(
     "wait",
     ToolKind.BACKGROUND_TASK_ACTION,
     "Wait for a script that answered with a cell ID, and get its new output.",
     WaitParameters,
     _wait_action,
-    _render_wait,
+    lambda arguments, progress, _: _render(progress, _bytes(arguments.max_tokens)),
     needs="code",
     general=False,
     runs_scripts=True,

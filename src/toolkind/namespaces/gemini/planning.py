@@ -6,11 +6,11 @@ from typing import Literal
 from pydantic import Field
 
 from toolkind.actions.base import DoNothing
-from toolkind.actions.plan_mode import Approved, EnterPlanMode, ExitPlanMode
+from toolkind.actions.plan_mode import Approved, ExitPlanMode
 from toolkind.actions.todos import ReplaceTodos
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.planning import KEEPING_TODOS, render_entered, render_left
+from toolkind.namespaces.shared.planning import KEEPING_TODOS, enter_plan_tool, render_left
 from toolkind.tools.schema import Expected, Parameters
 from toolkind.tools.tool import AnyTool, Names, Tool
 from toolkind.workspace.todos import Todo
@@ -83,15 +83,7 @@ class EnterParameters(Parameters):
     reason: str | None = None
 
 
-ENTER_PLAN_MODE = Tool(
-    "enter_plan_mode",
-    ToolKind.ENTER_PLAN,
-    "Before a large or unclear change, go read-only and write a plan for approval.",
-    EnterParameters,
-    lambda _: EnterPlanMode(),
-    lambda arguments, planning, names: "Switching to Plan mode.\n" + render_entered(arguments, planning, names),
-    needs="approver",
-)
+ENTER_PLAN_MODE = enter_plan_tool("enter_plan_mode", parameters=EnterParameters, heading="Switching to Plan mode.\n")
 
 
 class ExitParameters(Parameters):

@@ -5,10 +5,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from toolkind.actions.plan_mode import EnterPlanMode, ExitPlanMode
+from toolkind.actions.plan_mode import ExitPlanMode
 from toolkind.actions.todos import MergeTodos, ReplaceTodos
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.planning import render_entered, render_left
+from toolkind.namespaces.shared.planning import enter_plan_tool, render_left
 from toolkind.tools.schema import Nullable, Parameters
 from toolkind.tools.tool import AnyTool, Names, Tool
 from toolkind.workspace.todos import Todo
@@ -44,15 +44,7 @@ TODO_WRITE = Tool(
     spells={ReplaceTodos: lambda _: {"merge": False}},
 )
 
-ENTER_PLAN_MODE = Tool(
-    "enter_plan_mode",
-    ToolKind.ENTER_PLAN,
-    "Before a large or unclear change, go read-only and write a plan for approval.",
-    Parameters,
-    lambda _: EnterPlanMode(),
-    render_entered,
-    needs="approver",
-)
+ENTER_PLAN_MODE = enter_plan_tool("enter_plan_mode")
 
 EXIT_PLAN_MODE = Tool(
     "exit_plan_mode",

@@ -1,15 +1,27 @@
-"""The wording that the namespaces share for the to-do list and for plan mode."""
+"""What the namespaces share for the to-do list and for plan mode."""
 
-from toolkind.actions.plan_mode import Approved, Planning
-from toolkind.tools.tool import Names
+from toolkind.actions.plan_mode import Approved, EnterPlanMode, Planning
+from toolkind.kinds import ToolKind
+from toolkind.tools.schema import Parameters
+from toolkind.tools.tool import AnyTool, Names, Tool
 
 KEEPING_TODOS = (
     "Keep a to-do list for work of three steps or more. Each call replaces the whole list. Have one item in_progress "
     "at a time, and mark it completed as soon as it is really done."
 )
+_ENTERING = "Before a large or unclear change, go read-only and write a plan for approval."
 
 
-def render_entered(_: object, planning: Planning, names: Names) -> str:
+def enter_plan_tool(
+    name: str, description: str = _ENTERING, parameters: type[Parameters] = Parameters, heading: str = ""
+) -> AnyTool:
+    def render(_: object, planning: Planning, names: Names) -> str:
+        return heading + _planning_advice(planning, names)
+
+    return Tool(name, ToolKind.ENTER_PLAN, description, parameters, lambda _: EnterPlanMode(), render, needs="approver")
+
+
+def _planning_advice(planning: Planning, names: Names) -> str:
     steps = [
         "Study the code with tools and commands that only read.",
         "Settle open choices with {ask_user}.",

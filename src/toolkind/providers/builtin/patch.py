@@ -6,7 +6,7 @@ from toolkind.actions.patch import ApplyPatch
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.patch import DeleteFile, parse_section
-from toolkind.providers.base import Builtin, get
+from toolkind.providers.base import Builtin
 from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import Tool
 
@@ -28,9 +28,4 @@ def _action(operation: Operation) -> ApplyPatch:
 
 _TOOL = Tool("apply_patch", ToolKind.EDIT, "", Operation, _action, lambda _, patched, __: patched.summary())
 
-PATCH = Builtin(
-    "apply_patch_call",
-    {"type": "apply_patch"},
-    [_TOOL],
-    lambda operation: (_TOOL, {field: get(operation, field) for field in Operation.model_fields}),
-)
+PATCH = Builtin("apply_patch_call", {"type": "apply_patch"}, [_TOOL], lambda operation: (_TOOL, operation))

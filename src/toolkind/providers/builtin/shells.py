@@ -126,7 +126,7 @@ def shell_text(entries: Iterable[Json]) -> str:
 def shell_output(action: object, result: Result) -> Json:
     """Give the fields of a `shell_call_output`, which has an entry for each command, whether or not it ran."""
     runs = result.outcome if isinstance(result.outcome, list) else []
-    entries = _entries(_SHELL.decode(_fields_of(action)).arguments, runs) if runs else []
+    entries = _entries(_SHELL.decode(action).arguments, runs) if runs else []
     text = shell_text(entries)
     if entries and result.text.startswith(text):
         entries[-1]["stderr"] += result.text.removeprefix(text)  # These are rule files and the remarks of hooks.
@@ -139,16 +139,8 @@ def shell_output(action: object, result: Result) -> Json:
     return {"output": entries, **present(max_output_length=get(action, "max_output_length"))}
 
 
-def _fields_of(action: object) -> Json:
-    return {field: get(action, field) for field in ShellParameters.model_fields}
-
-
 # Like Codex's shell, and unlike Claude's, it has parameters that a hook's input for Bash cannot stand in for.
 _SHELL = Tool("exec_command", ToolKind.EXECUTE, "", ShellParameters, _shell_action, _render_shell, wire_name="shell")
 
-SHELL = Builtin(
-    "shell_call",
-    {"type": "shell", "environment": {"type": "local"}},
-    [_SHELL],
-    lambda action: (_SHELL, _fields_of(action)),
-)
+_LOCAL_SHELL = {"type": "shell", "environment": {"type": "local"}}
+SHELL = Builtin("shell_call", _LOCAL_SHELL, [_SHELL], lambda sent: (_SHELL, sent))
