@@ -127,7 +127,7 @@ class Runner(ABC):
         """The backend's own variables."""
 
     @abstractmethod
-    def spawn(self, spec: Spec, rules: SandboxRules | None = None) -> Process:
+    def spawn(self, spec: Spec, rules: SandboxRules | None = None, /) -> Process:
         """Raises `OSError` if the program cannot start, or if there are `rules` and no sandbox."""
 
     @abstractmethod

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple, Self
 from uuid import uuid4
 
@@ -143,5 +143,5 @@ class GrokProgram:
         environment = inheritable(self.environment, self._own_secrets()) if sandbox_rules else self.environment
         environment = environment | {"GROK_DISABLE_AUTOUPDATER": "1", "TMPDIR": self._scratch}
         spec = Spec([self.path, *arguments], cwd, environment, inherit=False)
-        spawn = partial(self._runner.spawn, rules=sandbox_rules if self._runner.sandbox() else None)
-        return capture(spawn, spec, seconds, _MAX_OUTPUT_BYTES)
+        rules = sandbox_rules if self._runner.sandbox() else None
+        return capture(lambda given: self._runner.spawn(given, rules), spec, seconds, _MAX_OUTPUT_BYTES)

@@ -107,7 +107,7 @@ class Shell:
                 rules, variables = rules._replace(ports=route.ports), variables | route.variables
             spec = self._spec(start, initial, sandbox._replace(variables=variables))
             self._secrets.refresh(command.line)
-            task.start(partial(spawn_masked, partial(self.runner.spawn, rules=rules), self._secrets), spec)
+            task.start(partial(spawn_masked, lambda masked: self.runner.spawn(masked, rules), self._secrets), spec)
         except BaseException:
             sandbox.on_end()
             raise
@@ -185,8 +185,10 @@ class Shell:
         with self._lock:
             if self._profile is None:
                 inherited = inheritable(self.runner.environment(), self._options.pass_env)
-                spawn = partial(self.runner.spawn, rules=rules)
-                self._profile = read_profile(spawn, home, inherited | QUIET) if home else ShellProfile()
+                if home:
+                    self._profile = read_profile(lambda spec: self.runner.spawn(spec, rules), home, inherited | QUIET)
+                else:
+                    self._profile = ShellProfile()
             return self._profile
 
     def _variables(self, profile: ShellProfile, sandbox: SandboxSetup) -> dict[str, str]:

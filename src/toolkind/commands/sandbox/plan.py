@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from toolkind.backend.local.backend import LocalBackend
@@ -195,8 +195,8 @@ class SandboxPlanner:
         }
         hidden = denied.paths if sandbox.masks else ()
         advice = " (to know whether it does, fetch in a call of its own)" if fetches(commands) else ""
-        spawn = partial(self._runner.spawn, rules=self._rules(sandbox, masks, ()))
-        for path in needed_files(commands, spawn, Spec((), workspace.root, inherit=False), guarded, hidden):
+        rules, spec = self._rules(sandbox, masks, ()), Spec((), workspace.root, inherit=False)
+        for path in needed_files(commands, lambda given: self._runner.spawn(given, rules), spec, guarded, hidden):
             name = workspace.paths.name(path)
             for each in (each for each in guarded if is_within(path, each)):
                 questions[each] = f"git may change {name}, which is a protected path{advice}"
