@@ -13,6 +13,7 @@ markdown_extensions:
   - pymdownx.superfences
   - toc:
       permalink: true
+      toc_depth: 3
 plugins:
   - search
   - mkdocstrings:
@@ -29,6 +30,7 @@ plugins:
             show_if_no_docstring: true
             show_root_heading: true
             heading_level: 3
+            show_labels: false
             filters: ["!^_", "!^model_config$"]
             docstring_section_style: list
             signature_crossrefs: true

@@ -13,7 +13,7 @@ import toolkind
 PROJECT = Path(__file__).parents[1]
 PAGE = (PROJECT / "docs/reference/api.md").read_text("utf-8")
 
-# A host passes these on, or finds their members in the modules that the architecture page names.
+# Most hosts only pass these on. Whoever implements one finds the types of its members in its module.
 OPAQUE = {"Analysis", "Context", "Engine", "FileTree", "Hunk", "Runner", "WriteRecord"}
 # Only a session makes these, so their constructors are not public.
 MADE_BY_SESSION = {"Names", "Pending", "RecentChange", "Turn"}

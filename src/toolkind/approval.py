@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from functools import cached_property
 from hashlib import sha256
+from typing import Any
 
 from toolkind.actions.base import Effects
 from toolkind.backend.files import Change
@@ -42,19 +43,19 @@ class Pending:
     ) -> None:
         self._request = request
         self._call = call
-        self.tool = request.name
+        self.tool: str = request.name
         """The name that the model used."""
         self.decision: Decision = verdict.decision
         """`allow`, `ask` or `deny`."""
-        self.reason = verdict.reason
+        self.reason: str = verdict.reason
         """Why it was decided so."""
-        self.remedies = verdict.remedies
+        self.remedies: str = verdict.remedies
         """The ways in which a host can let it through, if it asks."""
-        self.kind = call.kind if call else ToolKind.OTHER
+        self.kind: ToolKind = call.kind if call else ToolKind.OTHER
         """The tool's kind."""
-        self.arguments = dict(call.fields) if call else {}
+        self.arguments: dict[str, Any] = dict(call.fields) if call else {}
         """The arguments, after repair and after any hook's changes."""
-        self.effects = call.effects if call else Effects()
+        self.effects: Effects = call.effects if call else Effects()
         """All that the call would do."""
         self._run = run
 

@@ -43,11 +43,11 @@ class Failure(Exception):
         super().__init__(code, problem, advice, excerpt)
         self.code: ErrorCode = code
         """This becomes the result's code."""
-        self.problem = problem
+        self.problem: str = problem
         """This says what is wrong."""
-        self.advice = advice
+        self.advice: str = advice
         """This says what to do next."""
-        self.excerpt = excerpt
+        self.excerpt: str = excerpt
         """This shows the file's own text."""
 
     def __str__(self) -> str:
