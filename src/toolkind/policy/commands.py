@@ -51,7 +51,7 @@ class CommandJudge:
             self._restrict_programs()
         self._keep_to_scope()
         if self._command.leaves_sandbox and not self._names_all(self._rules, lambda rule: rule.syntax == "words"):
-            self._hazard("the command is to run outside the sandbox")  # only Codex's `allow` means that it may
+            self._hazard("the command is to run outside the sandbox")  # Only Codex's `allow` permits that.
         for question in self._command.questions:
             self._hazard(question)
         if not self._is_allowed:
@@ -126,7 +126,7 @@ class CommandJudge:
         for program in programs:
             rule = self._ruling(program, self._rules)
             if rule and rule.restricts:
-                continue  # it was noted with the restrictions
+                continue  # It was noted with the restrictions.
             if rule and self._vouches(rule, program):
                 self._findings.add(rule, _quoted(program.text), self._key)
             elif program.harmless:
@@ -189,7 +189,7 @@ class CommandJudge:
     def _resolved(self, use: Use, paths: Sequence[str]) -> list[str]:
         if use.access != "remove" or use.path.endswith(("/", ".")):
             return self._folders.resolve(paths)
-        folders = self._folders.resolve([posixpath.dirname(path) for path in paths])  # a link is removed itself
+        folders = self._folders.resolve([posixpath.dirname(path) for path in paths])  # A link itself is removed.
         return [posixpath.join(folder, posixpath.basename(path)) for folder, path in zip(folders, paths, strict=True)]
 
     def _path(self, use: Use, path: str, real: str) -> None:

@@ -52,7 +52,7 @@ class Losses:
             (self._in_bulk if is_bulk else self._by_name).append(real)
         elif use.names:
             self._in_bulk += [path.rstrip("/") for path in self._folders.below(real, use)]
-        elif use.reach in ("unignored", "visible"):  # as in `git ls-files | xargs rm`
+        elif use.reach in ("unignored", "visible"):  # The line is like `git ls-files | xargs rm`.
             found = self._folders.below(real, use)
             self._in_bulk += [path for path in found if not path.endswith("/") and "/.git/" not in path]
         elif use.removes_tree:

@@ -55,7 +55,7 @@ def _stars(pattern: str, wild: str = "*", ignore_case: bool = False) -> Callable
     """`*` matches anything. A final ` *` means: these words, and then the end or a space."""
     pattern = pattern.lower() if ignore_case else pattern
     glob = _glob(pattern, wild)
-    start = re.split(r" ?[*?]", pattern, maxsplit=1)[0]  # it rules out most patterns before they are compiled
+    start = re.split(r" ?[*?]", pattern, maxsplit=1)[0]  # It rules most patterns out without compiling them.
 
     def matches(text: str) -> bool:
         text = text.lower() if ignore_case else text
@@ -110,7 +110,7 @@ def _line_test(rule: PermissionRule) -> Test:
     """`curl * | sh` speaks of a whole line, whatever its spacing. An allow rule may do so only without wildcards."""
     as_command, within = _command_test(rule), _stars(f"*{_spaced(rule.pattern).removesuffix(' *')} *")
 
-    @lru_cache(maxsize=1)  # it is asked again for each program of the line
+    @lru_cache(maxsize=1)  # The same line is tried again for each of its programs.
     def covers(line: str) -> bool:
         return within(_spaced(line)) if rule.restricts else line == rule.pattern
 
@@ -150,7 +150,7 @@ def _wildcard_test(rule: PermissionRule, folders: Folders) -> Test:
         if subject.path is None:
             return False
         if subject.path.endswith("/") and not rule.restricts and "Read" in subject.names:
-            return True  # it may make an exception for something inside
+            return True  # The rule may make an exception for something inside.
         relative = [subject.path[len(base) :] for base in bases if subject.path.startswith(base)]
         if path.startswith("/") or not relative:
             return as_path(subject.path)

@@ -67,8 +67,8 @@ def parse_agent(text: str) -> Agent:
 
 def agent_from_document(document: MarkdownFile, default_name: str = "") -> Agent:
     document.expect("name", "tools", "disallowedTools", "permission")
-    document.doubt("tools", "allowedTools")
-    if document.mapping("permissions"):
+    document.report_mistaken("tools", "allowedTools")
+    if isinstance(document.nested("permissions"), dict):
         document.report("permissions", "The key is `permission`. Its denials hold here, but not in OpenCode.")
     if document.has("hooks"):
         document.report("hooks", "An agent's `hooks` are not run.")
@@ -76,7 +76,7 @@ def agent_from_document(document: MarkdownFile, default_name: str = "") -> Agent
     settings |= {"description": document.string("description"), "prompt": document.body}
     for key in ("tools", "disallowedTools", "permission", "permissions"):
         if document.has(key):
-            settings[key] = document.mapping(key) or document.records(key) or document.items(key, "()", at_blanks=True)
+            settings[key] = document.nested(key) or document.items(key, "()", at_blanks=True)
     if document.broken:
         settings["tools"] = []  # A header that cannot be read allows nothing.
     agent = agent_from_settings(settings["name"] or default_name, settings, document.report)

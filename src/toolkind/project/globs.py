@@ -8,7 +8,7 @@ from typing import NamedTuple
 from toolkind.text.globs import MAX_PATTERNS, MAX_WILDCARDS, GitignorePattern, composed, expand_written
 
 # These patterns are valid, but unlikely to match what their author meant.
-_DOUBTS = {
+_MISTAKES = {
     r"\([^()|]*+\|[^()]*+\)": "is literal in its `(a|b)`: write `{a,b}`",
     r"\\[\w.]|\w\\\*": "has a backslash, which escapes the next character: separate folders with `/`",
     r"\*\.\w++[;|\"' ]++\*": "is taken as one: separate patterns with commas",
@@ -39,7 +39,7 @@ class Globs:
             except ValueError as error:
                 self.faults.append(f"The pattern `{pattern[:80]}` is left out: {error}.")
             else:
-                self.faults += [f"The pattern `{pattern[:80]}` {doubt}." for doubt in _doubts(pattern)]
+                self.faults += [f"The pattern `{pattern[:80]}` {mistake}." for mistake in _mistakes(pattern)]
         if self.patterns and not any(pattern.includes for pattern in self.patterns):
             self.faults.append("Every pattern starts with `!`, so no file matches.")
 
@@ -76,7 +76,7 @@ def _compile(written: str, room: int) -> list[GlobPattern]:
     return patterns
 
 
-def _doubts(pattern: str) -> Iterator[str]:
-    yield from (doubt for sign, doubt in _DOUBTS.items() if re.search(sign, pattern))
+def _mistakes(pattern: str) -> Iterator[str]:
+    yield from (mistake for sign, mistake in _MISTAKES.items() if re.search(sign, pattern))
     if pattern.count("{") != pattern.count("}"):
         yield "has a brace without its partner, which is literal"

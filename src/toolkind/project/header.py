@@ -62,7 +62,7 @@ class MarkdownFile:
                 message = f"`{name}` is indented, so it belongs to the key above and has no effect."
                 self.problems += [Problem(self.source, message, line) for line in self._indented(name)]
 
-    def doubt(self, right: str, *wrong: str) -> None:
+    def report_mistaken(self, right: str, *wrong: str) -> None:
         """Report the keys that people write by mistake for a key that is missing."""
         for name in wrong:
             if self.has(name) and not self.has(right):
@@ -106,22 +106,15 @@ class MarkdownFile:
         lines = [line.replace("\\\\", "\\") if '"' in line else line for line in lines]  # YAML doubles them in quotes.
         return [item for line in lines for item in split_list(line, brackets, at_blanks=at_blanks)]
 
-    def mapping(self, name: str) -> dict[Any, Any] | None:
-        """Read a nested map, for which there is no reading but YAML's. Any other value gives None."""
-        value = self._nested(name)
-        return value if isinstance(value, dict) else None
-
-    def records(self, name: str) -> list[dict[Any, Any]] | None:
-        """Read a list of maps. Any other value gives None."""
-        value = self._nested(name)
-        return value if isinstance(value, list) and all(isinstance(item, dict) for item in value) else None
-
-    def _nested(self, name: str) -> object:
+    def nested(self, name: str) -> dict[Any, Any] | list[dict[Any, Any]] | None:
+        """Read a map or a list of maps, for which there is no reading but YAML's. Any other value gives None."""
         field = self._field(name)
         text = "\n".join(field.lines).expandtabs(2) if field else ""
         text = re.sub(r"(?m)^( ++)(\*[^:\n]*?) ?:", r"\1'\2':", text)  # YAML takes a bare `*` for an alias.
-        value = _yaml("key: " + text) if ":" in text else None
-        return value["key"] if isinstance(value, dict) else None
+        parsed = _yaml("key: " + text) if ":" in text else None
+        value = parsed["key"] if isinstance(parsed, dict) else None
+        items = value if isinstance(value, list) else [value]
+        return value if all(isinstance(item, dict) for item in items) else None
 
     def _field(self, name: str) -> Field | None:
         key = bare(name)

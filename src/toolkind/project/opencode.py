@@ -7,7 +7,7 @@ from typing import Any
 
 from toolkind.errors import Problem
 from toolkind.project.agents import Agent, agent_from_settings
-from toolkind.project.json_file import BadSettings, JsonFile
+from toolkind.project.json_file import BadSettings, listed, load_settings
 from toolkind.project.reader import ProjectPath, Reader
 from toolkind.text.globs import expand_written
 from toolkind.workspace.glob import WILDCARD, TooMany, escape, expand_glob
@@ -26,7 +26,7 @@ class OpenCodeConfig:
         self._reader = reader
         self._text = reader.text(file) or ""
         try:
-            self._settings = JsonFile(self._text).load()
+            self._settings = load_settings(self._text)
         except BadSettings as error:
             reader.report([Problem(file.path, str(error), error.line)])
             self._settings = {}
@@ -64,8 +64,7 @@ class OpenCodeConfig:
         return document.text.strip() if document else ""
 
     def _strings(self, settings: dict[str, Any], key: str) -> list[str]:
-        value = settings.get(key, [])
-        entries = value if isinstance(value, list) else [value]
+        entries = listed(settings.get(key))
         if not all(isinstance(entry, str) for entry in entries):
             self._report(f'"{key}"', f"`{key}` should be a list of paths. What is no path is left out.")
         return [entry for entry in entries if isinstance(entry, str)]

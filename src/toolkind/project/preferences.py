@@ -1,9 +1,10 @@
 """The keys in vendors' settings that bear on instructions and skills. The policy reports those files' faults."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
-from toolkind.project.json_file import BadSettings, load_settings
+from toolkind.project.json_file import BadSettings, listed, load_settings, lookup
 from toolkind.project.locations import MANAGED_CLAUDE_FOLDERS, files_in
 from toolkind.project.reader import Reader
 
@@ -36,20 +37,14 @@ class Preferences:
 
     def _values(self, paths: Sequence[str], key: str) -> Iterator[tuple[str, Any]]:
         self._reader.watch.add(paths)  # For a distant backend, all at once is one round trip.
-        names = key.split(".")
         for path in paths:
             text = self._reader.settings_text(path)
-            try:
-                value: Any = load_settings(text, is_toml=path.endswith(".toml")) if names[-1] in text else None
-            except BadSettings:
-                continue
-            for name in names:
-                value = value.get(name) if isinstance(value, dict) else None
-            if value:
-                yield path, value
+            with suppress(BadSettings):
+                is_worth_parsing = key.rpartition(".")[2] in text
+                if is_worth_parsing and (value := lookup(load_settings(text, is_toml=path.endswith(".toml")), key)):
+                    yield path, value
 
 
 def strings(values: Iterator[tuple[str, Any]]) -> list[str]:
     """Gather the items of a key that holds a string or a list of them."""
-    lists = (value if isinstance(value, list) else [value] for _, value in values)
-    return [item for items in lists for item in items if isinstance(item, str)]
+    return [item for _, value in values for item in listed(value) if isinstance(item, str)]

@@ -23,7 +23,7 @@ def parse_rule(text: str) -> Rule:
 
 def cursor_rule(document: MarkdownFile) -> Rule:
     document.expect("alwaysApply", "globs")
-    document.doubt("globs", "glob", "paths", "applyTo")
+    document.report_mistaken("globs", "glob", "paths", "applyTo")
     always = document.flag("alwaysApply")
     globs = document.items("globs", "{}") if always else patterns(document, "globs")
     return Rule(always, globs, document.string("description"), document.body, document.problems)
@@ -31,7 +31,7 @@ def cursor_rule(document: MarkdownFile) -> Rule:
 
 def claude_rule(document: MarkdownFile) -> Rule:
     document.expect("paths")
-    document.doubt("paths", "path", "globs", "applyTo")
+    document.report_mistaken("paths", "path", "globs", "applyTo")
     globs = patterns(document, "paths")
     return Rule(globs in ([], ["**"]), globs, document.string("description"), document.body, document.problems)
 

@@ -41,7 +41,7 @@ def run(words: Sequence[Word], text: str, position: Position, found: Findings, r
     if behaviour.folder:
         found.enter(behaviour.folder)
     for touch in behaviour.touches:
-        if not (position.piped and shown[0] == "rg" and touch.word is HERE[0]):  # then it searches its input
+        if not (position.piped and shown[0] == "rg" and touch.word is HERE[0]):  # It then searches its input.
             found.touch(touch)
         if behaviour.shows and position.printed:
             found.show(touch.word)
@@ -100,7 +100,7 @@ def _describe(words: Sequence[Word], position: Position, found: Findings) -> Beh
         behaviour = _read(arguments, position, found)
     else:
         behaviour = _KNOWN.get(name, possible_runner)(arguments)
-    if folder not in _SYSTEM_FOLDERS:  # it may be anything, whatever its name
+    if folder not in _SYSTEM_FOLDERS:  # The program may be anything, whatever its name.
         return behaviour._replace(harmless=False, shows=False, transparent=False)
     return behaviour
 

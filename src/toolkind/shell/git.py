@@ -78,12 +78,12 @@ def git(arguments: Sequence[Word]) -> Behaviour:
     touches = _touches(verb, options) + touching(Options(rest, "--output").values("--output"), "write")
     touches += _checked_out(rest) if verb == "checkout" else []
     listed = _listed(verb, options)
-    if listed and folder:  # the names start from another folder than the one that they will be used in
+    if listed and folder:  # The names start from another folder than the one that they will be used in.
         listed = touching(HERE, "read", "all")
     script = None
     if verb == "submodule" and rest[:1] == [Word("foreach")]:
         script = Word(" ".join(word.shown for word in Options(rest[1:], stop_at_operand=True).operands))
-        folder = ANYTHING  # the script runs in each submodule
+        folder = ANYTHING  # The script runs in each submodule.
     elif verb == "bisect" and rest[:1] == [Word("run")]:
         script = Word(shlex.join(word.shown for word in rest[1:]))
     elif verb == "rebase":
@@ -150,7 +150,7 @@ def _touches(verb: str, options: Options) -> list[Touch]:
     if verb == "add":
         return touching([path for path in paths if path.known], "mention")
     if verb in ("rm", "mv", "restore") and not options.has("--cached --staged"):
-        is_forced = verb == "rm" and options.has("-f --force")  # it takes what was never committed too
+        is_forced = verb == "rm" and options.has("-f --force")  # It also takes what was never committed.
         return touching(paths, "remove" if is_forced else "write", "itself" if verb == "restore" else "all")
     if verb == "config" and len(paths) > 1 and _RUNNING_CONFIG.fullmatch(paths[0].text):
         return [Touch(Word(".git/config"), "write")]
@@ -183,7 +183,7 @@ def _loss(verb: str, arguments: Sequence[Word]) -> GitLoss | None:
             return changes._replace(branches=remade, kept=operands or ("HEAD",))
         case "checkout" | "switch" if remade:
             return GitLoss(f"git {verb}", branches=remade, kept=operands or ("HEAD",))
-        case "checkout" if not options.has("--ours --theirs"):  # taking a side drops only git's own marks
+        case "checkout" if not options.has("--ours --theirs"):  # Taking a side drops only git's own marks.
             touches = _checked_out(arguments)
             paths = tuple(touch.word.text for touch in touches)
             may_be_branch = any(touch.access == "checkout" for touch in touches)

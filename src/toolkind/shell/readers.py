@@ -95,7 +95,7 @@ def _awk(arguments: Sequence[Word]) -> Behaviour:
 
 def _has_effect(script: str) -> bool:
     code = _AWK_LITERAL.sub(" 0 ", script)
-    if re.search('[/"#]', code):  # where its strings and patterns end is not certain
+    if re.search('[/"#]', code):  # It is not certain where its strings and patterns end.
         return bool(_AWK_EFFECT.search(script)) or ">" in script.partition("print")[2]
     return bool(_AWK_EFFECT.search(code) or re.search("print[^;}]*>", code))
 

@@ -75,7 +75,7 @@ def parse(line: str) -> ShellTree:
         if token and token.type.startswith("<<") and token.parent and token.parent.type != "binary_expression":
             source = _without_document(source, position - 1, documents)
             root = parser.parse(source).root_node
-    if b"\n\\" in source:  # the grammar would take `\rm` at the start of a line for an argument of the line before
+    if b"\n\\" in source:  # The grammar would take `\rm` at the start of a line for an argument of the line before.
         source = re.sub(rb"\n\\(?=\w)", b"\n''\\\\", source)
         root = parser.parse(source).root_node
     odd = _MISREAD.search(source) or INPUT in line

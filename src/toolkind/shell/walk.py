@@ -137,7 +137,7 @@ class _SyntaxWalk:
             with self._subshell():
                 self._statement(stage, position, redirects if stage is stages[-1] else ())
             behaviour = found.behaviour
-            if not behaviour.shows or behaviour.touches:  # it does not pass on what the earlier stages printed
+            if not behaviour.shows or behaviour.touches:  # It does not pass on what the earlier stages printed.
                 del found.shown[already_shown:shown]
             echoed = Word(" ".join(found.last[1:])) if found.last[:1] == ("echo",) else None
             if behaviour.selects and not behaviour.touches:
@@ -293,7 +293,7 @@ class _SyntaxWalk:
             return text
         if text in ("$(pwd)", "`pwd`"):
             return "${PWD}"
-        if quoted := _QUOTED_DOCUMENT.fullmatch(text):  # the usual way to give a commit message
+        if quoted := _QUOTED_DOCUMENT.fullmatch(text):  # This is the usual way to give a commit message.
             return self._stand_in(self._document(INPUT * 2 + quoted[1]))
         if text == "${TMPDIR:-/tmp}" and "TMPDIR" not in self._found.variables:
             return "/tmp"
@@ -312,7 +312,7 @@ class _SyntaxWalk:
             return "/dev/fd/63"
         if [child.type for child in node.named_children] in (["command"], ["pipeline"]):
             if self._found.last[:2] == ("git", "merge-base"):
-                return "0" * 40  # some commit, and so no option
+                return "0" * 40  # The value is some commit, and so cannot be an option.
             if lists := self._found.behaviour.lists:
                 searched = [lists[0].among] if len(lists) == 1 and lists[0].among else touching(HERE, "read", "all")
                 return self._stand_in(some_of(searched)[0])

@@ -72,7 +72,7 @@ def _download(arguments: Sequence[Word], output: str) -> Behaviour:
 
 
 def _tar(arguments: Sequence[Word]) -> Behaviour:
-    if arguments and not arguments[0].text.startswith("-"):  # the old style, as in `tar xf`
+    if arguments and not arguments[0].text.startswith("-"):  # The old style, `tar xf`, has no dash.
         arguments = [Word(f"-{arguments[0].text}"), *arguments[1:]]
     options = Options(arguments, "-C -f --directory --file")
     if options.has("-x --extract"):

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from toolkind.policy.hooks.process import HookProcesses
 
 _CLAUDE_MODES = {"read-only": "plan", "ask": "default", "workspace": "acceptEdits", "full-access": "bypassPermissions"}
-_NO_REMARKS = HookRemarks()
 
 
 class _Match(NamedTuple):
@@ -120,7 +119,7 @@ class Hooks:
     def after(self, call: Call, outcome: object, text: str, failed: bool, seconds: float) -> HookRemarks:
         """Run the hooks that follow a call. Each sees the result as the hooks before it left it."""
         if not self._after:
-            return _NO_REMARKS
+            return HookRemarks()
         from toolkind.policy.hooks.payloads import task_views
 
         notes, replacement = [], None

@@ -10,9 +10,9 @@ from toolkind.kinds import bare
 from toolkind.policy.settings.claude_sandbox import read_sandbox
 from toolkind.policy.settings.file import SettingsFile
 from toolkind.policy.settings.hooks import read_hooks
-from toolkind.policy.settings.model import OUTSIDE, Decision, Mode, Origin, PermissionRule, listed
+from toolkind.policy.settings.model import OUTSIDE, Decision, Mode, Origin, PermissionRule
 from toolkind.policy.settings.paths import add_path_rule
-from toolkind.project.json_file import STRING
+from toolkind.project.json_file import STRING, listed
 
 _MODES: dict[str, Mode] = {
     "plan": "read-only",
@@ -111,7 +111,7 @@ def _read_rule(file: SettingsFile, entry: object, decision: Decision, origin: Or
     elif decision == "allow":
         file.settings.report("An allow rule that is not a string grants nothing.", origin.line)
     else:
-        file.settings.doubt(f"A rule in `{decision}` is not a string.", origin.line)
+        file.settings.report_and_ask(f"A rule in `{decision}` is not a string.", origin.line)
 
 
 def _read_workspace_limits(file: SettingsFile) -> None:

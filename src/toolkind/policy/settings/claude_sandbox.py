@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from toolkind.policy.settings.file import SettingsFile
-from toolkind.policy.settings.model import Decision, PermissionRule, listed
+from toolkind.policy.settings.model import Decision, PermissionRule
 from toolkind.policy.settings.paths import add_domain_rule, add_path_rule
+from toolkind.project.json_file import listed
 
 _READ_AND_EDIT, _EDIT = ("Read", "Edit"), ("Edit",)
 _PATH_LISTS: dict[str, tuple[Decision, tuple[str, ...]]] = {
@@ -15,6 +16,7 @@ _PATH_LISTS: dict[str, tuple[Decision, tuple[str, ...]]] = {
     "filesystem.ask": ("ask", _READ_AND_EDIT),
     "credentials.files": ("deny", _READ_AND_EDIT),
 }
+_DOMAIN_LISTS: dict[str, Decision] = {"allowedDomains": "allow", "deniedDomains": "deny"}
 _UNHONOURED = ("network.allow", "network.ask", "network.deny", "network.strictAllowlist", "network.covers")
 
 
@@ -26,9 +28,10 @@ def read_sandbox(file: SettingsFile) -> None:
         file.table(f"sandbox.{section}")
     _read_paths(file)
     settings.withheld_variables += (name for name, _ in _entries(file, "sandbox.credentials.envVars", "name"))
-    for decision, key in (("allow", "sandbox.network.allowedDomains"), ("deny", "sandbox.network.deniedDomains")):
+    for name, decision in _DOMAIN_LISTS.items():
+        key = f"sandbox.network.{name}"
         for domain in file.strings(key, restricts=decision == "deny"):
-            add_domain_rule(file, "deny" if decision == "deny" else "allow", key, domain)
+            add_domain_rule(file, decision, key, domain)
     if _is_false(file, key := "sandbox.allowUnsandboxedCommands"):
         settings.rules.append(
             PermissionRule("deny", ("Bash",), key, file.origin(key), "argument", "dangerouslyDisableSandbox:true")
@@ -75,4 +78,4 @@ def _entries(file: SettingsFile, key: str, field: str) -> Iterator[tuple[str, bo
         if values and all(isinstance(value, str) for value in values):
             yield from ((value, isinstance(item, dict) and item.get("access") == "write") for value in values)
         else:
-            file.settings.doubt(f"An item of `{key}` is not understood.", file.origin(key).line)
+            file.settings.report_and_ask(f"An item of `{key}` is not understood.", file.origin(key).line)

@@ -34,7 +34,7 @@ def read_profile(file: SettingsFile) -> None:
         base, profile = _resolved(name, reduce(_merged, (peer.table("permissions") for peer in peers), {}))
         entries = list(_entries(file, profile.get("filesystem", {})))
     except ValueError as error:
-        file.settings.doubt(f"The profile {name!r} of `{_KEY}` cannot be used: {error}.", file.line_of(_KEY))
+        file.settings.report_and_ask(f"The profile {name!r} of `{_KEY}` cannot be used: {error}.", file.line_of(_KEY))
         return
     _apply(file, name, base, entries)
     network = profile.get("network")

@@ -32,7 +32,7 @@ def read_rules(file: SettingsFile) -> None:
 def _not_understood(what: str, text: str, line: int | None, settings: Settings) -> None:
     message = f"{what} was not understood: only prefix_rule(...) with literal arguments is read."
     if re.search("decision|forbidden|prompt", re.sub(r"""decision\s*=\s*["']allow["']""", "", text)):
-        settings.doubt(message, line, ("Bash",))
+        settings.report_and_ask(message, line, ("Bash",))
     else:
         settings.report(message, line)
 

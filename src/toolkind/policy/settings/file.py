@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from toolkind.kinds import bare
 from toolkind.policy.folders import Folders
 from toolkind.policy.settings.claude_rules import parse_rule
-from toolkind.policy.settings.model import Decision, Origin, PermissionRule, Settings, Switch, listed
-from toolkind.project.json_file import BadSettings, JsonFile, load_settings
+from toolkind.policy.settings.model import Decision, Origin, PermissionRule, Settings, Switch
+from toolkind.project.json_file import STRING, BadSettings, listed, load_settings, lookup
 
 
 class SettingsFile:
@@ -26,7 +26,6 @@ class SettingsFile:
         self.peers: Sequence[SettingsFile] = [self]
         """All files of this format, of which a later one overrides an earlier one."""
         self._is_toml = is_toml
-        self._json = JsonFile(text)
 
     @cached_property
     def _parsed(self) -> dict[str, Any] | BadSettings:
@@ -40,18 +39,13 @@ class SettingsFile:
         if not isinstance(error := self._parsed, BadSettings):
             return True
         if re.search(restricting_words, self.text, re.IGNORECASE):
-            self.settings.doubt(str(error), error.line)
+            self.settings.report_and_ask(str(error), error.line)
         else:
             self.settings.report(f"{error} It was left out.", error.line)
         return False
 
     def get(self, key: str) -> Any:
-        value: Any = self._parsed
-        for name in map(bare, key.split(".")):
-            if not isinstance(value, dict):
-                return None
-            value = next((item for each, item in value.items() if bare(each) == name), None)
-        return value
+        return lookup(self._parsed, key)
 
     def is_on(self, key: str) -> bool:
         """A switch that restricts is on for anything but a plain no."""
@@ -62,13 +56,13 @@ class SettingsFile:
         value = self.get(key) or {}
         if isinstance(value, dict):
             return value
-        self.settings.doubt(f"`{key}` must be an object.", self.line_of(*key.split(".")))
+        self.settings.report_and_ask(f"`{key}` must be an object.", self.line_of(*key.split(".")))
         return {}
 
     def strings(self, key: str, *, restricts: bool = True) -> list[str]:
         entries = listed(self.get(key))
         if not all(isinstance(entry, str) for entry in entries):
-            note = self.settings.doubt if restricts else self.settings.report
+            note = self.settings.report_and_ask if restricts else self.settings.report
             note(f"`{key}` must be a list of strings.", self.line_of(*key.split(".")))
         return [entry for entry in entries if isinstance(entry, str)]
 
@@ -80,12 +74,23 @@ class SettingsFile:
 
     def line_of(self, *strings: str) -> int | None:
         """Find the line of the last of these keys and values. Each is sought after the one before it."""
-        if not self._is_toml:
-            return self._json.line_of(*strings)
-        at = 0
+        line = 1
         for string in strings:
-            at = max(self.text.find(string, at), at)
-        return self.text.count("\n", 0, at) + 1
+            lines = self._lines.get(string, [])
+            if (at := bisect_left(lines, line)) < len(lines):
+                line = lines[at]
+        return line if self.text else None
+
+    @cached_property
+    def _lines(self) -> dict[str, list[int]]:
+        """Map each string and bare word to the lines that it is on, since a file may hold thousands of rules."""
+        lines: dict[str, list[int]] = {}
+        for number, line in enumerate(self.text.split("\n"), 1):
+            for token in re.findall(rf"{STRING}|'[^']*'|[\w-]+", line):
+                text = token[1:-1] if token[0] in "\"'" else token
+                unescaped = re.sub(r"\\(.)", r"\1", text) if "\\" in text else text
+                lines.setdefault(unescaped, []).append(number)
+        return lines
 
     def origin(self, key: str, *values: str) -> Origin:
         return Origin(self.settings.source, self.line_of(*key.split("."), *values))

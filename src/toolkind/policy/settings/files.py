@@ -152,9 +152,9 @@ class SettingsFiles:
                     raise TooLarge(0, f"it is larger than {MAX_SETTINGS_BYTES >> 20} MiB")
                 text = re.sub(r"\r\n?", "\n", decode(b"".join(source.blocks())))
         except OSError as error:
-            settings.doubt(f"This file cannot be read: {error.strerror or 'it is not a regular file'}.")
+            settings.report_and_ask(f"This file cannot be read: {error.strerror or 'it is not a regular file'}.")
             return ""
         if "\0" in text:
-            settings.doubt("This file is not text.")
+            settings.report_and_ask("This file is not text.")
             return ""
         return text

@@ -7,7 +7,8 @@ from typing import Any
 from toolkind.aliases import RENAMED_TOOLS
 from toolkind.policy.settings.file import SettingsFile
 from toolkind.policy.settings.hooks import read_hooks
-from toolkind.policy.settings.model import GEMINI_TOOLS, TOOL_ITSELF, Decision, Mode, Origin, PermissionRule, listed
+from toolkind.policy.settings.model import GEMINI_TOOLS, TOOL_ITSELF, Decision, Mode, Origin, PermissionRule
+from toolkind.project.json_file import listed
 
 _FORMER_NAMES = RENAMED_TOOLS | {
     "ShellTool": "run_shell_command",
@@ -95,7 +96,11 @@ def read_policy(file: SettingsFile) -> None:
         try:
             rules = list(_policy_rules(file, table, origin))
         except (ValueError, TypeError, re.error, RecursionError, OverflowError) as error:
-            note = settings.report if isinstance(table, dict) and table.get("decision") == "allow" else settings.doubt
+            note = (
+                settings.report
+                if isinstance(table, dict) and table.get("decision") == "allow"
+                else settings.report_and_ask
+            )
             note(f"This rule is not understood: {error}.", origin.line)
         else:
             settings.rules += rules

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from toolkind.kinds import bare
 from toolkind.policy.settings.file import SettingsFile
-from toolkind.policy.settings.model import HOOK_EVENTS, Hook, HookEvent, Vendor, listed
+from toolkind.policy.settings.model import HOOK_EVENTS, Hook, HookEvent, Vendor
+from toolkind.project.json_file import listed
 
 
 class _HookFormat(NamedTuple):

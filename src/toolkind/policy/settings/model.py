@@ -179,15 +179,8 @@ class Settings:
     def report(self, message: str, line: int | None = None) -> None:
         self.problems.append(Problem(self.source, message, line))
 
-    def doubt(self, message: str, line: int | None = None, tools: tuple[str, ...] = ("*",)) -> None:
+    def report_and_ask(self, message: str, line: int | None = None, tools: tuple[str, ...] = ("*",)) -> None:
         """Something that may have been a restriction cannot be read, so whatever it may have covered asks."""
         covered = "Every call" if "*" in tools else "What it may cover"
         self.report(f"{message} {covered} asks until it is mended and a new session begins.", line)
         self.rules.append(PermissionRule("ask", tools, "(unreadable)", Origin(self.source, line), remark=message))
-
-
-def listed(value: object) -> Sequence[Any]:
-    """People write one item where a list is wanted."""
-    if isinstance(value, list | tuple):
-        return value
-    return [value] if value else []

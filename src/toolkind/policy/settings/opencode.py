@@ -8,7 +8,8 @@ from typing import Any
 
 from toolkind.policy.settings.claude_rules import alternatives
 from toolkind.policy.settings.file import SettingsFile
-from toolkind.policy.settings.model import READ_TOOL, Decision, Origin, PermissionRule, Settings, listed
+from toolkind.policy.settings.model import READ_TOOL, Decision, Origin, PermissionRule, Settings
+from toolkind.project.json_file import listed
 
 _TOOLS = {
     "read": "Read",
@@ -88,7 +89,7 @@ def _items(file: SettingsFile, key: str) -> Iterator[tuple[Origin, str, str, obj
             case {"effect": "allow"}:
                 file.settings.report(f"An allow in `{key}` is not understood.", file.origin(key).line)
             case _:
-                file.settings.doubt(f"An item of `{key}` is not understood.", file.origin(key).line)
+                file.settings.report_and_ask(f"An item of `{key}` is not understood.", file.origin(key).line)
 
 
 def _read_policies(file: SettingsFile, key: str) -> None:
@@ -114,7 +115,7 @@ def _add(rule: PermissionRule, pattern: str, settings: Settings) -> None:
     try:
         patterns = alternatives(rule, pattern, partial(settings.report, line=rule.origin.line))
     except ValueError as error:
-        settings.doubt(f"The rule {rule.text[:80]} cannot be matched: {error}.", rule.origin.line, rule.tools)
+        settings.report_and_ask(f"The rule {rule.text[:80]} cannot be matched: {error}.", rule.origin.line, rule.tools)
     else:
         settings.rules += [rule._replace(syntax="wildcard", pattern=each) for each in patterns]
 

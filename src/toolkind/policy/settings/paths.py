@@ -23,7 +23,7 @@ def add_path_rule(file: SettingsFile, rule: PermissionRule, path: str, start: st
         check_path(path)
         spellings = alternatives(rule, path, partial(settings.report, line=rule.origin.line))
     except ValueError as error:
-        note = partial(settings.doubt, tools=rule.tools) if rule.restricts else settings.report
+        note = partial(settings.report_and_ask, tools=rule.tools) if rule.restricts else settings.report
         note(f"The path {path[:80]!r} cannot be matched: {error}.", rule.origin.line)
         return
     for spelling in spellings:
