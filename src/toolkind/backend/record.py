@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 import time
+from _json import encode_basestring_ascii  # The `json` module would slow the start of `apply_patch`.
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -63,9 +64,6 @@ class WriteRecord(NamedTuple):
 
 def describe(token: str, changes: Sequence[Change]) -> str:
     """A record's first field, in ASCII."""
-    # The `json` module would add a tenth to the start-up time of `apply_patch`.
-    from _json import encode_basestring_ascii
-
     seed = int.from_bytes(os.urandom(8))
 
     def field(file: File | None) -> str:
@@ -73,6 +71,11 @@ def describe(token: str, changes: Sequence[Change]) -> str:
 
     rows = ",".join([f"[{encode_basestring_ascii(each.path)},{field(each.old)},{field(each.new)}]" for each in changes])
     return f'[{FORMAT_VERSION},{time.time_ns()},"{token}",{seed},[{rows}]]'
+
+
+def describe_rename(token: str, path: str) -> str:
+    """The first field for one file. A single rename needs no rollback, so no content is named."""
+    return f'[{FORMAT_VERSION},{time.time_ns()},"{token}",0,[[{encode_basestring_ascii(path)},null,null]]]'
 
 
 def digest(file: File | None, seed: int) -> str | None:

@@ -29,8 +29,10 @@ class JournalEntry(NamedTuple):
 
     @property
     def size(self) -> int:
-        contents = [len(file.data) for change in self.changes for file in (change.old, change.new) if file]
-        return sum(contents) + len(self.deltas) * _DELTA_BYTES
+        size = len(self.deltas) * _DELTA_BYTES
+        for _, _, old, new, *_ in self.changes:
+            size += (len(old.data) if old else 0) + (len(new.data) if new else 0)
+        return size
 
 
 class Journal:

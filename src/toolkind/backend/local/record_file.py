@@ -51,8 +51,10 @@ class RecordFile:
     def add(self, field: str) -> None:
         if self.folder:
             data = os.fsencode(field)
-            with suppress(OSError):  # A full state folder must not stop the write itself.
+            try:
                 os.pwrite(self._descriptor, data + b"\0\0", self._offset)
+            except OSError:  # A full state folder must not stop the write itself.
+                return
             self._offset += len(data) + 1
 
     def give_back(self) -> None:

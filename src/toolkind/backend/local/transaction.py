@@ -19,7 +19,7 @@ from toolkind.backend.base import Conflict, SavedMeanwhile, TooLarge
 from toolkind.backend.files import Change, File, same_content
 from toolkind.backend.local.interruptions import uninterrupted
 from toolkind.backend.local.record_file import RecordFile
-from toolkind.backend.record import BEGUN, DONE, describe, is_half_written, temporary_names
+from toolkind.backend.record import BEGUN, DONE, describe, describe_rename, is_half_written, temporary_names
 
 _CANNOT_REPLACE = (errno.EBUSY, errno.EXDEV, errno.EPERM, errno.EACCES, errno.EROFS)
 """A bind mount, a sticky folder or a read-only folder causes these, though the file itself may be writable."""
@@ -56,8 +56,8 @@ class Transaction:
         return self._folders
 
     def _apply(self) -> None:
-        if len(self._changes) == 1:  # A single rename needs no rollback, so the record need not name contents.
-            self._record.start(describe(self._token, [self._changes[0]._replace(old=None, new=None)]))
+        if len(self._changes) == 1:
+            self._record.start(describe_rename(self._token, self._changes[0].path))
             self._for_each(self._stage)
             self._for_each(self._swap)
             return
@@ -77,10 +77,11 @@ class Transaction:
                 raise
 
     def _stage(self, number: int, change: Change) -> None:
-        folder = os.path.dirname(change.path)
+        folder = change.path.rpartition("/")[0] or "/"
         while folder in self._prune or not (change.old or os.path.isdir(folder)):
             folder = os.path.dirname(folder)
-        staged, backup = (f"{folder}/{name}" for name in temporary_names(self._token, number))
+        staged_name, backup_name = temporary_names(self._token, number)
+        staged, backup = f"{folder}/{staged_name}", f"{folder}/{backup_name}"
         try:
             if change.new:
                 self._write_new(staged, change.new, like=change.path)
@@ -136,15 +137,14 @@ class Transaction:
         if number not in self._staged:
             self._write_in_place(number, change)
             return
-        folder = os.path.dirname(change.path)
         if not change.old:
-            self._make_folder(folder)
+            self._make_folder(os.path.dirname(change.path))
         self._check_unchanged(number, change)
         if len(self._changes) > 1:
             self._reversals.append(partial(self._swap_back, number, change))
         if not change.new:
             os.unlink(change.path)
-            self._prune_folder(folder)
+            self._prune_folder(os.path.dirname(change.path))
             return
         try:
             os.replace(self._staged[number], change.path)
