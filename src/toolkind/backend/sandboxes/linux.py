@@ -75,6 +75,7 @@ class Helper:
         """Call a method of the helper's server. Gives the descriptors in its reply, or else its one number."""
         ours, theirs = socket.socketpair()
         with ours:
+            ours.settimeout(START_SECONDS)
             with theirs:
                 ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, True)
                 socket.send_fds(self._control, [b"!"], [theirs.fileno(), *descriptors])
@@ -97,8 +98,11 @@ class Helper:
     def close(self) -> None:
         with self._control, suppress(OSError):
             self._control.shutdown(socket.SHUT_RDWR)  # Closing is not enough while a fork of the host holds it too.
-        with suppress(subprocess.TimeoutExpired):
+        try:
             self._process.wait(3)
+        except subprocess.TimeoutExpired:
+            os.killpg(self.pid, signal.SIGKILL)
+            self._process.wait()
 
 
 def _decoded(reply: bytes) -> int:

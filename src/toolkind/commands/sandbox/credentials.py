@@ -95,14 +95,14 @@ _MOVED_BY = {
 
 _SECRET = re.compile(
     rb"""
-      (?P<url>://) (?: [^/\s:@]*:[^/\s@]+ | [^/\s:@]{20,} ) @
+      (?P<url> https?:// | ://(?=[^/\s:@]*:) ) [^/\s@]+ @
     | (?P<header> authorization"?[ \t]*[:=][ \t]*"? ) [^\r\n"'$]+
-    | (?P<name> (?: token | secret | pass(?:word|wd|phrase)? | _auth | authident | (?:api|[_.-])key
+    | (?P<name> (?: token | secret | pass(?:word|wd|phrase)? | _auth | authident | (?:api|[_.:-]|^)key
                   | _pat | __(?:com|io|org|net) )
-                (?: ["']?[ \t]*[=:][ \t]* | > | "[ ]value= | "[ ] ) )
+                (?: ["']?[ \t]*[=:][ \t]* | >\s* | "[ ]value= | "[ ] ) )
       (?: (?P<quote>["']) [^$\r\n"'][^\r\n]*? (?P=quote) | [^\s"'$<;{\[][^\s<;]* )
     """,
-    re.IGNORECASE | re.VERBOSE,
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 """A login in a URL, a header's value, or the value of a setting with a telling name, unless that names a variable."""
 
@@ -167,6 +167,8 @@ def _places(home: str | None, variables: Mapping[str, str]) -> dict[str, str]:
 
 def without_secrets(text: bytes) -> bytes:
     """Settings with each secret value left empty, so that their syntax still holds."""
+    if b"\0" in text:  # It is UTF-16 or no text at all, so a secret would go unseen.
+        return b""
     return _SECRET.sub(rb"\g<url>\g<header>\g<name>\g<quote>\g<quote>", text)
 
 

@@ -151,7 +151,7 @@ class Guard:
     def _prepare_hooks(self, path: str, masks: Masks) -> None:
         """Make a missing folder of hooks, since only what exists can be mounted on."""
         is_generated = path.endswith(_GENERATED_HOOKS)
-        if is_generated or path.removesuffix("/hooks") in masks.guarded.git_folders:
+        if is_generated or (path.endswith("/hooks") and os.path.exists(f"{os.path.dirname(path)}/HEAD")):
             with suppress(OSError):
                 os.mkdir(path)
         if is_generated and os.path.isdir(path) and not os.path.islink(path):
