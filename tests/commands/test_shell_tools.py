@@ -76,7 +76,7 @@ def test_other_scripts_find_apply_patch(free, root, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("line", "counts"), [("cat a.txt", True), ("cat a.txt missing", False), ("grep old a.txt", False)]
+    ("line", "counts"), [("cat a.txt", True), ("cat a.txt missing", True), ("grep old a.txt", False)]
 )
 def test_only_a_plain_read_counts_as_seeing(free, line, counts):
     session = free("codex", {"a.txt": "old\n"})

@@ -106,3 +106,16 @@ def test_an_interrupt_arrives_though_the_host_ignores_them(backend, root):
     assert eventually(lambda: running(sleep))
     process.interrupt()
     assert process.wait(30) == -signal.SIGINT
+
+
+def test_ctrl_c_while_a_command_starts_leaves_nothing_running(confined, monkeypatch):
+    session, sleep = confined(), long_sleep()
+
+    def interrupt(child):
+        assert eventually(lambda: running(sleep))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("toolkind.backend.local.child.Child.follow", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        bash(session, sleep)
+    assert not running(sleep)

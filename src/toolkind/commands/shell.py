@@ -95,8 +95,8 @@ class Shell:
         )
         initial = initial._replace(is_monitor=start.monitor)
         sandbox = self.planner.set_up(plan, may_write=start.terminal or not command.analysis.read_only)
+        task = Task(initial, sandbox, self.tasks.changed, self._options.on_output, watcher)
         try:
-            task = Task(initial, sandbox, self.tasks.changed, self._options.on_output, watcher)
             rules, variables = sandbox.rules, dict(sandbox.variables)
             if rules and (store := pnpm.find_store(self._workspace, command)):
                 variables |= dict.fromkeys(pnpm.STORE_VARIABLES, store)
@@ -108,11 +108,13 @@ class Shell:
             spec = self._spec(start, initial, sandbox._replace(variables=variables))
             self._secrets.refresh(command.line)
             task.start(partial(spawn_masked, lambda masked: self.runner.spawn(masked, rules), self._secrets), spec)
+            if start.tells_pid:
+                task.initial = task.initial._replace(pid=self._read_pid(task))
         except BaseException:
+            if hasattr(task, "process"):
+                task.stop("cancelled")
             sandbox.on_end()
             raise
-        if start.tells_pid:
-            task.initial = task.initial._replace(pid=self._read_pid(task))
         return task
 
     def _spec(self, start: StartOptions, initial: CommandResult, sandbox: SandboxSetup) -> Spec:

@@ -79,15 +79,20 @@ class LocalRunner(Runner):
         return path if os.path.isfile(path) else None
 
     def spawn(self, spec: Spec, rules: SandboxRules | None = None) -> Process:
-        with self._lock:
-            self._check_open()
-            self._was_used = True
-            WATCHDOG.register(self._end_all)
-            child = Child(spec, self._launcher(rules), f"{self._mark}{next(_numbers)}.", self._prune)
-            self._children.add(child)
-            WATCHDOG.watch(child.pid)
-            child.follow()
-            self._followed.add(child)
+        mark = f"{self._mark}{next(_numbers)}."
+        try:
+            with self._lock:
+                self._check_open()
+                self._was_used = True
+                WATCHDOG.register(self._end_all)
+                child = Child(spec, self._launcher(rules), mark, self._prune)
+                self._children.add(child)
+                WATCHDOG.watch(child.pid)
+                child.follow()
+                self._followed.add(child)
+        except BaseException:  # Ctrl-C may have come just after the program started.
+            WATCHDOG.family(mark, []).end()
+            raise
         return child
 
     def close(self) -> None:

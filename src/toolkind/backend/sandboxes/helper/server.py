@@ -121,7 +121,10 @@ class _Server:
             self._status_pipes[pid] = os.dup(status_pipe)
             # The kernel translates the id in credentials into the receiver's process namespace.
             credentials = socket.SOL_SOCKET, socket.SCM_CREDENTIALS, struct.pack("iII", pid, os.getuid(), os.getgid())
-            channel.sendmsg([marshal.dumps(pid)], [credentials] if self._has_namespaces else [])
+            try:
+                channel.sendmsg([marshal.dumps(pid)], [credentials] if self._has_namespaces else [])
+            except OSError:  # The host was interrupted, and will never know of this program.
+                os.killpg(pid, signal.SIGKILL)
 
     def _worker_for(self, fields: dict[str, object]) -> _Worker:
         if self._current:
