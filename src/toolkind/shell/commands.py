@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from toolkind.shell.analysis import UNKNOWN, Program
 from toolkind.shell.behaviour import HERE, Behaviour, Describe, possible_runner
 from toolkind.shell.findings import Findings, Position
-from toolkind.shell.git import git, plainly_spelled
+from toolkind.shell.git import git, spellings
 from toolkind.shell.options import Options
 from toolkind.shell.readers import READERS
 from toolkind.shell.searchers import SEARCHERS
@@ -66,7 +66,7 @@ def _synonyms(words: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
     name = program_name(words[0])
     synonyms = [(name, *words[1:])]
     if name == "git":
-        synonyms.append((name, *plainly_spelled(words[1:])))
+        synonyms += [(name, *spelling) for spelling in spellings(words[1:])]
     elif words[1:2] == ("-m",) and _PYTHON.fullmatch(name):
         synonyms.append(words[2:])
     elif name in SHELLS and len(words) > 1 and not words[1].startswith("-"):

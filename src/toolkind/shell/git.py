@@ -47,17 +47,19 @@ _LOOKING_VERBS = {
 }
 
 
-def plainly_spelled(arguments: Sequence[str]) -> list[str]:
-    """Drops git's own options, and spells out flags: `-C dir commit -n` gives `commit -n --no-verify`."""
+def spellings(arguments: Sequence[str]) -> list[list[str]]:
+    """Drop git's own options, and respell the flags: `-C dir commit -n` is also `commit --no-verify`."""
     words = Options([Word(text) for text in arguments], _OWN_VALUED, stop_at_operand=True).operands
-    texts = [word.text for word in words]
+    if not words:
+        return []
+    verb, *rest = (word.text for word in words)
     options = Options(words[1:], "-m -F -C -c -o")
-    spellings = [flags.split() for flags in _SAME_FLAGS.get(texts[0], ())] if texts else []
-    is_given = any(all(map(options.has, flags)) for flags in spellings)
-    implied = [flag for flags in spellings for flag in flags if is_given and flag not in texts]
-    if texts[:1] == ["push"] and any(operand.text.startswith("+") for operand in options.operands):
-        implied.append("--force")
-    return texts + implied
+    forms = [flags.split() for flags in _SAME_FLAGS.get(verb, ())]
+    given = next((flags for flags in forms if all(map(options.has, flags))), None)
+    others = [[verb, *flags, *(text for text in rest if text not in given)] for flags in forms] if given else []
+    if verb == "push" and any(operand.text.startswith("+") for operand in options.operands):
+        others.append([verb, "--force", *(text.removeprefix("+") for text in rest)])
+    return [*others, [verb, *rest]]
 
 
 def git(arguments: Sequence[Word]) -> Behaviour:

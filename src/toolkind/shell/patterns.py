@@ -81,11 +81,10 @@ def starts(program: Program) -> Mapping[str, Sequence[_Start]]:
 
 
 def _starts(program: Program) -> Iterator[_Start]:
-    spellings = [program.words, *program.synonyms]
-    if spellings[-1][:1] == ("git",):  # Its own options are known, so there is no need to guess at their values.
-        yield _Start(program.words[:1] + spellings[-1][1:], 0, is_likely=True)
-    else:
-        yield from (_Start(spelling, 0, is_likely=True) for spelling in spellings if spelling)
+    for spelling in filter(None, (program.words, *program.synonyms)):
+        # Git's own options are known, and a synonym drops them, so there is no need to guess at their values.
+        has_git_options = program_name(spelling[0]) == "git" and "".join(spelling[1:2]).startswith("-")
+        yield _Start(spelling[:1] if has_git_options else spelling, 0, is_likely=True)
     if not program.may_run_arguments:
         return
     words = program.words
