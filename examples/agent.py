@@ -1,6 +1,6 @@
 """A coding agent for Claude, Gemini and any OpenAI-compatible endpoint. It asks before each change.
 
-pip install toolkind openai anthropic google-genai
+pip install path/to/toolkind openai anthropic google-genai
 ANTHROPIC_API_KEY=... OPENAI_API_KEY=... GEMINI_API_KEY=... python examples/agent.py claude-opus-4-5
 OPENAI_API_KEY=none python examples/agent.py qwen3-coder --base-url http://localhost:8000/v1
 

@@ -62,7 +62,7 @@ def main() -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
         approver = in_terminal([sys.executable, "-c", APPROVAL], folder)
-        explained = in_terminal(["toolkind", "explain", "--no-home"], folder)
+        explained = in_terminal(["toolkind", "explain", "--no-home"], folder).replace(folder, "~")
     (IMAGES / "approver.svg").write_text(picture(approver))
     (IMAGES / "explain.svg").write_text(picture(f"$ toolkind explain --no-home\n{explained}"))
 

@@ -147,7 +147,7 @@ if TYPE_CHECKING:
     from toolkind.workspace.recent import RecentChange as RecentChange
     from toolkind.workspace.todos import Todo as Todo
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use, so that the apply_patch command starts without pydantic.
 _EXPORTS = {
