@@ -152,8 +152,10 @@ def test_the_stack_of_a_failed_call_has_only_the_scripts_line(open_session):
 
 
 def test_a_scripts_result_has_the_changes_of_its_calls_even_if_it_fails(open_session):
-    session = open_session("codex_code", mode="full-access")
+    events = []
+    session = open_session("codex_code", mode="full-access", on_event=events.append)
     result = session.call("exec", ADD_A + 'await tools.exec_command({cmd: "echo b >>a.txt"}); throw 1')
     assert [(change.name, change.before, change.after) for change in result.changes] == [("a.txt", None, b"a\nb\n")]
     assert "+a\n+b" in result.diff
+    assert (events[-1].tool, events[-1].result.changes) == ("exec", [])
     assert session.call("exec", "text(1)").changes == []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
+from dataclasses import replace
 from functools import partial
 
 from toolkind.actions.context import Context
@@ -145,7 +146,9 @@ class Pipeline:
         self._executor.finish_text(request, result)
         seconds = request.finish(result)
         if request.listeners:
-            notify(request.listeners, CallFinished(request.call_id, request.name, result, seconds))
+            # The listeners have heard of a script's changes from its calls.
+            told = replace(result, changes=[]) if request.found and request.found.runs_scripts else result
+            notify(request.listeners, CallFinished(request.call_id, request.name, told, seconds))
         return result
 
     def _attempt(self, request: Request) -> Result | Pending:
