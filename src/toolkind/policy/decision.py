@@ -25,8 +25,8 @@ class PolicyFindings:
         """These come from ask rules, and from deny rules that the call may or may not break."""
         self.hazards: list[ReasonToAsk] = []
         """These come from protected paths, destructive commands and leaving the sandbox."""
-        self.needs: list[ReasonToAsk] = []
-        """What neither a rule nor the mode allows."""
+        self.unpermitted: list[ReasonToAsk] = []
+        """These come from what neither a rule nor the mode allows."""
         self.allowances: list[str] = []
         self.consent = ""
         """Why a person must agree whatever the settings say, as to a plan."""
@@ -44,7 +44,7 @@ class PolicyFindings:
         return True
 
     def keys(self) -> set[str]:
-        return {question.key for question in (*self.asks, *self.hazards, *self.needs) if question.key}
+        return {question.key for question in (*self.asks, *self.hazards, *self.unpermitted) if question.key}
 
 
 def decide(
@@ -54,8 +54,9 @@ def decide(
     hooks: Verdict | None,
     granted: Container[str | None],
 ) -> Verdict:
-    """The numbers are the rows of the table in docs/reference/permissions.md. `plan` is the plan file, in plan mode.
+    """Weigh the findings. `plan` is the plan file in plan mode, and `granted` has the keys of each "always".
 
+    The numbers are the rows of the table in docs/reference/permissions.md.
     Row 1 is `Policy.guard`, since it comes before any file is opened. The pipeline puts an `ask` to the person.
     """
     # 2. Deny rules and the scope of the tool list.
@@ -74,30 +75,30 @@ def decide(
         return hooks
     questions = [ReasonToAsk(hooks.reason)] if hooks and hooks.decision == "ask" else []
 
-    # 5. What asks whatever allows it.
+    # 5. These ask even where a rule allows the call.
     questions += findings.asks
     if settings.mode != "full-access":
         questions += findings.hazards
     if findings.consent:
         questions.append(ReasonToAsk(findings.consent))
 
-    # 6 and 7. What is left after the allow rules, a hook's allow and the mode.
+    # 6 and 7. These ask unless an allow rule, a hook or the mode allows them.
     if not hooks and settings.mode != "full-access":
-        questions += findings.needs
+        questions += findings.unpermitted
     if not questions:
         by_mode = f"mode {settings.mode} allows it"
         return hooks or Verdict("allow", _listed(findings.allowances) if findings.allowances else by_mode)
 
     # 8. An earlier "always", or else a question.
-    reasons = _listed([question.reason for question in questions if question.key not in granted])
+    questions = [question for question in questions if question.key not in granted]
+    reasons = _listed([question.reason for question in questions])
     if not reasons:
         return Verdict("allow", "the user allowed this for the rest of the session")
     if settings.never_asks and not findings.consent:
         return Verdict("deny", f"{reasons}; and {settings.never_asks} says never to ask")
-    open_questions = {question for question in questions if question.key not in granted}
-    if open_questions <= set(findings.needs):
+    if set(questions) <= set(findings.unpermitted):
         return Verdict("ask", reasons, "an approve= callback, an allow rule or another mode")
-    if open_questions <= {*findings.needs, *findings.hazards}:
+    if set(questions) <= {*findings.unpermitted, *findings.hazards}:
         return Verdict("ask", reasons, "an approve= callback, or mode full-access")
     return Verdict("ask", reasons)
 

@@ -1,4 +1,4 @@
-"""What a session's settings come to, given whom it trusts."""
+"""Combines a session's settings files into one mode, rulebook and list of hooks, given which files are trusted."""
 
 import threading
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import Any
 from toolkind.errors import Problem
 from toolkind.policy.protected import Protected
 from toolkind.policy.rulebook import Chain, Rulebook, chains
-from toolkind.policy.settings.files import SettingsFiles
+from toolkind.policy.settings.loader import SettingsFiles
 from toolkind.policy.settings.model import MODES, Mode, PermissionRule, Settings, Switch
 from toolkind.policy.settings.saved import restore, save
 from toolkind.workspace.workspace import Workspace
@@ -37,30 +37,30 @@ class EffectiveSettings:
         self._is_stale = False
         self.folders = self._files.folders
         loaded = self._files.load()
-        self.first = [*loaded, *hosts]
+        self.initial = [*loaded, *hosts]
         """The settings as they were when the session began."""
-        self.later: list[Settings] = []
+        self.reloaded: list[Settings] = []
         """The files as they are now, if they have changed. Only their restrictions count."""
         if state and state["root"] == workspace.root and state != self.state():
-            self.later = [file for file in loaded if file.is_projects]
-            restored = [restore(file, trust_project, self.later) for file in state["files"]]
-            others = [file for file in self.first if not file.is_projects]
-            self.first = sorted([*others, *restored], key=lambda file: _ORDER[file.layer])
+            self.reloaded = [file for file in loaded if file.is_projects]
+            restored = [restore(file, trust_project, self.reloaded) for file in state["files"]]
+            others = [file for file in self.initial if not file.is_projects]
+            self.initial = sorted([*others, *restored], key=lambda file: _ORDER[file.layer])
         self.rules = self._rulebook()
         self.scope = Rulebook([Chain(scope)], self.folders)
         """The tool list may have entries such as `Bash(git diff:*)`. A tool that has any may do nothing else."""
         self.mode, self.mode_source = (mode, "the host") if mode else self._mode_of_files()
-        self._never_asks = None if mode else _never_asks(self.first)
-        self.hooks = [hook for file in self.first if not self.why_no_hooks(file) for hook in file.hooks]
-        self.hook_variables = {name: value for file in self.first if file.trusted for name, value in file.env.items()}
+        self._never_asks = None if mode else _never_asks(self.initial)
+        self.hooks = [hook for file in self.initial if not self.why_no_hooks(file) for hook in file.hooks]
+        self.hook_variables = {name: value for file in self.initial if file.trusted for name, value in file.env.items()}
         self.candidates = list(self._files.candidates)
         """Every path at which settings may lie."""
         self.protected = Protected(workspace, self.folders, self._files.paths, self.hooks)
 
     @property
     def files(self) -> list[Settings]:
-        """All whose restrictions hold."""
-        return [*self.first, *self.later]
+        """The restrictions of all these files apply."""
+        return [*self.initial, *self.reloaded]
 
     @property
     def never_asks(self) -> str | None:
@@ -86,7 +86,7 @@ class EffectiveSettings:
         """Say why a file's hooks are not run, if they are not."""
         if reason := self._why_barred(file, "managed hooks only"):
             return reason
-        peers = [peer for peer in self.first if peer.program == file.program and peer.trusted]
+        peers = [peer for peer in self.initial if peer.program == file.program and peer.trusted]
         if file.layer == "managed":
             peers = [peer for peer in peers if peer.layer == "managed"]
         last = next((peer for peer in reversed(peers) if peer.hooks_off is not None), None)
@@ -97,7 +97,7 @@ class EffectiveSettings:
             return "Claude Code does not read this file from a subfolder"
         if not file.trusted:
             return "the project is not trusted"
-        if file in self.later:
+        if file in self.reloaded:
             return "it was added after the session began"
         key = self.switched_by(switch) if file.layer not in ("managed", "host") else None
         return f"{key} is set" if key else ""
@@ -113,22 +113,22 @@ class EffectiveSettings:
         with self._lock:
             if self._files.changed() or self._is_stale:
                 self._is_stale = True  # If the loading is interrupted, the next call must try again.
-                self.later = self._files.load()
+                self.reloaded = self._files.load()
                 self.rules = self._rulebook()
                 self._is_stale = False
 
     def _rulebook(self) -> Rulebook:
-        first = chains(self.first, lambda file: not self.why_no_grants(file))
-        return Rulebook(first + chains(self.later, lambda file: False), self.folders)
+        initial = chains(self.initial, lambda file: not self.why_no_grants(file))
+        return Rulebook(initial + chains(self.reloaded, lambda file: False), self.folders)
 
     def state(self) -> dict[str, Any]:
         """Return the project's settings as they were when the session began."""
-        return {"root": self.workspace.root, "files": [save(file) for file in self.first if file.is_projects]}
+        return {"root": self.workspace.root, "files": [save(file) for file in self.initial if file.is_projects]}
 
     def _mode_of_files(self) -> tuple[Mode, str]:
         """A trusted file overrides its program's earlier ones. Any other can only make the mode stricter."""
-        choices = _modes([file for file in self.first if file.trusted]) or [(DEFAULT_MODE, "the default")]
-        choices += _modes([file for file in self.first if not file.trusted]) + _modes(self.later)
+        choices = _modes([file for file in self.initial if file.trusted]) or [(DEFAULT_MODE, "the default")]
+        choices += _modes([file for file in self.initial if not file.trusted]) + _modes(self.reloaded)
         if key := self.switched_by("no full access"):
             choices.append(("workspace", key))
         return min(choices, key=lambda choice: MODES.index(choice[0]))

@@ -1,14 +1,17 @@
-"""The rules and hooks as a person would want them listed, and what is amiss with them."""
+"""Lists the rules and hooks for a person, with the problems in them."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from toolkind.aliases import ALIASES
+from toolkind.aliases import KNOWN_TOOLS
 from toolkind.errors import Problem
 from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.rulebook import is_about
 from toolkind.policy.settings.model import MODES, NETWORK, OUTSIDE, TOOL_ITSELF, Decision, Mode, PermissionRule
+
+SandboxName = Callable[[], str | None]
+"""Names the sandbox in use. That takes a self-test, so it is called only where the settings care."""
 
 _NO_MASKS = (None, "backend", "landlock")
 """These sandboxes cannot close a path inside the workspace."""
@@ -66,15 +69,9 @@ class PolicyExplanation(NamedTuple):
     """These parts of the settings were left out, or look mistaken."""
 
 
-class CommandLimits(NamedTuple):
-    """What really limits commands."""
-
-    sandbox: Callable[[], str | None]
-    """Finding this out takes a self-test, so it is asked only where the settings care."""
-    has_whole_network: bool
-
-
-def explain(settings: EffectiveSettings, tools: Collection[str], limits: CommandLimits) -> PolicyExplanation:
+def explain(
+    settings: EffectiveSettings, tools: Collection[str], sandbox: SandboxName, whole_network: bool
+) -> PolicyExplanation:
     problems = [problem for file in settings.files for problem in file.problems]
     rules = _rule_entries(settings, tools, problems)
     hooks: dict[tuple[str, ...], HookEntry] = {}
@@ -85,22 +82,24 @@ def explain(settings: EffectiveSettings, tools: Collection[str], limits: Command
             entry = HookEntry(event, hook.matcher or "*", hook.name, *hook.origin, not note, note)
             hooks.setdefault(entry[:4], entry)
     problems += _left_out(settings, [*rules, *hooks.values()])
-    problems += [*_unenforced(settings, limits), *settings.unread_files()]
+    problems += [*_unenforced(settings, sandbox, whole_network), *settings.unread_files()]
     return PolicyExplanation(settings.mode, settings.mode_source, rules, [*hooks.values()], [*dict.fromkeys(problems)])
 
 
 def _rule_entries(settings: EffectiveSettings, tools: Collection[str], problems: list[Problem]) -> list[RuleEntry]:
-    aliased = (name for alias in ALIASES.values() for name in alias.tools + alias.companions)
-    names = frozenset([*ALIASES, *tools, *aliased, *_SPECIAL_NAMES])
-    rivals = [rule for file in settings.first if file.program != "opencode" for rule in file.rules if not rule.chain]
-    denials = {(tool, *_extent(rule)): rule for rule in rivals[::-1] if rule.decision == "deny" for tool in rule.tools}
+    names = KNOWN_TOOLS.union(tools, _SPECIAL_NAMES)
+    plain = [rule for file in settings.initial if file.program != "opencode" for rule in file.rules if not rule.chain]
+    denials = {
+        (tool, *_pattern_key(rule)): rule for rule in plain[::-1] if rule.decision == "deny" for tool in rule.tools
+    }
     entries: dict[tuple[str, str, str], RuleEntry] = {}
     for file in settings.files:
         barred = settings.why_no_grants(file)
         for rule in file.rules:
             # OpenCode's and Gemini's rules may name the tools of plugins, and have an order of their own.
             is_checked = rule.tools and not rule.chain and file.program not in ("opencode", "gemini")
-            if note := _fault(rule, names, denials) if is_checked else "":
+            note = _why_unused(rule, names, denials) if is_checked else ""
+            if note:
                 problems.append(rule.origin.problem(f"The rule {rule.text} can never match: {note}."))
             if not (note or rule.restricts or rule.chain):
                 note = barred if rule.tools else "it grants nothing"
@@ -111,15 +110,17 @@ def _rule_entries(settings: EffectiveSettings, tools: Collection[str], problems:
     return list(entries.values())
 
 
-def _extent(rule: PermissionRule) -> tuple[object, ...]:
+def _pattern_key(rule: PermissionRule) -> tuple[object, ...]:
     return (rule.pattern, rule.anchor, rule.words) if rule.syntax else ()
 
 
-def _fault(rule: PermissionRule, names: frozenset[str], denials: Mapping[tuple[object, ...], PermissionRule]) -> str:
+def _why_unused(
+    rule: PermissionRule, names: frozenset[str], denials: Mapping[tuple[object, ...], PermissionRule]
+) -> str:
     tool = rule.tools[0]
     if not is_about(rule, names) and not tool.startswith("mcp__"):
         return f"no tool is called {tool}"
-    denial = denials.get((tool,)) or denials.get((tool, *_extent(rule)))
+    denial = denials.get((tool,)) or denials.get((tool, *_pattern_key(rule)))
     if denial and rule.decision != "deny" and set(rule.tools) <= set(denial.tools):
         return f"the deny rule {denial.text} in {denial.origin} comes first"
     return ""
@@ -145,19 +146,19 @@ def _left_out(settings: EffectiveSettings, entries: Sequence[RuleEntry | HookEnt
             yield Problem(file.source, f"Left out, since {reason}: {', '.join(left_out)}.{advice}")
 
 
-def _unenforced(settings: EffectiveSettings, limits: CommandLimits) -> Iterator[Problem]:
+def _unenforced(settings: EffectiveSettings, sandbox: SandboxName, whole_network: bool) -> Iterator[Problem]:
     """Report the restrictions that the host's choices, or this machine, do not keep."""
     for file in settings.files:
         if (key := file.switches.get("no full access")) and settings.mode == "full-access":
             yield Problem(file.source, f"`{key}` forbids the mode full-access, which the host has chosen.")
-        if (key := file.switches.get("needs a sandbox")) and not limits.sandbox():
+        if (key := file.switches.get("needs a sandbox")) and not sandbox():
             yield Problem(file.source, f"`{key}` asks for a sandbox, and none confines commands here.")
         for rule in file.rules:
             if rule.is_sandbox_path and (rule.decision, rule.tools) == ("deny", ("Edit",)):
                 # Only a path that exists can be mounted read-only, which a pattern does not.
                 exists = settings.folders.type_of(rule.anchor + rule.pattern.removesuffix("/**"))
-                if not exists or limits.sandbox() in _NO_MASKS:
+                if not exists or sandbox() in _NO_MASKS:
                     yield rule.origin.problem(f"`{rule.text}` binds the file tools and command lines, but not scripts.")
             is_host_denial = rule.tools == (NETWORK,) and rule.restricts
-            if is_host_denial and (limits.has_whole_network or limits.sandbox() in (None, "backend")):
+            if is_host_denial and (whole_network or sandbox() in (None, "backend")):
                 yield rule.origin.problem(f"`{rule.text}` does not hold, since commands have the whole network.")

@@ -1,7 +1,5 @@
 """The files behind the paths in a command: globs, links, and what lies below a folder."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 import time
@@ -9,15 +7,13 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from fnmatch import translate
 from functools import cached_property
-from typing import TYPE_CHECKING
 
+from toolkind.backend.search.base import Scope
 from toolkind.errors import Failure
+from toolkind.shell import Use
 from toolkind.workspace.glob import TooMany as TooMany
 from toolkind.workspace.glob import escape, expand_glob
 from toolkind.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from toolkind.shell import Use
 
 MAX_GLOB_PATHS = 10_000
 MAX_WALK_SECONDS = 3
@@ -58,7 +54,6 @@ class Folders:
 
     def below(self, folder: str, use: Use) -> Iterator[str]:
         """Yield what a recursive command reaches in a resolved folder, and the targets of links. Folders end in `/`."""
-        from toolkind.backend.search.base import Scope
 
         engine = self._backend.search(self._workspace.encoding)
         if engine is None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from toolkind.policy.call import HookTable, Permissions
 from toolkind.policy.folders import Folders
-from toolkind.policy.settings.model import HOOK_EVENTS, Origin, PermissionRule, Settings
+from toolkind.policy.settings.model import DECISIONS, HOOK_EVENTS, Origin, PermissionRule, Settings
 from toolkind.workspace.workspace import Workspace
 
 _TOOL_LIST = "the session's tool list"
@@ -13,14 +13,14 @@ _TOOL_LIST = "the session's tool list"
 def host_settings(
     permissions: Permissions | None, hooks: HookTable | None, never: Sequence[str], workspace: Workspace
 ) -> list[Settings]:
-    """A mistake in the shape of these is the programmer's, and raises."""
+    """Read the host's options as settings files. A wrong shape is the programmer's mistake, so it raises."""
     if not (permissions or hooks or never):
         return []
     from toolkind.policy.settings.claude import read_permissions
     from toolkind.policy.settings.file import SettingsFile
     from toolkind.policy.settings.hooks import read_hooks
 
-    _check_keys("permissions", permissions, ("allow", "ask", "deny"))
+    _check_keys("permissions", permissions, DECISIONS)
     _check_keys("hooks", hooks, HOOK_EVENTS)
     rules, handlers, tools = (
         SettingsFile(Settings("claude", source, True, "host"), Folders(workspace, None), workspace.root)

@@ -1,4 +1,4 @@
-"""Judging a call's effects gives the findings that speak for and against it."""
+"""Judges a call's effects, and collects the findings that speak for and against it."""
 
 from collections.abc import Sequence
 
@@ -7,8 +7,9 @@ from toolkind.policy.call import Call
 from toolkind.policy.decision import PolicyFindings, ReasonToAsk
 from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.rulebook import strictest
-from toolkind.policy.settings.model import TOOL_ITSELF
+from toolkind.policy.settings.model import TOOL_ITSELF, PermissionRule
 from toolkind.policy.subjects import EDIT, READ, Subject, subject_of
+from toolkind.shell import Use
 from toolkind.workspace.paths import Place
 from toolkind.workspace.workspace import Workspace
 
@@ -21,6 +22,10 @@ _WITHIN_SESSION = {
 
 def describe_access(place: Place, workspace: Workspace) -> str:
     return f"{'changing' if place.access == 'write' else 'reading'} {workspace.paths.name(place.path)}"
+
+
+def _asks_by_pattern(rule: PermissionRule) -> bool:
+    return rule.decision == "ask" and rule.syntax is not None
 
 
 class Judge:
@@ -40,7 +45,7 @@ class Judge:
             elif place.access == "read" and self._has_rules and not settings.workspace.in_scratch(place.real):
                 self._judge_read(place)
         for command in effects.commands:
-            from toolkind.policy.commands import CommandJudge
+            from toolkind.policy.command_judge import CommandJudge
 
             CommandJudge(settings, command, self._call_subject, findings).judge()
         for url in effects.urls:
@@ -67,7 +72,7 @@ class Judge:
         what, key = f"fetching {subject.url}", f"fetch {subject.host}"
         self._check_scope(subject, (), what)
         if not self._findings.add(self._settings.rules.ruling(subject), what, key):
-            self._findings.needs.append(ReasonToAsk(f"no rule allows fetching from {subject.host}", key))
+            self._findings.unpermitted.append(ReasonToAsk(f"no rule allows fetching from {subject.host}", key))
 
     def _judge_read(self, place: Place) -> None:
         rules, what = self._settings.rules, describe_access(place, self._settings.workspace)
@@ -79,9 +84,8 @@ class Judge:
         rule = rules.on_path(subject, place.path, place.real)
         if rule and (is_read_tool or rule.restricts):
             self._findings.add(rule, what, f"read {place.real}")
-        elif self._call.kind is ToolKind.SEARCH and rules.restriction(READ, lambda r: r.decision == "ask" and r.syntax):
+        elif self._call.kind is ToolKind.SEARCH and rules.restriction(READ, _asks_by_pattern):
             from toolkind.policy.recursive_access import reached
-            from toolkind.shell import Use
 
             if found := reached(self._settings, place.real, Use(place.real, "read", reach="all"), hides_denied=True):
                 self._findings.asks.append(ReasonToAsk(found.reason, f"search {place.real}"))
@@ -91,15 +95,15 @@ class Judge:
         what, key = describe_access(place, settings.workspace), f"edit {place.real}"
         findings.changes.append(what)
         if self._has_rules:
-            subject = self._editing(place)
+            subject = self._change_subject(place)
             self._check_scope(subject, [place], what)
-            is_ruled |= findings.add(settings.rules.on_file(subject, place), what, key)
+            is_ruled |= findings.add(settings.rules.on_file(subject, place.path, place.real), what, key)
         if reason := settings.protected.objection(place.path, place.real):
             findings.hazards.append(ReasonToAsk(reason, key))
         if not is_ruled and settings.mode == "ask":
-            findings.needs.append(ReasonToAsk(f"mode ask needs approval for {what}", "edits"))
+            findings.unpermitted.append(ReasonToAsk(f"mode ask needs approval for {what}", "edits"))
 
-    def _editing(self, place: Place) -> Subject:
+    def _change_subject(self, place: Place) -> Subject:
         """Every change counts as an `Edit`. A patch counts as a `Write` too only where it makes a file."""
         names = self._call_subject.names
         if not names & {"Edit", "Write", "NotebookEdit"}:
@@ -129,4 +133,4 @@ class Judge:
         if not call.read_only:
             findings.changes.append(f"running {call.tool}")
         if not is_ruled and not (self._settings.mode == "workspace" and call.kind in _EDITING):
-            findings.needs.append(ReasonToAsk(f"no rule allows the tool {call.tool}", f"tool {call.tool}"))
+            findings.unpermitted.append(ReasonToAsk(f"no rule allows the tool {call.tool}", f"tool {call.tool}"))

@@ -1,7 +1,7 @@
-"""Whether a command line is seen to lose work.
+"""Finds the work that a command line would destroy.
 
 A checkpoint makes most changes recoverable, so only two things are worth a question: deleting unsaved work in bulk,
-and destroying what no checkpoint holds. Git's own data, such as a stash or a branch, is never held.
+and destroying what no checkpoint stores. Git's own data, such as a stash or a branch, is never stored.
 """
 
 import os
@@ -74,11 +74,11 @@ class Losses:
             yield f"it removes {lost}"
         if self._removes_unknown_tree and (lost := self._unsaved([self._cwd], skip_git=True)):
             yield f"it removes a folder that is not known until it runs, which may hold {lost}"
-        if unheld := self._unheld([path for path in self._by_name if self._is_inside(path)]):
-            yield f"it destroys {self._named(unheld)}, which no checkpoint can hold"
+        if uncovered := self._without_checkpoint([path for path in self._by_name if self._is_inside(path)]):
+            yield f"it destroys {self._named(uncovered)}, which no checkpoint can hold"
 
-    def _unheld(self, paths: Sequence[str]) -> list[str]:
-        """Where nothing is checkpointed, a file that a line names goes unasked, as it does with the file tools."""
+    def _without_checkpoint(self, paths: Sequence[str]) -> list[str]:
+        """List the unsaved files that no checkpoint stores. Without checkpoints none asks, as with the file tools."""
         checkpoints = self._workspace.checkpoints
         existing = [path for path in paths if self._folders.type_of(path) == "file"]
         if not existing or not checkpoints.covers():
@@ -88,11 +88,10 @@ class Losses:
         return [file.path for file in unsaved.files if self._is_work(file)]
 
     def _unsaved(self, paths: Sequence[str], statuses: Sequence[str] = (), skip_git: bool = False) -> str:
-        """Describes the unsaved work at these paths, with one of these statuses if any are given."""
+        """Describe the unsaved work at these paths, with one of these statuses if any are given."""
         unsaved = unsaved_files(self._workspace, paths)
-        lost = [
-            file.path for file in unsaved.files if self._is_work(file) and (not statuses or file.status in statuses)
-        ]
+        work = filter(self._is_work, unsaved.files)
+        lost = [file.path for file in work if not statuses or file.status in statuses]
         if skip_git:
             lost = [path for path in lost if posixpath.basename(path) != ".git"]
         if lost:
@@ -126,7 +125,7 @@ class Losses:
     # Git
 
     def _lost_by_git(self, loss: GitLoss) -> str:
-        """Describes what is lost. What only running the line would tell is taken to be lost."""
+        """Describe what is lost. Anything that is known only at run time counts as lost."""
         if loss.always:
             return loss.always
         folder = self._folders.absolute(loss.folder, self._cwd)

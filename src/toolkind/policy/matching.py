@@ -1,4 +1,4 @@
-"""Whether one rule covers one thing that a call does."""
+"""Matches one allow, ask or deny rule against a `Subject`, which is one thing that a call does."""
 
 import json
 import re
@@ -36,13 +36,13 @@ def compile_rule(rule: PermissionRule, folders: Folders) -> Test:
         case "domain":
             return _domain_test(rule)
         case "name":
-            named = _stars(rule.pattern, ignore_case=rule.restricts)
+            named = _wildcard_matcher(rule.pattern, ignore_case=rule.restricts)
             return lambda subject: subject.argument is not None and named(subject.argument)
         case "command regex" | "arguments regex":
             return _regex_test(rule, folders)
         case "argument":
             key, _, value = rule.pattern.partition(":")
-            valued = _stars(value.strip(), ignore_case=True)
+            valued = _wildcard_matcher(value.strip(), ignore_case=True)
             return lambda subject: key in subject.fields and valued(str(subject.fields[key]))
 
 
@@ -51,17 +51,17 @@ def _glob(pattern: str, wild: str) -> str:
     return re.sub(r"[*?\[]", lambda found: found[0] if found[0] in wild else f"[{found[0]}]", pattern)
 
 
-def _stars(pattern: str, wild: str = "*", ignore_case: bool = False) -> Callable[[str], bool]:
-    """`*` matches anything. A final ` *` means: these words, and then the end or a space."""
+def _wildcard_matcher(pattern: str, wild: str = "*", ignore_case: bool = False) -> Callable[[str], bool]:
+    """Make a test in which `*` matches anything. A final ` *` matches further words or none."""
     pattern = pattern.lower() if ignore_case else pattern
     glob = _glob(pattern, wild)
     start = re.split(r" ?[*?]", pattern, maxsplit=1)[0]  # It rules most patterns out without compiling them.
 
     def matches(text: str) -> bool:
         text = text.lower() if ignore_case else text
-        return text.startswith(start) and (
-            fnmatchcase(text, glob) or (glob.endswith(" *") and fnmatchcase(text, glob[:-2]))
-        )
+        if not text.startswith(start):
+            return False
+        return fnmatchcase(text, glob) or (glob.endswith(" *") and fnmatchcase(text, glob[:-2]))
 
     return matches
 
@@ -82,7 +82,7 @@ def _command_test(rule: PermissionRule, wild: str = "*") -> Test:
         if program is None or (is_plain_name and name not in starts(program)):
             return False
         texts = [program.text, *map(" ".join, _spellings(rule, subject))]
-        if any(map(_stars(rule.pattern, wild), texts)):
+        if any(map(_wildcard_matcher(rule.pattern, wild), texts)):
             return True
         words = _glob(rule.pattern, wild).split()
         return rule.restricts and words and CommandPattern(words).fits(program)  # A grant has only one spelling.
@@ -107,8 +107,8 @@ def _words_test(rule: PermissionRule) -> Test:
 
 
 def _line_test(rule: PermissionRule) -> Test:
-    """`curl * | sh` speaks of a whole line, whatever its spacing. An allow rule may do so only without wildcards."""
-    as_command, within = _command_test(rule), _stars(f"*{_spaced(rule.pattern).removesuffix(' *')} *")
+    """`curl * | sh` matches a whole line, whatever its spacing. An allow rule may do so only without wildcards."""
+    as_command, within = _command_test(rule), _wildcard_matcher(f"*{_spaced(rule.pattern).removesuffix(' *')} *")
 
     @lru_cache(maxsize=1)  # The same line is tried again for each of its programs.
     def covers(line: str) -> bool:
@@ -124,7 +124,7 @@ def _spaced(line: str) -> str:
 def _domain_test(rule: PermissionRule) -> Test:
     labels = rule.pattern.lower().rstrip(".").strip("[]").split(".")
     domain = ".".join(label if label.isascii() else f"xn--{label.encode('punycode').decode()}" for label in labels)
-    matches = _stars(domain)
+    matches = _wildcard_matcher(domain)
     # Only a leading `*` may cross a dot in a grant, or `example.*` would allow `example.evil.test`.
     is_free = rule.restricts or "*" not in domain[1:]
 
@@ -137,9 +137,9 @@ def _domain_test(rule: PermissionRule) -> Test:
 
 def _wildcard_test(rule: PermissionRule, folders: Folders) -> Test:
     """OpenCode has one syntax for commands, URLs, names and paths."""
-    as_command, as_text = _command_test(rule, "*?"), _stars(rule.pattern, "*?")
+    as_command, as_text = _command_test(rule, "*?"), _wildcard_matcher(rule.pattern, "*?")
     path = re.sub(r"^(~|\$HOME)(?=/|$)", lambda _: folders.absolute("~"), rule.pattern).removeprefix("./")
-    as_path = _stars(path, "*?", ignore_case=rule.restricts)
+    as_path = _wildcard_matcher(path, "*?", ignore_case=rule.restricts)
     bases = [base.rstrip("/") + "/" for base in dict.fromkeys([folders.roots[0], rule.anchor])]
 
     def test(subject: Subject) -> object:

@@ -34,7 +34,7 @@ def path_matcher(rule: PermissionRule, folders: Folders) -> Callable[[str], obje
 
 
 def _through_links(anchor: str, pattern: str, folders: Folders) -> list[_Reading]:
-    """What a pattern says of a link, it says of the link's target too."""
+    """Extend a pattern that names a link to the link's target."""
     pattern = "/" + pattern.removeprefix("**/").lstrip("/")
     rest = re.sub(r"^(?:/[^/*?\[\\]+(?=/|$))*", "", pattern)  # It starts at the first name with a wildcard.
     named = anchor.rstrip("/") + pattern.removesuffix(rest)

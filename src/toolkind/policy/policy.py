@@ -136,18 +136,18 @@ class Policy:
         settings = self._settings
         settings.refresh()
         for place in places:
-            if reason := (settings.rules.all and self._denial(place)) or self._hiding(place):
+            if reason := (settings.rules.all and self._denial_by_rule(place)) or self._denial_by_ignore_file(place):
                 raise Failure("denied", f"This call is denied: {reason}.", _NO_WAY_ROUND)
         return self._unquotable(places) if settings.rules.all else []
 
-    def _denial(self, place: Place) -> str | None:
+    def _denial_by_rule(self, place: Place) -> str | None:
         if place.access == "enter" or self._workspace.in_scratch(place.real):
             return None
-        rules, writes = self._settings.rules, place.access == "write"
-        rule = rules.on_file(Subject(EDIT), place) if writes else rules.on_path(_READING, place.path, place.real)
+        rules, paths = self._settings.rules, (place.path, place.real)
+        rule = rules.on_file(Subject(EDIT), *paths) if place.access == "write" else rules.on_path(_READING, *paths)
         return rule.about(describe_access(place, self._workspace)) if rule and rule.decision == "deny" else None
 
-    def _hiding(self, place: Place) -> str | None:
+    def _denial_by_ignore_file(self, place: Place) -> str | None:
         if place.access != "read":
             return None
         end = "/" if self._settings.folders.is_folder(place.real) else ""
@@ -159,7 +159,8 @@ class Policy:
 
     def _unquotable(self, places: Sequence[Place]) -> list[str]:
         """List the files to be changed whose reading is restricted. A failed edit must not quote them."""
-        rulings = {each.real: self._settings.rules.on_file(_READING, each) for each in places if each.access == "write"}
+        written = (place for place in places if place.access == "write")
+        rulings = {place.real: self._settings.rules.on_file(_READING, place.path, place.real) for place in written}
         return [path for path, rule in rulings.items() if rule and rule.restricts]
 
     def readable(self, path: str) -> bool:
@@ -177,7 +178,12 @@ class Policy:
         ignored, readable = self._ignore_files.test(), self.read_test()
         if ignored is None and not unquotable:
             return readable
-        return lambda path: not (path in unquotable or (ignored and ignored(path))) and (not readable or readable(path))
+
+        def is_visible(path: str) -> bool:
+            is_hidden = path in unquotable or (ignored and ignored(path))
+            return not is_hidden and (readable is None or readable(path))
+
+        return is_visible
 
     def read_denials(self) -> ReadDenials | None:
         """Describe what a sandbox must hide, or return None when the rules deny no reading."""
@@ -193,7 +199,7 @@ class Policy:
         return self._denials[1]
 
     def write_limits(self) -> dict[str, bool]:
-        """Map the resolved paths at which the vendors' sandbox settings open or close writing to whether it is open."""
+        """Say whether commands may write at each resolved path that the vendors' sandbox settings name."""
         rules, folders = self._settings.rules, self._settings.folders
         named = [rule for rule in rules.all if rule.is_sandbox_path and rule.tools == ("Edit",)]
         if not any(rule.decision == "deny" for rule in named):
@@ -235,10 +241,10 @@ class Policy:
         self, tools: Collection[str], sandbox: Callable[[], str | None], whole_network: bool
     ) -> PolicyExplanation:
         """List the rules and hooks. The names of the session's `tools` tell a rule for a host's tool from a typo."""
-        from toolkind.policy.explain import CommandLimits, explain
+        from toolkind.policy.explain import explain
 
         self._settings.refresh()
-        return explain(self._settings, tools, CommandLimits(sandbox, whole_network))
+        return explain(self._settings, tools, sandbox, whole_network)
 
     def state(self) -> dict[str, Any]:
         return {"grants": sorted(self._granted), "settings": self._loaded.state() if self._loaded else self._saved}

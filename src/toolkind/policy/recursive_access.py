@@ -1,4 +1,4 @@
-"""Whether something that works through a whole folder would come to a file that a rule restricts."""
+"""Finds the restricted files that a recursive command or search would reach."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ class Reached(NamedTuple):
 
 
 def reached(settings: EffectiveSettings, folder: str, use: Use, hides_denied: bool) -> Reached | None:
-    """Find the gravest restriction below a resolved path. If the sandbox `hides_denied` files, they do not count."""
+    """Find the strictest restriction below a resolved path. If the sandbox `hides_denied` files, they do not count."""
     rules, name = settings.rules, settings.workspace.paths.name
     names = EDIT if use.writes else READ
 

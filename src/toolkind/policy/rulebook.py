@@ -9,7 +9,6 @@ from toolkind.policy.folders import Folders
 from toolkind.policy.matching import Test, compile_rule
 from toolkind.policy.settings.model import PermissionRule, Settings
 from toolkind.policy.subjects import Subject
-from toolkind.workspace.paths import Place
 
 _STRICTNESS = {"allow": 0, "silence": 1, "ask": 2, "deny": 3}
 _TESTING_ARGUMENTS = ("argument", "name", "wildcard", "arguments regex")
@@ -34,7 +33,7 @@ def chains(files: Sequence[Settings], may_grant: Callable[[Settings], bool]) -> 
                 ranked.setdefault((rule.chain, "" if grants else file.source), []).append(rule)
             elif file.program != "opencode" and (rule.restricts or grants):
                 unordered.append(rule)
-    # Among grants, one for the whole tool vouches for more than a pattern does.
+    # A grant for the whole tool comes before a pattern, since it also allows what a program's words leave unsaid.
     unordered.sort(key=lambda rule: (-_STRICTNESS[rule.decision], rule.syntax is not None, "*" in rule.pattern))
     for rules in ranked.values():
         rules.sort(key=lambda rule: (rule.rank, _STRICTNESS[rule.decision]), reverse=True)
@@ -80,7 +79,7 @@ class Rulebook:
         self._compiled: dict[frozenset[str], list[tuple[list[tuple[PermissionRule, Test]], bool]]] = {}
         self.tests_arguments = any(rule.syntax in _TESTING_ARGUMENTS for rule in self.all)
 
-    def _about(self, names: frozenset[str]) -> list[tuple[list[tuple[PermissionRule, Test]], bool]]:
+    def _compiled_for(self, names: frozenset[str]) -> list[tuple[list[tuple[PermissionRule, Test]], bool]]:
         """Rules are compiled when a call first concerns their tools."""
         if names not in self._compiled:
             self._compiled[names] = [
@@ -98,7 +97,7 @@ class Rulebook:
     def ruling(self, subject: Subject) -> PermissionRule | None:
         """Find the rule that decides. Each chain has a say, and the strictest wins."""
         best = None
-        for tests, grants in self._about(subject.names):
+        for tests, grants in self._compiled_for(subject.names):
             for rule, test in tests:
                 if test(subject):
                     if grants or rule.restricts:
@@ -106,26 +105,23 @@ class Rulebook:
                     break
         return best
 
-    def on_file(self, subject: Subject, place: Place) -> PermissionRule | None:
-        return self._on_spellings(subject, (place.path, place.real))
-
     def on_path(self, subject: Subject, *spellings: str) -> PermissionRule | None:
         """Find the rule for a file or a folder. The disk is asked which it is only where that matters."""
-        if not self._about(subject.names):
+        if not self._compiled_for(subject.names):
             return None
-        as_file = self._on_spellings(subject, spellings)
-        as_folder = self._on_spellings(subject, [path.rstrip("/") + "/" for path in spellings])
+        as_file = self.on_file(subject, *spellings)
+        as_folder = self.on_file(subject, *(path.rstrip("/") + "/" for path in spellings))
         return as_folder if as_folder is not as_file and self._folders.is_folder(spellings[-1]) else as_file
 
-    def _on_spellings(self, subject: Subject, paths: Sequence[str]) -> PermissionRule | None:
+    def on_file(self, subject: Subject, *spellings: str) -> PermissionRule | None:
         """A restriction holds if it covers any spelling of a path, and a grant only if it covers all."""
-        return strictest([self.ruling(subject.at(path)) for path in dict.fromkeys(paths)])
+        return strictest([self.ruling(subject.at(path)) for path in dict.fromkeys(spellings)])
 
     def restriction(
         self, names: frozenset[str], wanted: Callable[[PermissionRule], object] = bool
     ) -> PermissionRule | None:
         """Find any ask or deny rule that names one of these tools."""
-        for tests, _ in self._about(names):
+        for tests, _ in self._compiled_for(names):
             for rule, _ in tests:
                 if rule.restricts and (rule.syntax or rule.tools != ("*",)) and wanted(rule):
                     return rule

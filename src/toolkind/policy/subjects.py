@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from toolkind.aliases import ALIASES, claude_names
 from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call
 from toolkind.policy.settings.model import READ_TOOL, TOOL_ITSELF
-
-if TYPE_CHECKING:
-    from toolkind.shell import Program
+from toolkind.shell import Program
 
 READ, EDIT = frozenset(["Read"]), frozenset(["Edit"])
 
@@ -34,14 +33,13 @@ class Subject(NamedTuple):
     """A skill's or a subagent's name, or what is searched for."""
     fields: Mapping[str, Any] = {}
     incidental: bool = False
-    """Whether it happens on the way, as a command's reading of a file does. A rule for all tools passes it over."""
+    """Whether it is a side effect, such as a command's reading of a file. A rule for all tools does not cover that."""
 
     def at(self, path: str) -> Subject:
         return Subject(self.names, path, *self[2:])
 
     @property
     def host(self) -> str:
-        from urllib.parse import urlsplit
 
         return (urlsplit(self.url or "").hostname or "").rstrip(".")
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from toolkind.aliases import ALIASES
+from toolkind.aliases import KNOWN_TOOLS
 from toolkind.errors import Problem
 from toolkind.kinds import ToolKind
 from toolkind.project.header import MarkdownFile, split_list
@@ -21,7 +21,6 @@ _PERMISSION_KEYS = {
     "external_directory": [],  # No agent may leave the workspace here.
     "doom_loop": [],
 }
-_KNOWN_NAMES = {*ALIASES, *ToolKind, *(name for alias in ALIASES.values() for name in alias.tools + alias.companions)}
 _OLD_TOOL_NAMES = {"patch": "apply_patch", "list": "Glob", "multiedit": "Edit"}
 
 
@@ -101,7 +100,7 @@ def agent_from_settings(name: str, settings: Mapping[str, Any], report: Callable
 
 def _is_known(entry: str) -> bool:
     name = entry.partition("(")[0].rpartition(":")[2]
-    return name in _KNOWN_NAMES or name.startswith("mcp__")
+    return name in KNOWN_TOOLS or name in list(ToolKind) or name.startswith("mcp__")
 
 
 def _names(value: Any) -> list[str]:
@@ -116,7 +115,8 @@ def _tools(value: Any) -> tuple[list[str] | None, list[str]]:
         names = _names(value)
         if {"true", "false"}.intersection(map(str.lower, names)):
             return [], []  # These are pieces of a broken map, which may have meant to turn the tools off.
-        return None if value is None or _EVERYTHING in names else names, []
+        allows_all = value is None or _EVERYTHING in names
+        return (None if allows_all else names), []
     is_on = {_OLD_TOOL_NAMES.get(name) or str(name): str(on).lower() == "true" for name, on in value.items()}
     allowed = None if is_on.pop(_EVERYTHING, True) else [name for name in is_on if is_on[name]]
     return allowed, [name for name in is_on if not is_on[name]]

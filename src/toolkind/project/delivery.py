@@ -1,4 +1,4 @@
-"""What the model has been given, and what a scope still has for it."""
+"""Tracks which instruction files the model has been given, and which are still to come."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _NEAR_COPY = 0.2
 """If no more than this share of another editor's file is new, only that part is given."""
 
 
-class Given:
+class DeliveryLog:
     """Remembers the digest of each file that was given. A file is given again only when its body changes."""
 
     def __init__(self, state: Mapping[str, Any]) -> None:
@@ -30,10 +30,10 @@ class Given:
         return digest in (source.digest, _AS_READ)
 
     def note_read(self, real: str, digest: str | None) -> None:
-        """The model read the file itself. If it is not yet known as a source, `settle` finds its digest later."""
+        """The model read the file itself. If it is not yet known as a source, `fill_digests` finds its digest later."""
         self.on_read[real] = digest or _AS_READ
 
-    def settle(self, digests: Mapping[str, str]) -> None:
+    def fill_digests(self, digests: Mapping[str, str]) -> None:
         self.on_read |= {real: digest for real, digest in digests.items() if self.on_read.get(real) == _AS_READ}
 
     def note_start(self, sources: list[InstructionFile]) -> None:
@@ -44,7 +44,7 @@ class Given:
         return {"given": dict(self.on_read), "start": None if self.at_start is None else dict(self.at_start)}
 
 
-class Repeats:
+class RepeatFilter:
     """Keeps the model from getting a text twice, since projects copy theirs from one editor's file to another's."""
 
     def __init__(self, given: Iterable[InstructionFile] = ()) -> None:
@@ -82,7 +82,7 @@ def _collapsed(text: str) -> str:
     return " ".join(text.split())
 
 
-class Queue:
+class PendingFiles:
     """Holds a scope's instruction files until a read calls for them."""
 
     def __init__(self, scope: ProjectScope) -> None:

@@ -1,4 +1,4 @@
-"""An account of the project's files, for people."""
+"""Explains to a person which of the project's files reach the model, and when."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from toolkind.errors import Problem
 from toolkind.project.agents import Agent
-from toolkind.project.delivery import Given, Repeats, relative_path
+from toolkind.project.delivery import DeliveryLog, RepeatFilter, relative_path
 from toolkind.project.ignore import ONLY_IN_THE_ROOT
 from toolkind.project.instruction_files import InstructionFile
 from toolkind.project.locations import IGNORE_FILES
@@ -76,12 +76,17 @@ class Explainer:
     """Explains files in the order in which a read of `real` would meet them. `refusal` says why that read fails."""
 
     def __init__(
-        self, workspace: Workspace, given: Given, at_start: Sequence[InstructionFile], real: str | None, refusal: str
+        self,
+        workspace: Workspace,
+        given: DeliveryLog,
+        at_start: Sequence[InstructionFile],
+        real: str | None,
+        refusal: str,
     ) -> None:
         self._name = workspace.paths.name
         self._given = given
         self._at_start = {source.file.real for source in at_start}
-        self._repeated = self._at_start - {source.file.real for source in Repeats().new_parts(at_start)}
+        self._repeated = self._at_start - {source.file.real for source in RepeatFilter().new_parts(at_start)}
         self._real = real
         self._refusal = refusal
         self._brought: set[str] = set()

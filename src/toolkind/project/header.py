@@ -32,7 +32,7 @@ class MarkdownFile:
         self.text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         self.body = self.text.strip()
         self.broken: Problem | None = None
-        """Why what opens like a header is none."""
+        """This is set if the text opens like a header but has none."""
         self.fields: Sequence[Field] = ()
         self._first_line = self.text.count("\n", 0, self.text.find("---")) + 1
         if _OPENING.match(self.body):
@@ -107,7 +107,7 @@ class MarkdownFile:
         return [item for line in lines for item in split_list(line, brackets, at_blanks=at_blanks)]
 
     def nested(self, name: str) -> dict[Any, Any] | list[dict[Any, Any]] | None:
-        """Read a map or a list of maps, for which there is no reading but YAML's. Any other value gives None."""
+        """Read a map or a list of maps as YAML. Any other value gives None."""
         field = self._field(name)
         text = "\n".join(field.lines).expandtabs(2) if field else ""
         text = re.sub(r"(?m)^( ++)(\*[^:\n]*?) ?:", r"\1'\2':", text)  # YAML takes a bare `*` for an alias.
@@ -145,7 +145,7 @@ def split_list(text: str, brackets: str, *, at_blanks: bool = False) -> list[str
     last_closing = text.rfind(closing)  # A bracket that nothing closes must not swallow the items after it.
     for mark in re.finditer(rf"[{re.escape(brackets)},\s]" if at_blanks else f"[{re.escape(brackets)},]", text):
         if mark[0] == opening:
-            depth += mark.start() < last_closing
+            depth += 1 if mark.start() < last_closing else 0
         elif mark[0] == closing:
             depth = max(depth - 1, 0)
         elif not depth:

@@ -12,6 +12,7 @@ from contextlib import closing
 from functools import lru_cache
 from typing import NamedTuple
 
+from toolkind.backend.search.base import Scope
 from toolkind.errors import Failure, Problem
 from toolkind.project.locations import IGNORE_FILES, NESTED_IGNORE_FILE, exists, repository_folders
 from toolkind.project.reader import NEVER_SEARCHED, load_text
@@ -25,11 +26,11 @@ Ignored = Callable[[str], str | None]
 ONLY_IN_THE_ROOT = "This file counts only in the workspace's root and the folders above it."
 
 _SEARCH_SECONDS = 3
-_RELIED_ON_FOR = 100
-"""A search for ignore files costs as much as the model's own, so it is relied on for this many times its duration."""
-_MAX_RELIED_ON_SECONDS = 60
+_CACHE_FACTOR = 100
+"""A search for ignore files costs as much as the model's own, so it is cached for this many times its duration."""
+_MAX_CACHE_SECONDS = 60
 # To pathspec, a pattern for a folder matches all below it, so `!a` would undo `b` for `a/b`. Git judges each name on
-# the way by itself. With this at the end of both pattern and path, so do we.
+# the way by itself. This mark at the end of both pattern and path makes pathspec do the same.
 _END = "/\0"
 
 
@@ -48,7 +49,7 @@ class IgnoreFiles:
         """The root's group has the files above it too. Any other has one folder's nested file."""
         self._in_force = {workspace.root}
         self._searched: dict[str, float] = {}
-        """Until when each folder's search is relied on."""
+        """Maps each searched folder to the time at which that search expires."""
         self._unsearched: dict[str, Problem] = {}
 
     @property
@@ -78,20 +79,20 @@ class IgnoreFiles:
         """Find the nested ignore files that bear on a resolved path. A folder's path ends in `/`."""
         root = self._workspace.root
         if is_within(path, root) and not (path.endswith("/") and self._was_searched(path)):
-            self._take_in([path[: slash.start()] for slash in re.finditer("/", path) if slash.start() > len(root)])
+            self._load_groups([path[: slash.start()] for slash in re.finditer("/", path) if slash.start() > len(root)])
 
     def look_below(self, folder: str) -> None:
         """Find the nested ignore files in a resolved folder that is about to be walked."""
         if is_within(folder, self._workspace.root) and not self._was_searched(folder):
             self.look_above(f"{folder}/")
             started = time.monotonic()
-            self._take_in(list(self._search(folder)))
+            self._load_groups(list(self._search(folder)))
             # Only now may other threads rely on the search.
             now = time.monotonic()
             recent = {top: expiry for top, expiry in self._searched.items() if now < expiry}
-            self._searched = recent | {folder: now + min((now - started) * _RELIED_ON_FOR, _MAX_RELIED_ON_SECONDS)}
+            self._searched = recent | {folder: now + min((now - started) * _CACHE_FACTOR, _MAX_CACHE_SECONDS)}
 
-    def _take_in(self, folders: Sequence[str]) -> None:
+    def _load_groups(self, folders: Sequence[str]) -> None:
         with self._lock:
             for folder in folders:
                 if (group := self._group(folder)).tests or group.problems:
@@ -126,7 +127,6 @@ class IgnoreFiles:
 
     def _search(self, top: str) -> Iterator[str]:
         """Find the folders below `top` that have a nested ignore file."""
-        from toolkind.backend.search.base import Scope
 
         engine = self._workspace.backend.search(self._workspace.encoding)
         globs = [NESTED_IGNORE_FILE, *(f"!{name}" for name in sorted(NEVER_SEARCHED))]

@@ -1,4 +1,4 @@
-"""Each text that may reach the model, with the condition on which it does."""
+"""Describes each text that may reach the model, with the condition on which it does."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def from_skill(skill: Skill) -> InstructionFile:
 
 
 def with_imports(
-    reader: Reader, first: InstructionFile, document: MarkdownFile, max_depth: int = 4
+    reader: Reader, first: InstructionFile, document: MarkdownFile, max_depth: int
 ) -> list[InstructionFile]:
     """Follow a file's imports. Each comes right after its importer, and is given on the same condition."""
     sources: dict[str, InstructionFile] = {}
@@ -77,12 +77,12 @@ def with_imports(
         text, imports = scan(document.body)
         sources.setdefault(source.file.real, source._replace(text=text))
         depths[source.file.real] = depth
-        for file, blame in _located(reader, source.file, document, imports):
+        for file, problem in _located(reader, source.file, document, imports):
             if depths.get(file.real, max_depth + 2) <= depth + 1:
                 continue
             if depth == max_depth or len(sources) > MAX_IMPORTS:
                 limit = f"go {max_depth} deep" if depth == max_depth else f"number {MAX_IMPORTS}"
-                past_limit[file.real] = blame._replace(message=f"{blame.message}: imports may {limit} at most.")
+                past_limit[file.real] = problem._replace(message=f"{problem.message}: imports may {limit} at most.")
             elif imported := reader.document(file):
                 note = f"Imported by {reader.workspace.paths.name(source.file.path)}."
                 found = plain(file, imported, "import")._replace(when=first.when, globs=first.globs, note=note)
@@ -102,10 +102,10 @@ def _located(
     if len(mentions) > MAX_MENTIONS:
         reader.report([Problem(importer.path, f"Only the first {MAX_MENTIONS:,} `@` words are tried as imports.")])
     for path, line in mentions[:MAX_MENTIONS]:
-        blame = Problem(importer.path, f"The import @{path[:80]} is left out", first_line + line)
-        file = reader.locate(reader.absolute(path, posixpath.dirname(importer.real)), blame)
+        problem = Problem(importer.path, f"The import @{path[:80]} is left out", first_line + line)
+        file = reader.locate(reader.absolute(path, posixpath.dirname(importer.real)), problem)
         if file and not file.is_folder:
-            yield file, blame
+            yield file, problem
 
 
 def _digest(text: str) -> str:

@@ -47,10 +47,10 @@ def _parse_toml(text: str) -> object:
 def _parse_json(text: str) -> object:
     strict = _STRING_OR_EXTRA.sub(lambda found: found[1] or " ", text)
     with suppress(ValueError):
-        return json.loads(strict.strip() or "{}", object_pairs_hook=_keeping_twins)
+        return json.loads(strict.strip() or "{}", object_pairs_hook=_merge_repeated_keys)
     import json5  # It is hundreds of times slower, but also takes single quotes and bare keys.
 
-    return json5.loads(text, object_pairs_hook=_keeping_twins)
+    return json5.loads(text, object_pairs_hook=_merge_repeated_keys)
 
 
 def lookup(value: Any, key: str) -> Any:
@@ -63,13 +63,13 @@ def lookup(value: Any, key: str) -> Any:
 
 
 def listed(value: object) -> Sequence[Any]:
-    """People write one item where a list is wanted."""
+    """Give a value as a list, since people write one item where a list is wanted."""
     if isinstance(value, list | tuple):
         return value
     return [value] if value else []
 
 
-def _keeping_twins(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+def _merge_repeated_keys(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """A key that was pasted in twice must not drop the first one's restrictions."""
     merged: dict[str, Any] = {}
     for key, value in pairs:
@@ -77,6 +77,6 @@ def _keeping_twins(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
         if isinstance(earlier, list) and isinstance(value, list):
             value = earlier + value
         elif isinstance(earlier, dict) and isinstance(value, dict):
-            value = _keeping_twins([*earlier.items(), *value.items()])
+            value = _merge_repeated_keys([*earlier.items(), *value.items()])
         merged[key] = value
     return merged

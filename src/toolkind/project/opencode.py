@@ -85,8 +85,8 @@ class OpenCodeConfig:
             raise ValueError(f"it needs a search of more than {MAX_GLOB_PATHS:,} paths") from None
 
     def _locate(self, path: str, entry: str, *, must_exist: bool = False) -> ProjectPath | None:
-        blame = Problem(self.path, f"`{entry[:80]}` is left out", self._line(entry))
-        return self._reader.locate(path, blame, must_exist=must_exist)
+        problem = Problem(self.path, f"`{entry[:80]}` is left out", self._line(entry))
+        return self._reader.locate(path, problem, must_exist=must_exist)
 
     def _report(self, text: str, message: str) -> None:
         self._reader.report([Problem(self.path, message, self._line(text))])

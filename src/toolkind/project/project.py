@@ -1,4 +1,4 @@
-"""All that a project and its user have written for agents, found as it is needed."""
+"""Decides which instructions, skills and agents the model is given, and when. Files are read as they are needed."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from toolkind.errors import Failure, Problem
 from toolkind.project.agents import Agent
-from toolkind.project.delivery import Given, Queue, Repeats
+from toolkind.project.delivery import DeliveryLog, PendingFiles, RepeatFilter
 from toolkind.project.explain import Explainer, FilesExplanation, scope_folders
 from toolkind.project.ignore import IgnoreFiles
 from toolkind.project.instruction_files import InstructionFile
@@ -58,9 +58,9 @@ class Project:
         self._warn = warn
         self._readable = readable
         self._lock = threading.RLock()
-        self._given = Given(state or {})
+        self._given = DeliveryLog(state or {})
         self._scopes: dict[str, ProjectScope] = {}
-        self._queues: dict[ProjectScope, Queue] = {}
+        self._queues: dict[ProjectScope, PendingFiles] = {}
         self._start_folders: list[str] = []
         if home := workspace.paths.home:
             folders = [posixpath.join(home, vendor, name) for vendor in HOME_VENDORS for name in SKILL_FOLDERS]
@@ -69,7 +69,7 @@ class Project:
                 self._open_skills(self._scope(_USER))
 
     @property
-    def _outermost(self) -> list[str]:
+    def _start_scope_folders(self) -> list[str]:
         """The start scopes are the user's, and each folder from the top of the repository down to the root."""
         folders = self._project_folders()
         return [_USER, *folders] if self._workspace.paths.home else list(folders)
@@ -85,7 +85,7 @@ class Project:
             texts = self._start_sources(scopes)
             self._given.note_start(texts)
             on_request = unique(self._sources(scopes, "on request"), lambda source: source.file.real)
-            repeats = Repeats()
+            repeats = RepeatFilter()
             texts, on_request = repeats.new_parts(texts), repeats.new_parts(on_request)
             self._open_for_reading(source.file.real for source in on_request)
             skills = [skill for skill in self._skills(scopes) if skill.is_listed]
@@ -147,9 +147,8 @@ class Project:
             entries += explainer.listings(outermost, self._skills(outermost), self.agents())
             for file in self.ignore_files.paths:
                 entries.append(explainer.other(file, "ignore file", "never", "Hides files from tools."))
-            return FilesExplanation(
-                list(dict.fromkeys(entries)), list(dict.fromkeys(self._problems(scopes) + problems))
-            )
+            problems = self._problems(scopes) + problems
+            return FilesExplanation(list(dict.fromkeys(entries)), list(dict.fromkeys(problems)))
 
     def state(self) -> dict[str, Any]:
         with self._lock:
@@ -164,7 +163,7 @@ class Project:
         root = self._workspace.root
         if not is_within(real, root):
             return []
-        folders, end = self._outermost, len(root)
+        folders, end = self._start_scope_folders, len(root)
         while (end := real.find("/", end + 1)) > 0:
             folders.append(real[:end])
         return folders
@@ -186,22 +185,22 @@ class Project:
         return ProjectScope(Reader(self._workspace, self._hidden_by, self._warn, top=folders[0]), folder, folders)
 
     def _start_scopes(self, *, thorough: bool = False) -> list[ProjectScope]:
-        return [self._scope(folder, thorough=thorough) for folder in self._outermost]
+        return [self._scope(folder, thorough=thorough) for folder in self._start_scope_folders]
 
     def _known_scopes(self) -> list[ProjectScope]:
         """List the scopes that reads have reached, also before the state was saved."""
         earlier = [folder for real in self._given.on_read for folder in self._folders_above(real)]
-        return [self._scope(folder) for folder in dict.fromkeys([*self._outermost, *self._scopes, *earlier])]
+        return [self._scope(folder) for folder in dict.fromkeys([*self._start_scope_folders, *self._scopes, *earlier])]
 
-    def _queue(self, scope: ProjectScope) -> Queue:
+    def _queue(self, scope: ProjectScope) -> PendingFiles:
         queue = self._queues.get(scope)
         if queue is None:
-            queue = self._queues[scope] = Queue(scope)
-            self._given.settle(queue.digests)
+            queue = self._queues[scope] = PendingFiles(scope)
+            self._given.fill_digests(queue.digests)
             self._open_skills(scope)
         return queue
 
-    def _give(self, due: Iterable[tuple[int, InstructionFile]], queues: Sequence[Queue]) -> list[Instruction]:
+    def _give(self, due: Iterable[tuple[int, InstructionFile]], queues: Sequence[PendingFiles]) -> list[Instruction]:
         # Start text follows a read only if it has changed since the host took it.
         untaken = self._start_sources(self._start_scopes()) if self._given.at_start is None else ()
         withheld = {source.file.real for source in untaken}
@@ -210,7 +209,7 @@ class Project:
             return []
         # The same text in a folder beside this one speaks of other files, so only the scopes above count.
         sources = (source for queue in queues for source in queue.scope.sources)
-        repeats = Repeats(source for source in sources if source.file.real in withheld or self._given.has(source))
+        repeats = RepeatFilter(source for source in sources if source.file.real in withheld or self._given.has(source))
         instructions = []
         for depth, source in new:
             if not (source.is_blank or self._given.has(source)) and self._may_give(source):
@@ -246,7 +245,7 @@ class Project:
                 paths.readable.append(real)
 
     def _may_give(self, source: InstructionFile) -> bool:
-        return not (source.file.pulled and self._hidden_by(source.file.real))
+        return not (source.file.is_indirect and self._hidden_by(source.file.real))
 
     def _hidden_by(self, real: str) -> str | None:
         """Name what keeps the model from reading a file, if anything does."""

@@ -1,4 +1,4 @@
-"""Reading the files of one scope, such that no trouble with one is fatal and any later change is noticed."""
+"""Reads the files of one scope. Trouble with a file is reported and never raised, and later changes are noticed."""
 
 from __future__ import annotations
 
@@ -26,8 +26,8 @@ class ProjectPath(NamedTuple):
     path: str
     real: str
     is_folder: bool
-    pulled: bool = False
-    """Whether a link or an import led here, which is no way round the permission rules."""
+    is_indirect: bool = False
+    """Whether a link or an import led here. The rules on reading then apply, so that neither is a way round them."""
 
 
 class Warnings:
@@ -62,7 +62,7 @@ def load_text(workspace: Workspace, real: str) -> str | None:
 
 
 class Reader:
-    """A project's files reach nothing outside `top` and the workspace. The user's own have no `top`, and may."""
+    """A project's links and imports must stay inside `top` or the workspace. The user's own files have no `top`."""
 
     def __init__(
         self, workspace: Workspace, hidden_by: Callable[[str], str | None], warn: Warnings, top: str | None
@@ -111,11 +111,11 @@ class Reader:
             if file_type == "link":
                 folder = self.locate(path, Problem(path, "This link is left out"), must_exist=True)
             else:
-                folder = ProjectPath(path, posixpath.join(folder.real, name), file_type == "folder", folder.pulled)
+                folder = ProjectPath(path, posixpath.join(folder.real, name), file_type == "folder", folder.is_indirect)
         return folder
 
-    def locate(self, path: str, blame: Problem, *, must_exist: bool = False) -> ProjectPath | None:
-        """Find what a link or an import leads to. `blame` is the start of the report, should there be one."""
+    def locate(self, path: str, problem: Problem, *, must_exist: bool = False) -> ProjectPath | None:
+        """Find what a link or an import leads to. A refusal's cause is added to `problem`, which is then reported."""
         try:
             (real,) = self._backend.resolve([path])
             found = self._backend.stat(real)
@@ -126,9 +126,9 @@ class Reader:
         except (OSError, ValueError):  # The links form a loop, or the path is impossible.
             found, cause = None, "it leads to no file"
         if found and not cause:
-            return ProjectPath(posixpath.normpath(path), real, found.type == "folder", pulled=True)
+            return ProjectPath(posixpath.normpath(path), real, found.type == "folder", is_indirect=True)
         if found or must_exist:
-            self.report([blame._replace(message=f"{blame.message}: {cause}.")])
+            self.report([problem._replace(message=f"{problem.message}: {cause}.")])
         return None
 
     def absolute(self, path: str, folder: str) -> str:
@@ -176,7 +176,7 @@ class Reader:
     def text(self, file: ProjectPath | None) -> str | None:
         if file is None or file.is_folder:
             return None
-        if file.pulled:
+        if file.is_indirect:
             self.watch.add([posixpath.join(self.workspace.root, name) for name in IGNORE_FILES])
             if cause := self._hidden_by(file.real):
                 self.report([Problem(file.path, f"This is left out: {cause} hides it.")])

@@ -1,4 +1,4 @@
-"""Where the files are: what one folder of the project holds, and what the user's home does."""
+"""Finds the files of a scope, which is one folder of the project or the user's home."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ SCOPE_NAMES = frozenset(["AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "CLAUDE
 # These count only in start scopes, since deeper down `agents.md` is more likely a page of a manual.
 _OTHER_SPELLINGS = {"AGENTS.md": ("Agents.md", "agents.md", "AGENT.md"), "CLAUDE.md": ("Claude.md", "claude.md")}
 _START_NAMES = SCOPE_NAMES.union([".cursorrules"], CONFIG_NAMES, EDITOR_NAMES, *_OTHER_SPELLINGS.values())
-_GEMINI_IMPORT_DEPTH = 5
+_CLAUDE_IMPORT_DEPTH, _GEMINI_IMPORT_DEPTH = 4, 5
 
 T = TypeVar("T")
 
@@ -137,13 +137,12 @@ class ProjectScope:
         for source in self._plain(find("AGENTS.md")):
             yield source._replace(when="never", note="AGENTS.override.md hides it.") if override else source
         for name in ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"):
-            if (file := find(name)) and (document := self.reader.document(file)):
-                yield from self._unless_excluded(with_imports(self.reader, plain(file, document), document))
-        yield from self._gemini_file(find("GEMINI.md"))
+            yield from self._unless_excluded(self._with_imports(find(name), _CLAUDE_IMPORT_DEPTH))
+        yield from self._with_imports(find("GEMINI.md"), _GEMINI_IMPORT_DEPTH)
 
-    def _gemini_file(self, file: ProjectPath | None) -> Iterator[InstructionFile]:
-        if file and (document := self.reader.document(file)):
-            yield from with_imports(self.reader, plain(file, document), document, _GEMINI_IMPORT_DEPTH)
+    def _with_imports(self, file: ProjectPath | None, max_depth: int) -> list[InstructionFile]:
+        document = self.reader.document(file)
+        return with_imports(self.reader, plain(file, document), document, max_depth) if file and document else []
 
     def _named_in_settings(self) -> Iterator[InstructionFile]:
         """Codex's and Gemini's settings may name other files, and Codex's may hold instructions themselves."""
@@ -154,7 +153,7 @@ class ProjectScope:
             yield from self._plain(next(filter(None, fallbacks), None))
         for name in strings(self._preferences.gemini("context.fileName")):
             if name not in SCOPE_NAMES:
-                yield from self._gemini_file(self._locate(name))
+                yield from self._with_imports(self._locate(name), _GEMINI_IMPORT_DEPTH)
         if self.folder == self.reader.workspace.root:
             yield from map(_setting_as_text, list(self._preferences.codex("developer_instructions"))[-1:])
 
@@ -178,7 +177,7 @@ class ProjectScope:
         for file, document in self.reader.documents(folder, (".md",)):
             source = from_rule(file, claude_rule(document), "claude rule")
             self.reader.report(document.problems)
-            yield from self._unless_excluded(with_imports(self.reader, source, document))
+            yield from self._unless_excluded(with_imports(self.reader, source, document, _CLAUDE_IMPORT_DEPTH))
 
     def _cursor_rules(self, folder: ProjectPath | None) -> Iterator[InstructionFile]:
         for file, document in self.reader.documents(folder, (".mdc", ".md")):
@@ -187,7 +186,7 @@ class ProjectScope:
     def _rule(self, source: InstructionFile, document: MarkdownFile) -> Iterator[InstructionFile]:
         self.reader.report(document.problems)
         # A rule that the model must read for itself is worth listing only if it may.
-        if source.when != "on request" or self.reader.text(source.file._replace(pulled=True)):
+        if source.when != "on request" or self.reader.text(source.file._replace(is_indirect=True)):
             yield source
 
     def _configured(self) -> Iterator[InstructionFile]:
@@ -211,7 +210,7 @@ class ProjectScope:
                 self.reader.report(document.problems)
 
     def _unless_excluded(self, sources: list[InstructionFile]) -> list[InstructionFile]:
-        if self._excludes.matches(sources[0].file.path.lstrip("/")):
+        if sources and self._excludes.matches(sources[0].file.path.lstrip("/")):
             return [sources[0]._replace(when="never", note="The setting claudeMdExcludes names it.")]
         return sources
 
@@ -236,7 +235,7 @@ class UserScope(ProjectScope):
     def _vendors(self) -> list[ProjectPath]:
         paths = [posixpath.join(self._home, name) for name in HOME_VENDORS]
         found = [self.reader.locate(path, Problem(path, "This folder is left out")) for path in paths]
-        return [vendor._replace(pulled=False) for vendor in found if vendor]
+        return [vendor._replace(is_indirect=False) for vendor in found if vendor]
 
     def _config_files(self) -> list[ProjectPath | None]:
         vendors = [vendor for vendor in self._vendors if vendor.path.endswith("/opencode")]

@@ -53,7 +53,8 @@ def find_skills(reader: Reader, top: ProjectPath | None, scope: str, seen: set[s
         if file is None or file.real in seen:
             continue
         seen.add(file.real)
-        file = file._replace(pulled=True)  # A skill is loaded at the model's request, so the rules on reading hold.
+        # A skill is loaded at the model's request, so the rules on reading hold.
+        file = file._replace(is_indirect=True)
         if document := reader.document(file):
             yield _skill(document, file, folder, scope)
             reader.report(document.problems)

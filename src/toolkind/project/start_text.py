@@ -19,6 +19,7 @@ def start_text(
     read_tool: str,
 ) -> str:
     loading = f"load it by name with {skill_tool}" if skill_tool else f"read its file with {read_tool}"
+    skill_labels = [skill.name if skill_tool else f"{skill.name} ({skill.file.path})" for skill in skills]
     sections = [
         prompt,
         _section(
@@ -32,10 +33,7 @@ def start_text(
         ),
         _section(
             f"# Skills\n\nWhen a skill's description fits the task, {loading} before you start.",
-            (
-                _item(each.name if skill_tool else f"{each.name} ({each.file.path})", each.description)
-                for each in skills
-            ),
+            (_item(label, skill.description) for label, skill in zip(skill_labels, skills, strict=True)),
         ),
         _section("# Agents\n\nThese agents are defined.", (_item(agent.name, agent.description) for agent in agents)),
     ]

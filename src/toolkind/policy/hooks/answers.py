@@ -40,19 +40,19 @@ class HookAnswer(NamedTuple):
 
 def read_exit(status: int, stdout: str, stderr: str) -> HookAnswer:
     """Read the answer of a command that ran to its end."""
-    answer, complaint = _read_output(stdout.strip()), shortened(stderr)
+    answer, error_text = _read_output(stdout.strip()), shortened(stderr)
     if answer.is_async:
         return HookAnswer()
     if status == 2:
-        return HookAnswer("deny", complaint or answer.reason, output=answer.output)
+        return HookAnswer("deny", error_text or answer.reason, output=answer.output)
     if status != 0 and answer.decision != "deny":
-        failure = f"it exited with status {status}" + (f": {complaint}" if complaint else "")
+        failure = f"it exited with status {status}" + (f": {error_text}" if error_text else "")
         return HookAnswer(failure=failure, output=answer.output)
     return answer
 
 
 def _read_output(text: str) -> HookAnswer:
-    """Plain text is no answer. An answer still counts after lines of chatter, but only to restrict."""
+    """Plain text is no answer. An answer that follows other output still counts, but cannot allow."""
     start = 0 if text.startswith("{") else text.find("\n{") + 1
     if not text.startswith("{", start):
         return HookAnswer()

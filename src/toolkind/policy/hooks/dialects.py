@@ -23,7 +23,7 @@ from toolkind.workspace.workspace import Workspace
 
 
 class HookInput(NamedTuple):
-    """What one run of a hook is about."""
+    """This is what one run of a hook is shown."""
 
     views: Sequence[HookView]
     """The parts of the call that it covers."""
@@ -58,7 +58,7 @@ class ClaudeDialect:
         return any(re.search(matcher, name) for name in names)
 
     def sees_failure(self, hook: Hook, call: Call) -> bool:
-        """Whether a PostToolUse hook also runs after this call has failed. Of several commands, some may not have."""
+        """Whether a PostToolUse hook also runs after this call has failed. Some of its commands may have succeeded."""
         return len(call.effects.commands) > 1
 
     def payload(self, hook: Hook, shown: HookInput, common: Fields) -> Fields:

@@ -95,11 +95,11 @@ def claude_name(call: Call) -> str:
 
 def claude_input(call: Call) -> Fields:
     """Put the arguments into Claude's terms. Claude's own tools keep all that was sent, with the path absolute."""
-    mapped = {key: value for key, value in _mapped(call).items() if value is not None}
+    mapped = {key: value for key, value in _claude_fields(call).items() if value is not None}
     return {**call.fields, **mapped} if call.tool == claude_name(call) or not mapped else mapped
 
 
-def _mapped(call: Call) -> Fields:
+def _claude_fields(call: Call) -> Fields:
     fields, path = call.fields, call.places[0].real if call.places else None
     if call.effects.commands:
         background = any(fields.get(key) for key in ("background", "is_background", "run_in_background"))

@@ -1,10 +1,14 @@
-"""Choosing the hooks for a call of any namespace, and weighing their answers."""
+"""Chooses the hooks for a call of any namespace, and weighs their answers.
+
+Most sessions have no hooks, so this package's other modules are imported only when a hook is tried.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
+from uuid import uuid4
 
 from toolkind.actions.base import Effects
 from toolkind.kinds import ToolKind
@@ -39,6 +43,7 @@ class Hooks:
         self._settings = settings
         self._workspace = settings.workspace
         self._planning = planning
+        self._session_id = str(uuid4())
         distinct: dict[object, Hook] = {}
         for hook in settings.hooks:  # A hook that two files both list runs once.
             runs = hook.run if isinstance(hook.run, str) else id(hook.run)
@@ -47,12 +52,6 @@ class Hooks:
         self._before = [hook for hook in distinct.values() if hook.event == "PreToolUse"]
         self._on_request = [hook for hook in distinct.values() if hook.event == "PermissionRequest"]
         self._after = [hook for hook in distinct.values() if hook.event.startswith("Post") and hook.run]
-
-    @cached_property
-    def _session_id(self) -> str:
-        from uuid import uuid4
-
-        return str(uuid4())
 
     @cached_property
     def _processes(self) -> HookProcesses:
@@ -125,7 +124,9 @@ class Hooks:
         notes, replacement = [], None
         for match in self._matching(self._after, call, self._views(call) + task_views(call, outcome)):
             hook, dialect, shown = match
-            if failed != (hook.event == "PostToolUseFailure") and not (failed and dialect.sees_failure(hook, call)):
+            is_for_failures = hook.event == "PostToolUseFailure"
+            is_due = (is_for_failures or dialect.sees_failure(hook, call)) if failed else not is_for_failures
+            if not is_due:
                 continue
             fields = dialect.outcome(hook, shown, outcome, text)
             answer = self._run(match, call, **fields, duration_ms=round(seconds * 1000))
@@ -145,7 +146,7 @@ class Hooks:
         return text if replacement is None else replacement
 
     def _forget_shown(self, call: Call) -> None:
-        """The model has not seen these files after all, and must not overwrite them with what it did see."""
+        """A hook replaced the result, so the model has not seen these files and must not overwrite them."""
         folders = self._settings.folders
         reads = [(use.path, each.cwd) for each in call.effects.commands for use in each.analysis.uses if not use.writes]
         paths = [folders.absolute(path, cwd) for path, cwd in reads if "\0" not in path]

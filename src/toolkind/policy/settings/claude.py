@@ -57,10 +57,8 @@ def read_settings(file: SettingsFile) -> None:
     read_hooks(file, file.get("hooks"), "claude")
     if (are_off := file.get("disableAllHooks")) is not None:
         settings.hooks_off = are_off is True
-    if isinstance(variables := file.get("env"), dict):
-        settings.env = {
-            name: value if isinstance(value, str) else json.dumps(value) for name, value in variables.items()
-        }
+    if isinstance(env := file.get("env"), dict):
+        settings.env = {name: value if isinstance(value, str) else json.dumps(value) for name, value in env.items()}
 
     file.report_keys(["agent", "allowedMcpServers", "deniedMcpServers"], "has no effect: the host chooses that")
     if isinstance(plugins := file.get("enabledPlugins"), dict) and any(plugins.values()):

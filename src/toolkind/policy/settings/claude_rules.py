@@ -7,7 +7,7 @@ import posixpath
 import re
 from collections.abc import Callable
 
-from toolkind.aliases import ALIASES, claude_names
+from toolkind.aliases import ALIASES, BY_BARE_NAME, claude_names
 from toolkind.kinds import bare
 from toolkind.policy.settings.model import Decision, Origin, PermissionRule
 from toolkind.text.globs import MAX_PATTERN_CHARS, MAX_WILDCARDS, expand_written
@@ -16,7 +16,6 @@ _RULE = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL)
 _SALVAGE = re.compile(r"([\w*.-]+)\s*(?:\((.*?)\)?|[\s\S]*)", re.DOTALL)
 _OTHER_NAMES = {"Shell": "Bash", "View": "Read", "NotebookRead": "Read", "Update": "Edit"}
 """These come from other programs' rules, and from what Claude Code shows on screen."""
-_BY_CASE = {bare(name): alias.name for name, alias in ALIASES.items()}
 _BY_NATIVE_NAME = {bare(tool): min(claude_names(tool)) for alias in ALIASES.values() for tool in alias.tools}
 _PATH_TOOLS = {"Read": "Read", "Grep": "Read", "Glob": "Read", "Edit": "Edit", "Write": "Edit", "NotebookEdit": "Edit"}
 
@@ -44,12 +43,12 @@ def parse_rule(
         tool = _tool_meant(name, text, report)
     rule = PermissionRule(decision, (tool,), text, origin)
     if specifier in ("", "*") and (restricts or found[2] != ""):
-        return [rule._replace(tools=_whole(tool, restricts))]
+        return [rule._replace(tools=_whole_tool(tool, restricts))]
     try:
-        rules = [each for one in alternatives(rule, specifier, report) for each in _specified(rule, one, base, report)]
+        rules = [each for one in alternatives(rule, specifier, report) for each in _narrowed(rule, one, base, report)]
     except ValueError as error:
         report(f"The rule {text[:80]!r} asks for every call of its tool, since {error}.")
-        return [rule._replace(decision="ask", tools=_tools_bound(tool))]
+        return [rule._replace(decision="ask", tools=_restricted_tools(tool))]
     argument = re.fullmatch(r"(\w+):(.+)", specifier)
     if restricts and argument and argument[1] != "domain" and (tool != "Bash" or argument[2] != "*"):
         rules.append(rule._replace(syntax="argument", pattern=specifier))
@@ -68,40 +67,40 @@ def alternatives(rule: PermissionRule, pattern: str, report: Report) -> list[str
     return [pattern, *expand_written(pattern)] if rule.restricts else [pattern]
 
 
-def _tools_bound(tool: str) -> tuple[str, ...]:
-    """Return what a restriction on paths binds. What may not be read may not be changed either."""
+def _restricted_tools(tool: str) -> tuple[str, ...]:
+    """Return the tools that a restriction on paths covers. What may not be read may not be changed either."""
     return ("Read", "Edit") if tool == "Read" else (_PATH_TOOLS.get(tool, tool),)
 
 
 def _tool_meant(name: str, rule: str, report: Report) -> str:
-    """Find the tool that a restriction means. One on a namespace's tool holds for its like in the others too."""
-    if known := _BY_CASE.get(bare(name)) or _BY_NATIVE_NAME.get(bare(name)):
+    """Find the tool that a restriction means. A namespace's tool also stands for its equivalents in the others."""
+    if known := BY_BARE_NAME.get(bare(name)) or _BY_NATIVE_NAME.get(bare(name)):
         return known
     if "*" in name or name.startswith("mcp__") or not ("(" in rule or name[0].isupper()):
         return name  # It may be a host's tool.
     from rapidfuzz.distance import OSA
 
-    near = (tool for spelling, tool in _BY_CASE.items() if len(name) > 3 and OSA.distance(bare(name), spelling) == 1)
+    near = (tool for known, tool in BY_BARE_NAME.items() if len(name) > 3 and OSA.distance(bare(name), known) == 1)
     guess = _OTHER_NAMES.get(name) or next(near, None)
     if guess:
         report(f"In the rule {rule}, {name} is read as {guess}.")
     return guess or name
 
 
-def _whole(tool: str, restricts: bool) -> tuple[str, ...]:
+def _whole_tool(tool: str, restricts: bool) -> tuple[str, ...]:
     if re.fullmatch(r"mcp__(?:(?!__).)+", tool):
         return (tool, f"{tool}__*")
     return ("Edit",) if tool == "Write" and restricts else (tool,)
 
 
-def _specified(rule: PermissionRule, specifier: str, base: str, report: Report) -> list[PermissionRule]:
+def _narrowed(rule: PermissionRule, specifier: str, base: str, report: Report) -> list[PermissionRule]:
     tool, restricts = rule.tools[0], rule.restricts
     if not specifier:
         return []
     if tool == "Bash":
         command = " ".join(specifier.split()) if restricts else specifier.replace("\xa0", " ")
         patterns = [re.sub(r"\s*:\*$", " *", command)]
-        if restricts and command.endswith(":*") and " " in command:  # `npm run deploy:*` may mean `deploy:prod`
+        if restricts and command.endswith(":*") and " " in command:  # `npm run deploy:*` may mean `deploy:prod`.
             patterns.append(command)
         return [rule._replace(syntax="command", pattern=pattern) for pattern in patterns]
     if tool in ("Agent", "Skill"):
@@ -117,7 +116,7 @@ def _specified(rule: PermissionRule, specifier: str, base: str, report: Report) 
     if not restricts and tool != _PATH_TOOLS[tool]:
         report(f"The rule {rule.text} grants nothing, as in Claude Code. Write {_PATH_TOOLS[tool]}({specifier}).")
         return [rule._replace(tools=())]
-    tools = _tools_bound(tool) if restricts else (tool,)
+    tools = _restricted_tools(tool) if restricts else (tool,)
     return _path_rules(rule._replace(tools=tools, syntax="gitignore"), specifier, base, report)
 
 

@@ -33,9 +33,8 @@ def read_sandbox(file: SettingsFile) -> None:
         for domain in file.strings(key, restricts=decision == "deny"):
             add_domain_rule(file, decision, key, domain)
     if _is_false(file, key := "sandbox.allowUnsandboxedCommands"):
-        settings.rules.append(
-            PermissionRule("deny", ("Bash",), key, file.origin(key), "argument", "dangerouslyDisableSandbox:true")
-        )
+        rule = PermissionRule("deny", ("Bash",), key, file.origin(key), "argument", "dangerouslyDisableSandbox:true")
+        settings.rules.append(rule)
     if _is_false(file, key := "sandbox.autoAllowBashIfSandboxed"):
         settings.switches["confined commands ask"] = key
     file.switch("sandbox.enabled", "needs a sandbox")

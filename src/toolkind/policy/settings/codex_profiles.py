@@ -24,7 +24,7 @@ Table = dict[str, Any]
 
 
 def read_profile(file: SettingsFile) -> None:
-    """Codex merges its files and then looks the profile up, so the last file that has a say reads it for all."""
+    """Codex merges its files and then looks the profile up, so the last file with a profile key reads it for all."""
     peers = [peer for peer in file.peers if peer.settings.trusted or not file.settings.trusted]
     peers = [peer for peer in peers if peer.get(_KEY) or peer.get("permissions")]
     name = next((str(peer.get(_KEY)) for peer in reversed(peers) if peer.get(_KEY)), None)
@@ -82,10 +82,8 @@ def _entries(file: SettingsFile, filesystem: object) -> Iterator[tuple[str, str,
                 starts = [file.base, *file.folders.roots] if file.is_above_workspace else file.folders.roots
                 yield from ((start, path, access) for start in starts)
             else:
-                paths = _special_paths(file, key) if key.startswith(":") else [key]
-                yield from (
-                    (file.folders.root, posixpath.normpath(posixpath.join(each, path)), access) for each in paths
-                )
+                for folder in _special_paths(file, key) if key.startswith(":") else [key]:
+                    yield file.folders.root, posixpath.normpath(posixpath.join(folder, path)), access
 
 
 def _special_paths(file: SettingsFile, key: str) -> list[str]:

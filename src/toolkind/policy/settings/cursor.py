@@ -4,9 +4,7 @@ import re
 
 from toolkind.policy.settings.file import SettingsFile
 from toolkind.policy.settings.hooks import read_hooks
-from toolkind.policy.settings.model import Decision
-
-_DECISIONS: tuple[Decision, ...] = ("allow", "ask", "deny")
+from toolkind.policy.settings.model import DECISIONS
 
 
 def read_hooks_file(file: SettingsFile) -> None:
@@ -17,7 +15,7 @@ def read_hooks_file(file: SettingsFile) -> None:
 def read_permissions(file: SettingsFile) -> None:
     if not file.parses("deny") or not file.table("permissions"):
         return
-    for decision in _DECISIONS:
+    for decision in DECISIONS:
         key, restricts = f"permissions.{decision}", decision != "allow"
         for entry in file.strings(key, restricts=restricts):
             text = _in_claudes_syntax(entry, restricts, file)

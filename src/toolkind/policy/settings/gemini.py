@@ -96,11 +96,8 @@ def read_policy(file: SettingsFile) -> None:
         try:
             rules = list(_policy_rules(file, table, origin))
         except (ValueError, TypeError, re.error, RecursionError, OverflowError) as error:
-            note = (
-                settings.report
-                if isinstance(table, dict) and table.get("decision") == "allow"
-                else settings.report_and_ask
-            )
+            is_grant = isinstance(table, dict) and table.get("decision") == "allow"
+            note = settings.report if is_grant else settings.report_and_ask
             note(f"This rule is not understood: {error}.", origin.line)
         else:
             settings.rules += rules

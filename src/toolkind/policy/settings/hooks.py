@@ -58,14 +58,14 @@ def read_hooks(file: SettingsFile, table: object, vendor: Vendor) -> None:
     names = {bare(name): name for name in events}
     for key, groups in table.items() if isinstance(table, Mapping) else ():
         if name := names.get(bare(key)):
-            blank = Hook(events[name], "", None, file.origin(key), _FORMATS[vendor].timeout)
+            template = Hook(events[name], "", None, file.origin(key), _FORMATS[vendor].timeout)
             for group in listed(groups):
-                _read_group(file, _placed(file, blank._replace(vendor=vendor, vendor_event=name)), group)
+                _read_group(file, _with_folder(file, template._replace(vendor=vendor, vendor_event=name)), group)
         elif key not in _NOT_EVENTS:
             settings.report(f"{key} hooks are not run. Only these are: {', '.join(events)}.", file.line_of(key))
 
 
-def _placed(file: SettingsFile, hook: Hook) -> Hook:
+def _with_folder(file: SettingsFile, hook: Hook) -> Hook:
     """Claude's and Codex's hooks run where the session starts. The others' run in the folder that they came from."""
     if hook.vendor in ("cursor", "gemini") and file.is_above_workspace:
         return hook._replace(folder=file.base, project=file.base)
@@ -74,7 +74,7 @@ def _placed(file: SettingsFile, hook: Hook) -> Hook:
     return hook
 
 
-def _read_group(file: SettingsFile, blank: Hook, group: object) -> None:
+def _read_group(file: SettingsFile, template: Hook, group: object) -> None:
     """A group has a matcher and a list of entries. Cursor's, and any that a host gives, may be an entry itself."""
     matcher, entries = "", group
     if isinstance(group, Mapping):
@@ -83,9 +83,9 @@ def _read_group(file: SettingsFile, blank: Hook, group: object) -> None:
     disabled = [*listed(file.get("hooksConfig.disabled")), *listed(file.get("hooks.disabled"))]
     for entry in listed(entries):
         command = entry.get("command", "") if isinstance(entry, Mapping) else ""
-        if blank.vendor == "gemini" and isinstance(entry, Mapping) and entry.get("name", command) in disabled:
+        if template.vendor == "gemini" and isinstance(entry, Mapping) and entry.get("name", command) in disabled:
             continue
-        hook = _with_matcher(file, blank._replace(origin=file.origin(blank.vendor_event, str(command))), matcher)
+        hook = _with_matcher(file, template._replace(origin=file.origin(template.vendor_event, str(command))), matcher)
         file.settings.hooks.append(hook._replace(run=entry) if callable(entry) else _with_entry(file, hook, entry))
 
 
@@ -119,7 +119,7 @@ def _with_entry(file: SettingsFile, hook: Hook, written: object) -> Hook:
     known = {*honoured, *_HARMLESS_KEYS, *format_.ignored}
     # A key such as `_comment`, `$comment` or `//` is how people write a remark in JSON.
     unknown = [key for key in map(str, entry) if bare(key) not in known and key[:1].isalpha()]
-    if obstacle := _obstacle(fields, unknown):
+    if obstacle := _obstacle(hook, fields, unknown):
         outcome = "the calls that it would guard ask" if hook.guards else "it is left out"
         file.settings.report(f"{obstacle}, so {outcome}.", hook.origin.line)
         return hook
@@ -133,7 +133,7 @@ def _with_entry(file: SettingsFile, hook: Hook, written: object) -> Hook:
     )
 
 
-def _obstacle(fields: Mapping[str, Any], unknown: list[str]) -> str:
+def _obstacle(hook: Hook, fields: Mapping[str, Any], unknown: list[str]) -> str:
     """Say why an entry cannot be run as its author meant it, if it cannot."""
     command, args = fields.get("command"), fields.get("args", [])
     if fields.get("type", "command") != "command" or not isinstance(command, str):
@@ -146,11 +146,6 @@ def _obstacle(fields: Mapping[str, Any], unknown: list[str]) -> str:
         return "The `args` of a hook must be a list of strings"
     if not isinstance(fields.get("env", {}), Mapping):
         return "The `env` of a hook must be an object"
-    if runs_its_input(" ".join([command, *args])):
+    if hook._replace(run=command, args=tuple(args)).runs_its_input:
         return f"The hook `{command}` names no script, and would run the model's text as one"
     return ""
-
-
-def runs_its_input(line: str) -> bool:
-    """Whether a command line is a shell with no script, which takes its input for one."""
-    return re.fullmatch(r"\s*(\S*/)?(env\s+)?(ba|da|z|k|a|fi)?sh(\s+-[abd-z]*)*\s*", line) is not None

@@ -1,5 +1,6 @@
-"""What any program's settings come to."""
+"""The one model of rules, hooks and modes into which every vendor's settings are read."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -14,6 +15,7 @@ MODES: tuple[Mode, ...] = get_args(Mode)
 Decision = Literal["allow", "ask", "deny"]
 """Every call gets one of these decisions."""
 
+DECISIONS: tuple[Decision, ...] = get_args(Decision)
 Vendor = Literal["claude", "codex", "cursor", "gemini"]
 """These programs have hooks, and each has its own payloads."""
 
@@ -142,6 +144,11 @@ class Hook(NamedTuple):
         if isinstance(self.run, str):
             return " ".join([self.run, *(self.args or ())])
         return getattr(self.run, "__name__", "(no command)")
+
+    @property
+    def runs_its_input(self) -> bool:
+        """Whether its command is a shell with no script, which would take the payload for one."""
+        return re.fullmatch(r"\s*(\S*/)?(env\s+)?(ba|da|z|k|a|fi)?sh(\s+-[abd-z]*)*\s*", self.name) is not None
 
     @property
     def guards(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from toolkind.policy.settings.claude_rules import alternatives
 from toolkind.policy.settings.file import SettingsFile
-from toolkind.policy.settings.model import READ_TOOL, Decision, Origin, PermissionRule, Settings
+from toolkind.policy.settings.model import DECISIONS, READ_TOOL, Decision, Origin, PermissionRule, Settings
 from toolkind.project.json_file import listed
 
 _TOOLS = {
@@ -29,16 +29,14 @@ _TOOLS = {
     "todowrite": "TodoWrite",
 }
 _EDITING = ("write", "patch", "multiedit", "apply_patch")
-_DECISIONS: dict[str, Decision] = {"allow": "allow", "ask": "ask", "deny": "deny"}
 _AGENT_RULES = ("permission", "permissions", "tools")
 _IN_LIST = 1
 """This rank marks a rule of version 2's list, which is never merged with another."""
 
+_ENV_FILES: dict[str, Decision] = {"*.env": "ask", "*.env.*": "ask", "*.env.example": "allow"}
 DEFAULTS = [
-    PermissionRule(
-        _DECISIONS[word], (READ_TOOL,), f'"read": "{pattern}"', Origin("OpenCode's defaults"), "wildcard", pattern
-    )
-    for pattern, word in {"*.env": "ask", "*.env.*": "ask", "*.env.example": "allow"}.items()
+    PermissionRule(decision, (READ_TOOL,), f'"read": "{pattern}"', Origin("OpenCode's defaults"), "wildcard", pattern)
+    for pattern, decision in _ENV_FILES.items()
 ]
 """Whoever writes rules for OpenCode counts on these coming before them."""
 
@@ -102,10 +100,10 @@ def _read_policies(file: SettingsFile, key: str) -> None:
 
 
 def _decision(word: object, origin: Origin, settings: Settings) -> Decision:
-    decision = _DECISIONS.get(str(word).strip().lower())
-    if decision is None:
-        settings.report(f"{word!r} is not allow, ask or deny. It is read as deny.", origin.line)
-    return decision or "deny"
+    if (decision := str(word).strip().lower()) in DECISIONS:
+        return decision
+    settings.report(f"{word!r} is not allow, ask or deny. It is read as deny.", origin.line)
+    return "deny"
 
 
 def _add(rule: PermissionRule, pattern: str, settings: Settings) -> None:

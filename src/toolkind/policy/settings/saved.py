@@ -44,10 +44,9 @@ def _rule(fields: Sequence[Any]) -> PermissionRule:
 
 
 def _hook(fields: list[Any]) -> Hook:
-    from toolkind.policy.settings.hooks import runs_its_input
 
     hook = Hook(*fields)
-    if runs_its_input(hook.name):  # Version 0.1 saved a hook without its `args`.
+    if hook.runs_its_input:  # Version 0.1 saved a hook without its `args`.
         hook = hook._replace(run=None)
     args = None if hook.args is None else tuple(hook.args)
     hook = hook._replace(env=tuple((name, value) for name, value in hook.env))
