@@ -108,11 +108,11 @@ async def in_thread(work: Callable[[], T]) -> T:
         return await asyncio.wrap_future(future)
     except asyncio.CancelledError:
         scope.cancel()
-        await _unwound(asyncio.wrap_future(future))
+        await unwound(asyncio.wrap_future(future))
         raise
 
 
-async def _unwound(outcome: asyncio.Future[Any]) -> None:
+async def unwound(outcome: asyncio.Future[Any]) -> None:
     """Wait for cancelled work, so that no write is under way and no process is left when the caller goes on."""
     import asyncio
 

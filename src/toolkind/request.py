@@ -16,6 +16,7 @@ from toolkind.concurrency import Cancelled
 from toolkind.errors import ErrorCode, Failure
 from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call, HookResult, Rewrite
+from toolkind.services import Answer
 from toolkind.text.encoding import displayable
 from toolkind.text.masking import has_mask, unmasked
 from toolkind.tools.envelope import envelope
@@ -27,6 +28,7 @@ from toolkind.translation.records import ScriptCall
 from toolkind.workspace.paths import Place, Target
 
 BROKEN_OFF = "The host broke off during this call, which may have had effects."
+NOT_RUN = "The host broke off before this call was done. Make it again if it is needed."
 
 _MAX_CRASH_CHARS = 300
 
@@ -55,6 +57,8 @@ class Request:
     """That call's `inner_calls`, which this one joins."""
     can_pause = False
     """Whether the interface can wait for a person's answer without making the model's call again."""
+    ask_client: Callable[[Any], Answer | None] | None = None
+    """It puts a `Pending` to the interface's own user, if the session has no approver."""
     budget: Budget | None = None
     wait_for_earlier: Callable[[], None] = staticmethod(lambda: None)
     """Waits until the reply's earlier calls have ended. It comes before each step whose order shows."""
@@ -111,10 +115,7 @@ class Request:
         self._context = context
         self._arguments: Any = None
         self._repairs: list[str] = []
-        try:
-            self._understand(arguments)
-        except (Failure, OSError) as error:
-            self.refuse(error)
+        self._understand(arguments)
         self.sent_fields = self.fields
         """The arguments as the model sent them, even after a hook has rewritten them."""
 
@@ -166,10 +167,7 @@ class Request:
         self.continuation, self.name = continuation, continuation.tool
         self.found = self.hook_result = self.result_so_far = None
         self.has_begun = False
-        try:
-            self._understand(continuation.arguments)
-        except (Failure, OSError) as error:
-            self.refuse(error)
+        self._understand(continuation.arguments)
 
     def prefetch_hint(self) -> PrefetchHint:
         """Say what is coming, so that a remote backend can fetch it all at once."""
@@ -221,9 +219,9 @@ class Request:
         return self.error("failed", f"The tool crashed, perhaps with part of its work done: {shown}")
 
     def interrupted(self, error: BaseException) -> Result:
-        """Word the end of a call that was under way when the host stopped it, or failed."""
+        """Word the end of a call that had no result yet when the host stopped it, or failed."""
         if not isinstance(error, Cancelled):
-            return self.error("failed", BROKEN_OFF)
+            return self.error("failed", BROKEN_OFF if self.has_begun else NOT_RUN)
         if not self.has_begun:
             return self.error("cancelled", "This call was stopped before it ran. Make it again if it is needed.")
         output = f" Its output so far:\n{error.output}" if error.output else ""
@@ -236,12 +234,16 @@ class Request:
         return result
 
     def _understand(self, arguments: object) -> None:
-        tool = self.found or self._toolbox.find(self.name, arguments)
-        if self.name not in (tool.name, tool.shown_name):
-            self._repairs.append(f"read the tool name {self.name} as {tool.shown_name}")
-        elif self.found is None and tool not in self._toolbox.all:
-            self._repairs.append(f"ran {tool.name}, a tool of another namespace")
-        self._decode(tool, arguments)
+        """Find the tool and decode the arguments, or else refuse the call."""
+        try:
+            tool = self.found or self._toolbox.find(self.name, arguments)
+            if self.name not in (tool.name, tool.shown_name):
+                self._repairs.append(f"read the tool name {self.name} as {tool.shown_name}")
+            elif self.found is None and tool not in self._toolbox.all:
+                self._repairs.append(f"ran {tool.name}, a tool of another namespace")
+            self._decode(tool, arguments)
+        except (Failure, OSError) as error:
+            self.refuse(error)
 
     def _decode(self, tool: AnyTool, arguments: object) -> None:
         self.tool = self.found = tool
@@ -258,9 +260,8 @@ class Request:
 
     def _result(self, reply: Reply, code: ErrorCode | None) -> Result:
         about = partial(envelope, self._toolbox.namespace, self.name, self.found, self.fields, self.targets)
-        text = displayable(reply.text)
         return Result(
-            text,
+            displayable(reply.text),
             code,
             reply.media,
             repairs=self._repairs,

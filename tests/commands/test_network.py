@@ -11,8 +11,10 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from command_support import bash, eventually, session_id, task_id
+from mcp import Client, types
 
 from toolkind import Answer, CommandOptions, Session, Web
+from toolkind.integrations.mcp import create_server
 
 fetch = build_opener(ProxyHandler({})).open
 
@@ -125,6 +127,20 @@ def test_an_unlisted_host_is_asked_about_once(online, server):
         assert asyncio.run(run(f"curl -s {yes} & curl -s {yes}; wait")).count("yes.example / 0") == 2
         assert "Use the mirror." in asyncio.run(run(f"curl -s -o /dev/null {no}"))
     assert (previews, len(server.paths)) == ([yes, no], 4)
+
+
+@pytest.mark.parametrize("revision", ["auto", "legacy"])
+def test_an_mcp_client_is_asked_about_each_unlisted_host(online, server, revision):
+    async def person(_, question):
+        return types.ElicitResult(action="accept" if "to yes.example" in question.message else "decline")
+
+    async def talk():
+        command = f"curl -s http://no.example:{server.port}/no http://yes.example:{server.port}/yes"
+        async with Client(create_server(online()), mode=revision, elicitation_callback=person) as client:
+            return await client.call_tool("Bash", {"command": command})
+
+    assert "the user said no" in asyncio.run(talk()).content[0].text
+    assert server.paths == ["/yes"]
 
 
 def test_a_result_says_that_a_question_is_open(online, server):

@@ -185,6 +185,16 @@ def test_agents_tools_can_serve_a_run_inside_one_of_their_calls(open_session, ro
     assert (root / "app.py").read_text() == "uno\ntwo\n"
 
 
+def test_a_secret_is_masked_and_survives_an_approved_edit(host_of, open_session, root):
+    value, line = "dummy-9Zq4f9a1c7e2bXy", "API_KEY=[masked:API_KEY]"
+    host = host_of(open_session("claude", {".env": f"API_KEY={value}\n"}, mode="ask"))
+    reads = [("Read", {"file_path": ".env"}), ("Bash", {"command": "cat .env"})]
+    host.run(reads, [edit_call(host.session, ".env", line, f"{line}\nPORT=2")])
+    host.answer()
+    assert all(line in text for text in host.results[:2]) and value not in repr(host.results)
+    assert (root / ".env").read_text() == f"API_KEY={value}\nPORT=2\n"
+
+
 def test_an_image_reaches_the_model(host_of, open_session):
     picture = io.BytesIO()
     Image.new("RGB", (4, 4), "red").save(picture, "PNG")

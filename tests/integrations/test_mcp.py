@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from command_support import eventually, long_sleep, running
@@ -105,6 +106,18 @@ def test_a_yes_counts_only_for_a_question_that_was_put(open_session, root):
 
     talk(create_server(session), conversation, answer=lambda _: "decline")
     assert (root / "app.py").read_text() == "one\ntwo\n"
+
+
+def test_a_yes_that_is_sent_twice_runs_its_command_once(open_session, root):
+    async def conversation(client):
+        send = partial(client.session.call_tool, "Bash", {"command": "echo once >> count"}, allow_input_required=True)
+        state = (await send()).request_state
+        await send(input_responses=YES, request_state=state)
+        with pytest.raises(MCPError, match="answered already"):
+            await send(input_responses=YES, request_state=state)
+
+    talk(create_server(open_session(mode="ask")), conversation, answer=lambda _: "decline")
+    assert (root / "count").read_text() == "once\n"
 
 
 @pytest.mark.parametrize("request_", [("Edit", None), ("Nothing", {}), ("Read", {"file_path": "absent"}), ("bug", {})])

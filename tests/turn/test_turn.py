@@ -118,6 +118,38 @@ def test_a_looser_mode_answers_a_waiting_question(open_session):
     assert codes(turn) == [None]
 
 
+def test_a_call_that_a_looser_mode_has_let_begin_no_longer_asks(open_session, root):
+    seen = []
+
+    def save_while_it_runs(event):
+        if isinstance(event, CallOutput):
+            seen.append((turn.pending, saved(turn)))
+
+    session = open_session(mode="ask", on_event=save_while_it_runs)
+    turn = ran(session, bash("echo once | tee -a count; sleep 0.1"))
+    session.mode = "full-access"
+    turn.run()
+    questions, state = seen[0]
+    open_session(mode="full-access").resume(state).run()
+    assert (questions, (root / "count").read_text()) == ([], "once\n")
+
+
+def test_a_yes_that_comes_after_the_session_has_closed_runs_nothing(open_session, root):
+    session = open_session(mode="ask", approve=lambda _: session.close() or True)
+    with pytest.raises(RuntimeError, match="closed"):
+        ran(session, write("late"))
+    assert not (root / "late").exists()
+
+
+def test_closing_the_session_starts_no_later_call(open_session, root):
+    closing = threading.Thread(target=lambda: session.close())
+    session = open_session(mode="full-access", on_event=lambda event: isinstance(event, CallOutput) and closing.start())
+    with pytest.raises(RuntimeError, match="closed") as ending:
+        ran(session, bash(f"echo up; exec {long_sleep()}"), write("late"))
+    closing.join()
+    assert len(ending.value.tool_results[0]["content"]) == 2 and not (root / "late").exists()
+
+
 def test_a_wrong_answer_is_the_hosts_mistake(open_session):
     turn = ran(open_session(files=FILES, mode="ask"), EDIT)
     call_id = turn.pending[0].call_id

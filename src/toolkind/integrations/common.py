@@ -10,7 +10,7 @@ from toolkind.budget import Budget
 from toolkind.errors import Failure
 from toolkind.order import CallOrder, Overlap
 from toolkind.pipeline.pipeline import Pipeline
-from toolkind.request import Continuation, Request
+from toolkind.request import Request
 from toolkind.session import Session
 from toolkind.tools.result import Result
 
@@ -57,8 +57,8 @@ class Caller:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._paused: dict[str, tuple[str, float | None, Continuation | None]] = {}
-        """The tool's name, the start and any continuation of each call that waits for a person, by call id."""
+        self._paused: dict[str, tuple[str, float | None]] = {}
+        """This has the tool's name and the start of each call that waits for a person, by call id."""
         self._lock = threading.Lock()
 
     @property
@@ -75,15 +75,13 @@ class Caller:
             request.budget = reply.budget
             request.wait_for_earlier = partial(reply.order.wait, request.call_id, for_all=True)
         with self._lock:
-            _, request.started_at, continuation = self._paused.pop(request.call_id, ("", None, None))
-        if continuation:
-            request.continue_as(continuation)
+            _, request.started_at = self._paused.pop(request.call_id, ("", None))
         return request
 
     def pause(self, request: Request) -> None:
         """Note that the call will return, so that the listeners do not hear of its start twice."""
         with self._lock:
-            self._paused[request.call_id] = request.name, request.started_at, request.continuation
+            self._paused[request.call_id] = request.name, request.started_at
             if len(self._paused) > MAX_REMEMBERED:
                 del self._paused[next(iter(self._paused))]
 
@@ -91,7 +89,7 @@ class Caller:
         """Some frameworks answer a refused call themselves. Finish those calls, for the listeners' sake."""
         with self._lock:
             paused = list(self._paused.items())
-        for call_id, (name, _, _) in paused:
+        for call_id, (name, _) in paused:
             if is_rejected(name, call_id):
                 self.refused(self.request(name, None, call_id))
 

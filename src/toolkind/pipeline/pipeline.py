@@ -68,6 +68,7 @@ class Pipeline:
             while isinstance(outcome, Pending):
                 if not self.ask(outcome):
                     return outcome
+                self._workspace.check_open()
                 outcome = self._attempt(request)
         except BaseException as error:
             self.end(request, request.result_so_far or request.interrupted(error))
@@ -100,7 +101,9 @@ class Pipeline:
         request.shown_token = pending.token
         request.wait_for_earlier()
         try:
-            answer = self.consult(pending)
+            # A script is ended at such a question, and its own call asks in its place.
+            is_passed_up = request.parent_id is not None and request.can_pause and self._approve is None
+            answer = self.consult(pending, is_passed_up=is_passed_up)
         except Failure as refusal:
             request.refuse(refusal)
             return True
@@ -108,7 +111,7 @@ class Pipeline:
             self.answer(pending, answer)
         return answer is not None
 
-    def consult(self, pending: Pending) -> Answer | None:
+    def consult(self, pending: Pending, *, is_passed_up: bool = False) -> Answer | None:
         """Get an answer, with no lock held. A hook's denial is raised, and None means that there is nobody to ask."""
         assert pending._call
         check_cancelled()
@@ -117,10 +120,12 @@ class Pipeline:
             raise denial(verdict)
         if verdict is not None and verdict.decision == "allow":
             return Answer(True)
-        if self._approve or not (pending._request.parent_id and pending._request.can_pause):
-            notify(pending._request.listeners, CallAsked(pending.call_id, pending))  # Otherwise its parent will ask.
-        if self._approve is None:
+        if is_passed_up:
             return None
+        request = pending._request
+        notify(request.listeners, CallAsked(pending.call_id, pending))
+        if self._approve is None:
+            return request.ask_client(pending) if request.ask_client else None
         given = settle(self._approve(pending))
         return given if isinstance(given, Answer) else Answer(given is True)
 
@@ -205,7 +210,7 @@ class _CurrentCall:
     def _inner_request(self, tool: AnyTool, arguments: object) -> Request:
         request = self._pipeline.request(tool, arguments)
         request.parent_id, request.raises_crashes, request.can_pause = self.id, False, self._request.can_pause
-        request.siblings = self._request.inner_calls
+        request.siblings, request.ask_client = self._request.inner_calls, self._request.ask_client
         return request
 
     def _run_inner(self, request: Request) -> Result | None:

@@ -9,13 +9,13 @@ from itertools import groupby
 
 from toolkind.approval import Pending
 from toolkind.budget import Budget
-from toolkind.concurrency import Cancelled, CancelScope, check_cancelled, on_cancel
+from toolkind.concurrency import CancelScope, check_cancelled, on_cancel
 from toolkind.errors import BackendLost, Failure
 from toolkind.kinds import ToolKind
 from toolkind.order import CallOrder, Overlap, overlap_of
 from toolkind.pipeline.pipeline import Pipeline
 from toolkind.providers.exchange import Exchange
-from toolkind.request import BROKEN_OFF, Request
+from toolkind.request import BROKEN_OFF, NOT_RUN, Request
 from toolkind.tools.overrides import HostTool
 from toolkind.tools.result import Result
 from toolkind.tools.tool import AnyTool
@@ -23,7 +23,6 @@ from toolkind.turn.step import Step, TurnData
 
 MAX_AT_ONCE = 8
 
-_NOT_RUN = "The host broke off before this call was done. Make it again if it is needed."
 _RAN_ELSEWHERE = "The host has dealt with this call already, and has lost its result. It may have had effects."
 
 
@@ -152,7 +151,7 @@ class StepRunner:
         with self.lock:
             for step in self.turn.steps:
                 if not step.result:
-                    step.fixed_result = self._last_word(step, error)
+                    step.fixed_result = self._interrupted(step, error)
 
     def announce_sealed(self) -> None:
         """Tell the listeners of the calls that `seal` ended. No call may be running."""
@@ -164,14 +163,11 @@ class StepRunner:
             if step.request and step.fixed_result and not step.request.result:
                 self._pipeline.end(step.request, step.fixed_result)
 
-    def _last_word(self, step: Step, error: BaseException) -> Result:
+    def _interrupted(self, step: Step, error: BaseException) -> Result:
         try:
-            request = self._request(step)
+            return self._request(step).interrupted(error)
         except BackendLost:  # Decoding a call can need the backend.
-            return Result(f"Error: {_NOT_RUN}", "failed")
-        if isinstance(error, Cancelled):
-            return request.interrupted(error)
-        return request.error("failed", _NOT_RUN)
+            return Result(f"Error: {NOT_RUN}", "failed")
 
     def _request(self, step: Step) -> Request:
         if step.request is None:

@@ -43,8 +43,10 @@ class Step:
 
     @property
     def is_asking(self) -> bool:
-        is_approved = self.request is not None and self.request.approved_token is not None
-        return self.result is None and self.token is not None and self.answer is None and not is_approved
+        """A question is also settled when a looser mode or a remembered yes has let the call begin."""
+        if self.request and (self.request.approved_token or self.request.has_begun):
+            return False
+        return self.result is None and self.token is not None and self.answer is None
 
 
 @dataclass

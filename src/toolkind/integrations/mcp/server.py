@@ -1,10 +1,9 @@
 """A session as an MCP server, with approval by elicitation."""
 
 import asyncio
-import time
-from contextlib import suppress
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
@@ -15,19 +14,17 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from toolkind import __version__
 from toolkind.approval import Pending
-from toolkind.concurrency import Cancelled, in_thread
+from toolkind.concurrency import unwound
 from toolkind.errors import BackendLost
-from toolkind.events import CallOutput, Event
 from toolkind.integrations.common import Caller, Reword, details
-from toolkind.request import Request
+from toolkind.integrations.mcp.running import RunningCall
+from toolkind.services import Answer
 from toolkind.session import Session
-from toolkind.text.truncate import without_controls
 from toolkind.tools.result import Result
 
 _QUESTION = "approval"
 _SECONDS_TO_ANSWER = 24 * 3600
-_PROGRESS_SECONDS = 0.5
-_MAX_PROGRESS_CHARS = 200
+_MAX_WAITING = 200
 
 # Claude Code keeps only the first 2 KB of a server's instructions.
 _KEPT_BYTES = 2000
@@ -51,9 +48,9 @@ def create_server(
         version=__version__,
         instructions=instructions or None,
         on_list_tools=partial(_list_tools, session),
-        on_call_tool=partial(_call_tool, Caller(session), reword, unsent),
+        on_call_tool=_Calls(session, reword, unsent).handle,
     )
-    # The token travels through the client. Sealed, it comes back only with the call that it was given for.
+    # A question's id travels through the client. It is sealed, so that it comes back only with the call that it was given for.
     security = RequestStateSecurity.ephemeral(ttl=_SECONDS_TO_ANSWER)
     server.middleware.append(RequestStateBoundary(security, default_audience=name))
     return server
@@ -65,7 +62,7 @@ async def serve_stdio(server: Server[Any]) -> None:
         async with stdio_server() as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
     except* BrokenPipeError:
-        pass  # it left without waiting for an answer
+        pass  # The client left without waiting for an answer.
 
 
 def _split_instructions(text: str) -> tuple[str, list[str]]:
@@ -77,94 +74,79 @@ def _split_instructions(text: str) -> tuple[str, list[str]]:
     return text, [f"{_THE_REST}\n{text[len(kept) :]}"]
 
 
-class _Progress:
-    """Tells the client how long a call has run and the last line that it printed, if the client asked for progress."""
-
-    def __init__(self, context: ServerRequestContext[Any]) -> None:
-        self._context = context
-        self._output = ""
-
-    def hear(self, event: Event) -> None:
-        if isinstance(event, CallOutput):
-            self._output = (self._output + event.text)[-_MAX_PROGRESS_CHARS:]
-
-    async def report(self) -> None:
-        began = time.monotonic()
-        with suppress(Exception):  # The client may have gone, and the call will find that out for itself.
-            while True:
-                await asyncio.sleep(_PROGRESS_SECONDS)
-                line = "".join(self._output.rstrip().splitlines()[-1:])
-                await self._context.session.report_progress(
-                    time.monotonic() - began, None, without_controls(line) or None
-                )
-
-
 async def _list_tools(session: Session, *_: object) -> types.ListToolsResult:
     return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in session.tools()])
 
 
-async def _call_tool(
-    caller: Caller,
-    reword: Reword | None,
-    unsent: list[str],
-    context: ServerRequestContext[Any],
-    call: types.CallToolRequestParams,
-) -> types.CallToolResult | types.InputRequiredResult:
-    progress = _Progress(context)
-    reporting = asyncio.create_task(progress.report())
-    try:
-        result = await _run(caller, context, call, progress)
-    except BackendLost as error:  # The SDK hides the text of any other exception.
-        raise MCPError(types.INTERNAL_ERROR, str(error)) from error
-    finally:
-        reporting.cancel()
-    if isinstance(result, types.InputRequiredResult):
-        return result
-    reply = _reply(reword(call.name, result) if reword else result)
-    if unsent:
-        reply.content.append(types.TextContent(text=unsent.pop()))
-    return reply
+class _Calls:
+    """The newer revisions ask by ending the request, which the client sends again. The older ones ask within it."""
 
+    def __init__(self, session: Session, reword: Reword | None, unsent: list[str]) -> None:
+        self._caller = Caller(session)
+        self._reword = reword
+        self._unsent = unsent
+        self._waiting: dict[str, tuple[RunningCall, asyncio.TimerHandle]] = {}
 
-async def _run(
-    caller: Caller, context: ServerRequestContext[Any], call: types.CallToolRequestParams, progress: _Progress
-) -> Result | types.InputRequiredResult:
-    """The newer revisions ask by ending the call, which the client makes again. The older ones ask within it."""
-    token, _, call_id = (call.request_state or "").partition(" ")
+    async def handle(
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        call = self._start_or_resume(context, params)
+        reporting = asyncio.create_task(call.report_progress(context.session))
+        try:
+            while pending := await call.questions.get():
+                if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+                    return self._set_aside(call, _form(pending))
+                call.answer(await _elicit(context, _form(pending)))
+            result = call.task.result()
+        except BackendLost as error:  # The SDK hides the text of any other exception.
+            raise MCPError(types.INTERNAL_ERROR, str(error)) from error
+        except BaseException:
+            call.cancel()
+            await unwound(call.task)
+            raise
+        finally:
+            reporting.cancel()
+        reply = _reply(self._reword(params.name, result) if self._reword else result)
+        if self._unsent:
+            reply.content.append(types.TextContent(text=self._unsent.pop()))
+        return reply
 
-    def finish(request: Request, token: str, answer: object) -> Result:
-        return caller.run_approved(request, token) if _is_yes(answer) else caller.refused(request)
+    def _start_or_resume(self, context: ServerRequestContext[Any], params: types.CallToolRequestParams) -> RunningCall:
+        if not params.request_state:
+            return RunningCall(self._caller.pipeline, params, can_ask=_shows_forms(context))
+        if params.request_state not in self._waiting:
+            raise MCPError(types.INVALID_PARAMS, "This question has been answered already, or has expired.")
+        call, expiry = self._waiting.pop(params.request_state)
+        expiry.cancel()
+        call.answer(_answer_of((params.input_responses or {}).get(_QUESTION)))
+        return call
 
-    def start() -> Result | Pending:
-        request = caller.request(call.name, call.arguments, call_id)
-        request.raises_crashes, request.can_pause = False, _shows_forms(context)
-        request.listeners = [*request.listeners, progress.hear]
-        if token:
-            return finish(request, token, (call.input_responses or {}).get(_QUESTION))
-        return caller.pipeline.run(request) if request.can_pause else caller.pipeline.call(request)
-
-    pending = await in_thread(start)
-    if not isinstance(pending, Pending):
-        return pending
-    request, form = pending._request, _form(pending)
-    if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
-        caller.pause(request)
+    def _set_aside(self, call: RunningCall, form: types.ElicitRequestFormParams) -> types.InputRequiredResult:
+        """Keep the call until the client answers. It holds a thread, and a client may never come back."""
+        state = uuid4().hex
+        self._waiting[state] = call, asyncio.get_running_loop().call_later(_SECONDS_TO_ANSWER, self._expire, state)
+        if len(self._waiting) > _MAX_WAITING:
+            self._expire(next(iter(self._waiting)))
         requests: types.InputRequests = {_QUESTION: types.ElicitRequest(params=form)}
-        return types.InputRequiredResult(input_requests=requests, request_state=f"{pending.token} {pending.call_id}")
+        return types.InputRequiredResult(input_requests=requests, request_state=state)
+
+    def _expire(self, state: str) -> None:
+        call, expiry = self._waiting.pop(state)
+        expiry.cancel()
+        call.cancel()
+
+
+async def _elicit(context: ServerRequestContext[Any], form: types.ElicitRequestFormParams) -> Answer | None:
     try:
-        answer = await context.session.elicit_form(form.message, form.requested_schema, context.request_id)
-    except MCPError:  # The client could not ask after all.
-        return caller.pipeline.end(request, request.unanswered(pending.reason, pending.remedies))
-    except asyncio.CancelledError:
-        caller.pipeline.end(request, request.interrupted(Cancelled()))
-        raise
-    return await in_thread(partial(finish, request, pending.token, answer))
+        return _answer_of(await context.session.elicit_form(form.message, form.requested_schema, context.request_id))
+    except MCPError:
+        return None
 
 
 def _shows_forms(context: ServerRequestContext[Any]) -> bool:
     capabilities = context.session.client_capabilities
     modes = capabilities.elicitation if capabilities else None
-    return modes is not None and (modes.form is not None or modes.url is None)  # naming no mode means forms
+    return modes is not None and (modes.form is not None or modes.url is None)  # Naming no mode means forms.
 
 
 def _form(pending: Pending) -> types.ElicitRequestFormParams:
@@ -172,8 +154,8 @@ def _form(pending: Pending) -> types.ElicitRequestFormParams:
     return types.ElicitRequestFormParams(message=message, requested_schema={"type": "object", "properties": {}})
 
 
-def _is_yes(answer: object) -> bool:
-    return isinstance(answer, types.ElicitResult) and answer.action == "accept"
+def _answer_of(response: object) -> Answer:
+    return Answer(isinstance(response, types.ElicitResult) and response.action == "accept")
 
 
 def _reply(result: Result) -> types.CallToolResult:
