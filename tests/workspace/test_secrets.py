@@ -111,6 +111,16 @@ def test_new_secrets_are_noticed(session, root):
     assert made.text == "SECRET=[masked:SECRET]"
 
 
+@pytest.mark.parametrize("folder", [".config/my app", "vendor/(café)"])
+def test_a_file_that_the_search_passes_over_is_masked_however_it_is_reached(open_session, root, folder):
+    lay_out(root, {f"{folder}/.env": f"API_KEY={OTHER}\n"})
+    (root / "link").symlink_to(f"{folder}/.env")
+    reads = [("Read", {"file_path": path}) for path in (f"{folder}/.env", "link")]
+    commands = [("Bash", {"command": line}) for line in (f"cd '{folder}' && cat .env", "cat link")]
+    for call in [*reads, *commands, ("Grep", {"pattern": "API", "path": folder, "output_mode": "content"})]:
+        assert "API_KEY=[masked:API_KEY]" in open_session().call(*call).text
+
+
 def test_a_resumed_session_knows_the_masks(session, root):
     session.call("Read", {"file_path": ".env"})
     with Session(root, state=session.state()) as resumed:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import posixpath
 import time
 from dataclasses import replace
 
@@ -16,7 +15,7 @@ from toolkind.concurrency import Cancelled, check_cancelled
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.rule_wrappers import as_reminders
-from toolkind.pipeline.preparation import Prepared
+from toolkind.pipeline.preparation import Prepared, named_paths
 from toolkind.policy.call import Call, HookResult
 from toolkind.policy.policy import Policy
 from toolkind.request import Request
@@ -52,8 +51,7 @@ class Executor:
             if request.result_so_far:
                 request.result_so_far._defer_changes(changes.changes)
         if not call.effects.changes:
-            named = (posixpath.join(each.cwd, use.path) for each in call.effects.commands for use in each.analysis.uses)
-            request.notes.append(changes.loss_note(named))
+            request.notes.append(changes.loss_note(named_paths(call.effects)))
         return result
 
     def remember(self, request: Request, result: Result) -> Result:
@@ -69,8 +67,10 @@ class Executor:
 
     def finish_text(self, request: Request, result: Result) -> None:
         """Mask the secrets, fit the text to the budget, and add the notes. Every result passes through here."""
-        notes = displayable("\n\n".join(filter(None, request.notes))) if request.notes else ""
-        notes = self._mask(result, notes)
+        mask = self._context.secrets.mask
+        result.text = mask(result.text)
+        result.reason = result.reason and mask(result.reason)
+        notes = mask(displayable("\n\n".join(filter(None, request.notes)))) if request.notes else ""
         if request.budget:
             self._fit(request, result, len(f"\n\n{notes}") if notes else 0)
         if request.parent_id:
@@ -79,7 +79,7 @@ class Executor:
             result.text = f"{result.text}\n\n{notes}" if result.text else notes
         if request.continuation:
             result.text = f"{request.continuation.preface}\n{result.text}"
-        if result.code == "not_content":  # Only now does the model hear of it, and not when a call is prepared.
+        if result.code == "not_content":  # The warning counts once the model gets it, and not in a preview.
             self._workspace.seen.note_warning(request.action)
 
     def _run(self, request: Request, prepared: Prepared) -> Result:
@@ -122,13 +122,6 @@ class Executor:
             if rules := [rule for place in call.effects.shown for rule in self._context.project.on_read(place)]:
                 request.notes.append(self._wrap_rules(rules))
         return result
-
-    def _mask(self, result: Result, notes: str) -> str:
-        """Mask the secrets in a result, and give its notes masked."""
-        mask = self._context.secrets.mask
-        result.text = mask(result.text)
-        result.reason = result.reason and mask(result.reason)
-        return notes and mask(notes)
 
     def _fit(self, request: Request, result: Result, note_chars: int) -> None:
         """Cut the result's own text to what the budget leaves beside its notes."""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from toolkind.actions.base import Plan
+from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context, CurrentCall
 from toolkind.approval import token_of
 from toolkind.backend.base import Conflict
@@ -84,8 +85,12 @@ class Preparer:
     def _prepare(self, request: Request, places: Sequence[Place], unquotable: Sequence[str]) -> Prepared:
         tool, action = request.tool, request.action
         visibility = partial(self._policy.visibility, unquotable)
-        self._context.secrets.refresh(" ".join(place.path for place in places))
+        secrets = self._context.secrets
+        secrets.refresh()
+        secrets.take_in(path for place in places for path in (place.path, place.real))
         plan = action.prepare(self._context._replace(call=self._current_call(request), visibility=visibility), places)
+        if plan.effects.commands:
+            secrets.take_in([*named_paths(plan.effects), *(place.real for place in plan.effects.shown)])
         request.check_masks(plan.effects)
         kind, fields = tool.judged_kind, request.fields
         call = Call(tool.name, kind, tool.is_read_only, fields, action, places, plan.effects, request.call_id)
@@ -103,6 +108,11 @@ class Preparer:
             problem = "This call would no longer do what was shown for approval: something changed meanwhile."
             raise Failure("stale", problem, "Look at the current state, then make the call again.")
         return request.approved_token == token or prepared.verdict.decision == "allow"
+
+
+def named_paths(effects: Effects) -> list[str]:
+    """List the paths that a call's commands are seen to touch."""
+    return [posixpath.join(command.cwd, use.path) for command in effects.commands for use in command.analysis.uses]
 
 
 def denial(verdict: Verdict) -> Failure:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import posixpath
 import re
-import string
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -30,7 +29,9 @@ SEARCH_AGAIN_SECONDS = 30
 _NOT_SEARCHED = ("node_modules", "__pycache__", "site-packages", "venv", "vendor", "target", "dist", "build")
 _HIDDEN_BUT_SEARCHED = (".devcontainer", ".docker", ".vercel")
 _MENTION = re.compile(r"\.env(?:rc)?\b[\w.-]*")
-_PATH_CHARS = string.ascii_letters + string.digits + "./_-"
+_WORD_END = re.compile(r"[^\w./@+-]")
+_LINE_END = re.compile(r"\n")
+_MAX_PATH_CHARS = 250
 _MAX_MENTIONS = 200
 
 
@@ -51,19 +52,31 @@ class Secrets:
         self._lock = threading.Lock()
 
     def refresh(self, about: str = "") -> None:
-        """Take in new secrets. `about` is a call's paths or command line, which may name a file that is new."""
+        """Take in new secrets. `about` is a command line or a result, which may name a file that is new."""
         mentions = _mentions(about)
         with self._lock:
             is_due = time.monotonic() - self._searched_at > SEARCH_AGAIN_SECONDS
             if self._watch is None or self._watch.changed() or is_due or mentions:
                 self._search(mentions)
 
+    def take_in(self, paths: Iterable[str]) -> None:
+        """Take in the secrets of the `.env` files among these paths, even where the search does not go."""
+        named = [path for path in paths if ".env" in path.lower() and is_env_file(posixpath.basename(path))]
+        if named:
+            with self._lock:
+                if new := [path for path in self._existing(named) if path not in self._files]:
+                    self._read_all(new)
+
     def mask(self, text: str) -> str:
         """Mask a text for the model. The secrets of a file that it names are taken in first."""
-        if self._watch is None or not self._mentioned.issuperset(_mentions(text)):
+        mentions = _mentions(text)
+        if mentions or self._watch is None:
             # A call that the loss of its backend has ended still needs its result.
             with suppress(BackendLost), self._workspace.backend.batch():
-                self.refresh(text)
+                if self._watch is None or not self._mentioned.issuperset(mentions):
+                    self.refresh(text)
+                # A search puts a path at the start of a line, and its folders may have any characters.
+                self.take_in([*mentions, *(path for path in _mentions(text, _LINE_END) if "/" in path)])
         return self.mask_known(text)
 
     def mask_known(self, text: str) -> str:
@@ -95,16 +108,20 @@ class Secrets:
                 raise Failure("bad_arguments", problem, "Read the file again, and copy each mask whole.")
 
     def _search(self, mentions: Sequence[str]) -> None:
+        self._read_all([*self._walk(), *self._existing(mentions)])
+        self._mentioned.update(mentions)
+        self._searched_at = time.monotonic()
+
+    def _read_all(self, new_files: Iterable[str]) -> None:
         backend, root = self._workspace.backend, self._workspace.root
-        self._files |= dict.fromkeys([*self._walk(), *self._existing(mentions)])
+        self._files |= dict.fromkeys(new_files)
         watch = self._watch or backend.watch([f"{root}/.env"])
         watch.add([f"{root}/.env.local", *self._files])
         found = [secret for path in self._files for secret in self._read(path)]
         if not self._known.keys() >= set(found):
             self._known |= dict.fromkeys(found)
             self.masker = Masker(list(self._known), public=root)
-        self._mentioned.update(mentions)
-        self._watch, self._searched_at = watch, time.monotonic()
+        self._watch = watch
 
     def _walk(self) -> Iterator[str]:
         workspace = self._workspace
@@ -119,7 +136,7 @@ class Secrets:
     def _existing(self, mentions: Iterable[str]) -> Iterator[str]:
         workspace = self._workspace
         paths = [posixpath.normpath(posixpath.join(workspace.root, mention)) for mention in mentions]
-        paths = [path for path in paths if workspace.paths.holds(path)]
+        paths = [path for path in paths if "\0" not in path and workspace.paths.holds(path)]
         workspace.backend.resolve(paths)  # A remote backend then knows them all from one round trip.
         for path in paths:
             with suppress(OSError):
@@ -136,12 +153,11 @@ class Secrets:
         return decode(file.data, self._workspace.encoding) if file else ""
 
 
-def _mentions(text: str) -> list[str]:
-    """Find the words in a text that could be the path of a `.env` file."""
-    paths = []
+def _mentions(text: str, boundary: re.Pattern[str] = _WORD_END) -> list[str]:
+    """Find what could be the path of a `.env` file in a text. A path starts after the nearest `boundary`."""
+    paths: dict[str, None] = {}
     for found in islice(_MENTION.finditer(text), _MAX_MENTIONS):
-        before = text[max(found.start() - 500, 0) : found.start()]
-        path = before[len(before.rstrip(_PATH_CHARS)) :] + found[0].rstrip(".")
-        if is_env_file(posixpath.basename(path)):
-            paths.append(path)
-    return paths
+        before = text[max(found.start() - _MAX_PATH_CHARS, 0) : found.start()]
+        backwards = boundary.split(before[::-1], maxsplit=1)[0]
+        paths[backwards[::-1] + found[0].rstrip(".")] = None
+    return [path for path in paths if is_env_file(posixpath.basename(path))]
