@@ -1,7 +1,8 @@
 """The order of one reply's calls. A turn and every adapter keep it by the same rule."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -49,6 +50,15 @@ class CallOrder:
     def arrive(self, call: str, overlap: Overlap) -> None:
         with self._changed:
             self._entries.setdefault(call, _Position(overlap)).has_arrived = True
+
+    @contextmanager
+    def place(self, call: str, overlap: Overlap) -> Iterator[None]:
+        """Have the call arrive, and leave at the end of the block."""
+        self.arrive(call, overlap)
+        try:
+            yield
+        finally:
+            self.leave(call)
 
     def wait(self, call: str, *, for_all: bool = False) -> None:
         """Wait for the earlier calls that this one may not overlap, or for all of them. Cancellation ends the wait."""

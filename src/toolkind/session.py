@@ -498,6 +498,7 @@ class Session:
 
     def close(self) -> None:
         """End every process that the session started, and remove its scratch folder."""
+        self._workspace.is_closed = True  # Ending a command lets its turn go on, and no later call may start.
         self._context.scripts.close()
         self._context.commands.close()
         self._project.close()

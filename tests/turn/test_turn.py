@@ -118,20 +118,15 @@ def test_a_looser_mode_answers_a_waiting_question(open_session):
     assert codes(turn) == [None]
 
 
-def test_a_call_that_a_looser_mode_has_let_begin_no_longer_asks(open_session, root):
-    seen = []
-
-    def save_while_it_runs(event):
-        if isinstance(event, CallOutput):
-            seen.append((turn.pending, saved(turn)))
-
-    session = open_session(mode="ask", on_event=save_while_it_runs)
-    turn = ran(session, bash("echo once | tee -a count; sleep 0.1"))
+def test_a_call_that_a_looser_mode_has_let_begin_no_longer_asks(open_session):
+    runs = []
+    tool = host_tool(lambda: runs.append((turn.pending, saved(turn))) or "Sent.", name="send")
+    session = open_session(mode="ask", extra_tools=[tool])
+    turn = ran(session, ("send", {}))
     session.mode = "full-access"
     turn.run()
-    questions, state = seen[0]
-    open_session(mode="full-access").resume(state).run()
-    assert (questions, (root / "count").read_text()) == ([], "once\n")
+    open_session(mode="full-access", extra_tools=[tool]).resume(runs[0][1]).run()
+    assert [questions for questions, _ in runs] == [[]]
 
 
 def test_a_yes_that_comes_after_the_session_has_closed_runs_nothing(open_session, root):

@@ -86,7 +86,7 @@ class Permission(NamedTuple):
 def choose(asked: Requested | None, sandboxes: tuple[HostSandbox | None, ...], settings: BridgeSettings) -> Permission:
     """`sandboxes` are the values of `host_sandbox` and of its older name."""
     requested = asked or (settings.text("DEFAULT_PERMISSION") or "restricted").lower()
-    if requested not in get_args(Requested):  # a slip in a restriction must not widen it
+    if requested not in get_args(Requested):  # A slip in a restriction must not widen it.
         raise BridgeError(
             "INVALID_ARGS", f"{PREFIX}DEFAULT_PERMISSION must be one of {', '.join(get_args(Requested))}."
         )

@@ -90,7 +90,7 @@ class GrokProgram:
         return (captured.stdout or captured.stderr).decode(errors="replace").strip()
 
     def converse(self, turn: GrokTurn) -> Transcript:
-        session_id = turn.resume or str(uuid4())  # chosen here, so that it is known even after a timeout
+        session_id = turn.resume or str(uuid4())  # We choose the id, so that it is known after a timeout.
         sandbox_rules, flags = self._limits(turn)
         arguments = [
             "--output-format=streaming-json",
@@ -112,7 +112,7 @@ class GrokProgram:
                 raise BridgeError("PERMISSION_DENIED", "This session's mode is not full-access.", "Use restricted.")
             return None, [*profile.flags(), *rules]
         sandbox, writable = self._runner.sandbox(), [self.home, self._scratch]
-        if limits.hidden and not (sandbox and sandbox.masks):  # grok's search does not keep to rules on full paths
+        if limits.hidden and not (sandbox and sandbox.masks):  # grok's search ignores rules on full paths.
             profile = profile.without("grep")
         if profile.edits:
             if not (sandbox or self._backend.is_sandbox):

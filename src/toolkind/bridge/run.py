@@ -47,13 +47,14 @@ def run(conversations: Conversations, request: RunRequest, program: GrokProgram,
 
     with conversations.turn():
         resume, reason = _resumption(request, settings.flag("SESSION_REUSE", True), key and conversations.get(key))
-        stores = reason != "reuse_disabled"
+        may_store = reason != "reuse_disabled"
         turn = request.turn(prompt, permission, cwd, request.max_turns, TIMEOUT_MS)
         transcript = program.converse(turn._replace(resume=resume))
-        did_nothing = transcript.status == 1 and transcript.session_id is None  # a crash proves nothing
+        # Only this clean refusal shows that grok did nothing. After a crash, it may have changed files.
+        did_nothing = transcript.status == 1 and transcript.session_id is None
         if resume and did_nothing and settings.flag("SESSION_RESUME_FALLBACK", True):
             resume, reason, transcript = None, "resume_failed_fallback", program.converse(turn)
-        if key and stores and transcript.session_id:
+        if key and may_store and transcript.session_id:
             conversations.put(key, transcript.session_id)
 
     session = {
@@ -62,7 +63,7 @@ def run(conversations: Conversations, request: RunRequest, program: GrokProgram,
         "host_thread_id": thread,
         "fingerprint": conditions,
         "grok_session_id": transcript.session_id,
-        "map_updated": bool(key and stores and transcript.session_id),
+        "map_updated": bool(key and may_store and transcript.session_id),
     }
     return report(request, permission, turn, transcript, {"session": session})
 

@@ -69,7 +69,7 @@ def error_text_of(captured: Captured) -> str:
 
 def _events(output: bytes) -> Iterator[dict[str, Any]]:
     for line in output.splitlines():
-        with suppress(ValueError):  # a timeout can cut the last line
+        with suppress(ValueError):  # A timeout can cut the last line.
             event = json.loads(line)
             if isinstance(event, dict) and "type" in event:
                 yield event

@@ -52,13 +52,13 @@ def _parser() -> ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # like the input, whatever the locale
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Output is UTF-8 like the input, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     if arguments is None:  # The process is ours. Collecting garbage among its imports, or at its exit, only slows it.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
     options = _parser().parse_args(arguments)
-    logging.getLogger("toolkind").addHandler(logging.NullHandler())  # the subcommands report problems themselves
+    logging.getLogger("toolkind").addHandler(logging.NullHandler())  # The subcommands report problems themselves.
     try:
         code: int = options.run(options)
         sys.stdout.flush()
@@ -67,7 +67,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"toolkind: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would complain
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # The flush at exit would complain.
         return 141
     except KeyboardInterrupt:
         return 130

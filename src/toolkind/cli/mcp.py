@@ -79,7 +79,7 @@ def _close_on_signals(session: Session) -> None:
 
     def close(number: int, _: object) -> None:
         session.close()
-        os._exit(128 + number)  # an orderly exit would wait for the thread that reads standard input
+        os._exit(128 + number)  # An orderly exit would wait for the thread that reads standard input.
 
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, close)

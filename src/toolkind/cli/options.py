@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from toolkind.commands.options import CommandOptions
     from toolkind.session import Session
 
-_TOOL_ENTRY = re.compile(r"[^\s,(]+(?:\([^)]*\))?")  # a rule in parentheses may hold commas and blanks
+_TOOL_ENTRY = re.compile(r"[^\s,(]+(?:\([^)]*\))?")  # A rule in parentheses may hold commas and blanks.
 
 
 class UsageError(Exception):

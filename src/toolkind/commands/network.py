@@ -18,7 +18,8 @@ from toolkind.web.relay import Relay
 if TYPE_CHECKING:
     from toolkind.backend.process import Runner
     from toolkind.commands.task import Task
-    from toolkind.web.gate import Ask, Gate, HostAnswer
+    from toolkind.services import Answer
+    from toolkind.web.gate import Ask, Gate
     from toolkind.web.options import HostPolicy, Web
 
 MAX_PROXY_PORTS = 64
@@ -40,7 +41,7 @@ class _Client(NamedTuple):
     task: Task
     ask: Ask
 
-    def ask_with_note(self, host: str, reason: str) -> HostAnswer | None:
+    def ask_with_note(self, host: str, reason: str) -> Answer | None:
         """A result that comes before the answer tells the model why the command is stuck."""
         note = f"The user has been asked whether it may connect to {host}, and has not answered yet."
         self.task.note(note)

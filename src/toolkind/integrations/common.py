@@ -1,8 +1,9 @@
 """What the adapters share. A framework hands them a reply's calls one at a time, and pauses in its own way."""
 
 import threading
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any, TypedDict
 
 from toolkind.approval import Pending
@@ -39,17 +40,17 @@ def question_of(pending: Pending) -> ApprovalRequest:
 
 
 def details(result: Result) -> dict[str, Any]:
-    """This is for the application's display, and never for the model."""
+    """Give what an application may display of a result. The model never gets it."""
     extras = {"toolkind/diff": result.short_diff, "toolkind/code": result.code}
     return result.meta | {key: value for key, value in extras.items() if value}
 
 
+@dataclass
 class ReplyCalls:
     """What the calls of one reply share: their order and their budget."""
 
-    def __init__(self, budget: Budget | None, expected: Mapping[str, Overlap] | None = None) -> None:
-        self.budget = budget
-        self.order = CallOrder(expected)
+    budget: Budget | None
+    order: CallOrder
 
 
 class Caller:
@@ -59,12 +60,21 @@ class Caller:
         self._session = session
         self._paused: dict[str, tuple[str, float | None]] = {}
         """This has the tool's name and the start of each call that waits for a person, by call id."""
+        self._replies = lru_cache(MAX_REMEMBERED)(self._new_reply)
         self._lock = threading.Lock()
 
     @property
     def pipeline(self) -> Pipeline:
         """The session makes a new one when its tools change."""
         return self._session._pipeline
+
+    def reply(self, key: Hashable, count: int, *expected: tuple[str, Overlap]) -> ReplyCalls:
+        """Give the one record of the reply with this key, which has `count` calls. `expected` gives their order."""
+        with self._lock:
+            return self._replies(key, count, expected)
+
+    def _new_reply(self, _key: Hashable, count: int, expected: tuple[tuple[str, Overlap], ...]) -> ReplyCalls:
+        return ReplyCalls(Budget(self.pipeline.budget, count), CallOrder(dict(expected)))
 
     def request(self, name: str, arguments: object, call_id: str | None, reply: ReplyCalls | None = None) -> Request:
         """Decode a call, once the earlier calls of its reply that it may not overlap have ended."""

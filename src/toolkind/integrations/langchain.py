@@ -1,8 +1,6 @@
 """A session's tools for LangChain and LangGraph."""
 
-import threading
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 from typing import Any
 
 from langchain_core.messages import AIMessage, ToolMessage
@@ -14,10 +12,9 @@ from langgraph.types import interrupt
 from pydantic import PrivateAttr
 
 from toolkind.approval import Pending
-from toolkind.budget import Budget
 from toolkind.concurrency import in_thread
-from toolkind.integrations.common import MAX_REMEMBERED, ApprovalRequest, Caller, ReplyCalls, details, question_of
-from toolkind.order import Overlap, overlap_of
+from toolkind.integrations.common import ApprovalRequest, Caller, ReplyCalls, details, question_of
+from toolkind.order import CallOrder, Overlap, overlap_of
 from toolkind.providers.base import get, text_of
 from toolkind.providers.stops import Refusal, Stop
 from toolkind.request import Request
@@ -35,12 +32,11 @@ def tools(session: Session) -> list[BaseTool]:
     `{"refuse": message}`. True approves too, but only in the process that asked.
     """
     definitions = session.definitions()
-    caller = Caller(session)
-    replies = _Replies(caller, {name: overlap_of(tool) for tool, name, *_ in definitions})
+    caller, overlaps = Caller(session), {name: overlap_of(tool) for tool, name, *_ in definitions}
     return [
         _SessionTool(
             caller=caller,
-            replies=replies,
+            overlaps=overlaps,
             name=name,
             description=description,
             args_schema=schema,
@@ -49,36 +45,6 @@ def tools(session: Session) -> list[BaseTool]:
         )
         for _, name, description, schema in definitions
     ]
-
-
-class _Replies:
-    """LangGraph starts all the calls of a reply at once. The graph's messages tell which of them come first."""
-
-    def __init__(self, caller: Caller, overlaps: Mapping[str, Overlap]) -> None:
-        self.overlaps = overlaps
-        self._caller = caller
-        self._known = lru_cache(MAX_REMEMBERED)(self._new_calls)
-        self._lock = threading.Lock()
-
-    def find(self, runtime: ToolRuntime | None) -> tuple[ReplyCalls, Refusal | None]:
-        """Give the calls of the reply that made this call, and why the call must not run, if so."""
-        state, call_id = get(runtime, "state"), get(runtime, "tool_call_id")
-        answered = set()
-        for message in reversed(state if isinstance(state, list) else get(state, "messages") or ()):
-            if isinstance(message, ToolMessage):
-                answered.add(message.tool_call_id)
-            elif isinstance(message, AIMessage) and call_id in [call["id"] for call in message.tool_calls]:
-                ours = [call for call in message.tool_calls if call["name"] in self.overlaps]
-                waiting = tuple((call["id"], call["name"]) for call in ours if call["id"] not in answered)
-                with self._lock:
-                    calls = self._known(waiting, message.id, get(runtime, "config", "configurable", "thread_id"))
-                is_last = call_id == message.tool_calls[-1]["id"] and not message.invalid_tool_calls
-                return calls, _stop_of(message).refusal(is_last=is_last)
-        return ReplyCalls(None), None
-
-    def _new_calls(self, waiting: tuple[tuple[str, str], ...], *_key: object) -> ReplyCalls:
-        expected = {call_id: self.overlaps[name] for call_id, name in waiting}
-        return ReplyCalls(Budget(self._caller.pipeline.budget, len(expected)), expected)
 
 
 def _stop_of(message: AIMessage) -> Stop:
@@ -93,7 +59,7 @@ def _stop_of(message: AIMessage) -> Stop:
 
 class _SessionTool(BaseTool):
     caller: Caller
-    replies: _Replies
+    overlaps: Mapping[str, Overlap]
     _asked: dict[tuple[str, str], ApprovalRequest] = PrivateAttr(default_factory=dict)
 
     @property
@@ -110,9 +76,9 @@ class _SessionTool(BaseTool):
         toolkind_runtime: ToolRuntime = None,  # type: ignore[assignment]  # As a union, it would show in traces.
         **arguments: Any,
     ) -> tuple[Any, dict[str, Any]]:
-        calls, refusal = self.replies.find(toolkind_runtime)
+        calls, refusal = self._find_reply(toolkind_runtime)
         call_id, result = get(toolkind_runtime, "tool_call_id"), None
-        calls.order.arrive(call_id, self.replies.overlaps[self.name])
+        calls.order.arrive(call_id, self.overlaps[self.name])
         try:
             request = self.caller.request(self.name, arguments, call_id, calls)
             if refusal:
@@ -125,6 +91,25 @@ class _SessionTool(BaseTool):
         text = text_of(result)
         pictures = [{"type": "image", "base64": media.base64, "mime_type": media.mime_type} for media in result.media]
         return [{"type": "text", "text": text}, *pictures] if pictures else text, details(result)
+
+    def _find_reply(self, runtime: ToolRuntime | None) -> tuple[ReplyCalls, Refusal | None]:
+        """Give the calls of the reply that made this call, and why the call must not run, if so.
+
+        LangGraph starts all the calls of a reply at once. The graph's messages tell which of them come first.
+        """
+        state, call_id = get(runtime, "state"), get(runtime, "tool_call_id")
+        answered = set()
+        for message in reversed(state if isinstance(state, list) else get(state, "messages") or ()):
+            if isinstance(message, ToolMessage):
+                answered.add(message.tool_call_id)
+            elif isinstance(message, AIMessage) and call_id in [call["id"] for call in message.tool_calls]:
+                ours = [call for call in message.tool_calls if call["name"] in self.overlaps]
+                ours = [call for call in ours if call["id"] not in answered]
+                waiting = [(str(call["id"]), self.overlaps[call["name"]]) for call in ours]
+                key = message.id, get(runtime, "config", "configurable", "thread_id")
+                is_last = call_id == message.tool_calls[-1]["id"] and not message.invalid_tool_calls
+                return self.caller.reply(key, len(waiting), *waiting), _stop_of(message).refusal(is_last=is_last)
+        return ReplyCalls(None, CallOrder()), None
 
     def _call(self, request: Request, arguments: dict[str, Any]) -> Result:
         """LangGraph runs this again from the top when it resumes, and `interrupt` then gives the answer."""

@@ -1,8 +1,7 @@
 """A session's tools for the OpenAI Agents SDK."""
 
-from collections.abc import AsyncIterator, MutableMapping
-from contextlib import asynccontextmanager
-from functools import lru_cache, partial
+from collections.abc import MutableMapping
+from functools import partial
 from typing import Any
 
 from agents import CustomTool, FunctionTool, RunConfig, Tool, ToolErrorFormatterArgs, ToolOutputImage, ToolOutputText
@@ -13,7 +12,7 @@ from toolkind.approval import Pending
 from toolkind.budget import Budget
 from toolkind.concurrency import in_thread
 from toolkind.errors import Failure
-from toolkind.integrations.common import MAX_REMEMBERED, ApprovalRequest, Caller, ReplyCalls, question_of
+from toolkind.integrations.common import ApprovalRequest, Caller, ReplyCalls, question_of
 from toolkind.order import Overlap, overlap_of
 from toolkind.providers.base import data_url, get, text_of
 from toolkind.providers.stops import CUT_OFF
@@ -75,7 +74,6 @@ class _Calls:
         self._caller = Caller(session)
         self._questions = questions
         self._answered: dict[str, Request] = {}
-        self._reply_of_run = lru_cache(MAX_REMEMBERED)(self._new_reply)
 
     async def is_enabled(self, context: RunContextWrapper[Any], _agent: object) -> bool:
         """The SDK asks this before each step, which is the one chance to learn of the calls that a person refused."""
@@ -86,11 +84,19 @@ class _Calls:
     async def needs_approval(
         self, name: str, overlap: Overlap, context: RunContextWrapper[Any], arguments: object, call_id: str
     ) -> bool:
-        async with self._in_order(context, call_id, overlap, is_first_sight=True) as reply:
+        # The SDK starts all the calls of a reply at once, in order, but does not show the reply.
+        # So a call that arrives while no other is under way is taken to begin a new one.
+        reply = self._reply(context)
+        if reply.order and reply.budget:
+            reply.budget.add_call()
+        else:
+            reply.budget = Budget(self._caller.pipeline.budget)
+        with reply.order.place(call_id, overlap):
             return await in_thread(lambda: self._must_pause(self._caller.request(name, arguments, call_id, reply)))
 
     async def invoke(self, name: str, overlap: Overlap, context: ToolContext[Any], arguments: str) -> Any:
-        async with self._in_order(context, context.tool_call_id, overlap, is_first_sight=False) as reply:
+        reply = self._reply(context)
+        with reply.order.place(context.tool_call_id, overlap):
             result = await in_thread(lambda: self._run(name, context, arguments, reply))
         pictures = [ToolOutputImage(image_url=data_url(media)) for media in result.media]
         return [ToolOutputText(text=text_of(result)), *pictures] if pictures else text_of(result)
@@ -124,24 +130,5 @@ class _Calls:
             return self._caller.run_approved(request, outcome.token)
         return self._caller.lost(request)
 
-    @asynccontextmanager
-    async def _in_order(
-        self, context: RunContextWrapper[Any], call_id: str, overlap: Overlap, *, is_first_sight: bool
-    ) -> AsyncIterator[ReplyCalls]:
-        """The SDK starts all the calls of a reply at once, in order, but does not show the reply.
-
-        So a call that is first seen while no other is under way is taken to begin a new one.
-        """
-        reply = self._reply_of_run(id(context.usage))  # This is the one object that all contexts of a run share.
-        if is_first_sight and not reply.order:
-            reply.budget = Budget(self._caller.pipeline.budget, calls=0)
-        if is_first_sight and reply.budget:
-            reply.budget.add_call()
-        reply.order.arrive(call_id, overlap)
-        try:
-            yield reply
-        finally:
-            reply.order.leave(call_id)
-
-    def _new_reply(self, _run: int) -> ReplyCalls:
-        return ReplyCalls(Budget(self._caller.pipeline.budget))
+    def _reply(self, context: RunContextWrapper[Any]) -> ReplyCalls:
+        return self._caller.reply(id(context.usage), 1)  # This is the one object that all contexts of a run share.

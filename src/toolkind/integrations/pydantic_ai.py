@@ -1,7 +1,7 @@
 """A session's tools for Pydantic AI."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import partial
 from typing import Any
 
 from pydantic_ai import ApprovalRequired, BinaryContent, ModelResponse, RunContext, ToolDefinition, ToolReturn
@@ -10,9 +10,8 @@ from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 from pydantic_core import from_json
 
 from toolkind.approval import Pending
-from toolkind.budget import Budget
 from toolkind.concurrency import in_thread
-from toolkind.integrations.common import MAX_REMEMBERED, Caller, ReplyCalls, details, question_of
+from toolkind.integrations.common import Caller, details, question_of
 from toolkind.order import Overlap, overlap_of
 from toolkind.providers.base import get, text_of
 from toolkind.providers.stops import Stop
@@ -32,7 +31,6 @@ class SessionToolset(AbstractToolset[Any]):
         self._id = id
         self._caller = Caller(session)
         self._overlaps: dict[str, Overlap] = {}
-        self._reply_calls = lru_cache(MAX_REMEMBERED)(self._new_reply_calls)
 
     @property
     def id(self) -> str:
@@ -64,23 +62,16 @@ class SessionToolset(AbstractToolset[Any]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> ToolReturn:
-        result = await self._run(name, tool_args, ctx)
+        reply = next(message for message in reversed(ctx.messages) if isinstance(message, ModelResponse))
+        calls = self._caller.reply((ctx.run_id, ctx.run_step), len(reply.tool_calls))
+        call_id = str(ctx.tool_call_id)
+        with calls.order.place(call_id, self._overlaps.get(name)):
+            decode = partial(self._caller.request, name, tool_args, call_id, calls)
+            result = await in_thread(lambda: self._call(decode(), reply, ctx))
         if result.is_error:
             raise ToolFailed(result.text)  # ModelRetry would end the run at the second missed edit.
         media = [BinaryContent(item.data, media_type=item.mime_type) for item in result.media]
         return ToolReturn([text_of(result), *media] if media else text_of(result), metadata=details(result))
-
-    async def _run(self, name: str, arguments: object, ctx: RunContext[Any]) -> Result:
-        reply = next(message for message in reversed(ctx.messages) if isinstance(message, ModelResponse))
-        calls = self._reply_calls(len(reply.tool_calls), ctx.run_id, ctx.run_step)
-        call_id = str(ctx.tool_call_id)
-        calls.order.arrive(call_id, self._overlaps.get(name))
-        try:
-            return await in_thread(
-                lambda: self._call(self._caller.request(name, arguments, call_id, calls), reply, ctx)
-            )
-        finally:
-            calls.order.leave(call_id)
 
     def _call(self, request: Request, reply: ModelResponse, ctx: RunContext[Any]) -> Result:
         is_last = get(reply.parts[-1], "tool_call_id") == request.call_id
@@ -97,9 +88,6 @@ class SessionToolset(AbstractToolset[Any]):
             self._caller.pause(request)
             raise ApprovalRequired(dict(question_of(outcome)))
         return outcome
-
-    def _new_reply_calls(self, count: int, *_key: object) -> ReplyCalls:
-        return ReplyCalls(Budget(self._caller.pipeline.budget, count))
 
 
 def _stop_of(reply: ModelResponse) -> Stop:

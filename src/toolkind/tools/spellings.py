@@ -1,5 +1,7 @@
 """The names that one parameter goes by in the various namespaces."""
 
+from functools import lru_cache
+
 from toolkind.kinds import bare
 
 _SPELLINGS = {
@@ -23,6 +25,7 @@ _SPELLINGS = {
 _MEANINGS = {bare(spelling): bare(meaning) for meaning, spellings in _SPELLINGS.items() for spelling in spellings}
 
 
+@lru_cache(256)
 def meaning(name: str) -> str:
     """Give a key that is equal for all spellings of one parameter."""
     plain = bare(name)

@@ -23,6 +23,8 @@ MAX_BYTES = 64 << 20
 MAX_INNER_CALLS = 20
 """A script that made more calls is not spelled out, since that would swell the history."""
 
+_canonical_json = json.JSONEncoder(sort_keys=True, default=str).encode
+
 
 class CallRecord(NamedTuple):
     call_id: str
@@ -55,7 +57,7 @@ class ScriptCall(NamedTuple):
 def key_of(fields: Mapping[str, Any]) -> str:
     """The digest is the same for the tools of one name in different namespaces."""
     named = {meaning(name): value for name, value in fields.items()}
-    return xxh3_64_hexdigest(json.dumps(named, sort_keys=True, default=str).encode())
+    return xxh3_64_hexdigest(_canonical_json(named).encode())
 
 
 class CallLog:
@@ -129,10 +131,12 @@ class CallMemory:
     ) -> CallRecord:
         """Record a call, unless its arguments say all that there is to know."""
         read_folder = isinstance(result.outcome, FolderListing)
-        record = CallRecord(call_id, "", result.is_error, tuple(result.changes), directory, read_folder, tuple(inner))
-        record = record._replace(runs_on=isinstance(result.outcome, CommandResult) and result.outcome.status is None)
-        if record != CallRecord(call_id, ""):
-            self.executed.extend([record._replace(key=key_of(fields))])
+        runs_on = isinstance(result.outcome, CommandResult) and result.outcome.status is None
+        facts = result.is_error, tuple(result.changes), directory, read_folder, tuple(inner), runs_on
+        if not any(facts):
+            return CallRecord(call_id, "")
+        record = CallRecord(call_id, key_of(fields), *facts)
+        self.executed.extend([record])
         return record
 
     def state(self) -> dict[str, Any]:

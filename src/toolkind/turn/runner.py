@@ -64,11 +64,11 @@ class StepRunner:
                     if overlap != "reads" and not step.result:
                         return
             else:
-                self._side_by_side(self._cleared(group) if overlap == "subagents" else group)
+                self._side_by_side(self._ready_to_start(group) if overlap == "subagents" else group)
             if not all(step.result for step in group):
                 return
 
-    def _cleared(self, subagents: Sequence[Step]) -> Sequence[Step]:
+    def _ready_to_start(self, subagents: Sequence[Step]) -> Sequence[Step]:
         """Subagents may write, so ask all their questions first, and give those before the first that stays open."""
         still_open = []
         for position, step in enumerate(subagents):
@@ -92,11 +92,9 @@ class StepRunner:
         order, scope = CallOrder(), CancelScope()
 
         def advance(step: Step) -> None:
-            try:
+            with order.place(step.call.id, None):
                 self._request(step).wait_for_earlier = partial(order.wait, step.call.id, for_all=True)
                 self._advance(step)
-            finally:
-                order.leave(step.call.id)
 
         for step in steps:
             order.arrive(step.call.id, None)
@@ -124,7 +122,7 @@ class StepRunner:
                 outcome = self._pipeline.run(request) if self._can_pause else self._pipeline.call(request)
                 if isinstance(outcome, Pending):
                     step.pending = outcome
-                    if step.answer is None:  # Otherwise it was answered as soon as a listener heard of it.
+                    if step.answer is None:  # A listener may have answered at once.
                         self._claims.pop((self.turn.id, step.call.id), None)
                         break
         finally:

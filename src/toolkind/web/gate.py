@@ -6,10 +6,10 @@ import socket
 import threading
 from base64 import b64encode
 from collections.abc import Callable, Sequence
-from typing import Protocol
 from urllib.parse import unquote, urlsplit
 
 from toolkind.errors import Failure
+from toolkind.services import Answer
 from toolkind.web.addresses import check_addresses, literal_address, outer_proxy, resolve
 from toolkind.web.hosts import Endpoint, HostList
 from toolkind.web.options import HostPolicy, Web
@@ -19,15 +19,7 @@ _SECONDS_FOR_ONE_OF_SEVERAL_ADDRESSES = 4
 _LISTING = "The host can allow it with CommandOptions(network=[{!r}])."
 
 
-class HostAnswer(Protocol):
-    @property
-    def allow(self) -> bool: ...
-
-    @property
-    def message(self) -> str: ...
-
-
-Ask = Callable[[str, str], HostAnswer | None]
+Ask = Callable[[str, str], Answer | None]
 """It puts a host and a reason to a person, and gives None if there is nobody to ask."""
 
 
@@ -39,7 +31,7 @@ class Gate:
         self._listed = listed
         self._policy = policy
         self._web = web
-        self._answers: dict[str, HostAnswer] = {}
+        self._answers: dict[str, Answer] = {}
         self._asking: dict[str, threading.Lock] = {}
 
     def connect(self, endpoint: Endpoint, ask: Ask) -> socket.socket:

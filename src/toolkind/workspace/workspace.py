@@ -57,7 +57,7 @@ class Workspace:
         """Told of each change once it is made, while its lock is still held."""
         self.closers: set[Callable[[], None]] = set()
         """Called on close, to end what calls still have running."""
-        self._closed = False
+        self.is_closed = False
         self._scratch: str | None = None
         self._scratch_lock = threading.Lock()
         self._owner = self._scratch_owner = os.getpid()
@@ -83,12 +83,12 @@ class Workspace:
         return path
 
     def check_open(self) -> None:
-        if self._closed:
+        if self.is_closed:
             raise RuntimeError("This session is closed.")
 
     def close(self) -> None:
         """End what is still running, and remove the scratch folder. A forked child leaves its parent's alone."""
-        self._closed = True
+        self.is_closed = True
         if self._owner == os.getpid():
             for close in list(self.closers):
                 close()

@@ -1,4 +1,7 @@
-"""MCP in both directions: `server.py` serves a session's tools, and `client.py` brings in another server's."""
+"""MCP in both directions: `server.py` serves a session's tools, and `client.py` brings in another server's.
+
+`running.py` holds one served call while it runs and asks.
+"""
 
 from toolkind.integrations.mcp.client import tools_from
 from toolkind.integrations.mcp.server import create_server, serve_stdio

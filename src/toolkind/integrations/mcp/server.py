@@ -50,7 +50,7 @@ def create_server(
         on_list_tools=partial(_list_tools, session),
         on_call_tool=_Calls(session, reword, unsent).handle,
     )
-    # A question's id travels through the client. It is sealed, so that it comes back only with the call that it was given for.
+    # A question's id travels through the client. It is sealed, so it counts only with its own call.
     security = RequestStateSecurity.ephemeral(ttl=_SECONDS_TO_ANSWER)
     server.middleware.append(RequestStateBoundary(security, default_audience=name))
     return server
