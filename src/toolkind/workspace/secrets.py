@@ -76,7 +76,7 @@ class Secrets:
                 if self._watch is None or not self._mentioned.issuperset(mentions):
                     self.refresh(text)
                 # A search puts a path at the start of a line, and its folders may have any characters.
-                self.take_in([*mentions, *(path for path in _mentions(text, _LINE_END) if "/" in path)])
+                self.take_in(path for path in [*mentions, *_mentions(text, _LINE_END)] if "/" in path)
         return self.mask_known(text)
 
     def mask_known(self, text: str) -> str:

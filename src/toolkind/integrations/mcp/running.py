@@ -8,7 +8,7 @@ from mcp import types
 from mcp.server.session import ServerSession
 
 from toolkind.approval import Pending
-from toolkind.concurrency import in_thread, settle
+from toolkind.concurrency import await_on, in_thread
 from toolkind.events import CallOutput, Event
 from toolkind.pipeline.pipeline import Pipeline
 from toolkind.services import Answer
@@ -25,6 +25,7 @@ class RunningCall:
         """The call's questions arrive here one at a time, and then None when it has ended."""
         self._answers = asyncio.Queue[Answer | None]()
         self._asking = asyncio.Lock()
+        self._loop = asyncio.get_running_loop()
         self._output = ""
         self._began = time.monotonic()
         self.task = asyncio.create_task(in_thread(lambda: self._run(pipeline, call, can_ask)))
@@ -51,7 +52,7 @@ class RunningCall:
         request.raises_crashes, request.can_pause = False, can_ask
         request.listeners = [*request.listeners, self._hear]
         if can_ask:
-            request.ask_client = lambda pending: settle(self._ask(pending))
+            request.ask_client = lambda pending: await_on(self._loop, self._ask(pending))
         return pipeline.call(request)
 
     async def _ask(self, pending: Pending) -> Answer | None:
