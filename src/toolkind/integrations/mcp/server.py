@@ -48,7 +48,7 @@ def create_server(
         version=__version__,
         instructions=instructions or None,
         on_list_tools=partial(_list_tools, session),
-        on_call_tool=_Calls(session, reword, unsent).handle,
+        on_call_tool=_CallHandler(session, reword, unsent).handle,
     )
     # A question's id travels through the client. It is sealed, so it counts only with its own call.
     security = RequestStateSecurity.ephemeral(ttl=_SECONDS_TO_ANSWER)
@@ -78,7 +78,7 @@ async def _list_tools(session: Session, *_: object) -> types.ListToolsResult:
     return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in session.tools()])
 
 
-class _Calls:
+class _CallHandler:
     """The newer revisions ask by ending the request, which the client sends again. The older ones ask within it."""
 
     def __init__(self, session: Session, reword: Reword | None, unsent: list[str]) -> None:
