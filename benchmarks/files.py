@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import tempfile
+import time
 import tracemalloc
 from collections.abc import Iterator
 from functools import partial
@@ -70,9 +71,12 @@ def replace_bare(path: Path, old: bytes, new: bytes) -> None:
 
 
 def lay_down(path: Path, data: bytes) -> None:
-    """A new file each time: overwriting one makes ext4 start a flush, which the next timing would wait for."""
+    """A new file each time: overwriting one makes ext4 start a flush, which the next timing would wait for.
+
+    Its last line is new too, so that every edit pays for a checkpoint of content that the store has not seen.
+    """
     path.unlink(missing_ok=True)
-    path.write_bytes(data)
+    path.write_bytes(data + b"# %d\n" % time.time_ns())
 
 
 def read_rows(root: Path) -> Iterator[Row]:

@@ -334,3 +334,11 @@ def test_a_forked_child_that_closes_the_session_leaves_the_parent_alone(open_ses
     session.close()
     with pytest.raises(RuntimeError, match="closed"):
         session.undo()
+
+
+@pytest.mark.parametrize(("text", "point"), [(PATCH, 3), (patch(*SECTIONS[0]), 0)])
+def test_a_killed_write_that_did_not_come_about_is_not_in_the_history(root, monkeypatch, text, point):
+    fresh(root)
+    assert killed_at(point, root, monkeypatch, text, ["replace"])
+    with Session(root) as session:
+        assert session.recent_changes() == []

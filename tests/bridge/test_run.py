@@ -100,3 +100,9 @@ def test_closing_the_session_ends_grok(open_bridge):
         grok.session.close()
         assert eventually(lambda: not running(sleep))
         assert not call.result(60)["ok"]
+
+
+def test_what_a_run_changes_can_be_undone(open_bridge, root):
+    bridge = open_bridge(mode="full-access")
+    assert bridge("run", "append made")["ok"] and (root / "made").exists()
+    assert bridge.session.undo().text == "Restored made." and not (root / "made").exists()

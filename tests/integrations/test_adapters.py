@@ -327,3 +327,9 @@ def test_a_replys_results_share_the_budget(host_of, open_session):
     host = host_of(open_session(files={"a.txt": "a line\n" * 700}, result_budget=20_000))
     host.run(*[[("Read", {"file_path": "a.txt"})] * 5] * 2)
     assert all(15_000 < sum(map(len, results)) <= 20_000 for results in (host.results[:5], host.results[5:]))
+
+
+def test_a_command_can_be_undone(host_of, open_session, root):
+    session = open_session("claude", FILES, mode="full-access")
+    host_of(session).run([("Bash", {"command": "rm app.py"})])
+    assert "-two" in session.diff() and session.undo().text == "Restored app.py."

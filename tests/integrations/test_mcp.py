@@ -208,3 +208,12 @@ def test_the_first_result_has_the_instructions_that_a_client_may_have_cut(open_s
 
     heard, second = talk(create_server(open_session(files=FILES), instructions="\n".join(rules)), conversation)
     assert all(rule in heard for rule in rules) and len(second.content) == 1
+
+
+def test_the_user_takes_back_what_a_served_command_removed(root, tmp_path):
+    lay_out(root, FILES)
+    store = ["--checkpoints", str(tmp_path / "store")]
+    server = StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], "--mode", "full-access", *store], cwd=root)
+    talk(server, lambda client: client.call_tool("Bash", {"command": "rm app.py"}))
+    assert not (root / "app.py").exists()
+    assert main(["restore", "-C", str(root), "--no-home", *store]) == 0 and (root / "app.py").exists()

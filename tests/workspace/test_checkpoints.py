@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from support import lay_out, patch
 from xxhash import xxh3_128_hexdigest
 
-from toolkind import RemoteBackend, Session, host_tool
+from toolkind import RemoteBackend, Services, Session, host_tool
 from toolkind.cli.main import main
 from toolkind.workspace.checkpoints import store, tracker
 
@@ -247,12 +247,11 @@ def test_a_restored_session_goes_on_with_the_diff_and_the_journal(session, open_
     assert "-one" in later.diff() and later.undo().text == "Restored a."
 
 
-def test_a_burst_of_edits_and_a_large_one_reach_the_history_in_order(open_session, root):
+def test_a_burst_of_edits_and_a_large_one_reach_the_history_at_once_and_in_order(open_session, root):
     session = open_session()
     for number in range(60):
         session.call("Write", {"file_path": f"new/{number // 30}", "content": f"{number}\n"})
     session.call("Write", {"file_path": "large", "content": "x" * 300_000})
-    session.close()
     changes = open_session().recent_changes()
     assert [change.names for change in changes] == [["large"]] + [["new/1"]] * 30 + [["new/0"]] * 30
     assert "-58\n+59\n" in changes[1].diff
@@ -373,3 +372,71 @@ def test_a_confined_command_cannot_reach_the_store(open_session, root):
     run(session, "echo more >>a")
     assert "deep" not in run(session, "cat store/*/*/content; sh -c 'rm -r store/*/*'; mv store moved").text
     assert session.undo().text == "Restored a."
+
+
+@settings(max_examples=15)
+@given(st.lists(st.tuples(st.integers(0, 99), st.integers(0, 2), st.sampled_from(["", "new\n", "0\n"])), max_size=30))
+def test_edits_of_a_large_file_are_stored_as_pieces_and_read_back(edits):
+    lines = [f"{number}\n" * 500 for number in range(100)]
+    with tempfile.TemporaryDirectory() as root, tempfile.TemporaryDirectory() as kept:
+        session, contents = Session(root, "opencode", checkpoints=kept), []
+        for at, count, new in [(0, 0, ""), *edits]:
+            lines[at : at + count] = [new]
+            if contents[-1:] != ["".join(lines)]:
+                contents.append("".join(lines))
+                assert not session.call("write", {"filePath": "large", "content": contents[-1]}).is_error
+        assert next(Path(kept).glob("*/*/content")).stat().st_size < 3 * len(contents[0])
+        with session, Session(root, checkpoints=kept) as other:
+            for change, content in zip(other.recent_changes(), reversed(contents), strict=True):
+                assert Path(root, "large").read_text() == content
+                assert not other.undo(change.id).is_error
+
+
+def test_each_name_of_a_hard_link_is_restored(session, root):
+    os.link(root / "a", root / "d/twin")
+    before = tree(root)
+    run(session, "echo more >>a")
+    assert (session.undo().text, tree(root)) == ("Restored a, d/twin.", before)
+
+
+@pytest.mark.parametrize("line", ['rm -r "$PWD"', 'mv "$PWD" ../moved; mkdir "$PWD"'])
+def test_the_root_itself_is_restored(session, root, line):
+    before = tree(root)
+    run(session, line)
+    assert not session.undo().is_error and tree(root) == before
+
+
+def test_what_a_command_puts_out_of_reach_is_named(session):
+    run(session, "rm a d/b; mkfifo a; touch d/CACHEDIR.TAG")
+    assert "stay as they are: a, d." in session.undo().text
+
+
+def test_small_files_are_still_held_after_a_command_has_made_too_much(open_session, monkeypatch):
+    monkeypatch.setattr(tracker, "MAX_TOTAL_BYTES", 100)
+    monkeypatch.setattr(tracker, "_HUGE_WORKSPACE_BYTES", 30)
+    session = open_session(files={"held": "h" * 50, "a": "one"}, mode="full-access")
+    run(session, "printf %060d 0 >built; echo two >a")
+    run(session, "rm a")
+    assert session.undo().text == "Restored a."
+
+
+def test_a_far_side_that_is_slow_to_list_is_reported(open_session, tmp_path, monkeypatch):
+    monkeypatch.setattr("toolkind.backend.remote.tree.MAX_LISTING_SECONDS", -1)
+    lay_out(tmp_path / "bin", {"find": '#!/bin/sh\ncase "$*" in *node_modules*) exec sleep 60; esac\n'})
+    (tmp_path / "bin/find").chmod(0o755)
+    backend = RemoteBackend(["env", f"PATH={tmp_path}/bin:{os.environ['PATH']}"])
+    session = open_session(files=FILES, backend=backend, mode="full-access")
+    assert run(session, "rm a").changes == [] and "too long to list" in session.problems()[-1].message
+
+
+def test_a_subagents_work_is_one_change_of_its_parent(open_session, root):
+    def subagent(_assignment):
+        with Session(root, mode="full-access") as child:
+            child.call(*EDIT)
+            return run(child, "rm -r d").text
+
+    session = open_session(files=FILES, mode="full-access", services=Services(subagent=subagent))
+    before = tree(root)
+    result = session.call("Agent", {"description": "Tidy up", "prompt": "Tidy up."})
+    assert "+1" in result.diff and "-deep" in result.diff
+    assert not session.undo().is_error and tree(root) == before

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -100,6 +100,21 @@ def same_content(one: File | None, other: File | None) -> bool:
     if one is None or other is None:
         return one is other
     return (one.data, one.is_link) == (other.data, other.is_link)
+
+
+def shared_ends(old: bytes, new: bytes) -> tuple[int, int]:
+    """Count the bytes that two contents share at their start, and then those that they share at their end."""
+    view, most = memoryview(old), min(len(old), len(new))
+    start = _longest(most, lambda a, b: new.startswith(view[a:b], a))
+    return start, _longest(most - start, lambda a, b: new.endswith(view[len(old) - b : len(old) - a], 0, len(new) - a))
+
+
+def _longest(most: int, is_equal_between: Callable[[int, int], bool]) -> int:
+    length = 0
+    while length < most:
+        middle = (length + most + 1) // 2
+        length, most = (middle, most) if is_equal_between(length, middle) else (length, middle - 1)
+    return length
 
 
 def entry_type(entry: os.DirEntry[str]) -> FileType:

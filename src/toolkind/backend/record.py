@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from xxhash import xxh3_128_hexdigest
 
-from toolkind.backend.files import Change, File
+from toolkind.backend.files import Change, File, shared_ends
 
 FORMAT_VERSION = 1
 BEGUN = "begun"
@@ -91,10 +91,8 @@ def temporary_names(token: str, number: int) -> tuple[str, str]:
 
 def is_half_written(now: bytes, old: bytes, new: bytes) -> bool:
     """Whether `now` could be left by writing `new` over `old` in place, or `old` back over `new`."""
-    from rapidfuzz.distance import Prefix
-
     for under, over in ((old, new), (new, old)):
-        written = Prefix.similarity(now, over)
+        written, _ = shared_ends(now, over)
         if now[written:] in (b"", under[written:]):
             return True
     return False

@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-MAX_ENTRIES = 250_000
-"""A workspace with more files and folders is not covered."""
+MAX_ENTRIES, MAX_LISTING_SECONDS = 250_000, 3
+"""A workspace with more files and folders, or one that takes longer to list, is not covered."""
 
 REGENERABLE = frozenset(
     {"node_modules", "bower_components", ".pnpm-store", ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache"}

@@ -13,13 +13,12 @@ from toolkind.cli.table import print_table
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--limit", type=int, default=20, metavar="N", help="how many to list (default: 20)")
-    parser.add_argument("--checkpoints", metavar="DIR", help="the store, if the sessions were given one of their own")
 
 
 def run(options: Options) -> int:
     from toolkind.workspace.preview import some_names
 
-    with open_session(options, checkpoints=options.checkpoints or True) as session:
+    with open_session(options) as session:
         changes = session.recent_changes()[: options.limit]
     if not changes:
         print(f"No changes are recorded for {session.root}.")

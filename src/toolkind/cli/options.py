@@ -36,6 +36,7 @@ def add_session_options(parser: ArgumentParser) -> None:
     add("--allow-host", action="append", default=[], metavar="HOST", help="a host that confined commands may reach")
     add("--encoding", default="utf-8", metavar="CODEC", help="of files without a BOM (default: utf-8)")
     add("--via", metavar="COMMAND", help="work on another machine, where DIR then lies: 'ssh HOST' and the like")
+    add("--checkpoints", default=True, metavar="DIR", help="where changes are kept, to be taken back")
     add("--no-home", action="store_true", help="leave out the rules and settings in your home folder")
 
 
@@ -54,6 +55,7 @@ def open_session(options: Options, **extra: Any) -> Session:
             encoding=options.encoding,
             commands=_command_options(options.allow_host) if options.allow_host else None,
             backend=_remote(options.via) if options.via else None,
+            checkpoints=options.checkpoints,
             home=None if options.no_home or options.via else os.path.expanduser("~"),
             **extra,
         )

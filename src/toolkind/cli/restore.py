@@ -14,13 +14,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("id", metavar="ID", nargs="?", help="the change (default: the latest)")
     parser.add_argument("-y", "--yes", action="store_true", help="do not ask")
     parser.add_argument("--dry-run", action="store_true", help="only show the diff")
-    parser.add_argument("--checkpoints", metavar="DIR", help="the store, if the sessions were given one of their own")
 
 
 def run(options: Options) -> int:
     from toolkind.terminal import printable
 
-    with open_session(options, checkpoints=options.checkpoints or True) as session:
+    with open_session(options) as session:
         change = next((each for each in session.recent_changes() if options.id in (None, each.id)), None)
         if change is None:
             raise UsageError(f"The history of {session.root} has no {'such ' if options.id else ''}change.")

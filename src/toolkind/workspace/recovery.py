@@ -50,6 +50,7 @@ class _Recovery:
             with self._backend.batch():
                 temporary = self._temporary_files()
                 report = self._roll_back(temporary) if self._record.is_torn else ""
+                self._workspace.checkpoints.withdraw(self._unmade(temporary), self._record.time_ns)
                 self._backend.remove([*temporary, *self._own_folders(), self._record.location])
         except (OSError, Conflict, Failure) as error:
             return f"It could not be cleaned up, and the next session will try again: {error}"
@@ -65,6 +66,15 @@ class _Recovery:
         prefix = f".toolkind-{self._record.token}-"
         walk = FolderWalk(self._backend.list_folder, starts, len(starts))
         return [f"{folder}/{name}" for folder, entries in walk for name, _ in entries if name.startswith(prefix)]
+
+    def _unmade(self, temporary: list[str]) -> set[str]:
+        """The paths that do not have their new content. The record of a single rename names no content."""
+        changes = self._record.changes
+        if not self._record.seed:
+            return set(self._paths) if temporary else set()
+        return {
+            each.path for each in changes if each.old != each.new and self._digest(self._load(each.path)) == each.old
+        }
 
     def _roll_back(self, temporary: list[str]) -> str:
         self._backend.remove(self._own_folders())  # An empty one may stand where a file must return.

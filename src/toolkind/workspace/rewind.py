@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import Any, NamedTuple
 
-from toolkind.backend.base import TooLarge
+from toolkind.backend.base import NotAFile, TooLarge
 from toolkind.backend.files import Change, File, same_content
 from toolkind.errors import Failure
 from toolkind.workspace.checkpoints.deltas import (
@@ -159,7 +159,7 @@ class _Rewind:
         target = old.file(contents[old.digest]) if old else None
         try:
             now = None if is_missing else self._backend.load(path, MAX_FILE_BYTES)
-        except PermissionError:
+        except (PermissionError, NotAFile):
             self._not_covered.append(path)
             return None
         except (IsADirectoryError, TooLarge):
@@ -180,9 +180,8 @@ class _Rewind:
             return True
         expected = [content_of(left)]
         if (latest := self._latest[path]).new == self._net[path].new:
-            expected.append(
-                content_of(latest.of_file().old)
-            )  # A kill may have come between its logging and its making.
+            # A kill may have come between its logging and its making.
+            expected.append(content_of(latest.of_file().old))
         return content_of(Version.of(now, self._backend.digest(now.data), None) if now else None) in expected
 
     def _commit(self, changes: list[Change], folders: list[Delta]) -> list[str]:

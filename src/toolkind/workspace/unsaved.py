@@ -131,7 +131,7 @@ def loss_note(workspace: Workspace, observed: Observed, named: Collection[str]) 
         names = some_names(sorted(map(name, lost)), 5)
         notes.append(f"This removed or overwrote unsaved work, which the user can restore: {names}.")
     if for_good:
-        notes.append(f"This removed files that no checkpoint holds: {some_names(for_good, 5)}.")
+        notes.append(f"This removed files that no checkpoint holds: {some_names(sorted(for_good), 5)}.")
     return " ".join(notes)
 
 

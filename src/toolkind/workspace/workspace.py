@@ -135,7 +135,7 @@ class Workspace:
             return folders
 
         with self.checkpoints.lock, self.backend.uninterrupted(changes):
-            self.checkpoints.edit(origin, changes, commit)
+            self.checkpoints.write(origin, changes, commit)
             self.remember(changes)
 
     def remember(self, changes: Sequence[Change]) -> None:

@@ -16,6 +16,7 @@ from toolkind.backend.local.inotify import FolderEvents
 from toolkind.backend.tree import (
     LEFT_OUT,
     MAX_ENTRIES,
+    MAX_LISTING_SECONDS,
     REGENERABLE,
     REGENERABLE_MARKERS,
     TOO_MANY,
@@ -29,7 +30,6 @@ from toolkind.backend.tree import (
 _UNWATCHED_FOLDERS, _UNWATCHED_ENTRIES = 20, 200
 """A tree within these sizes is walked each time, which is quicker than closing an inotify instance."""
 _MAX_CHANGED_PATHS = 2000
-_WALK_SECONDS = 5
 _FINE_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 
 
@@ -42,27 +42,37 @@ class LocalTree(FileTree):
         self._inodes: dict[str, int] = {}
 
     def look(self) -> TreeView:
+        try:
+            root = os.stat(self._root)
+        except FileNotFoundError:
+            self._events = None
+            return TreeView([self._root], {}, 0)
         # A file system whose times are whole seconds needs a longer margin.
-        is_coarse = os.stat(self._root).st_ctime_ns % 10**9 == 0
-        settled_ns = time.time_ns() - (_COARSE_TICK_NS if is_coarse else _FINE_TICK_NS)
-        changed = self._events.drain() if self._events else None
+        settled_ns = time.time_ns() - (_FINE_TICK_NS if root.st_ctime_ns % 10**9 else _COARSE_TICK_NS)
+        changed = self._events.drain() if self._events and root.st_ino == self._inodes.get(self._root) else None
         if changed is None or len(changed) > _MAX_CHANGED_PATHS:
             self._events, examined = None, [self._root]
         else:
-            examined = _topmost({_affected(path) for path in changed})
+            examined = _topmost({self._affected(path) for path in changed})
         if self._events and (folders := [path for path in examined if not os.path.isfile(path)]):
             self._events.forget(folders)
-        found = self._walk(examined)
-        if found is None:  # The tree has turned out to be worth watching.
-            examined, found = [self._root], self._walk([self._root])
-        assert found is not None
+        while (found := self._walk(examined)) is None:  # The tree has turned out to be worth watching.
+            examined = [self._root]
         return TreeView(examined, found, settled_ns)
+
+    def _affected(self, path: str) -> str:
+        """A marker decides whether its folder is left out, and inotify tells of only one name of a hard link."""
+        folder, name = os.path.split(path)
+        with suppress(OSError):
+            if stat.S_ISREG((found := os.lstat(path)).st_mode) and found.st_nlink > 1:
+                return self._root
+        return folder if name in REGENERABLE_MARKERS else path
 
     def _walk(self, paths: list[str]) -> dict[str, Signature] | None:
         """The entries at and below these paths. It stops and gives None when it begins to watch."""
         found: dict[str, Signature] = {}
         folders: list[str] = []
-        deadline = time.monotonic() + _WALK_SECONDS
+        deadline = time.monotonic() + MAX_LISTING_SECONDS
 
         def note(path: str, name: str, entry: os.stat_result) -> None:
             mode = entry.st_mode
@@ -172,12 +182,6 @@ def _read(folder: int, name: str, signature: Signature) -> bytes | None:
             os.close(descriptor)
     except OSError:
         return None
-
-
-def _affected(path: str) -> str:
-    """A marker decides whether its whole folder is left out."""
-    folder, name = os.path.split(path)
-    return folder if name in REGENERABLE_MARKERS else path
 
 
 def _topmost(paths: set[str]) -> list[str]:

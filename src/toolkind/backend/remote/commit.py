@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 from toolkind.backend.base import Conflict, SavedMeanwhile
-from toolkind.backend.files import Change, File
+from toolkind.backend.files import Change, File, shared_ends
 from toolkind.backend.locking import MAX_LOCKED_FOLDERS, wait_for_lock
 from toolkind.backend.record import WriteRecord, describe
 from toolkind.backend.remote.path_query import Facts, PathQuery
@@ -98,10 +98,7 @@ def _content(change: Change) -> tuple[str, bool]:
     old, new = change.before or b"", change.after or b""
     if min(len(old), len(new)) < _SENT_WHOLE_BYTES:
         return _printing(new), False
-    from rapidfuzz.distance import Postfix, Prefix
-
-    start = Prefix.similarity(old, new)
-    end = Postfix.similarity(old[start:], new[start:])
+    start, end = shared_ends(old, new)
     pieces = f'head -c {start} "$path"; {_printing(new[start : len(new) - end])}; tail -c +{len(old) - end + 1} "$path"'
     return f'[ ! -f "$path" ] || {{ {pieces}; }}', True
 

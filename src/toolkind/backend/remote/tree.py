@@ -12,6 +12,7 @@ from toolkind.backend.remote.transport import Transport
 from toolkind.backend.tree import (
     LEFT_OUT,
     MAX_ENTRIES,
+    MAX_LISTING_SECONDS,
     REGENERABLE,
     REGENERABLE_MARKERS,
     TOO_MANY,
@@ -43,19 +44,20 @@ class RemoteTree(FileTree):
 
     def look(self) -> TreeView:
         tests = [word for name in (".git", *sorted(REGENERABLE)) for word in ("-o", "-name", name)]
+        limits = MAX_ENTRIES + 1, MAX_LISTING_SECONDS + 2  # The far side's clock and programs are coarse and slow.
         script = "" if self._digest else line("open_store", _KEPT_DAYS, _MAX_STORE_KILOBYTES)
-        script += line("list_tree", self._root, MAX_ENTRIES + 1, self._digest, "-path", _STORE, *tests)
+        script += line("list_tree", self._root, *limits, self._digest, "-path", _STORE, *tests)
         header, _, listing = decode(self._run(script)).partition("\n")
         if not header:
             raise NotCovered("The store cannot be written on the far side.")
-        if listing.count("\n") > MAX_ENTRIES:
+        if listing.count("\n") > MAX_ENTRIES or header == "slow":
             raise NotCovered(TOO_MANY)
         now, store, digest = header.split()
-        found = self._parse(listing, store)
+        examined, found = [] if digest == self._digest else [self._root], self._parse(listing, store)
         # Times come in whole seconds, so a listing that is this fresh could stay the same through another change.
         settled_ns = (int(now) - 2) * _SECOND_NS
         self._digest = digest if all(signature[3] < settled_ns for signature in found.values()) else "-"
-        return TreeView([self._root] if listing else [], found, settled_ns)
+        return TreeView(examined, found, settled_ns)
 
     def _parse(self, listing: str, store: str) -> dict[str, Signature]:
         found: dict[str, Signature] = {}
@@ -69,13 +71,8 @@ class RemoteTree(FileTree):
                 found[path] = (mode, 0, 0, 0, 0 if mode & 0o500 == 0o500 else UNREADABLE)
             elif not is_temporary(name):
                 # With the store's id in every signature, all is kept again once the store has been made anew.
-                found[path] = (
-                    mode,
-                    int(size),
-                    int(modified) * _SECOND_NS,
-                    int(changed) * _SECOND_NS,
-                    f"{inode} {store}",
-                )
+                mtime_ns, ctime_ns = int(modified) * _SECOND_NS, int(changed) * _SECOND_NS
+                found[path] = (mode, int(size), mtime_ns, ctime_ns, f"{inode} {store}")
         marked = {posixpath.dirname(path) for path in found if posixpath.basename(path) in REGENERABLE_MARKERS}
         found |= dict.fromkeys(marked - {self._root}, LEFT_OUT)
         closed = tuple(

@@ -14,17 +14,19 @@ open_store() {
   [ "$2" -le "$1" ] || rm -rf "$store"
 }
 
-# list_tree ROOT MOST DIGEST TEST...: prints the time, the store's id and the listing's digest on a line, and then the
-# listing, unless it still has that digest. It does not enter what the tests select.
+# list_tree ROOT MOST SECONDS DIGEST TEST...: prints the time, the store's id and the listing's digest on a line, and
+# then the listing, unless it still has that digest. It does not enter what the tests select.
 list_tree() {
   if [ ! -s "$store/id" ]; then
     (umask 77; mkdir -p "$store" && in_store init -q --bare --template= && echo $$-$(date +%s) >"$store/id")
   fi
   read -r id <"$store/id" || return
-  now=$(date +%s) root=$1 most=$2 digest=$3
-  shift 3
+  now=$(date +%s) root=$1 most=$2 seconds=$3 digest=$4
+  shift 4
+  if timeout "$seconds" true; then limit="timeout $seconds"; else limit=; fi
   if [ $stat_flag = -c ]; then format='%f %s %Y %Z %i %n'; else format='%Xp %z %m %c %i %N'; fi
-  listing=$(find "$root" -exec stat $stat_flag "$mark$format" {} + ! -path "$root" \( "$@" \) -prune | head -n $most; echo .)
+  listing=$($limit find "$root" -exec stat $stat_flag "$mark$format" {} + ! -path "$root" \( "$@" \) -prune | head -n $most; echo .)
+  [ $(($(date +%s) - now)) -lt "$seconds" ] || { echo slow; return; }
   set -- $(printf %s "$id$listing" | $sha256)
   echo "$now $id $1"
   [ "$1" = "$digest" ] || printf %s "${listing%.}"

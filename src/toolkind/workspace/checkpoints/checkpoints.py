@@ -7,14 +7,12 @@ Trouble with the store never fails a call: it is reported through `problems`.
 
 from __future__ import annotations
 
-import atexit
 import os
 import stat
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from toolkind.backend.base import Backend, Conflict
@@ -32,8 +30,6 @@ if TYPE_CHECKING:
     from toolkind.workspace.checkpoints.tracker import ReadTest, Tracker
 
 STORE_NAME = "checkpoints-1"
-_PROMPT_EDITS_A_SECOND, _PROMPT_BYTES = 20, 1 << 18
-_MAX_WAITING_EDITS, _MAX_WAITING_BYTES = 50, 64 << 20
 
 
 class Coverage(NamedTuple):
@@ -49,11 +45,11 @@ class Observed(NamedTuple):
     origin: CallOrigin
     deltas: list[Delta]
     bases: dict[str, Version | None]
-    """This is `Coverage.bases` for the files as they were before."""
+    """This is `Coverage.bases`, as it was before the programs ran."""
 
 
 class Checkpoints:
-    """`folder` is the user's choice of where the store lies, True for the usual place, or False for none."""
+    """The store lies in `folder`. True stands for the usual place, and False for no store."""
 
     def __init__(
         self,
@@ -73,16 +69,13 @@ class Checkpoints:
         self._paths = paths
         self._journal = journal
         self._session: str = state.get("session") or os.urandom(8).hex()
-        self._is_resumed = self._is_marked = "session" in state
+        self._is_resumed = "session" in state
         self._folder = os.path.join(os.path.realpath(folder), STORE_NAME) if isinstance(folder, str) else None
         if self._folder:
             paths.private.append(self._folder)
         self._history: History | None = None
         self._tracker: Tracker | None = None
         self._observed: list[Observed] = []
-        self._edit_times: deque[float] = deque(maxlen=_PROMPT_EDITS_A_SECOND)
-        self._waiting: list[tuple[CallOrigin, Sequence[Change], list[str]]] = []
-        self._waiting_bytes = 0
         self._not_covered = ""
         self._gap: tuple[int, str] | None = None
         """The time and the cause of the latest change that is missing from the history."""
@@ -99,7 +92,6 @@ class Checkpoints:
 
     def mark(self) -> dict[str, Any]:
         with self.lock:
-            self._is_marked = True
             return self.history().mark()
 
     def since(self, mark: Mapping[str, Any] | None) -> list[Delta]:
@@ -112,12 +104,9 @@ class Checkpoints:
         return self._history.changes(deltas) if self._history else []
 
     def state(self) -> dict[str, Any]:
-        self._is_marked = True
-        self._log_waiting()
         return {"session": self._session}
 
     def close(self) -> None:
-        self._log_waiting()
         self._tracker = None
         if self._history:
             self._history.close()
@@ -176,24 +165,6 @@ class Checkpoints:
                     if running:
                         running.end(is_settled=is_settled)
 
-    def edit(self, origin: CallOrigin, changes: Sequence[Change], commit: Callable[[], list[str]]) -> None:
-        """Do what `write` does for a file tool, but let the logging of a large edit, or of a burst of them, wait.
-
-        Nothing waits once a mark or a saved state has been given out, since another process may come with it.
-        """
-        self._edit_times.append(now := time.monotonic())
-        is_burst = len(self._edit_times) == _PROMPT_EDITS_A_SECOND and now - self._edit_times[0] < 1
-        size = JournalEntry(changes).size
-        if not self.is_on or self._is_marked or self._observed or not (is_burst or size > _PROMPT_BYTES):
-            self.write(origin, changes, commit)
-            return
-        self._waiting.append((origin, changes, commit()))
-        self._waiting_bytes += size
-        if len(self._waiting) == 1:
-            atexit.register(self._log_waiting)
-        if len(self._waiting) > _MAX_WAITING_EDITS or self._waiting_bytes > _MAX_WAITING_BYTES:
-            self._log_waiting()
-
     def write(
         self,
         origin: CallOrigin,
@@ -203,7 +174,7 @@ class Checkpoints:
     ) -> list[Delta]:
         """Put the changes into the history, and make them by `commit`, which gives the further folders that it made.
 
-        Gives the deltas that were logged. The caller holds `lock`.
+        The deltas that were logged are returned. The caller holds `lock`.
         """
         deltas = self._log(origin, changes, folders)
         try:
@@ -219,13 +190,11 @@ class Checkpoints:
                 self._tracker.note({path: self._as_it_is(path, file) for path, file in files.items()})
         return deltas
 
-    def _log_waiting(self) -> None:
-        if self._waiting:
-            with self.lock:
-                waiting, self._waiting, self._waiting_bytes = self._waiting, [], 0
-                atexit.unregister(self._log_waiting)
-                for origin, changes, made in waiting:
-                    self._log(origin, changes, [Delta(path, None, NEW_FOLDER) for path in made])
+    def withdraw(self, unmade: Collection[str], began_ns: int) -> None:
+        """A killed writer logged its changes first. Log that those to the `unmade` paths have not come about."""
+        if self.is_on and unmade:
+            with suppress(OSError), closing(self._new_history()) as history:
+                history.withdraw(unmade, began_ns)
 
     def _log(self, origin: CallOrigin, changes: Sequence[Change], further: Sequence[Delta]) -> list[Delta]:
         if not self.is_on:
@@ -243,17 +212,19 @@ class Checkpoints:
             return []
         return deltas
 
+    def _new_history(self) -> History:
+        from toolkind.workspace.checkpoints.history import History
+
+        folder = self._folder or os.path.join(state_folder(), STORE_NAME)
+        return History(self._backend, self._paths, folder, self._session, is_resumed=self._is_resumed)
+
     def _opened(self) -> History:
         if self._history is None:
-            from toolkind.workspace.checkpoints.history import History
-
-            folder = self._folder or os.path.join(state_folder(), STORE_NAME)
-            self._history = History(self._backend, self._paths, folder, self._session, is_resumed=self._is_resumed)
+            self._history = self._new_history()
             if self._history.store.interrupted_commands():
                 self._scan()
         if not self._observed and self._history.renew():
             self._tracker = None
-        self._log_waiting()
         return self._history
 
     def _scan(self, ending: Observed | None = None) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -20,6 +20,9 @@ from toolkind.workspace.checkpoints.store import Store
 from toolkind.workspace.paths import Confinement, is_within
 
 MARK_VERSION = 1
+_MARK_KEYS = {"session", "generation", "time"}
+_LOGGING_NS = 10**9
+"""A write begins within this time of its logging."""
 
 
 class History:
@@ -31,8 +34,8 @@ class History:
         self._session = session
         self._is_resumed = is_resumed
         self._latest_ns = 0
-        self._written: dict[str, Version] = {}
-        """What the file tools last put into the store for each path. It is usually their next change's old version."""
+        self._places: dict[str, dict[str, str | None]] = {}
+        """Each path has the places of its last edit's contents, by digest. The next edit usually starts from one."""
         self.scratch: str | None = None
         key = xxh3_128_hexdigest(os.fsencode(f"{backend.machine_name()}\0{paths.root}"))
         try:
@@ -58,7 +61,7 @@ class History:
         if not self.store.is_spent():
             return False
         self.store.start_generation()
-        self._written.clear()
+        self._places.clear()
         return True
 
     def add(self, origin: CallOrigin, deltas: list[Delta], session: str | None = None) -> None:
@@ -70,16 +73,28 @@ class History:
         """Put the contents into the store, and give the delta. A change in the scratch folder has none."""
         if not any(is_within(change.path, root) for root in self._paths.given_roots):
             return None
-        old = change.old and self._version(change.path, change.old, may_copy)
-        return Delta(change.path, old, change.new and self._version(change.path, change.new, may_copy))
+        known = self._places.get(change.path, {})
+        old = change.old and self._version(change.old, known, may_copy)
+        base = (old, change.before) if old and change.before else None
+        new = change.new and self._version(change.new, known, may_copy, base)
+        self._places[change.path] = {version.digest: version.place for version in (old, new) if version}
+        return Delta(change.path, old, new)
 
-    def _version(self, path: str, file: File, may_copy: bool) -> Version:
-        digest, last = self._backend.digest(file.data), self._written.get(path)
+    def _version(
+        self, file: File, known: Mapping[str, str | None], may_copy: bool, base: tuple[Version, bytes] | None = None
+    ) -> Version:
+        digest = self._backend.digest(file.data)
         if not may_copy:
             return Version.of(file, digest, None)
-        place = last.place if last and last.digest == digest else self.store.put([file.data])[0]
-        self._written[path] = Version.of(file, digest, place)
-        return self._written[path]
+        return Version.of(file, digest, known.get(digest) or self.store.put_edited(file.data, base))
+
+    def withdraw(self, unmade: Collection[str], began_ns: int) -> None:
+        """Cancel these paths' deltas in the line that was logged for a write, just before it began."""
+        for line in reversed(self.store.history()):
+            inverses = [delta.inverse() for delta in reversed(line.deltas) if delta.path in unmade]
+            if inverses and 0 <= began_ns - line.time_ns < _LOGGING_NS:
+                self.store.add_history(line.time_ns, line.session, line.origin, inverses)
+                return
 
     def mark(self) -> dict[str, Any]:
         """The time is a string, since JSON keeps no number of that size exactly."""
@@ -90,7 +105,7 @@ class History:
         """All that this session, and the one that made the mark, have changed since, in order."""
         if mark is None:
             return [delta for line in self.store.history([self._session]) for delta in line.deltas]
-        if not isinstance(mark, Mapping) or mark.get("version") != MARK_VERSION:
+        if not isinstance(mark, Mapping) or mark.get("version") != MARK_VERSION or _MARK_KEYS - mark.keys():
             raise ValueError(f"This is no mark of format {MARK_VERSION} from checkpoint(): {mark!r:.100}")
         if mark["generation"] not in self.store.generations():
             raise Failure("not_found", "The checkpoint belongs to another workspace or store, or has been pruned.")

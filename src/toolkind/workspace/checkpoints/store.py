@@ -3,7 +3,7 @@
 Each workspace has a series of generations, which are folders named KEY-TIME. Every file in one is only appended to,
 with one system call at a time, so processes share it without a lock, and a kill spoils one line at most.
 
-    content         the contents, end to end; a version's place is TIME@OFFSET
+    content         the contents, end to end; a version's place is TIME@OFFSET, or in pieces TIME@OFFSET+SIZE,...
     history.jsonl   a line for each change: time, session, call, label and deltas
     files.jsonl     updates to what is known of the workspace, so that the next session need not read it all again
     running-ID      a command that is under way, locked for as long as its process lives
@@ -24,6 +24,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from toolkind.backend.files import shared_ends
 from toolkind.workspace.checkpoints.deltas import CallOrigin, Delta, Version
 
 KEPT_SECONDS = 30 * 86_400
@@ -33,6 +34,9 @@ _GENERATION_BYTES = 2 << 30
 _IN_USE_SECONDS = 600
 _PRUNE_EVERY_SECONDS = 3600
 _PRUNE_EVERY_BYTES = 64 << 20
+_WHOLE_BYTES = 1 << 15
+"""A smaller content is written sooner than it is compared."""
+_MAX_PIECES = 40
 _GENERATION = re.compile(r"[0-9a-f]{32}-\d+")
 
 
@@ -71,7 +75,7 @@ class Store:
         self._prune_if_due()
 
     def generations(self) -> list[str]:
-        """This workspace's, oldest first."""
+        """List this workspace's generations, oldest first."""
         return sorted(name for name in os.listdir(self._folder) if name.startswith(self._key))
 
     def is_spent(self) -> bool:
@@ -101,10 +105,21 @@ class Store:
             self._prune()
         return places
 
+    def put_edited(self, data: bytes, base: tuple[Version, bytes] | None) -> str:
+        """Keep a content, but not the start and end that it shares with a `base` in the current generation."""
+        if base is None or len(data) < _WHOLE_BYTES or len(pieces := _pieces(base[0])) > _MAX_PIECES:
+            return self.put([data])[0]
+        start, end = shared_ends(base[1], data)
+        middle = data[start : len(data) - end]
+        started, offset = self.put([middle])[0].split("@")
+        new = range(int(offset), int(offset) + len(middle))
+        pieces = [*_sliced(pieces, 0, start), new, *_sliced(pieces, len(base[1]) - end, len(base[1]))]
+        return f"{started}@" + ",".join(f"{piece.start}+{len(piece)}" for piece in pieces if piece)
+
     def get(self, version: Version) -> bytes:
-        started, offset = map(int, (version.place or "").split("@"))
+        started = int((version.place or "").partition("@")[0])
         with open(f"{self._folder}/{self._key}-{started}/content", "rb", buffering=0) as file:
-            return os.pread(file.fileno(), version.size, offset)
+            return b"".join(os.pread(file.fileno(), len(piece), piece.start) for piece in _pieces(version))
 
     def add_history(self, time_ns: int, session: str, origin: CallOrigin, deltas: list[Delta]) -> None:
         _append(self._path("history.jsonl"), _line([time_ns, session, origin, deltas]))
@@ -182,8 +197,21 @@ class RunningCommand:
         os.close(self._descriptor)
 
 
+def _pieces(version: Version) -> list[range]:
+    """The stretches of the content file that make up a version."""
+    pieces = (piece.partition("+") for piece in (version.place or "").partition("@")[2].split(","))
+    return [range(int(offset), int(offset) + int(size or version.size)) for offset, _, size in pieces]
+
+
+def _sliced(pieces: list[range], start: int, end: int) -> Iterator[range]:
+    """The stretches that hold a content's bytes from `start` to `end`."""
+    for piece in pieces:
+        yield piece[max(start, 0) : max(end, 0)]
+        start, end = start - len(piece), end - len(piece)
+
+
 def _usage(folder: str) -> tuple[float, int, str]:
-    """For how long a generation has been idle, and its size."""
+    """Give a generation's idle seconds, its size and its folder."""
     try:
         entries = [(entry.name, entry.stat()) for entry in os.scandir(folder)]
         used = max([os.stat(folder).st_mtime, *(found.st_mtime for _, found in entries)])
@@ -203,7 +231,7 @@ def _is_locked(path: str) -> bool:
 
 
 def _append(path: str, data: bytes) -> int:
-    """Gives the offset of the data's end."""
+    """Append the data, and give the offset of its end."""
     descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
     try:
         if os.write(descriptor, data) != len(data):

@@ -12,9 +12,9 @@ from toolkind.workspace.checkpoints.store import Store
 
 MAX_FILE_BYTES = 32 << 20
 MAX_TOTAL_BYTES = 1 << 30
-_HUGE_WORKSPACE_BYTES = 256 << 20
-"""A workspace that does not fit gets only this much, which holds its source files and spares the disk."""
-_COPY_SECONDS = 5
+_HUGE_WORKSPACE_BYTES, _HUGE_WORKSPACE_SECONDS = 64 << 20, 0.5
+"""A scan whose files do not all fit copies only this much. That holds the source files, and spares time and disk."""
+_SCAN_SECONDS = 5
 _FREE_SHARE = 4
 """One scan takes no more than a quarter of the disk's free space."""
 _BATCH_BYTES = 1 << 18
@@ -28,19 +28,20 @@ class Tracker:
     def __init__(self, tree: FileTree, store: Store) -> None:
         self._tree = tree
         self._store = store
-        self.versions: dict[str, Version] = {}
-        self._signatures: dict[str, Signature | None] = {}
+        saved = {path: update for path, update in store.files().items() if update}
+        self.versions = {path: Version(*version) for path, (_, version) in saved.items()}
+        self._signatures: dict[str, Signature | None] = {path: old and tuple(old) for path, (old, _) in saved.items()}
         """An entry without one is read again when it is next looked at."""
-        self._held_bytes = 0
-        for path, saved in store.files().items():
-            if saved:
-                version = self.versions[path] = Version(*saved[1])
-                # What was not held gets another chance, since the rules and the room may have changed.
-                self._signatures[path] = tuple(saved[0]) if saved[0] and version.is_held else None
-                self._held_bytes += version.size if version.place else 0
+        self._held_bytes = self._bytes_of(saved)
+        self._deadline = 0.0
+        # What was not held gets another chance, since the rules may have changed. A huge workspace has had its share.
+        total = sum(version.size for version in self.versions.values() if version.size <= MAX_FILE_BYTES)
+        if total <= MAX_TOTAL_BYTES or self._held_bytes < _HUGE_WORKSPACE_BYTES // 2:
+            self._signatures |= {path: None for path, version in self.versions.items() if not version.is_held}
 
     def scan(self, readable: ReadTest | None) -> list[Delta]:
         """What has changed since the last scan. Files that `readable` refuses are not copied."""
+        self._deadline = time.monotonic() + _SCAN_SECONDS
         view = self._tree.look()
         signatures = self._signatures
         changed = {path: signature for path, signature in view.found.items() if signatures.get(path) != signature}
@@ -102,17 +103,20 @@ class Tracker:
         room = min(MAX_TOTAL_BYTES - self._held_bytes, self._store.free_bytes() // _FREE_SHARE)
         total = sum([signature[1] for signature in files.values()])
         if total > room:
-            room = min(room, _HUGE_WORKSPACE_BYTES - self._held_bytes)
+            room = min(room, _HUGE_WORKSPACE_BYTES)
             for path in sorted(files, key=lambda path: -files[path][1]):
                 total -= files.pop(path)[1]
                 if total <= room:
                     break
+            self._deadline = min(self._deadline, time.monotonic() + _HUGE_WORKSPACE_SECONDS)
+            # What lies nearest the root is copied first, since that is what commands most often name.
+            files = dict(sorted(files.items(), key=lambda file: file[0].count("/")))
         return files
 
     def _copy(self, files: dict[str, Signature]) -> dict[str, Version]:
         versions: dict[str, Version] = {}
         batch: list[tuple[str, int, str, bytes]] = []
-        batch_bytes, deadline = 0, time.monotonic() + _COPY_SECONDS
+        batch_bytes = 0
 
         def put_batch() -> None:
             places = self._store.put([data for _, _, _, data in batch]) if batch else ()
@@ -134,7 +138,7 @@ class Tracker:
             if batch_bytes > _BATCH_BYTES:
                 put_batch()
                 batch_bytes = 0
-            if time.monotonic() > deadline:
+            if time.monotonic() > self._deadline:
                 break
         put_batch()
         return versions
@@ -143,9 +147,10 @@ class Tracker:
 def _without_left_out(deltas: list[Delta]) -> list[Delta]:
     """Nothing can be said of what lies in a folder that is left out or unreadable, before or after.
 
-    A folder that is left out is dropped too, unless it is a repository that came or went.
+    A folder that is left out is dropped too, unless it is a repository, or was covered until now.
     """
     versions = [(path, version) for path, old, new in deltas for version in (old, new) if version]
     below = tuple(f"{path}/" for path, version in versions if not version.mode or version.digest == UNREADABLE)
     dropped = {path for path, version in versions if not version.mode and not path.endswith("/.git")}
+    dropped -= {path for path, old, _ in deltas if old and old.mode}
     return [delta for delta in deltas if delta.path not in dropped and not delta.path.startswith(below)]
