@@ -8,7 +8,7 @@ from toolkind.actions.context import Context
 from toolkind.workspace.paths import Place, Target
 
 
-class Planning(NamedTuple):
+class PlanFile(NamedTuple):
     path: str
     has_plan: bool
 
@@ -17,18 +17,18 @@ class EnterPlanMode(NamedTuple):
     def targets(self) -> Sequence[Target]:
         return ()
 
-    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Planning]:
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[PlanFile]:
         mode = context.plan_mode
 
-        def run() -> Planning:
+        def run() -> PlanFile:
             path = mode.path()
             mode.on = True
-            return Planning(path, bool(mode.text().strip()))
+            return PlanFile(path, bool(mode.text().strip()))
 
         return Plan(Effects(), run)
 
 
-class Approved(NamedTuple):
+class ApprovedPlan(NamedTuple):
     plan: str
     """The plan is empty if the model wrote none."""
     path: str | None
@@ -44,7 +44,7 @@ class ExitPlanMode(NamedTuple):
     def targets(self) -> Sequence[Target]:
         return ()
 
-    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Approved | None]:
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[ApprovedPlan | None]:
         mode = context.plan_mode
         if not mode.on:
             return Plan(Effects(), lambda: None)
@@ -52,10 +52,10 @@ class ExitPlanMode(NamedTuple):
         text = given or mode.text()
         plan = text if text.strip() else ""
 
-        def run() -> Approved:
+        def run() -> ApprovedPlan:
             path = None if given else mode.path()
             mode.on = False
-            return Approved(plan, path)
+            return ApprovedPlan(plan, path)
 
         wish = "carry out this plan" if plan else "make changes, though it has written no plan"
         return Plan(Effects(consent=f"the model wants to leave plan mode and {wish}", detail=plan), run)

@@ -1,20 +1,17 @@
 """What only the host can do: ask its user, run a subagent, search the web."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple, cast
+from urllib.parse import urlsplit
+from uuid import uuid4
 
 from toolkind.actions.base import Effects, Plan
+from toolkind.actions.context import Context
 from toolkind.actions.host import call_handler
 from toolkind.errors import Failure
 from toolkind.services import Assignment, Choice, Given, Handler, Hit, Query, Question, Services, Value
 from toolkind.workspace.paths import Place, Target
-
-if TYPE_CHECKING:
-    from toolkind.actions.context import Context
-
 
 _NO_BACKGROUND = "Subagents do not run in the background here. This one has ended, so there is nothing to wait for."
 
@@ -90,7 +87,6 @@ class Delegate(NamedTuple):
 
 
 def _delegate(services: Services, assignment: Assignment) -> Report:
-    from uuid import uuid4
 
     assignment = assignment._replace(id=assignment.id or str(uuid4()), resume=bool(assignment.id))
     text = _call(services.subagent, assignment)
@@ -130,8 +126,7 @@ def _is_on(hit: Hit, domains: Sequence[str]) -> bool:
 
 
 def _host_of(address: str) -> str:
-    """Models give a domain bare or as a URL."""
-    from urllib.parse import urlsplit
+    """Give the host of a bare domain or a URL, since models write both."""
 
     try:
         return (urlsplit(address if "://" in address else "//" + address.strip()).hostname or "").rstrip(".")

@@ -45,7 +45,7 @@ class LoadSkill(NamedTuple):
         return Plan(Effects(names=(skill.full_name, skill.name, skill.alias or skill.name)), run)
 
     def _find(self, skills: Sequence[Skill]) -> Skill:
-        fitting = _named(composed(self.name.strip().removeprefix("/")), skills)
+        fitting = _best_named(composed(self.name.strip().removeprefix("/")), skills)
         if len(fitting) != 1:
             names = [skill.full_name for skill in fitting or skills if skill.for_model][:_MAX_NAMES_SHOWN]
             problem = f"There is {'more than one' if fitting else 'no'} skill {self.name[:200]!r}."
@@ -76,8 +76,8 @@ class LoadSkill(NamedTuple):
         return files[: self.max_files]
 
 
-def _named(wanted: str, skills: Sequence[Skill]) -> list[Skill]:
-    """A full name beats a folder's, which beats a header's, and each beats one in another letter case."""
+def _best_named(wanted: str, skills: Sequence[Skill]) -> list[Skill]:
+    """Find skills by full name, else by folder name, else by the header's name. Exact letter case comes first."""
     ranks = [[(getattr(skill, field), skill) for skill in skills] for field in ("full_name", "name", "alias")]
     exact = [[skill for name, skill in rank if name and name == wanted] for rank in ranks]
     loose = [[skill for name, skill in rank if name and name.casefold() == wanted.casefold()] for rank in ranks]

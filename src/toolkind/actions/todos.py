@@ -65,7 +65,7 @@ class MergeTodos(NamedTuple):
 
     def _change(self, draft: TodoDraft) -> Sequence[Todo]:
         only_statuses = self.items and all(item["id"] in draft.todos and not item["content"] for item in self.items)
-        if self.drop_others and not only_statuses:  # a mere report of progress must not wipe the list
+        if self.drop_others and not only_statuses:  # A mere report of progress must not wipe the list.
             draft.todos = {}
         for item in self.items:
             key = item["id"]
@@ -116,7 +116,7 @@ class UpdateTodo(NamedTuple):
         return draft.todos[todo.id]
 
 
-class Linked(NamedTuple):
+class LinkedTodo(NamedTuple):
     todo: Todo
     waits_for: Sequence[str]
     """The ids of its blockers that are still open."""
@@ -130,15 +130,15 @@ class ReadTodos(NamedTuple):
     def targets(self) -> Sequence[Target]:
         return ()
 
-    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Sequence[Linked]]:
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Sequence[LinkedTodo]]:
         return _plan(context, self._read)
 
-    def _read(self, draft: TodoDraft) -> Sequence[Linked]:
+    def _read(self, draft: TodoDraft) -> Sequence[LinkedTodo]:
         blocks: dict[str, list[str]] = {key: [] for key in draft.todos}
         for todo in draft.todos.values():
             for blocker in todo.blocked_by:
                 blocks[blocker].append(todo.id)
         return [
-            Linked(todo, [key for key in todo.blocked_by if draft.todos[key].is_open], blocks[todo.id])
+            LinkedTodo(todo, [key for key in todo.blocked_by if draft.todos[key].is_open], blocks[todo.id])
             for todo in (draft.todos.values() if self.id is None else [draft.find(self.id)])
         ]

@@ -77,7 +77,7 @@ def parse_notebook(text: str) -> Notebook:
 
     decoder = json.JSONDecoder()
     at = opening = text.index("{") + 1
-    while text[at := _past_gap(text, at)] != "}":  # to the end, since of two equal keys the last one counts
+    while text[at := _past_gap(text, at)] != "}":  # Every key is read, since the last `cells` counts.
         key, at = decoder.raw_decode(text, at)
         start = _past_gap(text, at)
         at = decoder.raw_decode(text, start)[1]

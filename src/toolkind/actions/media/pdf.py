@@ -15,7 +15,7 @@ MAX_PAGES = 20
 MAX_PAGES_UNASKED = 10
 _SECONDS = 60
 _SCALE = 150 / 72
-_pdfium_lock = threading.Lock()  # the library is not thread-safe, even across documents
+_pdfium_lock = threading.Lock()  # The library is not thread-safe, even across documents.
 
 T = TypeVar("T")
 

@@ -80,8 +80,8 @@ def open_picture(data: bytes, mime_type: str, limits: PictureLimits) -> Picture:
     try:
         # Unpack it even if it fits: a damaged image would make the provider refuse every later request.
         with Image.open(BytesIO(data)) as image:
-            _check_size(*image.size)  # a frame can be larger than the header says
-            image.draft(None, (int(width * scale) + 1, int(height * scale) + 1))  # a JPEG can be unpacked small
+            _check_size(*image.size)  # A frame can be larger than the header says.
+            image.draft(None, (int(width * scale) + 1, int(height * scale) + 1))  # A JPEG can be unpacked small.
             image.load()
             if not fits:
                 ImageOps.exif_transpose(image, in_place=True)
@@ -103,7 +103,7 @@ def from_base64(text: str, limits: PictureLimits) -> Picture | None:
 def encode(image: Image, limits: PictureLimits, *, try_png: bool) -> Media:
     from PIL import Image
 
-    if image.mode.startswith("I"):  # 16 bits of grey, which a conversion would clip to white
+    if image.mode.startswith("I"):  # A conversion would clip 16 bits of grey to white.
         image = image.point(lambda grey: grey / 256).convert("L")
     elif image.mode not in ("L", "RGB", "RGBA") or "transparency" in image.info:
         image = image.convert("RGBA")

@@ -76,7 +76,7 @@ class _Deck:
 
     def _unpack(self, name: str) -> bytes:
         part = self.parts[name]
-        if part.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # only these stop at the size that is asked for
+        if part.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # Only these stop at the size that is asked for.
             raise ValueError("it is compressed in a way that PowerPoint does not use")
         self._bytes += part.file_size
         if self._bytes > MAX_MEDIA_BYTES:

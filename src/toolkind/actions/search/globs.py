@@ -1,4 +1,4 @@
-"""Turns globs as a model writes them into globs as ripgrep takes them."""
+"""Turns globs as a model writes them into globs as ripgrep takes them. `backend/search/globs.py` matches those."""
 
 import posixpath
 import re
@@ -28,7 +28,7 @@ def engine_globs(given: Sequence[str], folder_spellings: Sequence[str]) -> list[
     selecting = [glob.lstrip("/").split("/") for glob in globs if glob[0] != "!"]
     if not any(".git" in parts for parts in selecting):
         globs.append("!.git")
-    return [*_ways_in(selecting), *globs, f"!{TEMPORARY_GLOB}"]
+    return [*_opening_globs(selecting), *globs, f"!{TEMPORARY_GLOB}"]
 
 
 def common_folder(globs: Sequence[str]) -> str:
@@ -58,7 +58,7 @@ def _rooted(glob: str, folder_spellings: Sequence[str]) -> list[str]:
     return [sign + re.sub("^#", r"\\#", each) for each in dict.fromkeys(bodies) if each.strip("/")]
 
 
-def _ways_in(globs: Sequence[Sequence[str]]) -> list[str]:
+def _opening_globs(globs: Sequence[Sequence[str]]) -> list[str]:
     """Make globs that let the walk into the hidden and ignored folders that these name, and into no others."""
     named = dict.fromkeys(
         "/" + "/".join(parts[: end + 1]) + "/"

@@ -115,7 +115,7 @@ class Search(NamedTuple):
         def hit(path: str, matches: int = 0, lines: Sequence[Line] = ()) -> FileMatches:
             absolute = walk.absolute(path)
             anchors = _anchors(context, f"{walk.scope.folder}/{path}", lines) if self.anchored and lines else ()
-            if walk.scope.file:  # only a file that is named is searched past a NUL
+            if walk.scope.file:  # Only a file that is named is searched past a NUL.
                 lines = [line._replace(text=line.text.replace("\0", "\ufffd")) for line in lines]
             return FileMatches(absolute, context.workspace.paths.name(absolute, start), matches, lines, anchors, path)
 
@@ -156,7 +156,7 @@ class Search(NamedTuple):
 
 
 class _FirstLines:
-    """The files that come first by path: as few as hold more lines than the limit."""
+    """Keeps the files that come first by path, but only as many as it takes to pass the limit on lines."""
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
@@ -183,14 +183,14 @@ class _FirstLines:
 
 
 def _anchors(context: Context, path: str, lines: Sequence[Line]) -> list[str]:
-    # Lines far apart are taken in turn, since all that lies between those of one turn is held in memory.
-    turns = groupby((line.number for line in lines), lambda number: number // _ANCHOR_WINDOW_LINES)
+    # Lines that are far apart go into separate batches, since all between a batch's lines is held in memory.
+    batches = groupby((line.number for line in lines), lambda number: number // _ANCHOR_WINDOW_LINES)
+    anchors: list[str] = []
     try:
         with context.workspace.backend.open(path) as source:
             version = context.workspace.version_of(source)
-            anchors = [
-                anchor for _, numbers in turns for anchor in show_anchors(context, path, source, version, [*numbers])
-            ]
+            for _, numbers in batches:
+                anchors += show_anchors(context, path, source, version, list(numbers))
     except (Failure, OSError):
         return []
     return anchors if len(anchors) == len(lines) else []

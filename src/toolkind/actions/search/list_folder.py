@@ -39,9 +39,8 @@ class ListFolder(NamedTuple):
         names = everything if self.ignored else self._names(context, place, ignored=False)
         workspace = context.workspace
         listing = SizedListing(place.path, [], {}, len(everything) - len(names))
-        for name, real in zip(
-            names, workspace.backend.resolve([f"{place.real}/{name}" for name in names]), strict=True
-        ):
+        reals = workspace.backend.resolve([f"{place.real}/{name}" for name in names])
+        for name, real in zip(names, reals, strict=True):
             found = None
             with suppress(OSError):
                 found = workspace.backend.stat(real) if workspace.paths.holds(real) else None

@@ -54,19 +54,13 @@ class ListTree(NamedTuple):
         """Plan the listing."""
         return Plan(Effects(), lambda: self._run(context, places[0]))
 
-    def _filters(self) -> Filters:
-        return Filters(hidden=self.everything, ignored=self.everything)
-
-    def _depth(self) -> int | None:
-        return self.depth and min(self.depth, MAX_RESULTS)
-
     def _run(self, context: Context, place: Place) -> Tree:
-        walk = Walk(context, place, self._filters())
-        entries = entries_of(walk, self._depth())
+        walk = Walk(context, place, Filters(hidden=self.everything, ignored=self.everything))
+        entries = entries_of(walk, self.depth and min(self.depth, MAX_RESULTS))
         cut = ""
         if len(entries) > MAX_RESULTS:
             cut = f"\n\n(The walk stopped after {MAX_RESULTS:,} entries, so some are missing. List a subdirectory.)"
-            entries |= entries_of(walk, 1)  # one huge folder must not crowd out its siblings
+            entries |= entries_of(walk, 1)  # One huge folder must not crowd out its siblings.
         folders: dict[str, list[TreeNode]] = {"": []}
         for path, file_type in entries.items():
             parent, _, name = path.rpartition("/")

@@ -11,7 +11,7 @@ from toolkind.text.encoding import displayable
 from toolkind.workspace.paths import Place, Target
 
 
-class Worded(NamedTuple):
+class RenderedSearch(NamedTuple):
     found: SearchResult
     text: str
     saved: str | None
@@ -20,21 +20,21 @@ class Worded(NamedTuple):
 
 class SearchAndSave(NamedTuple):
     search: Search
-    word: Callable[[SearchResult], str]
-    """It must compare equal to another that words alike, as every part of an action does."""
+    render: Callable[[SearchResult], str]
+    """Two renderers with the same settings must compare equal, like every part of an action."""
     max_chars: int
 
     def targets(self) -> Sequence[Target]:
         return self.search.targets()
 
-    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Worded]:
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[RenderedSearch]:
         plan = self.search.prepare(context, places)
 
-        def run() -> Worded:
+        def run() -> RenderedSearch:
             found = plan.run()
-            text = displayable(self.word(found))
+            text = displayable(self.render(found))
             if len(text) <= self.max_chars:
-                return Worded(found, text, None)
-            return Worded(found, text, context.workspace.save(f"search-{token_hex(4)}.txt", text.encode()))
+                return RenderedSearch(found, text, None)
+            return RenderedSearch(found, text, context.workspace.save(f"search-{token_hex(4)}.txt", text.encode()))
 
         return Plan(plan.effects, run)

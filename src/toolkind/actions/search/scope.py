@@ -1,4 +1,4 @@
-"""What searches and listings share: from a path and globs, as a model gave them, to the files that are visited."""
+"""Turns a model's path and globs into the files that a search or a listing visits."""
 
 import posixpath
 import re
@@ -109,7 +109,7 @@ class Walk:
         return wanted
 
     def remark(self) -> str:
-        """Tell the model of the files that were passed over, if there are any. This follows the result."""
+        """Tell the model of the files that were passed over, if any. It raises if the path itself was unreadable."""
         paths = sorted({path for path in self._unreadable if self._shows(path) and self._shows(path + "/")})
         if paths and (self._is_file or paths[0] in ("", ".")):
             raise Failure("io", f"{self._place.given}: It could not be read.")

@@ -82,7 +82,7 @@ async def _routes(url: httpx.URL, web: Web, proxy: str | None) -> Sequence[str]:
     host = url.raw_host.decode()
     addresses = await _resolve(host, web)
     check_addresses(host, addresses, web.allow_private)
-    if proxy and (addresses or "." in host):  # behind a proxy, outside names often do not resolve
+    if proxy and (addresses or "." in host):  # Outside names often do not resolve behind a proxy.
         return [host]
     if not addresses:
         raise Failure("not_found", f"The host {host} was not found.")
@@ -110,7 +110,7 @@ async def _get(
     route, *others = routes
     timeout = {"connect": _SECONDS_FOR_ONE_OF_SEVERAL_ADDRESSES if others else None}
     name = url.raw_host.decode()
-    extensions = {"sni_hostname": None if route == name else name, "timeout": timeout}  # a proxy has its own name
+    extensions = {"sni_hostname": None if route == name else name, "timeout": timeout}  # A proxy has its own name.
     request = httpx.Request("GET", url.copy_with(host=route), headers=headers, extensions=extensions)
     try:
         return await transport.handle_async_request(request)
@@ -143,7 +143,7 @@ async def _read(response: httpx.Response, url: httpx.URL, limit: int) -> bytes:
 
 
 def _unpacked(found: Download, limit: int) -> bytes:
-    """httpx would unpack each chunk whole, however large it turns out."""
+    """Decompress the body within the limit. httpx would unpack each chunk whole, however large it turns out."""
     coding = found.response.headers.get("content-encoding", "identity").lower()
     if coding in ("identity", "") or not found.body:
         return found.body

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from secrets import token_hex
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from toolkind.actions.base import Effects, Plan
@@ -136,6 +137,5 @@ def _fresh_seconds(found: Download) -> int:
 
 
 def _save(context: Context, data: bytes, suffix: str) -> str:
-    from uuid import uuid4
 
-    return context.workspace.save(f"web-{uuid4().hex[:12]}{suffix}", data)
+    return context.workspace.save(f"web-{token_hex(6)}{suffix}", data)

@@ -58,9 +58,9 @@ class _Converter(MarkdownConverter):
         self._deadline = thread_time() + _MAX_CPU_SECONDS
 
     def process_tag(self, node: Tag, parent_tags: set[str] | None = None) -> str:
-        if node.name in _UNSEEN or (node.name == "button" and "pre" in (parent_tags or ())):  # "Copy" is no code
+        if node.name in _UNSEEN or (node.name == "button" and "pre" in (parent_tags or ())):  # It says "Copy".
             return ""
-        if len(node.attrs.get("colspan", "")) > 2:  # each column is written out, so a few bytes could fill the memory
+        if len(node.attrs.get("colspan", "")) > 2:  # Each column is written out, which could fill the memory.
             del node["colspan"]
         text: str = super().process_tag(node, parent_tags)  # type: ignore[misc]
         if len(text) > _MAX_MARKDOWN_CHARS or thread_time() > self._deadline:

@@ -13,7 +13,7 @@ def parse_url(text: str, *, upgrade: bool) -> URL:
     if len(text) > MAX_URL_CHARS:
         raise Failure("bad_arguments", f"The URL is longer than {MAX_URL_CHARS} characters.")
     try:
-        url = URL(text.strip()).copy_with(fragment=None)  # this also drops the default port of `HTTP:`
+        url = URL(text.strip()).copy_with(fragment=None)  # This also drops the default port of `HTTP:`.
         host = url.raw_host.decode("ascii").removesuffix(".")
     except (InvalidURL, UnicodeError) as error:
         raise Failure("bad_arguments", f"{text!r} is not a valid URL: {error}") from None
@@ -30,7 +30,7 @@ def parse_url(text: str, *, upgrade: bool) -> URL:
 
 
 def is_same_site(old: URL, new: URL) -> bool:
-    """Whether what allowed one URL allows the other: the same server, by the same or a safer way."""
+    """Whether a redirect stays on the same host and port, and keeps its scheme or moves to https."""
     if new.raw_host != old.raw_host or new.port != old.port:
         return False
     return new.scheme == old.scheme or new.scheme == "https"

@@ -1,5 +1,6 @@
 """Reading and changing files and notebooks."""
 
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
@@ -65,9 +66,8 @@ def _render_read(arguments: ReadParameters, content: Content, names: Names) -> s
         return _reminder_line(f"The file has only {window.total} lines, so there is nothing at line {window.first}.")
     text = numbered(lines, window.first, "%d\t%s", action.budget, "... [line cut]")
     if window.over_budget and window.more:
-        text += "\n\n" + _reminder_line(
-            f"The read stopped at its size limit. Go on with {names['offset']}={window.last + 1}."
-        )
+        note = f"The read stopped at its size limit. Go on with {names['offset']}={window.last + 1}."
+        text += "\n\n" + _reminder_line(note)
     return text
 
 
@@ -113,15 +113,8 @@ def _render_edit(arguments: shared.EditParameters, replaced: Replaced, _: Names)
     return f"The file {path} has been {'updated' if replaced.places else 'created'} successfully."
 
 
-EDIT = Tool(
-    "Edit",
-    ToolKind.EDIT,
-    shared.edit_description("without line numbers"),
-    shared.EditParameters,
-    _edit_action,
-    _render_edit,
-    from_shell=True,
-)
+_PLAIN_EDIT = shared.edit_tool("Edit", shared.EditParameters, "without line numbers", _render_edit)
+EDIT = replace(_PLAIN_EDIT, action=_edit_action, from_shell=True)
 
 
 def _render_write(arguments: shared.WriteParameters, written: Written, _: Names) -> str:
@@ -131,15 +124,7 @@ def _render_write(arguments: shared.WriteParameters, written: Written, _: Names)
     return f"The file {path} has been updated successfully."
 
 
-WRITE = Tool(
-    "Write",
-    ToolKind.WRITE,
-    shared.OVERWRITING,
-    shared.WriteParameters,
-    shared.write_action,
-    _render_write,
-    from_shell=True,
-)
+WRITE = replace(shared.write_tool("Write", shared.WriteParameters, _render_write), from_shell=True)
 
 
 class NotebookParameters(Parameters):

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from toolkind.actions.plan_mode import ExitPlanMode
-from toolkind.actions.todos import AddTodo, Linked, ReadTodos, ReplaceTodos, UpdateTodo
+from toolkind.actions.todos import AddTodo, LinkedTodo, ReadTodos, ReplaceTodos, UpdateTodo
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.planning import KEEPING_TODOS, enter_plan_tool, render_left
+from toolkind.namespaces.shared.planning import KEEPING_TODOS, enter_plan_tool, render_plan_exit
 from toolkind.tools.schema import Expected, Hidden, Parameters
 from toolkind.tools.tool import AnyTool, Names, Tool
 from toolkind.workspace.todos import Todo
@@ -65,7 +65,7 @@ def _numbers(ids: Sequence[str]) -> str:
     return ", ".join(f"#{key}" for key in ids)
 
 
-def _render_task(_: GetParameters, found: Sequence[Linked], __: Names) -> str:
+def _render_task(_: GetParameters, found: Sequence[LinkedTodo], __: Names) -> str:
     ((todo, waits_for, blocks),) = found
     links = {"Blocked by": waits_for, "Blocks": blocks}
     lines = [f"Task #{todo.id}: {todo.content}", f"Status: {todo.status}", f"Description: {todo.description}"]
@@ -84,14 +84,11 @@ TASK_GET = Tool(
 )
 
 
-def _render_list(_: Parameters, found: Sequence[Linked], __: Names) -> str:
-    lines = [
-        f"#{todo.id} [{todo.status}] {todo.content}"
-        + (f" ({todo.owner})" if todo.owner else "")
-        + (f" [blocked by {_numbers(waits_for)}]" if waits_for else "")
-        for todo, waits_for, _ in found
-    ]
-    return "\n".join(lines) or "No tasks found"
+def _task_line(linked: LinkedTodo) -> str:
+    todo = linked.todo
+    owner = f" ({todo.owner})" if todo.owner else ""
+    blockers = f" [blocked by {_numbers(linked.waits_for)}]" if linked.waits_for else ""
+    return f"#{todo.id} [{todo.status}] {todo.content}{owner}{blockers}"
 
 
 TASK_LIST = Tool(
@@ -100,7 +97,7 @@ TASK_LIST = Tool(
     "List all tasks of the to-do list, each with its id, status, owner and the open tasks that block it.",
     Parameters,
     lambda _: ReadTodos(),
-    _render_list,
+    lambda _, found, __: "\n".join(map(_task_line, found)) or "No tasks found",
     read_only=True,
     replaces=("TodoWrite",),
 )
@@ -165,7 +162,7 @@ EXIT_PLAN_MODE = Tool(
     "If the user refuses, plan mode stays on: revise the plan and ask again.",
     ExitParameters,
     lambda arguments: ExitPlanMode(arguments.plan),
-    render_left,
+    render_plan_exit,
 )
 
 _TASK_TOOLS: tuple[AnyTool, ...] = (TASK_CREATE, TASK_GET, TASK_LIST, TASK_UPDATE)

@@ -8,7 +8,7 @@ from pydantic import Field
 from toolkind.actions.search.find import FindFiles, Paths
 from toolkind.actions.search.globs import split_globs
 from toolkind.actions.search.grep import Search, SearchResult
-from toolkind.actions.search.overflow import SearchAndSave, Worded
+from toolkind.actions.search.overflow import RenderedSearch, SearchAndSave
 from toolkind.actions.search.scope import MAX_RESULTS, Filters
 from toolkind.backend.search.base import SearchMode
 from toolkind.errors import Failure
@@ -85,8 +85,8 @@ class GrepParameters(Parameters):
 
 
 @dataclass(frozen=True)
-class _Wording:
-    """Words a search's result. It is a value and no closure, because it is part of an action."""
+class _Renderer:
+    """Renders a search's result. It is not a closure, because the parts of an action must compare equal."""
 
     mode: SearchMode
     numbers: bool
@@ -156,14 +156,14 @@ def _grep_action(arguments: GrepParameters) -> SearchAndSave:
         omits_long_lines=True,
         from_shell=True,
     )
-    return SearchAndSave(search, _Wording(mode, arguments.numbers, arguments.offset, limit), _MAX_CHARS)
+    return SearchAndSave(search, _Renderer(mode, arguments.numbers, arguments.offset, limit), _MAX_CHARS)
 
 
-def _render_grep(_: GrepParameters, worded: Worded, __: Names) -> str:
-    if worded.saved is None:
-        return worded.text
-    preview = worded.text[: _PREVIEW_KB << 10].rpartition("\n")[0] + "\n..."
-    return persisted_output(len(worded.text.encode()), worded.saved, f"first {_PREVIEW_KB} KB", preview)
+def _render_grep(_: GrepParameters, rendered: RenderedSearch, __: Names) -> str:
+    if rendered.saved is None:
+        return rendered.text
+    preview = rendered.text[: _PREVIEW_KB << 10].rpartition("\n")[0] + "\n..."
+    return persisted_output(len(rendered.text.encode()), rendered.saved, f"first {_PREVIEW_KB} KB", preview)
 
 
 GREP = Tool(

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from toolkind.actions.services import Delegate, SearchWeb
+from toolkind.actions.services import Delegate, Report, SearchWeb
 from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared import services as shared
@@ -110,14 +110,10 @@ def _agent_action(arguments: AgentParameters) -> Delegate:
     return Delegate(assignment, arguments.run_in_background)
 
 
-AGENT = Tool(
-    "Agent",
-    ToolKind.TASK,
-    shared.DELEGATING,
-    AgentParameters,
-    _agent_action,
-    lambda _, report, __: report.text or "(The subagent ended without a message.)",
-    needs="subagent",
-)
+def _render_report(_: AgentParameters, report: Report, __: Names) -> str:
+    return report.text or "(The subagent ended without a message.)"
+
+
+AGENT = shared.subagent_tool("Agent", AgentParameters, _agent_action, _render_report)
 
 TOOLS: tuple[AnyTool, ...] = (WEB_FETCH, WEB_SEARCH, ASK_USER_QUESTION, AGENT)

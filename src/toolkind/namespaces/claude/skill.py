@@ -15,9 +15,8 @@ class SkillParameters(Parameters):
 
 
 def _render(_: SkillParameters, skill: LoadedSkill, __: Names) -> str:
-    return escape_tags(
-        f"Launching skill: {skill.name}\n\nBase directory for this skill: {skill.folder}\n\n{skill.body}"
-    )
+    heading = f"Launching skill: {skill.name}\n\nBase directory for this skill: {skill.folder}"
+    return escape_tags(f"{heading}\n\n{skill.body}")
 
 
 SKILL = Tool(

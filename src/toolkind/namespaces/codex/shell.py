@@ -25,7 +25,7 @@ _POLL_MS = (5_000, 300_000)
 ESCALATION = "sandbox_permissions=require_escalated"
 
 
-class Budgeted(Parameters):
+class OutputParameters(Parameters):
     max_output_tokens: Amount | None = Field(None, description=f"Default {DEFAULT_TOKENS}. The middle is cut.")
 
     @property
@@ -34,7 +34,7 @@ class Budgeted(Parameters):
         return min(self.max_output_tokens or DEFAULT_TOKENS, _MAX_TOKENS) * TOKEN_BYTES
 
 
-class ExecParameters(Budgeted):
+class ExecParameters(OutputParameters):
     cmd: str = Field(description="Each call is a new shell.")
     workdir: str | None = Field(None, description="Default: the workspace.")
     tty: bool = Field(False, description="Give it a terminal to type on. Otherwise its input is closed.")
@@ -84,16 +84,15 @@ def within_budget(output: Output, budget: int) -> str:
     )
 
 
-def _render(arguments: Budgeted, result: CommandResult, _: Names) -> str:
+def _render(arguments: OutputParameters, result: CommandResult, _: Names) -> str:
     output = within_budget(result.output, arguments.budget)
     if result.was_patch:
         return f"Wall time: 0.0000 seconds\nOutput:\nExit code: 0\nWall time: 0 seconds\nOutput:\n{output}"
     # Output within the default budget is cut only because the model asked for that, and has no log.
     if result.output.size > max(arguments.budget, DEFAULT_TOKENS * TOKEN_BYTES):
         output += f"\n\n[Full output saved to: {log_of(result)}]"
-    state = (
-        f"running with session ID {result.number}" if result.status is None else f"exited with code {result.exit_code}"
-    )
+    is_running = result.status is None
+    state = f"running with session ID {result.number}" if is_running else f"exited with code {result.exit_code}"
     return (
         f"Chunk ID: {token_hex(3)}\nWall time: {result.seconds:.4f} seconds\nProcess {state}\n"
         f"Original token count: {tokens(result.output.size)}\nOutput:\n{output}{remarks(result, ESCALATION)}"
@@ -120,7 +119,7 @@ EXEC_COMMAND = Tool(
 )
 
 
-class StdinParameters(Budgeted):
+class StdinParameters(OutputParameters):
     session_id: Count
     chars: str = Field("", description="Needs a tty, but for \\u0003, which interrupts. Empty only waits.")
     yield_time_ms: Amount | None = Field(

@@ -10,7 +10,7 @@ from toolkind.text.truncate import END_BYTES
 from toolkind.tools.tool import Names, Reply, ScriptForm
 
 
-def _render_output(arguments: shell.Budgeted, result: CommandResult, _: Names) -> str:
+def _render_output(arguments: shell.OutputParameters, result: CommandResult, _: Names) -> str:
     """A script gets all the output that was kept, unless its call set a budget."""
     budget = arguments.budget if arguments.max_output_tokens else 2 * END_BYTES
     output = shell.within_budget(result.output, budget)

@@ -1,5 +1,7 @@
 """Reading and changing files."""
 
+from dataclasses import replace
+
 from pydantic import Field
 
 from toolkind.actions.media.pdf import Pages
@@ -120,13 +122,8 @@ def _render_replace(_: ReplaceParameters, replaced: Replaced, __: Names) -> str:
     return _report(f"Created new file: {path} with provided content.", replaced)
 
 
-REPLACE = Tool(
-    "replace",
-    ToolKind.EDIT,
-    shared.edit_description("with no escapes and nothing left out"),
-    ReplaceParameters,
-    shared.edit_action,
-    _render_replace,
+REPLACE = replace(
+    shared.edit_tool("replace", ReplaceParameters, "with no escapes and nothing left out", _render_replace),
     spells={ReplaceText: lambda _: {"instruction": "Replace the quoted text."}},
 )
 
@@ -136,13 +133,6 @@ def _render_write(_: shared.WriteParameters, written: Written, __: Names) -> str
     return _report(f"Successfully {done}: {written.place.path}.", written)
 
 
-WRITE_FILE = Tool(
-    "write_file",
-    ToolKind.WRITE,
-    shared.OVERWRITING,
-    shared.WriteParameters,
-    shared.write_action,
-    _render_write,
-)
+WRITE_FILE = shared.write_tool("write_file", shared.WriteParameters, _render_write)
 
 TOOLS = (READ_FILE, REPLACE, WRITE_FILE)

@@ -6,11 +6,11 @@ from typing import Literal
 from pydantic import Field
 
 from toolkind.actions.base import DoNothing
-from toolkind.actions.plan_mode import Approved, ExitPlanMode
+from toolkind.actions.plan_mode import ApprovedPlan, ExitPlanMode
 from toolkind.actions.todos import ReplaceTodos
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.planning import KEEPING_TODOS, enter_plan_tool, render_left
+from toolkind.namespaces.shared.planning import KEEPING_TODOS, enter_plan_tool, render_plan_exit
 from toolkind.tools.schema import Expected, Parameters
 from toolkind.tools.tool import AnyTool, Names, Tool
 from toolkind.workspace.todos import Todo
@@ -90,8 +90,8 @@ class ExitParameters(Parameters):
     plan_filename: Expected[str] = Field("", description="The name of the plan file that you were given.")
 
 
-def _render_exit(arguments: ExitParameters, approved: Approved | None, names: Names) -> str:
-    text = render_left(arguments, approved, names)
+def _render_exit(arguments: ExitParameters, approved: ApprovedPlan | None, names: Names) -> str:
+    text = render_plan_exit(arguments, approved, names)
     return f"Plan approved. {text}" if approved else text
 
 

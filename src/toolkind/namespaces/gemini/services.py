@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
@@ -135,14 +136,8 @@ def _render_report(arguments: AgentParameters, report: Report, _: Names) -> str:
     return f"Subagent '{arguments.agent_name}' finished.\nTermination Reason: GOAL\nResult:\n{report.text}"
 
 
-INVOKE_AGENT = Tool(
-    "invoke_agent",
-    ToolKind.TASK,
-    shared.DELEGATING,
-    AgentParameters,
-    _agent_action,
-    _render_report,
-    needs="subagent",
+INVOKE_AGENT = replace(
+    shared.subagent_tool("invoke_agent", AgentParameters, _agent_action, _render_report),
     spells={Delegate: lambda task: {"agent_name": task.assignment.agent or _GENERAL_AGENT}},
 )
 

@@ -102,14 +102,7 @@ def _render_replace(arguments: shared.EditParameters, replaced: Replaced, _: Nam
     return f"The file {arguments.file_path} has been {'updated' if replaced.places else 'created'} successfully."
 
 
-REPLACE = Tool(
-    "search_replace",
-    ToolKind.EDIT,
-    shared.edit_description("without `N→` prefixes"),
-    shared.EditParameters,
-    shared.edit_action,
-    _render_replace,
-)
+REPLACE = shared.edit_tool("search_replace", shared.EditParameters, "without `N→` prefixes", _render_replace)
 
 
 def report_write(written: Written) -> str:

@@ -8,7 +8,7 @@ from pydantic import Field
 from toolkind.actions.plan_mode import ExitPlanMode
 from toolkind.actions.todos import MergeTodos, ReplaceTodos
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.planning import enter_plan_tool, render_left
+from toolkind.namespaces.shared.planning import enter_plan_tool, render_plan_exit
 from toolkind.tools.schema import Nullable, Parameters
 from toolkind.tools.tool import AnyTool, Names, Tool
 from toolkind.workspace.todos import Todo
@@ -52,7 +52,7 @@ EXIT_PLAN_MODE = Tool(
     "Ask the user to approve the plan file and end plan mode.",
     Parameters,
     lambda _: ExitPlanMode(),
-    render_left,
+    render_plan_exit,
 )
 
 TOOLS: tuple[AnyTool, ...] = (TODO_WRITE, ENTER_PLAN_MODE, EXIT_PLAN_MODE)

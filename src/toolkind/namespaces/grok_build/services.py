@@ -103,15 +103,7 @@ def _render_report(_: SpawnParameters, report: Report, names: Names) -> str:
     return f"{report.text}\n\n<subagent_result>\nsubagent_id: {report.id}\n{hint}\n</subagent_result>"
 
 
-SPAWN_SUBAGENT = Tool(
-    "spawn_subagent",
-    ToolKind.TASK,
-    shared.DELEGATING,
-    SpawnParameters,
-    _spawn_action,
-    _render_report,
-    needs="subagent",
-)
+SPAWN_SUBAGENT = shared.subagent_tool("spawn_subagent", SpawnParameters, _spawn_action, _render_report)
 
 CONCISE_TOOLS: tuple[AnyTool, ...] = (WEB_FETCH, WEB_SEARCH, ASK_USER_QUESTION)
 TOOLS = (*CONCISE_TOOLS, SPAWN_SUBAGENT)

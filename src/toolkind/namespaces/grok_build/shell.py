@@ -168,9 +168,7 @@ def _render_several(found: Found, mode: str, names: Names) -> str:
         if result is None:
             parts.append(f"--- Task {name} [not_found] ---\nCommand: \nDuration: 0.00s\nTask {name} not found.")
         else:
-            parts.append(
-                f"--- Task {name} [{_task_status(result)}] ---\n{_task_command(result)}\n{_task_ending(result)}"
-            )
+            parts += [f"--- Task {name} [{_task_status(result)}] ---", _task_command(result), _task_ending(result)]
             parts += filter(None, [_task_output(result, names)])
     ended = sum(result is not None and result.status is not None for result in found.values())
     return "\n".join([*parts, f"\n{ended}/{len(found)} tasks completed ({mode})"])
@@ -247,9 +245,8 @@ def _render_monitor(arguments: MonitorParameters, result: CommandResult, names: 
     if result.was_patch:
         return shown_output(result)[0]
     life = "persistent" if arguments.persistent else f"timeout {arguments.timeout_ms or _MAX_LIFE_MS}ms"
-    return f"Monitor started (task {result.id}, {life}).\n" + names.fill(
-        "Its lines will come to you as events, so do not poll. End it with {kill_task_action}."
-    )
+    advice = names.fill("Its lines will come to you as events, so do not poll. End it with {kill_task_action}.")
+    return f"Monitor started (task {result.id}, {life}).\n{advice}"
 
 
 MONITOR = Tool(

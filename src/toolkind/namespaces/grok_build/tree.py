@@ -15,7 +15,7 @@ _EXTENSIONS_SHOWN = 3
 def render_tree(tree: Tree) -> str:
     header = f"- {tree.path.rstrip('/')}/\n"
     layout = _Layout(tree.entries)
-    rows = layout.collapsed(tree.entries, 1)
+    rows = list(layout.rows(tree.entries, 1))  # All folders are closed so far.
     sizes = list(accumulate(map(_size, rows)))
     if sizes and sizes[-1] > MAX_BYTES:
         fitting = bisect_right(sizes, MAX_BYTES)
@@ -72,9 +72,6 @@ class _Layout:
                 self._opened.add(id(folder))
                 waiting += [(node, depth + 1) for node in _in_order(folder.children) if node.children]
 
-    def collapsed(self, nodes: Sequence[TreeNode], depth: int) -> list[str]:
-        return [self._row(node, depth) for node in _in_order(nodes)]
-
     def rows(self, nodes: Sequence[TreeNode], depth: int) -> Iterator[str]:
         for node in _in_order(nodes):
             yield self._row(node, depth)
@@ -82,7 +79,8 @@ class _Layout:
                 yield from self.rows(node.children, depth + 1)
 
     def _row(self, node: TreeNode, depth: int) -> str:
-        return f"{'  ' * depth}- {_label(node)}{'' if id(node) in self._opened else self._summary(node, depth)}"
+        summary = "" if id(node) in self._opened else self._summary(node, depth)
+        return f"{'  ' * depth}- {_label(node)}{summary}"
 
     def _summary(self, node: TreeNode, depth: int) -> str:
         """The line that sums up a closed folder, with the line feed before it."""

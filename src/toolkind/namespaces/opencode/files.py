@@ -94,14 +94,7 @@ class EditParameters(Parameters):
     replace_all: bool | None = Field(None, alias="replaceAll")
 
 
-EDIT = Tool(
-    "edit",
-    ToolKind.EDIT,
-    shared.edit_description("without `N: ` prefixes"),
-    EditParameters,
-    shared.edit_action,
-    lambda *_: "Edit applied successfully.",
-)
+EDIT = shared.edit_tool("edit", EditParameters, "without `N: ` prefixes", lambda *_: "Edit applied successfully.")
 
 
 class WriteParameters(Parameters):
@@ -109,14 +102,7 @@ class WriteParameters(Parameters):
     file_path: str = Field(alias="filePath")
 
 
-WRITE = Tool(
-    "write",
-    ToolKind.WRITE,
-    shared.OVERWRITING,
-    WriteParameters,
-    shared.write_action,
-    lambda *_: "Wrote file successfully.",
-)
+WRITE = shared.write_tool("write", WriteParameters, lambda *_: "Wrote file successfully.")
 
 
 class PatchParameters(Parameters):

@@ -1,5 +1,6 @@
 """The web, questions to the user, and subagents."""
 
+from dataclasses import replace
 from html import escape
 
 from pydantic import Field
@@ -100,14 +101,8 @@ def _render_report(_: TaskParameters, report: Report, __: Names) -> str:
     return f'<task id="{escape(report.id)}" state="completed">\n<task_result>\n{text}\n</task_result>\n</task>'
 
 
-TASK = Tool(
-    "task",
-    ToolKind.TASK,
-    shared.DELEGATING,
-    TaskParameters,
-    _task_action,
-    _render_report,
-    needs="subagent",
+TASK = replace(
+    shared.subagent_tool("task", TaskParameters, _task_action, _render_report),
     spells={Delegate: lambda task: {"subagent_type": task.assignment.agent or _GENERAL_AGENT}},
 )
 

@@ -35,9 +35,8 @@ def _render(arguments: BashParameters, result: CommandResult, names: Names) -> R
         text = f"...output truncated...\n\nFull output saved to: {log_of(result)}\n\n{tail}"
     metadata = f"Exit code: {result.exit_code}" if result.status else ""
     if result.stopped == "timeout":
-        metadata = (
-            f"The command was killed at its limit of {arguments.timeout} ms. A larger {names['timeout']} gives more."
-        )
+        advice = f"A larger {names['timeout']} gives more."
+        metadata = f"The command was killed at its limit of {arguments.timeout} ms. {advice}"
     footer = f"\n\n<shell_metadata>\n{metadata}\n</shell_metadata>" if metadata else ""
     return Reply(f"{text or '(no output)'}{footer}{remarks(result)}", is_error=bool(result.stopped))
 

@@ -1,14 +1,17 @@
 """The wording, parameters and actions that the namespaces' file tools share."""
 
+from collections.abc import Callable
 from typing import Any
 
 from toolkind.actions.media.pdf import MAX_PAGES, MAX_PAGES_UNASKED
-from toolkind.actions.replace import ReplaceText
-from toolkind.actions.write import WriteFile
+from toolkind.actions.replace import Replaced, ReplaceText
+from toolkind.actions.write import WriteFile, Written
+from toolkind.kinds import ToolKind
 from toolkind.tools.schema import Parameters
+from toolkind.tools.tool import AnyTool, Names, Tool
 
 IN_WORKSPACE = "Paths must lie inside the workspace."
-OVERWRITING = (
+_OVERWRITING = (
     "Create a file and its folders, or replace the whole of one that you have read in full. "
     f"For a partial change, use {{edit}}. {IN_WORKSPACE}"
 )
@@ -26,12 +29,19 @@ class WriteParameters(Parameters):
     content: str
 
 
-def edit_description(pitfall: str) -> str:
-    """Describe a string edit. The `pitfall` says what a quotation must not take over from a read."""
-    return (
+def edit_tool(
+    name: str, parameters: type[Parameters], pitfall: str, render: Callable[[Any, Replaced, Names], str]
+) -> AnyTool:
+    """Make a tool for string edits. The `pitfall` says what a quotation must not take over from a read."""
+    description = (
         f"Replace {{old_string}} by {{new_string}} in a file. Quote the file exactly, {pitfall}, and with enough lines "
         f"to match one place only, or set {{replace_all}}. An empty {{old_string}} creates a new file. {IN_WORKSPACE}"
     )
+    return Tool(name, ToolKind.EDIT, description, parameters, edit_action, render)
+
+
+def write_tool(name: str, parameters: type[Parameters], render: Callable[[Any, Written, Names], str]) -> AnyTool:
+    return Tool(name, ToolKind.WRITE, _OVERWRITING, parameters, write_action, render)
 
 
 def edit_action(arguments: Any) -> ReplaceText:

@@ -1,6 +1,6 @@
 """What the namespaces share for the to-do list and for plan mode."""
 
-from toolkind.actions.plan_mode import Approved, EnterPlanMode, Planning
+from toolkind.actions.plan_mode import ApprovedPlan, EnterPlanMode, PlanFile
 from toolkind.kinds import ToolKind
 from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import AnyTool, Names, Tool
@@ -15,29 +15,28 @@ _ENTERING = "Before a large or unclear change, go read-only and write a plan for
 def enter_plan_tool(
     name: str, description: str = _ENTERING, parameters: type[Parameters] = Parameters, heading: str = ""
 ) -> AnyTool:
-    def render(_: object, planning: Planning, names: Names) -> str:
-        return heading + _planning_advice(planning, names)
+    def render(_: object, file: PlanFile, names: Names) -> str:
+        return heading + _planning_advice(file, names)
 
     return Tool(name, ToolKind.ENTER_PLAN, description, parameters, lambda _: EnterPlanMode(), render, needs="approver")
 
 
-def _planning_advice(planning: Planning, names: Names) -> str:
+def _planning_advice(file: PlanFile, names: Names) -> str:
     steps = [
         "Study the code with tools and commands that only read.",
         "Settle open choices with {ask_user}.",
         "Put your plan into the plan file with {write}.",
         "Call {exit_plan} to ask for the user's approval.",
     ]
-    return "\n".join(
-        [
-            "Plan mode is on: you can change nothing but the plan file, by any tool or command.",
-            f"Plan file: {planning.path} ({'it holds an earlier plan' if planning.has_plan else 'empty'})",
-            *(f"{number}. {step}" for number, step in enumerate(filter(None, map(names.fill, steps)), 1)),
-        ]
-    )
+    possible = filter(None, map(names.fill, steps))
+    lines = [
+        "Plan mode is on: you can change nothing but the plan file, by any tool or command.",
+        f"Plan file: {file.path} ({'it holds an earlier plan' if file.has_plan else 'empty'})",
+    ]
+    return "\n".join(lines + [f"{number}. {step}" for number, step in enumerate(possible, 1)])
 
 
-def render_left(_: object, approved: Approved | None, __: Names) -> str:
+def render_plan_exit(_: object, approved: ApprovedPlan | None, __: Names) -> str:
     if approved is None:
         return "Plan mode was not on, so there is no plan to approve. Carry on."
     if not approved.plan:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from toolkind.actions.services import AskUser
+from toolkind.actions.services import AskUser, Delegate
 from toolkind.actions.web.fetch import Excerpt, Fetched, SavedFile
 from toolkind.kinds import ToolKind
 from toolkind.services import Choice, Hit, Option, Question
@@ -14,7 +14,7 @@ ASKING = (
     "Ask the user to choose among options, when the choice is theirs to make. Put the one that you recommend first. "
     'The user can always answer in other words, so add no "Other".'
 )
-DELEGATING = (
+_DELEGATING = (
     "Hand a self-contained task to a subagent, and wait for its last message. It does not see this conversation, so "
     "put all that it needs into {prompt}, and say what it should report. The user does not see that report."
 )
@@ -30,6 +30,12 @@ class OptionFields(Parameters):
 def named_agent(subagent_type: str | None, general: str = "general-purpose") -> str | None:
     """The agent's name, or None if the general agent is meant."""
     return None if subagent_type in (general, "") else subagent_type
+
+
+def subagent_tool(
+    name: str, parameters: type[Parameters], action: Callable[[Any], Delegate], render: Callable[..., str]
+) -> AnyTool:
+    return Tool(name, ToolKind.TASK, _DELEGATING, parameters, action, render, needs="subagent")
 
 
 def ask_tool(name: str, parameters: type[Parameters], description: str = ASKING) -> AnyTool:

@@ -17,7 +17,7 @@ _HINTS = {
 
 
 def remarks(result: CommandResult, escape_argument: str = "") -> str:
-    """What follows a command's result, if anything. `escape_argument` asks to leave the sandbox."""
+    """Give the notes that follow a command's result. `escape_argument` is how this tool asks to leave the sandbox."""
     sentences = list(result.notes)
     if result.stopped == "flooded":
         excess = "too fast" if result.is_monitor else size(MAX_OUTPUT_BYTES)
