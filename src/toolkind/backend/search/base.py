@@ -1,4 +1,4 @@
-"""The seam of search. Paths in results are relative to the scope's folder, and links are never followed."""
+"""The contract of a search engine. Results are relative to the scope's folder, and links are never followed."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Scope(NamedTuple):
     hidden: bool = False
     ignored: bool = False
     wanted: Callable[[str], bool] | None = None
-    """The last word on each file. It is asked just before the file's result is made, so its answers may change."""
+    """This test decides on each file. It is called just before the file's result is made, so its answers may change."""
     named: NamedFolder | None = None
     """If ignore files leave nothing but dot files in this folder, they are not obeyed."""
 

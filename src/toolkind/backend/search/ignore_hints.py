@@ -1,6 +1,6 @@
-"""Which files an ignore rule might name. Only those need rignore's verdict, which is slow to hand over.
+"""Finds the files that an ignore rule might match. Only those are checked with rignore, which is slow for each path.
 
-A rule is widened to a test that is quick. A file that it passes may well be kept, but one that fails it is not named.
+Each rule is widened to a quick test. A file that fails the test is surely not ignored, and any other may be.
 """
 
 from __future__ import annotations
@@ -40,7 +40,7 @@ def hints_in(folder: str, names: Iterable[str] = _NAMES) -> list[Hints]:
     if _NAMES.isdisjoint(names):
         return []
     rules = "\n".join(_read(folder + name) for name in _FILES)
-    if os.path.isfile(folder + ".git"):  # its rules are in another folder
+    if os.path.isfile(folder + ".git"):  # A work tree's rules are in another folder.
         rules = "*"
     return [_widened(rules)] if rules.strip() else []
 

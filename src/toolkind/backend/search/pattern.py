@@ -196,7 +196,7 @@ class _Parser:
         if boundary := self.take(r"b\{(?:start|end)\}|[bB<>]"):
             return r"\B" if boundary[0] == "B" else r"\b", 1
         if named := self._named_class(flags):
-            return named if named in (r"\d", r"\w", r"\S") else self._within_line(named, names_cr=False), 1
+            return self._within_line(named, names_cr=False), 1
         return self._character(self._escaped()), 1
 
     def _group(self, flags: set[str], depth: int) -> tuple[str, int]:
@@ -214,7 +214,7 @@ class _Parser:
         if self._multiline and "s" in flags:
             self.spans_lines = self.matches_undecodable = True
             return "(?s:.)"
-        if run := self.take(r"\*(\??)"):  # it needs no character, so it may as well take a CR
+        if run := self.take(r"\*(\??)"):  # `.*` needs no character, so it may as well take a CR.
             return ANY_RUN + _laziness(run[1], flags) + ")"
         self.matches_undecodable = True
         return r"[^\r\n]"

@@ -42,7 +42,7 @@ def lines(blocks: Iterable[bytes], wanted: Wanted, query: SearchQuery) -> Iterat
     """Each file has its path, its numbered lines, and then a blank line."""
     reader = _OutputReader(blocks)
     while heading := reader.until(b"\0"):
-        if b"\n" in heading:  # it may be the tail of a warning that holds an odd name
+        if b"\n" in heading:  # It may be the tail of a warning that holds an odd name.
             heading = _BINARY_WARNING.split(heading)[-1]
         path = fsdecode(heading[2:])
         if (wanted is None or wanted(path)) and (found := _file_lines(reader, query)):
@@ -132,7 +132,7 @@ class _OutputReader:
     def skip_file(self) -> None:
         if self._at + 1 == len(self._data):
             self._refill(self._at)
-        if self._data.startswith(b"\0\n", self._at):  # no lines, as when the only match is a line break
+        if self._data.startswith(b"\0\n", self._at):  # It has no lines, as when the only match is a line break.
             self._at += 1
             return
         while (end := self._data.find(b"\n\n", self._at)) < 0:

@@ -68,7 +68,7 @@ class Scanner:
 
     def lines(self, pieces: Iterable[str], query: SearchQuery) -> list[Line]:
         if isinstance(pieces, tuple) and not any(map(self.matches, pieces)):
-            return []  # most files are one piece without a match
+            return []  # Most files are one piece without a match.
         return list(islice(self._lines(pieces, query), query.max_lines))
 
     def _lines(self, pieces: Iterable[str], query: SearchQuery) -> Iterator[Line]:
@@ -76,7 +76,7 @@ class Scanner:
             return Line(number, matches, text_near(column, text, query.width), len(text))
 
         recent: deque[Line] = deque(maxlen=query.before)
-        first, owed = 1, 0  # the piece's first line number, and the index where trailing context ends
+        first, context_end = 1, 0  # A piece begins at the line `first`, and `context_end` is an index into it.
         for text in filter(None, pieces):
             hits = self._hits(text, query) if self.matches(text) else {}
             rows = text.removesuffix("\n").split("\n")
@@ -90,12 +90,12 @@ class Scanner:
                     else:
                         continues = self._spans_lines and index - 1 in hits  # Ripgrep knows no column there.
                         yield line(first + index, True, row, 0 if continues else hits[index].column)
-                    owed = index + 1 + query.after
-                elif index < owed:
+                    context_end = index + 1 + query.after
+                elif index < context_end:
                     yield line(first + index, False, row)
                 else:
                     recent.append(line(first + index, False, row))
-            first, owed = first + len(rows), owed - len(rows)
+            first, context_end = first + len(rows), context_end - len(rows)
 
     def _hits(self, text: str, query: SearchQuery) -> dict[int, _MatchingLine]:
         """Find the matching lines, by their index."""

@@ -32,7 +32,7 @@ class LocalWalk(Engine):
             yield from entries.items()
 
     def modified(self, folder: str, paths: Sequence[str]) -> list[int]:
-        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)  # spares the kernel the way down, each time
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)  # The kernel then resolves it only once.
         times = []
         for path in paths:
             try:
@@ -101,7 +101,7 @@ def regular_files(scope: Scope) -> Iterator[str]:
 
 
 class _FolderWalk:
-    """rignore is slow to hand over a path. So it gives the folders, and of their files only those that are in doubt."""
+    """rignore is slow for each path, so it is asked only about folders and about files that may be ignored."""
 
     def __init__(self, scope: Scope, depth: int | None) -> None:
         self._scope = scope = lift_ignores(scope)
@@ -123,7 +123,7 @@ class _FolderWalk:
                 yield {folder: "folder"}
                 yield self._enter(folder + "/", hints)
         if self._doubtful:
-            yield self._cleared()
+            yield self._kept_doubtful()
 
     def _enter(self, prefix: str, hints: list[Hints]) -> Entries:
         """List a folder's entries that are surely kept, apart from its folders."""
@@ -153,7 +153,7 @@ class _FolderWalk:
             self._scope.on_unreadable(prefix[:-1])
             return {}
 
-    def _cleared(self) -> Entries:
+    def _kept_doubtful(self) -> Entries:
         """Find out which doubtful files are kept. That walk passes over the extensions that none of them has."""
         doubtful = self._doubtful
         names = "/".join(doubtful) + "/"
@@ -180,7 +180,7 @@ class _FolderWalk:
                 break
             except ValueError:
                 lost = undecodable
-            except OSError:  # a bad line in an ignore file, or a folder that `_list` reports
+            except OSError:  # An ignore file has a bad line, or `_list` reports this folder.
                 pass
         yield from lost
 
