@@ -1,6 +1,6 @@
 """What a command line runs, reads and writes, worked out from its text alone. Start at `analyse`.
 
-`syntax.py` parses the line, `walk.py` follows the tree, and `commands.py` looks up each program's `Behaviour` in the
+`syntax.py` parses the line, `walk.py` follows the tree, and `programs.py` looks up each program's `Behaviour` in the
 tables of `readers.py`, `searchers.py`, `writers.py`, `wrappers.py` and `git.py`. The result is an `Analysis`.
 `patterns.py` says whether one of its programs is another spelling of what a rule names.
 """

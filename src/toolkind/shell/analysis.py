@@ -75,7 +75,7 @@ class Program(NamedTuple):
     harmless: bool
     """Whether it changes nothing itself, whatever `inner` does."""
     plain: bool
-    """Whether its words say all that it does, so that a pattern may vouch for it."""
+    """Whether its words say all that it does, so that a rule with a wildcard may allow it."""
     inner: tuple[Program, ...] = ()
     """What it starts, as `sudo`, `xargs` and `bash -c` do."""
     synonyms: tuple[tuple[str, ...], ...] = ()
@@ -94,7 +94,7 @@ class Analysis(NamedTuple):
     programs: tuple[Program, ...]
     uses: tuple[Use, ...]
     understood: bool
-    """Whether `programs` has all that it runs. It has not if the syntax was not followed, or a name is computed."""
+    """Whether `programs` has all that it runs. Unknown syntax or a computed name makes this false."""
     read_only: bool
     shown_files: tuple[str, ...]
     """The files whose text a plain read prints to the output: absolute, or relative to the starting folder."""
@@ -105,7 +105,7 @@ class Analysis(NamedTuple):
     """Where the shell may be when the line ends, spelled as the path of a `Use`. The likeliest comes first."""
 
     def every_program(self) -> Iterator[Program]:
-        """Yields each program of the line, and those that they start."""
+        """Yield each program of the line, and those that they start."""
         waiting = list(reversed(self.programs))
         while waiting:
             yield (program := waiting.pop())

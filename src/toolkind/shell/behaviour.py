@@ -38,13 +38,13 @@ def touching(words: Iterable[Word], access: Access, reach: Reach = "itself") -> 
     return [Touch(word, access, reach) for word in words if word.text not in ("-", "")]
 
 
-def some_of(searched: Iterable[Touch]) -> list[Word]:
-    """The names that a search prints. They lead nowhere else, but may look like options."""
-    return [Word(UNKNOWN, among=touch) for touch in searched]
+def found_names(searched: Iterable[Touch]) -> list[Word]:
+    """Give words for the names that a search prints. They lie in the searched folders, but may look like options."""
+    return [Word(UNKNOWN, found_by=touch) for touch in searched]
 
 
 def filled(command: Sequence[Word], placeholder: str, found: Sequence[Word]) -> list[Word]:
-    """Puts what was found in place of the placeholder, in a command of `find -exec` or `xargs -I`."""
+    """Put what was found in place of the placeholder, in a command of `find -exec` or `xargs -I`."""
     words: list[Word] = []
     for word in command:
         if word.text == placeholder:
@@ -55,7 +55,7 @@ def filled(command: Sequence[Word], placeholder: str, found: Sequence[Word]) -> 
 
 
 def unknown(arguments: Sequence[Word]) -> Behaviour:
-    """Describes a program that we do not know. Any argument may be a file, also after `--option=` or `@`."""
+    """Describe a program that we do not know. Any argument may be a file, also after `--option=` or `@`."""
     texts = [word.text.rpartition("=")[2].lstrip("@") for word in arguments]
     words = [word if text == word.text else Word(text) for word, text in zip(arguments, texts, strict=True)]
     paths = [word for word in words if word.known and not word.text.startswith("-") and "\n" not in word.text]
@@ -63,5 +63,5 @@ def unknown(arguments: Sequence[Word]) -> Behaviour:
 
 
 def possible_runner(arguments: Sequence[Word]) -> Behaviour:
-    """Describes a program of which we do not even know whether it runs its arguments."""
+    """Describe a program of which we do not even know whether it runs its arguments."""
     return unknown(arguments)._replace(may_run_arguments=True)

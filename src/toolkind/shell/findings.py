@@ -57,9 +57,9 @@ class Findings:
         self.variables["PWD"] = Word(distinct[0]) if len(distinct) == 1 else ANYTHING
 
     def touch(self, touch: Touch) -> None:
-        is_selection = bool(touch.word.among) and not touch.word.known
-        while touch.word.among:
-            touch = touch.word.among._replace(access=touch.access, redirected=touch.redirected)
+        is_selection = bool(touch.word.found_by) and not touch.word.known
+        while touch.word.found_by:
+            touch = touch.word.found_by._replace(access=touch.access, redirected=touch.redirected)
         word, access, reach, names, skips, redirected = touch
         if word.text in _NO_FILES:
             return
@@ -74,7 +74,7 @@ class Findings:
 
     def show(self, word: Word) -> None:
         path = word.inside(self.folders[0])
-        is_one_file = len(self.folders) == 1 and path.known and not path.glob and path.among is None
+        is_one_file = len(self.folders) == 1 and path.known and not path.glob and path.found_by is None
         if is_one_file and path.text[0] != HOME and path.text not in _NO_FILES:
             self.shown.append(_as_use(path.text))
 
@@ -96,7 +96,7 @@ def _tidy(folder: str) -> str:
 
 
 def _as_use(path: str) -> str:
-    """Spells a path as a `Use` does, without this package's marks for the start and home folders."""
+    """Spell a path as a `Use` does, without this package's marks for the start and home folders."""
     if path.startswith(START) and path[1:2] in ("", "/"):
         path = path[1:].lstrip("/") or "."
         path = f"./{path}" if path.startswith("~") else path

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from toolkind.shell.analysis import GitLoss, Reach
-from toolkind.shell.behaviour import HERE, Behaviour, some_of, touching
+from toolkind.shell.behaviour import HERE, Behaviour, found_names, touching
 from toolkind.shell.options import Options
 from toolkind.shell.words import ANYTHING, Touch, Word
 
@@ -93,7 +93,7 @@ def git(arguments: Sequence[Word]) -> Behaviour:
     loss = _loss(verb, rest)
     if loss and own.has("--git-dir --work-tree"):
         loss = loss._replace(always="work in another repository")
-    return Behaviour(harmless, touches, git_loss=loss, script=script, folder=folder, lists=some_of(listed))
+    return Behaviour(harmless, touches, git_loss=loss, script=script, folder=folder, lists=found_names(listed))
 
 
 def _only_looks(verb: str, options: Options) -> bool:
@@ -178,9 +178,8 @@ def _loss(verb: str, arguments: Sequence[Word]) -> GitLoss | None:
     remade = options.texts("-B -C --force-create")
     match verb:
         case "reset" if options.has("--hard"):
-            return changes._replace(
-                command="git reset --hard", branches=("HEAD",) if operands else (), kept=operands[:1]
-            )
+            moved = ("HEAD",) if operands else ()
+            return changes._replace(command="git reset --hard", branches=moved, kept=operands[:1])
         case "checkout" | "switch" if options.has("-f --force$ --discard-changes"):
             return changes._replace(branches=remade, kept=operands or ("HEAD",))
         case "checkout" | "switch" if remade:

@@ -51,7 +51,7 @@ class Options:
         return tuple(value.text for value in self.values(names))
 
     def program_and_files(self, inline: str, from_file: str) -> tuple[list[Word], list[Word]]:
-        """Splits off the pattern or script, which is the first operand unless one of these options gives it."""
+        """Split off the pattern or script, which is the first operand unless one of these options gives it."""
         if self.has(f"{inline} {from_file}"):
             return self.values(inline), self.operands
         first = self.operands[:1]

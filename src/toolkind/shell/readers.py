@@ -32,10 +32,10 @@ def _lister(arguments: Sequence[Word], valued: str = "", unsafe: str = "") -> Be
 
 
 def _filter(arguments: Sequence[Word], valued: str) -> Behaviour:
-    """Describes `uniq IN OUT` and its like."""
+    """Describe `uniq IN OUT` and its like."""
     options = Options(arguments, valued)
     source, output = options.operands[:1], options.operands[1:]
-    certain = options.known and not any(word.glob or word.among for word in source)
+    certain = options.known and not any(word.glob or word.found_by for word in source)
     return Behaviour(certain and not output, touching(source, "read") + touching(output, "write"))
 
 
@@ -105,7 +105,7 @@ def _jq(arguments: Sequence[Word]) -> Behaviour:
     # The second value of an option such as `--arg` is among the operands, and hides which of them is the filter.
     files = options.operands if options.has("-f --from-file --slurpfile$ --rawfile$") else options.operands[1:]
     maybe_files = [word for word in files if re.fullmatch(r"[^\s|()\[\]]+", word.text) or word.glob]
-    maybe_files += [word for word in options.operands[:1] if word.glob or word.among]
+    maybe_files += [word for word in options.operands[:1] if word.glob or word.found_by]
     return Behaviour(True, touching(maybe_files + options.values("-f --from-file"), "read"))
 
 

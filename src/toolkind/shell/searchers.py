@@ -1,10 +1,10 @@
-"""Programs that work through folders, and whose finds are often handed on to another."""
+"""Programs that search folders, and whose results are often piped to another."""
 
 import re
 from collections.abc import Sequence
 
 from toolkind.shell.analysis import Reach
-from toolkind.shell.behaviour import HERE, Behaviour, Describe, filled, possible_runner, some_of, touching
+from toolkind.shell.behaviour import HERE, Behaviour, Describe, filled, found_names, possible_runner, touching
 from toolkind.shell.options import Options
 from toolkind.shell.words import Touch, Word, unbraced
 
@@ -29,7 +29,7 @@ def _grep(arguments: Sequence[Word]) -> Behaviour:
     if options.has("-r -R --recursive --dereference-recursive") or options.values("-d --directories"):
         names, skips = options.texts("--include"), options.texts("--exclude --exclude-dir")
         searched = [Touch(word, "read", "all", names, skips) for word in files or HERE]
-        lists = some_of(searched) if options.has("-l --files-with-matches") else ()
+        lists = found_names(searched) if options.has("-l --files-with-matches") else ()
         return Behaviour(True, patterns + searched, lists=lists)
     return Behaviour(True, patterns + touching(files, "read"), selects=options.only("-v -i -E -F -e -w"))
 
@@ -53,7 +53,7 @@ def _ripgrep(arguments: Sequence[Word]) -> Behaviour:
     files = (options.operands if only_names else options.program_and_files("-e --regexp$", "-f --file$")[1]) or HERE
     searched = [Touch(word, "read", reach, names, skips) for word in files]
     touches = touching(files, "list") if only_names else searched + touching(options.values("-f --file$"), "read")
-    lists = some_of(searched) if only_names or options.has("-l --files-with-matches") else ()
+    lists = found_names(searched) if only_names or options.has("-l --files-with-matches") else ()
     return Behaviour(harmless, touches, lists=lists)
 
 
@@ -65,7 +65,7 @@ def _fd(arguments: Sequence[Word]) -> Behaviour:
     folders = options.operands[1:] or HERE
     names = tuple(f"*.{extension.lstrip('.')}" for extension in options.texts("-e --extension"))
     searched = [Touch(folder, "read", "all", names) for folder in folders]
-    return Behaviour(True, touching(folders, "list"), lists=some_of(searched))
+    return Behaviour(True, touching(folders, "list"), lists=found_names(searched))
 
 
 def _find(arguments: Sequence[Word]) -> Behaviour:
@@ -75,7 +75,7 @@ def _find(arguments: Sequence[Word]) -> Behaviour:
     texts = [word.text for word in words]
     count = next((at for at, text in enumerate(texts) if text.startswith(("-", "(", "!"))), len(texts))
     starts, names = words[:count] or HERE, _names_sought(texts)
-    found = [start._replace(among=Touch(start, "list", "all", names)) for start in starts]
+    found = [start._replace(found_by=Touch(start, "list", "all", names)) for start in starts]
     touches, runs = touching(starts, "list"), []
     for at, text in enumerate(texts):
         if text in _FIND_RUNS:
@@ -92,7 +92,7 @@ def _find(arguments: Sequence[Word]) -> Behaviour:
 
 
 def _names_sought(texts: Sequence[str]) -> tuple[str, ...]:
-    """Gives globs that cover each name that `find` acts on, or none if it may act on any name."""
+    """Give globs that cover each name that `find` acts on, or none if it may act on any name."""
     action = next((at for at, text in enumerate(texts) if text in _FIND_ACTIONS), None)
     if action and "-prune" in texts[:action] and texts[after := texts.index("-prune") + 1] == "-o":
         return _names_sought(texts[after + 1 :])  # `-path x -prune -o TESTS -print` acts only on what passes TESTS

@@ -120,6 +120,6 @@ def substitutions(nodes: Sequence[Node]) -> Iterator[Node]:
 
 
 def fragments(line: str) -> Iterator[list[str]]:
-    """Cuts a line that cannot be parsed roughly into commands. That serves only to find what is forbidden."""
+    """Cut a line that cannot be parsed roughly into commands. That serves only to find what is forbidden."""
     pieces = re.split(r"[\n;&|(){}`]+", re.sub(r"""\\\n|['"\\]""", "", line[:MAX_LINE_BYTES]))
     return filter(None, map(str.split, pieces))

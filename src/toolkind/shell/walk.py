@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from tree_sitter import Node
 
 from toolkind.shell.analysis import UNKNOWN, Access, Analysis, Program
-from toolkind.shell.behaviour import HERE, some_of, touching
-from toolkind.shell.commands import is_shell_only, run
+from toolkind.shell.behaviour import HERE, found_names, touching
 from toolkind.shell.findings import NESTED, Findings, Position
+from toolkind.shell.programs import is_shell_only, run
 from toolkind.shell.syntax import INPUT, ShellTree, fragments, parse, substitutions
 from toolkind.shell.words import ANYTHING, Touch, Unclear, Word, expand, value_of
 from toolkind.shell.wrappers import ASSIGNMENT, is_harmless_assignment
@@ -278,7 +278,7 @@ class _SyntaxWalk:
         return Word(text)
 
     def _spelling(self, group: Sequence[Node]) -> str:
-        """Gives a word's text, with each substitution followed and then replaced by what is known of its value."""
+        """Give a word's text, with each substitution followed and then replaced by what is known of its value."""
         offset, parts = group[0].start_byte, []
         for node in substitutions(group):
             # Within quotes, the grammar counts the blanks before a substitution as part of it.
@@ -314,8 +314,9 @@ class _SyntaxWalk:
             if self._found.last[:2] == ("git", "merge-base"):
                 return "0" * 40  # The value is some commit, and so cannot be an option.
             if lists := self._found.behaviour.lists:
-                searched = [lists[0].among] if len(lists) == 1 and lists[0].among else touching(HERE, "read", "all")
-                return self._stand_in(some_of(searched)[0])
+                source = lists[0].found_by if len(lists) == 1 else None
+                searched = [source] if source else touching(HERE, "read", "all")
+                return self._stand_in(found_names(searched)[0])
         return UNKNOWN
 
     def _stand_in(self, value: Word) -> str:

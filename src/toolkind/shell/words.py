@@ -36,7 +36,7 @@ class Word(NamedTuple):
     text: str
     glob: str | None = None
     """The pattern, if the shell will match it against files."""
-    among: Touch | None = None
+    found_by: Touch | None = None
     """This is set if the word stands for each of the paths that a search such as `find` comes to."""
 
     @property
@@ -48,11 +48,11 @@ class Word(NamedTuple):
         return self.text.replace(HOME, "~").replace(START, "$PWD")
 
     def inside(self, folder: str) -> Word:
-        """Gives the path from the starting folder that this word means to a program in `folder`."""
+        """Give the path from the starting folder that this word means to a program in `folder`."""
         if self.text.startswith(("/", START, HOME)):
             return self
         glob = self.glob and posixpath.join(_escaped(folder), self.glob)
-        return Word(posixpath.join(folder, self.text), glob, self.among)
+        return Word(posixpath.join(folder, self.text), glob, self.found_by)
 
 
 class Touch(NamedTuple):
@@ -86,7 +86,7 @@ def expand(source: str, variables: Mapping[str, Word]) -> list[Word]:
     words = []
     for spelling in unbraced(source) if "{" in source else [source]:
         word = value_of(spelling, variables)
-        splits = re.fullmatch(_VARIABLE, spelling) and word.among is None
+        splits = re.fullmatch(_VARIABLE, spelling) and word.found_by is None
         words += [_field(part) for part in word.text.split()] if splits else [word]
     return words
 
@@ -130,7 +130,7 @@ def value_of(source: str, variables: Mapping[str, Word]) -> Word:
             parts.append(_part(piece, variables))
     if len(parts) == 1:
         return parts[0]
-    parts = [part if part.among is None else ANYTHING for part in parts]
+    parts = [part if part.found_by is None else ANYTHING for part in parts]
     text = "".join(part.text for part in parts)
     is_glob = any(part.glob for part in parts)
     return Word(text, "".join(part.glob or _escaped(part.text) for part in parts) if is_glob else None)

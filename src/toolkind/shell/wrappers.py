@@ -24,7 +24,7 @@ def is_harmless_assignment(assignment: str) -> bool:
 
 
 def with_assignments(words: Sequence[Word]) -> Behaviour:
-    """Describes `NAME=value ... COMMAND`."""
+    """Describe `NAME=value ... COMMAND`."""
     count = next((at for at, word in enumerate(words) if not ASSIGNMENT.match(word.text)), len(words))
     harmless = all(is_harmless_assignment(word.text) for word in words[:count])
     harmless |= [word.text for word in words[:2]] == ["IFS=", "read"]
@@ -86,7 +86,7 @@ def _evaluating(arguments: Sequence[Word], valued: str = "") -> Behaviour:
 
 
 def _with_script(arguments: Sequence[Word]) -> Behaviour:
-    """Describes `flock FILE -c TEXT` and `su -c TEXT`."""
+    """Describe `flock FILE -c TEXT` and `su -c TEXT`."""
     scripts = Options(arguments[:4], "-c --command").values("-c --command")
     return Behaviour(script=scripts[0], plain=False) if scripts else _running(arguments, "-w -E", skip=1, plain=False)
 
@@ -96,7 +96,7 @@ def _trap(arguments: Sequence[Word]) -> Behaviour:
 
 
 def _runner(arguments: Sequence[Word], verbs: Sequence[str], valued: str = _RUNNER_VALUED) -> Behaviour:
-    """Describes `uv run COMMAND` and its like."""
+    """Describe `uv run COMMAND` and its like."""
     if not arguments or arguments[0].text not in verbs:
         return possible_runner(arguments)
     return _running(arguments[1:], valued)

@@ -1,4 +1,4 @@
-"""Programs whose arguments name the files that they change or carry off."""
+"""Programs whose arguments name the files that they change or copy."""
 
 import posixpath
 import re
@@ -32,7 +32,7 @@ def _remove(arguments: Sequence[Word]) -> Behaviour:
 
 
 def _transfer(arguments: Sequence[Word], moves: bool = False) -> Behaviour:
-    """Describes `cp` and its like. The last operand may be a file or a folder, so both readings are given."""
+    """Describe `cp` and its like. The last operand may be a file or a folder, so both readings are given."""
     options = Options(arguments, "-t -S -m --target-directory --suffix --mode")
     sources, targets = options.operands, options.values("-t --target-directory")
     if not targets:

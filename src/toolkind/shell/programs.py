@@ -51,7 +51,7 @@ def run(words: Sequence[Word], text: str, position: Position, found: Findings, r
     within = position._replace(plain=position.plain and behaviour.transparent, depth=position.depth + 1)
     inner = [run(command, "", within, found, run_script) for command in behaviour.runs if command]
     if behaviour.script:
-        found.understood &= behaviour.script.known and behaviour.script.among is None
+        found.understood &= behaviour.script.known and behaviour.script.found_by is None
         inner += run_script(behaviour.script.shown, within, found)
     if behaviour.folder or (behaviour.script and shown[0] != "eval"):
         found.move(*before)
@@ -80,7 +80,7 @@ def _describe(words: Sequence[Word], position: Position, found: Findings) -> Beh
         return with_assignments(words)
     folder, name = posixpath.split(first.text)
     given = [position.input_text] if position.input_text else []
-    if UNKNOWN in name or first.glob or first.among:
+    if UNKNOWN in name or first.glob or first.found_by:
         found.understood = False
     if _VERSION_QUERY.fullmatch(" ".join([name, *(word.text for word in arguments[:2])])):
         behaviour = Behaviour(True)
