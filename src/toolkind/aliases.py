@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from toolkind.kinds import ToolKind, bare
+from toolkind.kinds import ToolKind
 
 
 class Alias(NamedTuple):
@@ -78,8 +78,6 @@ ALIASES: dict[str, Alias] = {alias.name: alias for alias in _CURRENT}
 ALIASES |= {former: ALIASES[current] for former, current in _FORMER.items()}
 
 
-BY_BARE_NAME = {bare(name): alias.name for name, alias in ALIASES.items()}
-"""Maps each Claude name, without its letter case and separators, to today's name."""
 KNOWN_TOOLS = frozenset(ALIASES).union(*(alias.tools + alias.companions for alias in _CURRENT))
 """These are the Claude names, and the names of all the tools that they stand for."""
 

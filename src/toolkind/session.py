@@ -29,7 +29,7 @@ from toolkind.providers.exchange import Exchange
 from toolkind.providers.registry import Provider, provider_for, read_reply
 from toolkind.saved_state import STATE_VERSION, checked_state, saved_namespace
 from toolkind.services import Services
-from toolkind.tools.backing import Backing
+from toolkind.tools.capabilities import Capabilities
 from toolkind.tools.overrides import Override, customised
 from toolkind.tools.result import Result
 from toolkind.tools.selection import Selection
@@ -204,7 +204,7 @@ class Session:
             scripts=Scripts(state.get("scripts")),
             secrets=secrets,
         )
-        self._backing = Backing(self._context, self._selection, has_approver=approve is not None)
+        self._capabilities = Capabilities(self._context, self._selection, has_approver=approve is not None)
         self.switch(namespace or (None if model else saved_namespace(state)), model=model)
 
     @property
@@ -286,7 +286,7 @@ class Session:
             customised(chosen.tools, extra_tools, self._overrides, lambda: foreign_tools(chosen.name)),
             self._selection,
             requested=self._requested,
-            has=self._backing.has,
+            has=self._capabilities.has,
             is_denied=lambda tool: self._policy.forbids(tool.name, tool.judged_kind),
             foreign=lambda: foreign_tools(chosen.name),
             sandbox_limits=self._context.commands.limits,
@@ -471,7 +471,7 @@ class Session:
         """List what was left out of the user's files and settings, or looks mistaken."""
         return [
             *self._recovered,
-            *self._backing.problems(self._toolbox.all),
+            *self._capabilities.problems(self._toolbox.all),
             *self._project.problems(),
             *self.explain_policy().problems,
             *self._workspace.checkpoints.problems(),

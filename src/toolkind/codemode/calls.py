@@ -28,7 +28,7 @@ class CallQueue:
     def is_asking(self) -> bool:
         return any(call.is_asking for call in list(self.running.values()))
 
-    def start_what_may(self) -> None:
+    def start_ready(self) -> None:
         while self.waiting and len(self.running) < MAX_AT_ONCE:
             request = self.waiting[0]
             call = self._tools.call(request.name, request.arguments)

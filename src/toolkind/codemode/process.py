@@ -25,7 +25,7 @@ class ScriptProcess:
 
     def __init__(self) -> None:
         library = find_spec("_quickjs")
-        assert library and library.origin, "a tool is not run without its backing"
+        assert library and library.origin, "a script tool is offered only with the `code` extra"
         worker = os.path.join(os.path.dirname(__file__), "worker.py")
         options = [os.path.dirname(library.origin), str(MAX_MEMORY_BYTES), str(2 * MAX_BUSY_SECONDS)]
         self._process = subprocess.Popen(

@@ -1,4 +1,4 @@
-"""One script, from its start until the model has heard of its end."""
+"""Drives one script, from its start until the model has been told of its end."""
 
 import json
 import threading
@@ -52,7 +52,7 @@ class Script:
     def start(self, source: str, stored: Mapping[str, str], keep_process: Callable[[ScriptProcess], object]) -> None:
         tools = [{"name": name, "description": text} for name, text in sorted(self._tools.descriptions.items())]
         start = {"source": source, "tools": tools, "stored": stored, "maxStoredChars": MAX_STORED_CHARS}
-        threading.Thread(target=self._live, args=(start, keep_process), name="toolkind-script", daemon=True).start()
+        threading.Thread(target=self._run, args=(start, keep_process), name="toolkind-script", daemon=True).start()
 
     def wait(self, seconds: float) -> None:
         """Wait until it ends or yields, or the time is over. While a person is asked, the time does not run out."""
@@ -88,7 +88,7 @@ class Script:
             printed, self._printed = self._printed, Printed()
             return self.status, yielded.followed_by(printed) if yielded else printed
 
-    def _live(self, start: object, keep_process: Callable[[ScriptProcess], object]) -> None:
+    def _run(self, start: object, keep_process: Callable[[ScriptProcess], object]) -> None:
         status: Status = "failed"
         try:
             status = self._drive(start)
@@ -103,7 +103,7 @@ class Script:
         else:
             self._process.close()
         try:
-            self._settle_the_rest()
+            self._finish_calls()
         finally:
             with self._changed:
                 self.status = status
@@ -111,7 +111,7 @@ class Script:
 
     def _drive(self, message: object) -> Status:
         while (status := self._exchange(message)) == "running":
-            self._calls.start_what_may()
+            self._calls.start_ready()
             message = self._next_event()
             if self.question:
                 return "asking"
@@ -123,11 +123,11 @@ class Script:
         self._process.send(message)
         status = None
         while status is None:
-            status = self._take_in(*self._process.receive(began + limits.MAX_BUSY_SECONDS - self._busy_seconds))
+            status = self._handle(*self._process.receive(began + limits.MAX_BUSY_SECONDS - self._busy_seconds))
         self._busy_seconds += time.monotonic() - began
         return status
 
-    def _take_in(self, message: object, size: int) -> Status | None:
+    def _handle(self, message: object, size: int) -> Status | None:
         match message:
             case ["idle"]:
                 return "running"
@@ -138,7 +138,7 @@ class Script:
             case ["exited"]:
                 return "completed"
             case ["failed", str(error)]:
-                raise ScriptEnded(_readable(error))
+                raise ScriptEnded(_explained(error))
             case ["call", int(number), str(name), arguments] if name in self._tools.descriptions:
                 self._count_request(size)
                 self._calls.waiting.append(ToolRequest(number, name, arguments))
@@ -191,7 +191,7 @@ class Script:
             return timer, None, None
         if finished is None:
             raise ScriptEnded
-        request, reply = finished[0], self._note(finished)
+        request, reply = finished[0], self._record_reply(finished)
         if self.crash:
             self._calls.scope.cancel()
             raise ScriptEnded
@@ -199,7 +199,7 @@ class Script:
             self.question = request
         return request.id, reply.value, reply.problem
 
-    def _note(self, finished: Finished) -> InnerReply:
+    def _record_reply(self, finished: Finished) -> InnerReply:
         request, reply = finished
         del self._calls.running[request.id]
         if isinstance(reply, BaseException):
@@ -212,14 +212,14 @@ class Script:
         self.tasks.update(filter(None, [reply.task]))
         return reply
 
-    def _settle_the_rest(self) -> None:
+    def _finish_calls(self) -> None:
         """Let the calls under way finish, and tell the model of each call whose result the script never got."""
         lines = []
         with suppress(Empty):
             while self._calls.running:
                 finished = self._finished.get(timeout=UNWIND_SECONDS if self._calls.scope.cancelled else None)
                 if finished:
-                    reply = self._note(finished)
+                    reply = self._record_reply(finished)
                     lines.append(f"- {_quoted(finished[0])} gave: {_short(reply.problem or reply.value)}")
         lines += [f"- {_quoted(request)} was not run." for request in self._calls.waiting]
         if len(lines) > _MAX_CALLS_NAMED:
@@ -238,8 +238,8 @@ def _quoted(request: ToolRequest) -> str:
     return f"{request.name}({_short(request.arguments)})"
 
 
-def _readable(error: str) -> str:
-    """Out of memory, the engine may fail to make the error itself, and throws null."""
+def _explained(error: str) -> str:
+    """Name the memory limit where it is the cause. Out of memory, the engine may throw null in place of an error."""
     if error.startswith(("InternalError: out of memory", "null")):
         return f"{error.strip()}\nA script may use {limits.MAX_MEMORY_BYTES >> 20} MB of memory."
     return error.strip()

@@ -73,5 +73,5 @@ class Printed:
         head, tail, omitted = later.output.by_bytes(2 * END_BYTES, END_BYTES)
         text = f"{head}\n…\n{tail}" if omitted else head
         output = self.output.followed_by(f"\n{text}".encode()) if self.output.size and text else self.output
-        lists = self.pictures + later.pictures, self.notes + later.notes, self.replies + later.replies
-        return Printed(output if output.size else later.output, *lists)
+        output = output if output.size else later.output
+        return Printed(output, self.pictures + later.pictures, self.notes + later.notes, self.replies + later.replies)

@@ -14,7 +14,7 @@ from toolkind.providers.stops import Refusal, Stop
 from toolkind.tools.result import Result
 from toolkind.tools.toolbox import Definition
 
-_MOST_IN_A_MESSAGE: dict[type, int] = {Media: 20, Document: 5}
+_MAX_PER_MESSAGE: dict[type, int] = {Media: 20, Document: 5}
 _DOCUMENT_TYPES = {"pdf": PDF} | dict.fromkeys(("txt", "md", "csv", "html"), "text/plain")
 
 
@@ -94,10 +94,10 @@ def _write_reply(texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json
 
 
 def _answer(answers: Answers, content: Sequence[Content] = ()) -> list[Json]:
-    """Some models refuse anything beside results, and roles must alternate, so a word of the model's goes between."""
+    """Some models refuse anything beside results, and roles must alternate, so a short model reply goes between."""
     shown = count(1)
     answers, pictures = moved_out(
-        answers, lambda result, _: not result.is_error and next(shown) <= _MOST_IN_A_MESSAGE[Media]
+        answers, lambda result, _: not result.is_error and next(shown) <= _MAX_PER_MESSAGE[Media]
     )
     results = [{"toolResult": _result_block(call, result)} for call, result in answers]
     messages: list[Json] = []
@@ -112,7 +112,7 @@ def _batches(content: Sequence[Content]) -> list[list[Json]]:
     """Divide the content into messages that each keep within the limits."""
     batches: list[list[Content]] = [[]]
     for part in content:
-        if sum(type(other) is type(part) for other in batches[-1]) == _MOST_IN_A_MESSAGE.get(type(part)):
+        if sum(type(other) is type(part) for other in batches[-1]) == _MAX_PER_MESSAGE.get(type(part)):
             batches.append([])
         if isinstance(part, Document) and not any(isinstance(other, str) for other in batches[-1]):
             batches[-1].append(part.name)  # A document needs a text beside it.

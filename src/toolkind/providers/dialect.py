@@ -162,7 +162,8 @@ def _or_null(field: Schema) -> Schema:
         return {"anyOf": [field, null]}
     if "null" in types_of(field):
         return field
-    return field | {"type": [*types_of(field), "null"]} | ({"enum": [*field["enum"], None]} if "enum" in field else {})
+    field = field | {"type": [*types_of(field), "null"]}
+    return field | {"enum": [*field["enum"], None]} if "enum" in field else field
 
 
 def _size(schema: Schema) -> Counter[str]:

@@ -1,4 +1,4 @@
-"""One session's dealings with the providers: the tool list that goes out, and the calls that come back."""
+"""Exports a session's tools to a provider, and routes the provider's calls back to them."""
 
 import json
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from toolkind.tools.overrides import HostTool
 from toolkind.tools.tool import AnyTool, Names
 from toolkind.tools.toolbox import Definition, Toolbox
 
-# A built-in shell starts no tasks, so without the former tools the latter have nothing to act on.
+# A built-in shell starts no tasks, so the tools that follow tasks are dropped unless another tool starts them.
 _START_TASKS = (ToolKind.MONITOR, ToolKind.TASK)
 _FOLLOW_TASKS = (ToolKind.BACKGROUND_TASK_ACTION, ToolKind.WAIT_TASKS_ACTION, ToolKind.KILL_TASK_ACTION)
 
@@ -66,9 +66,8 @@ class Exchange:
         """The tools whose jobs the forms do not take over, with descriptions that speak of the forms."""
         new = [tool for form in forms for tool in form.tools]
         jobs = {job for tool in new for job in claude_names(tool.name)}
-        kept = [
-            tool for tool in self.toolbox.offered if isinstance(tool, HostTool) or not claude_names(tool.name) & jobs
-        ]
+        offered = self.toolbox.offered
+        kept = [tool for tool in offered if isinstance(tool, HostTool) or not claude_names(tool.name) & jobs]
         if "Bash" in jobs and not any(tool.kind in _START_TASKS for tool in kept):
             kept = [tool for tool in kept if isinstance(tool, HostTool) or tool.kind not in _FOLLOW_TASKS]
         if taken := {tool.shown_name for tool in kept} & {tool.shown_name for tool in new}:

@@ -138,16 +138,14 @@ def _read_part(part: Json) -> Content:
 
 
 def _write_reply(texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json]:
-    parts: list[Json] = [
-        {"function_call": {"id": call.id, "name": call.name, "args": call.arguments}} for call in calls
-    ]
-    if parts:
-        parts[0]["thought_signature"] = NO_SIGNATURE
-    return [{"role": "model", "parts": [*(_part(prose.text) for prose in texts), *parts]}]
+    uses: list[Json] = [{"function_call": {"id": call.id, "name": call.name, "args": call.arguments}} for call in calls]
+    if uses:
+        uses[0]["thought_signature"] = NO_SIGNATURE
+    return [{"role": "model", "parts": [*(_part(prose.text) for prose in texts), *uses]}]
 
 
 def _answer(answers: Answers, content: Sequence[Content] = ()) -> list[Json]:
-    """Responses need a content of their own."""
+    """The API takes function responses only in a message that holds nothing else."""
     answers, pictures = moved_out(answers, lambda _, media: media.mime_type != "image/gif")
     responses = [{"function_response": _response(call, result)} for call, result in answers]
     return [{"role": "user", "parts": parts} for parts in (responses, list(map(_part, [*pictures, *content]))) if parts]

@@ -81,9 +81,9 @@ def _write_reply(texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json
     steps: list[Json] = [{"type": "thought", "signature": NO_SIGNATURE}] if calls else []
     if texts:
         steps.append({"type": "model_output", "content": [_part(prose.text) for prose in texts]})
-    return steps + [
-        {"type": "function_call", "id": call.id, "name": call.name, "arguments": call.arguments} for call in calls
-    ]
+    for call in calls:
+        steps.append({"type": "function_call", "id": call.id, "name": call.name, "arguments": call.arguments})
+    return steps
 
 
 def _answer(answers: Answers, content: Sequence[Content] = ()) -> list[Json]:

@@ -64,7 +64,7 @@ def _stop(response: Any) -> Stop:
 
 
 def _refusal(item: Any, stop: Stop, is_last: bool) -> Refusal | None:
-    """An item says itself whether it is whole. Only for one that does not is its place the guide."""
+    """An item's status says whether it is whole. Without a status, only the last item may be cut off."""
     status = get(item, "status")
     is_whole = status == "completed" if status else not is_last
     return stop.refusal(is_last=not is_whole) or (CUT_OFF if status == "incomplete" else None)
@@ -131,7 +131,7 @@ def _command_line(action: Any) -> str:
 
 
 def _write_reply(texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json]:
-    """Items get no `id`, which would tie them to the reasoning that they were born with."""
+    """Items get no `id`, which would tie them to their original reasoning."""
     items: list[Json] = [{"role": "assistant", "content": text, **present(phase=phase)} for text, phase in texts]
     for call in calls:
         named = {"call_id": call.id, "name": call.name}

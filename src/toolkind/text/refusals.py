@@ -1,6 +1,6 @@
 """Failures for edits that fit nowhere, in several places or in several ways, with the lines that a repair needs.
 
-An excerpt is worked out only when it is read.
+An excerpt is worked out only when it is read. A refusal for lack of permission is worded in `policy/decision.py`.
 """
 
 from collections.abc import Callable, Sequence

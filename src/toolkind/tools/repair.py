@@ -162,18 +162,15 @@ class _Repairer:
         options = schema.get("oneOf") or schema.get("anyOf") or ()
         options = [option for option in options if isinstance(option, dict) and option.get("type") != "null"]
         if len(options) > 1 and isinstance(value, Mapping):
-            tags = {
-                (bare(str(key)), bare(item)) for key, item in value.items() if isinstance(item, str) and len(item) < 80
-            }
+            words = {str(key): item for key, item in value.items() if isinstance(item, str) and len(item) < 80}
+            tags = {(bare(key), bare(word)) for key, word in words.items()}
             options = [option for option in options if tags & _tags(option)]
         return options[0] if len(options) == 1 else schema
 
 
 def _tags(option: Schema) -> set[tuple[str, str]]:
-    fields = option.get("properties", {}).items()
-    return {
-        (bare(key), bare(str(field["const"]))) for key, field in fields if isinstance(field, dict) and "const" in field
-    }
+    fields = {key: field for key, field in option.get("properties", {}).items() if isinstance(field, dict)}
+    return {(bare(key), bare(str(field["const"]))) for key, field in fields.items() if "const" in field}
 
 
 def _scalar(value: Any, schema: Schema, types: list[str], name: str) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from toolkind.aliases import ALIASES, Alias, claude_names
+from toolkind.aliases import ALIASES, KNOWN_TOOLS, Alias, claude_names
 from toolkind.kinds import ToolKind, bare
 from toolkind.tools.overrides import HostTool
 from toolkind.tools.tool import AnyTool
@@ -23,8 +23,8 @@ def _claude_names_of(entry: str) -> frozenset[str]:
     """The Claude names that an entry stands for."""
     if entry in ALIASES:
         return frozenset([ALIASES[entry].name])
-    of_kind = {alias.name for alias in ALIASES.values() if alias.kind == entry != ToolKind.OTHER}
-    return frozenset(of_kind) | (frozenset() if isinstance(entry, ToolKind) else claude_names(entry))
+    of_kind = frozenset(alias.name for alias in ALIASES.values() if alias.kind == entry and entry != ToolKind.OTHER)
+    return of_kind if isinstance(entry, ToolKind) else of_kind | claude_names(entry)
 
 
 def _is_name_of(entry: str, tool: AnyTool) -> bool:
@@ -70,10 +70,9 @@ def _common_scopes(lists: Sequence[Sequence[str]]) -> dict[str, list[str]]:
     for entries in lists:
         earlier = dict(scopes)
         for name, rules in _scopes(entries).items():
-            for other in (
-                other for other in earlier if other == name or _claude_names_of(other) & _claude_names_of(name)
-            ):
-                scopes[other] = rules = [rule for rule in earlier[other] if rule in rules]
+            for other in earlier:
+                if other == name or _claude_names_of(other) & _claude_names_of(name):
+                    scopes[other] = rules = [rule for rule in earlier[other] if rule in rules]
             scopes[name] = rules
     return scopes
 
@@ -93,9 +92,9 @@ class Selection:
         self.never = [entry for entry in disallowed if _is_scoped(entry)]
         """The scoped entries that are disallowed, which become deny rules."""
 
-        by_case = {bare(name): name for name in ALIASES}  # A restriction holds in any letter case.
         names = [_tool_part(entry) for entry in disallowed if not _is_scoped(entry)]
         names += [name for name, entries in scopes.items() if not entries]
+        by_case = {bare(name): name for name in ALIASES}  # A restriction holds in any letter case.
         self._disallowed = [name if _claude_names_of(name) else by_case.get(bare(name), name) for name in names]
 
     def choose(self, tools: Sequence[AnyTool], requested: Collection[str]) -> tuple[list[AnyTool], list[AnyTool]]:
@@ -127,13 +126,9 @@ class Selection:
 
     def unknown(self, tools: Sequence[AnyTool]) -> list[str]:
         """The entries that mean nothing, here or in any namespace."""
-        companions = {name for alias in ALIASES.values() for name in alias.companions}
-        return [
-            entry
-            for entry in (*self._named, *self._disallowed)
-            if not (entry == _EVERYTHING or entry == ToolKind(entry) or entry in companions or _claude_names_of(entry))
-            and not any(_is_name_of(entry, tool) for tool in tools)
-        ]
+        known = {_EVERYTHING, *ToolKind, *KNOWN_TOOLS}
+        entries = [entry for entry in (*self._named, *self._disallowed) if entry not in known]
+        return [entry for entry in entries if not any(_is_name_of(entry, tool) for tool in tools)]
 
     def _permits(self, tool: AnyTool, native: Collection[str]) -> bool:
         if tool.runs_scripts:  # A script can do only what the other tools may.

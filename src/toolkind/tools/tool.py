@@ -90,7 +90,7 @@ class Tool(Generic[Arguments, Outcome]):
     read_only: bool | None = None
     """Overrides the kind's default."""
     needs: Need | None = None
-    """The backing without which it is not offered."""
+    """It is not offered in a session that lacks this."""
     freeform: bool = False
     """Whether its one parameter may come as bare text."""
     from_shell: bool = False

@@ -112,13 +112,13 @@ class Toolbox:
         tool = self._accepted.get(name) or self._namesake(RENAMED_TOOLS.get(name, name), arguments)
         if tool is None:
             raise self._unknown(name)
-        if not self._is_backed(tool) and tool.needs != "approver":  # A host may approve through `prepare`.
+        if not self._is_supported(tool) and tool.needs != "approver":  # A host may approve through `prepare`.
             raise Failure("unavailable", f"{name} is not available in this session, which lacks: {tool.needs}.")
         return tool
 
     def admits(self, tool: AnyTool) -> bool:
         """Whether a tool from outside the namespace may run here."""
-        return self._selection.admits_foreign(tool) and self._is_backed(tool)
+        return self._selection.admits_foreign(tool) and self._is_supported(tool)
 
     def _description(self, tool: AnyTool) -> str:
         parts = [self.names(tool).fill(tool.description) or tool.shown_name]
@@ -127,9 +127,9 @@ class Toolbox:
         return "\n\n".join(parts)
 
     def _is_usable(self, tool: AnyTool) -> bool:
-        return self._is_backed(tool) and not self._is_denied(tool)
+        return self._is_supported(tool) and not self._is_denied(tool)
 
-    def _is_backed(self, tool: AnyTool) -> bool:
+    def _is_supported(self, tool: AnyTool) -> bool:
         return tool.needs is None or self._has(tool.needs)
 
     def _namesake(self, name: str, arguments: object) -> AnyTool | None:
@@ -137,7 +137,7 @@ class Toolbox:
         own = {tool for known, tool in self._accepted.items() if bare(known) == bare(name)}
         if len(own) > 1 or (not own and any(bare(tool.name) == bare(name) for tool in self.all)):
             return None  # The name is ambiguous, or the tool was left out on purpose.
-        if any(_misfit(tool, arguments)[0] == 0 for tool in own):
+        if any(_repair_counts(tool, arguments)[0] == 0 for tool in own):
             return own.pop()
         foreign = [
             tool
@@ -146,7 +146,7 @@ class Toolbox:
         ]
 
         def rank(tool: AnyTool) -> tuple[float, bool, int, bool]:
-            ignored, repaired = _misfit(tool, arguments)
+            ignored, repaired = _repair_counts(tool, arguments)
             return ignored, tool not in own, repaired, tool.name != name
 
         return min([*own, *foreign], key=rank, default=None)
@@ -161,7 +161,7 @@ class Toolbox:
         return Failure("unknown_tool", f"There is no tool named {name[:80]!r} here.{hint} The tools are: {listing}.")
 
 
-def _misfit(tool: AnyTool, arguments: object) -> tuple[float, int]:
+def _repair_counts(tool: AnyTool, arguments: object) -> tuple[float, int]:
     """How many of these arguments a tool would ignore, and how many repairs it would make in all."""
     try:
         decoded = tool.decode(arguments)

@@ -1,4 +1,4 @@
-"""What an action asks for once a namespace's own defaults are set aside, and other actions that give the same.
+"""Strips a namespace's own defaults from an action, and finds other actions with the same effects.
 
 Nothing here needs a file. `changes.py` has the equivalents that do.
 """
@@ -166,7 +166,7 @@ def final_folders(line: str) -> tuple[str, ...]:
 def subshell(line: str, folder: str | None = None) -> str:
     """The line as one that runs in the folder, and leaves the shell where it was."""
     enter = f"cd {shell_path(folder)}" if folder else ""
-    if re.search(r"[\n#]|(?<![&>])&(?![&>])|^\s*\(", line):  # These would reach the parenthesis, or part from the cd.
+    if re.search(r"[\n#]|(?<![&>])&(?![&>])|^\s*\(", line):  # These would break the one-line form.
         return "\n".join(["(" + (enter and f"{enter} || exit"), line, ")"])
     return f"({enter} && {line})" if folder else f"({line})"
 

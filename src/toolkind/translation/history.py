@@ -63,7 +63,7 @@ class Translator:
             last = rounds[-1].texts[-1]
             rounds[-1].texts[-1] = last._replace(text=last.text.rstrip())
         for round, old_calls in zip(rounds, calls, strict=True):
-            items += self._written(round, old_calls, decoder)
+            items += self._write_round(round, old_calls, decoder)
 
         known = {(record.call_id, record.key) for record in self._memory.translated.records()}
         self._memory.translated.extend(new for new in self._new_records if (new.call_id, new.key) not in known)
@@ -81,13 +81,14 @@ class Translator:
         is_visible = self._policy.visibility(unquotable)
         return is_visible is None or is_visible(change.path)
 
-    def _written(self, round: Round, old_calls: Sequence[OldCall], decoder: Decoder) -> list[Json]:
+    def _write_round(self, round: Round, old_calls: Sequence[OldCall], decoder: Decoder) -> list[Json]:
         calls: list[ToolCall] = []
         results: list[Result] = []
         for old in old_calls:
-            new_calls = [self._new(call, old) for call in self._rewritten(old, decoder)] or [self._as_it_was(old)]
+            rewritten = [self._write_call(call, old) for call in self._rewritten(old, decoder)]
+            new_calls = rewritten or [self._write_unchanged(old)]
             calls += new_calls
-            results += [self._marked(old.past.result or _NOT_RUN), *(_SEE_FIRST for _ in new_calls[1:])]
+            results += [self._with_error_mark(old.past.result or _NOT_RUN), *(_SEE_FIRST for _ in new_calls[1:])]
         items = self._target.write_reply(round.texts if round.texts or calls else [_PICTURE_ONLY], calls)
         if calls or round.content:
             # The calls are read back, so that they are answered just as `respond` would answer them.
@@ -103,27 +104,28 @@ class Translator:
             return [script_of(calls, self._toolbox, shows_picture=bool(old.past.result and old.past.result.media))]
         return calls
 
-    def _marked(self, result: Result) -> Result:
+    def _with_error_mark(self, result: Result) -> Result:
         if result.is_error and not self._target.has_error_flag and not result.text.startswith("Error"):
             return replace(result, text=f"Error: {text_of(result)}")
         return result
 
-    def _new(self, call: NewCall, old: OldCall) -> ToolCall:
+    def _write_call(self, call: NewCall, old: OldCall) -> ToolCall:
         tool, fields, record = call
-        call_id = self._numbered(old, key_of(fields), record)
+        call_id = self._new_id(old, key_of(fields), record)
         if self._target.takes_text(tool):
             return ToolCall(tool.shown_name, next(iter(fields.values())), call_id)
-        return ToolCall(tool.shown_name, _copied({self._legal(tool.shown(k)): v for k, v in fields.items()}), call_id)
+        arguments = {self._parameter_name(tool.shown(name)): value for name, value in fields.items()}
+        return ToolCall(tool.shown_name, _copied(arguments), call_id)
 
-    def _legal(self, parameter: str) -> str:
+    def _parameter_name(self, parameter: str) -> str:
         pattern = self._target.dialect.parameter_name
         is_shown_as_it_is = not pattern or re.fullmatch(pattern, parameter)
         return parameter if is_shown_as_it_is else without_dashes(parameter)
 
-    def _as_it_was(self, old: OldCall) -> ToolCall:
+    def _write_unchanged(self, old: OldCall) -> ToolCall:
         """Keep the call's name and arguments, mended only as far as every API requires."""
         name, arguments = old.past.call.name, old.past.call.arguments
-        call_id = self._numbered(old, key_of(old.fields or {}), old.record)
+        call_id = self._new_id(old, key_of(old.fields or {}), old.record)
         with suppress(Failure):
             for tool in self._toolbox.offered:
                 if tool.shown_name == name and self._target.takes_text(tool):
@@ -134,7 +136,7 @@ class Translator:
             fields = {"input": arguments}
         return ToolCall(re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unknown", _copied(dict(fields)), call_id)
 
-    def _numbered(self, old: OldCall, key: str, record: CallRecord | None) -> str:
+    def _new_id(self, old: OldCall, key: str, record: CallRecord | None) -> str:
         """Make an id, and keep the record under it. Nine letters or digits suit every API."""
         # The digest keeps apart the records of different conversations, whose calls have the same numbers.
         digest = key_of({"id": old.id, "key": key})

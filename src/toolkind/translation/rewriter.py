@@ -56,12 +56,12 @@ class Rewriter:
         """Give the calls that take the place of the old one, or none if it has no sure equivalent."""
         if old.tool is None or old.fields is None:
             return []
-        action = self._meaning(old)
-        is_offered = old.tool in self._offered
-        if is_offered and self._fits(old.tool, old.fields):
-            return [NewCall(old.tool, old.fields, old.record)]
+        action = self._standalone_action(old)
+        unchanged = [NewCall(old.tool, old.fields, old.record)] if old.tool in self._offered else []
+        if unchanged and self._fits(old.tool, old.fields):
+            return unchanged
         calls = self._equivalent(old, action) if self._offers_job(old.tool.kind) else []
-        return calls or ([NewCall(old.tool, old.fields, old.record)] if is_offered else [])
+        return calls or unchanged
 
     def _fits(self, tool: AnyTool, fields: dict[str, Any]) -> bool:
         """Whether the arguments are what the model is told to send, and not merely what is accepted."""
@@ -73,23 +73,24 @@ class Rewriter:
         job = next((kinds for kinds in _JOBS if kind in kinds), {kind})
         return any(tool.kind in job for tool in self._offered)
 
-    def _meaning(self, old: OldCall) -> Any:
+    def _standalone_action(self, old: OldCall) -> Any:
         """The call's action in a form that depends on no earlier call, or None."""
         assert old.tool and old.fields is not None
         action = essential(old.action, old.fields)
         if isinstance(action, RestartShell):
             self._directory = self._root
         if isinstance(action, ReplaceTodos | MergeTodos | AddTodo | UpdateTodo):
-            return self._whole_list(action, old)
+            return self._whole_todo_list(action, old)
         if isinstance(action, RunCommand):
             carries = action.carry != "nothing" or bool(old.record and old.record.directory)
             return self._follow_command(action, old) if carries else action
         if isinstance(action, ReadFile) and action.folders:
             is_root = action.path.rstrip("/") in (".", self._root)
             return ListTree(action.path, 1) if is_root or (old.record and old.record.read_folder) else action
-        return from_folder(self._directory, action) if old.tool.from_shell and self._directory != self._root else action
+        starts_elsewhere = old.tool.from_shell and self._directory != self._root
+        return from_folder(self._directory, action) if starts_elsewhere else action
 
-    def _whole_list(self, action: Any, old: OldCall) -> ReplaceTodos | None:
+    def _whole_todo_list(self, action: Any, old: OldCall) -> ReplaceTodos | None:
         if old.has_failed:
             return action if isinstance(action, ReplaceTodos) else None
         try:
@@ -107,7 +108,9 @@ class Rewriter:
             self._directory = old.record.directory
         elif command.wait != 0 and not old.has_failed:
             self._directory = self._reached(start, final_folders(command.line))
-        return command._replace(folder=None if start == self._root else start) if start else None
+        if not start:
+            return None
+        return command._replace(folder=None if start == self._root else start)
 
     def _reached(self, start: str | None, folders: Sequence[str]) -> str | None:
         if start is None or len(folders) > 1 or UNKNOWN in folders[0] or folders[0].startswith("~"):

@@ -109,11 +109,9 @@ class Conversation:
 def _call_of(result: ToolResult, calls: list[PastCall]) -> PastCall | None:
     """Ids repeat from one reply to the next, so only the calls of the same round are considered."""
     same_id = [past for past in calls if result.call_id and past.call.id == str(result.call_id)]
-    by_position = (
-        past
-        for past in calls
-        if not past.result and not (past.call.id and result.call_id) and result.name in (None, past.call.name)
-    )
     if same_id:
         return next((past for past in same_id if not past.result), same_id[-1])
-    return next(by_position, None)
+    for past in calls:  # Where either id is missing, the result belongs to the first open call of its name.
+        if not past.result and not (past.call.id and result.call_id) and result.name in (None, past.call.name):
+            return past
+    return None

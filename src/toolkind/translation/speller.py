@@ -117,9 +117,8 @@ def _usual(action: Any) -> Json:
         case AskUser(questions):
             return {"questions": list(map(_question, questions))}
         case Delegate(task):
-            return present(
-                description=task.description or "Delegate a task", prompt=task.prompt, subagent_type=task.agent
-            )
+            label = task.description or "Delegate a task"
+            return present(description=label, prompt=task.prompt, subagent_type=task.agent)
         case LoadSkill(name, arguments):
             return present(skill=name, args=arguments)
     return {}
@@ -127,9 +126,8 @@ def _usual(action: Any) -> Json:
 
 def _todo(number: int, item: Mapping[str, Any]) -> Json:
     defaults = {"id": str(number), "priority": "medium", "active_form": item["content"]}
-    return {"content": item["content"], "status": item["status"]} | {
-        key: item.get(key) or value for key, value in defaults.items()
-    }
+    optional = {key: item.get(key) or value for key, value in defaults.items()}
+    return {"content": item["content"], "status": item["status"], **optional}
 
 
 def _question(question: Question) -> Json:

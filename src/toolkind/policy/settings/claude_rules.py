@@ -7,7 +7,7 @@ import posixpath
 import re
 from collections.abc import Callable
 
-from toolkind.aliases import ALIASES, BY_BARE_NAME, claude_names
+from toolkind.aliases import ALIASES, claude_names
 from toolkind.kinds import bare
 from toolkind.policy.settings.model import Decision, Origin, PermissionRule
 from toolkind.text.globs import MAX_PATTERN_CHARS, MAX_WILDCARDS, expand_written
@@ -16,6 +16,7 @@ _RULE = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL)
 _SALVAGE = re.compile(r"([\w*.-]+)\s*(?:\((.*?)\)?|[\s\S]*)", re.DOTALL)
 _OTHER_NAMES = {"Shell": "Bash", "View": "Read", "NotebookRead": "Read", "Update": "Edit"}
 """These come from other programs' rules, and from what Claude Code shows on screen."""
+_BY_CASE = {bare(name): alias.name for name, alias in ALIASES.items()}
 _BY_NATIVE_NAME = {bare(tool): min(claude_names(tool)) for alias in ALIASES.values() for tool in alias.tools}
 _PATH_TOOLS = {"Read": "Read", "Grep": "Read", "Glob": "Read", "Edit": "Edit", "Write": "Edit", "NotebookEdit": "Edit"}
 
@@ -74,13 +75,13 @@ def _restricted_tools(tool: str) -> tuple[str, ...]:
 
 def _tool_meant(name: str, rule: str, report: Report) -> str:
     """Find the tool that a restriction means. A namespace's tool also stands for its equivalents in the others."""
-    if known := BY_BARE_NAME.get(bare(name)) or _BY_NATIVE_NAME.get(bare(name)):
+    if known := _BY_CASE.get(bare(name)) or _BY_NATIVE_NAME.get(bare(name)):
         return known
     if "*" in name or name.startswith("mcp__") or not ("(" in rule or name[0].isupper()):
         return name  # It may be a host's tool.
     from rapidfuzz.distance import OSA
 
-    near = (tool for known, tool in BY_BARE_NAME.items() if len(name) > 3 and OSA.distance(bare(name), known) == 1)
+    near = (tool for known, tool in _BY_CASE.items() if len(name) > 3 and OSA.distance(bare(name), known) == 1)
     guess = _OTHER_NAMES.get(name) or next(near, None)
     if guess:
         report(f"In the rule {rule}, {name} is read as {guess}.")

@@ -46,8 +46,8 @@ def read_config(file: SettingsFile) -> None:
     if not file.parses('permission|"tools"|"policies"'):
         return
     if isinstance(tools := file.get("tools"), dict):
-        old = {"edit" if key in _EDITING else key: "allow" if on is True else "deny" for key, on in tools.items()}
-        _read_table(file, "tools", old)
+        words = {key: "allow" if is_on is True else "deny" for key, is_on in tools.items()}
+        _read_table(file, "tools", {"edit" if key in _EDITING else key: word for key, word in words.items()})
     permission = file.get("permission") or {}
     _read_table(file, "permission", permission if isinstance(permission, dict) else {"*": permission})
     if isinstance(permissions := file.get("permissions"), dict):

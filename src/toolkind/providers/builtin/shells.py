@@ -44,9 +44,8 @@ def _bash_action(arguments: BashParameters) -> Action[CommandResult | None]:
         raise Failure("bad_arguments", "Give either a command, or restart: true alone.")
     if not arguments.command:
         return RestartShell()
-    return RunCommand(
-        arguments.command, limit=DEFAULT_SECONDS, carry="everything", keep_log_over=DEFAULT_CHARS
-    ).action()
+    run = RunCommand(arguments.command, limit=DEFAULT_SECONDS, carry="everything", keep_log_over=DEFAULT_CHARS)
+    return run.action()
 
 
 def _render_bash(_: BashParameters, run: CommandResult | None, __: Names) -> str | Reply:

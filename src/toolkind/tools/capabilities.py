@@ -16,7 +16,7 @@ _NO_SEARCH = "The search and listing tools are not offered: they need ripgrep (r
 _NO_CODE = "Code mode needs the `code` extra (quickjs-ng). Without it, the tools are offered one by one."
 
 
-class Backing(NamedTuple):
+class Capabilities(NamedTuple):
     context: Context
     selection: Selection
     has_approver: bool
