@@ -93,7 +93,8 @@ async def in_thread(work: Callable[[], T]) -> T:
 
     from toolkind.workers import submit
 
-    scope = CancelScope(asyncio.get_running_loop())
+    loop = asyncio.get_running_loop()
+    scope = CancelScope(loop)
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()  # The work is cancelled through its scope, so that it can unwind.
 
@@ -103,7 +104,8 @@ async def in_thread(work: Callable[[], T]) -> T:
         except BaseException as error:
             future.set_exception(error)
 
-    submit(partial(copy_context().run, run))
+    # The loop first starts the other callers that are ready, which is slow once workers compete for the interpreter.
+    loop.call_soon(submit, partial(copy_context().run, run))
     try:
         return await asyncio.wrap_future(future)
     except asyncio.CancelledError:

@@ -2,17 +2,19 @@
 
 A fixed pool would let calls that wait, for a person or a command, starve the others. A thread for each call would
 stall the event loop, which must share the interpreter's lock with all that are busy. So the pool starts small, and a
-supervisor adds threads only while work is queued and none of the running work ends.
+supervisor adds threads only while work is queued and the running work leaves the processor idle.
 """
 
 import os
+import resource
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 
 _FIRST_THREADS = min((os.cpu_count() or 1) + 4, 16)
-_TICK_SECONDS = 0.01
+_QUIET_SECONDS = 0.01
+_TICK_SECONDS = 0.04
 _MAX_STARVED_SECONDS = 0.1
 _MAX_IDLE_SECONDS = 10
 
@@ -27,7 +29,6 @@ class Workers:
         self._queue = deque[Callable[[], None]]()
         self._idle: list[threading.Event] = []
         self._busy = 0
-        self._ended = 0
         self._is_supervised = False
         self._last_taken = time.monotonic()
 
@@ -35,7 +36,7 @@ class Workers:
         """Have the work done soon, in order of arrival. It must not raise."""
         with self._lock:
             self._queue.append(work)
-            is_quiet = len(self._queue) == 1 and time.monotonic() - self._last_taken > _TICK_SECONDS
+            is_quiet = len(self._queue) == 1 and time.monotonic() - self._last_taken > _QUIET_SECONDS
             if self._busy < _FIRST_THREADS or is_quiet:
                 self._add_worker()
             elif not self._is_supervised:
@@ -53,13 +54,13 @@ class Workers:
     def _supervise(self) -> None:
         """Double the threads if they all wait. If they are busy with long work, add one now and then."""
         while True:
-            last_ended, used = self._ended, time.process_time()
+            used = _processor_seconds()
             time.sleep(_TICK_SECONDS)
             with self._lock:
                 if not self._queue:
                     self._is_supervised = False
                     return
-                if self._ended == last_ended and time.process_time() - used < _TICK_SECONDS / 4:
+                if _processor_seconds() - used < _TICK_SECONDS / 8:
                     for _ in range(min(self._busy, len(self._queue))):
                         self._add_worker()
                 elif time.monotonic() - self._last_taken > _MAX_STARVED_SECONDS:
@@ -87,8 +88,13 @@ class Workers:
             self._last_taken = time.monotonic()
             work = self._queue.popleft()
         work()
-        self._ended += 1
         return True
+
+
+def _processor_seconds() -> float:
+    """Child processes count too, since a thread that waits for a search keeps a processor busy."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def _start(target: Callable[[], None]) -> None:
