@@ -342,3 +342,14 @@ def test_a_killed_write_that_did_not_come_about_is_not_in_the_history(root, monk
     assert killed_at(point, root, monkeypatch, text, ["replace"])
     with Session(root) as session:
         assert session.recent_changes() == []
+
+
+def test_an_edit_that_ctrl_c_follows_at_once_can_be_undone(open_session, root, monkeypatch):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    session, old = open_session("codex", FILES), snapshot(root)
+    interrupt_at(1, interrupt, monkeypatch, ["replace"])
+    with pytest.raises(KeyboardInterrupt):
+        session.call("apply_patch", patch(*SECTIONS[0]))
+    assert session.undo().text == "Restored a." and snapshot(root) == old

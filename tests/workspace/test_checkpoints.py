@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -11,6 +12,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from command_support import eventually
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import lay_out, patch
@@ -440,3 +442,18 @@ def test_a_subagents_work_is_one_change_of_its_parent(open_session, root):
     result = session.call("Agent", {"description": "Tidy up", "prompt": "Tidy up."})
     assert "+1" in result.diff and "-deep" in result.diff
     assert not session.undo().is_error and tree(root) == before
+
+
+def test_what_a_command_changes_while_it_is_awaited_is_covered(open_session, root):
+    session = open_session("codex", FILES, mode="full-access")
+    started = session.call("exec_command", {"cmd": "trap 'rm a; exit' INT; : >ready; sleep 60", "yield_time_ms": 1})
+    assert eventually((root / "ready").exists)
+    number = int(re.search(r"ID (\d+)", started.text)[1])
+    result = session.call("write_stdin", {"session_id": number, "chars": "\x03", "yield_time_ms": 30_000})
+    assert "-one" in result.diff and session.undo().text == "Restored a."
+
+
+def test_a_result_outlasts_a_store_in_a_scratch_folder(open_session, root):
+    with open_session(files=FILES, mode="full-access", checkpoints=root / "a/impossible") as session:
+        result = run(session, "rm d/e/c")
+    assert "-deep" in result.diff

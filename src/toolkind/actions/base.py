@@ -36,6 +36,8 @@ class Effects(NamedTuple):
     """Every name of the skill that it loads, since a rule may use any."""
     further_urls: tuple[str, ...] = ()
     """The addresses that it fetches after `url`."""
+    awaits_writer: bool = False
+    """Whether it waits for a command that was started earlier, and that may write."""
 
     @property
     def urls(self) -> tuple[str, ...]:

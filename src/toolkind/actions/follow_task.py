@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from toolkind.actions.base import Effects, Plan
@@ -27,6 +27,11 @@ def _find(tasks: Tasks, name: str) -> Task:
     return task
 
 
+def _waiting_for(tasks: Iterable[Task]) -> Effects:
+    running = (task for task in tasks if task.status is None)
+    return Effects(awaits_writer=any(not task.initial.command.analysis.read_only for task in running))
+
+
 class AwaitTasks(NamedTuple):
     """Gives each task by its id, or None for an unknown one. That is a failure only if it is alone."""
 
@@ -48,7 +53,7 @@ class AwaitTasks(NamedTuple):
                 tasks.wait(known, self.wait, any if self.for_any else all)
             return {name: tasks.report(task) if task else None for name, task in found.items()}
 
-        return Plan(Effects(), run)
+        return Plan(_waiting_for(filter(None, found.values())) if self.wait else Effects(), run)
 
 
 class ListTasks(NamedTuple):
@@ -116,7 +121,7 @@ class TypeInto(NamedTuple):
             return result._replace(seconds=time.monotonic() - began)
 
         if not self.text.strip(_INTERRUPT + _END_OF_INPUT):
-            return Plan(Effects(), run)
+            return Plan(_waiting_for([task]), run)
         # A shell may be listening, so the text is judged as a command, confined as that task is.
         analysis = analyse(self.text)._replace(read_only=False)
         command = task.initial.command._replace(line=self.text, analysis=analysis, questions=())

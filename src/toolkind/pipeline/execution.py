@@ -146,7 +146,7 @@ def _runs_a_writer(call: Call) -> bool:
     """Whether the call runs a command, a host's tool or a subagent that may change the workspace."""
     if call.effects.opaque:
         return call.kind is ToolKind.TASK or any(place.access != "read" for place in call.places)
-    return not all(command.analysis.read_only for command in call.effects.commands)
+    return call.effects.awaits_writer or not all(command.analysis.read_only for command in call.effects.commands)
 
 
 def _exit_code(outcome: object) -> int | None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from toolkind.backend.files import Change, same_content
 from toolkind.errors import Failure
@@ -20,13 +20,18 @@ class CallChanges:
         self._origin = CallOrigin.new(label)
         self._written = list(written)
         self._observed = Observed(self._origin, [], {})
+        self._kept: list[Change] = []
 
     def commit(self) -> None:
         self._workspace.commit(self._written, self._origin)
 
-    def observe(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def observe(self) -> Iterator[None]:
         """Whatever changes in the workspace during this block counts as this call's doing."""
-        return self._workspace.checkpoints.observe(self._observed)
+        with self._workspace.checkpoints.observe(self._observed):
+            yield
+        if self._workspace.checkpoints.is_temporary:  # The result may be read after the session has closed.
+            self._kept = self.changes()
 
     def adopt_hook_changes(self) -> list[str]:
         """Take on what hooks, such as a formatter, did to the written files, and give a note for each."""
@@ -47,7 +52,7 @@ class CallChanges:
         return [f"A hook then changed {change.name}." for change in later]
 
     def loss_note(self, named: Iterable[str]) -> str:
-        """A line for the model if unsaved work was removed or overwritten, or else nothing."""
+        """Give a line for the model if unsaved work was removed or overwritten, or else nothing."""
         if not self._observed.deltas:
             return ""
         from toolkind.workspace.unsaved import loss_note
@@ -55,8 +60,9 @@ class CallChanges:
         return loss_note(self._workspace, self._observed, set(map(posixpath.normpath, named)))
 
     def changes(self) -> list[Change]:
-        """One change for each file. The contents of a program's changes are read from the store."""
-        return merged([*self._written, *self._workspace.checkpoints.changes(add_up(self._observed.deltas))])
+        """Give one change for each file. The contents of a program's changes are read from the store."""
+        read = self._workspace.checkpoints.changes
+        return self._kept or merged([*self._written, *read(add_up(self._observed.deltas))])
 
 
 def merged(changes: Iterable[Change]) -> list[Change]:

@@ -57,7 +57,7 @@ class _Recovery:
         return f"{report} Its temporary files were removed.".lstrip()
 
     def _temporary_files(self) -> list[str]:
-        """They lie in the nearest folder above their file that then existed, or beside the record."""
+        """A temporary file lies in the nearest folder above its file that then existed, or beside the record."""
         folders = {self._workspace.root}
         for path in self._paths:
             while self._workspace.paths.holds(path := posixpath.dirname(path), "write") and path not in folders:

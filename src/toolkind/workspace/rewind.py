@@ -104,7 +104,7 @@ class _Rewind:
         return self._backend.lock(list(self._net) or [self._workspace.root])
 
     def run(self, entries: Sequence[JournalEntry], update_journal: Callable[[JournalEntry], None]) -> Rewound:
-        """`entries` may have old contents that the store lacks."""
+        """Take the changes back. The journal's `entries` may have old contents that the store lacks."""
         changes = self._reversals(entries)
         folders = [delta.of_folder().inverse() for delta in self._net.values() if delta.of_folder().is_change]
         origin = CallOrigin.new(self._verb)
@@ -147,7 +147,10 @@ class _Rewind:
         return sorted(changes, key=lambda change: (change.new is not None, change.path))
 
     def _may_discard(self, path: str, version: Version, *, is_any_lost: bool) -> bool:
-        """Whether the store can take a copy of this file now. If any is lost, it could be that one under a new name."""
+        """Whether a file that no checkpoint holds may be replaced or removed.
+
+        The store must be able to take a copy now. And no other file may be lost, since this could be that one, moved.
+        """
         if version.mode != 0 and "@" not in version.digest:
             return True  # A file tool wrote it, and only a deny rule kept it out of the store.
         readable = self._checkpoints.read_test()

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
 from toolkind.backend.base import Backend, OpenFile, TooLarge
-from toolkind.backend.files import Change, File
+from toolkind.backend.files import Change, File, same_content
 from toolkind.errors import Failure
 from toolkind.text.encoding import codec, decode
 from toolkind.workspace.checkpoints.checkpoints import Checkpoints
@@ -130,7 +130,13 @@ class Workspace:
         origin = origin or CallOrigin.new("write")
 
         def commit() -> list[str]:
-            folders = self.backend.commit(changes)
+            try:
+                folders = self.backend.commit(changes)
+            except (KeyboardInterrupt, SystemExit):
+                # Signals do not wait for a single rename, so one may have come just after it.
+                if len(changes) == 1 and same_content(self.load(changes[0].path), changes[0].new):
+                    self.journal.add(JournalEntry(changes, origin=origin.id))
+                raise
             self.journal.add(JournalEntry(changes, folders, origin=origin.id))
             return folders
 

@@ -80,8 +80,13 @@ class Checkpoints:
         self._gap: tuple[int, str] | None = None
         """The time and the cause of the latest change that is missing from the history."""
 
+    @property
+    def is_temporary(self) -> bool:
+        """Whether the store lies in a scratch folder, which goes with the session."""
+        return bool(self._history and self._history.scratch)
+
     def history(self) -> History:
-        """The history, brought up to date with the commands that are under way, or were when their process died."""
+        """Give the history, after adding the changes of commands that still run, or whose process died."""
         if not self.is_on:
             raise RuntimeError("This session was made with checkpoints=False.")
         with self.lock:
@@ -129,11 +134,11 @@ class Checkpoints:
         return self._not_covered or self._backend.tree_problem()
 
     def problems(self) -> list[Problem]:
-        """What is not covered, as far as the commands so far have shown."""
+        """List what the scans so far have found not to be covered."""
         messages = []
         if self.is_on and (reason := self.not_covered()):
             messages.append(f"What commands change cannot be taken back. {reason}")
-        if self._history and self._history.scratch:
+        if self.is_temporary:
             messages.append("The store's folder cannot be written, so checkpoints last only as long as this session.")
         if self._gap:
             messages.append(f"A change is missing from the history, because {self._gap[1]}.")
@@ -187,7 +192,7 @@ class Checkpoints:
         if self._observed and self._tracker:
             with suppress(OSError):
                 files = {delta.path: delta.of_file().new for delta in deltas if is_within(delta.path, self._paths.root)}
-                self._tracker.note({path: self._as_it_is(path, file) for path, file in files.items()})
+                self._tracker.note({path: self._version_on_disk(path, file) for path, file in files.items()})
         return deltas
 
     def withdraw(self, unmade: Collection[str], began_ns: int) -> None:
@@ -228,7 +233,11 @@ class Checkpoints:
         return self._history
 
     def _scan(self, ending: Observed | None = None) -> bool:
-        """Credit what has changed to the command that ends or has run longest, if any. Say whether that worked."""
+        """Scan the workspace, and say whether that worked.
+
+        The changes belong to a command whose process died, or else to the `ending` one, or else to the one that has run
+        longest. Without any, they are the user's.
+        """
         from toolkind.workspace.checkpoints.tracker import Tracker
 
         if not self.is_on or self.not_covered():
@@ -267,14 +276,14 @@ class Checkpoints:
             self._journal.add(JournalEntry(deltas=deltas, origin=observed.origin.id))
 
     def _credit_running_command(self, deltas: Sequence[Delta]) -> None:
-        """A file tool is about to change files that a running command may have changed before it."""
+        """Before a file tool writes, log what a running command has done to the same files."""
         if self._observed and self._tracker:
             known = self._tracker.versions
             earlier = [Delta(path, known[path], old) for path, old, _ in deltas if path in known]
             self._credit(self._observed[0], [each for each in earlier if content_of(each.old) != content_of(each.new)])
 
-    def _as_it_is(self, path: str, file: Version | None) -> Version | None:
-        """What is at a path that was just written. A new entry's permissions cannot be known beforehand."""
+    def _version_on_disk(self, path: str, file: Version | None) -> Version | None:
+        """Look at a path that was just written, since a new entry's permissions cannot be known beforehand."""
         found = None if file and stat.S_ISLNK(file.mode) else self._backend.stat(path)
         if found and found.type == "folder":
             return Version(stat.S_IFDIR | found.mode)

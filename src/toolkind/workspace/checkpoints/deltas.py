@@ -20,7 +20,7 @@ class Version(NamedTuple):
     """The type and the permissions. It is 0 for what is left out, such as `.git`."""
     size: int = 0
     digest: str = ""
-    """Where the content is not held, its size and time stand in."""
+    """It names the content. A file that was not read has its size and time here instead."""
     place: str | None = None
     """Where the content is held, if it is: in the store, `ON_FAR_SIDE` or `IN_JOURNAL`."""
 
@@ -51,7 +51,7 @@ def stand_in_digest(size: int, mtime_ns: int) -> str:
 
 
 def content_of(version: Version | None) -> tuple[int, str] | None:
-    """What two versions share if they differ in their permissions at most."""
+    """Give a version's type and digest, by which versions are compared without their permissions."""
     return (stat.S_IFMT(version.mode), version.digest) if version else None
 
 
@@ -74,11 +74,11 @@ class Delta(NamedTuple):
         return (self.old.mode, self.old.digest) != (self.new.mode, self.new.digest)
 
     def of_file(self) -> Delta:
-        """The same, with a folder counting as nothing."""
+        """Give this delta with a folder counting as nothing."""
         return Delta(self.path, *(None if each and each.is_folder else each for each in (self.old, self.new)))
 
     def of_folder(self) -> Delta:
-        """The same, with anything but a folder counting as nothing."""
+        """Give this delta with anything but a folder counting as nothing."""
         return Delta(self.path, *(each if each and each.is_folder else None for each in (self.old, self.new)))
 
     def inverse(self) -> Delta:
@@ -116,12 +116,12 @@ class OwnFiles:
 
     def __init__(self) -> None:
         self._written: dict[str, Delta] = {}
-        """For each, the version before the session's first change, and the latest."""
+        """Each file has its version before the session's first change, and its latest one."""
         self._removed: set[str] = set()
         """The digests of others' files that the session has removed."""
 
     def bases(self, versions: Mapping[str, Version | None]) -> dict[str, Version | None]:
-        """For those of these versions that the session wrote, what it started from: None if it made the file."""
+        """Give what the session started from, for each version that it wrote. None means that it made the file."""
         written = (self._written[path] for path in versions if path in self._written)
         return {path: base for path, base, latest in written if content_of(latest) == content_of(versions[path])}
 
