@@ -29,6 +29,7 @@ SUITES = (
     "interfaces",
     "turns",
     "history",
+    "code_mode",
     "remote",
 )
 
