@@ -186,3 +186,10 @@ def test_separate_backends_lose_no_edit(far_sides, request, open_session, root):
         list(pool.map(edit, sessions, "abc"))
     assert len(set((root / "list").read_text().split())) == 16
     assert os.listdir(root) == ["list"]
+
+
+@pytest.mark.skipif(not shutil.which("rg"), reason="the far side needs ripgrep")
+def test_a_search_ends_though_the_far_side_ignores_sigterm(open_session):
+    with RemoteBackend(["sh", "-c", 'trap "" TERM; exec "$@"', "sh"]) as backend:
+        session = open_session(files={"a.txt": "needle\n"}, backend=backend)
+        assert session.call("Grep", {"pattern": "needle"}).text.endswith("a.txt")

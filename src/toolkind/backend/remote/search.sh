@@ -31,7 +31,7 @@ stoppable() {
   wait $worker
   status=$?
   printf %s "${mark}E$status" >&5
-  kill $!
+  kill -9 $!  # A host that ignores SIGTERM passes that on, and the wait would never end.
   wait $!
 }
 
