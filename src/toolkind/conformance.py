@@ -203,7 +203,9 @@ class BackendConformance:
         assert (result.status, result.stdout, folder.is_running("child")) == (None, b"begun\n", False)
 
     def test_an_interrupt_arrives_and_the_log_is_written_as_it_goes(self, backend: Backend, folder: Folder) -> None:
-        script = "trap 'exit 7' INT TERM; echo ready; while :; do sleep 0.05; done"
+        # SIGTERM may stand in only where programs cannot hear SIGINT at all.
+        can_hear = backend.spawn(Spec(["sh", "-c", "trap 'exit 7' INT; kill -INT $$"], folder.path)).wait(10) == 7
+        script = f"trap 'exit 7' {'INT' if can_hear else 'TERM'}; echo ready; while :; do sleep 0.05; done"
         process = backend.spawn(Spec(["sh", "-c", script], folder.path, log=folder / "log"))
         try:
             _eventually(lambda: folder.read("log") == b"ready\n")
