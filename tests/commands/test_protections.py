@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from command_support import bash, log_path, script, with_namespaces
+from command_support import bash, eventually, log_path, script, with_namespaces
 from support import lay_out
 
 from toolkind import CommandOptions, Session
@@ -62,6 +62,23 @@ def test_credentials_that_appear_later_are_closed_and_the_host_opens_one(confine
     lay_out(home, {".azure/token": "hush", "new": "hush"})
     (home / "new").replace(home / ".netrc")
     assert "hush" not in script(session, "cat ~/.azure/token ~/.netrc ~/.ssh/id_rsa").text
+
+
+@pytest.mark.parametrize("home", ["outside"], indirect=True)
+def test_a_login_that_the_host_renews_stays_closed_to_a_running_program(confined, home, root):
+    lay_out(home, {"link": home / ".gitconfig"})
+    reader = "touch ready; until [ -e go ]; do sleep 0.02; done; cd; cat link .netrc .npmrc .codex/auth.json"
+    session = confined(files={"read.sh": reader})
+    bash(session, "sh read.sh >seen; touch done", run_in_background=True)
+    assert eventually((root / "ready").exists)
+    for name in (".netrc", ".npmrc", ".codex/auth.json"):
+        (home / "new").write_text("_authToken=hush")
+        (home / "new").replace(home / name)
+    (root / "go").touch()
+    assert eventually((root / "done").exists)
+    assert "Kept" in (root / "seen").read_text() and "hush" not in (root / "seen").read_text()
+    lay_out(home, {"later": "plain"})
+    assert script(session, "cat ~/later").text == "plain"
 
 
 @pytest.mark.parametrize(

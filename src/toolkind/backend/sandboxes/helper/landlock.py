@@ -11,7 +11,7 @@ import stat
 import struct
 
 from .kernel import checked, libc
-from .rules import DEVICES, SYSTEM_FOLDERS, Rules, identity, open_exactly, parents
+from .rules import DEVICES, SYSTEM_FOLDERS, Rules, entries, identity, open_exactly, parents
 
 FILES_AND_TCP, SCOPES, UNIX_SOCKETS, UDP = 4, 6, 9, 10
 """The first version of Landlock that can limit each."""
@@ -105,22 +105,13 @@ class LandlockView:
         """The layer ends with the last program in it."""
 
     def _state(self) -> object:
-        return [identity(path) for path in self._rules.paths()], [_entries(folder) for folder in self._above_hidden]
+        return [identity(path) for path in self._rules.paths()], [entries(folder) for folder in self._above_hidden]
 
     def _grant(self, path: str, rights: int) -> None:
         if path in self._hidden:
             return
         if path in self._above_hidden:
-            for sibling in _entries(path):
+            for sibling in entries(path):
                 self._grant(sibling, rights)
         else:
             self._ruleset.grant(path, rights)
-
-
-def _entries(folder: str) -> dict[str, int]:
-    """The inode of each entry, by its path."""
-    try:
-        with os.scandir(folder) as entries:
-            return {entry.path: entry.inode() for entry in entries}
-    except OSError:
-        return {}

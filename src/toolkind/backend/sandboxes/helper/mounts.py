@@ -10,7 +10,7 @@ import select
 import stat
 
 from . import kernel
-from .rules import DEVICES, SYSTEM_FOLDERS, Rules, identity, open_exactly, parents
+from .rules import DEVICES, SYSTEM_FOLDERS, Rules, entries, identity, open_exactly, parents
 
 _READ_ONLY, _NO_SETUID, _NO_DEVICES, _NO_EXECUTION, _REMOUNT = 1, 2, 4, 8, 32
 _BIND, _RECURSIVE, _PRIVATE = 1 << 12, 1 << 14, 1 << 18
@@ -22,6 +22,8 @@ _DEVICE_LINKS = {
     **{name: f"/proc/self/fd/{number}" for number, name in enumerate(("stdin", "stdout", "stderr"))},
 }
 
+_MAX_REBUILT_ENTRIES = 500
+
 _WRITE, _READ, _HIDE, _EMPTY = "write", "read", "hide", "empty"
 
 
@@ -30,11 +32,12 @@ class MountView:
 
     def __init__(self, rules: Rules, host_sockets: list[str]) -> None:
         self._paths = rules.paths()
-        self._made_for = [identity(path) for path in self._paths]
+        self._rebuilt = _folders_to_rebuild(rules)
+        self._made_for = self._state()
         kernel.unshare(kernel.NEW_MOUNTS)
         kernel.mount("", "/", _RECURSIVE | _PRIVATE)
         kernel.mount("proc", "/proc", _NO_SETUID | _NO_DEVICES | _NO_EXECUTION, "proc")
-        _Builder(rules, host_sockets).build()
+        _Builder(rules, host_sockets, self._rebuilt).build()
         self._namespace = os.open("/proc/thread-self/ns/mnt", os.O_RDONLY)
         self._mount_table = os.open("/proc/thread-self/mountinfo", os.O_RDONLY)
         self._changes = select.poll()
@@ -45,16 +48,33 @@ class MountView:
 
     def is_current(self) -> bool:
         """The kernel drops a mount when the host replaces the file beneath it, as an editor's save does."""
-        return not self._changes.poll(0) and [identity(path) for path in self._paths] == self._made_for
+        return not self._changes.poll(0) and self._state() == self._made_for
+
+    def _state(self) -> object:
+        return [identity(path) for path in self._paths], [entries(folder) for folder in self._rebuilt]
 
     def close(self) -> None:
         os.close(self._namespace)
         os.close(self._mount_table)
 
 
-def _kinds(rules: Rules, host_sockets: list[str]) -> dict[str, str]:
+def _folders_to_rebuild(rules: Rules) -> set[str]:
+    """The read-only folders that hold a hidden file, such as the home folder. Their entries are mounted one by one.
+
+    Otherwise a login that the host renews by renaming would lose its mount, and running programs could read it.
+    """
+    if rules.readable is not None:
+        return set()
+    named = {*SYSTEM_FOLDERS, *rules.writable, *rules.hidden}
+    folders = {os.path.dirname(path) for path in (*rules.hidden, *dict(rules.replaced)) if os.path.isfile(path)} - {"/"}
+    outside = [folder for folder in folders if named.isdisjoint([folder, *parents(folder)])]
+    return {folder for folder in outside if 0 < len(entries(folder)) <= _MAX_REBUILT_ENTRIES}
+
+
+def _kinds(rules: Rules, host_sockets: list[str], rebuilt: set[str]) -> dict[str, str]:
     """What to mount at each path. Of two rules for one path, the later one here wins."""
-    kinds = {"/": _READ, **dict.fromkeys(host_sockets, _HIDE)}
+    kinds = {"/": _READ, **{path: _READ for folder in rebuilt for path in entries(folder)}}
+    kinds |= dict.fromkeys(host_sockets, _HIDE)
     if rules.readable is not None and "/" not in rules.readable:
         others = [entry for entry in os.scandir("/") if entry.path not in SYSTEM_FOLDERS and not entry.is_symlink()]
         kinds |= {entry.path: _EMPTY if entry.is_dir() else _HIDE for entry in others}
@@ -65,6 +85,7 @@ def _kinds(rules: Rules, host_sockets: list[str]) -> dict[str, str]:
             kinds[path] = _READ
     kinds |= dict.fromkeys(rules.writable, _WRITE)
     kinds |= dict.fromkeys(rules.read_only, _READ)
+    kinds |= dict.fromkeys(rebuilt, _EMPTY)
     kinds |= {path: _WRITE for path, _ in rules.replaced}
     kinds |= dict.fromkeys(rules.hidden, _HIDE)
     above_shown = {folder for path, kind in kinds.items() if kind in (_WRITE, _READ) for folder in parents(path)}
@@ -72,8 +93,9 @@ def _kinds(rules: Rules, host_sockets: list[str]) -> dict[str, str]:
 
 
 class _Builder:
-    def __init__(self, rules: Rules, host_sockets: list[str]) -> None:
-        self._wanted = _kinds(rules, host_sockets)
+    def __init__(self, rules: Rules, host_sockets: list[str], rebuilt: set[str]) -> None:
+        self._wanted = _kinds(rules, host_sockets, rebuilt)
+        self._rebuilt = rebuilt
         self._replaced = dict(rules.replaced)
         self._mounted = {"/": self._wanted.pop("/"), "/proc": _READ}
         self._sources: dict[str, int] = {}
@@ -112,7 +134,7 @@ class _Builder:
             self._pin(path, above)
             if kind == _WRITE and path not in self._replaced:
                 return  # Another mount would only make renames across its edge fail.
-        if not is_in_place and kind != _HIDE:
+        if not is_in_place and (kind != _HIDE or above in self._rebuilt):
             self._make_mount_point(path, above)
         if (target := open_exactly(path)) is None:
             if kind != _WRITE and os.path.lexists(path):

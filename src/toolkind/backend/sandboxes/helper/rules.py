@@ -50,6 +50,15 @@ def open_exactly(path: str) -> int | None:
     return None
 
 
+def entries(folder: str) -> dict[str, int]:
+    """The inode of each entry, by its path."""
+    try:
+        with os.scandir(folder) as found:
+            return {entry.path: entry.inode() for entry in found}
+    except OSError:
+        return {}
+
+
 def identity(path: str) -> tuple[int, int] | None:
     try:
         found = os.lstat(path)
