@@ -196,7 +196,7 @@ class SandboxPlanner:
         hidden = denied.paths if sandbox.masks else ()
         advice = " (to know whether it does, fetch in a call of its own)" if fetches(commands) else ""
         rules, spec = self._rules(sandbox, masks, ()), Spec((), workspace.root, inherit=False)
-        for path in needed_files(commands, lambda given: self._runner.spawn(given, rules), spec, guarded, hidden):
+        for path in needed_files(commands, cwd, lambda given: self._runner.spawn(given, rules), spec, guarded, hidden):
             name = workspace.paths.name(path)
             for each in (each for each in guarded if is_within(path, each)):
                 questions[each] = f"git may change {name}, which is a protected path{advice}"
