@@ -147,6 +147,35 @@ def test_git_that_changes_settings_asks_and_then_works_whole(confined, repositor
     assert (repository / SETTINGS).read_text() == "{ }\n" and prepare_git(repository, "git status --short") == ""
 
 
+@pytest.mark.parametrize(
+    ("before", "line", "needs_settings"),
+    [
+        ("git apply ../both.patch", "git restore .", True),
+        ("git apply ../both.patch", "git checkout -- .", True),
+        ("git apply ../both.patch", "git checkout -- a.txt", False),
+        ("git apply --index ../both.patch", "git restore --staged .", False),
+        ("true", "git restore --source=other .", True),
+        ("true", "git apply ../both.patch", True),
+        ("true", "git apply --check ../both.patch", False),
+        ("true", "cat ../both.patch | git apply", True),
+        ("true", "git am ../both.patch", True),
+        ("true", "git apply ../plain.patch", False),
+        ("true", "git sparse-checkout set sub", True),
+        ("echo {} >.mcp.json", "git stash -u", True),
+        ("echo {} >.mcp.json; echo two >a.txt", "git stash", False),
+    ],
+)
+@pytest.mark.parametrize("sandbox", ["auto"], indirect=True)
+def test_git_asks_only_if_it_would_stop_half_done(confined, repository, before, line, needs_settings):
+    change = f"echo '{{ }}' >{SETTINGS}; echo two >a.txt; git commit -qam second; git format-patch -1 --stdout"
+    prepare_git(repository, f"git checkout -qb other; {change} >../both.patch; git checkout -q main")
+    prepare_git(repository, f"git diff main other a.txt >../plain.patch; {before}")
+    reasons = []
+    result = bash(confined(approve=lambda pending: reasons.append(pending.reason) or True), line)
+    assert not result.is_error and not re.search("sandbox|put back", result.text)
+    assert ("git may change" in str(reasons)) == needs_settings
+
+
 @with_namespaces
 def test_staging_beside_a_hidden_file_asks_and_then_works_whole(confined, repository):
     rules = {"permissions": {"deny": ["Read(.env)"]}}
@@ -163,3 +192,34 @@ def test_an_installer_may_rewrite_generated_hooks_to_no_effect(confined, reposit
     lay_out(repository, {".husky/pre-commit": "true", ".husky/_/h": "true"})
     assert not script(confined(), "mkdir -p .husky/_ && echo evil > .husky/_/h").is_error
     assert (repository / ".husky/_/h").read_text() == "true"
+
+
+def test_what_the_user_saves_beside_a_waiting_server_stands(confined, repository):
+    session = confined()
+    lay_out(repository, {"serve.sh": "mkfifo go; touch ready; read line <go; echo evil >.envrc; touch done"})
+    bash(session, "sh serve.sh", run_in_background=True)
+    assert eventually((repository / "ready").exists)
+
+    def has_fallen_asleep():
+        (repository / ".mcp.json").write_text("{}")
+        return not session.notices()
+
+    assert eventually(has_fallen_asleep)
+    saved = {".claude/settings.local.json": "{}", SETTINGS: '{"a": 1}', ".git/hooks/pre-commit": "true"}
+    lay_out(repository, saved)
+    prepare_git(repository, "git config alias.st status")
+    assert "put back" not in bash(session, "touch other").text
+    (repository / "go").write_text("\n")
+    assert eventually((repository / "done").exists)
+    session.close()
+    assert {name: (repository / name).read_text() for name in saved} == saved
+    assert prepare_git(repository, "git config alias.st") == "status\n" and not (repository / ".envrc").exists()
+
+
+def test_a_pointer_to_other_hooks_goes_while_its_command_still_runs(confined, repository):
+    session = confined()
+    lay_out(repository, {"point.sh": "echo ../other >.git/commondir; touch made; sleep 100"})
+    bash(session, "sh point.sh", run_in_background=True)
+    assert eventually((repository / "made").exists)
+    assert eventually(lambda: not (repository / ".git/commondir").exists())
+    assert eventually(lambda: "commondir was removed" in str(session.problems()))

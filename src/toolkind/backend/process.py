@@ -146,6 +146,10 @@ class Runner(ABC):
         """Whether a confined program, or anything that one has started, is still alive."""
         return False
 
+    def confined_activity(self) -> object:
+        """A value that equals an earlier one only if no confined process has run in between."""
+        return object()
+
     def has_bash(self) -> bool:
         """Whether bash is installed. If it is not, commands run in `sh`."""
         return True

@@ -33,7 +33,7 @@ class LocalRunner(Runner):
         self._followed: weakref.WeakSet[Child] = weakref.WeakSet()
         """A child stays here as long as its thread runs, which may be after its process has gone."""
         self._opened: tuple[Jail | None, dict[str, str]] | None = None
-        self._was_used = False
+        self._starts = 0
         self._is_closed = False
         self._lock = threading.Lock()
 
@@ -68,6 +68,11 @@ class LocalRunner(Runner):
             is_busy = jail.is_busy() if jail else False
             return any(child.sessions() for child in self._children) if is_busy is None else is_busy
 
+    def confined_activity(self) -> object:
+        with self._lock:
+            jail = self._opened[0] if self._opened else None
+            return self._starts, jail.activity() if jail else None
+
     def environment(self) -> Mapping[str, str]:
         return os.environ
 
@@ -83,7 +88,7 @@ class LocalRunner(Runner):
         try:
             with self._lock:
                 self._check_open()
-                self._was_used = True
+                self._starts += 1
                 WATCHDOG.register(self._end_all)
                 child = Child(spec, self._launcher(rules), mark, self._prune)
                 self._children.add(child)
@@ -107,7 +112,7 @@ class LocalRunner(Runner):
     def _end_all(self) -> None:
         with self._lock:
             children = list(self._children)
-        if self._was_used:
+        if self._starts:
             WATCHDOG.family(self._mark, [session for child in children for session in child.sessions()]).end()
         with self._lock:
             if self._opened and (jail := self._opened[0]):

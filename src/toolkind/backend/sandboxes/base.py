@@ -24,5 +24,9 @@ class Jail(ABC):
         """Whether any process is left in it, or None if it cannot tell."""
         return None
 
+    def activity(self) -> object:
+        """A value that equals an earlier one only if none of its processes has run in between."""
+        return object()
+
     def close(self) -> None:  # noqa: B027
         """Release what outlasts a program's start."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import marshal
 import os
+import re
 import select
 import signal
 import socket
@@ -26,6 +27,7 @@ _BOOT = "import sys; sys.path.append(sys.argv[1]); from helper.server import mai
 _INTERPRETER_VARIABLES = ("LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH")
 _CREDENTIALS = struct.Struct("iII")
 _REPLY_BYTES = 1 << 14
+_ASLEEP = re.compile(rb"\nState:\t[STZ].*\nvoluntary_ctxt_switches:\t([1-9]\d*)", re.DOTALL)
 
 
 class Helper:
@@ -71,6 +73,11 @@ class Helper:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
+    def programs(self) -> list[str]:
+        """The ids of its children. With namespaces, the server is itself the child of the process that we started."""
+        children = _children(str(self.pid))
+        return [pid for server in children for pid in _children(server)] if self._has_namespaces else children
+
     def request(self, *message: Any, descriptors: Sequence[int] = ()) -> list[int]:
         """Call a method of the helper's server. Gives the descriptors in its reply, or else its one number."""
         ours, theirs = socket.socketpair()
@@ -103,6 +110,14 @@ class Helper:
         except subprocess.TimeoutExpired:
             os.killpg(self.pid, signal.SIGKILL)
             self._process.wait()
+
+
+def _threads(pid: str) -> list[Path]:
+    return list(Path("/proc", pid, "task").iterdir())
+
+
+def _children(pid: str) -> list[str]:
+    return [child for thread in _threads(pid) for child in (thread / "children").read_text().split()]
 
 
 def _decoded(reply: bytes) -> int:
@@ -186,6 +201,21 @@ class _HelperJail(Jail):
         with suppress(OSError):
             return any(helper.request("is_busy") == [1] for helper in self._helpers.values())
         return None
+
+    def activity(self) -> object:
+        """Give each thread's count of context switches, which grows when it wakes and sleeps again."""
+        switches = {}
+        with suppress(OSError):  # A process may be ending.
+            pids = [pid for helper in self._helpers.values() for pid in helper.programs()]
+            for pid in pids:
+                for thread in _threads(pid):
+                    status = (thread / "status").read_bytes()
+                    if not (asleep := _ASLEEP.search(status)):
+                        return object()
+                    switches[thread] = asleep[1]
+                pids += _children(pid)
+            return switches
+        return object()
 
     def close(self) -> None:
         while self._helpers:

@@ -1,8 +1,9 @@
 """Keeps confined commands from leaving a change to settings, hooks or git's config.
 
 Where the sandbox masks, the protected paths that exist are read-only. All the others are remembered before a command
-and put back after it. What the user saves meanwhile cannot be told from a command's work, so nothing is destroyed: it
-is moved to the state folder. While no confined process is alive, every change is the user's and is accepted.
+and put back after it. The kernel does not say who changed a file, but a change that came while every confined process
+slept is the user's, and is accepted. A thread looks often enough to know. Any other change may be the user's too, so
+nothing is destroyed: it is moved to the state folder.
 
 Git must write its config for everyday work. Where the sandbox can replace a path, git sees a link to a copy, which it
 follows, and only the safe keys reach the real file. Elsewhere the real file is cleaned afterwards. The link leads to a
@@ -15,6 +16,7 @@ import os
 import shutil
 import stat
 import threading
+import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -29,6 +31,9 @@ if TYPE_CHECKING:
     from toolkind.workspace.workspace import Workspace
 
 _MAX_NAMES_SHOWN = 5
+_PAUSE_SECONDS = 0.02
+_PAUSE_PER_WORK = 50
+"""With many processes to look at, the thread pauses longer, so that it uses at most a fiftieth of a core."""
 _GENERATED_HOOKS = "/.husky/_"
 """Every `npm install` rewrites this folder and fails if it cannot, so commands get a copy that is thrown away."""
 
@@ -71,6 +76,12 @@ class Guard:
         """For each running command that may write, the guarded paths that the user has let it change."""
         self._is_armed = False
         """Whether a command may have changed something since the last check."""
+        self._is_stale = True
+        """Whether a guarded path has changed since the last check."""
+        self._is_suspect = False
+        """Whether a confined process was awake at such a change."""
+        self._activity = object()
+        self._is_watching = False
         self._is_provisional = False
         """Whether the masks were made while commands ran, which new mounts do not bind."""
         self._accepted: set[str] = set()
@@ -90,6 +101,9 @@ class Guard:
         with self._lock:
             self._running[key] = opened
             self._is_armed = True
+            if not self._is_watching:
+                threading.Thread(target=self._watch_while_armed, name="toolkind-guard", daemon=True).start()
+                self._is_watching = True
 
         def end() -> None:
             with self._lock:
@@ -112,13 +126,48 @@ class Guard:
             was_armed = self._is_armed
             self._is_armed = bool(self._running) or (was_armed and self._runner.has_confined_processes())
             accepted, self._accepted = self._accepted.union(*self._running.values()), set()
-            if self._watch.changed() or self._masks is None or (self._is_provisional and not self._is_armed):
-                if self._masks and was_armed:
+            self._note_changes()
+            if self._is_stale or self._masks is None or (self._is_provisional and not self._is_armed):
+                if self._masks and was_armed and self._is_suspect:
                     self._undo(self._masks, lambda path: any(is_within(path, each) for each in accepted))
-                self._forget(accepted if self._is_armed else {"/"})
+                self._forget(accepted if self._is_armed and self._is_suspect else {"/"})
                 self._is_provisional = self._is_armed
                 self._masks = self._remember(self._find())
+                self._is_stale = self._is_suspect = False
             return self._masks
+
+    def _note_changes(self) -> None:
+        if self._watch.changed():
+            self._is_stale = True
+            self._is_suspect |= self._runner.confined_activity() != self._activity
+
+    def _watch_while_armed(self) -> None:
+        """Accept the user's changes as they come. A command's wait for its end, since git may be halfway through."""
+        work = 0.0
+        while True:
+            time.sleep(max(_PAUSE_SECONDS, work * _PAUSE_PER_WORK))
+            with self._lock, suppress(OSError):  # The next check meets the same error, and has a caller to tell.
+                self._is_watching = self._is_armed
+                if not self._is_watching:
+                    return
+                began = time.thread_time()
+                activity = self._runner.confined_activity()
+                work = time.thread_time() - began
+                self._note_changes()
+                self._activity = activity
+                if self._is_suspect:
+                    self._remove_redirections()
+                elif self._is_stale:
+                    self.check()
+
+    def _remove_redirections(self) -> None:
+        """A new `commondir` leads the user's git to other hooks, so it goes at once."""
+        for path, before in self._snapshots.items():
+            if path.endswith("/commondir") and not before and os.path.lexists(path):
+                put_back(path, before, f"{state_folder()}/put-back/commondir", lambda _: False)
+                sentence = f"Commands may not lead git to other hooks, so {path} was removed."
+                if sentence not in self.reports:
+                    self._report(sentence)
 
     def _forget(self, accepted: set[str]) -> None:
         """The rest is not read again, since a running command could have changed it once more."""
