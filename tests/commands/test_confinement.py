@@ -205,7 +205,10 @@ def test_the_hosts_variables_cannot_be_read_in_proc(confined):
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 @pytest.mark.parametrize("sandbox", ["namespaces", "landlock"], indirect=True)
 def test_root_works_in_another_users_workspace(confined, root):
-    os.chown(root, 12345, 12345)
+    try:
+        os.chown(root, 12345, 12345)
+    except OSError:
+        pytest.skip("this root has no other users")
     assert not bash(confined(), "touch made").is_error
 
 

@@ -216,6 +216,15 @@ def test_what_the_user_saves_beside_a_waiting_server_stands(confined, repository
     assert prepare_git(repository, "git config alias.st") == "status\n" and not (repository / ".envrc").exists()
 
 
+def test_what_the_user_saves_after_a_process_has_gone_stands(confined, repository):
+    session = confined()
+    script(session, "(until [ -e go ]; do sleep 0.02; done; echo evil >.envrc; touch done) &>/dev/null &")
+    (repository / "go").touch()
+    assert eventually(lambda: (repository / "done").exists() and not (repository / ".envrc").exists())
+    lay_out(repository, {".mcp.json": "{}"})
+    assert script(session, "cat .mcp.json").text.startswith("{}")
+
+
 def test_a_pointer_to_other_hooks_goes_while_its_command_still_runs(confined, repository):
     session = confined()
     lay_out(repository, {"point.sh": "echo ../other >.git/commondir; touch made; sleep 100"})

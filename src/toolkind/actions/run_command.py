@@ -20,7 +20,6 @@ from toolkind.workspace.paths import Place, Target
 if TYPE_CHECKING:
     from toolkind.actions.context import Context
     from toolkind.actions.patch import ApplyPatch
-    from toolkind.commands.sandbox.plan import SandboxPlan
     from toolkind.commands.script import Carry
     from toolkind.commands.shell import Shell
     from toolkind.commands.task import Task
@@ -99,21 +98,18 @@ class RunCommand(NamedTuple):
                 raise Failure("not_found", f"The working directory {places[0].given} is not an existing folder.")
         # The policy must see another program, since it could do anything with the line.
         line = self.line if self.program in (None, *_BASH_NAMES) else shlex.join([str(self.program), "-c", self.line])
-        analysis = shell.analyse(line)
-        plan = shell.planner.plan(analysis, cwd, self.leaves_sandbox)
-        leaves = self.leaves_sandbox and bool(plan.gap)
-        command = Command(line, cwd, analysis, not plan.gap, plan.hides_denied, leaves, plan.gap, plan.questions)
+        command = shell.planner.plan(line, shell.analyse(line), cwd, self.leaves_sandbox)
         shown = () if self.wait == 0 else _shown(workspace, command)
         effects = Effects(commands=(command,), detail=self.reason, shown=shown)
-        return Plan(effects, partial(self._run, context, command, plan))
+        return Plan(effects, partial(self._run, context, command))
 
-    def _run(self, context: Context, command: Command, plan: SandboxPlan) -> CommandResult:
+    def _run(self, context: Context, command: Command) -> CommandResult:
         shell = context.commands.shell()
         if self.wait == 0:
             shell.tasks.check_room()
         carry = "nothing" if self.wait == 0 else self.carry
         options = StartOptions(self.label, carry, self.terminal, self.split, self.monitor, self.profile, self.tells_pid)
-        task = shell.start(options, command, plan, context.call.output, context.call.ask)
+        task = shell.start(options, command, context.call.output, context.call.ask)
         if not self._await(shell, task):
             return self._hand_over(shell, task)
         result = shell.carry_over(options, task, shell.tasks.report(task))

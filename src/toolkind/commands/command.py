@@ -28,6 +28,8 @@ class Command(NamedTuple):
     """Why it does not count as confined, if it does not."""
     questions: tuple[str, ...] = ()
     """What the user must agree to, since the sandbox will open a protected or hidden file for it."""
+    opened: tuple[str, ...] = ()
+    """These are the paths that the sandbox will open."""
 
 
 class StartOptions(NamedTuple):

@@ -66,7 +66,7 @@ class Commands:
         """The name of what confines commands, or None if nothing does."""
         if self._workspace.backend.is_sandbox:
             return "backend"
-        found = None if self._restrictions.mode == "full-access" else self.shell().planner.sandbox()
+        found = self.shell().planner.sandbox()
         return found.name if found else None
 
     def notices(self, check_events: Callable[[Command, str], str]) -> list[Notice]:

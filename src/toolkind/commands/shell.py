@@ -21,7 +21,7 @@ from toolkind.commands.masked_output import spawn_masked
 from toolkind.commands.network import CommandNetwork
 from toolkind.commands.options import CommandOptions, Notice
 from toolkind.commands.profile import ShellProfile, read_profile
-from toolkind.commands.sandbox.plan import SandboxPlan, SandboxPlanner, SandboxSetup
+from toolkind.commands.sandbox.plan import SandboxPlanner, SandboxSetup
 from toolkind.commands.task import CommandResult, Task, Watcher
 from toolkind.commands.tasks import Tasks
 from toolkind.shell import Analysis, analyse
@@ -84,17 +84,13 @@ class Shell:
                 return path
         return workspace.root
 
-    def start(
-        self, start: StartOptions, command: Command, plan: SandboxPlan, watcher: Watcher | None, ask: Ask
-    ) -> Task:
+    def start(self, start: StartOptions, command: Command, watcher: Watcher | None, ask: Ask) -> Task:
         number = next(self._numbers)
         log = f"{self._workspace.scratch()}/command-{number}.log"
         label = " ".join((start.label or command.line)[:200].split())
-        initial = CommandResult(
-            command, id=str(uuid4()), number=number, label=label, log=log, root=self._workspace.root
-        )
-        initial = initial._replace(is_monitor=start.monitor)
-        sandbox = self.planner.set_up(plan, may_write=start.terminal or not command.analysis.read_only)
+        initial = CommandResult(command, id=str(uuid4()), number=number, label=label, log=log)
+        initial = initial._replace(root=self._workspace.root, is_monitor=start.monitor)
+        sandbox = self.planner.set_up(command, may_write=start.terminal or not command.analysis.read_only)
         task = Task(initial, sandbox, self.tasks.changed, self._options.on_output, watcher)
         try:
             rules, variables = sandbox.rules, dict(sandbox.variables)
@@ -185,13 +181,10 @@ class Shell:
     def _read_profile(self, rules: SandboxRules | None) -> ShellProfile:
         home = self._workspace.paths.home
         with self._lock:
-            if self._profile is None:
+            if home and self._profile is None:
                 inherited = inheritable(self.runner.environment(), self._options.pass_env)
-                if home:
-                    self._profile = read_profile(lambda spec: self.runner.spawn(spec, rules), home, inherited | QUIET)
-                else:
-                    self._profile = ShellProfile()
-            return self._profile
+                self._profile = read_profile(lambda spec: self.runner.spawn(spec, rules), home, inherited | QUIET)
+            return self._profile or ShellProfile()
 
     def _variables(self, profile: ShellProfile, sandbox: SandboxSetup) -> dict[str, str]:
         variables = inheritable(profile.beneath(self.runner.environment()), self._options.pass_env)

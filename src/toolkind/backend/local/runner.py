@@ -32,46 +32,46 @@ class LocalRunner(Runner):
         self._children: set[Child] = set()
         self._followed: weakref.WeakSet[Child] = weakref.WeakSet()
         """A child stays here as long as its thread runs, which may be after its process has gone."""
-        self._opened: tuple[Jail | None, dict[str, str]] | None = None
+        self._jail: Jail | None = None
+        self._passed_over: dict[str, str] | None = None
+        """This is None until a sandbox has been looked for."""
         self._starts = 0
         self._is_closed = False
         self._lock = threading.Lock()
 
-    def _open_jail(self) -> tuple[Jail | None, dict[str, str]]:
+    def _open_jail(self) -> Jail | None:
         """Call this with the lock held."""
-        if self._opened is None:
+        if self._passed_over is None:
             from toolkind.backend.sandboxes import open_jail
 
-            self._opened = open_jail(self._choice)
-        return self._opened
+            self._jail, self._passed_over = open_jail(self._choice)
+        return self._jail
 
     def sandbox(self) -> Sandbox | None:
         with self._lock:
-            jail, _ = self._open_jail()
+            jail = self._open_jail()
             if jail and self._is_closed:
                 jail.close()
             return jail.sandbox if jail else None
 
     def passed_over(self) -> Mapping[str, str]:
         self.sandbox()
-        return self._opened[1] if self._opened else {}
+        return self._passed_over or {}
 
     def private_network(self) -> PrivateNetwork | None:
         with self._lock:
             self._check_open()
-            jail, _ = self._open_jail()
+            jail = self._open_jail()
             return jail.private_network() if jail else None
 
     def has_confined_processes(self) -> bool:
         with self._lock:
-            jail = self._opened[0] if self._opened else None
-            is_busy = jail.is_busy() if jail else False
+            is_busy = self._jail.is_busy() if self._jail else False
             return any(child.sessions() for child in self._children) if is_busy is None else is_busy
 
     def confined_activity(self) -> object:
         with self._lock:
-            jail = self._opened[0] if self._opened else None
-            return self._starts, jail.activity() if jail else None
+            return self._starts, self._jail.activity() if self._jail else None
 
     def environment(self) -> Mapping[str, str]:
         return os.environ
@@ -115,8 +115,8 @@ class LocalRunner(Runner):
         if self._starts:
             WATCHDOG.family(self._mark, [session for child in children for session in child.sessions()]).end()
         with self._lock:
-            if self._opened and (jail := self._opened[0]):
-                jail.close()
+            if self._jail:
+                self._jail.close()
             for child in self._children:
                 WATCHDOG.forget(child.pid)
             self._children.clear()
@@ -128,7 +128,7 @@ class LocalRunner(Runner):
     def _launcher(self, rules: SandboxRules | None) -> Launcher:
         if rules is None:
             return Launcher()
-        jail, _ = self._open_jail()
+        jail = self._open_jail()
         if jail is None:
             raise OSError(errno.ENOTSUP, "No sandbox works here")
         return jail.launcher(rules)

@@ -26,12 +26,13 @@ from toolkind.backend.state import state_folder
 from toolkind.commands.sandbox.places import Guarded
 from toolkind.commands.sandbox.snapshots import Snapshot, put_back, read_file, snapshot, write_file
 from toolkind.workspace.paths import is_within
+from toolkind.workspace.preview import some_names
 
 if TYPE_CHECKING:
     from toolkind.workspace.workspace import Workspace
 
-_MAX_NAMES_SHOWN = 5
 _PAUSE_SECONDS = 0.02
+_QUICK_LOOK_SECONDS = 0.002
 _PAUSE_PER_WORK = 50
 """With many processes to look at, the thread pauses longer, so that it uses at most a fiftieth of a core."""
 _GENERATED_HOOKS = "/.husky/_"
@@ -81,6 +82,8 @@ class Guard:
         self._is_suspect = False
         """Whether a confined process was awake at such a change."""
         self._activity = object()
+        self._look_seconds = 0.0
+        """How long it last took to learn the processes' activity."""
         self._is_watching = False
         self._is_provisional = False
         """Whether the masks were made while commands ran, which new mounts do not bind."""
@@ -109,6 +112,8 @@ class Guard:
             with self._lock:
                 self._accepted.update(self._running.pop(key, ()))
                 self.check()
+                if self._is_armed and self._look_seconds < _QUICK_LOOK_SECONDS:  # The user may save at once.
+                    self._look()
 
         return end
 
@@ -141,23 +146,27 @@ class Guard:
             self._is_stale = True
             self._is_suspect |= self._runner.confined_activity() != self._activity
 
+    def _look(self) -> None:
+        """Learn the activity before reading the changes, so that it predates every change that is still to come."""
+        began = time.thread_time()
+        activity = self._runner.confined_activity()
+        self._look_seconds = time.thread_time() - began
+        self._note_changes()
+        self._activity = activity
+
     def _watch_while_armed(self) -> None:
-        """Accept the user's changes as they come. A command's wait for its end, since git may be halfway through."""
-        work = 0.0
+        """Accept the user's changes as they come. The others wait for a check, since git may be halfway through."""
         while True:
-            time.sleep(max(_PAUSE_SECONDS, work * _PAUSE_PER_WORK))
+            time.sleep(max(_PAUSE_SECONDS, self._look_seconds * _PAUSE_PER_WORK))
             with self._lock, suppress(OSError):  # The next check meets the same error, and has a caller to tell.
-                self._is_watching = self._is_armed
+                self._is_watching = self._is_armed and threading.main_thread().is_alive()
                 if not self._is_watching:
                     return
-                began = time.thread_time()
-                activity = self._runner.confined_activity()
-                work = time.thread_time() - began
-                self._note_changes()
-                self._activity = activity
+                self._look()
                 if self._is_suspect:
                     self._remove_redirections()
-                elif self._is_stale:
+                is_users_change = self._is_stale and not self._is_suspect
+                if is_users_change or not (self._running or self._runner.has_confined_processes()):
                     self.check()
 
     def _remove_redirections(self) -> None:
@@ -249,7 +258,7 @@ class Guard:
             except OSError as error:
                 self._report(f"A command changed {path}, and it could not be put back: {error.strerror}.")
         if undone:
-            names = _listed([self._workspace.paths.name(path) for path in undone])
+            names = some_names(self._workspace.paths.name(path) for path in undone)
             kept = f" The changed versions are in {keeping}." if os.path.exists(keeping) else ""
             self._report(f"Commands may not change settings or hooks, so these were put back: {names}.{kept}")
 
@@ -273,11 +282,6 @@ class Guard:
         self._configs[path] = merged
         if refused:
             write_file(keeping + path, new or b"")
-            name = self._workspace.paths.name(path)
-            refusal = f"Commands may not make git run programs, so {name} did not take: {_listed(refused)}."
+            name, keys = self._workspace.paths.name(path), some_names(key[:200] for key in refused)
+            refusal = f"Commands may not make git run programs, so {name} did not take: {keys}."
             self._report(f"{refusal} The changed version is in {keeping}.")
-
-
-def _listed(names: list[str]) -> str:
-    more = [f"and {len(names) - _MAX_NAMES_SHOWN} more"] if len(names) > _MAX_NAMES_SHOWN else []
-    return ", ".join([*(name[:200] for name in names[:_MAX_NAMES_SHOWN]), *more])

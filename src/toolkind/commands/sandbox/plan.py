@@ -6,12 +6,13 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from toolkind.backend.local.backend import LocalBackend
 from toolkind.backend.local.scratch import scratch_parents
 from toolkind.backend.process import Runner, Sandbox, SandboxRules, Spec
+from toolkind.commands.command import Command
 from toolkind.commands.sandbox.credentials import Credentials
 from toolkind.commands.sandbox.denied import MAX_FOLDERS, MAX_HIDDEN, Denied, DeniedFiles, ReadDenials
 from toolkind.commands.sandbox.git import fetches, git_commands, needed_files
@@ -21,6 +22,7 @@ from toolkind.commands.sandbox.places import Guarded, find_guarded
 from toolkind.shell import UNKNOWN, Analysis
 from toolkind.web.options import HostPolicy
 from toolkind.workspace.paths import is_within
+from toolkind.workspace.preview import some_names
 
 if TYPE_CHECKING:
     from toolkind.commands.options import CommandOptions
@@ -44,18 +46,6 @@ class Restrictions(HostPolicy, Protocol):
     def write_limits(self) -> Mapping[str, bool]: ...
 
     def withheld_variables(self) -> Iterable[str]: ...
-
-
-class SandboxPlan(NamedTuple):
-    """How one command is to be confined."""
-
-    gap: str = ""
-    """Why it does not count as confined, if it does not."""
-    uses_sandbox: bool = False
-    hides_denied: bool = False
-    opened: tuple[str, ...] = ()
-    """The guarded or hidden paths that it needs, and gets once the user has agreed."""
-    questions: tuple[str, ...] = ()
 
 
 class SandboxSetup(NamedTuple):
@@ -84,17 +74,27 @@ class SandboxPlanner:
         """It exists once a command has been planned in a sandbox."""
 
     def sandbox(self) -> Sandbox | None:
-        return self._runner.sandbox() if isinstance(self._workspace.backend, LocalBackend) else None
+        """The sandbox that this session applies, if it applies one."""
+        backend = self._workspace.backend
+        is_wanted = (
+            isinstance(backend, LocalBackend) and not backend.is_sandbox and self._restrictions.mode != "full-access"
+        )
+        return self._runner.sandbox() if is_wanted else None
 
-    def plan(self, analysis: Analysis, cwd: str, leaves_sandbox: bool) -> SandboxPlan:
+    def plan(self, line: str, analysis: Analysis, cwd: str, leaves_sandbox: bool) -> Command:
+        """Work out how a line would be confined."""
+        command = partial(Command, line, cwd, analysis)
+        if self._workspace.backend.is_sandbox and self._options.readable is None:
+            return command(confined=True)
         if self._workspace.backend.is_sandbox:
-            return SandboxPlan("" if self._options.readable is None else _CANNOT_LIMIT_READING)
-        if leaves_sandbox or self._restrictions.mode == "full-access" or not (sandbox := self.sandbox()):
-            return SandboxPlan(_NO_SANDBOX)
+            return command(confined=False, leaves_sandbox=leaves_sandbox, gap=_CANNOT_LIMIT_READING)
+        if leaves_sandbox or not (sandbox := self.sandbox()):
+            return command(confined=False, leaves_sandbox=leaves_sandbox, gap=_NO_SANDBOX)
         denied = self._denied()
+        gap = self._gap(sandbox, denied)
         hides_denied = sandbox.masks and denied.is_complete and self._searches_inside(analysis, cwd)
         questions = {} if analysis.read_only else self._questions(sandbox, analysis, cwd, denied)
-        return SandboxPlan(self._gap(sandbox, denied), True, hides_denied, tuple(questions), tuple(questions.values()))
+        return command(not gap, hides_denied, gap=gap, questions=tuple(questions.values()), opened=tuple(questions))
 
     def _gap(self, sandbox: Sandbox, denied: Denied) -> str:
         """The promise that the sandbox cannot keep in this workspace, if there is one."""
@@ -105,27 +105,29 @@ class SandboxPlanner:
                 return f"{sandbox.name} cannot hide {self._workspace.paths.name(path)} inside the workspace"
         return ""
 
-    def set_up(self, plan: SandboxPlan, may_write: bool) -> SandboxSetup:
+    def set_up(self, command: Command, may_write: bool) -> SandboxSetup:
         """Call this when the command starts, which may be long after it was planned, and `on_end` in any case."""
-        if not plan.uses_sandbox or not (sandbox := self.sandbox()):
+        if command.leaves_sandbox or not (sandbox := self.sandbox()):
             return SandboxSetup(on_end=self._accept_all) if may_write else SandboxSetup()
         guard, credentials = self._guard(sandbox), self._credentials.find()
         masks = guard.check()
-        rules = profile_rules = self._rules(sandbox, masks, plan.opened)
+        rules = profile_rules = self._rules(sandbox, masks, command.opened)
         variables: dict[str, str] = {}
         if sandbox.replaces:
             rules = rules._replace(replaced=(*rules.replaced, *credentials.copies.items()))
         else:
             rules = rules._replace(hidden=(*rules.hidden, *credentials.copies))
             variables |= credentials.variables
-        if self._needs_own_temporary_folder(sandbox, rules):
+        # Unless the sandbox masks, nothing can be made in a folder that holds a hidden path.
+        if rules.readable is not None or (
+            not sandbox.masks and any(is_within(path, self._temporary[0]) for path in rules.hidden)
+        ):
             variables["TMPDIR"] = self._own_temporary_folder()
         if self._options.readable is not None and sandbox.replaces:
             rules = rules._replace(replaced=(*rules.replaced, ("/tmp", variables["TMPDIR"])))
         limits = Limits(self._workspace.root, sandbox.masks, rules)
-        if not may_write:
-            return SandboxSetup(rules, profile_rules, variables, limits)
-        return SandboxSetup(rules, profile_rules, variables, limits, guard.begin(plan.opened))
+        setup = SandboxSetup(rules, profile_rules, variables, limits)
+        return setup._replace(on_end=guard.begin(command.opened)) if may_write else setup
 
     def take_reports(self) -> list[str]:
         """Sentences about what has been put back, each given once."""
@@ -188,20 +190,25 @@ class SandboxPlanner:
             return {}
         workspace, masks = self._workspace, self._guard(sandbox).check()
         guarded = [*masks.guarded.paths, *masks.guarded.git_configs]
-        questions = {
-            path: f"{workspace.paths.name(path)} is a protected path"
-            for path in guarded
-            if any(_covers(each, path, workspace.root) for each in written)
-        }
         hidden = denied.paths if sandbox.masks else ()
-        advice = " (to know whether it does, fetch in a call of its own)" if fetches(commands) else ""
         rules, spec = self._rules(sandbox, masks, ()), Spec((), workspace.root, inherit=False)
-        for path in needed_files(commands, cwd, lambda given: self._runner.spawn(given, rules), spec, guarded, hidden):
-            name = workspace.paths.name(path)
-            for each in (each for each in guarded if is_within(path, each)):
-                questions[each] = f"git may change {name}, which is a protected path{advice}"
-            for each in (each for each in hidden if is_within(path, each)):
-                questions[each] = f"git would need {name}, which a deny rule hides (name the other files instead)"
+        needed = needed_files(commands, cwd, lambda given: self._runner.spawn(given, rules), spec, guarded, hidden)
+        changed, read = (
+            [each for each in paths if any(is_within(path, each) for path in needed)] for paths in (guarded, hidden)
+        )
+        name = workspace.paths.name
+        questions = {
+            path: f"{name(min(path, each, key=len))} is a protected path"
+            for path in guarded
+            for each in written
+            if _covers(each, path, workspace.root)
+        }
+        advice = " (to know whether it does, fetch in a call of its own)" if fetches(commands) else ""
+        questions |= dict.fromkeys(changed, f"git may change the protected {some_names(map(name, changed))}{advice}")
+        reading = (
+            f"git would need {some_names(map(name, read))}, which a deny rule hides (name the other files instead)"
+        )
+        questions |= dict.fromkeys(read, reading)
         return questions
 
     def _searches_inside(self, analysis: Analysis, cwd: str) -> bool:
@@ -213,12 +220,6 @@ class SandboxPlanner:
 
     def _is_in_workspace(self, path: str) -> bool:
         return any(is_within(path, root) for root in self._roots)
-
-    def _needs_own_temporary_folder(self, sandbox: Sandbox, rules: SandboxRules) -> bool:
-        """Unless the sandbox masks, nothing can be made in a folder that holds a hidden path."""
-        if rules.readable is not None:
-            return True
-        return not sandbox.masks and any(is_within(path, self._temporary[0]) for path in rules.hidden)
 
     def _own_temporary_folder(self) -> str:
         folder = f"{self._workspace.scratch()}/tmp"
