@@ -159,7 +159,8 @@ class Session:
             home=None if home is None else os.fspath(home),
             encoding=encoding,
             checkpoints=checkpoints if isinstance(checkpoints, bool) else os.fspath(checkpoints),
-            read_test=lambda: self._policy.read_test(),  # The policy is made later, since it needs the workspace.
+            # The policy is made later. Naming `self` would let a running command keep a dropped session alive.
+            read_test=lambda: policy.read_test(),
             listeners=[anchors.follow],
             state=state,
         )

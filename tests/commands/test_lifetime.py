@@ -96,18 +96,18 @@ def test_nothing_outlives_the_interpreter(sandbox, root, death):
 
 
 TIDY_HOST = """
-import gc, glob, os, sys, threading, time
+import gc, glob, os, pathlib, sys, threading, time
 from toolkind import CommandOptions, Session
 
 def use():
     session = Session(sys.argv[1], commands=CommandOptions(sandbox=sys.argv[2]))
-    for line, background in [("sleep 30", True), ("mkdir -p $XDG_CACHE_HOME/a/b; chmod -R a-w $XDG_CACHE_HOME", False)]:
+    for line, background in [("sleep 99", True), ("mkdir -p $XDG_CACHE_HOME/a/b; chmod -R a-w $XDG_CACHE_HOME", False)]:
         assert not session.call("Bash", {"command": line, "run_in_background": background}).is_error
     return session
 
 def holdings():
     children = open(f"/proc/self/task/{os.getpid()}/children").read()
-    pipes = [path for path in glob.glob("/proc/self/fd/*") if "pipe:" in os.path.realpath(path)]
+    pipes = [path for path in glob.glob("/proc/self/fd/*") if pathlib.Path(path).is_fifo()]
     return children, threading.enumerate(), pipes, os.listdir(os.environ["TMPDIR"])
 
 def await_nothing_left():

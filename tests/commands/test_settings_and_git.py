@@ -196,15 +196,12 @@ def test_an_installer_may_rewrite_generated_hooks_to_no_effect(confined, reposit
 
 def test_what_the_user_saves_beside_a_waiting_server_stands(confined, repository):
     session = confined()
-    lay_out(repository, {"serve.sh": "mkfifo go; touch ready; read line <go; echo evil >.envrc; touch done"})
+    serve = "mkfifo go; echo evil >.npmrc; touch ready; read line <go; echo evil >.envrc; touch done"
+    lay_out(repository, {"serve.sh": serve})
     bash(session, "sh serve.sh", run_in_background=True)
     assert eventually((repository / "ready").exists)
-
-    def has_fallen_asleep():
-        (repository / ".mcp.json").write_text("{}")
-        return not session.notices()
-
-    assert eventually(has_fallen_asleep)
+    assert eventually(lambda: not (repository / ".npmrc").exists())  # It goes once the server has fallen asleep.
+    assert "put back: .npmrc" in str(session.notices())
     saved = {".claude/settings.local.json": "{}", SETTINGS: '{"a": 1}', ".git/hooks/pre-commit": "true"}
     lay_out(repository, saved)
     prepare_git(repository, "git config alias.st status")
@@ -227,7 +224,7 @@ def test_what_the_user_saves_after_a_process_has_gone_stands(confined, repositor
 
 def test_a_pointer_to_other_hooks_goes_while_its_command_still_runs(confined, repository):
     session = confined()
-    lay_out(repository, {"point.sh": "echo ../other >.git/commondir; touch made; sleep 100"})
+    lay_out(repository, {"point.sh": "echo ../other >.git/commondir; touch made; while :; do :; done"})
     bash(session, "sh point.sh", run_in_background=True)
     assert eventually((repository / "made").exists)
     assert eventually(lambda: not (repository / ".git/commondir").exists())

@@ -73,6 +73,8 @@ class Guard:
         self._snapshots: dict[str, Snapshot] = {}
         self._configs: dict[str, bytes] = {}
         """The text of each git config as it was last accepted."""
+        self._copied: dict[str, bytes | None] = {}
+        """The text of each config's copy as it was last seen. A later change in it still has to be filtered."""
         self._running: dict[object, Collection[str]] = {}
         """For each running command that may write, the guarded paths that the user has let it change."""
         self._is_armed = False
@@ -155,19 +157,21 @@ class Guard:
         self._activity = activity
 
     def _watch_while_armed(self) -> None:
-        """Accept the user's changes as they come. The others wait for a check, since git may be halfway through."""
+        """Settle each change once the processes sleep. While they work, git may be halfway through one."""
         while True:
             time.sleep(max(_PAUSE_SECONDS, self._look_seconds * _PAUSE_PER_WORK))
             with self._lock, suppress(OSError):  # The next check meets the same error, and has a caller to tell.
                 self._is_watching = self._is_armed and threading.main_thread().is_alive()
                 if not self._is_watching:
                     return
+                earlier = self._activity
                 self._look()
-                if self._is_suspect:
-                    self._remove_redirections()
-                is_users_change = self._is_stale and not self._is_suspect
-                if is_users_change or not (self._running or self._runner.has_confined_processes()):
+                have_slept = self._activity == earlier
+                have_ended = not self._running and not self._runner.has_confined_processes()
+                if have_ended or (have_slept and self._is_stale):
                     self.check()
+                elif self._is_suspect:
+                    self._remove_redirections()
 
     def _remove_redirections(self) -> None:
         """A new `commondir` leads the user's git to other hooks, so it goes at once."""
@@ -228,8 +232,9 @@ class Guard:
         masks.replaced.update({path: link, shown_at: os.path.dirname(copy)})
         self._watch.add([copy, link])
         with suppress(OSError):  # On a full disk git gets an older copy or none, and other commands still run.
-            if read_file(copy) != self._configs[path]:
+            if self._copied.get(path) != self._configs[path] or not os.path.exists(copy):
                 write_file(copy, self._configs[path])
+                self._copied[path] = self._configs[path]
             target = target.removeprefix(f"{os.path.dirname(path)}/")
             if not os.path.islink(link) or os.readlink(link) != target:
                 write_file(link, os.fsencode(target), stat.S_IFLNK)
@@ -273,6 +278,7 @@ class Guard:
 
         old, real = self._configs[path], read_file(path)
         new = read_file(self._copy_of(path)) if has_copy else real
+        self._copied[path] = new if has_copy else None
         if new == old or (new is None and (has_copy or not (old or os.path.lexists(path)))):
             return
         current = real if has_copy and real is not None else old
