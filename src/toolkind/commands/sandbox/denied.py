@@ -52,7 +52,7 @@ class DeniedFiles:
 
     def _forget_all(self) -> None:
         self._denied: dict[str, str] = {}
-        """For each denied path, what to hide. For a link, that is its target."""
+        """This maps each denied path to what must be hidden: itself, or a link's target."""
         self._folders: set[str] = set()
         self._unwatched: dict[str, int | None] = {}
         """The time of each folder that inotify cannot serve, or None if it must be listed again."""

@@ -76,7 +76,7 @@ class Guard:
         self._copied: dict[str, bytes | None] = {}
         """The text of each config's copy as it was last seen. A later change in it still has to be filtered."""
         self._running: dict[object, Collection[str]] = {}
-        """For each running command that may write, the guarded paths that the user has let it change."""
+        """This maps each running command that may write to the guarded paths that the user has let it change."""
         self._is_armed = False
         """Whether a command may have changed something since the last check."""
         self._is_stale = True

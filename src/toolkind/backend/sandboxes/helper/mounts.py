@@ -32,7 +32,7 @@ class MountView:
 
     def __init__(self, rules: Rules, host_sockets: list[str]) -> None:
         self._paths = rules.paths()
-        self._rebuilt = _folders_to_rebuild(rules)
+        self._rebuilt = _folders_to_rebuild(rules, host_sockets)
         self._made_for = self._state()
         kernel.unshare(kernel.NEW_MOUNTS)
         kernel.mount("", "/", _RECURSIVE | _PRIVATE)
@@ -58,14 +58,14 @@ class MountView:
         os.close(self._mount_table)
 
 
-def _folders_to_rebuild(rules: Rules) -> set[str]:
+def _folders_to_rebuild(rules: Rules, host_sockets: list[str]) -> set[str]:
     """The read-only folders that hold a hidden file, such as the home folder. Their entries are mounted one by one.
 
     Otherwise a login that the host renews by renaming would lose its mount, and running programs could read it.
     """
     if rules.readable is not None:
         return set()
-    named = {*SYSTEM_FOLDERS, *rules.writable, *rules.hidden}
+    named = {"/dev", *SYSTEM_FOLDERS, *host_sockets, *rules.writable, *rules.hidden}
     folders = {os.path.dirname(path) for path in (*rules.hidden, *dict(rules.replaced)) if os.path.isfile(path)} - {"/"}
     outside = [folder for folder in folders if named.isdisjoint([folder, *parents(folder)])]
     return {folder for folder in outside if 0 < len(entries(folder)) <= _MAX_REBUILT_ENTRIES}
