@@ -298,10 +298,7 @@ def other_number_or_operator(trial: Trial, rng: Random) -> Trial | None:
     altered = _altered(trial, rng, "-", pattern, lambda found: others.get(found) or str((int(found) + 1) % 10))
     # With another number, the old text may be that of another place in the file.
     old = without_blanks("\n".join(old_lines(altered.sent))).strip("\n") if altered else ""
-    if not altered or old in without_blanks("\n".join(trial.sample.lines)):
-        return None
-    # A line that becomes one of the new text is an unchanged line with a slip.
-    return None if any(line in new_lines(trial.sent) for _, line in set(altered.sent) - set(trial.sent)) else altered
+    return None if old in without_blanks("\n".join(trial.sample.lines)) else altered
 
 
 def slip_in_the_only_line(trial: Trial, rng: Random) -> Trial | None:

@@ -56,6 +56,16 @@ LANDS = {
         " >>a = 1\n+>if a:\n+>>a = 3\n >b = 2",
         "class A:\n>def f():\n>>a = 1\n>>if a:\n>>>a = 3\n>>b = 2\n",
     ),
+    "a closing bracket of a call that was sent at the margin": (
+        "def f():\n>return a\n\n\ndef g():\n",
+        " def f():\n-return a\n+return a or b(\n+>c\n+)\n \n \n def g():",
+        "def f():\n>return a or b(\n>>c\n>)\n\n\ndef g():\n",
+    ),
+    "a decorator above a short body": (
+        ">>a()\n\n@one(\n>b\n)\ndef f():\n>c()\n",
+        " >a()\n \n-@one(\n-b\n-)\n+@one(b, and_more, and_others)\n def f():\n c()",
+        ">>a()\n\n@one(b, and_more, and_others)\ndef f():\n>c()\n",
+    ),
     "an imagined blank line after an insertion": ("a\nb\n", " a\n+\n+x\n \n b", "a\n\nx\n\nb\n"),
     "the same, between two paragraphs": ("a\n\nb\n", " a\n \n+x\n \n b", "a\n\nx\n\nb\n"),
 }
@@ -94,6 +104,21 @@ REFUSED = {
         " def save(path, mode):\n >a()\n->b()\n+>c()",
         "not found",
     ),
+    "a line that may or may not belong under the one at the margin": (
+        ".. code:: python\n\n>a()\n",
+        " .. code:: python\n+:linenos:\n \n a()",
+        "in doubt",
+    ),
+    "lines between a right first line and a short one": (
+        ">>{% a %}\n>>{% b %}\n",
+        " >>{% a %}\n+>><style>\n+>></style>\n >{% b %}",
+        "in doubt",
+    ),
+    "a short request that ends with a function after two blank lines": (
+        "class A:\n>def f():\n>>a()\n",
+        " def f():\n >a()\n+\n+\n+def g():\n+>b()",
+        "in doubt",
+    ),
     "an invented line": ("a()\nfirst = 1\nb()\nc()\n", " a()\n log.debug(state)\n b()\n-c()\n+d()", "not found"),
     "a misquote among lines that fit twice": (
         "# one way in\na()\nb()\n# no other\na()\nb()\n",
@@ -125,6 +150,35 @@ def test_a_misquoted_line_stays_and_the_model_is_told(edit, spell, row):
     edited = edit(text, "\n".join(rows))
     assert edited.text == spell(text.replace("send", "post"))
     assert edited.notes[0].startswith(f"Line {row + 1} differs")
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new"),
+    [
+        ("import re\nfrom a import b \n\nc()\n", "a import b\n\n", "a import b\n>import d\n\n"),
+        ("class A:\n>def f():\n>>a() \n\nb()\n", "a()\n\n", "a()\n\n>>def g():\n>>>c()\n\n"),
+        ("A = 1 \n\nb\n", "A = 1\n\n", "A = 1\n2→B = 2\n\n"),
+    ],
+)
+def test_a_loose_edit_from_inside_its_only_line_must_suit_the_file_s_depth(spell, text, old, new):
+    with pytest.raises(Failure, match="in doubt"):
+        replace(spell(text), spell(old), spell(new))
+
+
+@pytest.mark.parametrize("line", ["if version >= (3, 11):", "if version > (3, 10):"])
+def test_another_number_or_operator_is_no_slip_in_a_string_edit(line):
+    with pytest.raises(Failure, match="not found"):
+        replace("if version >= (3, 10):\n    a()\n", f"{line}\n    a()", f"{line}\n    b()")
+
+
+def test_a_change_to_blanks_alone_is_refused_where_it_may_change_the_unit():
+    with pytest.raises(Failure, match="in doubt"):
+        replace("a {\n  b;  \n}\n", "a {\n\tb; \n}", "a {\n\tb;\n}")
+
+
+def test_new_lines_keep_numbers_of_their_own_beside_pasted_ones():
+    patch = parse_section("update", "f", " L1: a\n-L2: 3: b\n+2: b\n L3: c")
+    assert apply_hunks("a\n3: b\nc\n", patch.hunks).text == "a\n2: b\nc\n"
 
 
 METHOD = "class A:\n>def f():\n>>a()\n>>b()\n"

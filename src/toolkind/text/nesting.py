@@ -1,6 +1,8 @@
 """What indentation and brackets say about the blocks of a text, in any language."""
 
 import re
+from collections import Counter
+from itertools import pairwise
 
 from toolkind.text.rungs import indentation
 
@@ -14,6 +16,7 @@ _STATEMENT = (
 )
 _CONDITION = r"\s*(?:if|else|elseif|for|foreach|while|function|macro)\b"  # It may open a block with no mark.
 _CLOSING_LINE = re.compile(_CLOSER)
+_DECORATOR = r"@[\w.]+(?:\(.*\))?$"
 _BRANCH = r"(?:else|elif|except|finally)\b.*:$"
 # These may stand at a block's own depth, or left of it, without ending it.
 _WITHIN_BLOCK = rf"{_CLOSER}|[{{#]|//|/\*|(?:public|private|protected):|where$"
@@ -32,11 +35,18 @@ def closes_block(line: str) -> bool:
     return _CLOSING_LINE.match(line.strip()) is not None
 
 
+def ends_continuation(line: str) -> bool:
+    """Whether the line closes a bracket that an earlier line has opened."""
+    return line.endswith((")", "]")) and line.count(")") + line.count("]") > line.count("(") + line.count("[")
+
+
 def can_follow(above: str, line: str) -> bool:
     """Whether the line's depth suits the line above: a body is deeper than the lines that open and close it."""
     step = depth(line) - depth(above)
     if re.match(_BRANCH, line.strip()) and above.lstrip().startswith("#"):
         return step <= 0  # A comment on a branch stands at the branch's own depth.
+    if re.match(_DECORATOR, above.strip()):
+        return step == 0
     if closes_block(line) or re.match(_BRANCH, line.strip()):
         return step == 0 if opens_block(above) else step < 0
     return step > 0 or not opens_block(above)
@@ -51,6 +61,22 @@ def is_likely_after(above: str, line: str) -> bool:
     """Whether the line can follow, and is not deeper than what looks like a whole statement."""
     is_whole = re.search(_STATEMENT, above.strip()) and not opens_block(above) and not re.match(_CONDITION, above)
     return can_follow(above, line) and not (is_whole and depth(line) > depth(above))
+
+
+def usual_step(text: str) -> int:
+    """By how many spaces the text most often goes in or out. One space, as in a C comment, is no step."""
+    steps = Counter(abs(a - b) for a, b in pairwise(_depths(text)) if abs(a - b) > 1)
+    return max(steps, key=steps.__getitem__, default=0)
+
+
+def last_step(text: str) -> int:
+    """By how many spaces the text's last line is further in than the one that it stands under."""
+    *above, last = _depths(text)
+    return next((last - other for other in reversed(above) if other < last), 1)
+
+
+def _depths(text: str) -> list[int]:
+    return [len(spaces) for spaces in re.findall(r"^ *(?=\S)", text, re.MULTILINE)]
 
 
 def block_ender(text: str, start: int) -> re.Pattern[str] | None:

@@ -12,10 +12,6 @@ BLANKS = " \t" + _WIDE_SPACES
 
 # A model sees one U+FFFD for a UTF-8 sequence that breaks off. This mark stands for the bytes after its first.
 UNSHOWN = "\ud800"
-_BROKEN_SEQUENCE = (
-    "\udce0[\udca0-\udcbf]|\udced[\udc80-\udc9f]|[\udce1-\udcec\udcee\udcef][\udc80-\udcbf]"
-    "|(?:\udcf0[\udc90-\udcbf]|\udcf4[\udc80-\udc8f]|[\udcf1-\udcf3][\udc80-\udcbf])[\udc80-\udcbf]?"
-)
 
 _PLAIN_FORMS = {
     **dict.fromkeys(_WIDE_SPACES, " "),
@@ -46,13 +42,6 @@ def has_surrogates(text: str) -> bool:
         return not text.isascii() and not text.encode()
     except UnicodeEncodeError:
         return True
-
-
-def mark_unshown(text: str) -> str:
-    """The text, of the same length, with UNSHOWN for each undecodable byte that gets no U+FFFD of its own."""
-    if not has_surrogates(text):
-        return text
-    return re.sub(_BROKEN_SEQUENCE, lambda found: found[0][0].ljust(len(found[0]), UNSHOWN), text)
 
 
 def fold(text: str) -> str:
@@ -98,6 +87,13 @@ def is_slip(asked: str, real: str) -> bool:
 
     allowed = min(MAX_SLIP, max(len(asked), len(real)) // 2)
     return Levenshtein.distance(asked, real, score_cutoff=allowed) <= allowed
+
+
+def has_other_value(asked: str, real: str) -> bool:
+    """Whether the quoted line, or part of one, has a number or an operator that the real line does not have there."""
+    lines = fold(asked).strip(), fold(real).strip()
+    quoted, whole = (" ".join(re.findall(r"\d+|(?<= )[-+*/<>=!]+(?= )", line)) for line in lines)
+    return bool(quoted) and f" {quoted} " not in f" {whole} "
 
 
 def _evenly_spaced(line: str) -> str:

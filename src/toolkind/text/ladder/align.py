@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import accumulate, islice, takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from toolkind.text import rungs
@@ -55,17 +55,8 @@ class SoughtLines:
 
     def halves(self) -> list[range]:
         """Two stretches of the solid lines, of which one fits without a slip if the whole fits with one."""
-        sizes = [len(line.strip()) for line in self.solid]
-        stays = [rung for rung, line in zip(self._tolerances, self._old, strict=True) if not is_blank(line)]
-        changed = [n for n in range(len(stays)) if not stays[n]]
-        count, total = len(sizes), sum(sizes)
-        if count < 2 or len(changed) == count:
-            return []
-        if changed:
-            pivot = max(changed, key=sizes.__getitem__)
-            return [range(pivot + 1), range(pivot, count)]
-        _, pivot = min((abs(total - 2 * above), n) for n, above in enumerate(accumulate(sizes[:-1]), 1))
-        return [range(pivot), range(pivot, count)]
+        middle, count = len(self.solid) // 2, len(self.solid)
+        return [range(middle), range(middle, count)] if middle and any(self._tolerances) else []
 
     def fits(self, places: list[tuple[int, int]], first: int, *, slips: bool) -> Iterator[Fit | None]:
         """The fit, if any, at each of the candidate places for the solid lines from `first` on."""

@@ -101,9 +101,6 @@ def _resized(gap: list[Row], size: int, above: str, next_row: Row, *, is_string:
     replacing = shape.rfind(_NEW_TEXT) + 1 if above == REMOVED and re.fullmatch(r"[T+]*T *", shape) else 0
     if not shape[replacing:].strip(KEPT):
         return gap[:replacing] + [(KEPT, "")] * size if KEPT in above + below + shape else None
-    spare = 0 if REMOVED in shape else shape.count(KEPT)  # A blank line that is to go may be gone already.
-    if not is_string and surplus <= spare and (found := re.fullmatch(r"[-+]*( +)[-+]*", shape)):
-        return gap[: found.start(1)] + [(KEPT, "")] * (len(found[1]) - surplus) + gap[found.end(1) :]
     if surplus < 0 or REMOVED in shape or _NEW_TEXT not in shape:
         return None
     if not size or re.fullmatch(rf" {{{size}}}T(?:[T+]*T)? {{{size}}}", shape):

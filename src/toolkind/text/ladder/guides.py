@@ -1,102 +1,137 @@
-"""Decides which old line's shift each new line takes, where the old lines are off by different amounts.
+"""Decides how far each new line moves, where the old lines are off by different amounts.
 
-A new line takes the shift of the replaced line that it resembles, or else of the lines that it stands among. If those
-disagree, each reading is followed through, and exactly one must be well nested.
+A reading gives each new line the shift of the removed lines that it resembles, or else of the lines that it stands
+among. It must be well nested, and its shift may change only at the margin or after a line that fits exactly. Just one
+reading must be left.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
-from toolkind.text.change import ADDED, REMOVED, LineChange
-from toolkind.text.nesting import can_follow, is_likely_after, opens_block
-from toolkind.text.rungs import indentation, is_blank
+from toolkind.text.change import ADDED, KEPT, REMOVED, LineChange
+from toolkind.text.nesting import can_follow, closes_block, depth, ends_continuation, is_likely_after, opens_block
+from toolkind.text.rungs import is_blank
 
-_MAX_READINGS, _MAX_REPLACED = 8, 40  # A longer rewrite has too little in common with its old lines.
-_MIN_SIMILARITY, _NEAR_TIE, _SURE = 60, 15, 90
+_MAX_READINGS, _MAX_COMPARISONS = 8, 100_000
+_MIN_SIMILARITY, _NEAR_TIE = 60, 15
+_OUTSIDE = -1  # This is the row of the file's line above the request.
 
 
 class _Line(NamedTuple):
+    """A row of the new text, as it was sent and as one reading writes it. `above` leads back through that reading."""
+
     row: int
-    guide: int  # The line is shifted as this old row is.
+    sent: str
     text: str
+    shift: int
+    is_sure: bool = True  # The file, or a line like this one, shows the shift.
     above: "_Line | None" = None
 
 
-def guided(change: LineChange, real: dict[int, str], shifted: Callable[[str, int], str]) -> dict[int, str] | None:
-    """The solid added rows as they should be written, or None. `shifted(line, row)` moves a line as that row is off."""
-    written: dict[int, str] = {}
-    kept = [_Line(row, row, line) for row, line in real.items() if change.tags[row] != REMOVED]
-    for above, below in zip([None, *kept], [*kept, None], strict=True):
-        rows = range(above.row + 1 if above else 0, below.row if below else len(change.tags))
-        run = _Run(change, real, shifted, [row for row in rows if row in real], below)
-        readings = [above]
-        for row in (row for row in rows if change.tags[row] == ADDED and not is_blank(change.lines[row])):
-            readings = [line for last in readings for line in run.options(row, last)]
-            if len(readings) > _MAX_READINGS or len(run.replaced) > _MAX_REPLACED:
-                return None
-        if below and readings != [above] and all(is_likely_after(real[row], below.text) for row in run.replaced[-1:]):
-            readings = [last for last in readings if last and is_likely_after(last.text, below.text)]
-        if len(readings) != 1:
-            return None
-        line = readings[0]
-        while line and line is not above:
-            written[line.row], line = line.text, line.above
-    return written
-
-
-class _Run(NamedTuple):
-    """The rows that change between two kept lines."""
+class UnevenShift(NamedTuple):
+    """`real` and `shifts` give each old row's line in the file, and by how many columns the request's is off."""
 
     change: LineChange
     real: dict[int, str]
-    shifted: Callable[[str, int], str]
-    replaced: list[int]
-    below: _Line | None
+    shifts: dict[int, int]
+    shifted: Callable[[str, int], str]  # This moves a line as far as an old row is off.
 
-    def options(self, row: int, above: _Line | None) -> list[_Line]:
-        """The ways to write the row below that line, by the first group of guides that allows any."""
-        sent, is_first = self.change.lines[row], not above or above.row in self.real
-        if above and is_first and self.replaced and not is_likely_after(above.text, self.real[self.replaced[0]]):
-            above = None  # The file is not nested in the usual way here.
-        for guides in self._guides(row, above, is_first):
-            texts = {self.shifted(sent, guide): guide for guide in guides}
-            fitting = [text for text in texts if not above or can_follow(above.text, text)]
-            if above:
-                likely = [text for text in fitting if is_likely_after(above.text, text)]
-                fitting = likely or [text for text in fitting if text == self.shifted(sent, above.guide)]
-            if fitting:
-                return [_Line(row, texts[text], text, above) for text in fitting if above or len(fitting) == 1]
-        return []
+    def added_lines(self, top: str) -> dict[int, str] | None:
+        """The solid added rows as they should be written below the line `top`, or None unless they have one reading."""
+        tags, lines = self.change.tags, self.change.lines
+        kept = [_Line(row, lines[row], text, self.shifts[row]) for row, text in self.real.items() if tags[row] == KEPT]
+        last = _Line(_OUTSIDE, top, top, 0)
+        for below in (*kept, None):
+            readings = self._readings(last, below)
+            if len(readings) != 1:
+                return None
+            last = below._replace(above=readings[0]) if below else readings[0]
+        written = {}
+        while last.above:
+            written[last.row], last = last.text, last.above
+        return {row: text for row, text in written.items() if tags[row] == ADDED}
 
-    def _guides(self, row: int, above: _Line | None, is_first: bool) -> Iterator[list[int]]:
+    def _readings(self, above: _Line, below: _Line | None) -> list[_Line]:
+        """The last line of each reading of the rows between two kept lines."""
+        tags, lines = self.change.tags, self.change.lines
+        rows = range(above.row + 1, below.row if below else len(tags))
+        added = [row for row in rows if tags[row] == ADDED and not is_blank(lines[row])]
+        removed = [row for row in rows if row in self.real]
+        if len(added) * len(removed) > _MAX_COMPARISONS:
+            return []
+        near = [row for row in (above.row, *removed, rows.stop) if row in self.real]
+        if above.row == _OUTSIDE and depth(above.text) and not removed:
+            near = list(self.real)  # The line above is indented, and nothing shows how far it would be off.
+        readings = [above]
+        for row in added:
+            alike = self._lookalikes(row, removed, is_first=row == added[0])
+            longer = self._extended(readings, row, alike or near, is_sure=bool(alike))
+            # A body that was sent flat has lost a level, as some old line has.
+            openers = [last for last in readings if opens_block(last.text)]
+            readings = longer or self._extended(openers, row, list(self.real), is_sure=False)
+            if len(readings) > _MAX_READINGS:
+                return []
+        # Where the file itself is nested oddly, the line below shows nothing.
+        if below and added + removed and all(is_likely_after(self.real[row], below.text) for row in removed[-1:]):
+            return [last for last in readings if self._can_join(last, below)]
+        return readings
+
+    def _lookalikes(self, row: int, removed: list[int], *, is_first: bool) -> list[int]:
+        """The removed rows at this row's depth that are most like it, or else the one whose place it takes."""
         from rapidfuzz import fuzz
 
-        (tags, lines, *_), below, indent = self.change, self.below, indentation(self.change.lines[row])
-        level = [old for old in self.replaced if indentation(lines[old]) == indent]
-        alike = level or [old for old in self.real if tags[old] == REMOVED and indent == indentation(lines[old]) != ""]
-        scores = {old: fuzz.ratio(lines[old].strip(), lines[row].strip()) for old in alike}
-        # Where a new paragraph or a further line could have lost its level, only a close copy is a guide.
-        least = max([_MIN_SIMILARITY, *scores.values()]) - _NEAR_TIE if is_first or indent else _SURE
-        yield [old for old in alike if scores[old] >= max(least, _MIN_SIMILARITY)]
-        if is_first and (indent or not above or not self._has_gap(above.row, row)):
-            yield level
-        upper, lower = ([line.guide] if line else [] for line in (above, below))
-        if above and not self._has_gap(above.row, row):
-            step = len(indent) - len(indentation(lines[above.row]))
-            if not (step or is_first) and (indent or above.text.endswith((";", ","))):
-                yield from [upper] if indent else [upper, level + upper + lower]
-                return
-            if step and below and is_first and above.text == lines[above.row]:
-                upper = []  # An old line that fits exactly, at another depth, does not show how the others are off.
-            is_apart = below and (self._has_gap(row, below.row) or indentation(lines[below.row]) != indent)
-            is_body = step > 0 and not is_first and indentation(above.text)
-            if upper and ((not step and not is_first) or (is_apart and (not step or is_body))):
-                yield (level or self.replaced if is_first else level) + upper
-        elif not indent:
-            lower += [old for old, line in self.real.items() if not indentation(line)][:1]
-        yield (level or self.replaced) + upper + lower
-        # A body that was sent flat has lost a level, as some old line has.
-        yield list(self.real) if above and opens_block(above.text) else self.replaced
+        lines = self.change.lines
+        level = [old for old in removed if depth(lines[old]) == depth(lines[row])]
+        scores = {old: fuzz.ratio(lines[old].strip(), lines[row].strip()) for old in level}
+        least = max(_MIN_SIMILARITY, max(scores.values(), default=0) - _NEAR_TIE)
+        alike = [old for old in level if scores[old] >= least and not closes_block(lines[old])]
+        takes_place = is_first and level and level[0] == removed[0] and not self._has_gap(level[0], row)
+        return alike or (level[:1] if takes_place else [])
+
+    def _extended(self, readings: list[_Line], row: int, guides: list[int], *, is_sure: bool) -> list[_Line]:
+        """The readings that go on with this row, shifted as one of the old rows `guides` is."""
+        sent = self.change.lines[row]
+        shifts = {self.shifted(sent, guide): self.shifts[guide] for guide in guides}
+        lines = [_Line(row, sent, text, shift, is_sure) for text, shift in shifts.items()]
+        return [line._replace(above=last) for line in lines for last in readings if self._can_join(last, line)]
+
+    def _can_join(self, above: _Line, line: _Line) -> bool:
+        """Whether a reading that ends with `above` can go on with this line."""
+        is_likely = is_likely_after(above.text, line.text)
+        if above.row == _OUTSIDE:
+            return is_likely or (line.is_sure and can_follow(above.text, line.text))
+        if above.shift == line.shift:
+            return self._can_keep_shift(above, line)
+        if above.shift > 0 and not depth(line.text):
+            return is_likely and self._can_return_to_margin(above, line)
+        if above.shift:
+            is_level = line.sent == line.text and depth(line.text) == depth(above.text)
+            return is_likely and self.change.tags[above.row] == KEPT and (line.is_sure or is_level)
+        if not depth(above.text) and above.text.endswith((":", "{")) and depth(line.sent) == line.shift:
+            # An inserted body that is one level in already needs no more.
+            return is_likely and REMOVED in self.change.tags[: line.row].rpartition(KEPT)[2]
+        return is_likely and (above.is_sure or not depth(above.text))
+
+    def _can_keep_shift(self, above: _Line, line: _Line) -> bool:
+        if closes_block(line.sent) and depth(line.sent):
+            return True  # Some styles leave a closing bracket at the depth of what it closes.
+        if not depth(above.text) or KEPT == self.change.tags[above.row] == self.change.tags[line.row]:
+            return is_likely_after(above.text, line.text)
+        follows_exact_first = above.row == min(self.real) and not above.shift
+        if follows_exact_first and not line.is_sure and depth(line.sent) < depth(above.sent):
+            return False  # A first line that fits exactly does not show how far the rest is off.
+        return can_follow(above.text, line.text)
+
+    def _can_return_to_margin(self, above: _Line, line: _Line) -> bool:
+        if self._has_gap(above.row, line.row):
+            return True
+        top = above
+        while top.above and depth(top.sent):
+            top = top.above
+        if top is not above and top.shift and opens_block(top.text) and self.change.tags[line.row] == ADDED:
+            return False  # The line ends a block that was itself sent at the margin, and moved in.
+        ends_block = not can_follow(above.text, " " * depth(above.text) + line.sent)
+        return line.is_sure or ends_block or ends_continuation(above.text)
 
     def _has_gap(self, first: int, last: int) -> bool:
         return any(self.change.tags[row] != REMOVED and is_blank(self.change.lines[row]) for row in range(first, last))

@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 from toolkind.text.change import ADDED, KEPT, REMOVED, LineChange
-from toolkind.text.ladder.guides import guided
-from toolkind.text.nesting import can_follow, closes_block, depth, is_directive, opens_block
+from toolkind.text.ladder.guides import UnevenShift
+from toolkind.text.nesting import can_follow, closes_block, depth, is_directive, last_step, opens_block, usual_step
 from toolkind.text.rungs import fold, indentation, is_blank
 
 _TAB_WIDTHS = (4, 8, 2, 3, 6, 5, 1)  # The likeliest come first.
@@ -32,7 +32,6 @@ class Indenter:
         self._asked = asked = {row: _indent(line) for row, line in enumerate(change.lines) if not is_blank(line)}
         self._pairs = {row: Pair(asked[row], _indent(line)) for row, line in real.items()}
         self._distinct = list(dict.fromkeys(self._pairs.values()))
-        self._removed = [pair for row, pair in self._pairs.items() if change.tags[row] == REMOVED]
         self._added = {indent for row, indent in asked.items() if change.tags[row] == ADDED}
         # By how many spaces the request goes in or out from one line to the next.
         self._steps = {abs(len(a) - len(b)) for a, b in pairwise(asked.values()) if "\t" not in a + b}
@@ -57,30 +56,47 @@ class Indenter:
         if scaled := self._scaled(added):
             # Two depths may as well be shifted, unless that gives the same or brings in a step that the file lacks.
             is_clear = len(self._distinct) > 2 or self._added <= dict(self._distinct).keys()
-            step, near = scaled[0], "\n".join((above, *self._real.values()))
-            if is_clear or _usual_step(f"{near}\n{below}") % step == 0:
-                return scaled[1]
-            if _last_step(near) % step == 0:
+            (step, rows), near = scaled, "\n".join((above, *self._real.values()))
+            if is_clear or usual_step(f"{near}\n{below}") % step == 0:
+                return rows
+            if last_step(near) % step == 0:
                 return None  # This block has the coarser step, and the file around it the finer one.
         if self._takes_another_closer() or self._hides_mixed_units(above + below):
             return None
         new = [line.rstrip() for line in self._change.new]
         with_old, with_file = _shared([lines[row] for row in self._real], new), _shared(self._real.values(), new)
-        if with_file.total() > with_old.total() and self._starts_level(KEPT) and self._starts_level(""):
-            # The new text has the file's depth already. A string edit's kept lines may be so by chance.
-            fresh, is_short = (ADDED, KEPT) if self._change.open_end else (ADDED,), min(self._shifts.values()) >= 0
-            return {row: lines[row] for row in self._asked if tags[row] in fresh} if is_short else None
-        if with_old < with_file or (self._starts_level("") and self._distinct[0].asked < self._distinct[0].real):
+        if with_file.total() > with_old.total():
+            if self._starts_level(KEPT) and self._starts_level(""):
+                return self._as_sent()
+            if with_old < with_file or min(map(depth, filter(None, new))) > depth(min(self._distinct).asked):
+                return None  # The new text is like the file's lines, and may have their depth.
+        if self._starts_level("") and self._distinct[0].asked < self._distinct[0].real:
             return None  # The new text may have the file's depth, or wrap the old lines and need the shift.
-        moved = self._shifted_alike(added) if self._uniform else guided(self._change, self._real, self.shifted)
-        if moved is None or any(is_directive(lines[row]) and lines[row] != line for row, line in moved.items()):
-            return None
-        return None if self._fits_unshifted(moved, above.rstrip().rpartition("\n")[2], below) else moved
+        top = above.rstrip().rpartition("\n")[2]
+        if self._uniform:
+            moved = self._shifted_alike(added)
+        else:
+            shifts = {row: self._shifts[pair] for row, pair in self._pairs.items()}
+            moved = UnevenShift(self._change, self._real, shifts, self.shifted).added_lines(top)
+        return None if moved is None or self._leaves_margin(moved) or self._fits_unshifted(moved, top, below) else moved
 
     def shifted(self, line: str, guide: int) -> str:
         """The line, moved by as much as the old row `guide` is off."""
         indent, known = _indent(line), dict(self._distinct) if self._uniform and self._unit else {}
         return known.get(indent, self._moved(indent, self._pairs[guide])) + line[len(indent) :]
+
+    def _as_sent(self) -> dict[int, str] | None:
+        """The rows of a new text that has the file's depth already. A string edit's kept lines may be so by chance."""
+        if not self._uniform or min(self._shifts.values()) < 0:
+            return None
+        fresh = (ADDED, KEPT) if self._change.open_end else (ADDED,)
+        return {row: self._change.lines[row] for row in self._asked if self._change.tags[row] in fresh}
+
+    def _leaves_margin(self, moved: dict[int, str]) -> bool:
+        """Whether the shift moves a line that may belong at the margin: a directive, or one after two blank lines."""
+        lines = self._change.lines
+        left = (row for row, line in moved.items() if depth(line) and not depth(lines[row]))
+        return any(is_directive(lines[row]) or lines[max(row - 2, 0) : row] == ["", ""] for row in left)
 
     def _starts_level(self, skipped: str) -> bool:
         """Whether the first old line that is off has a counterpart at the file's depth, leaving out one tag's rows."""
@@ -93,7 +109,7 @@ class Indenter:
         (tags, lines, *_), (guide, pair) = self._change, next(iter(self._pairs.items()))
         shift = self._shifts[pair]
         # Context that lacks a patch's leading space is one column short, while the added lines are right.
-        if shift == 1 and not self._removed and all(len(indent) % 2 == len(pair.real) % 2 for indent in self._added):
+        if shift == 1 and REMOVED not in tags and all(len(indent) % 2 == len(pair.real) % 2 for indent in self._added):
             return {}
         # Lines cannot move left of the margin, and two depths must not have become one there.
         if sum(self._columns(indent) + shift <= 0 for indent in self._added) > 1:
@@ -101,7 +117,8 @@ class Indenter:
         new = [row for row in self._asked if tags[row] == ADDED or (tags[row] == KEPT and row in self._real)]
         for above, row in pairwise(new if shift > 0 else ()):
             is_flush = ADDED in (tags[above], tags[row]) and not self._asked[above] + self._asked[row]
-            if is_flush and not can_follow(lines[above], lines[row]):
+            is_flat = is_flush and not can_follow(lines[above], lines[row])
+            if is_flat and all(starmap(can_follow, pairwise(self._real.values()))):
                 return None
         moved = {row: self.shifted(lines[row], guide) for row in added}
         # A blank line has no depth. It was shifted with the rest only if it is the shift alone, as all are.
@@ -117,9 +134,15 @@ class Indenter:
         return bool(set(self._shifts.values()) - others - {0})
 
     def _hides_mixed_units(self, around: str) -> bool:
-        """Whether the file has both tabs and spaces here, so that the new lines could need either."""
+        """Whether the new lines could need tabs or spaces, where the request has the unit that the old lines lack."""
+        if not self._unit or not any(self._added):
+            return False
+        sides = self._change.old, self._change.new
+        old, new = ([(_indent(line), fold(line).split()) for line in side] for side in sides)
+        if old == new and any(line != line.rstrip() for line in self._real.values()):
+            return True  # A change to nothing but blanks may be meant to change the unit too.
         text = "\n".join(["", *self._real.values(), "" if self._added <= dict(self._distinct).keys() else around])
-        return bool(self._unit and any(self._added) and "\n\t" in text and re.search(r"\n(?:\t*  |\t+ [^*])", text))
+        return bool("\n\t" in text and re.search(r"\n(?:\t*  |\t+ [^*])", text))
 
     def _fits_unshifted(self, moved: dict[int, str], top: str, below: str) -> bool:
         """Whether new lines that the shift takes deeper were sent at the very depth of their place."""
@@ -193,22 +216,6 @@ def _shared(lines: Iterable[str], new: list[str]) -> Counter[str]:
 
 def _indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))] if line.isascii() else fold(indentation(line))
-
-
-def _usual_step(text: str) -> int:
-    """By how many spaces the text most often goes in or out. One space, as in a C comment, is no step."""
-    steps = Counter(abs(a - b) for a, b in pairwise(_depths(text)) if abs(a - b) > 1)
-    return max(steps, key=steps.__getitem__, default=0)
-
-
-def _last_step(text: str) -> int:
-    """By how many spaces the text's last line is further in than the one that it stands under."""
-    *above, last = _depths(text)
-    return next((last - other for other in reversed(above) if other < last), 1)
-
-
-def _depths(text: str) -> list[int]:
-    return [len(spaces) for spaces in re.findall(r"^ *(?=\S)", text, re.MULTILINE)]
 
 
 def _changed_unit(pairs: list[Pair], added: set[str]) -> str:

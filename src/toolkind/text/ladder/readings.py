@@ -74,12 +74,8 @@ def _is_over_escaped(new: list[str], decoded: dict[str, str]) -> bool:
     stray = (_outside_strings(text) - _outside_strings(real)) & set('nt"')
     if stray & kinds or not decoded.keys().isdisjoint(new):
         return True
-    # Other escapes may be the code's own. They are if the new text leaves bare what the old text escaped, or has
-    # backslashes as the file has them and the old text has not.
+    # Other escapes may be the code's own. They are if the new text leaves bare what the old text escaped.
     if not (kinds - _CONTROLS.keys()).isdisjoint(re.sub(_ESCAPE, "", text)):
-        return False
-    in_new, in_file, in_old = ({*re.findall(r"\\+", part), *re.findall(r"\\+.?", part)} for part in (text, real, sent))
-    if in_new & (in_file - in_old):
         return False
     return bool(stray or set(re.findall(_ESCAPE, text)) & {"\\", *(kinds if len(new) == 1 else kinds - {"n"})})
 
@@ -108,7 +104,7 @@ def _without_numbers(change: LineChange, prefix: re.Pattern[str]) -> LineChange:
     old, new = change.old, change.new
     pasted = [found for line in old if (found := prefix.match(line))]
     numbers = range(int(pasted[0][2]) - len(old), int(pasted[-1][2]) + len(new) + 1)
-    padded = any(found[1] for found in pasted)
+    padded, lettered = any(found[1] for found in pasted), all("L" in found[0] for found in pasted)
     own_numbers = [bool(prefix.match(bare(line))) for line in old if not is_blank(bare(line))]
     has_own, is_table = any(own_numbers), all(own_numbers)
     all_numbered = all(prefix.match(line) for line in new if not is_blank(line))
@@ -116,7 +112,7 @@ def _without_numbers(change: LineChange, prefix: re.Pattern[str]) -> LineChange:
     def bare_new(line: str) -> str:
         """New text may hold numbers of its own, as in a table or the keys of a dictionary."""
         found = prefix.match(line)
-        if not found or (found[1] and not padded):
+        if not found or (found[1] and not padded) or (lettered and "L" not in found[0]):
             return line
         near = int(found[2]) in numbers and (line in old or not line.lstrip().isdigit())
         if has_own and (is_table or not near) and not prefix.match(bare(line)) and line not in old:

@@ -1,7 +1,6 @@
 """Turns a loose fit into the change that the model would have sent, had it quoted the file exactly."""
 
 import re
-from collections import Counter, deque
 
 from toolkind.text.change import ADDED, REMOVED, LineChange
 from toolkind.text.ladder.align import Fit
@@ -10,10 +9,10 @@ from toolkind.text.ladder.indent import Indenter
 from toolkind.text.lines import EditBuffer
 from toolkind.text.nesting import depth, opens_block
 from toolkind.text.refusals import in_doubt
-from toolkind.text.rungs import BLANKS, NUMBERS, TRAILING, fold, indentation, is_blank, mark_unshown
+from toolkind.text.rungs import BLANKS, NUMBERS, TRAILING, indentation, is_blank, skeleton
+from toolkind.text.undecodable import with_original_bytes
 
 _AROUND = 2000
-_UNDECODABLE = "[\ud800-\udfff\ufffd]+"
 
 
 def rewrite(fit: Fit, source: EditBuffer, subject: str) -> LineChange:
@@ -32,7 +31,7 @@ def rewrite(fit: Fit, source: EditBuffer, subject: str) -> LineChange:
     real = {row: next(found) for row, tag in enumerate(change.tags) if tag != ADDED}
     written = _indented(change, real, fit, source, subject)
     result = change._replace(lines=[written.get(row, line) for row, line in enumerate(change.lines)])
-    return _with_original_bytes(_with_moved_lines(result, change) if change.open_end else result)
+    return with_original_bytes(_with_moved_lines(result, change) if change.open_end else result)
 
 
 def _indented(change: LineChange, real: dict[int, str], fit: Fit, source: EditBuffer, subject: str) -> dict[int, str]:
@@ -47,10 +46,11 @@ def _indented(change: LineChange, real: dict[int, str], fit: Fit, source: EditBu
     indenter = Indenter(change, evidence)
     below = text[fit.end - 1 : fit.end + _AROUND].partition("\n")[2]
     above = text[max(fit.start - _AROUND, 0) : fit.start]
+    first_line = above.rpartition("\n")[2] + real[first]
+    if (mid_line or omitted) and change.new:
+        above += omitted + change.new[0]
     moved = indenter.added_lines(above, below)
-    is_flush = mid_line or not (rest or depth(change.lines[first]) or "".join(change.new[1:2]))
-    is_cut = change.open_start and ((is_flush and fit.rung > TRAILING) or fit.reading.rung == NUMBERS)
-    if moved is None or (is_cut and _is_unguided(change, rest, above.rpartition("\n")[2] + real[first])):
+    if moved is None or _is_unguided(fit, change, rest, first_line, below):
         guide = max(evidence, key=lambda row: depth(evidence[row]) != depth(change.lines[row]), default=None)
         sent = [line for tag, line in change.rows() if tag == ADDED]
         problem = f"{subject} fits only with other indentation, and that leaves its meaning in doubt."
@@ -66,11 +66,20 @@ def _indented(change: LineChange, real: dict[int, str], fit: Fit, source: EditBu
     return written
 
 
-def _is_unguided(change: LineChange, rest: dict[int, str], first_line: str) -> bool:
+def _is_unguided(fit: Fit, change: LineChange, rest: dict[int, str], first_line: str, below: str) -> bool:
     """Whether the edit starts inside the only old line that shows a depth, and the next new line does not suit that."""
     second = next((line for line in change.new[1:] if not is_blank(line)), "")
-    if not second or second in change.old or any(depth(change.lines[row]) + depth(line) for row, line in rest.items()):
+    has_guide = any(depth(change.lines[row]) + depth(line) for row, line in rest.items())
+    if not change.open_start or not second or second in change.old or has_guide:
         return False
+    if not rest and re.match(r" *L?\d+(?::|→|\t)", second) and fit.reading.rung != NUMBERS:
+        return True  # The first line may have lost its line number along with its start.
+    is_apart = not rest and is_blank(change.new[1])
+    is_mid_line = len(skeleton(first_line)) > len(skeleton(change.old[0]))
+    if not (is_mid_line or fit.reading.rung == NUMBERS or (is_apart and not depth(change.old[0]))):
+        return False
+    if is_apart and depth(second) != depth(below.lstrip("\n")):
+        return True  # A new paragraph could belong to any of the blocks that end here.
     step = depth(second) - depth(first_line)
     return not 0 < step <= 4 if opens_block(first_line) else indentation(second) != indentation(first_line)
 
@@ -94,47 +103,10 @@ def _omitted_indentation(change: LineChange, asked: str, real: str, rest: dict[i
 def _with_moved_lines(result: LineChange, asked: LineChange) -> LineChange:
     """A line that a string edit only moves is not new text, so it keeps the file's own characters."""
     rows = list(zip(asked.tags, asked.lines, result.lines, strict=True))
-    copies: dict[str, deque[str]] = {}
-    for tag, sent, real in rows:
-        if tag != ADDED and not is_blank(sent):
-            copies.setdefault(sent, deque()).append(real.lstrip(BLANKS))
-    old_counts, new_counts = Counter(asked.old), Counter(asked.new)
-    removed = {sent: real.lstrip(BLANKS) for tag, sent, real in rows if tag == REMOVED and sent in copies}
+    moved = {sent: real.lstrip(BLANKS) for tag, sent, real in rows if tag == REMOVED and not is_blank(sent)}
     padding = {sent for tag, sent, real in rows if tag != ADDED and not real}  # This was sent for an empty line.
-    lines = []
-    for tag, sent, line in rows:
-        if tag == ADDED and sent in padding:
-            line = ""
-        elif tag != REMOVED and sent in removed:
-            # Equal lines that are all still there are taken to keep their order.
-            own = copies[sent].popleft() if old_counts[sent] == new_counts[sent] else None
-            line = indentation(line) + (own or removed[sent]) if own or tag == ADDED else line
-        lines.append(line)
+    lines = list(result.lines)
+    for row, (tag, sent, line) in enumerate(rows):
+        if tag == ADDED and (sent in moved or sent in padding):
+            lines[row] = indentation(line) + moved[sent] if sent in moved else ""
     return result._replace(lines=lines)
-
-
-def _with_original_bytes(change: LineChange) -> LineChange:
-    """Where new lines repeat the U+FFFD that stood for undecodable bytes in a removed line, put those bytes back."""
-    if "\ufffd" not in "".join(change.lines):
-        return change
-    rows = list(change.rows())
-    removed = "\n".join(line for tag, line in rows if tag == REMOVED)
-    originals: dict[tuple[str, str, str], set[str]] = {}
-    for found in re.finditer(_UNDECODABLE, mark_unshown(removed)):
-        for key in _surroundings(found):
-            originals.setdefault(key, set()).add(removed[found.start() : found.end()])
-
-    def original(found: re.Match[str]) -> str:
-        options = next((originals[key] for key in _surroundings(found) if key in originals), set())
-        return next(iter(options)) if len(options) == 1 else found[0]
-
-    return change._replace(lines=[re.sub("\ufffd+", original, line) if tag == ADDED else line for tag, line in rows])
-
-
-def _surroundings(found: re.Match[str]) -> list[tuple[str, str, str]]:
-    """Ways to recognise a run of undecodable bytes by the text beside it, surest first."""
-    start, end = found.span()
-    before = fold(found.string[max(start - 64, 0) : start]).rpartition("\n")[2]
-    after = fold(found.string[end : end + 64]).partition("\n")[0]
-    sides = ((before[-16:], after[:16]), (before[-2:], after[:2]), (before[-2:], "\n"), ("\n", after[:2]))
-    return [(left, fold(found[0]), right) for left, right in sides]

@@ -13,8 +13,9 @@ from toolkind.text.ladder.readings import Reading, other_readings
 from toolkind.text.ladder.rewrite import rewrite
 from toolkind.text.lines import EditBuffer, NeedsDecoding, join_lines
 from toolkind.text.refusals import already_applied, quote
-from toolkind.text.rungs import likeness, longest_fit, mark_unshown, skeleton
+from toolkind.text.rungs import has_other_value, likeness, longest_fit, skeleton
 from toolkind.text.seeking import PLAIN_WORD, Seeker
+from toolkind.text.undecodable import mark_unshown
 
 _MIN_LINES_BESIDE_MISQUOTE = 2
 _MIN_SIMILARITY = 60
@@ -134,10 +135,10 @@ class Ladder:
         if not fit.slip:
             return True
         (asked, real, _), change = fit.slip, fit.reading.change
-        is_telling = fit.rung > rungs.SLIP or re.findall(r"\d", asked) != re.findall(r"\d", real)
-        if is_telling and change.open_end and (ADDED, real) in change.rows():
-            return False  # The new text has both lines, so it tells them apart.
-        if fit.rung > rungs.SLIP and not _is_misquote(asked, real, change):
+        if fit.rung == rungs.SLIP and change.open_end and has_other_value(asked, real):
+            return False  # The model may mean the new text's value, which the file's line would then lack.
+        is_told_apart = change.open_end and (ADDED, real) in change.rows()  # The new text has both lines.
+        if fit.rung > rungs.SLIP and (is_told_apart or not _is_misquote(asked, real, change)):
             return False
         # A line that the file really has is no mistake: the request may well mean that place, and be wrong about it.
         if change.open_end and asked in (change.old[0], change.old[-1]):
