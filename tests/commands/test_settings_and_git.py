@@ -222,6 +222,13 @@ def test_what_the_user_saves_after_a_process_has_gone_stands(confined, repositor
     assert script(session, "cat .mcp.json").text.startswith("{}")
 
 
+def test_a_command_outside_the_sandbox_keeps_its_changes_beside_a_waiting_one(confined, repository):
+    session = confined(approve=lambda _: True)
+    bash(session, "touch started; sleep 100", run_in_background=True)
+    assert bash(session, "echo {} >.mcp.json; sleep 0.3; cat .mcp.json", dangerouslyDisableSandbox=True).text == "{}"
+    assert script(session, "cat .mcp.json").text == "{}"
+
+
 def test_a_pointer_to_other_hooks_goes_while_its_command_still_runs(confined, repository):
     session = confined()
     lay_out(repository, {"point.sh": "echo ../other >.git/commondir; touch made; while :; do :; done"})

@@ -77,6 +77,7 @@ class Guard:
         """The text of each config's copy as it was last seen. A later change in it still has to be filtered."""
         self._running: dict[object, Collection[str]] = {}
         """This maps each running command that may write to the guarded paths that the user has let it change."""
+        self._unconfined: set[object] = set()
         self._is_armed = False
         """Whether a command may have changed something since the last check."""
         self._is_stale = True
@@ -116,6 +117,18 @@ class Guard:
                 self.check()
                 if self._is_armed and self._look_seconds < _QUICK_LOOK_SECONDS:  # The user may save at once.
                     self._look()
+
+        return end
+
+    def begin_unconfined(self) -> Callable[[], None]:
+        """Call this for a command that the user has let leave the sandbox. All its changes stand when it ends."""
+        key = object()
+        self._unconfined.add(key)
+
+        def end() -> None:
+            self.accept("/")
+            self.check()
+            self._unconfined.discard(key)
 
         return end
 
@@ -168,7 +181,7 @@ class Guard:
                 self._look()
                 have_slept = self._activity == earlier
                 have_ended = not self._running and not self._runner.has_confined_processes()
-                if have_ended or (have_slept and self._is_stale):
+                if not self._unconfined and (have_ended or (have_slept and self._is_stale)):
                     self.check()
                 elif self._is_suspect:
                     self._remove_redirections()

@@ -107,8 +107,10 @@ class SandboxPlanner:
 
     def set_up(self, command: Command, may_write: bool) -> SandboxSetup:
         """Call this when the command starts, which may be long after it was planned, and `on_end` in any case."""
-        if command.leaves_sandbox or not (sandbox := self.sandbox()):
-            return SandboxSetup(on_end=self._accept_all) if may_write else SandboxSetup()
+        if not (sandbox := self.sandbox()):
+            return SandboxSetup()
+        if command.leaves_sandbox:
+            return SandboxSetup(on_end=self._guard(sandbox).begin_unconfined()) if may_write else SandboxSetup()
         guard, credentials = self._guard(sandbox), self._credentials.find()
         masks = guard.check()
         rules = profile_rules = self._rules(sandbox, masks, command.opened)
@@ -139,11 +141,6 @@ class SandboxPlanner:
         if (sandbox := self.sandbox()) and (gap := self._gap(sandbox, self._denied())):
             found.append(f"Commands that are not read-only need approval, since {gap}.")
         return [*found, *(self.guard.reports if self.guard else ())]
-
-    def _accept_all(self) -> None:
-        if self.guard:
-            self.guard.accept("/")
-            self.guard.check()
 
     def _rules(self, sandbox: Sandbox, masks: Masks, opened: Sequence[str]) -> SandboxRules:
         masks = masks.without(opened)
