@@ -144,7 +144,7 @@ RELEASES = {
         ("apeye", "0.6.0", "1.4.1"),
         ("shippinglabel", "0.15.0", "2.1.0"),
     ],
-    # Kept apart for reporting. Whoever tunes the matching to these moves them above, and chooses others.
+    # The published figures are from the first run of these. New figures need a set that the matching has not met.
     "held-out": [
         ("django-tables2", "2.3.0", "2.7.0"),
         ("django-reversion", "4.0.0", "5.1.0"),

@@ -119,6 +119,11 @@ REFUSED = {
         " def f():\n >a()\n+\n+\n+def g():\n+>b()",
         "in doubt",
     ),
+    "a line between a short one and one at the margin": (
+        "try:\n>a()\n>b()\nimport c\n",
+        " try:\n a()\n b()\n+import d\n import c",
+        "in doubt",
+    ),
     "an invented line": ("a()\nfirst = 1\nb()\nc()\n", " a()\n log.debug(state)\n b()\n-c()\n+d()", "not found"),
     "a misquote among lines that fit twice": (
         "# one way in\na()\nb()\n# no other\na()\nb()\n",
@@ -174,6 +179,11 @@ def test_another_number_or_operator_is_no_slip_in_a_string_edit(line):
 def test_a_change_to_blanks_alone_is_refused_where_it_may_change_the_unit():
     with pytest.raises(Failure, match="in doubt"):
         replace("a {\n  b;  \n}\n", "a {\n\tb; \n}", "a {\n\tb;\n}")
+
+
+def test_old_lines_with_a_tab_after_spaces_leave_the_unit_in_doubt():
+    with pytest.raises(Failure, match="in doubt"):
+        replace("    \t\ta\n    \t\tb\n", "\t\t\ta\n\t\t\tb", "\t\t\ta\n\t\t\t\tc\n\t\t\tb")
 
 
 def test_new_lines_keep_numbers_of_their_own_beside_pasted_ones():

@@ -131,7 +131,8 @@ class UnevenShift(NamedTuple):
         if top is not above and top.shift and opens_block(top.text) and self.change.tags[line.row] == ADDED:
             return False  # The line ends a block that was itself sent at the margin, and moved in.
         ends_block = not can_follow(above.text, " " * depth(above.text) + line.sent)
-        return line.is_sure or ends_block or ends_continuation(above.text)
+        precedes_margin = not depth(self.real.get(line.row + 1, " "))
+        return line.is_sure or precedes_margin or ends_block or ends_continuation(above.text)
 
     def _has_gap(self, first: int, last: int) -> bool:
         return any(self.change.tags[row] != REMOVED and is_blank(self.change.lines[row]) for row in range(first, last))

@@ -142,7 +142,7 @@ class Indenter:
         if old == new and any(line != line.rstrip() for line in self._real.values()):
             return True  # A change to nothing but blanks may be meant to change the unit too.
         text = "\n".join(["", *self._real.values(), "" if self._added <= dict(self._distinct).keys() else around])
-        return bool("\n\t" in text and re.search(r"\n(?:\t*  |\t+ [^*])", text))
+        return bool(re.search(r"\n *\t", text) and re.search(r"\n(?:\t*  |\t+ [^*])", text))
 
     def _fits_unshifted(self, moved: dict[int, str], top: str, below: str) -> bool:
         """Whether new lines that the shift takes deeper were sent at the very depth of their place."""
