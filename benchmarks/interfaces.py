@@ -5,6 +5,7 @@ A row through `Session` shows the slowest of the namespaces' tools for that beha
 
 import argparse
 import bisect
+import os
 import re
 import shutil
 import sys
@@ -125,7 +126,7 @@ def through_mcp(session: Session, chosen: Sequence[Behaviour]) -> Iterator[Row]:
     with start_blocking_portal() as portal, ExitStack() as stack:
 
         def connect(program: str, *arguments: str) -> Callable[[str, Arguments], str]:
-            server = StdioServerParameters(command=program, args=list(arguments))
+            server = StdioServerParameters(command=program, args=list(arguments), env=dict(os.environ))
             client = stack.enter_context(portal.wrap_async_context_manager(Client(server)))
 
             def send(name: str, arguments: Arguments) -> str:

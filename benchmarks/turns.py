@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import sys
 import sysconfig
 import time
@@ -82,7 +83,7 @@ def editing(send: Callable[[str, dict], object], name: str) -> Callable[[], obje
 
 def large_edit_over_mcp(session: Session) -> Row:
     program = str(Path(sys.executable).with_name("toolkind"))
-    server = StdioServerParameters(command=program, args=["mcp", "--no-home", "-C", session.root])
+    server = StdioServerParameters(command=program, args=["mcp", "--no-home", "-C", session.root], env=dict(os.environ))
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server)) as client:
         ours = editing(partial(portal.call, client.call_tool), "large1.py")
         return compare(

@@ -82,10 +82,10 @@ def contents(root: Path) -> dict[Path, bytes]:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        root = Path(folder)
+        root = Path(folder, "project")
         shutil.copytree(Path(json.__file__).parent, root / "json", ignore=shutil.ignore_patterns("__pycache__"))
         original = contents(root)
-        with Session(root, on_event=show_change) as session:
+        with Session(root, on_event=show_change, checkpoints=Path(folder, "checkpoints")) as session:
             change_everything(session)
             while not (undone := session.undo()).is_error:
                 print(undone.text)

@@ -1,6 +1,7 @@
 import asyncio
 import io
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -140,7 +141,9 @@ def test_an_image_is_a_block(open_session):
 
 def test_the_command_serves_over_stdio(root):
     lay_out(root, FILES | {"AGENTS.md": "Count in Spanish.\n"})
-    server = StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], "--mode", "ask"], cwd=root)
+    server = StdioServerParameters(
+        command=COMMAND[0], args=[*COMMAND[1:], "--mode", "ask"], cwd=root, env=dict(os.environ)
+    )
 
     async def conversation(client):
         await client.call_tool(*EDIT)
@@ -213,7 +216,9 @@ def test_the_first_result_has_the_instructions_that_a_client_may_have_cut(open_s
 def test_the_user_takes_back_what_a_served_command_removed(root, tmp_path):
     lay_out(root, FILES)
     store = ["--checkpoints", str(tmp_path / "store")]
-    server = StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], "--mode", "full-access", *store], cwd=root)
+    server = StdioServerParameters(
+        command=COMMAND[0], args=[*COMMAND[1:], "--mode", "full-access", *store], cwd=root, env=dict(os.environ)
+    )
     talk(server, lambda client: client.call_tool("Bash", {"command": "rm app.py"}))
     assert not (root / "app.py").exists()
     assert main(["restore", "-C", str(root), "--no-home", *store]) == 0 and (root / "app.py").exists()

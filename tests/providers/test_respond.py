@@ -64,7 +64,8 @@ def test_what_ends_a_run_is_raised_with_a_result_for_each_call(open_session, roo
     with pytest.raises(error) as raised:
         answers(session, provider, write("a"), ("stop", {}), write("b"))
     done, broken, left = texts(provider, raised.value.tool_results)
-    assert "created" in done and "during this call" in broken and "before this call" in left
+    assert "created" in done and "before this call" in left
+    assert ("during this call" if source == "tool" else "before this call") in broken  # An unapproved call never began.
     assert [path.name for path in root.iterdir()] == ["a"]
 
 
