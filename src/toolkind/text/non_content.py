@@ -1,6 +1,7 @@
 """Recognises text that a model sends by mistake as a file's content, and that would take the place of real lines."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 
 from toolkind.text.refusals import quote
@@ -54,12 +55,14 @@ _SURE_LINE_NUMBER = r" *\d+(?::[a-z]+){0,2}→"
 
 def find_non_content(old: str, new: str, added: str | None = None) -> str | None:
     """What is wrong with putting `new` in the place of `old`, if anything. A patch says which lines are `added`."""
+    any_mark = "|".join(_OUR_MARKS)
+    for line in _lines_with(_MARK_WORDS, new):
+        if (mark := re.search(any_mark, line)) and mark[0] not in old:
+            return f"holds {quote(mark[0])}, which a tool shows where it leaves text out"
+    if not old:
+        return None
     old_lines, new_lines = ([*filter(None, map(str.strip, text.split("\n")))] for text in (old, new))
     fresh = set(new_lines).difference(old_lines)
-    if any(word in new for word in _MARK_WORDS):
-        for line in filter(fresh.__contains__, new_lines):
-            if (mark := re.search("|".join(_OUR_MARKS), line)) and mark[0] not in old:
-                return f"holds {quote(mark[0])}, which a tool shows where it leaves text out"
     if not fresh or not (removed := set(old_lines).difference(new_lines)):
         return None
     for line in filter(fresh.__contains__, new_lines):
@@ -71,6 +74,17 @@ def find_non_content(old: str, new: str, added: str | None = None) -> str | None
     if len(removed) > 1 and "\n" not in sent.strip() and _has_escaped_breaks(sent, removed):
         return f"is one line with `\\n` spelled out, in the place of several: {quote(sent.strip())}"
     return None
+
+
+def _lines_with(words: Sequence[str], text: str) -> list[str]:
+    """The stripped lines that hold any of the words, in order. In a large text, that is quicker than splitting it."""
+    lines = {}
+    for word in words:
+        end = 0
+        while (found := text.find(word, end)) >= 0:
+            start, end = text.rfind("\n", 0, found) + 1, text.find("\n", found) + 1 or len(text)
+            lines[start] = text[start:end].strip()
+    return [lines[start] for start in sorted(lines)]
 
 
 def _stands_for_code(line: str, *, shrinks: bool) -> bool:
