@@ -18,7 +18,8 @@ all_ignored() (
   while [ ${#PWD} -gt ${#1} ] && [ ! -e .git ]; do
     name=${PWD##*/}
     cd .. || exit 1
-    files --hidden --max-depth 1 --debug 2>&1 | grep -qF " ignoring ./$name: Ignore(" && exit 0
+    # Ripgrep 13 may hang if its log is closed early, as `grep -q` would close it.
+    [ -z "$(files --hidden --max-depth 1 --debug 2>&1 | grep -F " ignoring ./$name: Ignore(")" ] || exit 0
   done
   exit 1
 )
