@@ -18,6 +18,7 @@ from support import lay_out, snapshot
 
 from toolkind import BackendLost, RemoteBackend, Session
 from toolkind.backend.process import Spec
+from toolkind.backend.search.base import Scope
 from toolkind.backend.remote.pipes import Pipes
 
 # Passes on so many bytes of its input, and then kills its ssh.
@@ -193,3 +194,14 @@ def test_a_search_ends_though_the_far_side_ignores_sigterm(open_session):
     with RemoteBackend(["sh", "-c", 'trap "" TERM; exec "$@"', "sh"]) as backend:
         session = open_session(files={"a.txt": "needle\n"}, backend=backend)
         assert session.call("Grep", {"pattern": "needle"}).text.endswith("a.txt")
+
+
+@pytest.mark.skipif(not shutil.which("rg"), reason="the far side needs ripgrep")
+def test_a_listing_that_is_dropped_as_it_ends_takes_nothing_of_the_next_request(root):
+    lay_out(root, {"a.txt": ""})
+    with RemoteBackend("env") as backend:
+        for _ in range(100):
+            entries = backend.search("utf-8").tree(Scope(str(root), math.inf, lambda _: None), None)
+            assert next(entries) == ("a.txt", "file")
+            entries.close()
+            assert backend.stat(str(root)).type == "folder"

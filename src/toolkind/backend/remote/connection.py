@@ -45,6 +45,9 @@ class Connection:
         self._poller.register(self._output, select.POLLIN)
         self._poller.register(self._errors, select.POLLIN)
         self._complaints = b""
+        self._end = b""
+        """This mark ends the latest script's output. It is empty once it has come."""
+        self._unread = b""
         self._closing = threading.Lock()
         self._state: Literal["new", "idle", "asking", "listening", "closed"] = "new"
 
@@ -59,17 +62,20 @@ class Connection:
 
     def exchange(self, script: str, check: Check) -> Output:
         self._state = "asking"
+        # An abandoned script may still be listening to the input, and would take a line of the next request.
+        while self._end not in self._unread:
+            self._unread = self._unread[-len(self._end) :] + self._receive(check)
         start, end = new_mark(), new_mark()
         request = encode(f"{{ printf {start}; ({script}\n) </dev/null; printf {end}; }}")
-        data = self._skip_to(encode(start), b"%d\n%b" % (len(request), request), check)
-        self._state = "listening"
-        mark = encode(end)
-        while mark not in data:
-            if size := before_mark(data, mark):
-                yield data[:size]
-            data = data[size:] + self._receive(check)
-        self._state = "idle"
-        if rest := data[: data.index(mark)]:
+        self._unread = self._skip_to(encode(start), b"%d\n%b" % (len(request), request), check)
+        self._state, self._end = "listening", encode(end)
+        while self._end not in self._unread:
+            if size := before_mark(self._unread, self._end):
+                yield self._unread[:size]
+            self._unread = self._unread[size:] + self._receive(check)
+        rest = self._unread.partition(self._end)[0]
+        self._state, self._end, self._unread = "idle", b"", b""
+        if rest:
             yield rest
 
     def settle(self) -> bool:
