@@ -18,8 +18,8 @@ from support import lay_out, snapshot
 
 from toolkind import BackendLost, RemoteBackend, Session
 from toolkind.backend.process import Spec
-from toolkind.backend.search.base import Scope
 from toolkind.backend.remote.pipes import Pipes
+from toolkind.backend.search.base import Scope
 
 # Passes on so many bytes of its input, and then kills its ssh.
 CUT = """
