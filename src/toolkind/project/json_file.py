@@ -10,8 +10,8 @@ from toolkind.kinds import bare
 
 STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 """A string that is not closed ends with its line."""
-_COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
-_STRING_OR_EXTRA = re.compile(rf"({STRING})|{_COMMENT}|,(?=(?:\s++|{_COMMENT})*+[]}}])")
+_COMMENT = r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
+_STRING_OR_EXTRA = re.compile(rf"({STRING})|{_COMMENT}|,(?=(?>(?:\s++|{_COMMENT})*)[]}}])")
 
 
 class BadSettings(ValueError):

@@ -8,10 +8,10 @@ from toolkind.shell.behaviour import HERE, Behaviour, Describe, touching, unknow
 from toolkind.shell.options import Options
 from toolkind.shell.words import ANYTHING, Word
 
-_SED_ADDRESS = r"(?:\d+(?:~\d+)?|\$|[+~]\d+|/(?:\\.|[^/\\\n\[]|\[[^\]/\n]*\])*+/I?)"
+_SED_ADDRESS = r"(?:\d+(?:~\d+)?|\$|[+~]\d+|/(?>(?:\\.|[^/\\\n\[]|\[[^\]/\n]*\])*)/I?)"
 _SED_STEP = re.compile(
     rf"[\s;]*(?:{_SED_ADDRESS}(?:\s*,\s*{_SED_ADDRESS})?)?\s*!?\s*(?:[{{}}]|(?:[pPdDnNgGhHx=l]|[qQ]\d*|"
-    r"s([/|#,:@!])(?:\\.|(?!\1)[^\\\n\[]|\[(?:(?!\1)[^\]\n])*\])*+\1(?:\\.|(?!\1)[^\\\n])*+\1[gpiImM\d]*)"
+    r"s([/|#,:@!])(?>(?:\\.|(?!\1)[^\\\n\[]|\[(?:(?!\1)[^\]\n])*\])*)\1(?>(?:\\.|(?!\1)[^\\\n])*)\1[gpiImM\d]*)"
     r"(?=\s*(?:[;}\n]|$)))[\s;]*"
 )
 """One command of a script that neither writes a file nor runs a program."""

@@ -21,7 +21,8 @@ _ASSIGNMENT = re.compile(
     r"""
     ^[ \t]*+ (?P<comment>\#[ \t\#]*+)? (?:export[ \t]+)?  # A value that is commented out is as secret as any.
     (?P<lead> (?P<key>[\w.-]++) [ \t]*+ (?(comment)=|(?:=|:[ \t])) [ \t]*+ )
-    (?: (?P<quote>["'`]) (?P<quoted>(?:\\.|(?!(?P=quote)|\n[A-Z_]{3,}=[^=\s]).)*+) (?P=quote) | (?P<bare>[^\r\n]*) )
+    # Before Python 3.11.5, `*+` goes wrong on a group that looks ahead, and an atomic group does not.
+    (?: (?P<quote>["'`]) (?P<quoted>(?>(?:\\.|(?!(?P=quote)|\n[A-Z_]{3,}=[^=\s]).)*)) (?P=quote) | (?P<bare>[^\r\n]*) )
     """,
     re.MULTILINE | re.VERBOSE | re.DOTALL,
 )
