@@ -106,3 +106,8 @@ def test_what_a_run_changes_can_be_undone(open_bridge, root):
     bridge = open_bridge(mode="full-access")
     assert bridge("run", "append made")["ok"] and (root / "made").exists()
     assert bridge.session.undo().text == "Restored made." and not (root / "made").exists()
+
+
+def test_the_answer_is_still_json_after_a_run_changes_unsaved_work(open_bridge, root):
+    bridge = open_bridge(files={"notes": "mine"}, mode="full-access")
+    assert bridge("run", "append notes")["ok"] and (root / "notes").read_text() == "minex"

@@ -50,7 +50,8 @@ class Executor:
         finally:
             if request.result_so_far:
                 request.result_so_far._defer_changes(changes.changes)
-        if not call.effects.changes:
+        # Other tools, such as the bridge's, may answer in JSON that a further line would spoil.
+        if call.effects.commands and not call.effects.changes:
             request.notes.append(changes.loss_note(named_paths(call.effects)))
         return result
 
