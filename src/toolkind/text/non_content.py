@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from toolkind.text.refusals import quote
 from toolkind.text.rungs import QUOTED
+from toolkind.text.seeking import occurrences
 
 # The marks with which reads, searches and commands say that they left something out, or how to go on.
 _OUR_MARKS = (
@@ -78,13 +79,10 @@ def find_non_content(old: str, new: str, added: str | None = None) -> str | None
 
 def _lines_with(words: Sequence[str], text: str) -> list[str]:
     """The stripped lines that hold any of the words, in order. In a large text, that is quicker than splitting it."""
-    lines = {}
-    for word in words:
-        end = 0
-        while (found := text.find(word, end)) >= 0:
-            start, end = text.rfind("\n", 0, found) + 1, text.find("\n", found) + 1 or len(text)
-            lines[start] = text[start:end].strip()
-    return [lines[start] for start in sorted(lines)]
+    text += "\n"
+    found = (at for word in words for at in occurrences(text, word, once_a_line=True))
+    starts = {text.rfind("\n", 0, at) + 1 for at in found}
+    return [text[start : text.index("\n", start)].strip() for start in sorted(starts)]
 
 
 def _stands_for_code(line: str, *, shrinks: bool) -> bool:
