@@ -81,6 +81,6 @@ class Protected:
         return [*self._settings, *self._loaded, *(posixpath.join(self._root, name) for name in GUARDED)]
 
     def files(self) -> list[str]:
-        """Those of the guarded paths and of git's that exist, resolved."""
+        """List the guarded paths that exist, git's too, with their links resolved."""
         paths = {*self.guarded(), f"{self._root}/.git/hooks", f"{self._root}/.git/config"}
         return sorted(set(self._folders.resolve([path for path in paths if self._folders.type_of(path)])))

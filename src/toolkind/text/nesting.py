@@ -64,13 +64,13 @@ def is_likely_after(above: str, line: str) -> bool:
 
 
 def usual_step(text: str) -> int:
-    """By how many spaces the text most often goes in or out. One space, as in a C comment, is no step."""
+    """Count the spaces by which the text most often goes in or out. One space, as in a C comment, is no step."""
     steps = Counter(abs(a - b) for a, b in pairwise(_depths(text)) if abs(a - b) > 1)
     return max(steps, key=steps.__getitem__, default=0)
 
 
 def last_step(text: str) -> int:
-    """By how many spaces the text's last line is further in than the one that it stands under."""
+    """Count the spaces by which the text's last line is further in than the one that it stands under."""
     *above, last = _depths(text)
     return next((last - other for other in reversed(above) if other < last), 1)
 

@@ -1,4 +1,4 @@
-"""From a path as a model wrote it to a place inside the workspace."""
+"""Turns a path, as a model wrote it, into a place inside the workspace."""
 
 from __future__ import annotations
 

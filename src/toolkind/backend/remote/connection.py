@@ -82,7 +82,7 @@ class Connection:
         """Tidy up after an exchange, however it ended, and say whether there can be another."""
         if self._state == "listening":
             with suppress(OSError):
-                os.write(self._input, b"\n")  # The next exchange skips what is still to come of this one.
+                os.write(self._input, b"\n")  # The next exchange waits for the end of this one.
                 self._state = "idle"
         return self._state == "idle"
 

@@ -110,7 +110,7 @@ class RemoteRipgrep(Ripgrep):
 
 
 def _records(blocks: Iterator[bytes], separator: bytes) -> Iterator[list[bytes]]:
-    """Those that are not empty, some at a time."""
+    """Yield the records that are not empty, some at a time."""
     rest = b""
     for block in chain(blocks, [separator]):
         *whole, rest = (rest + block).split(separator)

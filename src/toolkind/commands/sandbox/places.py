@@ -24,7 +24,7 @@ class Guarded(NamedTuple):
     git_configs: Sequence[str] = ()
     git_folders: Sequence[str] = ()
     own_git_folders: Sequence[str] = ()
-    """Those that surely belong to the workspace, which commands may write wherever they lie."""
+    """These git folders surely belong to the workspace, so commands may write them wherever they lie."""
 
 
 def find_guarded(
