@@ -1,13 +1,18 @@
 """A ready approver for programs that run in a terminal."""
 
+from __future__ import annotations
+
 import os
 import re
 import sys
 import threading
 import unicodedata
+from typing import TYPE_CHECKING
 
-from toolkind.approval import Pending
 from toolkind.services import Answer
+
+if TYPE_CHECKING:
+    from toolkind.approval import Pending
 
 _RESET, _BOLD = "\x1b[0m", "\x1b[1m"
 _COLOURS = {"+": "\x1b[32m", "-": "\x1b[31m", "@": "\x1b[36m"}
@@ -48,7 +53,10 @@ def ask_in_terminal(pending: Pending) -> Answer:
     shown = coloured(pending.preview) if in_colour and pending.diff else printable(pending.preview)
     heading = printable(f"{pending.tool} needs approval: {pending.reason}")
     with _one_question_at_a_time:
-        _discard_typeahead()
+        if sys.stdin.isatty():  # What was typed before the question appeared is no answer to it.
+            import termios
+
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
         print(f"\n{shown.rstrip()}\n\n{heading}\n{_PROMPT}", end="", file=sys.stderr, flush=True)
         reply = sys.stdin.readline().strip()
     match reply.lower():
@@ -57,11 +65,3 @@ def ask_in_terminal(pending: Pending) -> Answer:
         case "a" | "always":
             return Answer(True, remember=True)
     return Answer(False, re.sub(r"(?i)^no?\b[\s,:.]*", "", reply))
-
-
-def _discard_typeahead() -> None:
-    """What was typed before the question appeared is no answer to it."""
-    if sys.stdin.isatty():
-        import termios
-
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)

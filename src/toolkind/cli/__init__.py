@@ -1,4 +1,4 @@
-"""The `toolkind` and `apply_patch` commands. Start at `main.py`, where each subcommand is a module.
+"""The `toolkind` and `apply_patch` commands. Start at `main.py`, which has the options of each subcommand.
 
-`options.py` has the options that they share. They import the library late, so that `--help` starts quickly.
+The subcommands reach the library through the package's lazy exports, so that `--help` starts quickly.
 """

@@ -1,24 +1,14 @@
-"""Show the project's rule files, skills, agents, permission rules and hooks, and what is wrong with them.
-
-examples:
-  toolkind explain
-  toolkind explain src/app.py --trust-project --json
-"""
+"""The subcommand `explain`."""
 
 from __future__ import annotations
 
 import json
-from argparse import ArgumentParser
 from argparse import Namespace as Options
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from toolkind.cli.options import UsageError, open_session
-from toolkind.cli.table import print_table
-
-if TYPE_CHECKING:
-    from toolkind.policy.explain import HookEntry, RuleEntry
-    from toolkind.project.explain import ExplainedFile
+import toolkind
+from toolkind.cli.commands import UsageError, open_session, print_table
+from toolkind.terminal import printable
 
 _MAX_DETAIL_CHARS = 100
 _WHEN = {
@@ -30,14 +20,13 @@ _WHEN = {
 }
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("path", metavar="PATH", nargs="?", help="also say which rules a read of this file would bring")
-    parser.add_argument("--json", action="store_true", help="print it all as JSON")
+def explain(options: Options) -> int:
+    """Show the project's rule files, skills, agents, permission rules and hooks, and what is wrong with them.
 
-
-def run(options: Options) -> int:
-    from toolkind.terminal import printable
-
+    examples:
+      toolkind explain
+      toolkind explain src/app.py --trust-project --json
+    """
     with open_session(options) as session:
         try:
             files = session.explain_files(options.path)
@@ -80,7 +69,7 @@ def run(options: Options) -> int:
     return 0
 
 
-def _detail(entry: ExplainedFile) -> str:
+def _detail(entry: toolkind.ExplainedFile) -> str:
     """Descriptions can fill a screen. `--json` has them whole."""
     return entry.detail if len(entry.detail) <= _MAX_DETAIL_CHARS else entry.detail[:_MAX_DETAIL_CHARS] + "..."
 
@@ -89,6 +78,6 @@ def _place(source: str, line: int | None) -> str:
     return f"{source}:{line}" if line else source
 
 
-def _source_and_status(entry: RuleEntry | HookEntry) -> tuple[str, str]:
+def _source_and_status(entry: toolkind.RuleEntry | toolkind.HookEntry) -> tuple[str, str]:
     status = ": ".join(filter(None, ("in force" if entry.in_force else "not in force", entry.note)))
     return _place(entry.source, entry.line), status
