@@ -35,7 +35,8 @@ def obey(verb, rest):
     elif verb == "run":
         child = subprocess.Popen(rest.split(), start_new_session=True)
         emit("text", data="so far")
-        child.wait()
+        if child.wait():  # The child may be the first of the two to be killed.
+            sys.exit(1)
     elif verb == "stop":
         reason, status = rest.split()
         emit("end", stopReason=reason, sessionId=session)

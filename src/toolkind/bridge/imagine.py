@@ -8,49 +8,39 @@ from pydantic import Field
 
 from toolkind.backend.files import Change, File
 from toolkind.bridge.envelope import BridgeError, Fields
-from toolkind.bridge.job import Common, Text, Word, report
-from toolkind.bridge.permissions import IMAGINE, Permission
+from toolkind.bridge.job import Specialty, Text, TurnRequest, Word
+from toolkind.bridge.permissions import IMAGINE
 from toolkind.bridge.program import GrokProgram
 from toolkind.workspace.paths import Target, is_within
 
-TIMEOUT_MS = 120_000
-MAX_TURNS = 4
+_DRAWING = Specialty("IMAGINE", IMAGINE, max_turns=4, timeout_ms=120_000)
 SAVE_DIR = ".grokodex/images"
 
 DESCRIPTION = f"""\
-Have Grok generate an image, and save it in the workspace ({TIMEOUT_MS // 1000} s by default). \
+Have Grok generate an image, and save it in the workspace ({_DRAWING.timeout_ms // 1000} s by default). \
 The result is JSON: check `ok`, then take the paths from `artifacts`."""
 
 
-class ImagineRequest(Common):
+class ImagineRequest(TurnRequest):
     prompt: Text = Field(description="What the image shows.")
     aspect_ratio: Word = Field("auto", description="Such as 1:1, 16:9 or 9:16.")
     save_dir: str | None = Field(None, description=f"Absolute, or relative to cwd. Default: {SAVE_DIR}.")
 
-    def destination(self) -> Target:
+    def targets(self) -> Sequence[Target]:
         given = self.save_dir or SAVE_DIR
-        return Target(given if given.startswith("~") else posixpath.join(self.cwd or "", given), "write")
+        save_dir = given if given.startswith("~") else posixpath.join(self.cwd or "", given)
+        return [*super().targets(), Target(save_dir, "write")]
 
 
 def imagine(request: ImagineRequest, program: GrokProgram, cwd: str, save_dir: str) -> Fields:
-    settings = program.settings
-    tools = settings.names("IMAGINE_TOOLS", IMAGINE.tools)
-    permission = Permission(IMAGINE._replace(tools=tools))
     ratio = request.aspect_ratio or "auto"
-    prompt = (
-        f"Call image_gen with aspect_ratio {ratio} to make this image, then answer in one line.\n\n{request.prompt}"
-    )
-    max_turns = settings.count("IMAGINE_MAX_TURNS", MAX_TURNS)
-    turn = request.turn(prompt, permission, cwd, max_turns, settings.count("IMAGINE_TIMEOUT_MS", TIMEOUT_MS))
-    transcript = program.converse(turn)
+    task = f"Call image_gen with aspect_ratio {ratio} to make this image, then answer in one line."
+    transcript, fields = _DRAWING.run(request, program, cwd, f"{task}\n\n{request.prompt}")
     saved = _save(program, transcript.images, save_dir)
-
-    meta = {"save_dir": save_dir, "aspect_ratio": ratio, "artifact_count": len(saved), "max_turns": max_turns}
-    fields = report(request, permission, turn, transcript, meta | {"tools_allowlist": tools})
+    fields["meta"] |= {"save_dir": save_dir, "aspect_ratio": ratio, "artifact_count": len(saved)}
     if not saved and not fields["error"]:
-        fields["error"] = BridgeError(
-            "GROK_EXIT_NONZERO", f"grok made no image. {transcript.error_text}".strip()
-        ).fields
+        problem = f"grok made no image. {transcript.error_text}".strip()
+        fields["error"] = BridgeError("GROK_EXIT_NONZERO", problem).fields
     return fields | {"artifacts": [{"type": "image", "path": path} for path in saved]}
 
 

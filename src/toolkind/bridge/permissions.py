@@ -1,6 +1,6 @@
 """Turns what a caller asks for into what grok may do."""
 
-from typing import Literal, NamedTuple, Self, get_args
+from typing import Literal, NamedTuple, get_args
 
 from toolkind.bridge.envelope import BridgeError, Fields
 from toolkind.bridge.settings import PREFIX, BridgeSettings
@@ -29,9 +29,6 @@ class PermissionProfile(NamedTuple):
     tools: tuple[str, ...]
     edits: bool = False
     rules: tuple[str, ...] = (_ASKING, "--deny=Edit")
-
-    def without(self, tool: str) -> Self:
-        return self._replace(tools=tuple(name for name in self.tools if name != tool))
 
     def flags(self) -> list[str]:
         if self is FULL_ACCESS:
@@ -66,6 +63,8 @@ _INHERITED = {"read-only": READ_ONLY, "workspace-write": RESTRICTED, "danger-ful
 
 
 class Permission(NamedTuple):
+    """A profile, and how it came to be chosen."""
+
     profile: PermissionProfile
     requested: str = "restricted"
     sandbox: str | None = None
@@ -87,9 +86,8 @@ def choose(asked: Requested | None, sandboxes: tuple[HostSandbox | None, ...], s
     """`sandboxes` are the values of `host_sandbox` and of its older name."""
     requested = asked or (settings.text("DEFAULT_PERMISSION") or "restricted").lower()
     if requested not in get_args(Requested):  # A slip in a restriction must not widen it.
-        raise BridgeError(
-            "INVALID_ARGS", f"{PREFIX}DEFAULT_PERMISSION must be one of {', '.join(get_args(Requested))}."
-        )
+        choices = ", ".join(get_args(Requested))
+        raise BridgeError("INVALID_ARGS", f"{PREFIX}DEFAULT_PERMISSION must be one of {choices}.")
     given = _agreed(sandboxes, "host_sandbox and codex_sandbox")
     if requested != "inherit":
         return Permission(READ_ONLY if requested == "read-only" else RESTRICTED, requested)
@@ -100,13 +98,9 @@ def choose(asked: Requested | None, sandboxes: tuple[HostSandbox | None, ...], s
     if sandbox is None or sandbox not in _INHERITED:
         hint = f"Pass host_sandbox ({', '.join(_INHERITED)}), or use restricted."
         raise BridgeError("INHERIT_UNAVAILABLE", "The host's sandbox is not known.", hint)
-    if _INHERITED[sandbox] is FULL_ACCESS and not allows_full_access(settings):
+    if _INHERITED[sandbox] is FULL_ACCESS and not settings.allows_full_access:
         raise _switched_off("Full access", "ALLOW_FULL_ACCESS_INHERIT")
     return Permission(_INHERITED[sandbox], requested, sandbox, "caller_args" if given else "env")
-
-
-def allows_full_access(settings: BridgeSettings) -> bool:
-    return settings.flag("ALLOW_FULL_ACCESS_INHERIT", False)
 
 
 def _agreed(values: tuple[str | None, ...], names: str) -> str | None:

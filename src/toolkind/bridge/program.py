@@ -12,10 +12,10 @@ from toolkind.actions.context import Context
 from toolkind.backend.files import Change, File
 from toolkind.backend.process import Captured, SandboxRules, Spec, capture
 from toolkind.bridge.envelope import BridgeError
-from toolkind.bridge.permissions import FULL_ACCESS, PermissionProfile
+from toolkind.bridge.permissions import FULL_ACCESS, Permission
 from toolkind.bridge.restrictions import editing_rules, sandbox_for, session_rules
 from toolkind.bridge.settings import BridgeSettings
-from toolkind.bridge.transcript import Transcript, error_text_of, read_transcript
+from toolkind.bridge.transcript import Transcript, error_text_of
 from toolkind.commands.environment import inheritable
 from toolkind.workspace.paths import is_within
 
@@ -25,13 +25,12 @@ _PROBE_SECONDS = 20
 
 class GrokTurn(NamedTuple):
     prompt: str
-    profile: PermissionProfile
+    permission: Permission
     cwd: str
     model: str | None
     max_turns: int
     deadline: float
     """A time on the clock of `time.monotonic`."""
-    resume: str | None = None
 
 
 class GrokProgram:
@@ -89,23 +88,22 @@ class GrokProgram:
             raise BridgeError("GROK_EXIT_NONZERO", problem.strip())
         return (captured.stdout or captured.stderr).decode(errors="replace").strip()
 
-    def converse(self, turn: GrokTurn) -> Transcript:
-        session_id = turn.resume or str(uuid4())  # We choose the id, so that it is known after a timeout.
+    def converse(self, turn: GrokTurn, resume: str | None = None) -> Transcript:
+        session_id = resume or str(uuid4())  # We choose the id, so that it is known after a timeout.
         sandbox_rules, flags = self._limits(turn)
         arguments = [
             "--output-format=streaming-json",
             f"--max-turns={turn.max_turns}",
             f"--prompt-file={self._save(turn.prompt)}",
-            f"--resume={session_id}" if turn.resume else f"--session-id={session_id}",
+            f"--resume={session_id}" if resume else f"--session-id={session_id}",
             *([f"--model={turn.model}"] if turn.model else []),
             *flags,
         ]
-        return read_transcript(
-            self._start(arguments, turn.cwd, sandbox_rules, turn.deadline - time.monotonic()), session_id
-        )
+        captured = self._start(arguments, turn.cwd, sandbox_rules, turn.deadline - time.monotonic())
+        return Transcript(captured, session_id)
 
     def _limits(self, turn: GrokTurn) -> tuple[SandboxRules | None, list[str]]:
-        limits, profile = self._context.folder_restrictions(turn.cwd), turn.profile
+        limits, profile = self._context.folder_restrictions(turn.cwd), turn.permission.profile
         rules = session_rules(limits)
         if profile is FULL_ACCESS:
             if not limits.full_access:
@@ -113,7 +111,7 @@ class GrokProgram:
             return None, [*profile.flags(), *rules]
         sandbox, writable = self._runner.sandbox(), [self.home, self._scratch]
         if limits.hidden and not (sandbox and sandbox.masks):  # grok's search ignores rules on full paths.
-            profile = profile.without("grep")
+            profile = profile._replace(tools=tuple(tool for tool in profile.tools if tool != "grep"))
         if profile.edits:
             if not (sandbox or self._backend.is_sandbox):
                 problem = "No sandbox works here, so grok's edits could not be kept inside the project."
@@ -137,11 +135,9 @@ class GrokProgram:
         words = re.findall(r"\w+", configuration.decode(errors="replace"))
         return ["XAI_*", "GROK_*", *(self.environment.keys() & words)]
 
-    def _start(
-        self, arguments: Sequence[str], cwd: str, sandbox_rules: SandboxRules | None, seconds: float
-    ) -> Captured:
-        environment = inheritable(self.environment, self._own_secrets()) if sandbox_rules else self.environment
+    def _start(self, arguments: Sequence[str], cwd: str, rules: SandboxRules | None, seconds: float) -> Captured:
+        environment = inheritable(self.environment, self._own_secrets()) if rules else self.environment
         environment = environment | {"GROK_DISABLE_AUTOUPDATER": "1", "TMPDIR": self._scratch}
         spec = Spec([self.path, *arguments], cwd, environment, inherit=False)
-        rules = sandbox_rules if self._runner.sandbox() else None
-        return capture(lambda given: self._runner.spawn(given, rules), spec, seconds, _MAX_OUTPUT_BYTES)
+        applied = rules if self._runner.sandbox() else None
+        return capture(lambda given: self._runner.spawn(given, applied), spec, seconds, _MAX_OUTPUT_BYTES)

@@ -9,6 +9,7 @@ _BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "
 class BridgeSettings:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
+        self.allows_full_access = self.flag("ALLOW_FULL_ACCESS_INHERIT", False)
 
     def text(self, name: str) -> str | None:
         return self._environment.get(PREFIX + name, "").strip() or None

@@ -3,6 +3,7 @@
 import re
 
 from toolkind.bridge.envelope import Fields
+from toolkind.bridge.job import GrokRequest
 from toolkind.bridge.program import GrokProgram
 from toolkind.bridge.transcript import LOGIN_HINT
 
@@ -20,7 +21,7 @@ _NO_LEADER = {
 }
 
 
-def setup(program: GrokProgram) -> Fields:
+def setup(_: GrokRequest, program: GrokProgram) -> Fields:
     version, detail = (program.ask(subcommand).partition("\n")[0] for subcommand in ("--version", "models"))
     has_login = bool(_HAS_LOGIN.match(detail))
     text = f"{version} is at {program.path}. {detail} {'' if has_login else LOGIN_HINT}".strip()

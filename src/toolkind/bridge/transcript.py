@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from toolkind.backend.process import Captured
 from toolkind.bridge.envelope import BridgeError
@@ -12,15 +12,32 @@ LOGIN_HINT = "Ask the user to run `grok login`, or to set XAI_API_KEY."
 _MAX_ERROR_CHARS = 2000
 
 
-class Transcript(NamedTuple):
-    status: int | None
-    """The exit status, or None if the time ran out."""
-    session_id: str | None
-    """The id, or None if grok gave up before it began the turn, and so did nothing."""
-    text: str
-    stop_reason: str | None
-    images: list[str]
-    error_text: str
+class Transcript:
+    def __init__(self, captured: Captured, session_id: str) -> None:
+        """`session_id` is the one that grok was given. It names the session itself only at the end."""
+        self.status = captured.status
+        """The exit status, or None if the time ran out."""
+        self.images: list[str] = []
+        self.stop_reason: str | None = None
+        passages: list[list[str]] = [[]]
+        began, last_error = False, ""
+        for event in _events(captured.stdout):
+            began |= event["type"] != "error"
+            match event:
+                case {"type": "text", "data": str(text)}:
+                    passages[-1].append(text)
+                case {"type": "tool_call"}:
+                    passages.append([])
+                case {"status": "completed", "rawOutput": {"type": "ImageGen", "path": str(path)}}:
+                    self.images.append(path)
+                case {"status": "failed", "content": [{"content": {"text": str(text)}}]} | {"message": str(text)}:
+                    last_error = text
+                case {"type": "end"}:
+                    self.stop_reason, session_id = event.get("stopReason"), event.get("sessionId", session_id)
+        self.text = "\n\n".join(filter(None, ("".join(passage).strip() for passage in passages)))
+        self.error_text = error_text_of(captured) or last_error[-_MAX_ERROR_CHARS:]
+        self.session_id = session_id if began else None
+        """The id, or None if grok gave up before it began the turn, and so did nothing."""
 
     def failure(self) -> BridgeError | None:
         carry_on = self.session_id and "Changes so far are kept. Pass session_id to carry on."
@@ -37,30 +54,6 @@ class Transcript(NamedTuple):
         else:
             problem = f"grok exited with code {self.status}."
         return BridgeError("GROK_EXIT_NONZERO", f"{problem} {self.error_text}".strip(), carry_on)
-
-
-def read_transcript(captured: Captured, session_id: str) -> Transcript:
-    """`session_id` is the one that grok was given. It names the session itself only at the end."""
-    passages: list[list[str]] = [[]]
-    images: list[str] = []
-    began, stop_reason, last_error = False, None, ""
-    for event in _events(captured.stdout):
-        began |= event["type"] != "error"
-        match event:
-            case {"type": "text", "data": str(text)}:
-                passages[-1].append(text)
-            case {"type": "tool_call"}:
-                passages.append([])
-            case {"status": "completed", "rawOutput": {"type": "ImageGen", "path": str(path)}}:
-                images.append(path)
-            case {"status": "failed", "content": [{"content": {"text": str(text)}}]} | {"message": str(text)}:
-                last_error = text
-            case {"type": "end"}:
-                stop_reason, session_id = event.get("stopReason"), event.get("sessionId", session_id)
-    text = "\n\n".join(filter(None, ("".join(passage).strip() for passage in passages)))
-    error_text = error_text_of(captured) or last_error[-_MAX_ERROR_CHARS:]
-    known = session_id if began else None
-    return Transcript(captured.status, known, text, stop_reason, images, error_text)
 
 
 def error_text_of(captured: Captured) -> str:
