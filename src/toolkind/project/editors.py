@@ -34,8 +34,6 @@ RULE_FOLDERS = (
     RuleFolder(".devin/rules", (".md",), "globs", "never", "trigger", _WINDSURF),
     RuleFolder(".kiro/steering", (".md",), "fileMatchPattern", "always", "inclusion", _KIRO),
 )
-SKILL_PARENTS = (".github",)
-"""These folders hold `skills`, and no agents that we read."""
 
 EDITOR_NAMES = frozenset(path.partition("/")[0] for path in (*EDITOR_FILES, *(each.path for each in RULE_FOLDERS)))
 

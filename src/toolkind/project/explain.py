@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 
 from toolkind.errors import Problem
 from toolkind.project.agents import Agent
-from toolkind.project.delivery import DeliveryLog, RepeatFilter, relative_path
+from toolkind.project.delivery import DeliveryLog, without_repeats
 from toolkind.project.ignore import ONLY_IN_THE_ROOT
-from toolkind.project.instruction_files import InstructionFile
+from toolkind.project.instruction_files import InstructionFile, When
 from toolkind.project.locations import IGNORE_FILES
 from toolkind.project.reader import NEVER_SEARCHED
 from toolkind.project.scope import SCOPE_NAMES, ProjectScope
@@ -26,9 +26,10 @@ _NOT_LISTED = "It has only a description, and such rules are listed only for the
 FileKind = Literal[
     "instructions", "import", "cursor rule", "claude rule", "editor rule", "skill", "agent", "ignore file"
 ]
-"""A project's file for agents is one of these."""
+"""What a project's file is to an agent."""
 Timing = Literal["start", "first read", "matching read", "listed", "never"]
-"""A file reaches the model at one of these times."""
+"""When a file reaches the model."""
+_TIMINGS: dict[When, Timing] = {"on match": "matching read", "on request": "listed", "never": "never"}
 
 
 class ExplainedFile(NamedTuple):
@@ -37,24 +38,24 @@ class ExplainedFile(NamedTuple):
     path: str
     """The path is relative to the workspace if it lies inside."""
     kind: FileKind
-    """This is what the file is."""
+    """What the file is."""
     when: Timing
-    """It reaches the model at this time."""
+    """When it reaches the model."""
     detail: str
     """Its patterns, its name, its description, or why it is never given."""
     brought: bool | None = None
     """Whether a read of the path that was asked about would bring it now."""
     why: str = ""
-    """This says why that read would bring it, or would not."""
+    """Why that read would bring it, or would not."""
 
 
 class FilesExplanation(NamedTuple):
     """The project's files for agents, and what is wrong with them."""
 
     entries: list[ExplainedFile]
-    """There is one for each file."""
+    """One entry for each file."""
     problems: list[Problem]
-    """These parts of the files were left out, or look mistaken."""
+    """The parts of the files that were left out, or look mistaken."""
 
 
 def scope_folders(workspace: Workspace, problems: list[Problem]) -> Iterator[str]:
@@ -86,7 +87,7 @@ class Explainer:
         self._name = workspace.paths.name
         self._given = given
         self._at_start = {source.file.real for source in at_start}
-        self._repeated = self._at_start - {source.file.real for source in RepeatFilter().new_parts(at_start)}
+        self._repeated = self._at_start - {source.file.real for source in without_repeats(at_start)}
         self._real = real
         self._refusal = refusal
         self._brought: set[str] = set()
@@ -96,13 +97,7 @@ class Explainer:
             source = source._replace(when="never", note=_NOT_LISTED)
         elif source.file.real in self._repeated:
             source = source._replace(when="never", note="It repeats what an earlier file says.")
-        timings: dict[str, Timing] = {
-            "always": "start" if scope.is_start else "first read",
-            "on match": "matching read",
-            "on request": "listed",
-            "never": "never",
-        }
-        when = timings[source.when]
+        when = _TIMINGS.get(source.when, "start" if scope.is_start else "first read")
         detail = ", ".join(source.globs.written) if source.globs and source.when == "on match" else source.note
         if not detail and source.file.path != source.file.real:
             detail = f"A link to {self._name(source.file.real)}."
@@ -150,7 +145,7 @@ class Explainer:
             return False, f"The path is not below {self._name(scope.folder)}."
         why = f"The path is below {self._name(scope.folder)}."
         if source.globs:
-            relative = relative_path(real, scope)
+            relative = scope.relative(real)
             pattern = source.globs.deciding(relative)
             if pattern is None:
                 start = "" if scope.is_start else f" Patterns start at {self._name(scope.folder)}."
@@ -158,12 +153,10 @@ class Explainer:
             if not pattern.includes:
                 return False, f"`{pattern.written}` excludes it."
             why = f"`{pattern.written}` matches."
-        obstacle = self._obstacle(source, real)
-        return not obstacle, obstacle or why
-
-    def _obstacle(self, source: InstructionFile, real: str) -> str:
         if source.file.real == real:
-            return "It is the file that is read."
+            return False, "It is the file that is read."
         if source.file.real in self._brought or self._given.has(source):
-            return "The same file is given already."
-        return "It is empty." if source.is_blank else self._refusal
+            return False, "The same file is given already."
+        if source.is_blank:
+            return False, "It is empty."
+        return not self._refusal, self._refusal or why

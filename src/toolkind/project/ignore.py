@@ -127,7 +127,6 @@ class IgnoreFiles:
 
     def _search(self, top: str) -> Iterator[str]:
         """Find the folders below `top` that have a nested ignore file."""
-
         engine = self._workspace.backend.search(self._workspace.encoding)
         globs = [NESTED_IGNORE_FILE, *(f"!{name}" for name in sorted(NEVER_SEARCHED))]
         scope = Scope(top, time.monotonic() + _SEARCH_SECONDS, lambda _: None, globs=globs, hidden=True, ignored=True)

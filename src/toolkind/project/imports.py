@@ -1,25 +1,19 @@
 """What Claude's files have beyond Markdown: `@path` imports, and comments that are kept from the model."""
 
 import re
-from typing import NamedTuple
 
 _FENCE = re.compile(r"\s*+(?:[-*>] ++)?(`{3,}+(?!.*`)|~{3,}+)(.*)")
 _SPAN_OR_IMPORT = re.compile(r"(?<!`)(`{1,4}+)(?!`).{1,1000}?(?<!`)\1(?!`)|(?<!\S)@((?:\\ |\S)++)")
 
 
-class Import(NamedTuple):
-    path: str
-    line: int
-    """Lines count from 0."""
-
-
-def scan(body: str) -> tuple[str, list[Import]]:
-    """Drop the comments that stand on lines of their own, and find the imports. Code has neither."""
+def scan(body: str) -> tuple[str, dict[str, int]]:
+    """Drop the comments that stand on lines of their own, and give each import's line, from 0. Code has neither."""
     if "@" not in body and "<!--" not in body:
-        return body, []
+        return body, {}
     lines = body.split("\n")
     last_closing = max((number for number, line in enumerate(lines) if "-->" in line), default=-1)
-    kept, imports, fence, in_comment = [], [], "", False
+    imports: dict[str, int] = {}
+    kept, fence, in_comment = [], "", False
     for number, line in enumerate(lines):
         if not fence and (in_comment or (line.lstrip().startswith("<!--") and number <= last_closing)):
             _, closing, line = line.partition("-->")
@@ -33,8 +27,7 @@ def scan(body: str) -> tuple[str, list[Import]]:
         elif marks:
             fence = marks[1]
         elif "@" in line:
-            paths = [found[2] for found in _SPAN_OR_IMPORT.finditer(line) if found[2]]
-            imports += [Import(_bare(path), number) for path in paths]
+            imports |= {_bare(found[2]): number for found in _SPAN_OR_IMPORT.finditer(line) if found[2]}
     return "\n".join(kept).strip(), imports
 
 

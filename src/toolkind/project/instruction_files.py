@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from toolkind.errors import Problem
 from toolkind.project.globs import Globs, compile_globs
 from toolkind.project.header import MarkdownFile
-from toolkind.project.imports import Import, scan
+from toolkind.project.imports import scan
 from toolkind.project.reader import ProjectPath, Reader
 from toolkind.project.rules import Rule
 from toolkind.project.skills import Skill
@@ -89,18 +89,18 @@ def with_imports(
                 follow(found, imported, depth + 1)
 
     follow(first, document, 0)
-    reader.report(problem for real, problem in past_limit.items() if real not in sources)
+    reader.report(*(problem for real, problem in past_limit.items() if real not in sources))
     return list(sources.values())
 
 
 def _located(
-    reader: Reader, importer: ProjectPath, document: MarkdownFile, imports: list[Import]
+    reader: Reader, importer: ProjectPath, document: MarkdownFile, imports: dict[str, int]
 ) -> Iterator[tuple[ProjectPath, Problem]]:
     """Yield the imports that name a file. The others, such as `@scope/package`, are just text."""
     first_line = document.text.count("\n", 0, document.text.rfind(document.body)) + 1
-    mentions = [(path, line) for path, line in dict(imports).items() if path.strip("/")]
+    mentions = [(path, line) for path, line in imports.items() if path.strip("/")]
     if len(mentions) > MAX_MENTIONS:
-        reader.report([Problem(importer.path, f"Only the first {MAX_MENTIONS:,} `@` words are tried as imports.")])
+        reader.report(Problem(importer.path, f"Only the first {MAX_MENTIONS:,} `@` words are tried as imports."))
     for path, line in mentions[:MAX_MENTIONS]:
         problem = Problem(importer.path, f"The import @{path[:80]} is left out", first_line + line)
         file = reader.locate(reader.absolute(path, posixpath.dirname(importer.real)), problem)

@@ -3,11 +3,10 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from toolkind.errors import Problem
 from toolkind.project.agents import Agent, agent_from_settings
-from toolkind.project.json_file import BadSettings, listed, load_settings
+from toolkind.project.json_file import BadSettings, listed, load_settings, lookup
 from toolkind.project.reader import ProjectPath, Reader
 from toolkind.text.globs import expand_written
 from toolkind.workspace.glob import WILDCARD, TooMany, escape, expand_glob
@@ -28,11 +27,11 @@ class OpenCodeConfig:
         try:
             self._settings = load_settings(self._text)
         except BadSettings as error:
-            reader.report([Problem(file.path, str(error), error.line)])
+            reader.report(Problem(file.path, str(error), error.line))
             self._settings = {}
 
     def instruction_files(self) -> Iterator[ProjectPath]:
-        for entry in self._strings(self._settings, "instructions"):
+        for entry in self._paths("instructions"):
             if re.match(r"https?://|.*\{(env|file):", entry):
                 self._report(entry, f"`{entry[:80]}` is left out: URLs and substitutions are not followed.")
                 continue
@@ -44,8 +43,7 @@ class OpenCodeConfig:
             yield from filter(None, (self._locate(path, entry) for path in paths))
 
     def skill_folders(self) -> Iterator[ProjectPath | None]:
-        skills = self._settings.get("skills")
-        for entry in self._strings(skills, "paths") if isinstance(skills, dict) else ():
+        for entry in self._paths("skills.paths"):
             yield self._locate(self._reader.absolute(entry, self._folder), entry)
 
     def agents(self) -> Iterator[Agent]:
@@ -60,26 +58,28 @@ class OpenCodeConfig:
 
     def _file_text(self, mention: re.Match[str]) -> str:
         path = self._reader.absolute(mention[1], posixpath.dirname(self.path))
-        document = self._reader.document(self._locate(path, mention[0], must_exist=True))
+        file = self._locate(path, mention[0], must_exist=True)
+        document = file and self._reader.document(file)
         return document.text.strip() if document else ""
 
-    def _strings(self, settings: dict[str, Any], key: str) -> list[str]:
-        entries = listed(settings.get(key))
+    def _paths(self, key: str) -> list[str]:
+        entries = listed(lookup(self._settings, key))
         if not all(isinstance(entry, str) for entry in entries):
-            self._report(f'"{key}"', f"`{key}` should be a list of paths. What is no path is left out.")
+            self._report(
+                f'"{key.partition(".")[0]}"', f"`{key}` should be a list of paths. What is no path is left out."
+            )
         return [entry for entry in entries if isinstance(entry, str)]
 
     def _glob(self, pattern: str) -> list[str]:
         """List the paths that a pattern may mean."""
-        root = self._folder
         if not WILDCARD.search(pattern):
-            return [self._reader.absolute(pattern, root)]
+            return [self._reader.absolute(pattern, self._folder)]
         pattern = re.sub(r"(^|/)\*\*$", r"\1**/*", pattern)
         start = posixpath.dirname(WILDCARD.split(pattern)[0])
-        if not self._locate(self._reader.absolute(start, root), pattern):
+        if not self._locate(self._reader.absolute(start, self._folder), pattern):
             return []
         try:
-            absolute = self._reader.absolute(pattern, escape(root))
+            absolute = self._reader.absolute(pattern, escape(self._folder))
             return sorted(expand_glob(self._reader.list_unwatched, absolute, MAX_GLOB_PATHS, like_shell=False))
         except TooMany:
             raise ValueError(f"it needs a search of more than {MAX_GLOB_PATHS:,} paths") from None
@@ -89,7 +89,7 @@ class OpenCodeConfig:
         return self._reader.locate(path, problem, must_exist=must_exist)
 
     def _report(self, text: str, message: str) -> None:
-        self._reader.report([Problem(self.path, message, self._line(text))])
+        self._reader.report(Problem(self.path, message, self._line(text)))
 
     def _line(self, text: str) -> int | None:
         return self._text.count("\n", 0, self._text.index(text)) + 1 if text in self._text else None

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from toolkind.errors import Failure, Problem
 from toolkind.project.agents import Agent
-from toolkind.project.delivery import DeliveryLog, PendingFiles, RepeatFilter
+from toolkind.project.delivery import AS_READ, DeliveryLog, without_repeats
 from toolkind.project.explain import Explainer, FilesExplanation, scope_folders
 from toolkind.project.ignore import IgnoreFiles
-from toolkind.project.instruction_files import InstructionFile
+from toolkind.project.instruction_files import InstructionFile, When
 from toolkind.project.locations import repository_folders
 from toolkind.project.reader import Reader, Warnings
 from toolkind.project.scope import HOME_VENDORS, SKILL_FOLDERS, ProjectScope, UserScope, unique
@@ -25,12 +25,12 @@ _USER = "~"
 
 
 class Instruction(NamedTuple):
-    """This is a rule file that a read brings to the model."""
+    """A rule file that a read brings to the model."""
 
     path: str
-    """This is the file's path."""
+    """The file's path."""
     text: str
-    """This is the text for the model."""
+    """The text for the model."""
     depth: int
     """The deeper its scope, the nearer it is to the file that was read."""
 
@@ -60,7 +60,6 @@ class Project:
         self._lock = threading.RLock()
         self._given = DeliveryLog(state or {})
         self._scopes: dict[str, ProjectScope] = {}
-        self._queues: dict[ProjectScope, PendingFiles] = {}
         self._start_folders: list[str] = []
         if home := workspace.paths.home:
             folders = [posixpath.join(home, vendor, name) for vendor in HOME_VENDORS for name in SKILL_FOLDERS]
@@ -68,25 +67,14 @@ class Project:
             if self._given.at_start is not None:  # The model knows the paths of linked skills from an earlier session.
                 self._open_skills(self._scope(_USER))
 
-    @property
-    def _start_scope_folders(self) -> list[str]:
-        """The start scopes are the user's, and each folder from the top of the repository down to the root."""
-        folders = self._project_folders()
-        return [_USER, *folders] if self._workspace.paths.home else list(folders)
-
-    def _project_folders(self) -> list[str]:
-        self._start_folders = self._start_folders or repository_folders(self._workspace) or [self._workspace.root]
-        return self._start_folders
-
     def instructions(self, skill_tool: str | None, read_tool: str, agent: Agent | str | None) -> str:
         """Return the start text. An agent's name is looked up again, so that its prompt heeds the rules on reading."""
         with self._lock:
             scopes = self._start_scopes(thorough=True)
-            texts = self._start_sources(scopes)
+            texts = self._sources(scopes, "always")
             self._given.note_start(texts)
-            on_request = unique(self._sources(scopes, "on request"), lambda source: source.file.real)
-            repeats = RepeatFilter()
-            texts, on_request = repeats.new_parts(texts), repeats.new_parts(on_request)
+            on_request = list(without_repeats(self._sources(scopes, "on request"), texts))
+            texts = list(without_repeats(texts))
             self._open_for_reading(source.file.real for source in on_request)
             skills = [skill for skill in self._skills(scopes) if skill.is_listed]
             agents = {each.name: each for each in self.agents()}
@@ -101,17 +89,18 @@ class Project:
         """Return what follows a successful read, outermost scope first. It now counts as given."""
         real = place.real
         with self._lock:
-            queues = [self._queue(self._scope(folder)) for folder in self._folders_above(real)]
-            due = [(depth, source) for depth, queue in enumerate(queues) for source in queue.take(real)]
+            scopes = [self._scope(folder) for folder in self._folders_above(real)]
+            due = [(depth, source) for depth, scope in enumerate(scopes) for source in self._take_due(scope, real)]
             if real.endswith((".md", ".mdc")) or any(source.file.real == real for _, source in due):
-                digests = (queue.digests[real] for queue in queues if real in queue.digests)
-                self._given.note_read(real, next(digests, None))
-            return self._give(due, queues) if due else ()
+                self._given.on_read[real] = AS_READ
+                self._given.fill_digests(source for scope in scopes for source in scope.sources)
+            return self._give(due, scopes) if due else ()
 
     def forget(self) -> None:
         with self._lock:
             self._given.on_read.clear()
-            self._queues.clear()
+            for scope in self._scopes.values():
+                scope.waiting = None
 
     def has_skills(self) -> bool:
         with self._lock:
@@ -142,7 +131,7 @@ class Project:
             above = self._folders_above(real)[len(outermost) :] if real else []
             deeper = dict.fromkeys([*above, *scope_folders(self._workspace, problems)])
             scopes = [*outermost, *map(self._new_scope, deeper)]
-            explainer = Explainer(self._workspace, self._given, self._start_sources(outermost), real, refusal)
+            explainer = Explainer(self._workspace, self._given, self._sources(outermost, "always"), real, refusal)
             entries = [explainer.entry(source, scope) for scope in scopes for source in scope.sources]
             entries += explainer.listings(outermost, self._skills(outermost), self.agents())
             for file in self.ignore_files.paths:
@@ -157,13 +146,20 @@ class Project:
     def close(self) -> None:
         with self._lock:
             self._scopes.clear()
-            self._queues.clear()
+
+    def _project_folders(self) -> list[str]:
+        """List the folders from the top of the repository down to the root."""
+        self._start_folders = self._start_folders or repository_folders(self._workspace) or [self._workspace.root]
+        return self._start_folders
 
     def _folders_above(self, real: str) -> list[str]:
+        """List the scopes of a path, outermost first. For the root, these are the scopes of the start text."""
         root = self._workspace.root
         if not is_within(real, root):
             return []
-        folders, end = self._start_scope_folders, len(root)
+        folders = [_USER] if self._workspace.paths.home else []
+        folders += self._project_folders()
+        end = len(root)
         while (end := real.find("/", end + 1)) > 0:
             folders.append(real[:end])
         return folders
@@ -172,57 +168,61 @@ class Project:
         """Return the scope as it is now. `thorough` also reads again what cannot be watched."""
         scope = self._scopes.get(folder)
         if scope is None or scope.reader.watch.changed() or (thorough and scope.reader.saw_unwatched):
-            if scope:
-                self._queues.pop(scope, None)
-                del self._scopes[folder]  # If the loading is interrupted, the next call must try again.
+            self._scopes.pop(folder, None)  # If the loading is interrupted, the next call must try again.
             scope = self._scopes[folder] = self._new_scope(folder)
         return scope
 
     def _new_scope(self, folder: str) -> ProjectScope:
-        folders, home = self._project_folders(), self._workspace.paths.home
-        if home and folder == _USER:
-            return UserScope(Reader(self._workspace, self._hidden_by, self._warn, top=None), home, folders)
-        return ProjectScope(Reader(self._workspace, self._hidden_by, self._warn, top=folders[0]), folder, folders)
+        reader = Reader(self._workspace, self._hidden_by, self._warn, self._project_folders(), is_users=folder == _USER)
+        return UserScope(reader, self._workspace.root) if reader.is_users else ProjectScope(reader, folder)
 
     def _start_scopes(self, *, thorough: bool = False) -> list[ProjectScope]:
-        return [self._scope(folder, thorough=thorough) for folder in self._start_scope_folders]
+        return [self._scope(folder, thorough=thorough) for folder in self._folders_above(self._workspace.root)]
 
     def _known_scopes(self) -> list[ProjectScope]:
         """List the scopes that reads have reached, also before the state was saved."""
+        start = self._folders_above(self._workspace.root)
         earlier = [folder for real in self._given.on_read for folder in self._folders_above(real)]
-        return [self._scope(folder) for folder in dict.fromkeys([*self._start_scope_folders, *self._scopes, *earlier])]
+        return [self._scope(folder) for folder in dict.fromkeys([*start, *self._scopes, *earlier])]
 
-    def _queue(self, scope: ProjectScope) -> PendingFiles:
-        queue = self._queues.get(scope)
-        if queue is None:
-            queue = self._queues[scope] = PendingFiles(scope)
-            self._given.fill_digests(queue.digests)
+    def _take_due(self, scope: ProjectScope, real: str) -> list[InstructionFile]:
+        """Take the files that a read calls for out of those that wait in a scope."""
+        due = []
+        if scope.waiting is None:
+            due = [source for source in scope.sources if source.when == "always"]
+            scope.waiting = [source for source in scope.sources if source.when == "on match"]
+            self._given.fill_digests(scope.sources)
             self._open_skills(scope)
-        return queue
+        if scope.waiting:
+            path = scope.relative(real)
+            if matching := [source for source in scope.waiting if source.globs and source.globs.matches(path)]:
+                scope.waiting = [source for source in scope.waiting if source not in matching]
+                due += matching
+        return due
 
-    def _give(self, due: Iterable[tuple[int, InstructionFile]], queues: Sequence[PendingFiles]) -> list[Instruction]:
+    def _give(self, due: Sequence[tuple[int, InstructionFile]], scopes: Sequence[ProjectScope]) -> list[Instruction]:
         # Start text follows a read only if it has changed since the host took it.
-        untaken = self._start_sources(self._start_scopes()) if self._given.at_start is None else ()
+        untaken = self._sources(self._start_scopes(), "always") if self._given.at_start is None else ()
         withheld = {source.file.real for source in untaken}
-        new = [(depth, each) for depth, each in due if not (each.file.real in withheld or self._given.has(each))]
-        if not new:
+
+        def is_known(source: InstructionFile) -> bool:
+            return source.file.real in withheld or self._given.has(source)
+
+        if all(is_known(source) for _, source in due):
             return []
         # The same text in a folder beside this one speaks of other files, so only the scopes above count.
-        sources = (source for queue in queues for source in queue.scope.sources)
-        repeats = RepeatFilter(source for source in sources if source.file.real in withheld or self._given.has(source))
-        instructions = []
-        for depth, source in new:
-            if not (source.is_blank or self._given.has(source)) and self._may_give(source):
+        known = [source for scope in scopes for source in scope.sources if is_known(source)]
+        new, depths = [], {}
+        for depth, source in due:
+            if not (source.is_blank or is_known(source)) and self._may_give(source):
                 self._given.on_read[source.file.real] = source.digest
-                if part := repeats.new_part(source):
-                    instructions.append(Instruction(source.file.path, part.text, depth))
-        return instructions
+                new.append(source)
+                depths[source.file] = depth
+        return [Instruction(part.file.path, part.text, depths[part.file]) for part in without_repeats(new, known)]
 
-    def _sources(self, scopes: Sequence[ProjectScope], when: str) -> list[InstructionFile]:
-        return [each for scope in scopes for each in scope.sources if each.when == when and self._may_give(each)]
-
-    def _start_sources(self, scopes: Sequence[ProjectScope]) -> list[InstructionFile]:
-        return unique(self._sources(scopes, "always"), lambda source: source.file.real)
+    def _sources(self, scopes: Sequence[ProjectScope], when: When) -> list[InstructionFile]:
+        found = [each for scope in scopes for each in scope.sources if each.when == when and self._may_give(each)]
+        return unique(found, lambda source: source.file.real)
 
     def _skills(self, scopes: Sequence[ProjectScope]) -> list[Skill]:
         """Among skills of one name, the nearest to the workspace wins, and the user's comes last."""
@@ -235,7 +235,7 @@ class Project:
 
     def _open_skills(self, scope: ProjectScope) -> None:
         """The model must be able to read the skills that lie outside the workspace."""
-        if isinstance(scope, UserScope) or self._project_folders()[0] != self._workspace.root:
+        if scope.reader.is_users or self._project_folders()[0] != self._workspace.root:
             self._open_for_reading(node.real for skill in scope.skills for node in (skill.folder, skill.file))
 
     def _open_for_reading(self, reals: Iterable[str]) -> None:

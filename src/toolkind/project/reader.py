@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from toolkind.backend.base import NotAFile, TooLarge
@@ -62,11 +62,21 @@ def load_text(workspace: Workspace, real: str) -> str | None:
 
 
 class Reader:
-    """A project's links and imports must stay inside `top` or the workspace. The user's own files have no `top`."""
+    """`start_folders` lead from the top of the repository down to the workspace.
+
+    A project's links and imports must stay inside these or the workspace. The user's own may lead anywhere.
+    """
 
     def __init__(
-        self, workspace: Workspace, hidden_by: Callable[[str], str | None], warn: Warnings, top: str | None
+        self,
+        workspace: Workspace,
+        hidden_by: Callable[[str], str | None],
+        warn: Warnings,
+        start_folders: Sequence[str],
+        is_users: bool,
     ) -> None:
+        self.start_folders = start_folders
+        self.is_users = is_users
         self.workspace = workspace
         self.watch = workspace.backend.watch()
         self.problems: list[Problem] = []
@@ -74,11 +84,10 @@ class Reader:
         self._backend = workspace.backend
         self._hidden_by = hidden_by
         self._warn = warn
-        self._top = top
         self._listings: dict[str, dict[str, FileType]] = {}
         self._texts: dict[str, str | None] = {}
 
-    def report(self, problems: Iterable[Problem]) -> None:
+    def report(self, *problems: Problem) -> None:
         for problem in problems:
             self.problems.append(problem)
             self._warn(problem)
@@ -122,23 +131,22 @@ class Reader:
             if found is None or found.type != "folder" or must_exist:
                 self.watch.add([path])
                 found = self._backend.stat(path)
-            cause = self._refusal(real) if found else "it leads to no file"
         except (OSError, ValueError):  # The links form a loop, or the path is impossible.
-            found, cause = None, "it leads to no file"
-        if found and not cause:
+            found = None
+        roots = self.start_folders[0], *self.workspace.paths.roots
+        if found and (self.is_users or any(is_within(real, root) for root in roots)):
             return ProjectPath(posixpath.normpath(path), real, found.type == "folder", is_indirect=True)
         if found or must_exist:
-            self.report([problem._replace(message=f"{problem.message}: {cause}.")])
+            cause = "outside the workspace" if found else "to no file"
+            self.report(problem._replace(message=f"{problem.message}: it leads {cause}."))
         return None
 
     def absolute(self, path: str, folder: str) -> str:
         home = self.workspace.paths.home
         return posixpath.join(home, path[2:]) if home and path.startswith("~/") else posixpath.join(folder, path)
 
-    def walk(
-        self, top: ProjectPath | None, enter: Callable[[ProjectPath], bool] = lambda _: True
-    ) -> Iterator[ProjectPath]:
-        """Yield a folder and those below it, by name. `enter` says whether to look for more inside one."""
+    def walk(self, top: ProjectPath | None, is_leaf: Callable[[ProjectPath], object]) -> Iterator[ProjectPath]:
+        """Yield a folder and those below it, by name. A folder for which `is_leaf` holds is not searched further."""
         if top is None or not top.is_folder:
             return
         folders, reals = {top.path: top}, {top.real}
@@ -146,65 +154,55 @@ class Reader:
         walk = FolderWalk(lambda _: (), [top.path], MAX_FOLDERS, depth_first=True)
         for path, entries in walk:
             yield (folder := folders[path])
-            names = [name for name, file_type in self.names(folder).items() if file_type != "file"]
-            for name in sorted(set(names) - NEVER_SEARCHED) if enter(folder) else ():
+            if folder is not top and is_leaf(folder):
+                continue
+            names = {name for name, file_type in self.names(folder).items() if file_type != "file"}
+            for name in sorted(names - NEVER_SEARCHED):
                 if (child := self.find(folder, name)) and child.is_folder and child.real not in reals:
                     folders[posixpath.join(path, name)] = child
                     reals.add(child.real)
                     entries.append(Entry(name, "folder"))
         if walk.stopped_at:
-            self.report([Problem(walk.stopped_at, f"The search stops here, after {MAX_FOLDERS:,} folders.")])
+            self.report(Problem(walk.stopped_at, f"The search stops here, after {MAX_FOLDERS:,} folders."))
 
     def documents(
         self, top: ProjectPath | None, suffixes: tuple[str, ...], skipped: Collection[str] = ()
     ) -> Iterator[tuple[ProjectPath, MarkdownFile]]:
         """Yield the files below a folder, but for those in its `skipped` subfolders."""
-        for folder in self.walk(top):
+        for folder in self.walk(top, is_leaf=lambda _: False):
             if top and posixpath.relpath(folder.path, top.path).partition("/")[0] in skipped:
                 continue
             for name in sorted(name for name in self.names(folder) if name.lower().endswith(suffixes)):
                 if (file := self.find(folder, name)) and (document := self.document(file)):
                     yield file, document
 
-    def settings_text(self, path: str) -> str:
-        """Load a watched file that is never shown to the model. The policy reports its troubles."""
-        try:
-            return load_text(self.workspace, self._backend.resolve([path])[0]) or ""
-        except ValueError:
-            return ""
-
-    def text(self, file: ProjectPath | None) -> str | None:
-        if file is None or file.is_folder:
+    def text(self, file: ProjectPath) -> str | None:
+        if file.is_folder:
             return None
         if file.is_indirect:
             self.watch.add([posixpath.join(self.workspace.root, name) for name in IGNORE_FILES])
             if cause := self._hidden_by(file.real):
-                self.report([Problem(file.path, f"This is left out: {cause} hides it.")])
+                self.report(Problem(file.path, f"This is left out: {cause} hides it."))
                 return None
         if file.real not in self._texts:
             self._texts[file.real] = self._load(file)
         return self._texts[file.real]
 
-    def document(self, file: ProjectPath | None) -> MarkdownFile | None:
+    def document(self, file: ProjectPath) -> MarkdownFile | None:
         text = self.text(file)
-        return None if file is None or text is None else MarkdownFile(text, file.path)
+        return None if text is None else MarkdownFile(text, file.path)
 
     def _load(self, file: ProjectPath) -> str | None:
         self.watch.add([file.path])
         try:
             text = load_text(self.workspace, file.real)
         except ValueError as error:
-            self.report([Problem(file.path, f"This file is left out: {error}.")])
+            self.report(Problem(file.path, f"This file is left out: {error}."))
             return None
         if text and "\ufffd" in text:
             message = f"Some bytes are not valid {self.workspace.encoding.upper()}, and are shown as U+FFFD."
-            self.report([Problem(file.path, message, text.count("\n", 0, text.index("\ufffd")) + 1)])
+            self.report(Problem(file.path, message, text.count("\n", 0, text.index("\ufffd")) + 1))
         return text
-
-    def _refusal(self, real: str) -> str:
-        if self._top is None or any(is_within(real, root) for root in (self._top, *self.workspace.paths.roots)):
-            return ""
-        return "it leads outside the workspace"
 
     def _list(self, folder: ProjectPath) -> dict[str, FileType]:
         try:
@@ -212,5 +210,5 @@ class Reader:
         except (FileNotFoundError, NotADirectoryError):
             return {}
         except OSError as error:
-            self.report([Problem(folder.path, f"This folder cannot be listed ({error.strerror}).")])
+            self.report(Problem(folder.path, f"This folder cannot be listed ({error.strerror})."))
             return {}

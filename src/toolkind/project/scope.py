@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 from typing import Any, Generic, TypeVar
 
 from toolkind.errors import Problem
 from toolkind.project.agents import Agent, agent_from_document
-from toolkind.project.editors import EDITOR_FILES, EDITOR_NAMES, RULE_FOLDERS, SKILL_PARENTS, editor_rule
+from toolkind.project.editors import EDITOR_FILES, EDITOR_NAMES, RULE_FOLDERS, editor_rule
 from toolkind.project.globs import Globs, compile_globs
 from toolkind.project.header import MarkdownFile
 from toolkind.project.instruction_files import InstructionFile, from_rule, from_skill, plain, with_imports
 from toolkind.project.opencode import CONFIG_NAMES, INTERNAL_AGENTS, OpenCodeConfig
-from toolkind.project.preferences import Preferences, strings
+from toolkind.project.preferences import Owner, setting_strings, setting_values
 from toolkind.project.reader import ProjectPath, Reader
 from toolkind.project.rules import claude_rule, cursor_rule
-from toolkind.project.skills import Skill, find_skills, with_overrides
+from toolkind.project.skills import Skill, find_skills
+from toolkind.text.globs import composed
 
 _VENDORS = (".claude", ".agents", ".cursor", ".grok", ".opencode", ".codex", ".gemini")
 HOME_VENDORS = (".claude", ".agents", ".cursor", ".grok", ".config/opencode", ".codex", ".gemini")
@@ -53,14 +54,17 @@ def unique(items: Iterable[T], key: Callable[[T], str]) -> list[T]:
 class ProjectScope:
     """One folder's files as they were when first asked for. Once `reader.watch` reports a change, make a new one."""
 
-    def __init__(self, reader: Reader, folder: str, start_folders: Sequence[str]) -> None:
-        """`start_folders` lead from the top of the repository down to the workspace."""
+    def __init__(self, reader: Reader, folder: str) -> None:
         self.reader = reader
         self.folder = folder
         """Patterns are relative to this folder."""
-        self.is_start = folder in start_folders
+        self.is_start = folder in reader.start_folders
         """Whether its unconditional files go into the start text."""
-        self._preferences = Preferences(reader, start_folders)
+        self.waiting: list[InstructionFile] | None = None
+        """The files that no read has called for yet, or None before the first read."""
+
+    def relative(self, real: str) -> str:
+        return composed(real[len(self.folder) :].lstrip("/"))
 
     @_lazy
     def sources(self) -> list[InstructionFile]:
@@ -73,15 +77,10 @@ class ProjectScope:
     @_lazy
     def skills(self) -> list[Skill]:
         folders = [self.reader.find(vendor, name) for vendor in self._vendors for name in SKILL_FOLDERS]
-        folders += self._other_skill_folders()
-        scope = "" if self.is_start else self.reader.workspace.paths.name(self.folder)
-        seen: set[str] = set()
-        found = [skill for folder in folders for skill in find_skills(self.reader, folder, scope, seen)]
-        return with_overrides(found, self._preferences) if found else []
-
-    def _other_skill_folders(self) -> list[ProjectPath | None]:
-        folders = [folder for config in self._configs for folder in config.skill_folders()]
-        return folders + [self.reader.find(self._top, f"{parent}/skills") for parent in SKILL_PARENTS]
+        folders += [folder for config in self._configs for folder in config.skill_folders()]
+        if not self.reader.is_users:
+            folders.append(self.reader.find(self._top, ".github/skills"))
+        return find_skills(self.reader, folders, "" if self.is_start else self.reader.workspace.paths.name(self.folder))
 
     @_lazy
     def agents(self) -> list[Agent]:
@@ -111,11 +110,12 @@ class ProjectScope:
 
     @_lazy
     def _configs(self) -> list[OpenCodeConfig]:
-        return [OpenCodeConfig(self.reader, file, self.folder) for file in self._config_files() if file]
-
-    def _config_files(self) -> list[ProjectPath | None]:
-        folders = ("", ".opencode/") if self.is_start else ()
-        return [self.reader.find(self._top, folder + name) for folder in folders for name in CONFIG_NAMES]
+        if not self.is_start:
+            return []
+        folders = [] if self.reader.is_users else [self._top]
+        folders += [vendor for vendor in self._vendors if vendor.path.endswith("opencode")]
+        files = [self.reader.find(folder, name) for folder in folders for name in CONFIG_NAMES]
+        return [OpenCodeConfig(self.reader, file, self.folder) for file in files if file]
 
     def _texts(self) -> Iterator[InstructionFile]:
         top, find = self._top, self.reader.find
@@ -141,7 +141,7 @@ class ProjectScope:
         yield from self._with_imports(find("GEMINI.md"), _GEMINI_IMPORT_DEPTH)
 
     def _with_imports(self, file: ProjectPath | None, max_depth: int) -> list[InstructionFile]:
-        document = self.reader.document(file)
+        document = file and self.reader.document(file)
         return with_imports(self.reader, plain(file, document), document, max_depth) if file and document else []
 
     def _named_in_settings(self) -> Iterator[InstructionFile]:
@@ -149,13 +149,17 @@ class ProjectScope:
         if not self.is_start:
             return
         if self.reader.names(self._top).keys().isdisjoint(("AGENTS.md", "AGENTS.override.md")):
-            fallbacks = map(self._locate, strings(self._preferences.codex("project_doc_fallback_filenames")))
+            fallbacks = map(self._locate, setting_strings(self.reader, "codex", "project_doc_fallback_filenames"))
             yield from self._plain(next(filter(None, fallbacks), None))
-        for name in strings(self._preferences.gemini("context.fileName")):
+        for name in setting_strings(self.reader, "gemini", "context.fileName"):
             if name not in SCOPE_NAMES:
                 yield from self._with_imports(self._locate(name), _GEMINI_IMPORT_DEPTH)
         if self.folder == self.reader.workspace.root:
-            yield from map(_setting_as_text, list(self._preferences.codex("developer_instructions"))[-1:])
+            yield from self._texts_in_setting("codex", "developer_instructions")[-1:]
+
+    def _texts_in_setting(self, owner: Owner, key: str) -> list[InstructionFile]:
+        values = setting_values(self.reader, owner, key)
+        return [plain(ProjectPath(path, path, is_folder=False), MarkdownFile(str(text))) for path, text in values]
 
     def _locate(self, name: str) -> ProjectPath | None:
         path = posixpath.join(self.folder, name)
@@ -176,7 +180,7 @@ class ProjectScope:
     def _claude_rules(self, folder: ProjectPath | None) -> Iterator[InstructionFile]:
         for file, document in self.reader.documents(folder, (".md",)):
             source = from_rule(file, claude_rule(document), "claude rule")
-            self.reader.report(document.problems)
+            self.reader.report(*document.problems)
             yield from self._unless_excluded(with_imports(self.reader, source, document, _CLAUDE_IMPORT_DEPTH))
 
     def _cursor_rules(self, folder: ProjectPath | None) -> Iterator[InstructionFile]:
@@ -184,7 +188,7 @@ class ProjectScope:
             yield from self._rule(from_rule(file, cursor_rule(document), "cursor rule"), document)
 
     def _rule(self, source: InstructionFile, document: MarkdownFile) -> Iterator[InstructionFile]:
-        self.reader.report(document.problems)
+        self.reader.report(*document.problems)
         # A rule that the model must read for itself is worth listing only if it may.
         if source.when != "on request" or self.reader.text(source.file._replace(is_indirect=True)):
             yield source
@@ -198,8 +202,9 @@ class ProjectScope:
     def _agent_files(self, vendors: list[ProjectPath]) -> Iterator[Agent]:
         for vendor, folder in product(vendors, ("agents", "agent")):
             for file, document in self.reader.documents(self.reader.find(vendor, folder), (".md",)):
+                if document.broken:
+                    self.reader.report(document.broken)
                 if not document.fields or document.flag("disable"):
-                    self.reader.report([document.broken] if document.broken else [])
                     continue
                 named_by_file = vendor.path.endswith(("opencode", ".cursor"))
                 agent = agent_from_document(document, posixpath.basename(file.path)[:-3] if named_by_file else "")
@@ -207,7 +212,7 @@ class ProjectScope:
                     yield agent
                 else:
                     document.report("name", "This agent is left out: it needs a `name` and a `description`.")
-                self.reader.report(document.problems)
+                self.reader.report(*document.problems)
 
     def _unless_excluded(self, sources: list[InstructionFile]) -> list[InstructionFile]:
         if sources and self._excludes.matches(sources[0].file.path.lstrip("/")):
@@ -216,36 +221,20 @@ class ProjectScope:
 
     @_lazy
     def _excludes(self) -> Globs:
-        return compile_globs(tuple(strings(self._preferences.claude("claudeMdExcludes"))))
-
-
-def _setting_as_text(setting: tuple[str, object]) -> InstructionFile:
-    path, text = setting
-    return plain(ProjectPath(path, path, is_folder=False), MarkdownFile(str(text)))
+        return compile_globs(tuple(setting_strings(self.reader, "claude", "claudeMdExcludes")))
 
 
 class UserScope(ProjectScope):
     """The user's own files. They count as part of the root, and come before its files."""
 
-    def __init__(self, reader: Reader, home: str, start_folders: Sequence[str]) -> None:
-        super().__init__(reader, reader.workspace.root, start_folders)
-        self._home = home
-
     @_lazy
     def _vendors(self) -> list[ProjectPath]:
-        paths = [posixpath.join(self._home, name) for name in HOME_VENDORS]
+        paths = [self.reader.absolute(f"~/{name}", self.folder) for name in HOME_VENDORS]
         found = [self.reader.locate(path, Problem(path, "This folder is left out")) for path in paths]
         return [vendor._replace(is_indirect=False) for vendor in found if vendor]
 
-    def _config_files(self) -> list[ProjectPath | None]:
-        vendors = [vendor for vendor in self._vendors if vendor.path.endswith("/opencode")]
-        return [self.reader.find(vendor, name) for vendor in vendors for name in CONFIG_NAMES]
-
-    def _other_skill_folders(self) -> list[ProjectPath | None]:
-        return [folder for config in self._configs for folder in config.skill_folders()]
-
     def _texts(self) -> Iterator[InstructionFile]:
-        yield from map(_setting_as_text, self._preferences.managed_claude("claudeMd"))
+        yield from self._texts_in_setting("managed claude", "claudeMd")
         for vendor in self._vendors:
             yield from self._instructions(vendor)
             if vendor.path.endswith("/.cursor"):

@@ -1,11 +1,11 @@
 """Skills: folders with a SKILL.md, whose description is listed and whose body is loaded on request."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from toolkind.project.header import MarkdownFile
-from toolkind.project.preferences import Preferences, strings
+from toolkind.project.preferences import setting_strings, setting_values
 from toolkind.project.reader import ProjectPath, Reader
 from toolkind.project.rules import patterns
 from toolkind.text.globs import composed
@@ -40,24 +40,26 @@ class Skill(NamedTuple):
         return self.for_model and not self.globs
 
 
-def find_skills(reader: Reader, top: ProjectPath | None, scope: str, seen: set[str]) -> Iterator[Skill]:
-    """`seen` gathers the skills' resolved files, since two links to one skill are one skill."""
+def find_skills(reader: Reader, tops: Iterable[ProjectPath | None], scope: str) -> list[Skill]:
+    """Find the skills below these folders. Two links to one skill are one skill."""
 
     def skill_file(folder: ProjectPath) -> ProjectPath | None:
         name = min((name for name in reader.names(folder) if name.lower() == "skill.md"), default=None)
         return reader.find(folder, name) if name else None
 
-    # A skill's own subfolders hold its material, and are not searched.
-    for folder in reader.walk(top, enter=lambda folder: folder is top or skill_file(folder) is None):
-        file = skill_file(folder)
-        if file is None or file.real in seen:
-            continue
-        seen.add(file.real)
-        # A skill is loaded at the model's request, so the rules on reading hold.
-        file = file._replace(is_indirect=True)
-        if document := reader.document(file):
-            yield _skill(document, file, folder, scope)
-            reader.report(document.problems)
+    skills, seen = [], set()
+    for top in tops:
+        # A skill's own subfolders hold its material, and are not searched.
+        for folder in reader.walk(top, is_leaf=skill_file):
+            file = skill_file(folder)
+            if file and file.real not in seen:
+                seen.add(file.real)
+                # A skill is loaded at the model's request, so the rules on reading hold.
+                file = file._replace(is_indirect=True)
+                if document := reader.document(file):
+                    skills.append(_skill(document, file, folder, scope))
+                    reader.report(*document.problems)
+    return _with_overrides(skills, reader) if skills else []
 
 
 def _skill(document: MarkdownFile, file: ProjectPath, folder: ProjectPath, scope: str) -> Skill:
@@ -84,11 +86,11 @@ def _skill(document: MarkdownFile, file: ProjectPath, folder: ProjectPath, scope
     )
 
 
-def with_overrides(skills: list[Skill], preferences: Preferences) -> list[Skill]:
+def _with_overrides(skills: list[Skill], reader: Reader) -> list[Skill]:
     """Apply the settings that keep a skill, or only its description, from the model."""
-    tables = [table for _, table in preferences.claude("skillOverrides") if isinstance(table, dict)]
+    tables = [table for _, table in setting_values(reader, "claude", "skillOverrides") if isinstance(table, dict)]
     overrides = [(name, str(value)) for table in tables for name, value in table.items()]
-    overrides += [(name, "off") for name in strings(preferences.gemini("skills.disabled"))]
+    overrides += [(name, "off") for name in setting_strings(reader, "gemini", "skills.disabled")]
     kept = []
     for skill in skills:
         values = {value for name, value in overrides if name in (skill.name, skill.alias, skill.full_name)}
