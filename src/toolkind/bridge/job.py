@@ -79,7 +79,7 @@ class Job(NamedTuple):
     """An action that has grok do something. Its outcome is the envelope's fields."""
 
     work: Callable[..., Fields]
-    """It is called with the request, the program, and then the resolved path of each target."""
+    """The function that does it. It is given the request, the program, and then the resolved path of each target."""
     request: GrokRequest
     environment: Mapping[str, str]
 

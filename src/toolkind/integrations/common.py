@@ -26,13 +26,13 @@ class ApprovalRequest(TypedDict):
     """A call that waits for a person. It is plain JSON, because the answer may reach another process."""
 
     tool: str
-    """This is the name that the model used."""
+    """The name that the model used."""
     reason: str
-    """This says why the call asks."""
+    """Why the call asks."""
     preview: str
-    """Show this to the person. It is the diff, command, address or plan."""
+    """What to show the person: the diff, command, address or plan."""
     token: str
-    """This digest ties a yes to what was shown."""
+    """The digest that ties a yes to what was shown."""
 
 
 def question_of(pending: Pending) -> ApprovalRequest:
@@ -59,7 +59,7 @@ class Caller:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._paused: dict[str, tuple[str, float | None]] = {}
-        """This has the tool's name and the start of each call that waits for a person, by call id."""
+        """The tool's name and the start of each call that waits for a person, by call id."""
         self._replies = lru_cache(MAX_REMEMBERED)(self._new_reply)
         self._lock = threading.Lock()
 

@@ -21,7 +21,7 @@ from toolkind.tools.result import Result
 
 
 class SessionToolset(AbstractToolset[Any]):
-    """This toolset offers what the `session` offers at each step, so it follows `session.switch`.
+    """A toolset that offers what the `session` offers at each step, so it follows `session.switch`.
 
     `id` names it in Pydantic AI's messages and in durable execution.
     """

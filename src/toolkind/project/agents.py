@@ -28,23 +28,23 @@ class Agent(NamedTuple):
     """A prompt and a choice of tools, which narrow a session."""
 
     name: str
-    """The agent is chosen by this name."""
+    """The name by which it is chosen."""
     description: str = ""
-    """This says when to use it."""
+    """When to use it."""
     prompt: str = ""
-    """This text is added to the instructions."""
+    """The text that it adds to the instructions."""
     tools: list[str] | None = None
-    """The names are as written. None means no restriction."""
+    """The only tools that it may use, as written. None means no restriction."""
     disallowed_tools: Sequence[str] = ()
-    """These tools are left out."""
+    """The tools that it may not use."""
     model: str | None = None
-    """The model is passed on as written, for the host to interpret."""
+    """The model as written, for the host to interpret."""
     read_only: bool = False
     """Whether its session runs in the mode `read-only`."""
     path: str = ""
-    """It was read from this file."""
+    """The file that it was read from."""
     problems: Sequence[Problem] = ()
-    """These parts of its file were left out, or look mistaken."""
+    """The parts of its file that were left out, or look mistaken."""
 
     def completed_by(self, other: "Agent") -> "Agent":
         """Add what the `other` definition says, as OpenCode allows. The restrictions of both hold."""

@@ -1,4 +1,4 @@
-"""Tracks which instruction files the model has been given."""
+"""Keeps the model from getting an instruction file, or a copy of one, twice."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,7 +7,7 @@ from typing import Any
 from toolkind.project.instruction_files import InstructionFile
 
 AS_READ = ""
-"""This stands for the digest of a file that the model has read itself, until the file is known as a source."""
+"""The stand-in for the digest of a file that the model has read itself, until the file is known as a source."""
 _NEAR_COPY = 0.2
 """If no more than this share of another editor's file is new, only that part is given."""
 
@@ -18,7 +18,7 @@ class DeliveryLog:
     def __init__(self, state: Mapping[str, Any]) -> None:
         self.on_read: dict[str, str] = dict(state.get("given", {}))
         self.at_start: dict[str, str] | None = state.get("start")
-        """This is None until the host takes the start text, which outlives a compaction of the history."""
+        """The files of the start text, which outlives a compaction. It is None until the host takes that text."""
 
     def has(self, source: InstructionFile) -> bool:
         digests = self.on_read if source.file.real in self.on_read else self.at_start or {}

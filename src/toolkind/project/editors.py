@@ -8,7 +8,7 @@ from toolkind.project.instruction_files import When
 from toolkind.project.rules import Rule, patterns
 
 EDITOR_FILES = (".github/copilot-instructions.md", ".windsurfrules", ".clinerules")
-"""These are always given."""
+"""The files that are always given."""
 
 
 class RuleFolder(NamedTuple):
@@ -18,10 +18,10 @@ class RuleFolder(NamedTuple):
     default: When
     """When a rule is given whose header does not say."""
     trigger_key: str = ""
-    """This key says when a rule is given. Without one, a rule that has patterns is given on a match."""
+    """The key that says when a rule is given. Without one, a rule that has patterns is given on a match."""
     triggers: Mapping[str, When] = {}
     skipped: tuple[str, ...] = ()
-    """These subfolders hold something other than rules."""
+    """The subfolders that hold something other than rules."""
 
 
 _WINDSURF: dict[str, When] = {"always_on": "always", "glob": "on match", "model_decision": "on request"}

@@ -1,7 +1,7 @@
 """A Markdown file's header and body, and the ways in which people write a value there."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -32,7 +32,7 @@ class MarkdownFile:
         self.text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         self.body = self.text.strip()
         self.broken: Problem | None = None
-        """This is set if the text opens like a header but has none."""
+        """Why a text that opens like a header has none."""
         self.fields: Sequence[Field] = ()
         self._first_line = self.text.count("\n", 0, self.text.find("---")) + 1
         if _OPENING.match(self.body):
@@ -44,12 +44,9 @@ class MarkdownFile:
     def has(self, name: str) -> bool:
         return self._field(name) is not None
 
-    def line(self, name: str) -> int | None:
-        field = self._field(name)
-        return self._first_line + field.line if field else None
-
     def report(self, name: str, message: str) -> None:
-        self.problems.append(Problem(self.source, message, self.line(name)))
+        field = self._field(name)
+        self.problems.append(Problem(self.source, message, self._first_line + field.line if field else None))
 
     def expect(self, *names: str) -> None:
         """Report a broken header, and each of these keys that is repeated or indented."""
@@ -59,8 +56,7 @@ class MarkdownFile:
             if sum(field.key == bare(name) for field in self.fields) > 1:
                 self.report(name, f"`{name}` is given more than once, and the last one counts.")
             elif not self.has(name):
-                message = f"`{name}` is indented, so it belongs to the key above and has no effect."
-                self.problems += [Problem(self.source, message, line) for line in self._indented(name)]
+                self._report_indented(name)
 
     def report_mistaken(self, right: str, *wrong: str) -> None:
         """Report the keys that people write by mistake for a key that is missing."""
@@ -131,15 +127,16 @@ class MarkdownFile:
                 lines.append(kept)
         return list(filter(None, lines))
 
-    def _indented(self, name: str) -> Iterator[int]:
+    def _report_indented(self, name: str) -> None:
+        message = f"`{name}` is indented, so it belongs to the key above and has no effect."
         for field in self.fields:
-            if not _BLOCK.match(field.lines[0]):
-                for offset, line in enumerate(field.lines[1:], 1):
-                    if line.lstrip().startswith(name + ":"):
-                        yield self._first_line + field.line + offset
+            for number, line in enumerate(field.lines[1:], self._first_line + field.line + 1):
+                if line.lstrip().startswith(name + ":") and not _BLOCK.match(field.lines[0]):
+                    self.problems.append(Problem(self.source, message, number))
 
 
 def split_list(text: str, brackets: str, *, at_blanks: bool = False) -> list[str]:
+    """Split at commas, and with `at_blanks` at blanks too, but not inside a pair of `brackets`."""
     opening, closing = brackets[0], brackets[1]
     items, start, depth = [], 0, 0
     last_closing = text.rfind(closing)  # A bracket that nothing closes must not swallow the items after it.

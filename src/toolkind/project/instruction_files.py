@@ -16,7 +16,7 @@ from toolkind.project.rules import Rule
 from toolkind.project.skills import Skill
 
 MAX_IMPORTS = 200
-"""This limit is for one file, together with the files that it imports."""
+"""The limit for one file, together with the files that it imports."""
 MAX_MENTIONS = 1000
 
 Kind = Literal["instructions", "import", "cursor rule", "claude rule", "editor rule", "skill"]
@@ -30,7 +30,7 @@ class InstructionFile(NamedTuple):
     when: When
     text: str
     digest: str
-    """It covers the file's body, and so is the same however the file was reached."""
+    """The digest of the file's body, which is the same however the file was reached."""
     globs: Globs | None = None
     note: str = ""
     """A rule's description, what imports the file, or why it is never given."""

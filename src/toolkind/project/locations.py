@@ -7,15 +7,15 @@ from toolkind.backend.base import Backend
 from toolkind.workspace.workspace import Workspace
 
 MANAGED_CLAUDE_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
-"""An administrator's settings are here. They are read when the session has `home=`."""
+"""The folders of an administrator's settings, which are read when the session has `home=`."""
 
 IGNORE_FILES = (
     *(".cursorignore", ".geminiignore", ".aiignore", ".clineignore"),
     *(".codeiumignore", ".windsurfignore", ".devinignore"),
 )
-"""These count in the root and in the folders above it. All have gitignore's syntax."""
+"""The ignore files that count in the root and in the folders above it. All have gitignore's syntax."""
 NESTED_IGNORE_FILE = ".aiexclude"
-"""This one counts in any folder."""
+"""The ignore file that counts in any folder."""
 
 
 def repository_folders(workspace: Workspace) -> list[str]:

@@ -18,7 +18,7 @@ from toolkind.workspace.workspace import Workspace
 
 MAX_FILE_BYTES = 1 << 20
 MAX_FOLDERS = 2000
-"""This limit is for one search, such as that of a rules folder."""
+"""The limit for one search, such as that of a rules folder."""
 NEVER_SEARCHED = frozenset([".git", "node_modules"])
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import product
 from typing import Any, Generic, TypeVar
 
@@ -12,11 +13,11 @@ from toolkind.project.agents import Agent, agent_from_document
 from toolkind.project.editors import EDITOR_FILES, EDITOR_NAMES, RULE_FOLDERS, editor_rule
 from toolkind.project.globs import Globs, compile_globs
 from toolkind.project.header import MarkdownFile
-from toolkind.project.instruction_files import InstructionFile, from_rule, from_skill, plain, with_imports
+from toolkind.project.instruction_files import InstructionFile, Kind, from_rule, from_skill, plain, with_imports
 from toolkind.project.opencode import CONFIG_NAMES, INTERNAL_AGENTS, OpenCodeConfig
 from toolkind.project.preferences import Owner, setting_strings, setting_values
 from toolkind.project.reader import ProjectPath, Reader
-from toolkind.project.rules import claude_rule, cursor_rule
+from toolkind.project.rules import Rule, claude_rule, cursor_rule
 from toolkind.project.skills import Skill, find_skills
 from toolkind.text.globs import composed
 
@@ -118,31 +119,38 @@ class ProjectScope:
         return [OpenCodeConfig(self.reader, file, self.folder) for file in files if file]
 
     def _texts(self) -> Iterator[InstructionFile]:
-        top, find = self._top, self.reader.find
-        yield from self._instructions(top)
+        find = partial(self.reader.find, self._top)
+        yield from self._instructions(self._top)
         yield from self._named_in_settings()
-        yield from self._claude_rules(find(top, ".claude/rules"))
-        yield from self._plain(find(top, ".cursorrules"))
-        yield from self._cursor_rules(find(top, ".cursor/rules"))
+        yield from self._claude_rules(find(".claude/rules"))
+        yield from self._file(find(".cursorrules"))
+        yield from self._cursor_rules(find(".cursor/rules"))
         yield from self._configured()
-        yield from self._other_editors()
+        for name in EDITOR_FILES:
+            yield from (source._replace(kind="editor rule") for source in self._file(find(name)))
+        for folder in RULE_FOLDERS:
+            for file, document in self.reader.documents(find(folder.path), folder.suffixes, folder.skipped):
+                yield from self._rule(file, editor_rule(folder, document), "editor rule")
 
     def _instructions(self, folder: ProjectPath) -> Iterator[InstructionFile]:
         def find(name: str) -> ProjectPath | None:
             spellings = (name, *_OTHER_SPELLINGS.get(name, ()))
             return next(filter(None, (self.reader.find(folder, each) for each in spellings)), None)
 
-        override = list(self._plain(find("AGENTS.override.md")))
+        override = self._file(find("AGENTS.override.md"))
         yield from override
-        for source in self._plain(find("AGENTS.md")):
+        for source in self._file(find("AGENTS.md")):
             yield source._replace(when="never", note="AGENTS.override.md hides it.") if override else source
         for name in ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"):
-            yield from self._unless_excluded(self._with_imports(find(name), _CLAUDE_IMPORT_DEPTH))
-        yield from self._with_imports(find("GEMINI.md"), _GEMINI_IMPORT_DEPTH)
+            yield from self._unless_excluded(self._file(find(name), _CLAUDE_IMPORT_DEPTH))
+        yield from self._file(find("GEMINI.md"), _GEMINI_IMPORT_DEPTH)
 
-    def _with_imports(self, file: ProjectPath | None, max_depth: int) -> list[InstructionFile]:
-        document = file and self.reader.document(file)
-        return with_imports(self.reader, plain(file, document), document, max_depth) if file and document else []
+    def _file(self, file: ProjectPath | None, import_depth: int = 0) -> list[InstructionFile]:
+        """Read a file that is always given, and the files that it imports."""
+        if not (file and (document := self.reader.document(file))):
+            return []
+        source = plain(file, document)
+        return with_imports(self.reader, source, document, import_depth) if import_depth else [source]
 
     def _named_in_settings(self) -> Iterator[InstructionFile]:
         """Codex's and Gemini's settings may name other files, and Codex's may hold instructions themselves."""
@@ -150,10 +158,10 @@ class ProjectScope:
             return
         if self.reader.names(self._top).keys().isdisjoint(("AGENTS.md", "AGENTS.override.md")):
             fallbacks = map(self._locate, setting_strings(self.reader, "codex", "project_doc_fallback_filenames"))
-            yield from self._plain(next(filter(None, fallbacks), None))
+            yield from self._file(next(filter(None, fallbacks), None))
         for name in setting_strings(self.reader, "gemini", "context.fileName"):
             if name not in SCOPE_NAMES:
-                yield from self._with_imports(self._locate(name), _GEMINI_IMPORT_DEPTH)
+                yield from self._file(self._locate(name), _GEMINI_IMPORT_DEPTH)
         if self.folder == self.reader.workspace.root:
             yield from self._texts_in_setting("codex", "developer_instructions")[-1:]
 
@@ -165,18 +173,6 @@ class ProjectScope:
         path = posixpath.join(self.folder, name)
         return self.reader.locate(path, Problem(path, "This file, which a setting names, is left out"))
 
-    def _other_editors(self) -> Iterator[InstructionFile]:
-        for name in EDITOR_FILES:
-            yield from (each._replace(kind="editor rule") for each in self._plain(self.reader.find(self._top, name)))
-        for folder in RULE_FOLDERS:
-            found = self.reader.documents(self.reader.find(self._top, folder.path), folder.suffixes, folder.skipped)
-            for file, document in found:
-                yield from self._rule(from_rule(file, editor_rule(folder, document), "editor rule"), document)
-
-    def _plain(self, file: ProjectPath | None) -> Iterator[InstructionFile]:
-        if file and (document := self.reader.document(file)):
-            yield plain(file, document)
-
     def _claude_rules(self, folder: ProjectPath | None) -> Iterator[InstructionFile]:
         for file, document in self.reader.documents(folder, (".md",)):
             source = from_rule(file, claude_rule(document), "claude rule")
@@ -185,12 +181,13 @@ class ProjectScope:
 
     def _cursor_rules(self, folder: ProjectPath | None) -> Iterator[InstructionFile]:
         for file, document in self.reader.documents(folder, (".mdc", ".md")):
-            yield from self._rule(from_rule(file, cursor_rule(document), "cursor rule"), document)
+            yield from self._rule(file, cursor_rule(document), "cursor rule")
 
-    def _rule(self, source: InstructionFile, document: MarkdownFile) -> Iterator[InstructionFile]:
-        self.reader.report(*document.problems)
+    def _rule(self, file: ProjectPath, rule: Rule, kind: Kind) -> Iterator[InstructionFile]:
+        self.reader.report(*rule.problems)
+        source = from_rule(file, rule, kind)
         # A rule that the model must read for itself is worth listing only if it may.
-        if source.when != "on request" or self.reader.text(source.file._replace(is_indirect=True)):
+        if source.when != "on request" or self.reader.text(file._replace(is_indirect=True)):
             yield source
 
     def _configured(self) -> Iterator[InstructionFile]:

@@ -32,7 +32,7 @@ class Skill(NamedTuple):
 
     @property
     def full_name(self) -> str:
-        """This name tells apart the skills that two packages of one repository name alike."""
+        """The name that tells apart the skills that two packages of one repository name alike."""
         return f"{self.scope}:{self.name}" if self.scope else self.name
 
     @property
