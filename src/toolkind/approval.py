@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 from functools import cached_property
-from hashlib import sha256
 from typing import Any
 
 from toolkind.actions.base import Effects
@@ -23,6 +22,8 @@ Approver = Callable[["Pending"], bool | Answer | Awaitable[bool | Answer]]
 
 def token_of(call: Call) -> str:
     """A digest of what a call would do, equal in any process that finds the files as they are now."""
+    from hashlib import sha256
+
     effects = call.effects
     commands = [(command.line, command.cwd, command.confined) for command in effects.commands]
     places = [(place.real, place.access) for place in call.places]
@@ -80,7 +81,7 @@ class Pending:
     @cached_property
     def diff(self) -> str:
         """The changes as a unified diff."""
-        return diff_of(self.effects.changes, self._request.encoding)
+        return diff_of(self.effects.changes, self._request.workspace.encoding)
 
     @property
     def preview(self) -> str:
@@ -104,3 +105,13 @@ class Pending:
     async def arun(self, approved: str | None = None) -> Result:
         """Do what `run` does with `approved`, in a worker thread."""
         return await in_thread(lambda: self.run(approved))
+
+    def _note_answer(self, answer: Answer) -> None:
+        """Note the answer to what was shown. It takes effect when the request is run."""
+        request = self._request
+        if not answer.allow:
+            request.refuse_for_user(answer.message)
+            return
+        request.approved_token = request.shown_token
+        if answer.remember and self._call and self.token == request.shown_token:
+            request.policy.grant(self._call)

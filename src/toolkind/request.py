@@ -8,29 +8,30 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from toolkind.actions.base import Action, Effects
-from toolkind.actions.context import Context
+from toolkind.actions.base import Action
 from toolkind.backend.base import PrefetchHint, SavedMeanwhile
 from toolkind.budget import Budget
 from toolkind.concurrency import Cancelled
 from toolkind.errors import ErrorCode, Failure
 from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call, HookResult, Rewrite
+from toolkind.records import ScriptCall
 from toolkind.services import Answer
+from toolkind.session_parts import SessionParts
 from toolkind.text.encoding import displayable
 from toolkind.text.masking import has_mask, unmasked
 from toolkind.tools.envelope import envelope
 from toolkind.tools.result import Result
 from toolkind.tools.spellings import meaning
 from toolkind.tools.tool import AnyTool, Reply, Tool
-from toolkind.tools.toolbox import Toolbox
-from toolkind.translation.records import ScriptCall
 from toolkind.workspace.paths import Place, Target
 
 BROKEN_OFF = "The host broke off during this call, which may have had effects."
 NOT_RUN = "The host broke off before this call was done. Make it again if it is needed."
 
 _MAX_CRASH_CHARS = 300
+
+Listeners = Sequence[Callable[[Any], object]]
 
 
 class Continuation(NamedTuple):
@@ -51,10 +52,8 @@ class Request:
     """What the call would do, as it was last worked out."""
 
     # The interface that the call came by may set these before it runs.
-    parent_id: str | None = None
-    """The id of the call whose script made this one."""
-    siblings: list[ScriptCall] | None = None
-    """That call's `inner_calls`, which this one joins."""
+    parent: Request | None = None
+    """The call whose script made this one."""
     can_pause = False
     """Whether the interface can wait for a person's answer without making the model's call again."""
     ask_client: Callable[[Any], Answer | None] | None = None
@@ -89,18 +88,13 @@ class Request:
     started_at: float | None = None
 
     def __init__(
-        self,
-        tool: str | AnyTool,
-        arguments: object,
-        call_id: str | None,
-        toolbox: Toolbox,
-        context: Context,
-        listeners: Sequence[Callable[[Any], object]],
+        self, parts: SessionParts, listeners: Listeners, tool: str | AnyTool, arguments: object, call_id: str | None
     ) -> None:
+        self.toolbox, self.context, self.policy, self.memory = parts
+        self.workspace = self.context.workspace
+        self.listeners = listeners
         self.name = tool.shown_name if isinstance(tool, Tool) else displayable(str(tool)[:200])
         self.call_id = call_id or f"call_{os.urandom(12).hex()}"
-        self.listeners = listeners
-        self.encoding = context.workspace.encoding
         self.fields: dict[str, Any] = {}
         self.targets: Sequence[Target] = ()
         self.masks: dict[str, str] | None = None
@@ -111,9 +105,6 @@ class Request:
         """What follows the tool's own text: remarks and rule files."""
         self.found = tool if isinstance(tool, Tool) else None
         """The tool, even if its arguments are bad."""
-        self._toolbox = toolbox
-        self._context = context
-        self._arguments: Any = None
         self._repairs: list[str] = []
         self._understand(arguments)
         self.sent_fields = self.fields
@@ -126,13 +117,6 @@ class Request:
     @property
     def writes(self) -> bool:
         return "write" in [target.access for target in self.targets]
-
-    def start(self) -> bool:
-        """Note that the call is under way, and say whether that is news. It stays under way while it asks."""
-        if self.started_at is not None:
-            return False
-        self.started_at, self.result = time.monotonic(), None
-        return True
 
     def finish(self, result: Result) -> float:
         """Note the result, and give the seconds since the start. A host may run the same `Pending` again."""
@@ -161,7 +145,7 @@ class Request:
         elif None not in changed:
             self._decode(self.tool, self.fields | changed)
         else:  # The hook was shown another tool, such as an Edit for a patch.
-            self._decode(self._toolbox.find(rewrite.tool, rewrite.fields), rewrite.fields)
+            self._decode(self.toolbox.find(rewrite.tool, rewrite.fields), rewrite.fields)
 
     def continue_as(self, continuation: Continuation) -> None:
         self.continuation, self.name = continuation, continuation.tool
@@ -171,26 +155,15 @@ class Request:
 
     def prefetch_hint(self) -> PrefetchHint:
         """Say what is coming, so that a remote backend can fetch it all at once."""
-        paths, given = self._context.workspace.paths, [target.path for target in self.targets]
+        paths, given = self.workspace.paths, [target.path for target in self.targets]
         hint = PrefetchHint("other", [*map(paths.tidied, given), *given], paths.roots)
         if self.writes:
             return hint._replace(purpose="write")
         return hint._replace(purpose="read") if self.tool.kind is ToolKind.READ else hint
 
-    def check_masks(self, effects: Effects) -> None:
-        """Refuse effects that could put a mask in the place of the value that it stands for."""
-        if self.masks is None:
-            return
-        self._context.secrets.check_changes(effects.changes, self.masks)
-        runs_host_code = effects.opaque and not self.tool.is_read_only and self.kind is not ToolKind.TASK
-        if self.masks and (runs_host_code or not all(command.analysis.read_only for command in effects.commands)):
-            problem = f"{next(iter(self.masks))} only stands for a secret, and this call would use it as it is written."
-            advice = "Have the program read the value from its .env file. To change such a file, use a file tool."
-            raise Failure("denied", problem, advice)
-
     def rendered(self, outcome: object, error_code: ErrorCode) -> Result:
         """Give the outcome in the tool's words. `error_code` applies if the tool takes it for a failure."""
-        reply = self.tool.render(self._arguments, outcome, self._toolbox.names(self.tool))
+        reply = self.tool.render(self._arguments, outcome, self.toolbox.names(self.tool))
         if isinstance(reply, str):
             return self._result(Reply(reply), None)
         return self._result(reply, error_code if reply.is_error else None)
@@ -198,7 +171,7 @@ class Request:
     def failed(self, error: Failure | OSError) -> Result:
         if isinstance(error, OSError):
             error = Failure("io", f"{error.filename or 'The call failed'}: {error.strerror or error}.")
-        advice = self._toolbox.names(self.found).fill(error.advice)
+        advice = self.toolbox.names(self.found).fill(error.advice)
         if (self.writes or self.kind in (ToolKind.EDIT, ToolKind.WRITE)) and not isinstance(error, SavedMeanwhile):
             advice = f"Nothing was written. {advice}".strip()
         return self.error(error.code, "\n".join(filter(None, (error.problem, error.excerpt, advice))))
@@ -236,10 +209,10 @@ class Request:
     def _understand(self, arguments: object) -> None:
         """Find the tool and decode the arguments, or else refuse the call."""
         try:
-            tool = self.found or self._toolbox.find(self.name, arguments)
+            tool = self.found or self.toolbox.find(self.name, arguments)
             if self.name not in (tool.name, tool.shown_name):
                 self._repairs.append(f"read the tool name {self.name} as {tool.shown_name}")
-            elif self.found is None and tool not in self._toolbox.all:
+            elif self.found is None and tool not in self.toolbox.all:
                 self._repairs.append(f"ran {tool.name}, a tool of another namespace")
             self._decode(tool, arguments)
         except (Failure, OSError) as error:
@@ -250,22 +223,22 @@ class Request:
         self._arguments, self.fields, repairs = tool.decode(arguments)
         self._repairs += repairs
         self.action = tool.action(self._arguments)
-        self.masks = self._context.secrets.masks_in(str(self.fields)) if has_mask(self.fields) else None
+        self.masks = self.context.secrets.masks_in(str(self.fields)) if has_mask(self.fields) else None
         if self.masks and any(target.access != "enter" for target in self.action.targets()):
             # Only the action gets the true values. Hooks, events and the reply go by what the model sent.
             self.action = tool.action(tool.decode(unmasked(self.fields, self.masks)).arguments)
         self.targets = self.action.targets()
         if tool.from_shell and self.targets:
-            self.targets = self._context.workspace.paths.starting_at(self._context.commands.directory(), self.targets)
+            self.targets = self.workspace.paths.starting_at(self.context.commands.directory(), self.targets)
 
     def _result(self, reply: Reply, code: ErrorCode | None) -> Result:
-        about = partial(envelope, self._toolbox.namespace, self.name, self.found, self.fields, self.targets)
+        about = partial(envelope, self.toolbox.namespace, self.name, self.found, self.fields, self.targets)
         return Result(
             displayable(reply.text),
             code,
             reply.media,
             repairs=self._repairs,
-            _encoding=self.encoding,
+            _encoding=self.workspace.encoding,
             _envelope=about,
-            _mask=self._context.secrets.mask_known,
+            _mask=self.context.secrets.mask_known,
         )

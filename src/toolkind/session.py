@@ -8,7 +8,6 @@ from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from toolkind.actions.context import Context
-from toolkind.approval import Approver, Pending
 from toolkind.backend.base import Backend
 from toolkind.backend.local.backend import LocalBackend
 from toolkind.budget import DEFAULT_CHARS, MIN_CHARS
@@ -16,26 +15,22 @@ from toolkind.codemode.scripts import Scripts
 from toolkind.commands.manager import Commands
 from toolkind.concurrency import CancelScope, in_thread
 from toolkind.errors import Problem
-from toolkind.events import Listener
 from toolkind.kinds import Namespace, NamespaceName, ToolKind
 from toolkind.namespaces import alternatives_for, foreign_tools, namespace_for, surface
-from toolkind.pipeline.pipeline import Pipeline
 from toolkind.policy.call import HookTable, Mode, Permissions
 from toolkind.policy.policy import Policy
 from toolkind.project.ignore import IgnoreFiles
 from toolkind.project.project import Project, find_agent
 from toolkind.project.reader import Warnings
-from toolkind.providers.exchange import Exchange
-from toolkind.providers.registry import Provider, provider_for, read_reply
+from toolkind.records import CallMemory
 from toolkind.saved_state import STATE_VERSION, checked_state, saved_namespace
 from toolkind.services import Services
+from toolkind.session_parts import SessionParts
 from toolkind.tools.capabilities import Capabilities
 from toolkind.tools.overrides import Override, customised
-from toolkind.tools.result import Result
 from toolkind.tools.selection import Selection
 from toolkind.tools.tool import AnyTool, Surface
 from toolkind.tools.toolbox import Definition, Toolbox
-from toolkind.translation.records import CallMemory
 from toolkind.web.cache import PageCache
 from toolkind.web.options import Web
 from toolkind.workspace.anchors import AnchorMemory
@@ -46,11 +41,16 @@ from toolkind.workspace.todos import Todo, TodoList
 from toolkind.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from toolkind.approval import Approver, Pending
     from toolkind.commands.options import BackgroundTask, CommandOptions, Notice
+    from toolkind.events import Listener
+    from toolkind.pipeline.pipeline import Pipeline
     from toolkind.policy.explain import PolicyExplanation
     from toolkind.project.agents import Agent
     from toolkind.project.explain import FilesExplanation
-    from toolkind.turn.step import TurnData
+    from toolkind.providers.registry import Provider
+    from toolkind.tools.result import Result
+    from toolkind.turn.step import Claims
     from toolkind.turn.turn import Turn
     from toolkind.workspace.recent import RecentChange
 
@@ -147,7 +147,7 @@ class Session:
         self._result_budget = result_budget
         self._call_memory = CallMemory(state.get("calls", {}))
         self._offered_builtin = set(state.get("providers", {}).get("builtin", ()))
-        self._claims: dict[tuple[str, str], object] = {}
+        self._claims: Claims = {}
         self._has_whole_network = commands is not None and commands.network is True
         self._extra_tools = extra_tools
         self._overrides = overrides or {}
@@ -165,7 +165,6 @@ class Session:
             state=state,
         )
         self._recovered = list(recover(workspace))
-        self._is_local = isinstance(workspace.backend, LocalBackend)
         warn = Warnings()
         ignore_files = IgnoreFiles(workspace, warn)
         self._chosen_agent = agent
@@ -293,16 +292,13 @@ class Session:
             sandbox_limits=self._context.commands.limits,
         )
         self._extra_tools = extra_tools
-        self._pipeline = Pipeline(
-            self._toolbox,
-            self._context,
-            self._policy,
-            approve=self._approve,
-            listeners=self._listeners,
-            budget=self._result_budget,
-            memory=self._call_memory,
-        )
-        self._exchange = Exchange(self._toolbox, self._offered_builtin)
+        self._parts = SessionParts(self._toolbox, self._context, self._policy, self._call_memory)
+
+    @property
+    def _pipeline(self) -> Pipeline:
+        from toolkind.pipeline.pipeline import Pipeline
+
+        return Pipeline(self._parts, self._approve, self._listeners, self._result_budget)
 
     @_batched
     def definitions(self) -> list[Definition]:
@@ -318,7 +314,14 @@ class Session:
             strict: If true, the schemas are written for the API's strict mode.
             builtin: If true, the tools that the API itself defines are preferred.
         """
-        return self._exchange.tools(provider, strict=strict, builtin=builtin)
+        from toolkind.providers.exchange import export
+
+        tools = export(self._toolbox, provider, strict=strict, builtin=builtin)
+        if provider and builtin:
+            self._offered_builtin.add(provider)
+        elif provider:
+            self._offered_builtin.discard(provider)
+        return tools
 
     @_batched
     def instructions(self) -> str:
@@ -354,9 +357,9 @@ class Session:
 
     def resume(self, state: Mapping[str, Any]) -> Turn:
         """Give the turn that saved this `state`, in any process. Nothing runs yet."""
-        from toolkind.turn import saved
+        from toolkind.turn.turn import resumed
 
-        return self._turn_of(saved.load(state), can_pause=True)
+        return resumed(state, self._pipeline, self._claims)
 
     @_batched
     def translate(self, history: Iterable[object], source: Provider, target: Provider) -> list[Any]:
@@ -367,8 +370,7 @@ class Session:
         """
         from toolkind.translation.history import Translator
 
-        parts = self._toolbox, self._context, self._policy, self._call_memory
-        return Translator(*parts, provider_for(target)).translate(history, provider_for(source))
+        return Translator(self._parts, target).translate(history, source)
 
     def call(self, tool: str | AnyTool, arguments: object = None, *, call_id: str | None = None) -> Result:
         """Run one tool call. A model's mistake gives a result with `is_error`, and does not raise.
@@ -378,7 +380,8 @@ class Session:
             arguments: They are a dict, JSON text, or a freeform tool's text.
             call_id: Events and hooks know the call by this id. Without one, it gets a new id.
         """
-        return self._pipeline.call(self._pipeline.request(tool, arguments, call_id))
+        pipeline = self._pipeline
+        return pipeline.call(pipeline.request(tool, arguments, call_id))
 
     async def acall(self, tool: str | AnyTool, arguments: object = None, *, call_id: str | None = None) -> Result:
         """Do what `call` does with `tool`, `arguments` and `call_id`, in a thread. Cancelling ends its commands."""
@@ -522,15 +525,9 @@ class Session:
         await self.aclose()
 
     def _begin_turn(self, reply: object, provider: Provider, *, can_pause: bool) -> Turn:
-        from toolkind.turn.step import Step, TurnData
-
-        read = read_reply(reply, provider)
-        steps = [Step(call) for call in read.calls]
-        return self._turn_of(TurnData(provider, provider in self._offered_builtin, read, steps), can_pause=can_pause)
-
-    def _turn_of(self, data: TurnData, *, can_pause: bool) -> Turn:
-        from toolkind.turn.runner import StepRunner
+        from toolkind.providers.registry import read_reply
+        from toolkind.turn.step import TurnSetup
         from toolkind.turn.turn import Turn
 
-        parts = self._pipeline, self._exchange, self._claims
-        return Turn(StepRunner(data, *parts, is_local=self._is_local, can_pause=can_pause))
+        setup = TurnSetup(self._pipeline, self._claims, provider, provider in self._offered_builtin, can_pause)
+        return Turn(setup, read_reply(reply, provider))

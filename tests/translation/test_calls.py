@@ -10,11 +10,10 @@ from providers.scripted_api import reply
 from support import ALL_NAMESPACES, patch
 from translation.conversations import calls_of, contents, converse, replay, said, translated
 
-from toolkind import Override, Services, Session, Surface, Tool, ToolKind, host_tool
+from toolkind import Override, Services, Session, Surface, Tool, ToolKind, host_tool, records
 from toolkind.actions.read import ReadFile
 from toolkind.actions.run_command import RunCommand
 from toolkind.tools.schema import Parameters
-from toolkind.translation import records
 
 FILES = {
     "pkg/app.py": "import os\n\n\ndef a():\n    return 1\n\n\ndef b():\n    return 1\n",

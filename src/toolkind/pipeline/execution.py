@@ -1,13 +1,11 @@
 """Runs a call whose changes are committed, and finishes the text that the model gets."""
 
-from __future__ import annotations
-
 import json
 import time
 from dataclasses import replace
 
-from toolkind.actions.context import Context
 from toolkind.actions.host import HandlerCrash
+from toolkind.actions.read import FolderListing
 from toolkind.actions.run_script import Progress
 from toolkind.budget import Budget, shortened
 from toolkind.commands.task import CommandResult
@@ -16,131 +14,33 @@ from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.rule_wrappers import as_reminders
 from toolkind.pipeline.preparation import Prepared, named_paths
-from toolkind.policy.call import Call, HookResult
-from toolkind.policy.policy import Policy
+from toolkind.policy.call import Call
+from toolkind.records import MAX_INNER_CALLS, CallRecord, ScriptCall, key_of
 from toolkind.request import Request
 from toolkind.text.encoding import displayable
 from toolkind.tools.result import Result
-from toolkind.tools.toolbox import Toolbox
-from toolkind.translation.records import MAX_INNER_CALLS, CallMemory, ScriptCall
 from toolkind.workspace.call_changes import CallChanges
 
 _UNCHECKED = "The call was made, but was stopped before the user's hooks had checked its result, which is withheld."
 
 
-class Executor:
-    def __init__(self, toolbox: Toolbox, context: Context, policy: Policy, memory: CallMemory, budget: int) -> None:
-        self._wrap_rules = toolbox.surface.wrap_rules or as_reminders
-        self._context = context
-        self._workspace = context.workspace
-        self._policy = policy
-        self._memory = memory
-        self._budget = budget
-
-    def execute(self, request: Request, prepared: Prepared, changes: CallChanges) -> Result:
-        """Execute the call. What its programs and the hooks after it change counts among its changes."""
-        call = prepared.call
-        hooks_may_write = bool(call.effects.changes) and self._policy.hooks.may_replace(call)
-        if not (hooks_may_write or _runs_a_writer(call)):
-            return self._run(request, prepared)
-        try:
-            with changes.observe():
-                result = self._run(request, prepared)
-                request.notes += changes.adopt_hook_changes()
-        finally:
-            if request.result_so_far:
-                request.result_so_far._defer_changes(changes.changes)
-        # Other tools, such as the bridge's, may answer in JSON that a further line would spoil.
-        if call.effects.commands and not call.effects.changes:
-            request.notes.append(changes.loss_note(named_paths(call.effects)))
-        return result
-
-    def remember(self, request: Request, result: Result) -> Result:
-        """Keep what `translate` will need, before a hook's changes join those of the call."""
-        carries = getattr(request.action, "carry", "nothing") != "nothing"
-        directory = self._context.commands.directory() if carries else None
-        has_ended = getattr(result.outcome, "status", None) in ("completed", "failed")
-        inner = request.inner_calls if has_ended and len(request.inner_calls) <= MAX_INNER_CALLS else ()
-        record = self._memory.note(request.call_id, request.sent_fields, result, directory, inner)
-        if request.siblings is not None and len(request.siblings) <= MAX_INNER_CALLS:
-            request.siblings.append(ScriptCall(request.name, json.dumps(request.sent_fields), record))
-        return result
-
-    def finish_text(self, request: Request, result: Result) -> None:
-        """Mask the secrets, fit the text to the budget, and add the notes. Every result passes through here."""
-        mask = self._context.secrets.mask
-        result.text = mask(result.text)
-        result.reason = result.reason and mask(result.reason)
-        notes = mask(displayable("\n\n".join(filter(None, request.notes)))) if request.notes else ""
-        if request.budget:
-            self._fit(request, result, len(f"\n\n{notes}") if notes else 0)
-        if request.parent_id:
-            request.notes_for_model = notes
-        elif notes:
-            result.text = f"{result.text}\n\n{notes}" if result.text else notes
-        if request.continuation:
-            result.text = f"{request.continuation.preface}\n{result.text}"
-        if result.code == "not_content":  # The warning counts once the model gets it, and not in a preview.
-            self._workspace.seen.note_warning(request.action)
-
-    def _run(self, request: Request, prepared: Prepared) -> Result:
-        call, plan, _ = prepared
-        if call.effects.opaque and request.budget is None:
-            request.budget = Budget(self._budget)
-        outcome, started = None, time.monotonic()
-        try:
-            outcome = plan.run()
-            result = request.rendered(outcome, "command_failed" if call.effects.commands else "failed")
-        except (Failure, OSError) as error:
-            result = request.failed(error)
-        except HandlerCrash as crash:
-            result = request.crashed(crash.error)
-        except Cancelled as stop:
-            result = request.interrupted(stop)
-        result.outcome, result.changes = outcome, list(call.effects.changes)
-        result.exit_code = _exit_code(outcome)
-        self.remember(request, result)
-        hooks = self._policy.hooks
-        request.result_so_far = _replaced(result, _UNCHECKED) if hooks.may_replace(call) else result
-        if call.effects.commands or call.effects.opaque:  # It may have made a secret and printed it.
-            self._context.secrets.refresh(" ".join(command.line for command in call.effects.commands))
-        check_cancelled()
-        if request.tool.runs_scripts:  # Hooks have seen each of the script's calls.
-            if isinstance(outcome, Progress):
-                result._defer_changes(outcome.changes)
-            return result
-
-        remarks = hooks.after(call, outcome, result.text, result.is_error, time.monotonic() - started)
-        if remarks.replacement is not None:
-            result = _replaced(result, remarks.replacement)
-        request.result_so_far = result
-        request.notes += [*plan.notes, *(request.hook_result or HookResult()).notes, *remarks.notes]
-        if call.effects.shown and not result.is_error:
-            request.shown_files = call.effects.shown
-            for place in call.effects.shown if call.effects.commands else ():
-                self._workspace.note_output(place.real, result.text)
-            request.wait_for_earlier()  # A rule follows the first read of the reply that brings it.
-            if rules := [rule for place in call.effects.shown for rule in self._context.project.on_read(place)]:
-                request.notes.append(self._wrap_rules(rules))
-        return result
-
-    def _fit(self, request: Request, result: Result, note_chars: int) -> None:
-        """Cut the result's own text to what the budget leaves beside its notes."""
-        assert request.budget
-        wanted = len(result.text) + note_chars
-        if wanted > request.budget.reserve:
-            request.wait_for_earlier()
-        granted = request.budget.spend(wanted)
-        if granted < wanted and len(result.text) > request.budget.reserve:
-            result.text = shortened(result.text, granted - note_chars, self._workspace)
-            for place in request.shown_files:  # The model has not seen these after all.
-                self._workspace.seen.forget(place.real)
-
-
-def _replaced(result: Result, text: str) -> Result:
-    """Return the result with nothing left of it that any interface could pass on to a model."""
-    text = displayable(text)
-    return replace(result, text=text, reason=text if result.is_error else "", media=(), outcome=None)
+def execute(request: Request, prepared: Prepared, changes: CallChanges) -> Result:
+    """Execute the call. What its programs and the hooks after it change counts among its changes."""
+    call = prepared.call
+    hooks_may_write = bool(call.effects.changes) and request.policy.hooks.may_replace(call)
+    if not (hooks_may_write or _runs_a_writer(call)):
+        return _run(request, prepared)
+    try:
+        with changes.observe():
+            result = _run(request, prepared)
+            request.notes += changes.adopt_hook_changes()
+    finally:
+        if request.result_so_far:
+            request.result_so_far._defer_changes(changes.changes)
+    # Other tools, such as the bridge's, may answer in JSON that a further line would spoil.
+    if call.effects.commands and not call.effects.changes:
+        request.notes.append(changes.loss_note(named_paths(call.effects)))
+    return result
 
 
 def _runs_a_writer(call: Call) -> bool:
@@ -150,6 +50,47 @@ def _runs_a_writer(call: Call) -> bool:
     return call.effects.awaits_writer or not all(command.analysis.read_only for command in call.effects.commands)
 
 
+def _run(request: Request, prepared: Prepared) -> Result:
+    call, plan, _ = prepared
+    effects, hooks = call.effects, request.policy.hooks
+    outcome, started = None, time.monotonic()
+    try:
+        outcome = plan.run()
+        result = request.rendered(outcome, "command_failed" if effects.commands else "failed")
+    except (Failure, OSError) as error:
+        result = request.failed(error)
+    except HandlerCrash as crash:
+        result = request.crashed(crash.error)
+    except Cancelled as stop:
+        result = request.interrupted(stop)
+    result.outcome, result.changes = outcome, list(effects.changes)
+    result.exit_code = _exit_code(outcome)
+    remember(request, result)
+    request.result_so_far = _replaced(result, _UNCHECKED) if hooks.may_replace(call) else result
+    if effects.commands or effects.opaque:  # It may have made a secret and printed it.
+        request.context.secrets.refresh(" ".join(command.line for command in effects.commands))
+    check_cancelled()
+    if request.tool.runs_scripts:  # Hooks have seen each of the script's calls.
+        if isinstance(outcome, Progress):
+            result._defer_changes(outcome.changes)
+        return result
+
+    remarks = hooks.after(call, outcome, result.text, result.is_error, time.monotonic() - started)
+    if remarks.replacement is not None:
+        result = _replaced(result, remarks.replacement)
+    request.result_so_far = result
+    request.notes += [*plan.notes, *(request.hook_result.notes if request.hook_result else ()), *remarks.notes]
+    if effects.shown and not result.is_error:
+        request.shown_files = effects.shown
+        for place in effects.shown if effects.commands else ():
+            request.workspace.note_output(place.real, result.text)
+        request.wait_for_earlier()  # A rule follows the first read of the reply that brings it.
+        if rules := [rule for place in effects.shown for rule in request.context.project.on_read(place)]:
+            wrap = request.toolbox.surface.wrap_rules or as_reminders
+            request.notes.append(wrap(rules))
+    return result
+
+
 def _exit_code(outcome: object) -> int | None:
     """Find the exit code in the outcome of a command, or of the last among several commands or tasks."""
     if isinstance(outcome, dict):
@@ -157,3 +98,56 @@ def _exit_code(outcome: object) -> int | None:
     if isinstance(outcome, list) and outcome:
         outcome = outcome[-1]
     return outcome.exit_code if isinstance(outcome, CommandResult) else None
+
+
+def _replaced(result: Result, text: str) -> Result:
+    """Return the result with nothing left of it that any interface could pass on to a model."""
+    text = displayable(text)
+    return replace(result, text=text, reason=text if result.is_error else "", media=(), outcome=None)
+
+
+def remember(request: Request, result: Result) -> Result:
+    """Keep what `translate` will need, before a hook's changes join those of the call."""
+    outcome = result.outcome
+    carries = getattr(request.action, "carry", "nothing") != "nothing"
+    directory = request.context.commands.directory() if carries else None
+    has_ended = getattr(outcome, "status", None) in ("completed", "failed")
+    inner = tuple(request.inner_calls) if has_ended and len(request.inner_calls) <= MAX_INNER_CALLS else ()
+    runs_on = isinstance(outcome, CommandResult) and outcome.status is None
+    facts = result.is_error, tuple(result.changes), directory, isinstance(outcome, FolderListing), inner, runs_on
+    record = CallRecord(request.call_id, key_of(request.sent_fields) if any(facts) else "", *facts)
+    if record.key:  # Otherwise the arguments say all that there is to know.
+        request.memory.executed.add(record)
+    if request.parent and len(request.parent.inner_calls) <= MAX_INNER_CALLS:
+        request.parent.inner_calls.append(ScriptCall(request.name, json.dumps(request.sent_fields), record))
+    return result
+
+
+def finish_text(request: Request, result: Result) -> None:
+    """Mask the secrets, fit the text to the budget, and add the notes. Every result passes through here."""
+    mask = request.context.secrets.mask
+    result.text = mask(result.text)
+    result.reason = result.reason and mask(result.reason)
+    notes = mask(displayable("\n\n".join(filter(None, request.notes)))) if request.notes else ""
+    if request.budget:
+        _fit(request, request.budget, result, len(f"\n\n{notes}") if notes else 0)
+    if request.parent:
+        request.notes_for_model = notes
+    elif notes:
+        result.text = f"{result.text}\n\n{notes}" if result.text else notes
+    if request.continuation:
+        result.text = f"{request.continuation.preface}\n{result.text}"
+    if result.code == "not_content":  # The warning counts once the model gets it, and not in a preview.
+        request.workspace.seen.note_warning(request.action)
+
+
+def _fit(request: Request, budget: Budget, result: Result, note_chars: int) -> None:
+    """Cut the result's own text to what the budget leaves beside its notes."""
+    wanted = len(result.text) + note_chars
+    if wanted > budget.reserve:
+        request.wait_for_earlier()
+    granted = budget.spend(wanted)
+    if granted < wanted and len(result.text) > budget.reserve:
+        result.text = shortened(result.text, granted - note_chars, request.workspace)
+        for place in request.shown_files:  # The model has not seen these after all.
+            request.workspace.seen.forget(place.real)

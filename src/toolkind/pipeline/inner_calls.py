@@ -1,7 +1,7 @@
 """The calls that a script makes. Each is a request of its own, which the pipeline runs like any other."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 
 from toolkind.codemode.values import InnerReply
@@ -12,8 +12,7 @@ from toolkind.kinds import ToolKind
 from toolkind.order import overlap_of
 from toolkind.request import Request
 from toolkind.tools.result import Result
-from toolkind.tools.tool import AnyTool, Reply
-from toolkind.tools.toolbox import Toolbox
+from toolkind.tools.tool import Reply
 
 RunInner = Callable[[Request], Result | None]
 """Runs a request. It gives None if the call has a question that a person can answer later."""
@@ -21,24 +20,13 @@ RunInner = Callable[[Request], Result | None]
 _NOT_FROM_THE_SERVER: tuple[ErrorCode, ...] = ("denied", "not_approved", "bad_arguments", "cancelled")
 
 
-class InnerTools:
-    def __init__(self, toolbox: Toolbox, make_request: Callable[[AnyTool, object], Request], run: RunInner) -> None:
-        self.descriptions: Mapping[str, str] = toolbox.script_descriptions
-        self._tools = toolbox.script_tools
-        self._make_request = make_request
-        self._run = run
-
-    def call(self, name: str, arguments: object) -> "InnerRequest":
-        return InnerRequest(self._tools[name], self._make_request(self._tools[name], arguments), self._run)
-
-
 class InnerRequest:
-    def __init__(self, tool: AnyTool, request: Request, run: RunInner) -> None:
-        is_command = tool.kind in (ToolKind.EXECUTE, ToolKind.BACKGROUND_TASK_ACTION) and tool.in_script is not None
-        self.may_overlap = not request.writes and (is_command or overlap_of(tool) is not None)
-        self._tool = tool
+    def __init__(self, request: Request, run: RunInner) -> None:
+        self._tool = tool = request.tool
         self._request = request
         self._run = run
+        is_command = tool.kind in (ToolKind.EXECUTE, ToolKind.BACKGROUND_TASK_ACTION) and tool.in_script is not None
+        self.may_overlap = not request.writes and (is_command or overlap_of(tool) is not None)
 
     @property
     def is_asking(self) -> bool:

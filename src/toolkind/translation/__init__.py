@@ -2,6 +2,6 @@
 
 `history.py` is the way in. `rounds.py` reads and mends the messages, and `rewriter.py` finds each call's equivalent:
 `decoding.py` gives the old call's action, `equivalents.py` and `changes.py` give other actions with the same effects,
-and `speller.py` turns an action into arguments. `scripts.py` serves code mode, and `records.py` remembers what calls
-did when they ran.
+and `speller.py` turns an action into arguments. `scripts.py` serves code mode. What calls did when they ran comes
+from `toolkind.records`.
 """

@@ -12,10 +12,10 @@ from toolkind.namespaces import surface
 from toolkind.providers.base import Builtin
 from toolkind.providers.parts import ToolCall
 from toolkind.providers.registry import with_unique_ids
+from toolkind.records import CallMemory, CallRecord, key_of
 from toolkind.tools.overrides import HostTool
 from toolkind.tools.tool import AnyTool
 from toolkind.tools.toolbox import Toolbox
-from toolkind.translation.records import CallMemory, CallRecord, key_of
 from toolkind.translation.rounds import PastCall, Round
 
 # A built-in form wins over a namesake, unless the history shows a second name of that tool's namespace.

@@ -8,21 +8,20 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
-from toolkind.actions.context import Context
 from toolkind.backend.files import Change
 from toolkind.errors import Failure
-from toolkind.policy.policy import Policy
-from toolkind.providers.base import Api, Json
+from toolkind.providers.base import Json
 from toolkind.providers.content import text_of
 from toolkind.providers.parts import Prose, ToolCall
+from toolkind.providers.registry import provider_for
+from toolkind.records import CallRecord, key_of
+from toolkind.session_parts import SessionParts
 from toolkind.text.encoding import displayable
 from toolkind.text.env_files import is_env_file
 from toolkind.tools.repair import unwrapped
 from toolkind.tools.result import Result
 from toolkind.tools.schema import without_dashes
-from toolkind.tools.toolbox import Toolbox
 from toolkind.translation.decoding import Decoder, OldCall, attach_records
-from toolkind.translation.records import CallMemory, CallRecord, key_of
 from toolkind.translation.rewriter import NewCall, Rewriter
 from toolkind.translation.rounds import Conversation, Round
 from toolkind.translation.scripts import calls_in, script_of
@@ -38,18 +37,16 @@ _SEE_FIRST = Result("Done. The result of an earlier call in this reply covers th
 class Translator:
     """Makes one translation."""
 
-    def __init__(self, toolbox: Toolbox, context: Context, policy: Policy, memory: CallMemory, target: Api) -> None:
-        self._toolbox = toolbox
-        self._policy = policy
-        self._context = context
-        self._memory = memory
-        self._target = target
-        speller = Speller([*toolbox.offered, *toolbox.inner], context.workspace.root)
-        self._rewriter = Rewriter(speller, context, self._may_quote)
+    def __init__(self, parts: SessionParts, target: str) -> None:
+        self._toolbox, self._context, self._policy, self._memory = parts
+        self._target = provider_for(target)
+        speller = Speller([*self._toolbox.offered, *self._toolbox.inner], self._context.workspace.root)
+        self._rewriter = Rewriter(speller, self._context, self._may_quote)
         self._numbers = count()
         self._new_records: list[CallRecord] = []
 
-    def translate(self, history: Iterable[object], source: Api) -> list[Json]:
+    def translate(self, history: Iterable[object], provider: str) -> list[Json]:
+        source = provider_for(provider)
         conversation = Conversation(history, source, self._target)
         opening, *rounds = conversation.rounds
         decoder = Decoder(self._toolbox, source.builtins(), rounds)
@@ -66,7 +63,9 @@ class Translator:
             items += self._write_round(round, old_calls, decoder)
 
         known = {(record.call_id, record.key) for record in self._memory.translated.records()}
-        self._memory.translated.extend(new for new in self._new_records if (new.call_id, new.key) not in known)
+        for record in self._new_records:
+            if (record.call_id, record.key) not in known:
+                self._memory.translated.add(record)
         return items
 
     def _may_quote(self, change: Change) -> bool:

@@ -14,13 +14,13 @@ from toolkind.backend.files import Change
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.patch import UpdateFile
+from toolkind.records import CallRecord
 from toolkind.shell.analysis import UNKNOWN
 from toolkind.tools.overrides import HostTool
 from toolkind.tools.tool import AnyTool
 from toolkind.translation.changes import SAMPLE_EDITS, Move, Redo, Replayer
 from toolkind.translation.decoding import OldCall
 from toolkind.translation.equivalents import essential, failed_variants, final_folders, from_folder, variants
-from toolkind.translation.records import CallRecord
 from toolkind.translation.speller import Speller
 from toolkind.workspace.todos import TodoList
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from toolkind.kinds import ToolKind
 from toolkind.providers.parts import ToolCall
+from toolkind.records import CallRecord, ScriptCall
 from toolkind.tools.toolbox import Toolbox
 from toolkind.translation.decoding import Decoder, OldCall
-from toolkind.translation.records import CallRecord, ScriptCall
 from toolkind.translation.rewriter import NewCall
 from toolkind.translation.rounds import PastCall
 

@@ -138,7 +138,7 @@ def test_1000_edits_from_8_threads_and_2_processes_all_land(root):
 
 def test_10000_calls_leak_nothing(open_session, root, tmp_path, monkeypatch):
     (tmp_path / "tmp").mkdir()
-    monkeypatch.setattr("toolkind.translation.records.MAX_CALLS", 200)  # So it is full before the measuring starts.
+    monkeypatch.setattr("toolkind.records.MAX_CALLS", 200)  # So it is full before the measuring starts.
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))
     session = open_session(files={"f": "state 0\n", ".cursor/rules/r.mdc": "---\nglobs: f\n---\nBe brief."})
 

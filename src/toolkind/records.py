@@ -7,15 +7,12 @@ import threading
 import zlib
 from base64 import b64decode, b64encode
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from xxhash import xxh3_64_hexdigest
 
-from toolkind.actions.read import FolderListing
 from toolkind.backend.files import Change, File
-from toolkind.commands.task import CommandResult
-from toolkind.tools.result import Result
 from toolkind.tools.spellings import meaning
 
 MAX_CALLS = 10_000
@@ -67,15 +64,16 @@ class CallLog:
         self._records: deque[CallRecord] = deque()
         self._size = 0
         self._lock = threading.Lock()
-        if state:
-            self.extend(_loaded(state))
+        for record in _loaded(state) if state else ():
+            self.add(record)
 
-    def extend(self, records: Iterable[CallRecord]) -> None:
+    def add(self, record: CallRecord) -> None:
+        size = record.size
+        if size > MAX_BYTES:
+            return
         with self._lock:
-            for record in records:
-                if record.size <= MAX_BYTES:
-                    self._records.append(record)
-                    self._size += record.size
+            self._records.append(record)
+            self._size += size
             while len(self._records) > MAX_CALLS or self._size > MAX_BYTES:
                 self._size -= self._records.popleft().size
 
@@ -120,24 +118,6 @@ class CallMemory:
         self.executed = CallLog(state.get("executed"))
         self.translated = CallLog(state.get("translated"))
         """The calls that `translate` wrote, so that its output can be translated in turn."""
-
-    def note(
-        self,
-        call_id: str,
-        fields: Mapping[str, Any],
-        result: Result,
-        directory: str | None,
-        inner: Sequence[ScriptCall],
-    ) -> CallRecord:
-        """Record a call, unless its arguments say all that there is to know."""
-        read_folder = isinstance(result.outcome, FolderListing)
-        runs_on = isinstance(result.outcome, CommandResult) and result.outcome.status is None
-        facts = result.is_error, tuple(result.changes), directory, read_folder, tuple(inner), runs_on
-        if not any(facts):
-            return CallRecord(call_id, "")
-        record = CallRecord(call_id, key_of(fields), *facts)
-        self.executed.extend([record])
-        return record
 
     def state(self) -> dict[str, Any]:
         return {"executed": self.executed.state(), "translated": self.translated.state()}
