@@ -205,7 +205,7 @@ class RemoteBackend(Backend):
 
     def search(self, encoding: str) -> Engine | None:
         works = encoding in ("utf-8", "utf-8-sig") and "rg" in self._machine.traits().programs
-        return RemoteRipgrep(self._cache()) if works else None
+        return RemoteRipgrep(self._transport, self._cache()) if works else None
 
     def watch(self, paths: Sequence[str] = ()) -> Watch:
         watch = RemoteWatch(self._cache)

@@ -13,10 +13,8 @@ from toolkind.backend.base import PrefetchHint
 from toolkind.backend.files import Entry, Stat
 from toolkind.backend.remote.path_query import HEAD_BYTES, Facts, Look, PathAnswer, PathQuery
 from toolkind.backend.remote.prefetch_history import PrefetchHistory
-from toolkind.backend.remote.scripts import line, new_mark
-from toolkind.backend.remote.searches import search_script
-from toolkind.backend.remote.transport import Output, Transport
-from toolkind.backend.search.base import Scope
+from toolkind.backend.remote.scripts import line
+from toolkind.backend.remote.transport import Transport
 
 _MAX_EXPLORED = 200
 _EXPLORED_BYTES = 1 << 16
@@ -28,8 +26,6 @@ class CallCache:
         self.facts = Facts()
         self.root = hint.roots[0] if hint.roots else None
         self.conflicts = 0
-        self.mark = new_mark()
-        """This separates the records in the output of searches."""
         self._transport = transport
         self._hint = hint
         self._history = history
@@ -92,9 +88,6 @@ class CallCache:
         self._has_asked = True
         self._note_detours(new)
         return new
-
-    def search(self, scope: Scope, command: str) -> Output:
-        return self._transport.stream(search_script(scope, command, self.mark), scope.deadline)
 
     def _widen(self, query: PathQuery) -> None:
         """Add the questions that this call is likely to ask next."""

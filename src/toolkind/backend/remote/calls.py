@@ -4,13 +4,11 @@ Such a function may carry only text, take no input and not stream, and a command
 """
 
 import os
-import time
 from base64 import b64decode
 from collections.abc import Callable
 
 from toolkind.backend.remote.scripts import encode, library, line, packed
 from toolkind.backend.remote.transport import Output, Transport
-from toolkind.concurrency import check_cancelled
 from toolkind.errors import BackendLost
 
 MAX_COMMAND_CHARS = 100_000
@@ -41,15 +39,10 @@ class Calls(Transport):
             raise BackendLost("The far side could not keep a request in its temporary folder.")
         return output[1:]
 
-    def stream(self, script: str, deadline: float) -> Output:
-        seconds = max(int(deadline - time.monotonic()) + 1, 0)
-        abandoned = f"abandoned() {{ pause {seconds}; }}"
-        output = self.run(f"{library('spool')}{abandoned}\n({script}\n) | head -c {MAX_STREAM_BYTES}")
-        check_cancelled()
-        is_late = time.monotonic() > deadline
-        yield output
-        if is_late:
-            raise TimeoutError
+    def stream(self, script: str, seconds_left: Callable[[], float]) -> Output:
+        abandoned = f"abandoned() {{ pause {int(seconds_left()) + 1}; }}"
+        yield self.run(f"{library('spool')}{abandoned}\n({script}\n) | head -c {MAX_STREAM_BYTES}")
+        seconds_left()  # The far side may have stopped the script for its time.
 
     def follow(self, script: str) -> Output:
         spool = f"spool={_temporary()}\n{library('spool')}"

@@ -9,10 +9,11 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from subprocess import PIPE, Popen, TimeoutExpired
-from typing import Literal
+from typing import IO, Literal
 
+from toolkind.backend.block_reader import BlockReader
 from toolkind.backend.local.launcher import hearing_interrupts
-from toolkind.backend.remote.scripts import before_mark, encode, library, line, new_mark
+from toolkind.backend.remote.scripts import encode, library, line, new_mark
 from toolkind.backend.remote.transport import Output
 from toolkind.errors import BackendLost
 
@@ -22,8 +23,8 @@ _MAX_ERROR_BYTES = 2000
 _PARTING_SECONDS = 2
 """The far side has this long to end its processes, which it forces after one second."""
 
-Check = Callable[[float], None]
-"""A check is given the time when a byte last moved, and raises to stop the waiting."""
+Check = Callable[[float], object]
+"""A check is given the seconds since a byte last moved, and raises to stop the waiting."""
 
 
 class Connection:
@@ -38,51 +39,43 @@ class Connection:
         except OSError as error:
             raise BackendLost(f"`{self._name}` cannot be started: {error.strerror}.") from error
         assert self._child.stdin and self._child.stdout and self._child.stderr
-        self._pipes = self._child.stdin, self._child.stdout, self._child.stderr
-        self._input, self._output, self._errors = (pipe.fileno() for pipe in self._pipes)
-        os.set_blocking(self._input, False)
-        self._poller = select.poll()
-        self._poller.register(self._output, select.POLLIN)
-        self._poller.register(self._errors, select.POLLIN)
+        self._input, self._output, self._errors = self._child.stdin, self._child.stdout, self._child.stderr
+        os.set_blocking(self._input.fileno(), False)
+        os.set_blocking(self._errors.fileno(), False)
+        self._replies = BlockReader(iter(self._receive, None))
         self._complaints = b""
         self._end = b""
-        """This mark ends the latest script's output. It is empty once it has come."""
-        self._unread = b""
+        """The mark that ends the latest script's output, until it has come."""
         self._closing = threading.Lock()
         self._state: Literal["new", "idle", "asking", "listening", "closed"] = "new"
 
     def greet(self, check: Check) -> None:
         """A shell reads ahead, so nothing may follow its own program until that is running."""
         ready = new_mark()
-        program = library("system", "family", "serve") + line("serve", ready, os.urandom(8).hex())
-        line_end = self._skip_to(encode(ready), encode(program), check) or self._receive(check)
-        if line_end.startswith(b"\r"):
+        self._check = check
+        self._send(encode(library("system", "family", "serve") + line("serve", ready, os.urandom(8).hex())))
+        self._replies.skip_to(encode(ready))  # A login's greeting may come first.
+        if self._replies.peek_line(1) == b"\r":
             raise BackendLost(f"`{self._name}` gave a terminal, which alters bytes. Leave out `-t`, or give ssh `-T`.")
         self._state = "idle"
 
     def exchange(self, script: str, check: Check) -> Output:
-        self._state = "asking"
+        self._state, self._check = "asking", check
         # An abandoned script may still be listening to the input, and would take a line of the next request.
-        while self._end not in self._unread:
-            self._unread = self._unread[-len(self._end) :] + self._receive(check)
+        self._replies.skip_to(self._end)
         start, end = new_mark(), new_mark()
         request = encode(f"{{ printf {start}; ({script}\n) </dev/null; printf {end}; }}")
-        self._unread = self._skip_to(encode(start), b"%d\n%b" % (len(request), request), check)
+        self._send(b"%d\n%b" % (len(request), request))
+        self._replies.skip_to(encode(start))
         self._state, self._end = "listening", encode(end)
-        while self._end not in self._unread:
-            if size := before_mark(self._unread, self._end):
-                yield self._unread[:size]
-            self._unread = self._unread[size:] + self._receive(check)
-        rest = self._unread.partition(self._end)[0]
-        self._state, self._end, self._unread = "idle", b"", b""
-        if rest:
-            yield rest
+        yield from self._replies.stream_to(self._end)
+        self._state, self._end = "idle", b""
 
     def settle(self) -> bool:
         """Tidy up after an exchange, however it ended, and say whether there can be another."""
         if self._state == "listening":
             with suppress(OSError):
-                os.write(self._input, b"\n")  # The next exchange waits for the end of this one.
+                os.write(self._input.fileno(), b"\n")  # The next exchange waits for the end of this one.
                 self._state = "idle"
         return self._state == "idle"
 
@@ -92,13 +85,13 @@ class Connection:
     def hang_up(self) -> None:
         """End its input. Any thread may, since the descriptor stays valid for the one that is using it."""
         with self._closing, open(os.devnull, "wb") as nowhere:
-            if not self._pipes[0].closed:
-                os.dup2(nowhere.fileno(), self._input, inheritable=False)
+            if not self._input.closed:
+                os.dup2(nowhere.fileno(), self._input.fileno(), inheritable=False)
 
     def close(self) -> None:
         was_used, self._state = self._state != "new", "closed"
         with self._closing:
-            for pipe in self._pipes:
+            for pipe in (self._input, self._output, self._errors):
                 pipe.close()
         self.await_exit(_PARTING_SECONDS if was_used else 0)
 
@@ -111,54 +104,37 @@ class Connection:
             self._child.kill()
             self._child.wait()
 
-    def _skip_to(self, mark: bytes, request: bytes, check: Check) -> bytes:
-        """Send the request, and give what follows the mark. Before it there may be a login's greeting."""
-        data, unsent = b"", memoryview(request)
-        self._poller.register(self._input, select.POLLOUT)
+    def _send(self, request: bytes) -> None:
+        unsent = memoryview(request)
         while unsent:
-            ready = self._wait(check)
-            if self._output in ready:
-                data = data[-len(mark) :] + self._read()
-            if self._input in ready:
-                try:
-                    unsent = unsent[os.write(self._input, unsent[:_BLOCK_BYTES]) :]
-                except BrokenPipeError:
-                    raise self._lost() from None
-        self._poller.unregister(self._input)
-        while mark not in data:
-            data = data[-len(mark) :] + self._receive(check)
-        return data.partition(mark)[2]
+            self._wait(self._input, select.POLLOUT)
+            try:
+                unsent = unsent[self._input.write(unsent) :]
+            except BrokenPipeError:
+                raise self._lost() from None
 
-    def _receive(self, check: Check) -> bytes:
-        self._wait(check)
-        return self._read()
-
-    def _wait(self, check: Check) -> set[int]:
-        moved = time.monotonic()
-        while True:
-            check(moved)
-            ready = {descriptor for descriptor, _ in self._poller.poll(_POLL_MILLISECONDS)}
-            if self._errors in ready and not self._hear_complaint():
-                self._poller.unregister(self._errors)
-            if ready - {self._errors}:
-                return ready
-
-    def _read(self) -> bytes:
-        if data := os.read(self._output, _BLOCK_BYTES):
-            return data
+    def _receive(self) -> bytes:
+        self._wait(self._output, select.POLLIN)
+        if block := self._output.read(_BLOCK_BYTES):
+            return block
         raise self._lost()
 
-    def _hear_complaint(self) -> bool:
-        data = os.read(self._errors, _BLOCK_BYTES)
-        self._complaints = (self._complaints + data)[-_MAX_ERROR_BYTES:]
-        return bool(data)
+    def _wait(self, pipe: IO[bytes], event: int) -> None:
+        poller, began = select.poll(), time.monotonic()
+        poller.register(pipe, event)
+        while True:
+            self._check(time.monotonic() - began)
+            self._hear_complaints()
+            if poller.poll(_POLL_MILLISECONDS):
+                return
+
+    def _hear_complaints(self) -> None:
+        self._complaints = (self._complaints + (self._errors.read(_BLOCK_BYTES) or b""))[-_MAX_ERROR_BYTES:]
 
     def _lost(self) -> BackendLost:
         with suppress(TimeoutExpired):
             self._child.wait(0.5)
-        os.set_blocking(self._errors, False)
-        with suppress(BlockingIOError):
-            self._hear_complaint()
+        self._hear_complaints()
         said = self._complaints.decode(errors="replace").strip()
         if self._state == "new":
             return BackendLost(f"`{self._name}` gave no shell. {said or 'It must pass on its input, as `-i` does.'}")

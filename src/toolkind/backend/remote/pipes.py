@@ -2,12 +2,10 @@
 
 import shlex
 import threading
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from toolkind.backend.remote.connection import Check, Connection
 from toolkind.backend.remote.transport import Output, Transport
-from toolkind.concurrency import check_cancelled
 from toolkind.errors import BackendLost
 
 SILENT_SECONDS = 120
@@ -24,19 +22,14 @@ class Pipes(Transport):
         self._greetings = threading.Semaphore(4)  # Sshd drops connections when ten are logging in.
 
     def run(self, script: str) -> bytes:
-        def check(moved: float) -> None:
-            if time.monotonic() - moved > SILENT_SECONDS:
+        def check(silent_seconds: float) -> None:
+            if silent_seconds > SILENT_SECONDS:
                 raise BackendLost(f"`{shlex.join(self._argv)}` has not answered for {SILENT_SECONDS} seconds.")
 
         return b"".join(self._exchange(script, check))
 
-    def stream(self, script: str, deadline: float) -> Output:
-        def check(_: float) -> None:
-            check_cancelled()
-            if time.monotonic() > deadline:
-                raise TimeoutError
-
-        return self._exchange(script, check)
+    def stream(self, script: str, seconds_left: Callable[[], float]) -> Output:
+        return self._exchange(script, lambda _: seconds_left())
 
     def follow(self, script: str) -> Output:
         return self._exchange(script, lambda _: None)

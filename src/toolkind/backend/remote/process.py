@@ -9,12 +9,12 @@ import threading
 from base64 import b64decode
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from itertools import groupby
+from contextlib import closing, suppress
 
+from toolkind.backend.block_reader import BlockReader
 from toolkind.backend.process import MAX_LOG_BYTES, Process, Spec, Stream
 from toolkind.backend.remote.machine import RESET_SIGNALS, Machine, Traits
-from toolkind.backend.remote.scripts import before_mark, encode, library, line, new_mark, os_error, packed, quote
+from toolkind.backend.remote.scripts import encode, library, line, new_mark, os_error, packed, quote
 from toolkind.backend.remote.transport import Output
 from toolkind.errors import BackendLost
 
@@ -151,19 +151,10 @@ class RemoteProcess(Process):
 
 
 def _frames(blocks: Output, mark: bytes) -> Iterator[Frame]:
-    data = b""
-    with closing(blocks):
-        for block in blocks:
-            plain, *framed = (data + block).split(mark)
-            found, data = [(b"o", plain)], b""
-            if framed and b"\n" not in framed[-1]:
-                data = mark + framed.pop()
-            for each in framed:
-                value, _, plain = each[1:].partition(b"\n")
-                found += [(each[:1], b64decode(value) if each[:1] == b"e" else value), (b"o", plain)]
-            if not data:
-                size = before_mark(plain, mark)
-                found[-1], data = (b"o", plain[:size]), plain[size:]
-            for letter, run in groupby((frame for frame in found if frame[1]), lambda frame: frame[0]):
-                values = [value for _, value in run]
-                yield letter, b"".join(values) if letter in b"oe" else values[0]
+    output = BlockReader(blocks)
+    with closing(blocks), suppress(EOFError):
+        while True:
+            yield from ((b"o", plain) for plain in output.stream_to(mark) if plain)
+            frame = output.read_to(b"\n")
+            letter, value = frame[:1], frame[1:]
+            yield letter, b64decode(value) if letter == b"e" else value

@@ -3,7 +3,7 @@
 import errno
 import os
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 
@@ -48,22 +48,6 @@ def library(*names: str) -> str:
 def new_mark() -> str:
     """A separator that no file or output holds. It starts with a rare byte, so text seldom looks like its start."""
     return f"\x1e{os.urandom(10).hex()}"
-
-
-def before_mark(data: bytes, mark: bytes) -> int:
-    """How much of the data cannot be the start of a mark that is still to come in full."""
-    start = data.rfind(mark[:1], -len(mark))
-    return start if start >= 0 and mark.startswith(data[start:]) else len(data)
-
-
-def read_until(blocks: Iterator[bytes], mark: bytes) -> tuple[bytes, bytes | None]:
-    """What precedes the mark, and what was read beyond it. That is None if the mark never came."""
-    data = bytearray()
-    for block in blocks:
-        data += block
-        if (at := data.find(mark, -len(block) - len(mark))) >= 0:
-            return bytes(data[:at]), bytes(data[at + len(mark) :])
-    return bytes(data), None
 
 
 _NUMBERS = {os.strerror(number): number for number in errno.errorcode} | {

@@ -1,58 +1,40 @@
-"""Search on the far side, by its ripgrep. Each operation is one round trip."""
+"""Search on the far side, by its ripgrep. Each operation is one round trip. `search.sh` is its other half."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import chain
 
+from toolkind.backend.block_reader import BlockReader
 from toolkind.backend.files import FileType
 from toolkind.backend.remote.call_cache import CallCache
-from toolkind.backend.remote.path_query import LETTERS, PathQuery, parse_stat
-from toolkind.backend.remote.scripts import before_mark, decode, encode, read_until
-from toolkind.backend.remote.searches import line_quota, lists_files, search_command, tree_command
-from toolkind.backend.search import ripgrep_output
-from toolkind.backend.search.base import Line, Scope, SearchQuery, Stream, timed_out
-from toolkind.backend.search.ripgrep import Ripgrep, check_exit
+from toolkind.backend.remote.path_query import HEAD_BYTES, LETTERS, PathQuery, parse_stat
+from toolkind.backend.remote.scripts import decode, encode, library, line, new_mark, quote
+from toolkind.backend.remote.transport import Transport
+from toolkind.backend.search.base import Scope, SearchQuery, Stream
+from toolkind.backend.search.ripgrep import Ripgrep, check_exit, filter_options, options
 from toolkind.errors import Failure
 
 _IGNORED = re.compile(r" ignoring \./(.*): Ignore\(")
-
-
-class _QuotaSpent(Exception):
-    pass
+_MAX_FETCHED_BYTES = 16 << 20
 
 
 class RemoteRipgrep(Ripgrep):
     """It serves one call, and keeps the times of the files that it listed for that call."""
 
-    def __init__(self, cache: CallCache) -> None:
+    def __init__(self, transport: Transport, cache: CallCache) -> None:
+        self._transport = transport
         self._cache = cache
+        self._mark = new_mark()
         self._times: dict[str, int] = {}
 
     def run(self, scope: Scope, query: SearchQuery | None) -> Stream[bytes]:
-        with closing(self._search(scope, search_command(scope, query, 0))) as output:
-            if not lists_files(query):
-                yield from output
-                return
-            for records in _records(output, encode(self._cache.mark + "S")):
-                found = dict(map(parse_stat, records))
-                self._times |= {path[2:]: each.stat.mtime_ns for path, each in found.items()}
-                yield b"".join(encode(path) + b"\0" for path in found)
-
-    def lines(self, scope: Scope, query: SearchQuery) -> Stream[tuple[str, list[Line]]]:
-        quota, given = line_quota(scope, query), set[str]()
-        if not quota:
-            yield from super().lines(scope, query)
-        while quota:
-            try:
-                with closing(self._with_files(scope, query, quota)) as output:
-                    for path, lines in ripgrep_output.lines(output, scope.wanted, query):
-                        if path not in given:
-                            given.add(path)
-                            yield path, lines
-                return
-            except _QuotaSpent:  # on files that were not wanted
-                quota *= 16
+        command = f'stoppable rg $no_ignore {quote(*options(scope, query))} "./$file"'
+        if query is None or query.mode == "files_with_matches":
+            return self._with_times(scope, command)
+        if query.opens_files and query.mode == "content" and not scope.file:
+            return self._with_files(scope, command, 2 * query.max_lines + 1)  # Each file adds a blank line.
+        return self._search(scope, command)
 
     def modified(self, folder: str, paths: Sequence[str]) -> list[int]:
         if unknown := {path: f"{folder}/{path}" for path in paths if path not in self._times}:
@@ -62,6 +44,7 @@ class RemoteRipgrep(Ripgrep):
         return [self._times[path] for path in paths]
 
     def tree(self, scope: Scope, depth: int | None) -> Stream[tuple[str, FileType]]:
+        """Ripgrep lists only files. Find lists the rest, and ripgrep's log tells which of those are ignored."""
         ignored: set[str] = set()
         given: set[str] = set()
         others: list[str] = []
@@ -70,7 +53,7 @@ class RemoteRipgrep(Ripgrep):
             ignored.update(_IGNORED.findall(errors))
             return "\n".join(each for each in errors.split("\n") if "(os error" in each)
 
-        with closing(self._search(scope, tree_command(scope, depth), take_log)) as output:
+        with closing(self._search(scope, _tree_command(scope, depth), take_log)) as output:
             for record in map(decode, chain.from_iterable(_records(output, b"\0"))):
                 if record[0] == ".":
                     yield from _with_folders(record[2:], "file", given)
@@ -80,33 +63,50 @@ class RemoteRipgrep(Ripgrep):
             if ignored.isdisjoint(_lineage(path := record[3:])):
                 yield from _with_folders(path, LETTERS.get(record[0], "special"), given)
 
-    def _with_files(self, scope: Scope, query: SearchQuery, quota: int) -> Stream[bytes]:
-        """Ripgrep's output. The cache learns the files that it names."""
-        mark = self._cache.mark
-        with closing(self._search(scope, search_command(scope, query, quota))) as output:
-            looks, rest = read_until(output, encode(mark + "B"))
-            self._cache.facts.update(PathQuery(mark=mark).read(looks))
-            for block in filter(None, chain([rest], output)):
-                yield block
-                if (quota := quota - block.count(b"\n")) <= 0:
-                    raise _QuotaSpent
+    def _with_times(self, scope: Scope, command: str) -> Stream[bytes]:
+        """Give the paths that the command lists, and keep their times."""
+        with closing(self._search(scope, f"{command} | with_stats")) as output:
+            for records in _records(output, encode(self._mark + "S")):
+                found = dict(map(parse_stat, records))
+                self._times |= {path[2:]: each.stat.mtime_ns for path, each in found.items()}
+                yield b"".join(encode(path) + b"\0" for path in found)
+
+    def _with_files(self, scope: Scope, command: str, lines: int) -> Stream[bytes]:
+        """Give the command's output. The cache learns the files that so many of its first lines name."""
+        command += f" | with_files {lines} {HEAD_BYTES} {_MAX_FETCHED_BYTES}"
+        with closing(self._search(scope, command)) as blocks, suppress(EOFError):  # The folder may be unreadable.
+            output = BlockReader(blocks)
+            looks = b"".join(output.stream_to(encode(self._mark + "B")))
+            self._cache.facts.update(PathQuery(mark=self._mark).read(looks))
+            yield from output.rest()
 
     def _search(self, scope: Scope, command: str, on_errors: Callable[[str], str] = str) -> Stream[bytes]:
-        """The command's output. `on_errors` may take its own lines out of the errors before they are judged."""
-        ending, data = encode(self._cache.mark + "E"), b""
-        try:
-            with closing(self._cache.search(scope, command)) as output:
-                for block in output:
-                    data += block
-                    if size := data.index(ending) if ending in data else before_mark(data, ending):
-                        yield data[:size]
-                        data = data[size:]
-        except TimeoutError:
-            raise timed_out() from None
-        report = data.split(ending)
-        if len(report) != 3:
-            raise Failure("too_large", "The search gave too much to fetch.", "Search fewer files, or for less.")
-        check_exit(int(report[2]), on_errors(decode(report[1])), scope)
+        """Give the command's output. `on_errors` may take its own lines out of the errors before they are judged."""
+        place = f"folder={quote(scope.folder)} file={quote(scope.file or '')}"
+        script = f"{library('look', 'search')}mark={self._mark} {place} no_ignore=\n"
+        if scope.named and not scope.ignored:
+            script += f"all_ignored {quote(*scope.named)} 2>/dev/null && no_ignore=--no-ignore\n"
+        ending = encode(self._mark + "E")
+        with closing(self._transport.stream(script + line("search", command), scope.seconds_left)) as blocks:
+            reply = BlockReader(blocks)
+            try:
+                yield from reply.stream_to(ending)
+                errors, status = b"".join(reply.stream_to(ending)), b"".join(reply.rest())
+            except EOFError:
+                advice = "Search fewer files, or for less."
+                raise Failure("too_large", "The search gave too much to fetch.", advice) from None
+        check_exit(int(status), on_errors(decode(errors)), scope)
+
+
+def _tree_command(scope: Scope, depth: int | None) -> str:
+    filters, limits = filter_options(scope), ["-name", "."]
+    if depth is not None:
+        filters.append(f"--max-depth={depth}")
+        limits = ["-maxdepth", str(depth), *limits]
+    if not scope.hidden:
+        limits += ["-o", "-name", ".*", "-prune"]
+    files = line("stoppable rg $no_ignore --no-config --no-ignore-global --null --files --debug", *filters, "./")
+    return files + line("others", *limits)
 
 
 def _records(blocks: Iterator[bytes], separator: bytes) -> Iterator[list[bytes]]:

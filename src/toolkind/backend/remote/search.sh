@@ -41,10 +41,11 @@ with_stats() {
   xargs -0 -r stat $stat_flag "${mark}S$stat_format"
 }
 
-# with_files LINES BYTES TOTAL: passes on so many lines, after a look at each file that they name, $mark and B.
+# with_files LINES BYTES TOTAL: passes on its input, after a look at each file that so many lines name, $mark and B.
+# Unlike head, dd reads no more than it passes on.
 with_files() {
-  lines=$(head -n $1 | base64)
-  echo "$lines" | base64 -d | tr '\0' '\n' | grep '^\./' | {
+  start=$(dd bs=256 count=$1 | base64)
+  echo "$start" | base64 -d | head -n $1 | tr '\0' '\n' | grep '^\./' | {
     may_open() { [ "$1" = "$path" ]; }
     bytes=$2 room=$3 wanted=
     tr '\n' '\0' | xargs -0 -r stat $stat_flag "$stat_format" | while IFS= read -r found && [ $room -gt 0 ]; do
@@ -56,7 +57,8 @@ with_files() {
     done
   }
   printf %s "${mark}B"
-  echo "$lines" | base64 -d
+  echo "$start" | base64 -d
+  cat
 }
 
 # others OPTION...: unless ripgrep was stopped, the entries that are not regular files, each after a letter for its type.

@@ -5,7 +5,7 @@ A script runs in a subshell with no input, and only once it has arrived whole. I
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 
 Output = Generator[bytes, None, None]
 
@@ -17,8 +17,8 @@ class Transport(ABC):
     def run(self, script: str) -> bytes: ...
 
     @abstractmethod
-    def stream(self, script: str, deadline: float) -> Output:
-        """The output, or its start. Closing it, the deadline (a `TimeoutError`) or a cancellation abandons it."""
+    def stream(self, script: str, seconds_left: Callable[[], float]) -> Output:
+        """The output, or its start. It is abandoned when it is closed, or when `seconds_left` raises."""
 
     @abstractmethod
     def follow(self, script: str) -> Output:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
+from toolkind.concurrency import check_cancelled
 from toolkind.errors import Failure
 
 if TYPE_CHECKING:
@@ -46,6 +48,14 @@ class Scope(NamedTuple):
     """This test decides on each file. It is called just before the file's result is made, so its answers may change."""
     named: NamedFolder | None = None
     """If ignore files leave nothing but dot files in this folder, they are not obeyed."""
+
+    def seconds_left(self) -> float:
+        """Give the time that is left, or raise if the search is late or cancelled."""
+        check_cancelled()
+        seconds = self.deadline - time.monotonic()
+        if seconds <= 0:
+            raise timed_out()
+        return seconds
 
 
 class SearchQuery(NamedTuple):

@@ -3,10 +3,9 @@
 import os
 import selectors
 import shutil
-import time
 from subprocess import DEVNULL, PIPE, Popen
 
-from toolkind.backend.search.base import Engine, Scope, SearchQuery, Stream, timed_out
+from toolkind.backend.search.base import Engine, Scope, SearchQuery, Stream
 from toolkind.backend.search.ripgrep import Ripgrep, check_exit, options
 from toolkind.backend.search.walk import LocalWalk, lift_ignores
 from toolkind.concurrency import check_cancelled, on_cancel
@@ -35,7 +34,7 @@ class LocalRipgrep(Ripgrep, LocalWalk):
         with Popen(command, bufsize=0, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, cwd=scope.folder) as child:
             try:
                 with on_cancel(child.kill):
-                    yield from _output(child, errors, scope.deadline)
+                    yield from _output(child, errors, scope)
                 status = child.wait()
             finally:
                 child.kill()
@@ -43,17 +42,14 @@ class LocalRipgrep(Ripgrep, LocalWalk):
         check_exit(status, os.fsdecode(bytes(errors)), scope)
 
 
-def _output(child: Popen[bytes], errors: bytearray, deadline: float) -> Stream[bytes]:
+def _output(child: Popen[bytes], errors: bytearray, scope: Scope) -> Stream[bytes]:
     """Give the child's standard output. The start of its standard error is added to `errors`."""
     assert child.stdout and child.stderr
     with selectors.PollSelector() as pipes:
         pipes.register(child.stdout, selectors.EVENT_READ)
         pipes.register(child.stderr, selectors.EVENT_READ)
         while pipes.get_map():
-            seconds = deadline - time.monotonic()
-            if seconds <= 0:
-                raise timed_out()
-            for ready, _ in pipes.select(seconds):
+            for ready, _ in pipes.select(scope.seconds_left()):
                 block = os.read(ready.fd, _BLOCK_BYTES)
                 if not block:
                     pipes.unregister(ready.fd)

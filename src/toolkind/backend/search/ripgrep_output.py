@@ -1,9 +1,13 @@
 """Reading ripgrep's output as it comes, in bounded memory. A path begins with `./` and ends with a NUL."""
 
 import re
+from codecs import getincrementaldecoder
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
 from os import fsdecode
 
+from toolkind.backend.block_reader import BlockReader
 from toolkind.backend.search.base import Line, SearchQuery, text_near
 
 Wanted = Callable[[str], bool] | None
@@ -12,8 +16,7 @@ _COUNT = re.compile("\\./([^\0]*)\0(\\d+)\n")
 _NUMBER = re.compile(rb"(?P<number>\d+)(?:-|(?P<matches>:))(?P<column>)")
 _NUMBER_AND_COLUMN = re.compile(rb"(?P<number>\d+)(?:-|(?P<matches>:)(?:(?P<column>\d+):)?)")
 _MAX_PREFIX_BYTES = 48
-_BINARY_WARNING = re.compile(rb"around offset \d+\)\n\n(?=\./)")
-_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+_BINARY_WARNING = re.compile(rb"around offset \d+\)\n\n\./")
 
 
 def paths(blocks: Iterable[bytes], wanted: Wanted) -> Iterator[str]:
@@ -40,102 +43,45 @@ def counts(blocks: Iterable[bytes], wanted: Wanted) -> Iterator[tuple[str, int]]
 
 def lines(blocks: Iterable[bytes], wanted: Wanted, query: SearchQuery) -> Iterator[tuple[str, list[Line]]]:
     """Each file has its path, its numbered lines, and then a blank line."""
-    reader = _OutputReader(blocks)
-    while heading := reader.until(b"\0"):
-        if b"\n" in heading:  # It may be the tail of a warning that holds an odd name.
-            heading = _BINARY_WARNING.split(heading)[-1]
-        path = fsdecode(heading[2:])
-        if (wanted is None or wanted(path)) and (found := _file_lines(reader, query)):
-            yield path, found
-        reader.skip_file()
+    output = BlockReader(chain([b"\n"], blocks))
+    with suppress(EOFError):
+        while True:
+            output.skip_to(b"\n./")
+            heading = output.read_to(b"\0")
+            if b"\n" in heading:  # A warning about the file before also begins with a path.
+                heading = _BINARY_WARNING.split(heading)[-1]
+            path = fsdecode(heading)
+            if (wanted is None or wanted(path)) and (found := _file_lines(output, query)):
+                yield path, found
 
 
-def _file_lines(reader: "_OutputReader", query: SearchQuery) -> list[Line]:
+def _file_lines(output: BlockReader, query: SearchQuery) -> list[Line]:
     found: list[Line] = []
-    width_bytes = 4 * query.width + 32
     shape = _NUMBER_AND_COLUMN if query.needs_columns else _NUMBER
-    while len(found) < query.max_lines and (prefix := reader.line_prefix(shape)):
+    while len(found) < query.max_lines and (prefix := shape.match(output.peek_line(_MAX_PREFIX_BYTES))):
+        output.skip_to(prefix[0])
         number, matches = int(prefix["number"]), bool(prefix["matches"])
         # Where matches may span lines, ripgrep gives a run of matching lines the column of the first.
         continues = query.pattern.spans_lines and found and found[-1].matches and found[-1].number == number - 1
         column = 0 if continues else int(prefix["column"] or 1) - 1
-        skipped_bytes, skipped = reader.skip(column - width_bytes) if column > width_bytes else (0, 0)
-        data, dropped = reader.line(2 * width_bytes)
-        text = data.decode(errors="replace")
-        if text or not (matches and query.only_matching):
-            match = len(data[: column - skipped_bytes].decode(errors="replace"))
-            shown = text_near(match, text, query.width, skipped)
-            found.append(Line(number, matches, shown, skipped + len(text) + dropped))
+        text, length = _shown_part(output.stream_to(b"\n"), column, query.width)
+        if length or not (matches and query.only_matching):
+            found.append(Line(number, matches, text, length))
     return found
 
 
-class _OutputReader:
-    """Its position is on the last byte that it has read."""
-
-    def __init__(self, blocks: Iterable[bytes]) -> None:
-        self._blocks = iter(blocks)
-        self._data = b" "
-        self._at = 0
-
-    def _refill(self, keep_from: int) -> bool:
-        block = next(self._blocks, b"")
-        self._data, self._at = self._data[keep_from:] + block, 0
-        return bool(block)
-
-    def until(self, mark: bytes) -> bytes:
-        """Read the bytes before the next `mark`, or none at the end of the output."""
-        while (end := self._data.find(mark, self._at + 1)) < 0:
-            if not self._refill(self._at):
-                return b""
-        found, self._at = self._data[self._at + 1 : end], end
-        return found
-
-    def line_prefix(self, shape: re.Pattern[bytes]) -> re.Match[bytes] | None:
-        """Read the numbers that open a line, if it has any."""
-        while len(self._data) - self._at < _MAX_PREFIX_BYTES and self._data.find(b"\n", self._at + 1) < 0:
-            if not self._refill(self._at):
-                break
-        if prefix := shape.match(self._data, self._at + 1):
-            self._at = prefix.end() - 1
-        return prefix
-
-    def skip(self, size: int) -> tuple[int, int]:
-        """Pass over about so many bytes of a line, and say how many bytes and characters they were."""
-        skipped = characters = 0
-        while skipped < size and (len(self._data) - self._at > 8 or self._refill(self._at)):
-            start = self._at + 1
-            end = self._boundary(max(min(start + size - skipped, len(self._data) - 4), start))
-            skipped += end - start
-            characters += len(self._data[start:end].decode(errors="replace"))
-            self._at = end - 1
-        return skipped, characters
-
-    def line(self, keep: int) -> tuple[bytes, int]:
-        """Read the rest of the line without its ending. Past about `keep` bytes, only count its characters."""
-        dropped = 0
-        while (end := self._data.find(b"\n", self._at + 1)) < 0:
-            cut = self._at + keep
-            if len(self._data) > cut + 4 * keep:
-                # Cut between characters, and keep the last few bytes, which may be a CR or half a character.
-                cut, tail = self._boundary(cut), self._boundary(len(self._data) - 4)
-                dropped += len(self._data[cut:tail].decode(errors="replace"))
-                self._data = self._data[:cut] + self._data[tail:]
-            if not self._refill(self._at):
-                return b"", 0
-        found, self._at = self._data[self._at + 1 : end], end
-        return found.removesuffix(b"\r"), dropped
-
-    def _boundary(self, at: int) -> int:
-        near = self._data[at : at + 3]
-        return at + len(near) - len(near.lstrip(_CONTINUATION_BYTES))
-
-    def skip_file(self) -> None:
-        if self._at + 1 == len(self._data):
-            self._refill(self._at)
-        if self._data.startswith(b"\0\n", self._at):  # It has no lines, as when the only match is a line break.
-            self._at += 1
-            return
-        while (end := self._data.find(b"\n\n", self._at)) < 0:
-            if not self._refill(len(self._data) - 1):
-                return
-        self._at = end + 1
+def _shown_part(pieces: Iterable[bytes], column: int, width: int) -> tuple[str, int]:
+    """Give the part of a line to show, and its whole length. Only the text near the byte at `column` is held."""
+    decode = getincrementaldecoder("utf-8")("replace").decode
+    before = after = ending = ""
+    match = length = 0
+    for piece in chain(pieces, [b"\n"]):
+        early, late = decode(piece[:column], 0 < column <= len(piece)), decode(piece[column:])
+        column = max(column - len(piece), 0)
+        before, after = (before + early)[-width:], (after + late)[:width]
+        ending = (ending + early + late)[-2:]
+        match += len(early)
+        length += len(early + late)
+    length -= 2 if ending == "\r\n" else 1
+    skipped = match - len(before)
+    return text_near(len(before), (before + after)[: length - skipped], width, skipped), length

@@ -9,7 +9,6 @@ import regex
 
 from toolkind.backend.search.base import Line, Scope, SearchQuery, text_near
 from toolkind.backend.search.pattern import Branch, SearchPattern, bad_pattern
-from toolkind.backend.search.walk import seconds_left
 
 MAX_MATCH_SECONDS = 2
 """The time for one piece of text. A pattern that takes longer is backtracking without end."""
@@ -46,7 +45,7 @@ class Scanner:
         self._branches = [[*map(_compile, (*branch.required[:_MAX_STRINGS], branch.text))] for branch in branches]
 
     def _seconds(self) -> float:
-        return min(seconds_left(self._scope), MAX_MATCH_SECONDS)
+        return min(self._scope.seconds_left(), MAX_MATCH_SECONDS)
 
     def matches(self, text: str) -> bool:
         seconds = self._seconds()

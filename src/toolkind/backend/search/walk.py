@@ -1,17 +1,15 @@
 """Walking this machine's folders by ripgrep's rules. rignore wraps the very code that ripgrep walks with."""
 
 import os
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from toolkind.backend.files import FileType, entry_type
-from toolkind.backend.search.base import Engine, NamedFolder, Scope, Stream, timed_out
+from toolkind.backend.search.base import Engine, NamedFolder, Scope, Stream
 from toolkind.backend.search.globs import file_filter, selects
 from toolkind.backend.search.ignore_hints import Hints, hints_in
-from toolkind.concurrency import check_cancelled
 from toolkind.text.encoding import displayable
 
 if TYPE_CHECKING:
@@ -43,15 +41,6 @@ class LocalWalk(Engine):
         return times
 
 
-def seconds_left(scope: Scope) -> float:
-    """Give the time that is left. Work in this process stops here once it is late or cancelled."""
-    check_cancelled()
-    seconds = scope.deadline - time.monotonic()
-    if seconds <= 0:
-        raise timed_out()
-    return seconds
-
-
 def lift_ignores(scope: Scope) -> Scope:
     """Stop obeying ignore files if they would leave nothing to find in the folder that the model named."""
     is_lifted = scope.named and not scope.ignored and not _keeps_a_file(scope.named, scope)
@@ -70,7 +59,7 @@ def _keeps_a_file(named: NamedFolder, scope: Scope) -> bool:
 
     walker = _walker(start, obeys=True, ignore_hidden=False, should_exclude_entry=is_elsewhere)
     while True:
-        seconds_left(scope)
+        scope.seconds_left()
         try:
             if os.path.isfile(str(next(walker))):
                 return True
@@ -141,7 +130,7 @@ class _FolderWalk:
         return {path: entries[path] for path in self._keep(entries)}
 
     def _list(self, prefix: str) -> Entries:
-        seconds_left(self._scope)
+        self._scope.seconds_left()
         if self._depth is not None and prefix.count("/") >= self._depth:
             return {}
         try:
@@ -173,7 +162,7 @@ class _FolderWalk:
         )
         lost: Iterable[str] = ()
         while True:
-            seconds_left(self._scope)
+            self._scope.seconds_left()
             try:
                 yield str(next(walker))[len(self._top) :]
             except StopIteration:
