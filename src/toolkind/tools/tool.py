@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from string import Formatter
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -17,7 +17,7 @@ from toolkind.aliases import ALIASES
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.tools.repair import IgnoredKey, repair, unwrapped
-from toolkind.tools.schema import Schema, accepted_schema, offered_schema
+from toolkind.tools.schema import Parameters, Schema, accepted_schema, offered_schema
 from toolkind.tools.spellings import meaning
 
 if TYPE_CHECKING:
@@ -31,6 +31,17 @@ Need = Literal["search", "web", "skills", "ask_user", "subagent", "web_search", 
 
 MAX_FAULTS_SHOWN = 5
 _SAME_JOB = {ToolKind.LIST: ToolKind.LIST_DIR, ToolKind.WRITE: ToolKind.EDIT}
+_USUAL_NEEDS: dict[ToolKind, Need] = {
+    ToolKind.SEARCH: "search",
+    ToolKind.LIST: "search",
+    ToolKind.LIST_DIR: "search",
+    ToolKind.WEB_FETCH: "web",
+    ToolKind.WEB_SEARCH: "web_search",
+    ToolKind.ASK_USER: "ask_user",
+    ToolKind.TASK: "subagent",
+    ToolKind.SKILL: "skills",
+    ToolKind.ENTER_PLAN: "approver",
+}
 
 
 class Reply(NamedTuple):
@@ -167,7 +178,34 @@ class Tool(Generic[Arguments, Outcome]):
 
 
 AnyTool = Tool[Any, Any]
-"""This is a tool with any arguments and outcome."""
+"""A tool with any arguments and outcome."""
+
+
+class ToolClass(Parameters):
+    """A tool written as one class, under `@declare`. Its fields are the parameters, and an instance is one call."""
+
+    tool: ClassVar[AnyTool]
+
+
+class _Declarable(Protocol[Outcome]):
+    """The methods of a `ToolClass`. A type checker sees by this that `render` takes what the action gives."""
+
+    def action(self) -> Action[Outcome]: ...
+
+    def render(self, outcome: Outcome, names: Names, /) -> str | Reply: ...
+
+
+def declare(
+    name: str, kind: ToolKind, description: str, **options: Any
+) -> Callable[[type[_Declarable[Outcome]]], object]:
+    """Give a `ToolClass` its `tool`. The options are further fields of `Tool`, and `needs` follows from the kind."""
+    options.setdefault("needs", _USUAL_NEEDS.get(kind))
+
+    def decorate(cls: Any) -> object:
+        cls.tool = Tool(name, kind, description, cls, cls.action, cls.render, **options)
+        return cls
+
+    return decorate
 
 
 class Surface(NamedTuple):

@@ -10,10 +10,9 @@ from toolkind.actions.run_command import RunCommand
 from toolkind.commands.task import CommandResult
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.claude.persisted import persisted_output
-from toolkind.namespaces.shared.shell import SANDBOX_RULE, log_of, remarks
-from toolkind.tools.schema import Hidden, Parameters
-from toolkind.tools.tool import Names, Reply, Tool
+from toolkind.namespaces.shared.shell import log_of, remarks, size
+from toolkind.tools.schema import Hidden
+from toolkind.tools.tool import Names, Reply, ToolClass, declare
 
 _DEFAULT_TIMEOUT_MS = 120_000
 _MAX_TIMEOUT_MS = 600_000
@@ -24,7 +23,22 @@ _PREVIEW_BYTES = 2048
 _ONE_IS_AN_ANSWER = {("grep",), ("rg",), ("diff",), ("find",), ("test",), ("[",), ("git", "diff"), ("git", "grep")}
 
 
-class BashParameters(Parameters):
+@declare(
+    "Bash",
+    ToolKind.EXECUTE,
+    "Run a bash command, with no input and no terminal. The directory carries over to the next call if the command "
+    "succeeds inside the workspace; variables do not. To read files, prefer {read}. To edit them, prefer {edit}.\n"
+    "- At {timeout} the command is not killed. It moves to the background, and you get its id and output file.\n"
+    "- Set {run_in_background} for a server or a long job, with no `&`. See its output with {read}. End it with "
+    "{kill_task_action}.\n"
+    f"- stdout and stderr come together. Over {_MAX_CHARS:,} characters ({_MAX_FAILURE_CHARS:,} after a failure) you "
+    "get both ends, and a file with the rest.\n"
+    "- {sandbox_limits} Set {dangerouslyDisableSandbox} only after it has refused a command.\n"
+    "- Commit, push or rewrite history only when the user asks.",
+    from_shell=True,
+    spells={RunCommand: lambda run: {"dangerouslyDisableSandbox": run.leaves_sandbox or None}},
+)
+class Bash(ToolClass):
     command: str
     timeout: float | None = Field(
         None, ge=0, description=f"In milliseconds: default {_DEFAULT_TIMEOUT_MS}, at most {_MAX_TIMEOUT_MS}."
@@ -36,18 +50,34 @@ class BashParameters(Parameters):
     )
     workdir: Hidden[str | None] = None  # Other shells have it. Ignoring it would run the command in a wrong folder.
 
+    def action(self) -> Action[CommandResult]:
+        wait = min(self.timeout or _DEFAULT_TIMEOUT_MS, _MAX_TIMEOUT_MS) / 1000
+        return RunCommand(
+            self.command,
+            self.workdir,
+            wait=0 if self.run_in_background else wait,
+            label=self.description or "",
+            carry="directory",
+            leaves_sandbox=self.leaves_sandbox,
+            keep_log_over=_MAX_FAILURE_CHARS,
+        ).action()
 
-def _bash_action(arguments: BashParameters) -> Action[CommandResult]:
-    wait = min(arguments.timeout or _DEFAULT_TIMEOUT_MS, _MAX_TIMEOUT_MS) / 1000
-    return RunCommand(
-        arguments.command,
-        arguments.workdir,
-        wait=0 if arguments.run_in_background else wait,
-        label=arguments.description or "",
-        carry="directory",
-        leaves_sandbox=arguments.leaves_sandbox,
-        keep_log_over=_MAX_FAILURE_CHARS,
-    ).action()
+    def render(self, result: CommandResult, names: Names) -> Reply:
+        has_failed = _has_failed(result)
+        task = f"with ID: {result.id}. Output is being written to: {result.log}"
+        if result.status is None and self.run_in_background:
+            parts = [f"Command running in background {task}"]
+        elif result.status is None:
+            moved = f"Command still running after {result.seconds:.0f}s, moved to the background {task}"
+            parts = [_both_ends(result), moved]
+        elif has_failed:
+            parts = [f"Exit code {result.exit_code}", _both_ends(result)]
+        else:
+            parts = [_whole_or_saved(result)]
+        if result.left_workspace:
+            parts.append(f"Shell cwd was reset to {result.root}")
+        text = "\n".join(filter(None, parts)) or f"({names['execute']} completed with no output)"
+        return Reply(text + remarks(result, names["dangerouslyDisableSandbox"]), has_failed)
 
 
 def _has_failed(result: CommandResult) -> bool:
@@ -77,70 +107,30 @@ def _whole_or_saved(result: CommandResult) -> str:
     return persisted_output(result.output.size, log_of(result), extent, f"{head}\n...\n{tail.rstrip()}")
 
 
-def _render_bash(arguments: BashParameters, result: CommandResult, names: Names) -> Reply:
-    has_failed = _has_failed(result)
-    task = f"with ID: {result.id}. Output is being written to: {result.log}"
-    if result.status is None and arguments.run_in_background:
-        parts = [f"Command running in background {task}"]
-    elif result.status is None:
-        moved = f"Command still running after {result.seconds:.0f}s, moved to the background {task}"
-        parts = [_both_ends(result), moved]
-    elif has_failed:
-        parts = [f"Exit code {result.exit_code}", _both_ends(result)]
-    else:
-        parts = [_whole_or_saved(result)]
-    if result.left_workspace:
-        parts.append(f"Shell cwd was reset to {result.root}")
-    text = "\n".join(filter(None, parts)) or f"({names['execute']} completed with no output)"
-    return Reply(text + remarks(result, names["dangerouslyDisableSandbox"]), has_failed)
+def persisted_output(total_bytes: int, path: str, extent: str, preview: str) -> str:
+    """The notice that stands in for an output that was saved. `extent` says which part of it the preview is."""
+    return (
+        f"<persisted-output>\nOutput too large ({size(total_bytes)}). Full output saved to: {path}\n\n"
+        f"Preview ({extent}):\n{preview}\n</persisted-output>"
+    )
 
 
-BASH = Tool(
-    "Bash",
-    ToolKind.EXECUTE,
-    "Run a bash command, with no input and no terminal. The directory carries over to the next call if the command "
-    "succeeds inside the workspace; variables do not. To read files, prefer {read}. To edit them, prefer {edit}.\n"
-    "- At {timeout} the command is not killed. It moves to the background, and you get its id and output file.\n"
-    "- Set {run_in_background} for a server or a long job, with no `&`. See its output with {read}. End it with "
-    "{kill_task_action}.\n"
-    f"- stdout and stderr come together. Over {_MAX_CHARS:,} characters ({_MAX_FAILURE_CHARS:,} after a failure) you "
-    "get both ends, and a file with the rest.\n"
-    f"- {SANDBOX_RULE} Set {{dangerouslyDisableSandbox}} only after it has refused a command.\n"
-    "- Commit, push or rewrite history only when the user asks.",
-    BashParameters,
-    _bash_action,
-    _render_bash,
-    from_shell=True,
-    spells={RunCommand: lambda run: {"dangerouslyDisableSandbox": run.leaves_sandbox or None}},
-)
-
-
-class StopParameters(Parameters):
+@declare("TaskStop", ToolKind.KILL_TASK_ACTION, "End a background command and all that it started.")
+class TaskStop(ToolClass):
     task_id: str | None = None
     shell_id: str | None = Field(None, description="An older name for task_id.")
 
+    def action(self) -> StopTask:
+        name = (self.task_id or self.shell_id or "").strip()
+        if not name:
+            raise Failure("bad_arguments", "No task was named.", "Give its id as {task_id}.")
+        return StopTask(name)
 
-def _stop_action(arguments: StopParameters) -> StopTask:
-    name = (arguments.task_id or arguments.shell_id or "").strip()
-    if not name:
-        raise Failure("bad_arguments", "No task was named.", "Give its id as {task_id}.")
-    return StopTask(name)
-
-
-def _render_stop(_: StopParameters, stopped: Stopped, __: Names) -> str:
-    result = stopped.result
-    if stopped.was_running:
-        return f"Successfully stopped task: {result.id} ({result.label})"
-    return f"Task {result.id} ({result.label}) had already ended, with exit code {result.exit_code}."
+    def render(self, stopped: Stopped, _: Names) -> str:
+        result = stopped.result
+        if stopped.was_running:
+            return f"Successfully stopped task: {result.id} ({result.label})"
+        return f"Task {result.id} ({result.label}) had already ended, with exit code {result.exit_code}."
 
 
-TASK_STOP = Tool(
-    "TaskStop",
-    ToolKind.KILL_TASK_ACTION,
-    "End a background command and all that it started.",
-    StopParameters,
-    _stop_action,
-    _render_stop,
-)
-
-TOOLS = (BASH, TASK_STOP)
+TOOLS = (Bash.tool, TaskStop.tool)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from toolkind.actions.search.list_tree import Tree, TreeNode
-from toolkind.namespaces.shared.numbering import counted
+from toolkind.namespaces.shared.wording import counted
 
 MAX_BYTES = 10_000
 _EXTENSIONS_SHOWN = 3

@@ -6,55 +6,46 @@ from toolkind.actions.base import Action
 from toolkind.actions.run_command import RunCommand
 from toolkind.commands.task import CommandResult
 from toolkind.kinds import ToolKind
-from toolkind.namespaces.shared.shell import PREFER_FILE_TOOLS, SANDBOX_RULE, log_of, remarks
-from toolkind.tools.schema import Hidden, Parameters
-from toolkind.tools.tool import Names, Reply, Tool
+from toolkind.namespaces.shared.shell import FRESH_SHELL, log_of, remarks
+from toolkind.tools.schema import Hidden
+from toolkind.tools.tool import Names, Reply, ToolClass, declare
 
-_DEFAULT_TIMEOUT_MS = 120_000
-_MAX_TIMEOUT_MS = 2**53 - 1
 _MAX_LINES = 2000
 _MAX_KB = 50
 
 
-class BashParameters(Parameters):
-    command: str
-    timeout: int = Field(_DEFAULT_TIMEOUT_MS, gt=0, le=_MAX_TIMEOUT_MS, description="In milliseconds.")
-    workdir: str | None = Field(None, description="Where to run, in place of a cd. Default: the workspace's root.")
-    description: Hidden[str] = ""
-
-
-def _action(arguments: BashParameters) -> Action[CommandResult]:
-    # A line may be one byte long, so the log is kept whenever the output has more bytes than the limit of lines.
-    limit, label = arguments.timeout / 1000, arguments.description
-    return RunCommand(arguments.command, arguments.workdir, limit=limit, label=label, keep_log_over=_MAX_LINES).action()
-
-
-def _render(arguments: BashParameters, result: CommandResult, names: Names) -> Reply:
-    text, tail, omitted = result.output.last_lines(_MAX_LINES, _MAX_KB << 10)
-    if omitted:
-        text = f"...output truncated...\n\nFull output saved to: {log_of(result)}\n\n{tail}"
-    metadata = f"Exit code: {result.exit_code}" if result.status else ""
-    if result.stopped == "timeout":
-        advice = f"A larger {names['timeout']} gives more."
-        metadata = f"The command was killed at its limit of {arguments.timeout} ms. {advice}"
-    footer = f"\n\n<shell_metadata>\n{metadata}\n</shell_metadata>" if metadata else ""
-    return Reply(f"{text or '(no output)'}{footer}{remarks(result)}", is_error=bool(result.stopped))
-
-
-BASH = Tool(
+@declare(
     "bash",
     ToolKind.EXECUTE,
-    "Run a bash command. Each call is a new shell with no input and no terminal: cd and variables do not last. "
-    f"{PREFER_FILE_TOOLS}\n"
+    f"{FRESH_SHELL}\n"
     "- At {timeout} the command is killed, with all that it started. Start a server with `&` and its output "
     "redirected to a file; it then runs until the session ends.\n"
     f"- stdout and stderr come together, then the exit code unless it is 0. Over {_MAX_LINES:,} lines or {_MAX_KB} KB "
     "you get the end, and a file with the rest, so there is no need for head or tail.\n"
-    f"- {SANDBOX_RULE}\n"
+    "- {sandbox_limits}\n"
     "- Commit, push or rewrite history only when the user asks.",
-    BashParameters,
-    _action,
-    _render,
 )
+class Bash(ToolClass):
+    command: str
+    timeout: int = Field(120_000, gt=0, le=2**53 - 1, description="In milliseconds.")
+    workdir: str | None = Field(None, description="Where to run, in place of a cd. Default: the workspace's root.")
+    description: Hidden[str] = ""
 
-TOOLS = (BASH,)
+    def action(self) -> Action[CommandResult]:
+        # A line may be one byte long, so the log is kept whenever the output has more bytes than the limit of lines.
+        limit, label = self.timeout / 1000, self.description
+        return RunCommand(self.command, self.workdir, limit=limit, label=label, keep_log_over=_MAX_LINES).action()
+
+    def render(self, result: CommandResult, names: Names) -> Reply:
+        text, tail, omitted = result.output.last_lines(_MAX_LINES, _MAX_KB << 10)
+        if omitted:
+            text = f"...output truncated...\n\nFull output saved to: {log_of(result)}\n\n{tail}"
+        metadata = f"Exit code: {result.exit_code}" if result.status else ""
+        if result.stopped == "timeout":
+            advice = f"A larger {names['timeout']} gives more."
+            metadata = f"The command was killed at its limit of {self.timeout} ms. {advice}"
+        footer = f"\n\n<shell_metadata>\n{metadata}\n</shell_metadata>" if metadata else ""
+        return Reply(f"{text or '(no output)'}{footer}{remarks(result)}", is_error=bool(result.stopped))
+
+
+TOOLS = (Bash.tool,)

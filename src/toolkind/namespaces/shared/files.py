@@ -1,47 +1,25 @@
-"""The wording, parameters and actions that the namespaces' file tools share."""
+"""The descriptions, parameters and actions that the namespaces' file tools share."""
 
-from collections.abc import Callable
 from typing import Any
 
 from toolkind.actions.media.pdf import MAX_PAGES, MAX_PAGES_UNASKED
-from toolkind.actions.replace import Replaced, ReplaceText
-from toolkind.actions.write import WriteFile, Written
-from toolkind.kinds import ToolKind
-from toolkind.tools.schema import Parameters
-from toolkind.tools.tool import AnyTool, Names, Tool
+from toolkind.actions.replace import ReplaceText
+from toolkind.actions.write import WriteFile
+from toolkind.namespaces.shared.wording import IN_WORKSPACE
+from toolkind.tools.tool import ToolClass
 
-IN_WORKSPACE = "Paths must lie inside the workspace."
-_OVERWRITING = (
+WRITING = (
     "Create a file and its folders, or replace the whole of one that you have read in full. "
     f"For a partial change, use {{edit}}. {IN_WORKSPACE}"
 )
 
 
-class EditParameters(Parameters):
-    file_path: str
-    old_string: str
-    new_string: str
-    replace_all: bool = False
-
-
-class WriteParameters(Parameters):
-    file_path: str
-    content: str
-
-
-def edit_tool(
-    name: str, parameters: type[Parameters], pitfall: str, render: Callable[[Any, Replaced, Names], str]
-) -> AnyTool:
-    """Make a tool for string edits. The `pitfall` says what a quotation must not take over from a read."""
-    description = (
+def editing(pitfall: str) -> str:
+    """Describe a tool for string edits. The `pitfall` says what a quotation must not take over from a read."""
+    return (
         f"Replace {{old_string}} by {{new_string}} in a file. Quote the file exactly, {pitfall}, and with enough lines "
         f"to match one place only, or set {{replace_all}}. An empty {{old_string}} creates a new file. {IN_WORKSPACE}"
     )
-    return Tool(name, ToolKind.EDIT, description, parameters, edit_action, render)
-
-
-def write_tool(name: str, parameters: type[Parameters], render: Callable[[Any, Written, Names], str]) -> AnyTool:
-    return Tool(name, ToolKind.WRITE, _OVERWRITING, parameters, write_action, render)
 
 
 def edit_action(arguments: Any) -> ReplaceText:
@@ -51,6 +29,22 @@ def edit_action(arguments: Any) -> ReplaceText:
 
 def write_action(arguments: Any) -> WriteFile:
     return WriteFile(arguments.file_path, arguments.content)
+
+
+class EditParameters(ToolClass):
+    file_path: str
+    old_string: str
+    new_string: str
+    replace_all: bool = False
+
+    action = edit_action
+
+
+class WriteParameters(ToolClass):
+    file_path: str
+    content: str
+
+    action = write_action
 
 
 def page_range(first: int, count: int | None) -> str:

@@ -4,7 +4,10 @@ from toolkind.backend.process import MAX_LOG_BYTES
 from toolkind.commands.task import MAX_OUTPUT_BYTES, CommandResult
 
 PREFER_FILE_TOOLS = "To read files, prefer {read}. To search them, prefer {search}. To edit them, prefer {edit}."
-SANDBOX_RULE = "{sandbox_limits}"
+FRESH_SHELL = (
+    "Run a bash command. Each call is a new shell with no input and no terminal: cd and variables do not last. "
+    + PREFER_FILE_TOOLS
+)
 
 _HINTS = {
     "writing": "It refuses writes outside the workspace and temporary folders; CommandOptions.writable opens more.",

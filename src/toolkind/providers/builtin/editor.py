@@ -11,7 +11,7 @@ from toolkind.actions.read import Content, FolderListing, ReadFile, Text
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.files import EditParameters, WriteParameters, edit_action, write_action
-from toolkind.namespaces.shared.numbering import numbered
+from toolkind.namespaces.shared.wording import numbered
 from toolkind.providers.base import Builtin
 from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import AnyTool, Names, Reply, Tool

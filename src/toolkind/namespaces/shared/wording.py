@@ -1,4 +1,10 @@
-"""The patch language, as it is taught to a model, and as a grammar that holds the model to it while it writes."""
+"""Phrases, number formats and the patch language. A namespace can use these without loading any action."""
+
+from collections.abc import Sequence
+
+IN_WORKSPACE = "Paths must lie inside the workspace."
+REGEX = "ripgrep regex (no look-around; escape ( [ {{ to match them)"
+NARROW = "Narrow the path or the pattern."
 
 PATCH_LANGUAGE = """\
 Add, change, move or delete files with one patch. It applies wholly or not at all.
@@ -21,7 +27,8 @@ and no line numbers: each hunk should fit one place only, so keep them in file o
 hunk that must fit at the very end. Paths are relative to the workspace, and must lie inside it. `Add File` replaces \
 an existing file only if you have read all of it, or after a `Delete File` for it."""
 
-# This is LLGuidance's dialect of Lark. Each terminal is a whole line, so the lexer never looks past a line's end.
+# The grammar holds a model to that language while it writes, and is in LLGuidance's dialect of Lark.
+# Each terminal is a whole line, so the lexer never looks past a line's end.
 PATCH_GRAMMAR = r"""start: BEGIN section+ END
 section: ADD_FILE NEW_LINE* | DELETE_FILE | UPDATE_FILE (MOVE_TO hunks? | hunks)
 hunks: HUNK_START* body (HUNK_START+ body)* END_OF_FILE?
@@ -40,3 +47,14 @@ NEW_LINE: "+" REST
 PATH: /\S/ REST
 REST: /[^\n]*\n/
 """
+
+
+def numbered(lines: Sequence[str], first: int, form: str, width: int, cut_mark: str) -> str:
+    """Put each line and its number into `form`, such as `"%d: %s"`. A line longer than `width` is cut and marked."""
+    if max(map(len, lines), default=0) > width:
+        lines = [line[:width] + cut_mark if len(line) > width else line for line in lines]
+    return "\n".join(map(form.__mod__, enumerate(lines, first)))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
