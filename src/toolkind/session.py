@@ -437,8 +437,8 @@ class Session:
 
     def notices(self) -> list[Notice]:
         """List the ended background tasks and monitor events that the model has not heard of, each once."""
-        mask = self._context.secrets.mask
-        notices = self._context.commands.notices(self._policy.hooks.check_events)
+        mask, hooks = self._context.secrets.mask, self._policy.hooks
+        notices = self._context.commands.notices(hooks.check_events if hooks else lambda _, events: events)
         return [notice._replace(text=mask(notice.text)) for notice in notices]
 
     def stop_task(self, task_id: str) -> bool:

@@ -26,8 +26,8 @@ _UNCHECKED = "The call was made, but was stopped before the user's hooks had che
 
 def execute(request: Request, prepared: Prepared, changes: CallChanges) -> Result:
     """Execute the call. What its programs and the hooks after it change counts among its changes."""
-    call = prepared.call
-    hooks_may_write = bool(call.effects.changes) and request.policy.hooks.may_replace(call)
+    call, hooks = prepared.call, request.policy.hooks
+    hooks_may_write = hooks and call.effects.changes and hooks.may_replace(call)
     if not (hooks_may_write or _runs_a_writer(call)):
         return _run(request, prepared)
     try:
@@ -66,7 +66,7 @@ def _run(request: Request, prepared: Prepared) -> Result:
     result.outcome, result.changes = outcome, list(effects.changes)
     result.exit_code = _exit_code(outcome)
     remember(request, result)
-    request.result_so_far = _replaced(result, _UNCHECKED) if hooks.may_replace(call) else result
+    request.result_so_far = _replaced(result, _UNCHECKED) if hooks and hooks.may_replace(call) else result
     if effects.commands or effects.opaque:  # It may have made a secret and printed it.
         request.context.secrets.refresh(" ".join(command.line for command in effects.commands))
     check_cancelled()
@@ -75,11 +75,12 @@ def _run(request: Request, prepared: Prepared) -> Result:
             result._defer_changes(outcome.changes)
         return result
 
-    remarks = hooks.after(call, outcome, result.text, result.is_error, time.monotonic() - started)
-    if remarks.replacement is not None:
-        result = _replaced(result, remarks.replacement)
+    seconds = time.monotonic() - started
+    remarks, replacement = hooks.after(call, outcome, result.text, result.is_error, seconds) if hooks else ([], None)
+    if replacement is not None:
+        result = _replaced(result, replacement)
     request.result_so_far = result
-    request.notes += [*plan.notes, *(request.hook_result.notes if request.hook_result else ()), *remarks.notes]
+    request.notes += [*plan.notes, *(request.hook_result.notes if request.hook_result else ()), *remarks]
     if effects.shown and not result.is_error:
         request.shown_files = effects.shown
         for place in effects.shown if effects.commands else ():

@@ -98,7 +98,7 @@ class Pipeline(NamedTuple):
         assert pending._call
         request = pending._request
         check_cancelled()
-        verdict = request.policy.hooks.answer(pending._call)
+        verdict = request.policy.hooks.answer(pending._call) if request.policy.hooks else None
         if verdict is not None and verdict.decision == "deny":
             raise denial(verdict)
         if verdict is not None and verdict.decision == "allow":

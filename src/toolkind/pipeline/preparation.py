@@ -35,7 +35,7 @@ def preview(request: Request, current: CurrentCall) -> Prepared:
 def run_hooks(request: Request, current: CurrentCall) -> None:
     """Run the PreToolUse hooks once. What they rewrite is judged again from the start, but is not rewritten again."""
     hooks = request.policy.hooks
-    if request.hook_result is not None or request.tool.runs_scripts or not hooks.watch_before():
+    if request.hook_result is not None or request.tool.runs_scripts or not (hooks and hooks.watch_before()):
         return
     notes: tuple[str, ...] = ()
     for may_rewrite in (True, False):

@@ -58,12 +58,3 @@ class HookResult(NamedTuple):
     rewrite: Rewrite | None = None
     notes: tuple[str, ...] = ()
     """The model gets these after the result."""
-
-
-class HookRemarks(NamedTuple):
-    """What the hooks said after a call."""
-
-    notes: Sequence[str] = ()
-    """The model gets these after the result."""
-    replacement: str | None = None
-    """If there is one, the model gets this text and nothing of the original result."""

@@ -8,13 +8,12 @@ from hashlib import sha256
 from toolkind.commands.command import Command
 from toolkind.policy.decision import PolicyFindings, ReasonToAsk
 from toolkind.policy.effective_settings import EffectiveSettings
-from toolkind.policy.folders import TooMany
 from toolkind.policy.losses import Losses
-from toolkind.policy.recursive_access import reached
 from toolkind.policy.rulebook import Rulebook
 from toolkind.policy.settings.model import OUTSIDE, PermissionRule
-from toolkind.policy.subjects import EDIT, READ, Subject
+from toolkind.policy.subjects import CHANGING, READ, READING, Subject
 from toolkind.shell import UNKNOWN, Program, Use, analyse
+from toolkind.workspace.glob import TooMany
 
 _OUTSIDE = frozenset([OUTSIDE])
 _NO_PROGRAM = Program((), "", True, True)
@@ -32,12 +31,12 @@ class CommandJudge:
         self._settings = settings
         self._rules = settings.rules
         self._folders = settings.folders
-        self._name = settings.workspace.paths.name
+        self._name = settings.folders.name
         self._command = command
         self._analysis = command.analysis
         self._subject = whole._replace(line=command.line.strip(), argument=None)
         self._findings = findings
-        self._losses = Losses(settings.workspace, settings.folders, command.cwd)
+        self._losses = Losses(settings.folders, command.cwd)
         # An "always" covers only this exact line, since other arguments or input can change what a program does.
         identity = ascii((self._subject.line, command.cwd, command.leaves_sandbox))
         self._key = f"command {sha256(identity.encode()).hexdigest()}"
@@ -199,7 +198,7 @@ class CommandJudge:
     def _judge_path(self, use: Use, path: str, real: str) -> None:
         if self._settings.workspace.in_scratch(real) or (use.access == "checkout" and not self._folders.type_of(real)):
             return
-        rule = self._rules.on_path(Subject(EDIT if use.writes else READ, incidental=True), path, real)
+        rule = self._rules.on_path(CHANGING if use.writes else READING, path, real)
         if use.access != "mention":
             self._judge_access(use, path, real, rule)
         elif rule and rule.restricts and rule.syntax and self._folders.type_of(real):
@@ -226,7 +225,7 @@ class CommandJudge:
 
     def _judge_below(self, use: Use, folder: str) -> None:
         surely_changes = use.writes and not use.is_selection
-        found = reached(self._settings, folder, use, self._command.hides_denied and not surely_changes)
+        found = self._rules.reached(folder, use, self._command.hides_denied and not surely_changes)
         if found and found.is_denied and surely_changes:
             self._findings.denials.append(found.reason)
         elif found:

@@ -4,15 +4,14 @@ import posixpath
 import re
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from fnmatch import translate
 from functools import cached_property
 
 from toolkind.backend.search.base import Scope
 from toolkind.errors import Failure
 from toolkind.shell import Use
-from toolkind.workspace.glob import TooMany as TooMany
-from toolkind.workspace.glob import escape, expand_glob
+from toolkind.workspace.glob import TooMany, escape, expand_glob
 from toolkind.workspace.workspace import Workspace
 
 MAX_GLOB_PATHS = 10_000
@@ -20,12 +19,15 @@ MAX_WALK_SECONDS = 3
 
 
 class Folders:
+    """The workspace as the policy looks at it. `repository` is the top of its git repository, if it lies in one."""
+
     def __init__(self, workspace: Workspace, repository: str | None) -> None:
-        self._workspace = workspace
+        self.workspace = workspace
         self._backend = workspace.backend
         self.repository = repository
         self.root = workspace.root
         self.roots = [root for root in workspace.paths.roots if not workspace.in_scratch(root + "/")]
+        self.name = workspace.paths.name
         self.resolve = workspace.backend.resolve
 
     @cached_property
@@ -36,13 +38,14 @@ class Folders:
 
     def absolute(self, path: str, cwd: str | None = None) -> str:
         if path == "~" or path.startswith("~/"):
-            return (self._workspace.paths.home or self.variables.get("HOME") or "/nonexistent") + path[1:]
-        return posixpath.join(cwd or self._workspace.root, path)
+            return (self.workspace.paths.home or self.variables.get("HOME") or "/nonexistent") + path[1:]
+        return posixpath.join(cwd or self.root, path)
 
     def type_of(self, path: str) -> str | None:
-        with suppress(OSError, ValueError):
+        try:
             return found.type if (found := self._backend.stat(path)) else None
-        return None
+        except (OSError, ValueError):
+            return None
 
     def is_folder(self, path: str) -> bool:
         return self.type_of(path) == "folder"
@@ -54,8 +57,7 @@ class Folders:
 
     def below(self, folder: str, use: Use) -> Iterator[str]:
         """Yield what a recursive command reaches in a resolved folder, and the targets of links. Folders end in `/`."""
-
-        engine = self._backend.search(self._workspace.encoding)
+        engine = self._backend.search(self.workspace.encoding)
         if engine is None:
             raise TooMany
         is_named = re.compile("|".join(map(translate, use.names)), re.IGNORECASE).match

@@ -8,7 +8,7 @@ from toolkind.policy.decision import PolicyFindings, ReasonToAsk
 from toolkind.policy.effective_settings import EffectiveSettings
 from toolkind.policy.rulebook import strictest
 from toolkind.policy.settings.model import TOOL_ITSELF, PermissionRule
-from toolkind.policy.subjects import EDIT, READ, Subject, subject_of
+from toolkind.policy.subjects import EDIT, READ, READING, Subject, subject_of
 from toolkind.shell import Use
 from toolkind.workspace.paths import Place
 from toolkind.workspace.workspace import Workspace
@@ -80,14 +80,13 @@ class Judge:
             subject = Subject(self._call_subject.names, fields=self._call_subject.fields)
             self._check_scope(subject, [place], what)
         else:
-            subject = Subject(READ, incidental=True)
+            subject = READING
         rule = rules.on_path(subject, place.path, place.real)
         if rule and (is_read_tool or rule.restricts):
             self._findings.add(rule, what, f"read {place.real}")
         elif self._call.kind is ToolKind.SEARCH and rules.restriction(READ, _asks_by_pattern):
-            from toolkind.policy.recursive_access import reached
-
-            if found := reached(self._settings, place.real, Use(place.real, "read", reach="all"), hides_denied=True):
+            found = rules.reached(place.real, Use(place.real, "read", reach="all"), hides_denied=True)
+            if found:
                 self._findings.asks.append(ReasonToAsk(found.reason, f"search {place.real}"))
 
     def _judge_change(self, place: Place, is_ruled: bool) -> None:

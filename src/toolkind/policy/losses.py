@@ -15,7 +15,6 @@ from toolkind.shell import UNKNOWN, GitLoss, Use
 from toolkind.workspace.git import git
 from toolkind.workspace.paths import is_within
 from toolkind.workspace.unsaved import UnsavedFile, own_work, unsaved_files
-from toolkind.workspace.workspace import Workspace
 
 _BY_PRODUCT = re.compile(r"/(htmlcov|[^/]+\.egg-info)/|\.py[co]$|/\.(DS_Store|coverage)$")
 _BUILD_OUTPUT = re.compile(r"/(build|dist|target|out|coverage)/|\.(o|class|tsbuildinfo)$")
@@ -25,8 +24,8 @@ _BUILD_OUTPUT = re.compile(r"/(build|dist|target|out|coverage)/|\.(o|class|tsbui
 class Losses:
     """Collects the paths that one line writes, and then says what it would lose."""
 
-    def __init__(self, workspace: Workspace, folders: Folders, cwd: str) -> None:
-        self._workspace = workspace
+    def __init__(self, folders: Folders, cwd: str) -> None:
+        self._workspace = folders.workspace
         self._folders = folders
         self._cwd = cwd
         self._in_bulk: list[str] = []
@@ -104,7 +103,7 @@ class Losses:
         return not (_BY_PRODUCT.search(path) or (may_be_output and _BUILD_OUTPUT.search(path)))
 
     def _named(self, paths: Sequence[str]) -> str:
-        first = self._workspace.paths.name(min(paths))
+        first = self._folders.name(min(paths))
         return first if len(paths) == 1 else f"{first} and {len(paths) - 1} more"
 
     def _is_inside(self, path: str) -> bool:

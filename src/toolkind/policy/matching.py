@@ -1,19 +1,20 @@
 """Matches one allow, ask or deny rule against a `Subject`, which is one thing that a call does."""
 
 import json
+import posixpath
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import islice, product
+from unicodedata import normalize
 
 from toolkind.policy.folders import Folders
-from toolkind.policy.path_patterns import path_matcher
 from toolkind.policy.settings.model import PermissionRule
-from toolkind.policy.subjects import Subject
+from toolkind.policy.subjects import Subject, Test
 from toolkind.shell.patterns import CommandPattern, starts
-
-Test = Callable[[Subject], object]
+from toolkind.text.globs import GitignorePattern
 
 _MAX_CHOICES = 256
 _MAX_REGEX_SECONDS = 1
@@ -25,8 +26,7 @@ def compile_rule(rule: PermissionRule, folders: Folders) -> Test:
         case None:
             return lambda subject: not (subject.incidental and rule.tools == ("*",))
         case "gitignore":
-            covers = path_matcher(rule, folders)
-            return lambda subject: subject.path is not None and covers(subject.path)
+            return _path_test(rule, folders)
         case "command":
             return _line_test(rule) if _OPERATOR.search(rule.pattern) else _command_test(rule)
         case "wildcard":
@@ -47,7 +47,7 @@ def compile_rule(rule: PermissionRule, folders: Folders) -> Test:
 
 
 def _glob(pattern: str, wild: str) -> str:
-    """Escapes each character that is special to `fnmatch` and is not among the `wild` ones."""
+    """Escape each character that is special to `fnmatch` and is not among the `wild` ones."""
     return re.sub(r"[*?\[]", lambda found: found[0] if found[0] in wild else f"[{found[0]}]", pattern)
 
 
@@ -64,6 +64,49 @@ def _wildcard_matcher(pattern: str, wild: str = "*", ignore_case: bool = False) 
         return fnmatchcase(text, glob) or (glob.endswith(" *") and fnmatchcase(text, glob[:-2]))
 
     return matches
+
+
+def _path_test(rule: PermissionRule, folders: Folders) -> Test:
+    """Claude's path rule has one or more readings, each a folder and a gitignore pattern for what is below it."""
+    roots = folders.roots if rule.restricts else folders.roots[:1]
+    anchors = [folders.absolute(rule.anchor)] if rule.anchor else roots
+    readings = [(posixpath.normpath(anchor), rule.pattern) for anchor in anchors]
+    if rule.restricts:
+        readings += _through_links(*readings[0], folders)
+        # `app/[id]` is a folder's name as often as a choice of letters.
+        readings += [(anchor, _without_classes(pattern)) for anchor, pattern in readings]
+        # Where the file system ignores letter case or Unicode form, another one is one more spelling of the file.
+        readings += [(anchor, normalize(form, pattern)) for anchor, pattern in readings for form in ("NFC", "NFD")]
+    expressions = {f"{re.escape(anchor.rstrip('/'))}/{_expression(pattern)}" for anchor, pattern in set(readings)}
+    if rule.chain and not rule.restricts and rule.tools == ("Read",):
+        # The folders above an exception stay open, or nothing would lead to it.
+        above = [anchor.rstrip("/") + re.split(r"[*?\[]", pattern)[0] for anchor, pattern in readings]
+        expressions |= {re.escape(path[: slash.end()]) + r"\Z" for path in above for slash in re.finditer("/", path)}
+    regex = re.compile("|".join(expressions), re.DOTALL | re.IGNORECASE if rule.restricts else re.DOTALL)
+    return lambda subject: subject.path is not None and regex.match(subject.path)
+
+
+def _through_links(anchor: str, pattern: str, folders: Folders) -> list[tuple[str, str]]:
+    """Extend a pattern that names a link to the link's target."""
+    pattern = "/" + pattern.removeprefix("**/").lstrip("/")
+    rest = re.sub(r"^(?:/[^/*?\[\\]+(?=/|$))*", "", pattern)  # It starts at the first name with a wildcard.
+    named = anchor.rstrip("/") + pattern.removesuffix(rest)
+    [real] = folders.resolve([named or "/"])
+    return [("/", re.sub(r"[*?\[\\]", r"\\\g<0>", real) + rest)] if real != named else []
+
+
+def _without_classes(pattern: str) -> str:
+    return re.sub(r"(\\[^/])|[\[\\]", lambda found: found[1] or f"\\{found[0]}", pattern)
+
+
+def _expression(pattern: str) -> str:
+    pattern = re.sub(r"(?<=[^/*])\*{2,}|\*{2,}(?=[^/*])|\*{3,}", "*", pattern)  # `a**` means `a*`.
+    pattern = re.sub(r"/\*$", "/**/*", pattern)  # A rule for a folder's entries covers what is below them.
+    is_odd = re.search(r"\[[^\]]*(?:\[|--|&&|~~|\|\|)", pattern)  # `re` would warn of such a class.
+    for spelling in [_without_classes(pattern)] if is_odd else [pattern, _without_classes(pattern)]:
+        with suppress(ValueError):
+            return GitignorePattern(spelling).regex.removeprefix("^")
+    return re.escape(pattern.lstrip("/"))
 
 
 def _spellings(rule: PermissionRule, subject: Subject) -> tuple[tuple[str, ...], ...]:

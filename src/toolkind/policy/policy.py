@@ -32,22 +32,22 @@ from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call, HookResult, HookTable, Mode, Permissions, Verdict
 from toolkind.policy.decision import decide
 from toolkind.policy.effective_settings import EffectiveSettings
-from toolkind.policy.hooks.runner import Hooks
-from toolkind.policy.host import host_settings, scope_rules
 from toolkind.policy.judge import Judge, describe_access
 from toolkind.policy.rulebook import Rulebook, is_about
 from toolkind.policy.settings.model import MODES, NETWORK, PermissionRule
-from toolkind.policy.subjects import EDIT, READ, Subject, names_of
+from toolkind.policy.subjects import CHANGING, EDIT, READ, READING, Subject, names_of
 from toolkind.project.ignore import IgnoreFiles
+from toolkind.shell import Use
+from toolkind.workspace.glob import TooMany
 from toolkind.workspace.paths import Place
 from toolkind.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from toolkind.commands.sandbox.denied import ReadDenials
     from toolkind.policy.explain import PolicyExplanation
+    from toolkind.policy.hooks.runner import Hooks
 
 _NO_WAY_ROUND = "Do not try to reach it another way. Go on without it, or tell the user that you need it."
-_READING = Subject(READ, incidental=True)
 
 
 class Policy:
@@ -74,7 +74,11 @@ class Policy:
         self._plan_path = plan_path
         self._granted: frozenset[str] = frozenset((state or {}).get("grants", ()))
         self._saved = saved = (state or {}).get("settings")
-        hosts, scope = host_settings(permissions, hooks, never, workspace), scope_rules(only, workspace.root)
+        hosts, scope = [], []
+        if permissions or hooks or never or only:
+            from toolkind.policy.settings.host import host_settings, scope_rules
+
+            hosts, scope = host_settings(permissions, hooks, never, workspace), scope_rules(only, workspace.root)
         self._load = partial(EffectiveSettings, workspace, mode, trust_project, hosts, scope, saved)
         self._loaded: EffectiveSettings | None = None
         self._denials: tuple[Rulebook, ReadDenials] | None = None
@@ -89,7 +93,12 @@ class Policy:
         return self._loaded
 
     @cached_property
-    def hooks(self) -> Hooks:
+    def hooks(self) -> Hooks | None:
+        """The hooks in force. Most sessions have none, and then load nothing for them."""
+        if not self._settings.hooks:
+            return None
+        from toolkind.policy.hooks.runner import Hooks
+
         return Hooks(self._settings, self._planning)
 
     @property
@@ -144,7 +153,7 @@ class Policy:
         if place.access == "enter" or self._workspace.in_scratch(place.real):
             return None
         rules, paths = self._settings.rules, (place.path, place.real)
-        rule = rules.on_file(Subject(EDIT), *paths) if place.access == "write" else rules.on_path(_READING, *paths)
+        rule = rules.on_file(Subject(EDIT), *paths) if place.access == "write" else rules.on_path(READING, *paths)
         return rule.about(describe_access(place, self._workspace)) if rule and rule.decision == "deny" else None
 
     def _denial_by_ignore_file(self, place: Place) -> str | None:
@@ -160,12 +169,12 @@ class Policy:
     def _unquotable(self, places: Sequence[Place]) -> list[str]:
         """List the files to be changed whose reading is restricted. A failed edit must not quote them."""
         written = (place for place in places if place.access == "write")
-        rulings = {place.real: self._settings.rules.on_file(_READING, place.path, place.real) for place in written}
+        rulings = {place.real: self._settings.rules.on_file(READING, place.path, place.real) for place in written}
         return [path for path, rule in rulings.items() if rule and rule.restricts]
 
     def readable(self, path: str) -> bool:
         """Whether the rules let a path be read. Ignore files play no part. A folder's path ends in `/`."""
-        rule = self._settings.rules.ruling(Subject(READ, path, incidental=True))
+        rule = self._settings.rules.ruling(READING.at(path))
         return rule is None or rule.decision != "deny" or self._workspace.in_scratch(path)
 
     def read_test(self) -> Visible | None:
@@ -206,7 +215,7 @@ class Policy:
             return {}
         limits = {}
         for path in folders.resolve([*folders.roots, *map(_literal_start, named)]):
-            rule = rules.ruling(Subject(EDIT, f"{path}/anything", incidental=True))
+            rule = rules.ruling(CHANGING.at(f"{path}/anything"))
             limits[path] = not (rule and rule.decision == "deny" and rule.is_sandbox_path)
         return limits
 
@@ -214,17 +223,18 @@ class Policy:
         """List the settings and hooks that commands may neither change nor make."""
         return [*self._settings.candidates, *self._settings.protected.guarded()]
 
-    def protected_files(self) -> list[str]:
-        """List the settings files and hook scripts that exist, resolved, for a sandbox to make read-only."""
-        return self._settings.protected.files()
-
     def folder_restrictions(self, folder: str) -> FolderRestrictions:
         """List what is restricted below a resolved folder, for a program that opens files itself and cannot ask."""
-        from toolkind.policy.recursive_access import restricted_below
-
         self._ignore_files.look_below(folder)
-        hidden, read_only = restricted_below(self._settings, folder, self._ignore_files.test())
-        return FolderRestrictions(self.mode == "full-access", hidden, (*read_only, *self.protected_files()))
+        rules, ignored, paths = self._settings.rules, self._ignore_files.test(), []
+        if ignored or rules.restriction(READ) or rules.restriction(EDIT):
+            try:
+                paths = [f"{folder}/", *self._settings.folders.below(folder, Use(folder, "write", reach="all"))]
+            except TooMany:
+                raise Failure("denied", f"{folder} holds too much to be checked against the rules on files.") from None
+        hidden = [path for path in paths if rules.restricts(READING.at(path)) or (ignored and ignored(path))]
+        read_only = [path for path in paths if rules.restricts(CHANGING.at(path))] + self._settings.protected.files()
+        return FolderRestrictions(self.mode == "full-access", tuple(hidden), tuple(read_only))
 
     def decide(self, call: Call, hooks: HookResult) -> Verdict:
         findings = Judge(self._settings, call).findings()

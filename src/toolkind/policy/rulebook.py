@@ -6,9 +6,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from toolkind.policy.folders import Folders
-from toolkind.policy.matching import Test, compile_rule
 from toolkind.policy.settings.model import PermissionRule, Settings
-from toolkind.policy.subjects import Subject
+from toolkind.policy.subjects import CHANGING, READ, READING, Subject, Test
+from toolkind.shell import Use
+from toolkind.workspace.glob import TooMany
 
 _STRICTNESS = {"allow": 0, "silence": 1, "ask": 2, "deny": 3}
 _TESTING_ARGUMENTS = ("argument", "name", "wildcard", "arguments regex")
@@ -20,6 +21,9 @@ class Chain(NamedTuple):
     rules: Sequence[PermissionRule]
     grants: bool = True
     """Whether an `allow` grants anything. Otherwise it only makes an exception to the restrictions behind it."""
+
+
+_CompiledChain = tuple[list[tuple[PermissionRule, Test]], bool]
 
 
 def chains(files: Sequence[Settings], may_grant: Callable[[Settings], bool]) -> list[Chain]:
@@ -70,18 +74,29 @@ def _names_any(tools: tuple[str, ...], names: frozenset[str], restricts: bool) -
     return any(tool in names or ("*" in tool and any(fnmatchcase(name, tool) for name in names)) for tool in tools)
 
 
+class Reached(NamedTuple):
+    """A restriction that a recursive command or a search would come to."""
+
+    reason: str
+    is_denied: bool
+
+
 class Rulebook:
+    """Answers which rule decides for a subject, a path, or all that lies below a folder."""
+
     def __init__(self, chains: Sequence[Chain], folders: Folders) -> None:
         self._chains = chains
         self._folders = folders
         self.all = [rule for chain in chains for rule in chain.rules]
         self._denied_whole = {rule.tools for rule in self.all if rule.decision == "deny" and rule.syntax is None}
-        self._compiled: dict[frozenset[str], list[tuple[list[tuple[PermissionRule, Test]], bool]]] = {}
+        self._compiled: dict[frozenset[str], list[_CompiledChain]] = {}
         self.tests_arguments = any(rule.syntax in _TESTING_ARGUMENTS for rule in self.all)
 
-    def _compiled_for(self, names: frozenset[str]) -> list[tuple[list[tuple[PermissionRule, Test]], bool]]:
+    def _compiled_for(self, names: frozenset[str]) -> list[_CompiledChain]:
         """Rules are compiled when a call first concerns their tools."""
         if names not in self._compiled:
+            from toolkind.policy.matching import compile_rule
+
             self._compiled[names] = [
                 (tests, grants)
                 for rules, grants in self._chains
@@ -116,6 +131,33 @@ class Rulebook:
     def on_file(self, subject: Subject, *spellings: str) -> PermissionRule | None:
         """A restriction holds if it covers any spelling of a path, and a grant only if it covers all."""
         return strictest([self.ruling(subject.at(path)) for path in dict.fromkeys(spellings)])
+
+    def restricts(self, subject: Subject) -> bool:
+        rule = self.ruling(subject)
+        return rule is not None and rule.restricts
+
+    def reached(self, folder: str, use: Use, hides_denied: bool) -> Reached | None:
+        """Find the strictest restriction below a resolved path. Files that the sandbox `hides_denied` do not count."""
+        subject, name = CHANGING if use.writes else READING, self._folders.name
+
+        def matters(rule: PermissionRule) -> bool:
+            return rule.restricts and not (hides_denied and rule.decision == "deny" and is_about(rule, READ))
+
+        any_rule = self.restriction(subject.names, matters)
+        if any_rule is None or not self._folders.is_folder(folder):
+            return None
+        found = None
+        try:
+            for path in self._folders.below(folder, use):
+                rule = self.ruling(subject.at(path))
+                if rule and matters(rule):
+                    reason = f"it would reach {name(path)}, which {rule.cited} restricts"
+                    found = Reached(reason, rule.decision == "deny")
+                    if found.is_denied or not use.writes:
+                        break
+        except TooMany:
+            return found or Reached(f"{name(folder)} holds too much to be checked against {any_rule.cited}", False)
+        return found
 
     def restriction(
         self, names: frozenset[str], wanted: Callable[[PermissionRule], object] = bool

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -40,8 +40,14 @@ class Subject(NamedTuple):
 
     @property
     def host(self) -> str:
-
         return (urlsplit(self.url or "").hostname or "").rstrip(".")
+
+
+Test = Callable[[Subject], object]
+"""A compiled rule says whether it matches a subject."""
+
+READING, CHANGING = Subject(READ, incidental=True), Subject(EDIT, incidental=True)
+"""What a command or a search does to a file, as opposed to a call of the tool of that name."""
 
 
 @lru_cache(maxsize=256)
@@ -71,8 +77,8 @@ def subject_of(call: Call, with_arguments: bool) -> Subject:
         names = READ | {READ_TOOL, call.tool}  # This editor tool only shows a file.
     if not with_arguments:
         return Subject(names, url=call.effects.url)
-    from toolkind.policy.hooks.payloads import claude_input
+    from toolkind.policy.hooks.payloads import as_claudes
 
-    fields = {**call.fields, **claude_input(call)}
+    fields = {**call.fields, **as_claudes(call)[1]}
     argument = next((str(fields[key]) for key in _ARGUMENTS if key in fields), None)
     return Subject(names, url=call.effects.url, argument=argument, fields=fields)

@@ -1,13 +1,10 @@
 """How each vendor shows a call to its hooks. All start from the views in `payloads.py`, which are Claude's."""
 
-from __future__ import annotations
-
 import json
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 from toolkind.actions.patch import ApplyPatch
 from toolkind.aliases import ALIASES, RENAMED_TOOLS, claude_names
@@ -15,93 +12,100 @@ from toolkind.backend.files import Change
 from toolkind.errors import Failure
 from toolkind.policy.call import Call, Rewrite
 from toolkind.policy.hooks.payloads import Fields, HookView, response, texts
-from toolkind.policy.settings.model import GEMINI_TOOLS, Hook, Vendor
+from toolkind.policy.settings.model import GEMINI_TOOLS, Hook
 from toolkind.text.diff import hunks
 from toolkind.text.encoding import displayable
 from toolkind.workspace.preview import text_of
 from toolkind.workspace.workspace import Workspace
 
 
-class HookInput(NamedTuple):
-    """This is what one run of a hook is shown."""
+class HookRun:
+    """One run of a hook on some parts of a call, in Claude's terms. Each other vendor overrides what differs."""
 
-    views: Sequence[HookView]
-    """The parts of the call that it covers."""
-    names: Collection[str]
-    """The hook's matcher is tried on these."""
-    tool: str
-    input: Fields
-
-
-class ClaudeDialect:
     folder_variables: Sequence[str] = ("CLAUDE_PROJECT_DIR",)
-    allow_grants = True
-    """Whether a PreToolUse hook's `allow` spares the call a question."""
     objection_replaces_output = False
-    has_plain_matchers = True
-    """Whether a matcher that is only a list of names is compared whole. Any other is a regex."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, hook: Hook, call: Call, views: Sequence[HookView], workspace: Workspace) -> None:
+        self.hook = hook
+        self.call = call
+        self.views = views
+        self.view = views[0]
         self._workspace = workspace
+        self.tool, self.input = self._shown()
 
-    def inputs(self, hook: Hook, call: Call, views: Sequence[HookView]) -> Iterator[HookInput]:
-        for view in views:
-            names = {view.tool} if call.tool in ALIASES else {view.tool, call.tool}
-            if call.effects.opaque and view.path:
-                names |= claude_names(call.tool, call.kind)
-            yield HookInput([view], names, view.tool, view.input)
+    def _shown(self) -> tuple[str, Fields]:
+        """Return the tool's name and its input, as the hook is shown them."""
+        return self.view.tool, self.view.input
 
-    def matches(self, matcher: str, names: Collection[str]) -> bool:
-        if self.has_plain_matchers and re.fullmatch(r"[\w ,|-]+", matcher):
-            listed = [name.strip() for name in re.split("[|,]", matcher)]
-            return any((ALIASES[name].name if name in ALIASES else name) in names for name in listed)
-        return any(re.search(matcher, name) for name in names)
+    def is_matched(self) -> bool:
+        """Whether the hook's matcher chooses this tool. A matcher that is only a list of names is compared whole."""
+        if re.fullmatch(r"[\w ,|-]+", self.hook.matcher):
+            listed = [name.strip() for name in re.split("[|,]", self.hook.matcher)]
+            return any((ALIASES[name].name if name in ALIASES else name) in self._names() for name in listed)
+        return self._regex_finds(*self._names())
 
-    def sees_failure(self, hook: Hook, call: Call) -> bool:
+    def _names(self) -> Collection[str]:
+        names = {self.tool} if self.call.tool in ALIASES else {self.tool, self.call.tool}
+        if self.call.effects.opaque and self.view.path:
+            names |= claude_names(self.call.tool, self.call.kind)
+        return names
+
+    def _regex_finds(self, *names: str) -> bool:
+        return any(re.search(self.hook.matcher, name) for name in names)
+
+    def sees_failure(self) -> bool:
         """Whether a PostToolUse hook also runs after this call has failed. Some of its commands may have succeeded."""
-        return len(call.effects.commands) > 1
+        return len(self.call.effects.commands) > 1
 
-    def payload(self, hook: Hook, shown: HookInput, common: Fields) -> Fields:
-        return {**common, "tool_name": shown.tool, "tool_input": shown.input}
+    def payload(self, session_id: str) -> Fields:
+        """Return the keys that the payload has beside those of all vendors."""
+        return {"tool_name": self.tool, "tool_input": self.input}
 
-    def outcome(self, hook: Hook, shown: HookInput, outcome: object, text: str) -> Fields:
+    def outcome(self, outcome: object, text: str) -> Fields:
         """Return what the payload gains after the call."""
-        if hook.event == "PostToolUseFailure":
+        if self.hook.event == "PostToolUseFailure":
             return {"error": text, "is_interrupt": False}
-        return {"tool_response": response(shown.views[0], outcome, text, self._workspace.encoding)}
+        return {"tool_response": response(self.view, outcome, text, self._workspace.encoding)}
 
-    def rewrite(self, shown: HookInput, new: Fields) -> Rewrite:
-        return _rewrite(shown.tool, shown.input, new)
+    def rewrite(self, new: Fields) -> Rewrite:
+        return _rewrite(self.tool, self.input, new)
+
+    def _merged(self, changed: Fields) -> Rewrite:
+        """Rewrite only some arguments, which are given in Claude's terms."""
+        return _rewrite(self.view.tool, self.view.input, self.view.input | changed)
+
+    def says(self, verb: str, detail: str = "") -> str:
+        said = f"the hook `{self.hook.name[:80]}` in {self.hook.origin} {verb}"
+        return f"{said}: {detail}" if detail else said
 
 
-class CodexDialect(ClaudeDialect):
+class _CodexRun(HookRun):
     """Codex shows a command as `Bash`, and all of a call's changes as one patch."""
 
     folder_variables = ()
-    allow_grants = False
     objection_replaces_output = True
 
-    def inputs(self, hook: Hook, call: Call, views: Sequence[HookView]) -> Iterator[HookInput]:
-        if call.effects.changes:
-            yield HookInput(views, {"apply_patch", "Edit", "Write"}, "apply_patch", {"command": self._patch(call)})
-            return
-        for shown in super().inputs(hook, call, views):
-            yield shown._replace(input={"command": shown.input["command"]}) if shown.tool == "Bash" else shown
+    def _shown(self) -> tuple[str, Fields]:
+        if self.call.effects.changes:
+            return "apply_patch", {"command": self._patch(self.call)}
+        return ("Bash", {"command": self.view.input["command"]}) if self.view.tool == "Bash" else super()._shown()
 
-    def sees_failure(self, hook: Hook, call: Call) -> bool:
-        return bool(call.effects.commands)
+    def _names(self) -> Collection[str]:
+        return ("apply_patch", "Edit", "Write") if self.call.effects.changes else super()._names()
 
-    def payload(self, hook: Hook, shown: HookInput, common: Fields) -> Fields:
-        own = {"turn_id": common["session_id"], "model": "", "tool_target_is_remote": False}
-        return super().payload(hook, shown, common) | own
+    def sees_failure(self) -> bool:
+        return bool(self.call.effects.commands)
 
-    def outcome(self, hook: Hook, shown: HookInput, outcome: object, text: str) -> Fields:
+    def payload(self, session_id: str) -> Fields:
+        return super().payload(session_id) | {"turn_id": session_id, "model": "", "tool_target_is_remote": False}
+
+    def outcome(self, outcome: object, text: str) -> Fields:
         return {"tool_response": text}
 
-    def rewrite(self, shown: HookInput, new: Fields) -> Rewrite:
-        if shown.tool == "apply_patch":
+    def rewrite(self, new: Fields) -> Rewrite:
+        if self.tool == "apply_patch":
             return Rewrite("apply_patch", {"input": new.get("command")}, ["input"])
-        return _merged(shown.views[0], new)
+        return self._merged(new)
 
     def _patch(self, call: Call) -> str:
         """Return the model's own patch if it names each file plainly. Otherwise write one to the same effect."""
@@ -133,30 +137,16 @@ _CURSOR_EVENT_TOOLS = {
     "beforeMCPExecution": "MCP:",
     "afterMCPExecution": "MCP:",
 }
-"""These events are only for the tools whose names start so. The others are for every tool."""
+"""Each of these events is only for the tools whose names start so. Any other is for every tool."""
 
 
-class CursorDialect(ClaudeDialect):
+class _CursorRun(HookRun):
     """Cursor has an event, with keys of its own, for each kind of call."""
 
     folder_variables = ("CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR")
-    has_plain_matchers = False
-    allow_grants = False
 
-    def inputs(self, hook: Hook, call: Call, views: Sequence[HookView]) -> Iterator[HookInput]:
-        for view in views:
-            tool, fields = self._tool(view)
-            if not tool.startswith(_CURSOR_EVENT_TOOLS.get(hook.vendor_event, "")):
-                continue
-            if hook.vendor_event.endswith("ShellExecution"):
-                names = [fields["command"]]
-            elif hook.vendor_event == "subagentStart":
-                names = [fields.get("subagent_type", "")]
-            else:
-                names = [tool, call.tool] if call.effects.opaque else [tool]
-            yield HookInput([view], names, tool, fields)
-
-    def _tool(self, view: HookView) -> tuple[str, Fields]:
+    def _shown(self) -> tuple[str, Fields]:
+        view = self.view
         if view.change and view.change.new is None:
             return "Delete", {"file_path": view.path}
         if view.change:
@@ -165,28 +155,37 @@ class CursorDialect(ClaudeDialect):
             return "MCP:" + view.tool.split("__", 2)[-1], view.input
         return _CURSOR_TOOLS.get(view.tool, view.tool), view.input
 
-    def sees_failure(self, hook: Hook, call: Call) -> bool:
-        return hook.vendor_event == "afterShellExecution"
+    def is_matched(self) -> bool:
+        event = self.hook.vendor_event
+        if not self.tool.startswith(_CURSOR_EVENT_TOOLS.get(event, "")):
+            return False
+        if event.endswith("ShellExecution"):
+            return self._regex_finds(self.input["command"])
+        if event == "subagentStart":
+            return self._regex_finds(self.input.get("subagent_type", ""))
+        return self._regex_finds(self.tool) or (self.call.effects.opaque and self._regex_finds(self.call.tool))
 
-    def payload(self, hook: Hook, shown: HookInput, common: Fields) -> Fields:
-        view = shown.views[0]
-        payload = common | {"conversation_id": common["session_id"], "workspace_roots": [self._workspace.root]}
-        match hook.vendor_event:
+    def sees_failure(self) -> bool:
+        return self.hook.vendor_event == "afterShellExecution"
+
+    def payload(self, session_id: str) -> Fields:
+        return {"conversation_id": session_id, "workspace_roots": [self._workspace.root], **self._event_fields()}
+
+    def _event_fields(self) -> Fields:
+        view = self.view
+        match self.hook.vendor_event:
             case "beforeShellExecution" | "afterShellExecution":
-                is_confined = bool(view.command and view.command.confined)
-                return payload | {"command": view.input["command"], "sandbox": is_confined}
+                return {"command": view.input["command"], "sandbox": bool(view.command and view.command.confined)}
             case "beforeReadFile":
-                return payload | {"file_path": view.path, "content": self._content(view.path), "attachments": []}
+                return {"file_path": view.path, "content": self._content(view.path), "attachments": []}
             case "afterFileEdit":
-                new = view.input.get("new_string", shown.input.get("content", ""))
-                edit = {"old_string": view.input.get("old_string", ""), "new_string": new}
-                return payload | {"file_path": view.path, "edits": [edit]}
+                old, new = view.input.get("old_string", ""), view.input.get("new_string", self.input.get("content", ""))
+                return {"file_path": view.path, "edits": [{"old_string": old, "new_string": new}]}
             case "subagentStart":
-                return payload | {"subagent_type": view.input.get("subagent_type"), "task": view.input.get("prompt")}
+                return {"subagent_type": view.input.get("subagent_type"), "task": view.input.get("prompt")}
             case "beforeMCPExecution" | "afterMCPExecution":
-                arguments = json.dumps(view.input, default=str)
-                return payload | {"tool_name": shown.tool.removeprefix("MCP:"), "tool_input": arguments}
-        return super().payload(hook, shown, payload)
+                return {"tool_name": self.tool.removeprefix("MCP:"), "tool_input": json.dumps(view.input, default=str)}
+        return {"tool_name": self.tool, "tool_input": self.input}
 
     def _content(self, path: str | None) -> str:
         """A file that is too large to be shown to the hook is not read either."""
@@ -198,16 +197,17 @@ class CursorDialect(ClaudeDialect):
             raise Failure("denied", "This file is too large to be shown to the hook that guards reads.") from None
         return displayable(text_of(file, self._workspace.encoding) or "")
 
-    def outcome(self, hook: Hook, shown: HookInput, outcome: object, text: str) -> Fields:
+    def outcome(self, outcome: object, text: str) -> Fields:
         keys = {"postToolUse": "tool_output", "afterMCPExecution": "result_json"}
-        if key := keys.get(hook.vendor_event):
-            return {key: json.dumps(response(shown.views[0], outcome, text, self._workspace.encoding))}
-        return {"error_message" if hook.event == "PostToolUseFailure" else "output": text}
+        if key := keys.get(self.hook.vendor_event):
+            return {key: json.dumps(response(self.view, outcome, text, self._workspace.encoding))}
+        return {"error_message" if self.hook.event == "PostToolUseFailure" else "output": text}
 
-    def rewrite(self, shown: HookInput, new: Fields) -> Rewrite:
-        if shown.tool == "Write" and new.get("content", shown.input["content"]) != shown.input["content"]:
-            return _rewrite("Write", shown.input, shown.input | new)
-        return _merged(shown.views[0], {key: new[key] for key in new if new[key] != shown.input.get(key)})
+    def rewrite(self, new: Fields) -> Rewrite:
+        changed = {key: value for key, value in new.items() if value != self.input.get(key)}
+        if self.tool == "Write" and "content" in changed:
+            return _rewrite("Write", self.input, self.input | new)
+        return self._merged(changed)
 
 
 _GEMINI_NAMES = {claude: gemini for gemini, claude in reversed(GEMINI_TOOLS.items())} | {"NotebookEdit": "replace"}
@@ -219,45 +219,43 @@ _GEMINI_KEYS = {
     "skill": "name",
     "subagent_type": "agent_name",
 }
-"""Gemini has these names for Claude's parameters."""
+"""Gemini's names for Claude's parameters."""
 
 
-class GeminiDialect(ClaudeDialect):
+class _GeminiRun(HookRun):
     """Gemini shows its own tools, and merges a hook's input into the arguments."""
 
     folder_variables = ("GEMINI_PROJECT_DIR", "GEMINI_CWD", "CLAUDE_PROJECT_DIR")
-    has_plain_matchers = False
-    allow_grants = False
     objection_replaces_output = True
 
-    def inputs(self, hook: Hook, call: Call, views: Sequence[HookView]) -> Iterator[HookInput]:
-        for view in views:
-            tool, fields = _GEMINI_NAMES.get(view.tool, view.tool.replace("__", "_")), gemini_input(view.input)
-            if view.tool not in _GEMINI_NAMES:
-                fields = view.input
-            elif tool == "glob" and fields.get("pattern") == "*":
-                tool = "list_directory"
-            if GEMINI_TOOLS.get(call.tool) == view.tool:
-                tool, fields = call.tool, fields | dict(call.fields)
-            former = [old for old, new in RENAMED_TOOLS.items() if new == tool]
-            yield HookInput([view], [tool, *former], tool, fields)
+    def _shown(self) -> tuple[str, Fields]:
+        view, call = self.view, self.call
+        if view.tool not in _GEMINI_NAMES:
+            return view.tool.replace("__", "_"), view.input
+        fields = gemini_input(view.input)
+        if GEMINI_TOOLS.get(call.tool) == view.tool:
+            return call.tool, fields | dict(call.fields)
+        lists_folder = view.tool == "Glob" and fields.get("pattern") == "*"
+        return "list_directory" if lists_folder else _GEMINI_NAMES[view.tool], fields
 
-    def sees_failure(self, hook: Hook, call: Call) -> bool:
+    def is_matched(self) -> bool:
+        return self._regex_finds(self.tool, *(old for old, new in RENAMED_TOOLS.items() if new == self.tool))
+
+    def sees_failure(self) -> bool:
         return True
 
-    def payload(self, hook: Hook, shown: HookInput, common: Fields) -> Fields:
-        return super().payload(hook, shown, common) | {"timestamp": datetime.now(UTC).isoformat()}
+    def payload(self, session_id: str) -> Fields:
+        return super().payload(session_id) | {"timestamp": datetime.now(UTC).isoformat()}
 
-    def outcome(self, hook: Hook, shown: HookInput, outcome: object, text: str) -> Fields:
+    def outcome(self, outcome: object, text: str) -> Fields:
         return {"tool_response": {"llmContent": text, "returnDisplay": text}}
 
-    def rewrite(self, shown: HookInput, new: Fields) -> Rewrite:
-        view = shown.views[0]
-        keys = {gemini: claude for claude, gemini in _GEMINI_KEYS.items() if view.tool in _GEMINI_NAMES}
-        changed = {keys.get(key, key): value for key, value in new.items() if value != shown.input.get(key)}
+    def rewrite(self, new: Fields) -> Rewrite:
+        keys = {gemini: claude for claude, gemini in _GEMINI_KEYS.items() if self.view.tool in _GEMINI_NAMES}
+        changed = {keys.get(key, key): value for key, value in new.items() if value != self.input.get(key)}
         if "file_path" in changed:
             changed["file_path"] = posixpath.join(self._workspace.root, str(changed["file_path"]))
-        return _merged(view, changed)
+        return self._merged(changed)
 
 
 def gemini_input(fields: Fields) -> Fields:
@@ -266,17 +264,15 @@ def gemini_input(fields: Fields) -> Fields:
     return renamed | {"prompt": f"{fields['url']} {fields.get('prompt', '')}".strip()} if "url" in fields else renamed
 
 
-DIALECTS: dict[Vendor, type[ClaudeDialect]] = {
-    "claude": ClaudeDialect,
-    "codex": CodexDialect,
-    "cursor": CursorDialect,
-    "gemini": GeminiDialect,
-}
+_RUNS = {"claude": HookRun, "codex": _CodexRun, "cursor": _CursorRun, "gemini": _GeminiRun}
+
+
+def runs_of(hook: Hook, call: Call, views: Sequence[HookView], workspace: Workspace) -> list[HookRun]:
+    """List the runs that a hook's matcher chooses. There is one for each view, but Codex sees all changes at once."""
+    parts = [views] if hook.vendor == "codex" and call.effects.changes else [[view] for view in views]
+    runs = (_RUNS[hook.vendor](hook, call, part, workspace) for part in parts)
+    return [run for run in runs if run.is_matched()]
 
 
 def _rewrite(tool: str, old: Fields, new: Fields) -> Rewrite:
     return Rewrite(tool, new, [key for key in {**old, **new} if old.get(key) != new.get(key)])
-
-
-def _merged(view: HookView, changed: Fields) -> Rewrite:
-    return _rewrite(view.tool, view.input, view.input | changed)

@@ -1,7 +1,5 @@
 """A call as Claude Code would show it to a hook, whichever tool it came through."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -32,11 +30,6 @@ from toolkind.workspace.preview import text_of
 Fields = dict[str, Any]
 
 MAX_OUTPUT_CHARS = 30_000
-_BY_ACTION: dict[type, str] = {
-    **dict.fromkeys((ReadFile, ViewPicture), "Read"),
-    **dict.fromkeys((Search, SearchAndSave, SelectMatches), "Grep"),
-    **dict.fromkeys((FindFiles, ListTree, ListFolder), "Glob"),
-}
 _LOG = re.compile(r"/toolkind-[^/]+/command-\d+\.log$")
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@\n((?:[-+ \\].*\n)*)", re.MULTILINE)
 
@@ -51,14 +44,14 @@ class HookView(NamedTuple):
     command: Command | None = None
 
 
-def views(call: Call, encoding: str) -> list[HookView]:
+def views_of(call: Call, encoding: str) -> list[HookView]:
     """Make a view of each line that is run, file that is changed or page that is fetched, or else of the whole call."""
     changes, commands, urls = call.effects.changes, call.effects.commands, call.effects.urls
     if len(commands) > 1:
         return [HookView("Bash", {"command": command.line}, command=command) for command in commands]
     if changes and not isinstance(call.action, EditCell):
         return [_file_view(call, change, encoding) for change in changes]
-    tool, fields = claude_name(call), claude_input(call)
+    tool, fields = as_claudes(call)
     if len(urls) > 1:
         return [HookView(tool, fields | {"url": url}) for url in urls]
     paths = [place.real for place in call.places if place.access != "enter"]
@@ -80,65 +73,57 @@ def task_views(call: Call, outcome: object) -> list[HookView]:
     return [HookView("Bash", {"command": command.line}, command=command) for command in commands]
 
 
-def claude_name(call: Call) -> str:
-    """Name the tool by what the call does, so that a hook covers namespaces that it has never heard of."""
-    if call.effects.commands:
-        return "Bash"
-    if call.effects.urls:
-        return "WebFetch"
-    if name := _BY_ACTION.get(type(call.action)):
-        return name
-    if call.tool in ALIASES or call.tool.startswith("Task"):
-        return call.tool
-    return min(claude_names(call.tool, ToolKind.OTHER if call.effects.opaque else call.kind), default=call.tool)
+def as_claudes(call: Call) -> tuple[str, Fields]:
+    """Return Claude's tool and arguments. Claude's own tools keep all that was sent, with the path absolute."""
+    tool, fields = _equivalent(call)
+    mapped = {key: value for key, value in fields.items() if value is not None}
+    return tool, {**call.fields, **mapped} if call.tool == tool or not mapped else mapped
 
 
-def claude_input(call: Call) -> Fields:
-    """Put the arguments into Claude's terms. Claude's own tools keep all that was sent, with the path absolute."""
-    mapped = {key: value for key, value in _claude_fields(call).items() if value is not None}
-    return {**call.fields, **mapped} if call.tool == claude_name(call) or not mapped else mapped
-
-
-def _claude_fields(call: Call) -> Fields:
+def _equivalent(call: Call) -> tuple[str, Fields]:
+    """Go by what the call does, so that a hook covers namespaces that it has never heard of."""
     fields, path = call.fields, call.places[0].real if call.places else None
     if call.effects.commands:
         background = any(fields.get(key) for key in ("background", "is_background", "run_in_background"))
-        return {
+        return "Bash", {
             "command": "\n".join(command.line for command in call.effects.commands),
             "description": fields.get("description"),
             "run_in_background": background or None,
             "dangerouslyDisableSandbox": call.effects.commands[0].leaves_sandbox or None,
         }
     if call.effects.url:
-        return {"url": call.effects.url, "prompt": fields.get("prompt", "")}
+        return "WebFetch", {"url": call.effects.url, "prompt": fields.get("prompt", "")}
+    tool = call.tool
+    if tool not in ALIASES and not tool.startswith("Task"):
+        tool = min(claude_names(tool, ToolKind.OTHER if call.effects.opaque else call.kind), default=tool)
     match call.action.search if isinstance(call.action, SearchAndSave | SelectMatches) else call.action:
         case ReadFile() | ViewPicture():
             offset = fields.get("offset", fields.get("start_line"))
-            return {"file_path": path, "offset": offset, "limit": fields.get("limit")}
-        case ReplaceText(_, old, new, everywhere):
-            return {"file_path": path, "old_string": old, "new_string": new, "replace_all": everywhere}
-        case EditCell():
-            return {"notebook_path": path}
+            return "Read", {"file_path": path, "offset": offset, "limit": fields.get("limit")}
         case Search(pattern=pattern):
             glob = fields.get("glob") or fields.get("include") or fields.get("include_pattern")
-            return {"pattern": pattern, "path": path, "glob": glob}
+            return "Grep", {"pattern": pattern, "path": path, "glob": glob}
         case FindFiles(pattern=pattern):
-            return {"pattern": pattern, "path": path}
+            return "Glob", {"pattern": pattern, "path": path}
         case ListTree() | ListFolder():
-            return {"pattern": "*", "path": path}
+            return "Glob", {"pattern": "*", "path": path}
+        case ReplaceText(_, old, new, everywhere):
+            return tool, {"file_path": path, "old_string": old, "new_string": new, "replace_all": everywhere}
+        case EditCell():
+            return tool, {"notebook_path": path}
         case LoadSkill(name, arguments):
-            return {"skill": name.strip().removeprefix("/"), "args": arguments}
+            return tool, {"skill": name.strip().removeprefix("/"), "args": arguments}
         case SearchWeb(query):
-            return {"query": query.text}
+            return tool, {"query": query.text}
         case Delegate(work):
-            agent = work.agent or "general-purpose"
-            return {"prompt": work.prompt, "description": work.description, "subagent_type": agent, "model": work.model}
-    return {"file_path": path} if claude_name(call) in ("Edit", "Write") else {}
+            agent = {"subagent_type": work.agent or "general-purpose", "model": work.model}
+            return tool, {"prompt": work.prompt, "description": work.description, **agent}
+    return tool, {"file_path": path} if tool in ("Edit", "Write") else {}
 
 
 def _file_view(call: Call, change: Change, encoding: str) -> HookView:
     if call.tool == "Edit" or (isinstance(call.action, ReplaceText) and change.old):
-        return HookView("Edit", claude_input(call), change.path, change)
+        return HookView("Edit", as_claudes(call)[1], change.path, change)
     before, after = texts(change, encoding)
     if change.old is None or claude_names(call.tool, call.kind) == {"Write"}:
         content = call.fields.get("content", after)

@@ -3,26 +3,26 @@
 import re
 
 from toolkind.policy.settings.file import SettingsFile
-from toolkind.policy.settings.hooks import read_hooks
+from toolkind.policy.settings.hooks import hooks_table, read_hooks
 from toolkind.policy.settings.model import DECISIONS
 
 
 def read_hooks_file(file: SettingsFile) -> None:
-    if file.parses("before(Shell|Read|MCP)|ToolUse|subagentStart"):
-        read_hooks(file, file.hooks_table(), "cursor")
+    file.check_syntax("before(Shell|Read|MCP)|ToolUse|subagentStart")
+    read_hooks(file, hooks_table(file), "cursor")
 
 
 def read_permissions(file: SettingsFile) -> None:
-    if not file.parses("deny") or not file.table("permissions"):
-        return
+    file.check_syntax("deny")
+    file.table("permissions")
     for decision in DECISIONS:
         key, restricts = f"permissions.{decision}", decision != "allow"
         for entry in file.strings(key, restricts=restricts):
-            text = _in_claudes_syntax(entry, restricts, file)
-            file.settings.rules += file.rules(text, decision, file.origin(key, entry), entry)
+            text = _in_claudes_syntax(entry, restricts, file.folders.root)
+            file.rules += file.parse_rule(text, decision, file.origin(key, entry), entry)
 
 
-def _in_claudes_syntax(entry: str, restricts: bool, file: SettingsFile) -> str:
+def _in_claudes_syntax(entry: str, restricts: bool, root: str) -> str:
     found = re.fullmatch(r"(\w+)\s*(?:\((.*)\))?", entry.strip(), re.DOTALL)
     if found is None:
         return entry
@@ -42,7 +42,7 @@ def _in_claudes_syntax(entry: str, restricts: bool, file: SettingsFile) -> str:
             # Cursor's globs start at the workspace. A restriction holds at any depth all the same.
             if restricts or specifier.startswith("~"):
                 return f"{name}({specifier})"
-            return f"{name}(/{file.folders.root}/{specifier})"
+            return f"{name}(/{root}/{specifier})"
         case "webfetch" if specifier != "*":
             return f"WebFetch(domain:{specifier.removeprefix('domain:')})"
         case "mcp":

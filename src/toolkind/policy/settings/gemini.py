@@ -37,31 +37,29 @@ _POLICY_KEYS = {"toolName", "mcpName", "commandPrefix", "commandRegex", "argsPat
 
 
 def read_settings(file: SettingsFile) -> None:
-    settings = file.settings
-    if not file.parses(r'"(core|exclude|confirmationRequired|BeforeTool|AfterTool|defaultApprovalMode|disableYolo)'):
-        return
+    file.check_syntax(r'"(core|exclude|confirmationRequired|BeforeTool|AfterTool|defaultApprovalMode|disableYolo)')
     file.table("tools")
     for key, decision in _LISTS.items():
         for entry in file.strings(key, restricts=decision != "allow"):
-            settings.rules += _entry_rules(file, key, entry, decision)
+            file.rules += _entry_rules(file, key, entry, decision)
     for key in ("tools.core", "coreTools"):
         if file.get(key) is not None:
             exceptions = [rule for entry in file.strings(key) for rule in _entry_rules(file, key, entry, "allow")]
             tools = tuple(dict.fromkeys(tool for name in GEMINI_TOOLS for tool in _tools_of(name)))
-            chain = f"{key} in {settings.source}"
-            settings.rules += [rule._replace(chain=chain, rank=1) for rule in exceptions]
-            settings.rules.append(PermissionRule("deny", tools, key, file.origin(key), chain=chain))
+            chain = f"{key} in {file.source}"
+            file.rules += [rule._replace(chain=chain, rank=1) for rule in exceptions]
+            file.rules.append(PermissionRule("deny", tools, key, file.origin(key), chain=chain))
     for name in file.strings(key := "skills.disabled"):
-        settings.rules += file.rules(f"Skill({name})", "deny", file.origin(key), f"{key}: {name}")
+        file.rules += file.parse_rule(f"Skill({name})", "deny", file.origin(key), f"{key}: {name}")
     if mode := file.get(key := "general.defaultApprovalMode"):
-        settings.modes[key] = _MODES.get(str(mode), "ask")
+        file.modes[key] = _MODES.get(str(mode), "ask")
     file.switch("security.disableYoloMode", "no full access")
     file.switch("tools.sandbox", "needs a sandbox")
-    settings.withheld_variables += file.strings("security.environmentVariableRedaction.blocked")
+    file.withheld_variables += file.strings("security.environmentVariableRedaction.blocked")
     read_hooks(file, file.get("hooks"), "gemini")
     if isinstance(are_on := file.get("hooksConfig.enabled"), bool):
-        settings.hooks_off = not are_on
-    file.report_keys(_UNHONOURED)
+        file.hooks_off = not are_on
+    file.report_keys(*_UNHONOURED)
 
 
 def _tools_of(name: str) -> tuple[str, ...]:
@@ -79,29 +77,25 @@ def _entry_rules(file: SettingsFile, key: str, entry: str, decision: Decision) -
     name, _, prefix = entry.strip().removesuffix(")").partition("(")
     tools, origin, text = _tools_of(name.strip()), file.origin(key, entry), f"{key}: {entry}"
     if prefix and tools == ("Bash",):
-        return file.rules(f"Bash({prefix.strip()} *)", decision, origin, text)
+        return file.parse_rule(f"Bash({prefix.strip()} *)", decision, origin, text)
     return [] if prefix and decision == "allow" else [PermissionRule(decision, tools, text, origin)]
 
 
 def read_policy(file: SettingsFile) -> None:
     """The rule with the highest priority decides, among those of all policy files."""
-    settings = file.settings
-    if not file.parses("deny|ask_user"):
+    if not file.check_syntax("deny|ask_user"):
         return
-    if settings.layer == "project":
-        settings.report("Gemini CLI reads no policies from a workspace. Their restrictions hold here all the same.")
+    if file.layer == "project":
+        file.report("Gemini CLI reads no policies from a workspace. Their restrictions hold here all the same.")
     headers = [number for number, line in enumerate(file.text.split("\n"), 1) if re.match(r"\s*\[\[rule\]\]", line)]
     for at, table in enumerate(listed(file.get("rule"))):
-        origin = Origin(settings.source, headers[at] if at < len(headers) else None)
+        origin = Origin(file.source, headers[at] if at < len(headers) else None)
         try:
-            rules = list(_policy_rules(file, table, origin))
+            file.rules += list(_policy_rules(file, table, origin))
         except (ValueError, TypeError, re.error, RecursionError, OverflowError) as error:
             is_grant = isinstance(table, dict) and table.get("decision") == "allow"
-            note = settings.report if is_grant else settings.report_and_ask
-            note(f"This rule is not understood: {error}.", origin.line)
-        else:
-            settings.rules += rules
-    file.report_keys(["safety_checker"])
+            file.unreadable(f"This rule is not understood: {error}.", origin.line, restricts=not is_grant)
+    file.report_keys("safety_checker")
 
 
 def _policy_rules(file: SettingsFile, table: Any, origin: Origin) -> Iterator[PermissionRule]:
@@ -112,10 +106,10 @@ def _policy_rules(file: SettingsFile, table: Any, origin: Origin) -> Iterator[Pe
     conditions = sorted(table.keys() - _POLICY_KEYS - {"denyMessage", "deny_message", "name"})
     always_applies = not conditions or (conditions == ["modes"] and "default" in modes)
     if modes == ["plan"] or (decision == "allow" and not always_applies):
-        file.settings.report(f"This rule is left out, since it depends on `{conditions[0]}`.", origin.line)
+        file.report(f"This rule is left out, since it depends on `{conditions[0]}`.", origin.line)
         return
     if conditions and decision != "allow":
-        file.settings.report(f"This rule holds here whatever `{conditions[0]}` says.", origin.line)
+        file.report(f"This rule holds here whatever `{conditions[0]}` says.", origin.line)
     names = [str(name) for name in listed(table.get("toolName"))] or ["*"]
     if server := table.get("mcpName"):
         tools = tuple(f"mcp__{server}__{name}" for name in names)
@@ -133,7 +127,7 @@ def _policy_rules(file: SettingsFile, table: Any, origin: Origin) -> Iterator[Pe
 def _narrowed(file: SettingsFile, rule: PermissionRule, table: dict[str, Any]) -> Iterator[PermissionRule]:
     if prefixes := listed(table.get("commandPrefix")):
         for prefix in prefixes:
-            for each in file.rules(f"Bash({str(prefix).strip()} *)", rule.decision, rule.origin):
+            for each in file.parse_rule(f"Bash({str(prefix).strip()} *)", rule.decision, rule.origin):
                 text = f"commandPrefix: {prefix}"
                 yield rule._replace(tools=each.tools, text=text, syntax=each.syntax, pattern=each.pattern)
     elif regex := table.get("commandRegex"):

@@ -4,5 +4,5 @@ from toolkind.policy.settings.file import SettingsFile
 
 
 def read_config(file: SettingsFile) -> None:
-    if file.parses(r"\[(permission|hooks)\b"):
-        file.report_keys(["permission", "hooks"])
+    file.check_syntax(r"\[(permission|hooks)\b")
+    file.report_keys("permission", "hooks")

@@ -14,7 +14,7 @@ class _HookFormat(NamedTuple):
     events: Mapping[str, HookEvent]
     """The vendor's events that concern tools, and when each is run."""
     keys: Collection[str] = ()
-    """These keys of an entry are the vendor's own, and are honoured."""
+    """The vendor's own keys of an entry that are honoured."""
     ignored: Collection[str] = ()
     """The vendor ignores these keys of an entry, or they mean nothing here."""
     timeout: float = 600
@@ -46,30 +46,37 @@ _NOT_EVENTS = ("state", "enabled", "disabled", "notifications")
 """Codex and Gemini keep these settings among the events."""
 _COMMON_KEYS = frozenset(["type", "command", "timeout", "matcher"])
 _HARMLESS_KEYS = frozenset(["name", "id", "description", "comment", "note", "statusmessage", "once"])
-"""These cannot change what runs."""
+"""Keys of an entry that cannot change what runs."""
 _MAX_TIMEOUT = 1e8
 
 
+def hooks_table(file: SettingsFile) -> object:
+    """Return the events of a file that holds only hooks, where people forget the outer `hooks`."""
+    if file.get("hooks") is not None or not isinstance(file.parsed, dict):
+        return file.get("hooks")
+    return {key: value for key, value in file.parsed.items() if isinstance(value, list)}
+
+
 def read_hooks(file: SettingsFile, table: object, vendor: Vendor) -> None:
-    settings, events = file.settings, _FORMATS[vendor].events
+    events, timeout = _FORMATS[vendor].events, _FORMATS[vendor].timeout
     if table and not isinstance(table, Mapping):
-        settings.report("`hooks` must be an object of events, so every call asks.", file.line_of("hooks"))
-        settings.hooks.append(Hook("PreToolUse", "", None, file.origin("hooks")))
+        file.report("`hooks` must be an object of events, so every call asks.", file.line_of("hooks"))
+        file.hooks.append(Hook("PreToolUse", "", None, file.origin("hooks")))
     names = {bare(name): name for name in events}
     for key, groups in table.items() if isinstance(table, Mapping) else ():
         if name := names.get(bare(key)):
-            template = Hook(events[name], "", None, file.origin(key), _FORMATS[vendor].timeout)
+            template = Hook(events[name], "", None, file.origin(key), timeout, vendor=vendor, vendor_event=name)
             for group in listed(groups):
-                _read_group(file, _with_folder(file, template._replace(vendor=vendor, vendor_event=name)), group)
+                _read_group(file, _with_folder(file, template), group)
         elif key not in _NOT_EVENTS:
-            settings.report(f"{key} hooks are not run. Only these are: {', '.join(events)}.", file.line_of(key))
+            file.report(f"{key} hooks are not run. Only these are: {', '.join(events)}.", file.line_of(key))
 
 
 def _with_folder(file: SettingsFile, hook: Hook) -> Hook:
     """Claude's and Codex's hooks run where the session starts. The others' run in the folder that they came from."""
     if hook.vendor in ("cursor", "gemini") and file.is_above_workspace:
         return hook._replace(folder=file.base, project=file.base)
-    if hook.vendor == "cursor" and file.settings.layer == "user":
+    if hook.vendor == "cursor" and file.layer == "user":
         return hook._replace(folder=file.base)
     return hook
 
@@ -86,23 +93,23 @@ def _read_group(file: SettingsFile, template: Hook, group: object) -> None:
         if template.vendor == "gemini" and isinstance(entry, Mapping) and entry.get("name", command) in disabled:
             continue
         hook = _with_matcher(file, template._replace(origin=file.origin(template.vendor_event, str(command))), matcher)
-        file.settings.hooks.append(hook._replace(run=entry) if callable(entry) else _with_entry(file, hook, entry))
+        file.hooks.append(hook._replace(run=entry) if callable(entry) else _with_entry(file, hook, entry))
 
 
 def _with_matcher(file: SettingsFile, hook: Hook, matcher: str) -> Hook:
     """A guard whose matcher is mistaken fires too often rather than never."""
     if hook.vendor in ("claude", "codex") and re.fullmatch(r"(Bash|Read|Edit|Write)\([^|]*\)", matcher):
-        file.settings.report(f"The matcher {matcher} is a rule, and is read as the hook's `if`.", hook.origin.line)
+        file.report(f"The matcher {matcher} is a rule, and is read as the hook's `if`.", hook.origin.line)
         return _with_condition(file, hook._replace(matcher=matcher.partition("(")[0]), matcher)
     try:
         return hook._replace(matcher=re.compile(matcher.removeprefix("*")).pattern)
     except (re.error, RecursionError, OverflowError):
-        file.settings.report(f"The matcher {matcher!r} is no regex, so the hook sees every call.", hook.origin.line)
+        file.report(f"The matcher {matcher!r} is no regex, so the hook sees every call.", hook.origin.line)
         return hook
 
 
 def _with_condition(file: SettingsFile, hook: Hook, text: str) -> Hook:
-    return hook._replace(condition=tuple(file.rules(text, "ask", hook.origin)))
+    return hook._replace(condition=tuple(file.parse_rule(text, "ask", hook.origin)))
 
 
 def _with_entry(file: SettingsFile, hook: Hook, written: object) -> Hook:
@@ -121,7 +128,7 @@ def _with_entry(file: SettingsFile, hook: Hook, written: object) -> Hook:
     unknown = [key for key in map(str, entry) if bare(key) not in known and key[:1].isalpha()]
     if obstacle := _obstacle(hook, fields, unknown):
         outcome = "the calls that it would guard ask" if hook.guards else "it is left out"
-        file.settings.report(f"{obstacle}, so {outcome}.", hook.origin.line)
+        file.report(f"{obstacle}, so {outcome}.", hook.origin.line)
         return hook
     timeout = fields.get("timeout")
     if isinstance(timeout, int | float) and 0 < timeout < _MAX_TIMEOUT:

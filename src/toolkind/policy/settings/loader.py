@@ -1,22 +1,16 @@
 """Where the settings files are, and loading them."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterator
 from importlib import import_module
 from typing import NamedTuple
 
-from toolkind.backend.base import TooLarge
 from toolkind.errors import Problem
 from toolkind.policy.folders import Folders
 from toolkind.policy.settings.model import Layer, Settings
 from toolkind.project.locations import MANAGED_CLAUDE_FOLDERS, exists, files_in, repository_folders
-from toolkind.text.encoding import decode
 from toolkind.workspace.workspace import Workspace
-
-MAX_SETTINGS_BYTES = 1 << 20
 
 # Each file has a reader, which is named by its module and function, and is imported only if the file exists.
 # Among one reader's files, a later one overrides an earlier one.
@@ -106,6 +100,7 @@ class SettingsFiles:
     def load(self) -> list[Settings]:
         """Load the files that exist: the user's, then the project's from the top down, then the administrator's."""
         found = [(each, candidate) for path, candidate in self.candidates.items() for each in self._found(path)]
+        self.paths += [path for path, _ in found if path not in self.paths]
         if not found:
             return []
         from toolkind.policy.settings.file import SettingsFile
@@ -113,14 +108,16 @@ class SettingsFiles:
         files: list[tuple[SettingsFile, str]] = []
         for path, (reader, base, layer, _) in found:
             trusted = layer in ("user", "managed") or (layer == "project" and self._trust_project)
-            settings = Settings(re.split("[._]", reader)[0], self._workspace.paths.name(path), trusted, layer)
-            text = self._text(path, settings)
-            files.append((SettingsFile(settings, self.folders, base, text, path.endswith(".toml")), reader))
+            file = SettingsFile(
+                re.split("[._]", reader)[0], self.folders.name(path), trusted, layer, self.folders, base
+            )
+            file.load(path)
+            files.append((file, reader))
         for file, reader in files:
             file.peers = [peer for peer, peers_reader in files if peers_reader == reader]
             module, _, function = reader.partition(".")
             getattr(import_module(f"{__package__}.{module}"), function)(file)
-        return [file.settings for file, _ in files]
+        return [file for file, _ in files]
 
     def unread(self) -> list[Problem]:
         """Report the files that may hold guards and that have no reader."""
@@ -129,8 +126,7 @@ class SettingsFiles:
         paths = [posixpath.join(folder, name) for folder in folders for name in _UNREAD_FILES]
         paths += _UNREAD_MANAGED_FILES if home else ()
         message = "This is not read, so any guard in it does not hold here."
-        backend, name = self._workspace.backend, self._workspace.paths.name
-        return [Problem(name(path), message) for path in paths if exists(backend, path)]
+        return [Problem(self.folders.name(path), message) for path in paths if exists(self._workspace.backend, path)]
 
     def _found(self, path: str) -> list[str]:
         backend = self._workspace.backend
@@ -141,20 +137,3 @@ class SettingsFiles:
         paths = files_in(backend, path, suffix)
         self._watch.add(paths)
         return [each for each in paths if exists(backend, each)]
-
-    def _text(self, path: str, settings: Settings) -> str:
-        backend = self._workspace.backend
-        if path not in self.paths:
-            self.paths.append(path)
-        try:
-            with backend.open(backend.resolve([path])[0]) as source:
-                if source.stat.size > MAX_SETTINGS_BYTES:
-                    raise TooLarge(0, f"it is larger than {MAX_SETTINGS_BYTES >> 20} MiB")
-                text = re.sub(r"\r\n?", "\n", decode(b"".join(source.blocks())))
-        except OSError as error:
-            settings.report_and_ask(f"This file cannot be read: {error.strerror or 'it is not a regular file'}.")
-            return ""
-        if "\0" in text:
-            settings.report_and_ask("This file is not text.")
-            return ""
-        return text

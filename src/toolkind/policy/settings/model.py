@@ -14,10 +14,10 @@ MODES: tuple[Mode, ...] = get_args(Mode)
 
 Decision = Literal["allow", "ask", "deny"]
 """Every call gets one of these decisions."""
-
 DECISIONS: tuple[Decision, ...] = get_args(Decision)
+
 Vendor = Literal["claude", "codex", "cursor", "gemini"]
-"""These programs have hooks, and each has its own payloads."""
+"""The programs that have hooks. Each has its own payloads."""
 
 HookEvent = Literal["PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure"]
 """When a hook runs: before a call, in the place of a question, after a success, or after a failure."""
@@ -69,11 +69,11 @@ class Origin(NamedTuple):
 
 
 class PermissionRule(NamedTuple):
-    """Saved states hold these fields by position, so a new one goes last and has a default."""
+    """One rule of any vendor. Saved states hold its fields by position, so a new one goes last, with a default."""
 
     decision: Decision
     tools: tuple[str, ...]
-    """These are globs on Claude's tool names. `Read` stands for every read of a file, and `Edit` for every change."""
+    """Globs on Claude's tool names. `Read` stands for every read of a file, and `Edit` for every change."""
     text: str
     """The rule as the user wrote it."""
     origin: Origin
@@ -114,7 +114,7 @@ class PermissionRule(NamedTuple):
 
 
 class Hook(NamedTuple):
-    """Saved states hold these fields by position, so a new one goes last and has a default."""
+    """One hook of any vendor. Saved states hold its fields by position, so a new one goes last, with a default."""
 
     event: HookEvent
     matcher: str
@@ -185,9 +185,3 @@ class Settings:
 
     def report(self, message: str, line: int | None = None) -> None:
         self.problems.append(Problem(self.source, message, line))
-
-    def report_and_ask(self, message: str, line: int | None = None, tools: tuple[str, ...] = ("*",)) -> None:
-        """Something that may have been a restriction cannot be read, so whatever it may have covered asks."""
-        covered = "Every call" if "*" in tools else "What it may cover"
-        self.report(f"{message} {covered} asks until it is mended and a new session begins.", line)
-        self.rules.append(PermissionRule("ask", tools, "(unreadable)", Origin(self.source, line), remark=message))

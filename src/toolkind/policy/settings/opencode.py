@@ -6,28 +6,16 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
+from toolkind.aliases import claude_names
 from toolkind.policy.settings.claude_rules import alternatives
 from toolkind.policy.settings.file import SettingsFile
-from toolkind.policy.settings.model import DECISIONS, READ_TOOL, Decision, Origin, PermissionRule, Settings
+from toolkind.policy.settings.model import DECISIONS, READ_TOOL, Decision, Origin, PermissionRule
 from toolkind.project.json_file import listed
 
-_TOOLS = {
-    "read": "Read",
-    "edit": "Edit",
-    "glob": "Glob",
-    "list": "Glob",
-    "grep": "Grep",
-    "bash": "Bash",
-    "shell": "Bash",
-    "task": "Agent",
-    "subagent": "Agent",
-    "skill": "Skill",
-    "lsp": "LSP",
-    "question": "AskUserQuestion",
-    "webfetch": "WebFetch",
-    "websearch": "WebSearch",
-    "todowrite": "TodoWrite",
-}
+_KEYS = ("read", "edit", "glob", "grep", "bash", "task", "skill", "question", "webfetch", "websearch", "todowrite")
+"""OpenCode's tools of these names have their permissions under the same key."""
+_TOOLS = {key: min(claude_names(key)) for key in _KEYS}
+_TOOLS |= {"list": "Glob", "shell": "Bash", "subagent": "Agent", "lsp": "LSP"}
 _EDITING = ("write", "patch", "multiedit", "apply_patch")
 _AGENT_RULES = ("permission", "permissions", "tools")
 _IN_LIST = 1
@@ -42,40 +30,37 @@ DEFAULTS = [
 
 
 def read_config(file: SettingsFile) -> None:
-    settings = file.settings
-    if not file.parses('permission|"tools"|"policies"'):
-        return
+    file.check_syntax('permission|"tools"|"policies"')
     if isinstance(tools := file.get("tools"), dict):
         words = {key: "allow" if is_on is True else "deny" for key, is_on in tools.items()}
         _read_table(file, "tools", {"edit" if key in _EDITING else key: word for key, word in words.items()})
     permission = file.get("permission") or {}
     _read_table(file, "permission", permission if isinstance(permission, dict) else {"*": permission})
     if isinstance(permissions := file.get("permissions"), dict):
-        settings.report("OpenCode takes such a table only under `permission`. Its restrictions hold here all the same.")
+        file.report("OpenCode takes such a table only under `permission`. Its restrictions hold here all the same.")
         _read_table(file, "permissions", permissions, chain="permissions")
     else:
         for origin, action, resource, effect in _items(file, "permissions"):
-            decision, text = _decision(effect, origin, settings), f"{json.dumps(action)}: {json.dumps(resource)}"
+            decision, text = _decision(file, effect, origin), f"{json.dumps(action)}: {json.dumps(resource)}"
             rule = PermissionRule(decision, _tools_of(action), text, origin, anchor=file.base, rank=_IN_LIST)
-            _add(rule, resource, settings)
-    settings.rules = merged(settings.rules)
-    _report_cancelled(settings)
+            _add(file, rule, resource)
+    file.rules = merged(file.rules)
+    _report_cancelled(file)
     for key in ("policies", "experimental.policies"):
         _read_policies(file, key)
     default_agent = file.get("default_agent") or "build"
     keys = [f"{table}.{default_agent}.{key}" for table in ("agent", "agents") for key in _AGENT_RULES]
-    file.report_keys(keys, f'holds only in a session with agent="{default_agent}"')
+    file.report_keys(*keys, effect=f'holds only in a session with agent="{default_agent}"')
 
 
 def _read_table(file: SettingsFile, section: str, table: dict[str, Any], chain: str = "") -> None:
-    settings = file.settings
     for key, value in table.items():
         tools = _tools_of(key)
         for pattern, word in value.items() if isinstance(value, dict) else [("*", value)]:
             keys = (key, pattern) if isinstance(value, dict) else (key,)
             origin, text = file.origin(section, *keys), ": ".join(map(json.dumps, keys))
-            rule = PermissionRule(_decision(word, origin, settings), tools, text, origin, anchor=file.base)
-            _add(rule._replace(chain=chain, rank=len(settings.rules)) if chain else rule, pattern, settings)
+            rule = PermissionRule(_decision(file, word, origin), tools, text, origin, anchor=file.base)
+            _add(file, rule._replace(chain=chain, rank=len(file.rules)) if chain else rule, pattern)
 
 
 def _items(file: SettingsFile, key: str) -> Iterator[tuple[Origin, str, str, object]]:
@@ -85,9 +70,9 @@ def _items(file: SettingsFile, key: str) -> Iterator[tuple[Origin, str, str, obj
             case {"action": str(action), "effect": effect} if isinstance(resource := item.get("resource", "*"), str):
                 yield file.origin(key, action, resource), action.strip(), resource.strip(), effect
             case {"effect": "allow"}:
-                file.settings.report(f"An allow in `{key}` is not understood.", file.origin(key).line)
+                file.report(f"An allow in `{key}` is not understood.", file.line_of(key))
             case _:
-                file.settings.report_and_ask(f"An item of `{key}` is not understood.", file.origin(key).line)
+                file.unreadable(f"An item of `{key}` is not understood.", file.line_of(key))
 
 
 def _read_policies(file: SettingsFile, key: str) -> None:
@@ -96,26 +81,22 @@ def _read_policies(file: SettingsFile, key: str) -> None:
         if effect != "allow" and (action == "permission" or fnmatchcase("tool.use", action)):
             tool, _, pattern = resource.partition(":")
             rule = PermissionRule("deny", _tools_of(tool), f"{key}: {resource}", origin, anchor=file.base, chain=key)
-            _add(rule, pattern or "*", file.settings)
+            _add(file, rule, pattern or "*")
 
 
-def _decision(word: object, origin: Origin, settings: Settings) -> Decision:
+def _decision(file: SettingsFile, word: object, origin: Origin) -> Decision:
     if (decision := str(word).strip().lower()) in DECISIONS:
         return decision
-    settings.report(f"{word!r} is not allow, ask or deny. It is read as deny.", origin.line)
+    file.report(f"{word!r} is not allow, ask or deny. It is read as deny.", origin.line)
     return "deny"
 
 
-def _add(rule: PermissionRule, pattern: str, settings: Settings) -> None:
-    if pattern == "*":
-        settings.rules.append(rule)
-        return
+def _add(file: SettingsFile, rule: PermissionRule, pattern: str) -> None:
     try:
-        patterns = alternatives(rule, pattern, partial(settings.report, line=rule.origin.line))
+        for each in alternatives(rule, pattern, partial(file.report, line=rule.origin.line)):
+            file.rules.append(rule if pattern == "*" else rule._replace(syntax="wildcard", pattern=each))
     except ValueError as error:
-        settings.report_and_ask(f"The rule {rule.text[:80]} cannot be matched: {error}.", rule.origin.line, rule.tools)
-    else:
-        settings.rules += [rule._replace(syntax="wildcard", pattern=each) for each in patterns]
+        file.unreadable(f"The rule {rule.text[:80]} cannot be matched: {error}.", rule.origin.line, rule.tools)
 
 
 def _tools_of(key: str) -> tuple[str, ...]:
@@ -125,13 +106,13 @@ def _tools_of(key: str) -> tuple[str, ...]:
     return (key, "Edit") if key in _EDITING else (key, *known)
 
 
-def _report_cancelled(settings: Settings) -> None:
-    catch_alls = {rule.tools: (at, rule) for at, rule in enumerate(settings.rules) if rule.syntax is None}
-    for at, rule in enumerate(settings.rules):
+def _report_cancelled(file: SettingsFile) -> None:
+    catch_alls = {rule.tools: (at, rule) for at, rule in enumerate(file.rules) if rule.syntax is None}
+    for at, rule in enumerate(file.rules):
         for place, other in filter(None, [catch_alls.get(rule.tools), catch_alls.get(("*",))]):
             if place > at and other.decision != rule.decision:
                 message = f"The rule {rule.text} can never decide: the last match wins, and {other.text} follows it."
-                settings.report(message, rule.origin.line)
+                file.report(message, rule.origin.line)
                 break
 
 

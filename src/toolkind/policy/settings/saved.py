@@ -7,13 +7,12 @@ from typing import Any
 
 from toolkind.policy.settings.model import Hook, Origin, PermissionRule, Settings
 
-_FIELDS = ("program", "source", "rules", "hooks", "modes", "never_asks", "hooks_off")
-_LATER_FIELDS = ("layer", "switches", "withheld_variables")
-"""Version 0.1 did not save these."""
+_FIELDS = ("modes", "never_asks", "hooks_off", "switches", "withheld_variables")
+"""The fields that are plain JSON already. Version 0.1 did not save the last two, nor `layer`."""
 
 
 def save(settings: Settings) -> Any:
-    fields = {name: getattr(settings, name) for name in (*_FIELDS, *_LATER_FIELDS)}
+    fields = {name: getattr(settings, name) for name in ("program", "source", "layer", "rules", "hooks", *_FIELDS)}
     return json.loads(json.dumps(fields | {"env": _digest(settings.env)}))
 
 
@@ -23,8 +22,8 @@ def restore(saved: Mapping[str, Any], trust_project: bool, current: Sequence[Set
     settings = Settings(saved["program"], saved["source"], trust_project and layer == "project", layer)
     settings.rules = [_rule(rule) for rule in saved["rules"]]
     settings.hooks = [_hook(hook) for hook in saved["hooks"]]
-    settings.modes, settings.never_asks, settings.hooks_off = saved["modes"], saved["never_asks"], saved["hooks_off"]
-    settings.switches, settings.withheld_variables = saved.get("switches", {}), saved.get("withheld_variables", [])
+    for name in saved.keys() & _FIELDS:
+        setattr(settings, name, saved[name])
     if digest := saved.get("env"):
         settings.env = next((file.env for file in current if _digest(file.env) == digest), {})
         if not settings.env and settings.hooks:
@@ -37,17 +36,17 @@ def _digest(env: Mapping[str, str]) -> str:
     return sha256(json.dumps(env).encode()).hexdigest() if env else ""
 
 
+def _frozen(value: Any) -> Any:
+    """Turn JSON's lists back into tuples."""
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
 def _rule(fields: Sequence[Any]) -> PermissionRule:
-    rule = PermissionRule(*fields)
-    words = tuple(tuple(choices) for choices in rule.words)
-    return rule._replace(tools=tuple(rule.tools), origin=Origin(*rule.origin), words=words)
+    rule = PermissionRule(*_frozen(fields))
+    return rule._replace(origin=Origin(*rule.origin))
 
 
-def _hook(fields: list[Any]) -> Hook:
-
-    hook = Hook(*fields)
-    if hook.runs_its_input:  # Version 0.1 saved a hook without its `args`.
-        hook = hook._replace(run=None)
-    args = None if hook.args is None else tuple(hook.args)
-    hook = hook._replace(env=tuple((name, value) for name, value in hook.env))
-    return hook._replace(origin=Origin(*hook.origin), condition=tuple(map(_rule, hook.condition)), args=args)
+def _hook(fields: Sequence[Any]) -> Hook:
+    hook = Hook(*_frozen(fields))
+    run = None if hook.runs_its_input else hook.run  # Version 0.1 saved a hook without its `args`.
+    return hook._replace(run=run, origin=Origin(*hook.origin), condition=tuple(map(_rule, hook.condition)))

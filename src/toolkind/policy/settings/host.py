@@ -4,6 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from toolkind.policy.call import HookTable, Permissions
 from toolkind.policy.folders import Folders
+from toolkind.policy.settings.claude import read_permissions
+from toolkind.policy.settings.claude_rules import parse_rule
+from toolkind.policy.settings.file import SettingsFile
+from toolkind.policy.settings.hooks import read_hooks
 from toolkind.policy.settings.model import DECISIONS, HOOK_EVENTS, Origin, PermissionRule, Settings
 from toolkind.workspace.workspace import Workspace
 
@@ -14,24 +18,18 @@ def host_settings(
     permissions: Permissions | None, hooks: HookTable | None, never: Sequence[str], workspace: Workspace
 ) -> list[Settings]:
     """Read the host's options as settings files. A wrong shape is the programmer's mistake, so it raises."""
-    if not (permissions or hooks or never):
-        return []
-    from toolkind.policy.settings.claude import read_permissions
-    from toolkind.policy.settings.file import SettingsFile
-    from toolkind.policy.settings.hooks import read_hooks
-
     _check_keys("permissions", permissions, DECISIONS)
     _check_keys("hooks", hooks, HOOK_EVENTS)
     rules, handlers, tools = (
-        SettingsFile(Settings("claude", source, True, "host"), Folders(workspace, None), workspace.root)
+        SettingsFile("claude", source, True, "host", Folders(workspace, None), workspace.root)
         for source in ("permissions=", "hooks=", _TOOL_LIST)
     )
     read_permissions(rules, permissions or {})
     read_hooks(handlers, hooks, "claude")
     read_permissions(tools, {"deny": never})
-    if any(hook.run is None for hook in handlers.settings.hooks):
-        raise ValueError(f"Each hook must be a callable or a command. {handlers.settings.problems[-1].message}")
-    return [rules.settings, handlers.settings, tools.settings]
+    if any(hook.run is None for hook in handlers.hooks):
+        raise ValueError(f"Each hook must be a callable or a command. {handlers.problems[-1].message}")
+    return [rules, handlers, tools]
 
 
 def _check_keys(option: str, given: object, known: Sequence[str]) -> None:
@@ -41,10 +39,6 @@ def _check_keys(option: str, given: object, known: Sequence[str]) -> None:
 
 def scope_rules(only: Sequence[str], root: str) -> list[PermissionRule]:
     """Read entries such as `Bash(git diff:*)` as grants. An entry that means nothing lets its tool do nothing."""
-    if not only:
-        return []
-    from toolkind.policy.settings.claude_rules import parse_rule
-
     rules, origin = [], Origin(_TOOL_LIST)
     for entry in only:
         # Which tool is meant is read as widely as in a restriction, and what it may do as narrowly as in a grant.
