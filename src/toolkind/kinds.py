@@ -1,6 +1,7 @@
-"""The vocabulary that all namespaces share: what a tool is for, and whose spelling it has."""
+"""The vocabulary that all namespaces share: what a tool is for, whose it is, and what its parameters mean."""
 
 from enum import StrEnum
+from functools import lru_cache
 from typing import Literal
 
 
@@ -155,3 +156,32 @@ NamespaceName = Literal[
 def bare(name: str) -> str:
     """A name without its letter case and separators, so that `filePath` equals `file_path`."""
     return name.strip().lower().replace("_", "").replace(" ", "").replace("-", "")
+
+
+# The names that one parameter goes by in the various namespaces.
+_SPELLINGS = {
+    "path": ("file_path", "target_file", "notebook_path", "dir_path", "target_directory", "directory", "file"),
+    "old_string": ("old_str", "old_text"),
+    "new_string": ("new_str", "new_text"),
+    "replace_all": ("allow_multiple",),
+    "offset": ("start_line",),
+    "content": ("contents", "file_text"),
+    "patch": ("patch_text", "input"),
+    "limit": ("head_limit",),
+    "glob": ("include", "include_pattern"),
+    "command": ("cmd",),
+    "workdir": ("cwd", "working_directory"),
+    "timeout": ("timeout_ms",),
+    "background": ("is_background", "run_in_background"),
+    "task_id": ("task_ids", "shell_id", "bash_id"),
+    "skill": ("name",),
+    "multi_select": ("multiple",),
+}
+_MEANINGS = {bare(spelling): bare(meaning) for meaning, spellings in _SPELLINGS.items() for spelling in spellings}
+
+
+@lru_cache(256)
+def meaning(name: str) -> str:
+    """Give a key that is equal for all spellings of one parameter."""
+    plain = bare(name)
+    return _MEANINGS.get(plain, plain)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from xxhash import xxh3_64_hexdigest
 
 from toolkind.backend.files import Change, File
-from toolkind.tools.spellings import meaning
+from toolkind.kinds import meaning
 
 MAX_CALLS = 10_000
 MAX_BYTES = 64 << 20

@@ -13,16 +13,14 @@ from toolkind.backend.base import PrefetchHint, SavedMeanwhile
 from toolkind.budget import Budget
 from toolkind.concurrency import Cancelled
 from toolkind.errors import ErrorCode, Failure
-from toolkind.kinds import ToolKind
+from toolkind.kinds import ToolKind, meaning
 from toolkind.policy.call import Call, HookResult, Rewrite
 from toolkind.records import ScriptCall
 from toolkind.services import Answer
 from toolkind.session_parts import SessionParts
 from toolkind.text.encoding import displayable
 from toolkind.text.masking import has_mask, unmasked
-from toolkind.tools.envelope import envelope
-from toolkind.tools.result import Result
-from toolkind.tools.spellings import meaning
+from toolkind.tools.result import Result, envelope
 from toolkind.tools.tool import AnyTool, Reply, Tool
 from toolkind.workspace.paths import Place, Target
 

@@ -26,7 +26,6 @@ from toolkind.records import CallMemory
 from toolkind.saved_state import STATE_VERSION, checked_state, saved_namespace
 from toolkind.services import Services
 from toolkind.session_parts import SessionParts
-from toolkind.tools.capabilities import Capabilities
 from toolkind.tools.overrides import Override, customised
 from toolkind.tools.selection import Selection
 from toolkind.tools.tool import AnyTool, Surface
@@ -204,7 +203,6 @@ class Session:
             scripts=Scripts(state.get("scripts")),
             secrets=secrets,
         )
-        self._capabilities = Capabilities(self._context, self._selection, has_approver=approve is not None)
         self.switch(namespace or (None if model else saved_namespace(state)), model=model)
 
     @property
@@ -281,15 +279,16 @@ class Session:
         self._wire_tools(self._toolbox.surface, [*self._extra_tools, *tools])
 
     def _wire_tools(self, chosen: Surface, extra_tools: Sequence[AnyTool]) -> None:
+        foreign = partial(foreign_tools, chosen.name)
         self._toolbox = Toolbox(
             chosen,
-            customised(chosen.tools, extra_tools, self._overrides, lambda: foreign_tools(chosen.name)),
+            customised(chosen.tools, extra_tools, self._overrides, foreign),
             self._selection,
-            requested=self._requested,
-            has=self._capabilities.has,
-            is_denied=lambda tool: self._policy.forbids(tool.name, tool.judged_kind),
-            foreign=lambda: foreign_tools(chosen.name),
-            sandbox_limits=self._context.commands.limits,
+            self._context,
+            self._policy,
+            foreign,
+            self._requested,
+            has_approver=self._approve is not None,
         )
         self._extra_tools = extra_tools
         self._parts = SessionParts(self._toolbox, self._context, self._policy, self._call_memory)
@@ -475,7 +474,7 @@ class Session:
         """List what was left out of the user's files and settings, or looks mistaken."""
         return [
             *self._recovered,
-            *self._capabilities.problems(self._toolbox.all),
+            *self._toolbox.problems(),
             *self._project.problems(),
             *self.explain_policy().problems,
             *self._workspace.checkpoints.problems(),

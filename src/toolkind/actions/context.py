@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
 if TYPE_CHECKING:
     from toolkind.backend.process import Stream
+    from toolkind.codemode.calls import ScriptTools
     from toolkind.codemode.scripts import Scripts
-    from toolkind.codemode.values import ScriptTools
     from toolkind.commands.manager import Commands
     from toolkind.project.project import Project
     from toolkind.services import Answer, Services

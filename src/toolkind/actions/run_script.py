@@ -19,8 +19,8 @@ from toolkind.workspace.call_changes import merged
 
 if TYPE_CHECKING:
     from toolkind.actions.context import Context
-    from toolkind.codemode.script import Script
-    from toolkind.codemode.values import InnerReply, Printed, Status, ToolRequest
+    from toolkind.codemode.calls import InnerReply, ToolRequest
+    from toolkind.codemode.script import Printed, Script, Status
     from toolkind.workspace.paths import Place, Target
 
 

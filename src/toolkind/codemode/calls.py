@@ -2,13 +2,62 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import copy_context
+from typing import NamedTuple, Protocol
 
-from toolkind.codemode.values import InnerCall, InnerReply, ScriptTools, ToolRequest
+from toolkind.backend.files import Change
 from toolkind.concurrency import CancelScope
 
 MAX_AT_ONCE = 32
+
+
+class InnerReply(NamedTuple):
+    """What came of a call that a script made."""
+
+    value: object = None
+    """What the call's promise resolves to."""
+    problem: str | None = None
+    """Why the promise is rejected instead."""
+    notes: str = ""
+    """Rule files and remarks, which go to the model and not to the script."""
+    text: str = ""
+    shown_files: Sequence[str] = ()
+    """The files whose content is in `text`."""
+    task: str | None = None
+    """The id of a command that still runs."""
+    is_unanswered: bool = False
+    """Whether it has a question that a person can answer later, but not now."""
+    changes: Callable[[], Sequence[Change]] | None = None
+    """Gives what the call changed, if it may have changed anything."""
+
+
+class InnerCall(Protocol):
+    @property
+    def may_overlap(self) -> bool: ...
+
+    @property
+    def is_asking(self) -> bool:
+        """Whether a person is being asked about it right now."""
+
+    def run(self) -> InnerReply: ...
+
+
+class ScriptTools(Protocol):
+    """The session's tools, as one script sees them."""
+
+    @property
+    def descriptions(self) -> Mapping[str, str]: ...
+
+    def call(self, name: str, arguments: object) -> InnerCall:
+        """Make a call ready. Nothing runs yet."""
+
+
+class ToolRequest(NamedTuple):
+    id: int
+    name: str
+    arguments: object
+
 
 Finished = tuple[ToolRequest, InnerReply | BaseException]
 

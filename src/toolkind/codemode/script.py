@@ -5,13 +5,15 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
+from typing import Literal
 
 from toolkind.codemode import process as limits
-from toolkind.codemode.calls import CallQueue, Finished
+from toolkind.codemode.calls import CallQueue, Finished, InnerReply, ScriptTools, ToolRequest
 from toolkind.codemode.process import ScriptEnded, ScriptProcess
-from toolkind.codemode.values import InnerReply, Printed, ScriptTools, Status, ToolRequest
 from toolkind.concurrency import UNWIND_SECONDS, check_cancelled, on_cancel
+from toolkind.text.truncate import END_BYTES, Output
 
 MAX_LIFE_SECONDS = 3600
 MAX_REQUESTS = 50_000
@@ -23,6 +25,28 @@ MAX_PICTURES = 20
 _POLL_SECONDS = 0.05
 _MAX_CALLS_NAMED = 10
 _MAX_QUOTED_CHARS = 200
+
+Status = Literal["running", "completed", "failed", "terminated", "asking"]
+"""A script that is `asking` was ended at a call that must wait for a person."""
+
+
+@dataclass
+class Printed:
+    """What has gathered for the model since a script's last answer."""
+
+    output: Output = field(default_factory=Output)
+    pictures: list[str] = field(default_factory=list)
+    """Each is in base64, and has not been checked."""
+    notes: list[str] = field(default_factory=list)
+    replies: list[InnerReply] = field(default_factory=list)
+    """The replies of the calls that read or changed files."""
+
+    def followed_by(self, later: "Printed") -> "Printed":
+        head, tail, omitted = later.output.by_bytes(2 * END_BYTES, END_BYTES)
+        text = f"{head}\n…\n{tail}" if omitted else head
+        output = self.output.followed_by(f"\n{text}".encode()) if self.output.size and text else self.output
+        output = output if output.size else later.output
+        return Printed(output, self.pictures + later.pictures, self.notes + later.notes, self.replies + later.replies)
 
 
 class Script:

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from toolkind.errors import Failure
 
 if TYPE_CHECKING:
+    from toolkind.codemode.calls import ScriptTools
     from toolkind.codemode.process import ScriptProcess
     from toolkind.codemode.script import Script
-    from toolkind.codemode.values import ScriptTools
 
 MAX_RUNNING = 16
 

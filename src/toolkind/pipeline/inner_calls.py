@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 
-from toolkind.codemode.values import InnerReply
+from toolkind.codemode.calls import InnerReply
 from toolkind.commands.task import CommandResult
 from toolkind.concurrency import Cancelled
 from toolkind.errors import ErrorCode

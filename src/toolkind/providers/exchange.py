@@ -11,8 +11,7 @@ from toolkind.providers import mcp
 from toolkind.providers.base import Builtin, Json, ToolCall
 from toolkind.providers.dialect import fitted
 from toolkind.providers.registry import provider_for
-from toolkind.tools.overrides import HostTool
-from toolkind.tools.tool import AnyTool, Names
+from toolkind.tools.tool import AnyTool, HostTool, Names
 from toolkind.tools.toolbox import Definition, Toolbox
 
 # A built-in shell starts no tasks, so the tools that follow tasks are dropped unless another tool starts them.

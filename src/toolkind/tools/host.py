@@ -14,9 +14,9 @@ from toolkind.actions.base import Media
 from toolkind.actions.host import CallHost, Fields, literal
 from toolkind.errors import Failure
 from toolkind.kinds import KindName, ToolKind
-from toolkind.tools.overrides import HostTool, check_tool_name
+from toolkind.tools.overrides import check_tool_name
 from toolkind.tools.schema import Parameters
-from toolkind.tools.tool import AnyTool, Reply
+from toolkind.tools.tool import AnyTool, HostTool, Reply
 from toolkind.workspace.paths import Access, Target
 
 PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")

@@ -16,10 +16,9 @@ from referencing.exceptions import Unresolvable
 
 from toolkind.errors import Failure
 from toolkind.text.encoding import displayable
-from toolkind.tools.overrides import HostTool
 from toolkind.tools.repair import repair, unwrapped
 from toolkind.tools.schema import Schema, inline_references, rewrite, without_dashes
-from toolkind.tools.tool import MAX_FAULTS_SHOWN, Decoded
+from toolkind.tools.tool import MAX_FAULTS_SHOWN, Decoded, HostTool
 
 _MAX_FAULT_CHARS = 300
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from toolkind.actions.host import literal
 from toolkind.tools.tool import AnyTool, Tool
@@ -12,10 +12,6 @@ from toolkind.tools.tool import AnyTool, Tool
 # Every provider accepts names of these forms.
 _TOOL_NAME = r"[A-Za-z_][A-Za-z0-9_-]{0,63}"
 _PARAMETER_NAME = r"[A-Za-z_][A-Za-z0-9_]{0,63}"
-
-
-class HostTool(Tool[Any, object]):
-    """A tool that no namespace has."""
 
 
 class Override(NamedTuple):

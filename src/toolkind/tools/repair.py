@@ -7,10 +7,9 @@ from math import isfinite
 from typing import Any
 
 from toolkind.errors import Failure
-from toolkind.kinds import bare
+from toolkind.kinds import bare, meaning
 from toolkind.text.encoding import displayable
 from toolkind.tools.schema import Schema, types_of
-from toolkind.tools.spellings import meaning
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _NUMBER = re.compile(r"[-+]?[0-9]{1,30}(\.[0-9]{1,30})?")

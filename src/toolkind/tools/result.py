@@ -1,6 +1,6 @@
 """What a call gives back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -8,10 +8,21 @@ from typing import TYPE_CHECKING, Any
 from toolkind.actions.base import Media
 from toolkind.backend.files import Change
 from toolkind.errors import ErrorCode
-from toolkind.tools.envelope import KEY
+from toolkind.kinds import ToolKind, meaning
+from toolkind.tools.tool import AnyTool
+from toolkind.workspace.paths import Target
 from toolkind.workspace.preview import diff_of
 
 _MAX_SHORT_DIFF_CHARS = 1_000_000
+_MAIN_ARGUMENTS = {
+    ToolKind.READ: ("path", "offset", "limit"),
+    ToolKind.EDIT: ("path",),
+    ToolKind.WRITE: ("path",),
+    ToolKind.SEARCH: ("pattern", "path"),
+    ToolKind.LIST: ("pattern", "path"),
+    ToolKind.LIST_DIR: ("path",),
+    ToolKind.EXECUTE: ("command", "description"),
+}
 
 
 @dataclass
@@ -19,13 +30,13 @@ class Result:
     """`text` and `media` are for the model. The rest is for the host."""
 
     text: str
-    """This is the text for the model."""
+    """The text for the model."""
     code: ErrorCode | None = None
     """Why it failed, if it did."""
     media: Sequence[Media] = ()
-    """These are the pictures for the model."""
+    """The pictures for the model."""
     changes: list[Change] = field(default_factory=list)
-    """These are the files that changed, each with its bytes before and after."""
+    """The files that changed, each with its bytes before and after."""
     repairs: list[str] = field(default_factory=list)
     """What was mended in the call's name and arguments."""
     outcome: object = field(default=None, repr=False)
@@ -54,7 +65,7 @@ class Result:
 
     @property
     def is_error(self) -> bool:
-        """It is true if the call failed or was refused."""
+        """Whether the call failed or was refused."""
         return self.code is not None
 
     @cached_property
@@ -75,4 +86,36 @@ class Result:
     @property
     def meta(self) -> dict[str, Any]:
         """The envelope under its wire key, ready for an event's `_meta`."""
-        return {KEY: self.envelope}
+        return {"x.ai/tool": self.envelope}
+
+
+def envelope(
+    namespace: str, name: str, tool: AnyTool | None, fields: Mapping[str, Any], targets: Sequence[Target]
+) -> dict[str, Any]:
+    """Say what a call was, in words that are the same for every namespace."""
+    kind = tool.kind if tool else ToolKind.OTHER
+    main = _main_arguments(kind, fields, targets)
+    return {
+        "version": 1,
+        "name": tool.shown_name if tool else name,
+        "kind": kind.value,
+        "namespace": str(namespace),
+        "label": kind.presentation_name,
+        "read_only": bool(tool and tool.is_read_only),
+        **({"input": main} if main else {}),
+    }
+
+
+def _main_arguments(kind: ToolKind, fields: Mapping[str, Any], targets: Sequence[Target]) -> dict[str, Any]:
+    given = {meaning(name): value for name, value in fields.items()}
+    main = {name: given[name] for name in _MAIN_ARGUMENTS.get(kind, ()) if given.get(name) is not None}
+    if isinstance(offset := main.get("offset"), int):
+        main["offset"] = offset or 1
+        if offset < 0:
+            del main["offset"]
+    if kind in (ToolKind.LIST, ToolKind.LIST_DIR) and list(main) == ["path"]:
+        return {"directory": main["path"]}
+    if kind is ToolKind.EDIT and not main and targets:  # A patch names its paths in its text.
+        paths = list(dict.fromkeys(target.path for target in targets))
+        return {"path": paths[0]} | ({"paths": paths} if len(paths) > 1 else {})
+    return main

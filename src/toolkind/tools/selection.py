@@ -4,8 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from toolkind.aliases import ALIASES, KNOWN_TOOLS, Alias, claude_names
 from toolkind.kinds import ToolKind, bare
-from toolkind.tools.overrides import HostTool
-from toolkind.tools.tool import AnyTool
+from toolkind.tools.tool import AnyTool, HostTool
 
 _EVERYTHING = "*"
 

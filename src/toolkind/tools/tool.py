@@ -15,10 +15,9 @@ from pydantic import BaseModel, ValidationError
 from toolkind.actions.base import Action, Media
 from toolkind.aliases import ALIASES
 from toolkind.errors import Failure
-from toolkind.kinds import ToolKind
+from toolkind.kinds import ToolKind, meaning
 from toolkind.tools.repair import IgnoredKey, repair, unwrapped
 from toolkind.tools.schema import Parameters, Schema, accepted_schema, offered_schema
-from toolkind.tools.spellings import meaning
 
 if TYPE_CHECKING:
     from toolkind.project.project import Instruction
@@ -179,6 +178,10 @@ class Tool(Generic[Arguments, Outcome]):
 
 AnyTool = Tool[Any, Any]
 """A tool with any arguments and outcome."""
+
+
+class HostTool(Tool[Any, object]):
+    """A tool that runs a host's function, whose effects are unknown."""
 
 
 class ToolClass(Parameters):

@@ -1,24 +1,31 @@
 """A session's tools, and finding the one that a call means."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
-from toolkind.aliases import RENAMED_TOOLS
-from toolkind.errors import Failure
+from toolkind.actions.context import Context
+from toolkind.aliases import ALIASES, RENAMED_TOOLS
+from toolkind.backend.local.backend import LocalBackend
+from toolkind.codemode.scripts import has_code_extra
+from toolkind.errors import Failure, Problem
 from toolkind.kinds import ToolKind, bare
+from toolkind.policy.policy import Policy
 from toolkind.tools import typescript
 from toolkind.tools.schema import Schema
 from toolkind.tools.selection import Selection
 from toolkind.tools.tool import AnyTool, Names, Need, Surface
+from toolkind.web.options import has_web_extra
 
 # Models repeat the prefix under which OpenAI or Gemini shows a tool. Open models add a call number or a special token.
 _AROUND_NAME = re.compile(r"^(functions|default_api)\.|(:\d+)?(<\|.*)?\Z", re.DOTALL)
 # These take as long as a person or another model does, which no script should wait for.
 _OUTSIDE_SCRIPTS = (ToolKind.TASK, ToolKind.ASK_USER)
+_NO_SEARCH = "The search and listing tools are not offered: they need ripgrep (rg) over there, and the encoding UTF-8."
+_NO_CODE = "Code mode needs the `code` extra (quickjs-ng). Without it, the tools are offered one by one."
 
 
 class Definition(NamedTuple):
@@ -34,30 +41,26 @@ class Definition(NamedTuple):
     """The JSON Schema of its arguments."""
 
 
+@dataclass(eq=False)
 class Toolbox:
     """The tools that a session offers, and those that it accepts."""
 
-    def __init__(
-        self,
-        surface: Surface,
-        tools: Sequence[AnyTool],
-        selection: Selection,
-        *,
-        requested: Collection[str],
-        has: Callable[[Need], bool],
-        foreign: Callable[[], Iterable[AnyTool]],
-        is_denied: Callable[[AnyTool], bool] = lambda _: False,
-        sandbox_limits: Callable[[], str] = str,
-    ) -> None:
-        self.surface = surface
-        self.namespace = surface.name
-        self.all = tools
-        self._selection = selection
-        self._has = has
-        self._foreign = foreign
-        self._is_denied = is_denied
-        self.sandbox_limits = sandbox_limits
-        self._chosen, accepted = selection.choose(tools, requested)
+    surface: Surface
+    all: Sequence[AnyTool]
+    """The namespace's tools and the host's, with the host's overrides."""
+    selection: Selection
+    context: Context
+    policy: Policy
+    foreign: Callable[[], Iterable[AnyTool]]
+    """Loads the tools of the other namespaces."""
+    requested: Collection[str]
+    """The alternatives that suit the model."""
+    has_approver: bool
+
+    def __post_init__(self) -> None:
+        self.namespace = self.surface.name
+        self.sandbox_limits = self.context.commands.limits
+        self._chosen, accepted = self.selection.choose(self.all, self.requested)
         self._accepted = {tool.name: tool for tool in accepted} | {tool.shown_name: tool for tool in accepted}
 
     @cached_property
@@ -112,13 +115,22 @@ class Toolbox:
         tool = self._accepted.get(name) or self._namesake(RENAMED_TOOLS.get(name, name), arguments)
         if tool is None:
             raise self._unknown(name)
-        if not self._is_supported(tool) and tool.needs != "approver":  # A host may approve through `prepare`.
+        if not self._has(tool.needs) and tool.needs != "approver":  # A host may approve through `prepare`.
             raise Failure("unavailable", f"{name} is not available in this session, which lacks: {tool.needs}.")
         return tool
 
     def admits(self, tool: AnyTool) -> bool:
         """Whether a tool from outside the namespace may run here."""
-        return self._selection.admits_foreign(tool) and self._is_supported(tool)
+        return self.selection.admits_foreign(tool) and self._has(tool.needs)
+
+    def problems(self) -> Iterator[Problem]:
+        """Report the tools that a host would expect and does not get."""
+        for name in self.selection.unknown(self.all):
+            yield Problem("tools", f"{name!r} is no tool or kind.")
+        if not self._has("search"):
+            yield Problem("backend", _NO_SEARCH)
+        if any(tool.runs_scripts for tool in self.all) and not self._has("code"):
+            yield Problem("namespace", _NO_CODE)
 
     def _description(self, tool: AnyTool) -> str:
         parts = [self.names(tool).fill(tool.description) or tool.shown_name]
@@ -127,10 +139,26 @@ class Toolbox:
         return "\n\n".join(parts)
 
     def _is_usable(self, tool: AnyTool) -> bool:
-        return self._is_supported(tool) and not self._is_denied(tool)
+        return self._has(tool.needs) and not self.policy.forbids(tool.name, tool.judged_kind)
 
-    def _is_supported(self, tool: AnyTool) -> bool:
-        return tool.needs is None or self._has(tool.needs)
+    def _has(self, need: Need | None) -> bool:
+        match need:
+            case None:
+                return True
+            case "search":
+                backend, encoding = self.context.workspace.backend, self.context.workspace.encoding
+                # The local backend can always search, and asking it would load the engine.
+                return isinstance(backend, LocalBackend) or backend.search(encoding) is not None
+            case "skills":
+                return self.context.project.has_skills()
+            case "web":
+                return has_web_extra()
+            case "code":
+                return has_code_extra()
+            case "approver":
+                return self.has_approver or any(map(self.selection.names, ALIASES["EnterPlanMode"].tools))
+            case "ask_user" | "subagent" | "web_search":
+                return getattr(self.context.services, need) is not None
 
     def _namesake(self, name: str, arguments: object) -> AnyTool | None:
         """Several namespaces have a `grep`. The arguments tell which one the model remembers."""
@@ -141,8 +169,8 @@ class Toolbox:
             return own.pop()
         foreign = [
             tool
-            for tool in self._foreign()
-            if (tool.name == name if own else bare(tool.name) == bare(name)) and self._selection.admits_foreign(tool)
+            for tool in self.foreign()
+            if (tool.name == name if own else bare(tool.name) == bare(name)) and self.selection.admits_foreign(tool)
         ]
 
         def rank(tool: AnyTool) -> tuple[float, bool, int, bool]:

@@ -13,8 +13,7 @@ from toolkind.providers.base import Builtin
 from toolkind.providers.parts import ToolCall
 from toolkind.providers.registry import with_unique_ids
 from toolkind.records import CallMemory, CallRecord, key_of
-from toolkind.tools.overrides import HostTool
-from toolkind.tools.tool import AnyTool
+from toolkind.tools.tool import AnyTool, HostTool
 from toolkind.tools.toolbox import Toolbox
 from toolkind.translation.rounds import PastCall, Round
 

@@ -23,11 +23,11 @@ from toolkind.actions.search.select import SelectMatches
 from toolkind.actions.todos import ReplaceTodos
 from toolkind.actions.web.fetch import FetchPages
 from toolkind.actions.write import WriteFile
+from toolkind.kinds import meaning
 from toolkind.patch import AddFile, DeleteFile, Hunk, Section, UpdateFile
 from toolkind.shell import analyse
 from toolkind.text.change import LineChange
 from toolkind.text.lines import flatten
-from toolkind.tools.spellings import meaning
 
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 

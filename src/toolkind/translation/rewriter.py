@@ -16,8 +16,7 @@ from toolkind.kinds import ToolKind
 from toolkind.patch import UpdateFile
 from toolkind.records import CallRecord
 from toolkind.shell.analysis import UNKNOWN
-from toolkind.tools.overrides import HostTool
-from toolkind.tools.tool import AnyTool
+from toolkind.tools.tool import AnyTool, HostTool
 from toolkind.translation.changes import SAMPLE_EDITS, Move, Redo, Replayer
 from toolkind.translation.decoding import OldCall
 from toolkind.translation.equivalents import essential, failed_variants, final_folders, from_folder, variants

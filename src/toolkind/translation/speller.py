@@ -28,8 +28,7 @@ from toolkind.kinds import ToolKind
 from toolkind.patch.writer import patch_text
 from toolkind.providers.base import Json, present
 from toolkind.services import Question
-from toolkind.tools.overrides import HostTool
-from toolkind.tools.tool import AnyTool
+from toolkind.tools.tool import AnyTool, HostTool
 from toolkind.translation.equivalents import essential, from_folder, fulfils
 
 _KINDS: dict[type, tuple[ToolKind, ...]] = {

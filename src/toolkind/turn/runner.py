@@ -8,8 +8,7 @@ from itertools import groupby, takewhile
 from toolkind.concurrency import CancelScope, on_cancel
 from toolkind.kinds import ToolKind
 from toolkind.order import CallOrder, overlap_of
-from toolkind.tools.overrides import HostTool
-from toolkind.tools.tool import AnyTool
+from toolkind.tools.tool import AnyTool, HostTool
 from toolkind.turn.step import Step
 
 MAX_AT_ONCE = 8
