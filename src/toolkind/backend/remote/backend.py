@@ -11,6 +11,7 @@ import time
 import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import count
 from typing import Self
 
 from toolkind.backend.base import Backend, Conflict, NotAFile, OpenFile, PrefetchHint, TooLarge
@@ -18,26 +19,25 @@ from toolkind.backend.files import Change, Entry, File, Stat
 from toolkind.backend.locking import wait_for_lock
 from toolkind.backend.process import Process, Runner, SandboxChoice, Spec
 from toolkind.backend.record import WriteRecord
-from toolkind.backend.remote.call_cache import CallCache
+from toolkind.backend.remote.call_cache import CallCache, PrefetchHistory, RemoteWatch
 from toolkind.backend.remote.calls import Calls, Run
 from toolkind.backend.remote.commit import abandoned_records, commit, remove
 from toolkind.backend.remote.machine import Machine
-from toolkind.backend.remote.open_file import RemoteFile
 from toolkind.backend.remote.path_query import HEAD_BYTES, Look, PathAnswer, PathQuery
 from toolkind.backend.remote.pipes import Pipes
-from toolkind.backend.remote.prefetch_history import PrefetchHistory
-from toolkind.backend.remote.runner import RemoteRunner
-from toolkind.backend.remote.scripts import decode, line, matcher, os_error
+from toolkind.backend.remote.process import RemoteRunner
+from toolkind.backend.remote.scripts import decode, encode, library, line, matcher, os_error
 from toolkind.backend.remote.search import RemoteRipgrep
 from toolkind.backend.remote.transport import Transport
 from toolkind.backend.remote.tree import RemoteTree
-from toolkind.backend.remote.watch import RemoteWatch
 from toolkind.backend.search.base import Engine
 from toolkind.backend.tree import FileTree, git_digest
 from toolkind.backend.watch import Watch
 from toolkind.errors import BackendLost
 
 _MAX_BACKOFF_SECONDS = 0.5
+_BLOCK_BYTES = 1 << 16
+_PART_BLOCKS = 128
 
 
 class _Current(threading.local):
@@ -103,7 +103,7 @@ class RemoteBackend(Backend):
         found, look = cache.stat(path), cache.facts.looks.get(path)
         if found is None and look:
             _check_reachable(path, look)
-        return found
+        return found.stat if found else None
 
     def list_folder(self, path: str) -> list[Entry]:
         entries = self._cache().listing(path)
@@ -123,7 +123,7 @@ class RemoteBackend(Backend):
         if found is None:
             _check_reachable(path, look)
             raise os_error(errno.ENOENT, path)
-        yield RemoteFile(self._transport, path, found, _head(path, look, found), look.is_whole)
+        yield RemoteFile(self._transport, path, look, found)
 
     def load(self, path: str, limit: int) -> File | None:
         cache = self._cache()
@@ -227,6 +227,44 @@ class RemoteBackend(Backend):
 
     def _cache(self) -> CallCache:
         return self._current.cache or CallCache(self._transport, PrefetchHint(), PrefetchHistory())
+
+
+class RemoteFile:
+    """The file's start came with the first question. The rest comes in parts of 8 MiB, of which the first is kept."""
+
+    def __init__(self, transport: Transport, path: str, look: Look, found: PathAnswer) -> None:
+        head = _head(path, look, found)
+        self.stat = found.stat
+        self._transport = transport
+        self._path = path
+        self._inode = found.inode
+        self._is_whole = look.is_whole
+        self._head = head if look.is_whole else head[: len(head) - len(head) % _BLOCK_BYTES]
+        self._first_part: bytes | None = None
+
+    def blocks(self) -> Iterator[bytes]:
+        for part in self._parts():
+            for start in range(0, len(part), _BLOCK_BYTES):
+                yield part[start : start + _BLOCK_BYTES]
+
+    def _parts(self) -> Iterator[bytes]:
+        yield self._head
+        if self._is_whole:
+            return
+        starts = count(len(self._head) // _BLOCK_BYTES, _PART_BLOCKS)
+        first = next(starts)
+        part = self._first_part = self._fetch(first) if self._first_part is None else self._first_part
+        yield part
+        while len(part) == _PART_BLOCKS * _BLOCK_BYTES:
+            yield (part := self._fetch(next(starts)))
+
+    def _fetch(self, first: int) -> bytes:
+        query = PathQuery(stats=[self._path])
+        reply = self._transport.run(library("look") + line("part", self._path, first, _PART_BLOCKS) + query.script())
+        found = query.read(reply).found[self._path]
+        if found is None or found.inode != self._inode:
+            raise OSError(errno.ESTALE, "It was replaced while it was being read", self._path)
+        return reply[: reply.rindex(encode(query.mark))]
 
 
 def _transport(via: str | Sequence[str] | Run) -> Transport:

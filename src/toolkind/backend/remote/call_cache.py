@@ -7,18 +7,50 @@ watches. A guess only ever saves round trips. What it missed is asked for when i
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from toolkind.backend.base import PrefetchHint
-from toolkind.backend.files import Entry, Stat
+from toolkind.backend.files import Entry
 from toolkind.backend.remote.path_query import HEAD_BYTES, Facts, Look, PathAnswer, PathQuery
-from toolkind.backend.remote.prefetch_history import PrefetchHistory
 from toolkind.backend.remote.scripts import line
 from toolkind.backend.remote.transport import Transport
 
 _MAX_EXPLORED = 200
 _EXPLORED_BYTES = 1 << 16
 _MAX_PATH_CHARS = 4096
+_MAX_RESOLVED = 32
+_MAX_DETOURS = 1000
+
+
+class PrefetchHistory:
+    """Remembers which paths earlier calls needed, so that the next call can fetch them in its first round trip."""
+
+    def __init__(self) -> None:
+        self.resolved: list[str] = []
+        """The latest paths that were resolved apart from a call's own."""
+        self.detours: dict[str, str] = {}
+        """Where the paths and folders of calls last led, for those that went through a link."""
+        self._watches: weakref.WeakSet[RemoteWatch] = weakref.WeakSet()
+        self._lock = threading.Lock()
+
+    def note_resolved(self, paths: Iterable[str]) -> None:
+        self.resolved = list(dict.fromkeys([*paths, *self.resolved]))[:_MAX_RESOLVED]
+
+    def note_detour(self, path: str, real: str) -> None:
+        if len(self.detours) >= _MAX_DETOURS:
+            self.detours = {}
+        self.detours[path] = real
+
+    def note_watch(self, watch: RemoteWatch) -> None:
+        with self._lock:
+            self._watches.add(watch)
+
+    def watched(self, root: str | None) -> list[RemoteWatch]:
+        """The watches that a call in this workspace may ask about."""
+        with self._lock:
+            return [watch for watch in self._watches if watch.root in (root, None)]
 
 
 class CallCache:
@@ -39,22 +71,20 @@ class CallCache:
             self.ask(PathQuery(dict.fromkeys(unknown, 0)))
         return [self.facts.looks[path].real for path in paths]
 
-    def stat(self, path: str) -> Stat | None:
-        if not self.facts.found.get(path) and not self._has_looked(path) and not self._is_missing(path):
+    def stat(self, path: str) -> PathAnswer | None:
+        if path not in self.facts.found and not self.facts.deduce_missing(path):
             self.ask(PathQuery({path: 0}))
-        found = self.facts.found.get(path)
-        return found.stat if found else None
+        return self.facts.found[path]
 
     def look(self, path: str, size: int) -> tuple[Look, PathAnswer | None]:
         """What is at the path. A regular file that can be read comes with at least `size` of its bytes, or all."""
-        look, found = self.facts.looks[path] if self._has_looked(path) else None, self.facts.found.get(path)
-        is_file = look and found and found.stat.type == "file" and not look.target
-        if look is None or (is_file and not look.is_whole and len(look.head or b"") < size):
+        if not self._has_looked(path) or self._lacks_bytes(path, size):
             self.ask(PathQuery({path: size}, wanted=path))
         return self.facts.looks[path], self.facts.found[path]
 
     def listing(self, path: str) -> list[Entry] | None:
-        if path not in self.facts.listings and not self._is_missing(path):
+        is_missing = path in self.facts.found and self.facts.found[path] is None
+        if not (path in self.facts.listings or is_missing or self.facts.deduce_missing(path)):
             self.ask(PathQuery({path: 0}, listings=[path]))
         return self.facts.listings.get(path)
 
@@ -63,7 +93,7 @@ class CallCache:
         marks = self.facts.marks
         marks |= {path: None for path in paths if path not in marks and self.facts.deduce_missing(path)}
         if new := [path for path in paths if path not in marks or not self._has_looked(path)]:
-            folders = [folder] if (folder := shared_folder(paths)) else []
+            folders = [folder] if (folder := _shared_folder(paths)) else []
             looks = dict.fromkeys(folders, 0) | dict.fromkeys(new, HEAD_BYTES)
             self.ask(PathQuery(looks, new, listings=folders, marks=new, commands=[_explore(new)]))
         return {path: self.facts.marks[path] for path in paths}
@@ -108,20 +138,17 @@ class CallCache:
             # A deletion resolves its folder, and the rules for writing resolve what they name at their first use.
             likely = [*map(posixpath.dirname, self._paths), *self._history.resolved]
             query.looks = dict.fromkeys(likely, 0) | query.looks
-        elif purpose == "read":
-            # In each folder that is new, rule files will be looked for by the names that they have in the root.
-            new = set(inside) - {each.folder for each in watched}
+            return
+        # Each folder that is new will be checked for an ignore file.
+        within = [path for path in self._paths if path.startswith(f"{self.root}/") and purpose != "read"]
+        new = {*inside, *within} - {each.folder for each in watched}
+        query.looks = dict.fromkeys(new, 0) | query.looks
+        query.listings += new
+        if purpose == "read":  # Rule files will be looked for there too, by the names that they have in the root.
             in_root = (posixpath.split(path) for each in watched if each.folder == self.root for path in each.marks)
             names = {name for folder, name in in_root if folder == self.root}
-            query.looks = dict.fromkeys(new, 0) | query.looks
-            query.listings += new
             query.commands += [_explore(f"{folder}/{name}" for folder in new for name in names)]
             query.commands += [line("browse", path) for path in self._paths]
-        else:  # Each folder that is new will be checked for an ignore file.
-            within = {path for path in self._paths if path.startswith(f"{self.root}/")}
-            new = {*inside, *within} - {each.folder for each in watched}
-            query.looks = dict.fromkeys(new, 0) | query.looks
-            query.listings += new
 
     def _note_detours(self, facts: Facts) -> None:
         for path in self._paths:
@@ -131,11 +158,43 @@ class CallCache:
     def _has_looked(self, path: str) -> bool:
         return path in self.facts.looks or self.facts.deduce_missing(path)
 
-    def _is_missing(self, path: str) -> bool:
-        return (path in self.facts.found and self.facts.found[path] is None) or self.facts.deduce_missing(path)
+    def _lacks_bytes(self, path: str, size: int) -> bool:
+        look, found = self.facts.looks[path], self.facts.found[path]
+        is_file = found is not None and found.stat.type == "file" and not look.target
+        return is_file and not look.is_whole and len(look.head or b"") < size
 
 
-def shared_folder(paths: Sequence[str]) -> str | None:
+class RemoteWatch:
+    """Notices changes on the far side. Its questions travel with a call's first round trip."""
+
+    def __init__(self, cache: Callable[[], CallCache]) -> None:
+        self._cache = cache
+        self._lock = threading.Lock()
+        self.marks: dict[str, object] = {}
+        """The mark of each path. The mapping is replaced and never changed, so any thread may read it."""
+        self.folder: str | None = None
+        """The one folder to whose files the paths matter, if there is such a folder."""
+        self.root: str | None = None
+        """The root of the workspace whose calls ask about this watch, once that is known."""
+
+    def add(self, paths: Iterable[str]) -> None:
+        with self._lock:
+            if new := [path for path in paths if path not in self.marks]:
+                self.folder = self.folder if self.marks else _shared_folder(new)
+                self.marks = self.marks | self._current_cache().first_marks(new)
+
+    def changed(self) -> bool:
+        with self._lock:
+            before, self.marks = self.marks, self._current_cache().marks(self.marks)
+            return before != self.marks
+
+    def _current_cache(self) -> CallCache:
+        cache = self._cache()
+        self.root = cache.root or self.root
+        return cache
+
+
+def _shared_folder(paths: Sequence[str]) -> str | None:
     """The folder of several paths that lie side by side."""
     folders = set(map(posixpath.dirname, paths))
     return folders.pop() if len(paths) > 1 and len(folders) == 1 else None

@@ -1,4 +1,4 @@
-"""One far process, and the thread that follows it. `process.sh` is its other half."""
+"""Processes on the far side, each followed by a thread. `process.sh` is the other half."""
 
 from __future__ import annotations
 
@@ -7,23 +7,69 @@ import os
 import signal
 import threading
 from base64 import b64decode
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from itertools import count
 
 from toolkind.backend.block_reader import BlockReader
-from toolkind.backend.process import MAX_LOG_BYTES, Process, Spec, Stream
+from toolkind.backend.process import MAX_LOG_BYTES, Process, Runner, SandboxRules, Spec, Stream
 from toolkind.backend.remote.machine import RESET_SIGNALS, Machine, Traits
-from toolkind.backend.remote.scripts import encode, library, line, new_mark, os_error, packed, quote
+from toolkind.backend.remote.scripts import assignments, encode, library, line, new_mark, os_error, packed, quote
 from toolkind.backend.remote.transport import Output
 from toolkind.errors import BackendLost
 
 LOST_STATUS = 255
 _VARIABLE = "TOOLKIND_RUN_REMOTE"
 _TERMINAL_SIZE = "rows 24 cols 120"
+_REMEMBERED = 1000
+"""How many ended processes are remembered, since their sessions may hold children that have lost their mark."""
 
 Frame = tuple[bytes, bytes]
 """A letter and a value. Plain output has the letter `o`."""
+
+
+class RemoteRunner(Runner):
+    """`on_start` is called before each program starts."""
+
+    def __init__(self, machine: Machine, on_start: Callable[[], None]) -> None:
+        self._machine = machine
+        self._on_start = on_start
+        self._family = f"{os.urandom(8).hex()}."
+        self._numbers = count(1)
+        self._processes: list[RemoteProcess] = []
+        self._is_closed = False
+        self._lock = threading.Lock()
+
+    def sandbox(self) -> None:
+        return None
+
+    def environment(self) -> Mapping[str, str]:
+        return self._machine.traits().environment
+
+    def has_bash(self) -> bool:
+        return "bash" in self._machine.traits().programs
+
+    def spawn(self, spec: Spec, rules: SandboxRules | None = None) -> Process:
+        if rules is not None:
+            raise OSError(errno.ENOTSUP, "No sandbox works on the far side")
+        self._on_start()
+        with self._lock:
+            if self._is_closed:
+                raise OSError(errno.ESHUTDOWN, "The session is closed")
+            process = RemoteProcess(self._machine, spec, f"{self._family}{next(self._numbers)}.")
+            running = [each for each in self._processes[:-_REMEMBERED] if each.session() > 0]
+            self._processes = [*running, *self._processes[-_REMEMBERED:], process]
+        process.follow()
+        return process
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+            processes, self._processes = self._processes, []
+        if processes:
+            with suppress(BackendLost):  # The far side ends them itself when it notices.
+                self._machine.end_family(self._family, [process.session() for process in processes])
 
 
 class RemoteProcess(Process):
@@ -85,37 +131,30 @@ class RemoteProcess(Process):
             inner = f'stty {_TERMINAL_SIZE}; exec env -i {_VARIABLE}="${_VARIABLE}" {command}'
             path = f"PATH={traits.environment.get('PATH', os.defpath)}"
             command = quote(path, "SHELL=/bin/sh", "script", "-qefc", inner, "/dev/null")
-        settings = {
-            "mark": mark,
-            "family": self._family,
-            "log": spec.log or "",
-            "log_blocks": MAX_LOG_BYTES // 512,
-            "terminal": self._terminal,
-            "hearing": RESET_SIGNALS if "default-signal" in traits.programs else "",
-            "input": "" if spec.terminal else packed(spec.stdin),
-            "errors": "errors" if spec.split and not spec.terminal else "output",
-        }
-        start = quote(spec.cwd, variables.get("PATH", os.defpath), argv[0])
-        return "".join(
-            [
-                library("family", "process"),
-                *(f"{name}={quote(value)}\n" for name, value in settings.items()),
-                f'supervise {start} env -i "{_VARIABLE}={self._family} $connection" {command} | cat',
-            ]
+        settings = assignments(
+            mark=mark,
+            family=self._family,
+            log=spec.log or "",
+            log_blocks=MAX_LOG_BYTES // 512,
+            terminal=self._terminal,
+            hearing=RESET_SIGNALS if "default-signal" in traits.programs else "",
+            input="" if spec.terminal else packed(spec.stdin),
+            errors="errors" if spec.split and not spec.terminal else "output",
         )
+        start = quote(spec.cwd, variables.get("PATH", os.defpath), argv[0])
+        call = f'supervise {start} env -i "{_VARIABLE}={self._family} $connection" {command} | cat'
+        return library("family", "process") + settings + call
 
     def _await_start(self) -> int:
-        early = []
+        lacking = b""
         for letter, value in self._frames:
             if letter == b"p":
                 return int(value)
-            early.append((letter, value))
-        if (b"f", b"folder") in early:
-            raise os_error(errno.ENOENT, self._spec.cwd)
-        if (b"f", b"program") in early:
-            raise os_error(errno.ENOENT, self._spec.argv[0])
-        if (b"f", b"files") in early:
+            lacking = value if letter == b"f" else lacking
+        if lacking == b"files":
             raise OSError(errno.EIO, "The temporary folder on the far side is full or cannot be written")
+        if lacking:
+            raise os_error(errno.ENOENT, self._spec.cwd if lacking == b"folder" else self._spec.argv[0])
         raise OSError(errno.EIO, "It could not be started on the far side", self._spec.argv[0])
 
     def _pump(self) -> None:

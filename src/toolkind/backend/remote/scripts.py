@@ -27,6 +27,10 @@ def line(command: str, *words: object) -> str:
     return f"{command} {quote(*words)}\n"
 
 
+def assignments(**values: object) -> str:
+    return "".join(f"{name}={quote(value)}\n" for name, value in values.items())
+
+
 def matcher(name: str, words: Iterable[str]) -> str:
     """Defines a function that takes only these words."""
     patterns = "|".join(map(quote, words))

@@ -9,7 +9,7 @@ from toolkind.backend.block_reader import BlockReader
 from toolkind.backend.files import FileType
 from toolkind.backend.remote.call_cache import CallCache
 from toolkind.backend.remote.path_query import HEAD_BYTES, LETTERS, PathQuery, parse_stat
-from toolkind.backend.remote.scripts import decode, encode, library, line, new_mark, quote
+from toolkind.backend.remote.scripts import assignments, decode, encode, library, line, new_mark, quote
 from toolkind.backend.remote.transport import Transport
 from toolkind.backend.search.base import Scope, SearchQuery, Stream
 from toolkind.backend.search.ripgrep import Ripgrep, check_exit, filter_options, options
@@ -82,8 +82,8 @@ class RemoteRipgrep(Ripgrep):
 
     def _search(self, scope: Scope, command: str, on_errors: Callable[[str], str] = str) -> Stream[bytes]:
         """Give the command's output. `on_errors` may take its own lines out of the errors before they are judged."""
-        place = f"folder={quote(scope.folder)} file={quote(scope.file or '')}"
-        script = f"{library('look', 'search')}mark={self._mark} {place} no_ignore=\n"
+        script = library("look", "search")
+        script += assignments(mark=self._mark, folder=scope.folder, file=scope.file or "", no_ignore="")
         if scope.named and not scope.ignored:
             script += f"all_ignored {quote(*scope.named)} 2>/dev/null && no_ignore=--no-ignore\n"
         ending = encode(self._mark + "E")
