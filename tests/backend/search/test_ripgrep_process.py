@@ -71,5 +71,5 @@ def test_output_reads_the_same_in_blocks_of_any_size(size):
         ("a\n\nb", [Line(1, True, "é€é", 1000), Line(2, False, "", 0)]),
         ("c", [Line(7, True, "y", 1), Line(8, True, "y", 1)]),
     ]
-    assert list(ripgrep_output.counts(blocks("./a\nb\x0012\n./\né\x003\n"), None)) == [("a\nb", 12), ("\né", 3)]
-    assert list(ripgrep_output.paths(blocks("./a\nb\0./é\0"), None)) == ["a\nb", "é"]
+    assert list(ripgrep_output.counts(blocks("./a\nb\x0012\n./\né\x003\n"), bool)) == [("a\nb", 12), ("\né", 3)]
+    assert list(ripgrep_output.paths(blocks("./a\nb\0./é\0"), bool)) == ["a\nb", "é"]

@@ -10,7 +10,7 @@ from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
 from toolkind.actions.search.scope import Filters, Order, Walk
 from toolkind.backend.search.base import Scope, Stream
-from toolkind.backend.search.globs import file_filter
+from toolkind.backend.search.globs import file_test
 from toolkind.errors import Failure
 from toolkind.workspace.paths import Place, Target
 
@@ -101,7 +101,7 @@ class FindFiles(NamedTuple):
         # An engine lets a glob overrule the ignore files, so to obey them it walks without the glob.
         engine_scope = scope._replace(globs=[*self.excluded, "!.git"]) if self.obeys_ignores else scope
         with closing(walk.engine.files(engine_scope)) as found:
-            yield from file_filter(scope.globs, hidden=self.hidden)(found) if self.obeys_ignores else found
+            yield from filter(file_test(scope.globs, hidden=self.hidden), found) if self.obeys_ignores else found
 
     def _count_with_ignored(self, walk: Walk) -> int:
         """The count is only a hint, so it is given up as 0 where the ignored folders are huge."""

@@ -121,8 +121,8 @@ class Search(NamedTuple):
 
         counts: dict[str, int] = {}
         if self.mode == "content":
-            files, more = self._content(walk, query, limit)
-            hits = [hit(path, 0, lines) for path, lines in files]
+            files, more = _first_lines(walk, query, self.order, limit)
+            hits = [hit(path, 0, lines) for path, lines in files.items()]
         elif self.mode == "count":
             counts = dict(walk.engine.counts(walk.scope, query.pattern))
             paths, total = walk.first(iter(counts), self.order, limit)
@@ -142,44 +142,27 @@ class Search(NamedTuple):
             total_matches=sum(counts.values()),
         )
 
-    def _content(self, walk: Walk, query: SearchQuery, limit: int) -> tuple[list[tuple[str, list[Line]]], bool]:
+
+def _first_lines(walk: Walk, query: SearchQuery, order: Order, limit: int) -> tuple[dict[str, list[Line]], bool]:
+    """Give the first lines by their files' paths, and say whether there are more."""
+    files: list[tuple[str, list[Line]]] = []
+    count = 0
+
+    def wanted(path: str) -> bool:
         # Sorting would hold ripgrep to one thread. Instead, files that sort after enough others are passed over.
-        first = _FirstLines(limit)
-        scope, wanted = walk.scope, walk.scope.wanted
-        scope = scope._replace(wanted=(lambda path: first.wants(path) and wanted(path)) if wanted else first.wants)
-        with closing(walk.engine.lines(scope, query)) as found:
-            for path, lines in found:
-                first.add(path, lines)
-                if first.full and self.order == "any":
-                    break
-        return first.within_limit(), first.full
+        return (count <= limit or by_path(path) < by_path(files[-1][0])) and walk.scope.wanted(path)
 
-
-class _FirstLines:
-    """Keeps the files that come first by path, but only as many as it takes to pass the limit on lines."""
-
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._files: list[tuple[str, str, list[Line]]] = []
-        self._count = 0
-        self.full = False
-
-    def wants(self, path: str) -> bool:
-        return not self.full or by_path(path) < self._files[-1][0]
-
-    def add(self, path: str, lines: list[Line]) -> None:
-        insort(self._files, (by_path(path), path, lines))
-        self._count += len(lines)
-        while self._count - len(self._files[-1][2]) > self._limit:
-            self._count -= len(self._files.pop()[2])
-        self.full = self._count > self._limit
-
-    def within_limit(self) -> list[tuple[str, list[Line]]]:
-        files = [(path, lines) for _, path, lines in self._files]
-        if self.full:
-            excess = self._count - self._limit
-            del files[-1][1][-excess:]
-        return [(path, lines) for path, lines in files if lines]
+    with closing(walk.engine.lines(walk.scope._replace(wanted=wanted), query)) as found:
+        for path, lines in found:
+            insort(files, (path, lines), key=lambda file: by_path(file[0]))
+            count += len(lines)
+            while count - len(files[-1][1]) > limit:
+                count -= len(files.pop()[1])
+            if count > limit and order == "any":
+                break
+    if count > limit:
+        del files[-1][1][limit - count :]
+    return {path: lines for path, lines in files if lines}, count > limit
 
 
 def _anchors(context: Context, path: str, lines: Sequence[Line]) -> list[str]:

@@ -72,6 +72,5 @@ class ListTree(NamedTuple):
 
 def entries_of(walk: Walk, depth: int | None) -> dict[str, FileType]:
     with closing(walk.engine.tree(walk.scope._replace(globs=[f"!{TEMPORARY_GLOB}"]), depth)) as found:
-        wanted = walk.scope.wanted or bool
-        shown = ((path, kind) for path, kind in found if wanted(f"{path}/" if kind == "folder" else path))
+        shown = ((path, kind) for path, kind in found if walk.scope.wanted(f"{path}/" if kind == "folder" else path))
         return dict(islice(shown, MAX_RESULTS + 1))

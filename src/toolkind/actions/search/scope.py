@@ -96,9 +96,9 @@ class Walk:
             return True
         return self._visible(self._real + path) and (self._given == self._real or self._visible(self._given + path))
 
-    def _wanted(self, names: Sequence[str], *, dots: bool) -> Callable[[str], bool] | None:
+    def _wanted(self, names: Sequence[str], *, dots: bool) -> Callable[[str], bool]:
         if not names:
-            return self._shows if self._visible else None
+            return self._shows if self._visible else bool
         # Left to itself, ripgrep lets a glob overrule the type, and the type overrule the dot.
         of_type = re.compile("|".join(map(translate, names))).match
 

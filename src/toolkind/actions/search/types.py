@@ -137,22 +137,14 @@ zstd: .zst .zstd
 """
 
 
-def _table() -> dict[str, list[str]]:
-    table = {name: [f"*.{name}"] for name in _PLAIN.split()}
+def names_of(file_type: str) -> list[str]:
+    """Give globs for the names of that type's files."""
+    name = file_type.strip().lstrip(".").lower()
     for row in _OTHERS.strip().splitlines():
         names, globs = row.split(":")
-        for name in names.split():
-            table[name] = ["*" + glob if glob[0] == "." else glob for glob in globs.split()]
-    return table
-
-
-_TYPES = _table()
-
-
-def names_of(file_type: str) -> list[str]:
-    """Globs for the names of that type's files."""
-    names = _TYPES.get(file_type.strip().lstrip(".").lower())
-    if names is None:
-        advice = "Use a type such as py, js, ts, go or rust, or else {glob}."
-        raise Failure("bad_arguments", f"{file_type[:40]!r} is not a known file type.", advice)
-    return names
+        if name in names.split():
+            return ["*" + glob if glob[0] == "." else glob for glob in globs.split()]
+    if name in _PLAIN.split():
+        return [f"*.{name}"]
+    advice = "Use a type such as py, js, ts, go or rust, or else {glob}."
+    raise Failure("bad_arguments", f"{file_type[:40]!r} is not a known file type.", advice)

@@ -35,17 +35,17 @@ class Scope(NamedTuple):
     deadline: float
     """A time on the monotonic clock. Past it, an engine raises `timed_out()`."""
     on_unreadable: Callable[[str], object]
-    """It is called with each path that had to be passed over."""
+    """What to call with each path that had to be passed over."""
     file: str | None = None
     """Visit only this file of the folder, and take it for text."""
     globs: Sequence[str] = ()
-    """They come from `expand`. The last to match decides, and overrules `hidden` and `ignored`."""
+    """Globs from `expand`. The last to match decides, and overrules `hidden` and `ignored`."""
     names: Sequence[str] = ()
     """A shortcut: `wanted` takes only files whose name fits one of these globs, if there are any."""
     hidden: bool = False
     ignored: bool = False
-    wanted: Callable[[str], bool] | None = None
-    """This test decides on each file. It is called just before the file's result is made, so its answers may change."""
+    wanted: Callable[[str], bool] = bool
+    """The last word on each file. It is asked just before the file's result is made, so its answers may change."""
     named: NamedFolder | None = None
     """If ignore files leave nothing but dot files in this folder, they are not obeyed."""
 
@@ -77,7 +77,7 @@ class SearchQuery(NamedTuple):
 
 
 class Line(NamedTuple):
-    """This is one line of a search's result."""
+    """One line of a search's result."""
 
     number: int
     """Lines count from 1."""

@@ -1,8 +1,7 @@
 """Ripgrep's globs: checking them, spelling out their braces, and matching paths against them."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 
 from toolkind.backend.search.base import timed_out
 from toolkind.errors import Failure
@@ -51,10 +50,10 @@ def selects(globs: Sequence[str]) -> bool:
     return any(not glob.startswith("!") for glob in globs)
 
 
-def file_filter(globs: Sequence[str], *, hidden: bool) -> Callable[[Iterable[str]], Iterator[str]]:
-    """Make a filter that keeps what ripgrep would without ignore files. The last glob that matches decides."""
+def file_test(globs: Sequence[str], *, hidden: bool) -> Callable[[str], bool]:
+    """Make the test of what ripgrep would keep without ignore files. The last glob that matches decides."""
     if not globs:
-        return iter if hidden else partial(filter, lambda path: path[path.rfind("/") + 1] != ".")
+        return lambda path: hidden or path[path.rfind("/") + 1] != "."
     import regex
 
     latest_first = [glob for glob in reversed(globs) if not glob.endswith("/")]
@@ -77,7 +76,7 @@ def file_filter(globs: Sequence[str], *, hidden: bool) -> Callable[[Iterable[str
             return latest_first[(found.lastindex or 0) - 1][0] != "!"
         return not is_selecting and (hidden or path[path.rfind("/") + 1] != ".")
 
-    return partial(filter, kept)
+    return kept
 
 
 def _bytewise(text: str) -> str:

@@ -5,17 +5,15 @@ from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
-from typing import TypeVar
 
 import webencodings
 
-from toolkind.backend.search.base import Line, Scope, SearchQuery, Stream, timed_out
+from toolkind.backend.base import TooLarge
+from toolkind.backend.search.base import Line, Scope, SearchQuery, Stream, T, timed_out
 from toolkind.backend.search.pattern import SearchPattern
 from toolkind.backend.search.scan import Scanner
 from toolkind.backend.search.walk import LocalWalk, regular_files
 from toolkind.text.encoding import codec
-
-T = TypeVar("T")
 
 MAX_PIECE_BYTES = 128 << 20
 """The limit for one line, or for a whole file if the pattern spans lines."""
@@ -53,7 +51,7 @@ class InProcess(LocalWalk):
                     found = scan(self._pieces(descriptor, pattern.spans_lines, named=scope.file is not None))
                 finally:
                     os.close(descriptor)
-            except (OSError, UnicodeError, _TooLong) as error:
+            except (OSError, UnicodeError) as error:
                 any_slow |= isinstance(error, TimeoutError)
                 scope.on_unreadable(path)
                 continue
@@ -75,10 +73,6 @@ class InProcess(LocalWalk):
         return _regrouped(webencodings.iter_decode(blocks, self._codec)[0], whole, named)
 
 
-class _TooLong(Exception):
-    pass
-
-
 def _regrouped(texts: Iterable[str], whole: bool, named: bool) -> Iterator[str]:
     held: list[str] = []
     for text in texts:
@@ -89,5 +83,5 @@ def _regrouped(texts: Iterable[str], whole: bool, named: bool) -> Iterator[str]:
             held.clear()
         held.append(text[end:])
         if len(held) * _BLOCK_BYTES > MAX_PIECE_BYTES:
-            raise _TooLong
+            raise TooLarge
     yield "".join(held)

@@ -10,7 +10,7 @@ from os import fsdecode
 from toolkind.backend.block_reader import BlockReader
 from toolkind.backend.search.base import Line, SearchQuery, text_near
 
-Wanted = Callable[[str], bool] | None
+Wanted = Callable[[str], bool]
 
 _COUNT = re.compile("\\./([^\0]*)\0(\\d+)\n")
 _NUMBER = re.compile(rb"(?P<number>\d+)(?:-|(?P<matches>:))(?P<column>)")
@@ -24,8 +24,7 @@ def paths(blocks: Iterable[bytes], wanted: Wanted) -> Iterator[str]:
     for block in blocks:
         whole, _, rest = (rest + block).rpartition(b"\0")
         if whole:
-            found = fsdecode(whole[2:]).split("\0./")
-            yield from filter(wanted, found)
+            yield from filter(wanted, fsdecode(whole[2:]).split("\0./"))
 
 
 def counts(blocks: Iterable[bytes], wanted: Wanted) -> Iterator[tuple[str, int]]:
@@ -37,7 +36,7 @@ def counts(blocks: Iterable[bytes], wanted: Wanted) -> Iterator[tuple[str, int]]
         end = 0 if last < 0 else data.find(b"\n", last) + 1
         rest = data[end:]
         for path, count in _COUNT.findall(fsdecode(data[:end])):
-            if wanted is None or wanted(path):
+            if wanted(path):
                 yield path, int(count)
 
 
@@ -51,7 +50,7 @@ def lines(blocks: Iterable[bytes], wanted: Wanted, query: SearchQuery) -> Iterat
             if b"\n" in heading:  # A warning about the file before also begins with a path.
                 heading = _BINARY_WARNING.split(heading)[-1]
             path = fsdecode(heading)
-            if (wanted is None or wanted(path)) and (found := _file_lines(output, query)):
+            if wanted(path) and (found := _file_lines(output, query)):
                 yield path, found
 
 

@@ -2,18 +2,15 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from toolkind.backend.files import FileType, entry_type
 from toolkind.backend.search.base import Engine, NamedFolder, Scope, Stream
-from toolkind.backend.search.globs import file_filter, selects
+from toolkind.backend.search.globs import file_test, selects
 from toolkind.backend.search.ignore_hints import Hints, hints_in
 from toolkind.text.encoding import displayable
-
-if TYPE_CHECKING:
-    from rignore import Walker
 
 Entries = dict[str, FileType]
 
@@ -57,23 +54,19 @@ def _keeps_a_file(named: NamedFolder, scope: Scope) -> bool:
     def is_elsewhere(path: Path) -> bool:
         return str(path) not in on_the_way and (not str(path).startswith(inside) or path.name.startswith("."))
 
-    walker = _walker(start, obeys=True, ignore_hidden=False, should_exclude_entry=is_elsewhere)
-    while True:
-        scope.seconds_left()
-        try:
-            if os.path.isfile(str(next(walker))):
-                return True
-        except StopIteration:
-            return False
-        except (OSError, ValueError):  # The search itself deals with what cannot be read or named.
-            continue
+    kept = _kept(scope._replace(folder=str(start), globs=(), hidden=True), should_exclude_entry=is_elsewhere)
+    return any(os.path.isfile(start / path) for path in kept)
 
 
-def _walker(folder: Path, *, obeys: bool, **options: Any) -> "Walker":
+def _kept(scope: Scope, undecodable: Iterable[str] = (), **options: Any) -> Iterator[str]:
+    """Walk with rignore. It cannot hand over a path that is not UTF-8, so if it keeps one, all `undecodable` follow."""
     import rignore
 
-    return rignore.walk(
-        folder,
+    obeys, top = not scope.ignored, os.path.join(scope.folder, "")
+    walker = rignore.walk(
+        Path(scope.folder),
+        ignore_hidden=not scope.hidden,
+        overrides=list(scope.globs),
         read_ignore_files=obeys,
         read_parents_ignores=obeys,
         read_git_ignore=obeys,
@@ -82,6 +75,18 @@ def _walker(folder: Path, *, obeys: bool, **options: Any) -> "Walker":
         additional_ignore_paths=[".rgignore"] if obeys else [],
         **options,
     )
+    lost: Iterable[str] = ()
+    while True:
+        scope.seconds_left()
+        try:
+            yield str(next(walker))[len(top) :]
+        except StopIteration:
+            break
+        except ValueError:
+            lost = undecodable
+        except OSError:  # An ignore file has a bad line, or a folder cannot be read, which its listing reports.
+            pass
+    yield from lost
 
 
 def regular_files(scope: Scope) -> Iterator[str]:
@@ -96,7 +101,7 @@ class _FolderWalk:
         self._scope = scope = lift_ignores(scope)
         self._depth = depth
         self._top = scope.folder.rstrip("/") + "/"
-        self._keep = file_filter(scope.globs, hidden=scope.hidden)
+        self._fits = file_test(scope.globs, hidden=scope.hidden)
         self._obeys = not scope.ignored and not selects(scope.globs)  # Globs that select overrule ignore files.
         self._waiting: dict[str, list[Hints]] = {}
         """The folders that were seen and not yet entered, with the hints from above them."""
@@ -126,8 +131,7 @@ class _FolderWalk:
             self._doubtful |= {prefix + name: listed.pop(name) for name in each.suspects(folder, [*listed])}
         if hints:
             self._extensions.update([name.rpartition(".")[2] for name in listed if "." in name])
-        entries = {prefix + name: file_type for name, file_type in listed.items()}
-        return {path: entries[path] for path in self._keep(entries)}
+        return {path: file_type for name, file_type in listed.items() if self._fits(path := prefix + name)}
 
     def _list(self, prefix: str) -> Entries:
         self._scope.seconds_left()
@@ -148,35 +152,16 @@ class _FolderWalk:
         names = "/".join(doubtful) + "/"
         common = dict(self._extensions.most_common(_MAX_SPARED))
         spared = [f"!*.{each}" for each in common if each.isalnum() and f".{each}/" not in names]
-        kept = self._kept([*self._scope.globs, *spared], self._keep(filter(self._is_undecodable, doubtful)))
+        kept = self._kept([*self._scope.globs, *spared], self._undecodable(doubtful, self._fits))
         return {path: doubtful[path] for path in kept if path in doubtful}
 
     def _kept(self, globs: Sequence[str], undecodable: Iterator[str]) -> Iterator[str]:
-        """rignore cannot hand over a path that is not UTF-8. If it keeps one, all of those are taken as kept."""
-        walker = _walker(
-            Path(self._scope.folder),
-            obeys=not self._scope.ignored,
-            ignore_hidden=not self._scope.hidden,
-            overrides=list(globs),
-            max_depth=self._depth,
-        )
-        lost: Iterable[str] = ()
-        while True:
-            self._scope.seconds_left()
-            try:
-                yield str(next(walker))[len(self._top) :]
-            except StopIteration:
-                break
-            except ValueError:
-                lost = undecodable
-            except OSError:  # An ignore file has a bad line, or `_list` reports this folder.
-                pass
-        yield from lost
+        return _kept(self._scope._replace(globs=globs), undecodable, max_depth=self._depth)
 
     def _undecodable_folders(self) -> Iterator[str]:
-        keep = file_filter([glob for glob in self._scope.globs if glob[0] == "!"], hidden=self._scope.hidden)
-        while lost := list(keep(filter(self._is_undecodable, self._waiting))):
+        fits = file_test([glob for glob in self._scope.globs if glob[0] == "!"], hidden=self._scope.hidden)
+        while lost := list(self._undecodable(self._waiting, fits)):
             yield from lost
 
-    def _is_undecodable(self, path: str) -> bool:
-        return displayable(self._top + path) != self._top + path
+    def _undecodable(self, paths: Iterable[str], fits: Callable[[str], bool]) -> Iterator[str]:
+        return (path for path in paths if displayable(self._top + path) != self._top + path and fits(path))
