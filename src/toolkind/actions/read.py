@@ -9,10 +9,9 @@ from toolkind.actions.base import Effects, Media, Plan
 from toolkind.actions.blame import blame
 from toolkind.actions.context import Context
 from toolkind.actions.media import MAX_MEDIA_BYTES
-from toolkind.actions.media.embedded import lift_pictures
 from toolkind.actions.media.notebooks import Cell, parse_notebook
 from toolkind.actions.media.pdf import Pages, pdf_pictures, pdf_text
-from toolkind.actions.media.pictures import Picture, PictureLimits, open_picture, picture_type
+from toolkind.actions.media.pictures import Picture, PictureLimits, lift_pictures, open_picture, picture_type
 from toolkind.backend.base import OpenFile
 from toolkind.errors import Failure
 from toolkind.text import data_uris
@@ -32,12 +31,12 @@ _NARROW = (
 
 
 class Text(NamedTuple):
-    """A read gives this for a text file."""
+    """What a read gives for a text file."""
 
     place: Place
-    """This is the file that was read."""
+    """The file that was read."""
     window: Window
-    """It holds the lines."""
+    """The lines that are shown."""
     anchors: Sequence[str] = ()
     """An anchor for each line, the empty last one included, if they were asked for."""
     extracted: bool = False
@@ -47,46 +46,46 @@ class Text(NamedTuple):
 
 
 class FolderListing(NamedTuple):
-    """A read gives this for a folder."""
+    """What a read gives for a folder."""
 
     place: Place
-    """This is the folder that was read."""
+    """The folder that was read."""
     names: list[str]
     """The sorted names, with `/` after a folder's."""
 
 
 class Cells(NamedTuple):
-    """A read gives these for a notebook."""
+    """What a read gives for a notebook."""
 
     cells: Sequence[Cell]
-    """These are the cells that are shown."""
+    """The cells that are shown."""
     pictures: Sequence[Media]
-    """These are the pictures among their outputs."""
+    """The pictures among their outputs."""
     lines: tuple[int, int] = (0, END)
     """The run of the file's lines that holds no other cell."""
 
 
 Content = Text | Picture | Pages | Cells | FolderListing
-"""This is the outcome of `ReadFile`. It is `Text` unless the action's fields allow another."""
+"""What a `ReadFile` gives: `Text`, unless the action's fields allow another."""
 
 
 class ReadFile(NamedTuple):
     """Read a window of a file's lines, or a picture, PDF, notebook or folder where the fields allow it."""
 
     path: str
-    """This is the path as the model wrote it."""
+    """The path as the model wrote it."""
     first: int = 1
     """The first line, from 1. A negative number counts from the end."""
     limit: int | None = None
-    """At most this many lines are read."""
+    """The most lines to read."""
     budget: int = 100_000
     """The most bytes of text that are shown."""
     width: int | None = None
     """Longer lines are cut to this many characters."""
     over_budget: Literal["cut", "fail"] = "cut"
-    """A window that exceeds the budget is cut short, or the read fails."""
+    """Whether a window that exceeds the budget is cut short, or fails the read."""
     past_end: Literal["empty", "fail"] = "empty"
-    """A window that starts after the last line is empty, or the read fails."""
+    """Whether a window that starts after the last line is empty, or fails the read."""
     max_size: int | None = None
     """The read of a text file with more bytes than this fails."""
     wants_total: bool = False
@@ -94,19 +93,19 @@ class ReadFile(NamedTuple):
     block: Block | None = None
     """Read the block around line `first`, rather than from there on."""
     anchored: bool = False
-    """If true, each line comes with its hashline anchor."""
+    """Whether each line comes with its hashline anchor."""
     pictures: PictureLimits | None = None
     """Pictures, PDFs and decks are binary files like any other unless these limits are given."""
     pages: str | None = None
-    """These pages of a PDF are read, as in `1-5`."""
+    """The pages of a PDF to read, as in `1-5`."""
     pdf_as_text: bool = False
-    """If true, a PDF gives its text and not pictures."""
+    """Whether a PDF gives its text and not pictures."""
     embedded: bool = False
     """Whether data URIs in the text come as pictures."""
     notebooks: bool = False
-    """If true, a notebook gives its cells and not its JSON."""
+    """Whether a notebook gives its cells and not its JSON."""
     folders: bool = False
-    """If true, a folder gives its names and not an error."""
+    """Whether a folder gives its names and not an error."""
     width_in_bytes: bool = False
     """Whether the tool cuts a line at `width` bytes, and not at so many characters."""
 
@@ -246,6 +245,8 @@ class ReadFile(NamedTuple):
 
 
 class ViewPicture(NamedTuple):
+    """Look at a picture, and refuse any other file."""
+
     path: str
     limits: PictureLimits
 

@@ -15,11 +15,8 @@ from toolkind.actions.read import ReadFile, ViewPicture
 from toolkind.actions.replace import ReplaceText
 from toolkind.actions.run_command import PatchCommand, RestartShell, RunCommand, RunCommands
 from toolkind.actions.search.find import FindFiles
-from toolkind.actions.search.grep import Search
-from toolkind.actions.search.list_folder import ListFolder
-from toolkind.actions.search.list_tree import ListTree
-from toolkind.actions.search.overflow import SearchAndSave
-from toolkind.actions.search.select import SelectMatches
+from toolkind.actions.search.grep import Search, SearchAndSave, SelectMatches
+from toolkind.actions.search.list_tree import ListFolder, ListTree
 from toolkind.actions.todos import ReplaceTodos
 from toolkind.actions.web.fetch import FetchPages
 from toolkind.actions.write import WriteFile

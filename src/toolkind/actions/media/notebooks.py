@@ -16,30 +16,30 @@ _MAX_OUTPUT_CHARS = 20_000
 
 
 class Cell(NamedTuple):
-    """This is one cell of a Jupyter notebook."""
+    """One cell of a Jupyter notebook."""
 
     id: str
-    """Edits name the cell by this."""
+    """The name by which edits find it."""
     fields: dict[str, Any]
-    """This is the cell's JSON."""
+    """The cell's JSON."""
     start: int
-    """The cell begins at this offset of the file's text."""
+    """Where it begins in the file's text."""
     end: int
-    """The cell ends before this offset."""
+    """Where it ends in that text."""
 
     @property
     def type(self) -> str:
-        """It is `code`, `markdown` or `raw`."""
+        """Its type: `code`, `markdown` or `raw`."""
         return str(self.fields.get("cell_type", "code"))
 
     @property
     def source(self) -> str:
-        """This is the cell's text."""
+        """The cell's text."""
         return _joined(self.fields.get("source"))
 
     @property
     def outputs(self) -> list[dict[str, Any]]:
-        """These are its outputs as JSON."""
+        """Its outputs as JSON."""
         outputs = self.fields.get("outputs")
         return [output for output in outputs if isinstance(output, dict)] if isinstance(outputs, list) else []
 

@@ -21,14 +21,14 @@ T = TypeVar("T")
 
 
 class Pages(NamedTuple):
-    """A read gives these for a PDF that is shown as pictures."""
+    """What a read gives for a PDF that is shown as pictures."""
 
     pictures: list[Media]
-    """There is one for each page."""
+    """A picture of each page."""
     numbers: list[int]
-    """These are the numbers of the pages, from 1."""
+    """The numbers of those pages, from 1."""
     total: int
-    """The document has this many pages."""
+    """How many pages the document has."""
 
 
 def pdf_text(data: bytes, wanted: str | None) -> str:

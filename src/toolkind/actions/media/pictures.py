@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from binascii import a2b_base64
+from collections.abc import Sequence
 from contextlib import suppress
 from io import BytesIO
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from toolkind.actions.base import Media
 from toolkind.actions.media import lacks_extra
 from toolkind.errors import Failure
+from toolkind.text.data_uris import DATA_URI, MARK
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -23,17 +25,19 @@ _MAGIC = re.compile(
 )
 _JPEG_QUALITIES = (85, 70, 50, 40)
 _PNG_EFFORT = 2
+_MAX_LIFTED = 5
+_MAX_TRIED = 20
 
 
 class PictureLimits(NamedTuple):
-    """A picture is shrunk until it is within these limits."""
+    """The limits to which a picture is shrunk."""
 
     side: int = 2000
-    """No side may have more pixels than this."""
+    """The most pixels on a side."""
     pixels: int = 4_000_000
-    """The whole may have this many pixels."""
+    """The most pixels in all."""
     base64_bytes: int = 5 << 20
-    """The data may take this many bytes as base64."""
+    """The most bytes that its data may take as base64."""
     smallest_side: int = 1
     """A picture with a shorter side is not shown."""
 
@@ -51,14 +55,14 @@ class PictureLimits(NamedTuple):
 
 
 class Picture(NamedTuple):
-    """A read gives this for a picture."""
+    """What a read gives for a picture."""
 
     media: Media
-    """This is the picture as the model gets it."""
+    """The picture as the model gets it."""
     width: int
-    """This is the file's width in pixels, before any shrinking."""
+    """The file's width in pixels, before any shrinking."""
     height: int
-    """This is the file's height in pixels, before any shrinking."""
+    """The file's height in pixels, before any shrinking."""
 
 
 def picture_type(head: bytes) -> str | None:
@@ -98,6 +102,20 @@ def from_base64(text: str, limits: PictureLimits) -> Picture | None:
         if mime_type := picture_type(data):
             return open_picture(data, mime_type, limits)
     return None
+
+
+def lift_pictures(lines: Sequence[str], limits: PictureLimits) -> tuple[list[str], list[Media]]:
+    """Take the first few data URIs out of the lines as pictures, and leave marks. A damaged one stays text."""
+    pictures: list[Media] = []
+
+    def lift(found: re.Match[str]) -> str:
+        picture = from_base64(found[1], limits) if len(pictures) < _MAX_LIFTED else None
+        if picture is None or limits.is_too_small(picture):
+            return found[0]
+        pictures.append(picture.media)
+        return MARK
+
+    return DATA_URI.sub(lift, "\n".join(lines), count=_MAX_TRIED).split("\n"), pictures
 
 
 def encode(image: Image, limits: PictureLimits, *, try_png: bool) -> Media:

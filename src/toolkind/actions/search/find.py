@@ -16,12 +16,12 @@ from toolkind.workspace.paths import Place, Target
 
 _LEADING_FOLDERS = re.compile(r"(?=/|~/|(?:\./)*\.\./)(?:[^*?\[{\\]*/)")
 _LETTER = re.compile(r"\\.|\[.[^\]]*\]|([A-Za-z])")
-"""It captures a letter that is neither escaped nor inside a class."""
+"""A letter that is neither escaped nor inside a class."""
 _MAX_COUNTING_SECONDS = 1
 
 
 class Paths(NamedTuple):
-    """This is the outcome of `FindFiles`."""
+    """What a `FindFiles` found."""
 
     paths: list[str]
     """The absolute paths."""
@@ -30,7 +30,7 @@ class Paths(NamedTuple):
     total: int
     """How many files were met. The order `any` stops counting just past the limit."""
     remark: str
-    """It tells the model what was passed over, and should follow the result."""
+    """A note for the model on what was passed over, to put after the result."""
     folder: str
     """The folder that was searched."""
     ignored: int
@@ -41,21 +41,21 @@ class FindFiles(NamedTuple):
     """Find the files whose paths fit a glob."""
 
     pattern: str
-    """This is the glob."""
+    """The glob, in ripgrep's syntax."""
     path: str
-    """The search starts in this folder."""
+    """The folder to search."""
     limit: int
-    """At most this many paths are given."""
+    """The most paths to give."""
     order: Order = "any"
-    """The paths come in this order."""
+    """The order of the paths."""
     hidden: bool = False
-    """If true, names that begin with a dot are visited."""
+    """Whether names that begin with a dot are visited."""
     ignored: bool = False
-    """If true, what ignore files name is visited."""
+    """Whether what ignore files name is visited."""
     from_shell: bool = False
     """Whether names start at the shell's directory."""
     ignore_case: bool = False
-    """If true, letter case plays no part."""
+    """Whether letter case plays no part."""
     excluded: tuple[str, ...] = ()
     """Further globs, each with a leading `!`."""
     obeys_ignores: bool = False

@@ -1,21 +1,24 @@
 """Search the text of files."""
 
-from bisect import insort
-from collections.abc import Sequence
+from bisect import bisect_left, insort
+from collections.abc import Callable, Sequence
 from contextlib import closing
-from itertools import groupby
+from itertools import groupby, islice
+from secrets import token_hex
 from typing import NamedTuple
 
 from toolkind.actions.anchors import show_anchors
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
 from toolkind.actions.search.scope import MAX_RESULTS, Filters, Order, Walk, by_path
-from toolkind.backend.search.base import Line, SearchMode, SearchQuery
-from toolkind.backend.search.pattern import parse_pattern
+from toolkind.backend.search.base import Line, SearchMode, SearchQuery, timed_out
+from toolkind.backend.search.pattern import bad_pattern, parse_pattern
 from toolkind.errors import Failure
+from toolkind.text.encoding import displayable
 from toolkind.workspace.paths import Place, Target
 
 _ANCHOR_WINDOW_LINES = 200_000
+_MAX_SECONDS_A_LINE = 1
 
 
 class FileMatches(NamedTuple):
@@ -28,7 +31,7 @@ class FileMatches(NamedTuple):
     matches: int = 0
     """The number of matches. It is set only when counting."""
     lines: Sequence[Line] = ()
-    """These are the matching lines with their context, if content was asked for."""
+    """The matching lines with their context, if content was asked for."""
     anchors: Sequence[str] = ()
     """An anchor for each line, if they were asked for and the file can be edited."""
     relative: str = ""
@@ -36,57 +39,57 @@ class FileMatches(NamedTuple):
 
 
 class SearchResult(NamedTuple):
-    """This is the outcome of `Search`."""
+    """What a `Search` found."""
 
     hits: list[FileMatches]
-    """These are the files that match."""
+    """The files that match, in the order that was asked for."""
     more: bool
     """Whether the limit left something out."""
     remark: str
-    """It tells the model what was passed over, and should follow the result."""
+    """A note for the model on what was passed over, to put after the result."""
     workspace: str
-    """This is the workspace's root."""
+    """The workspace's root."""
     one_file: bool
     """Whether the path named a file."""
     has_context: bool
-    """It is true if lines of context were asked for."""
+    """Whether lines of context were asked for."""
     total_files: int = 0
-    """This many files match."""
+    """How many files match. It is set only when counting, and takes no notice of the limit."""
     total_matches: int = 0
-    """Both totals are set only when counting, and take no notice of the limit."""
+    """How many matches those files have in all."""
 
 
 class Search(NamedTuple):
     """Search the content of files for a regular expression."""
 
     pattern: str
-    """This is the expression, in ripgrep's syntax."""
+    """The expression, in ripgrep's syntax."""
     path: str
-    """This file or folder is searched."""
+    """The file or folder to search."""
     mode: SearchMode
-    """The result has the matching lines, the files alone, or a count for each file."""
+    """Whether to give the matching lines, the files alone, or a count for each file."""
     limit: int
     """The most lines of content, or in other modes the most files."""
     order: Order = "any"
-    """Content comes in any order or by path."""
+    """The order of the files. Content comes only in any order or by path."""
     filters: Filters = Filters()
-    """They choose the files."""
+    """Which files to search."""
     ignore_case: bool = False
-    """If true, letter case plays no part."""
+    """Whether letter case plays no part."""
     multiline: bool = False
-    """If true, a match may span lines."""
+    """Whether a match may span lines."""
     before: int = 0
-    """This many lines of context come before a match."""
+    """How many lines of context come before a match."""
     after: int = 0
-    """This many lines of context come after a match."""
+    """How many lines of context come after a match."""
     only_matching: bool = False
-    """If true, each match is given in place of its line."""
+    """Whether each match is given in place of its line."""
     width: int = 2000
     """Longer lines are cut to this many characters."""
     omits_long_lines: bool = False
     """Whether the tool shows nothing of a line that is wider than that."""
     anchored: bool = False
-    """If true, each line comes with its hashline anchor."""
+    """Whether each line comes with its hashline anchor."""
     from_shell: bool = False
     """Whether names start at the shell's directory."""
 
@@ -141,6 +144,110 @@ class Search(NamedTuple):
             total_files=len(counts),
             total_matches=sum(counts.values()),
         )
+
+
+class RenderedSearch(NamedTuple):
+    found: SearchResult
+    text: str
+    saved: str | None
+    """The file that holds the text, if it is too long."""
+
+
+class SearchAndSave(NamedTuple):
+    """Search, and save the rendered result to a file if it is too long to show."""
+
+    search: Search
+    render: Callable[[SearchResult], str]
+    max_chars: int
+
+    def targets(self) -> Sequence[Target]:
+        return self.search.targets()
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[RenderedSearch]:
+        plan = self.search.prepare(context, places)
+
+        def run() -> RenderedSearch:
+            found = plan.run()
+            text = displayable(self.render(found))
+            if len(text) <= self.max_chars:
+                return RenderedSearch(found, text, None)
+            return RenderedSearch(found, text, context.workspace.save(f"search-{token_hex(4)}.txt", text.encode()))
+
+        return Plan(plan.effects, run)
+
+
+class SelectMatches(NamedTuple):
+    """Search with limits that count matches rather than lines of output."""
+
+    search: Search
+    """A search for content, whose limit is taken to count matching lines."""
+    per_file: int | None = None
+    """The most matching lines of one file."""
+    excluded: str = ""
+    """A regex for the matching lines to drop."""
+    context_by_count: Sequence[int] = ()
+    """The lines of context to add if there is one match, if there are two, and so on."""
+
+    def targets(self) -> Sequence[Target]:
+        return self.search.targets()
+
+    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[SearchResult]:
+        is_excluded = self._exclusion()
+
+        def select(search: Search) -> SearchResult:
+            most_lines = (search.limit + 1) * (search.before + 1 + search.after)
+            wide = search._replace(limit=MAX_RESULTS if self.excluded or self.per_file else most_lines)
+            return self._selected(wide.prepare(context, places).run(), search, is_excluded)
+
+        def run() -> SearchResult:
+            found = select(self.search)
+            count = sum(line.matches for hit in found.hits for line in hit.lines)
+            if not 0 < count <= len(self.context_by_count):
+                return found
+            around = self.context_by_count[count - 1]
+            return select(self.search._replace(before=around, after=around))
+
+        return Plan(Effects(), run)
+
+    def _exclusion(self) -> Callable[[str], bool]:
+        if not self.excluded:
+            return lambda _: False
+        import regex
+
+        try:
+            pattern = regex.compile(self.excluded, regex.IGNORECASE if self.search.ignore_case else 0)
+        except (regex.error, RecursionError) as error:
+            raise bad_pattern(str(error)) from None
+
+        def is_excluded(text: str) -> bool:
+            try:
+                return bool(pattern.search(text, timeout=_MAX_SECONDS_A_LINE))
+            except TimeoutError:
+                raise timed_out() from None
+
+        return is_excluded
+
+    def _selected(self, found: SearchResult, search: Search, is_excluded: Callable[[str], bool]) -> SearchResult:
+        hits, room, more = [], search.limit, found.more
+        for hit in found.hits:
+            matches = (line.number for line in hit.lines if line.matches and not is_excluded(line.text))
+            numbers = list(islice(matches, self.per_file))
+            more |= len(numbers) > room
+            if kept := numbers[:room]:
+                hits.append(hit._replace(lines=_around(kept, hit.lines, search)))
+                room -= len(kept)
+        return found._replace(hits=hits, more=more)
+
+
+def _around(numbers: Sequence[int], lines: Sequence[Line], search: Search) -> list[Line]:
+    """The lines with these numbers, and their context. Any other match among them counts as context."""
+    kept = []
+    for line in lines:
+        nearest = bisect_left(numbers, line.number - search.after)
+        if nearest < len(numbers) and numbers[nearest] <= line.number + search.before:
+            is_match = line.number in numbers[nearest : nearest + search.after + 1]
+            kept.append(line._replace(matches=is_match))
+    return kept
 
 
 def _first_lines(walk: Walk, query: SearchQuery, order: Order, limit: int) -> tuple[dict[str, list[Line]], bool]:

@@ -34,12 +34,12 @@ _TIMES_AT_ONCE = 500
 
 
 class Filters(NamedTuple):
-    """These choose the files that a search visits."""
+    """Which files a search visits."""
 
     globs: tuple[str, ...] = ()
-    """A file must fit these. A leading `!` excludes, and the last one to fit decides."""
+    """The globs that a file must fit. A leading `!` excludes, and the last one to fit decides."""
     file_type: str | None = None
-    """A file must be of this one of ripgrep's types, such as `py`."""
+    """The one of ripgrep's types that a file must have, such as `py`."""
     hidden: bool = False
     """Whether names that begin with a dot are visited."""
     ignored: bool = False

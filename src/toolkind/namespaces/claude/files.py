@@ -13,8 +13,7 @@ from toolkind.actions.read import Cells, Content, ReadFile, Text
 from toolkind.actions.replace import Replaced, ReplaceText
 from toolkind.actions.search.find import FindFiles, Paths
 from toolkind.actions.search.globs import split_globs
-from toolkind.actions.search.grep import Search, SearchResult
-from toolkind.actions.search.overflow import RenderedSearch, SearchAndSave
+from toolkind.actions.search.grep import RenderedSearch, Search, SearchAndSave, SearchResult
 from toolkind.actions.search.scope import MAX_RESULTS, Filters
 from toolkind.actions.write import Written
 from toolkind.backend.search.base import SearchMode

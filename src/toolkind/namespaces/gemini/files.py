@@ -9,10 +9,9 @@ from toolkind.actions.media.pictures import Picture, PictureLimits
 from toolkind.actions.read import Content, ReadFile, Text
 from toolkind.actions.replace import Replaced, ReplaceText
 from toolkind.actions.search.find import FindFiles, Paths
-from toolkind.actions.search.grep import FileMatches, Search, SearchResult
-from toolkind.actions.search.list_folder import ListFolder, SizedListing
+from toolkind.actions.search.grep import FileMatches, Search, SearchResult, SelectMatches
+from toolkind.actions.search.list_tree import ListFolder, SizedListing
 from toolkind.actions.search.scope import Filters
-from toolkind.actions.search.select import SelectMatches
 from toolkind.actions.write import Written
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind

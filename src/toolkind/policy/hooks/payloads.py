@@ -9,11 +9,8 @@ from toolkind.actions.follow_task import Stopped
 from toolkind.actions.read import ReadFile, Text, ViewPicture
 from toolkind.actions.replace import ReplaceText
 from toolkind.actions.search.find import FindFiles
-from toolkind.actions.search.grep import Search
-from toolkind.actions.search.list_folder import ListFolder
-from toolkind.actions.search.list_tree import ListTree
-from toolkind.actions.search.overflow import SearchAndSave
-from toolkind.actions.search.select import SelectMatches
+from toolkind.actions.search.grep import Search, SearchAndSave, SelectMatches
+from toolkind.actions.search.list_tree import ListFolder, ListTree
 from toolkind.actions.services import Delegate, SearchWeb
 from toolkind.actions.skill import LoadSkill
 from toolkind.aliases import ALIASES, claude_names
