@@ -1,7 +1,8 @@
 """Run a host's own code."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.context import Context
@@ -10,7 +11,7 @@ from toolkind.errors import BackendLost, Failure
 from toolkind.services import Given, Handler, Value
 from toolkind.workspace.paths import Access, Place, Target
 
-Fields = dict[str, object]
+_COLLECTIONS = (list, tuple, set, frozenset)
 
 
 class HandlerCrash(Exception):
@@ -34,31 +35,36 @@ def call_handler(handler: Handler[Given, Value], given: Given) -> Value:
 
 
 class CallHost(NamedTuple):
-    handler: Callable[[Fields], object]
-    fields: Fields
-    paths: tuple[tuple[str, Target], ...] = ()
-    """Each path among the fields, with the name of its field. A field may hold one path or a list of them."""
+    handler: Callable[[dict[str, Any]], object]
+    fields: dict[str, Any]
+    path_fields: Sequence[tuple[str, Access]]
+    """The fields that hold a path or a collection of paths, and what the handler does to those."""
 
     def targets(self) -> Sequence[Target]:
-        return [target for _, target in self.paths]
+        targets = []
+        for name, access in self.path_fields:
+            value = self.fields[name]
+            for path in value if isinstance(value, _COLLECTIONS) else [value]:
+                if not isinstance(path, str | os.PathLike):
+                    raise Failure("bad_arguments", f"{name} must be a path, not {type(path).__name__}.")
+                targets.append(Target(os.fspath(path), access))
+        return targets
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[object]:
-        return Plan(Effects(opaque=True), lambda: call_handler(self.handler, self._resolved(places)))
+        def run() -> object:
+            # The handler gets the very paths that were checked, in place of the model's spelling.
+            remaining = iter(places)
+            checked = {name: _like(self.fields[name], remaining) for name, _ in self.path_fields}
+            return call_handler(self.handler, self.fields | checked)
 
-    def _resolved(self, places: Sequence[Place]) -> Fields:
-        """Give the fields, with the very paths that were checked in place of the model's spelling."""
-        real: dict[tuple[str, Access], list[str]] = {}
-        for (name, _), place in zip(self.paths, places, strict=True):
-            real.setdefault((name, place.access), []).append(place.real)
-        return self.fields | {name: _like(self.fields[name], paths) for (name, _), paths in real.items()}
+        return Plan(Effects(opaque=True), run)
 
 
-def _like(given: object, paths: list[str]) -> object:
-    """Give the paths in the types that the handler declared: `str` or `Path`, alone or in a collection."""
-    if isinstance(given, list | tuple | set | frozenset):
-        return type(given)(_like(item, [path]) for item, path in zip(given, paths, strict=True))
-    construct: Callable[[str], object] = type(given)
-    return construct(paths[0])
+def _like(given: Any, places: Iterator[Place]) -> object:
+    """Give the next paths in the types that the handler declared: `str` or `Path`, alone or in a collection."""
+    if isinstance(given, _COLLECTIONS):
+        return type(given)(_like(item, places) for item in given)
+    return type(given)(next(places).real)
 
 
 def literal(text: str) -> str:

@@ -12,8 +12,6 @@ from toolkind.workspace.paths import Place, Target
 from toolkind.workspace.todos import Todo, TodoDraft
 
 T = TypeVar("T")
-
-
 Fields = Mapping[str, Any]
 """Some of a to-do's fields, by name. One that is None keeps its value."""
 
@@ -49,7 +47,7 @@ class ReplaceTodos(NamedTuple):
 
 
 class MergeTodos(NamedTuple):
-    """Change the items whose ids are known, and append the others."""
+    """Change the items whose ids are known, and append the others. An id of None asks for a new one."""
 
     items: Sequence[Fields]
     drop_others: bool = False
@@ -68,24 +66,9 @@ class MergeTodos(NamedTuple):
         if self.drop_others and not only_statuses:  # A mere report of progress must not wipe the list.
             draft.todos = {}
         for item in self.items:
-            key = item["id"]
+            key = draft.new_id() if item["id"] is None else item["id"]
             draft.todos[key] = _changed(draft.todos.get(key) or Todo(key, key), item)
         return list(draft.todos.values())
-
-
-class AddTodo(NamedTuple):
-    fields: Fields
-
-    def targets(self) -> Sequence[Target]:
-        return ()
-
-    def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Todo]:
-        return _plan(context, self._change)
-
-    def _change(self, draft: TodoDraft) -> Todo:
-        todo = _changed(Todo(draft.new_id(), ""), self.fields)
-        draft.todos[todo.id] = todo
-        return todo
 
 
 class UpdateTodo(NamedTuple):

@@ -2,8 +2,7 @@
 
 import inspect
 import json
-import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Annotated, Any, get_type_hints
 
@@ -11,13 +10,13 @@ from pydantic import BaseModel, Field, RootModel, create_model
 from pydantic_core import to_jsonable_python
 
 from toolkind.actions.base import Media
-from toolkind.actions.host import CallHost, Fields, literal
+from toolkind.actions.host import CallHost, literal
 from toolkind.errors import Failure
 from toolkind.kinds import KindName, ToolKind
-from toolkind.tools.overrides import check_tool_name
+from toolkind.tools.overrides import check_parameters, check_tool_name
 from toolkind.tools.schema import Parameters
 from toolkind.tools.tool import AnyTool, HostTool, Reply
-from toolkind.workspace.paths import Access, Target
+from toolkind.workspace.paths import Access
 
 PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
@@ -57,16 +56,17 @@ def host_tool(
 
         tool_class, model = SchemaTool, model_of_schema(schema)
     handler = function if schema is not None else lambda fields: function(**fields)
-    path_fields = _path_fields(reads, writes)
+    if isinstance(reads, str) or isinstance(writes, str):
+        raise TypeError("Give parameter names as a list, not as one string.")
 
     def action(arguments: BaseModel) -> CallHost:
         fields = _fields_of(arguments)
-        return CallHost(handler, fields, tuple(_paths_among(fields, path_fields)))
+        paths: list[tuple[str, Access]] = [(field, "read") for field in reads if fields.get(field) is not None]
+        paths += [(field, "write") for field in writes if fields.get(field) is not None]
+        return CallHost(handler, fields, paths)
 
     tool = tool_class(name, ToolKind(kind), literal(description), model, action, _render, read_only)
-    known = tool.accepted.get("properties", {})
-    if unknown := [field for field, _ in path_fields if field not in known]:
-        raise ValueError(f"{name} has no parameter {unknown[0]!r}. It has: {', '.join(known) or 'none'}.")
+    check_parameters(tool, [*reads, *writes])
     return tool
 
 
@@ -84,28 +84,10 @@ def _model_of_function(function: Callable[..., object], described: Callable[...,
     return create_model("Arguments", __base__=Parameters, **fields)
 
 
-def _fields_of(arguments: BaseModel) -> Fields:
+def _fields_of(arguments: BaseModel) -> dict[str, Any]:
     if isinstance(arguments, RootModel):
         return dict(arguments.root)
     return {field.alias or name: getattr(arguments, name) for name, field in type(arguments).model_fields.items()}
-
-
-def _path_fields(reads: Sequence[str], writes: Sequence[str]) -> list[tuple[str, Access]]:
-    if isinstance(reads, str) or isinstance(writes, str):
-        raise TypeError("Give parameter names as a list, not as one string.")
-    named: dict[Access, Sequence[str]] = {"read": reads, "write": writes}
-    return [(name, access) for access, names in named.items() for name in dict.fromkeys(names)]
-
-
-def _paths_among(fields: Fields, path_fields: Sequence[tuple[str, Access]]) -> Iterator[tuple[str, Target]]:
-    for name, access in path_fields:
-        value = fields.get(name)
-        if value is None:
-            continue
-        for path in value if isinstance(value, list | tuple | set | frozenset) else [value]:
-            if not isinstance(path, str | os.PathLike):
-                raise Failure("bad_arguments", f"{name} must be a path, not {type(path).__name__}.")
-            yield name, Target(os.fspath(path), access)
 
 
 def _render(_arguments: object, value: object, _names: object) -> Reply:

@@ -18,7 +18,7 @@ from toolkind.errors import Failure
 from toolkind.text.encoding import displayable
 from toolkind.tools.repair import repair, unwrapped
 from toolkind.tools.schema import Schema, inline_references, rewrite, without_dashes
-from toolkind.tools.tool import MAX_FAULTS_SHOWN, Decoded, HostTool
+from toolkind.tools.tool import Decoded, HostTool
 
 _MAX_FAULT_CHARS = 300
 
@@ -52,16 +52,15 @@ class SchemaTool(HostTool):
             is_valid = False
         if not is_valid:
             fields, notes = repair(fields, inline_references(model.shown_schema), keep_keys=True)
-            if faults := [self._fault(error) for error in model.validator.iter_errors(fields)][:MAX_FAULTS_SHOWN]:
-                raise Failure("bad_arguments", f"Invalid arguments for {self.shown_name}. {'; '.join(faults)}.")
+            if errors := list(model.validator.iter_errors(fields)):
+                raise self._bad_arguments((error.absolute_path, _shortened(error.message)) for error in errors)
         return Decoded(model.model_construct(fields), dict(fields), notes)
 
-    def _fault(self, error: ValidationError) -> str:
-        where = ".".join(self.shown(str(part)) for part in error.absolute_path) or "arguments"
-        message, half = error.message, _MAX_FAULT_CHARS // 2
-        if len(message) > _MAX_FAULT_CHARS:  # A message quotes the value first, and gives the reason last.
-            message = f"{message[:half]}…{message[-half:]}"
-        return f"{where}: {message}"
+
+def _shortened(message: str) -> str:
+    """A message quotes the value first and gives the reason last, so its middle goes."""
+    half = _MAX_FAULT_CHARS // 2
+    return f"{message[:half]}…{message[-half:]}" if len(message) > _MAX_FAULT_CHARS else message
 
 
 def _copied(fields: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:

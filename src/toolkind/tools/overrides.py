@@ -40,6 +40,13 @@ def check_tools(tools: Sequence[AnyTool]) -> None:
         raise ValueError(f"The name {taken!r} is taken: two tools of this session would have it.")
 
 
+def check_parameters(tool: AnyTool, names: Iterable[str]) -> None:
+    known = tool.accepted.get("properties", {})
+    for name in names:
+        if name not in known:
+            raise ValueError(f"{tool.name} has no parameter {name!r}. It has: {', '.join(known) or 'none'}.")
+
+
 def customised(
     tools: Sequence[AnyTool],
     extra: Sequence[AnyTool],
@@ -60,7 +67,7 @@ def customised(
 
 def _overridden(tool: AnyTool, override: Override) -> AnyTool:
     if override.parameters:
-        _check_parameters(tool, override.parameters)
+        _check_renaming(tool, override.parameters)
     return replace(
         tool,
         wire_name=tool.wire_name if override.name is None else check_tool_name(override.name),
@@ -69,14 +76,12 @@ def _overridden(tool: AnyTool, override: Override) -> AnyTool:
     )
 
 
-def _check_parameters(tool: AnyTool, renamed: Mapping[str, str]) -> None:
-    known = tool.accepted.get("properties", {})
-    for own, new in renamed.items():
-        if own not in known:
-            raise ValueError(f"{tool.name} has no parameter {own!r}. It has: {', '.join(known) or 'none'}.")
+def _check_renaming(tool: AnyTool, renamed: Mapping[str, str]) -> None:
+    check_parameters(tool, renamed)
+    for new in renamed.values():
         if not re.fullmatch(_PARAMETER_NAME, new):
             raise ValueError(f"{new!r} cannot be a parameter's name, which must match {_PARAMETER_NAME}.")
-    if taken := _repeated(renamed.get(name, name) for name in known):
+    if taken := _repeated(renamed.get(name, name) for name in tool.accepted["properties"]):
         raise ValueError(f"The name {taken!r} is taken: two parameters of {tool.name} would have it.")
 
 

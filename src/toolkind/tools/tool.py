@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from string import Formatter
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
 
@@ -28,7 +29,7 @@ Outcome = TypeVar("Outcome")
 Need = Literal["search", "web", "skills", "ask_user", "subagent", "web_search", "approver", "code"]
 """What a tool may need and a session may lack."""
 
-MAX_FAULTS_SHOWN = 5
+_MAX_FAULTS_SHOWN = 5
 _SAME_JOB = {ToolKind.LIST: ToolKind.LIST_DIR, ToolKind.WRITE: ToolKind.EDIT}
 _USUAL_NEEDS: dict[ToolKind, Need] = {
     ToolKind.SEARCH: "search",
@@ -66,10 +67,10 @@ class ScriptForm(NamedTuple):
 
 
 class Decoded(NamedTuple, Generic[Arguments]):
-    """These are a call's arguments, repaired and checked."""
+    """A call's arguments, repaired and checked."""
 
     arguments: Arguments
-    """This is an instance of the tool's `parameters`."""
+    """An instance of the tool's `parameters`."""
     fields: dict[str, Any]
     """The repaired arguments as JSON, under the tool's own parameter names."""
     repairs: list[str]
@@ -169,11 +170,16 @@ class Tool(Generic[Arguments, Outcome]):
         try:
             return Decoded(self.parameters.model_validate(fields), fields, repairs)
         except ValidationError as error:
-            faults = [
-                f"{'.'.join(self.shown(str(part)) for part in fault['loc']) or 'arguments'}: {fault['msg']}"
-                for fault in error.errors(include_url=False, include_input=False)[:MAX_FAULTS_SHOWN]
-            ]
-            raise Failure("bad_arguments", f"Invalid arguments for {self.shown_name}. {'; '.join(faults)}.") from None
+            faults = error.errors(include_url=False, include_input=False)
+            raise self._bad_arguments((fault["loc"], fault["msg"]) for fault in faults) from None
+
+    def _bad_arguments(self, faults: Iterable[tuple[Iterable[object], str]]) -> Failure:
+        """Word the first few faults. Each is the path to a value, and what is wrong with that."""
+        parts = []
+        for path, message in islice(faults, _MAX_FAULTS_SHOWN):
+            where = ".".join(self.shown(str(step)) for step in path)
+            parts.append(f"{where or 'arguments'}: {message}")
+        return Failure("bad_arguments", f"Invalid arguments for {self.shown_name}. {'; '.join(parts)}.")
 
 
 AnyTool = Tool[Any, Any]

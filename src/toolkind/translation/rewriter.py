@@ -9,7 +9,7 @@ from toolkind.actions.patch import ApplyPatch
 from toolkind.actions.read import ReadFile
 from toolkind.actions.run_command import RestartShell, RunCommand
 from toolkind.actions.search.list_tree import ListTree
-from toolkind.actions.todos import AddTodo, MergeTodos, ReplaceTodos, UpdateTodo
+from toolkind.actions.todos import MergeTodos, ReplaceTodos, UpdateTodo
 from toolkind.backend.files import Change
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
@@ -78,7 +78,7 @@ class Rewriter:
         action = essential(old.action, old.fields)
         if isinstance(action, RestartShell):
             self._directory = self._root
-        if isinstance(action, ReplaceTodos | MergeTodos | AddTodo | UpdateTodo):
+        if isinstance(action, ReplaceTodos | MergeTodos | UpdateTodo):
             return self._whole_todo_list(action, old)
         if isinstance(action, RunCommand):
             carries = action.carry != "nothing" or bool(old.record and old.record.directory)

@@ -8,7 +8,7 @@ from pydantic import Field
 from toolkind.actions.plan_mode import ExitPlanMode
 from toolkind.actions.services import Delegate, Report, SearchWeb
 from toolkind.actions.skill import LoadedSkill, LoadSkill
-from toolkind.actions.todos import AddTodo, LinkedTodo, ReadTodos, ReplaceTodos, UpdateTodo
+from toolkind.actions.todos import LinkedTodo, MergeTodos, ReadTodos, ReplaceTodos, UpdateTodo
 from toolkind.actions.web.fetch import Excerpt, Fetched, FetchPage
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared import services as shared
@@ -58,11 +58,11 @@ class TaskCreate(ToolClass):
     active_form: ActiveForm = None
     metadata: dict[str, Any] | None = None
 
-    def action(self) -> AddTodo:
-        return AddTodo(self.model_dump())
+    def action(self) -> MergeTodos:
+        return MergeTodos([{"id": None, **self.model_dump()}])
 
-    def render(self, todo: Todo, _: Names) -> str:
-        return f"Task #{todo.id} created successfully: {todo.content}"
+    def render(self, todos: Sequence[Todo], _: Names) -> str:
+        return f"Task #{todos[-1].id} created successfully: {self.content}"
 
 
 @declare(
