@@ -79,10 +79,11 @@ ALIASES |= {former: ALIASES[current] for former, current in _FORMER.items()}
 
 
 KNOWN_TOOLS = frozenset(ALIASES).union(*(alias.tools + alias.companions for alias in _CURRENT))
-"""These are the Claude names, and the names of all the tools that they stand for."""
+"""The Claude names, and the names of all the tools that they stand for."""
 
 # Where several names have one kind, the first stands for it.
-_BY_KIND = {alias.kind: alias.name for alias in reversed(_CURRENT) if alias.kind is not ToolKind.OTHER} | {
+_BY_KIND = {alias.kind: alias.name for alias in reversed(_CURRENT) if alias.kind is not ToolKind.OTHER}
+_BY_KIND |= {
     ToolKind.LIST_DIR: "Glob",
     ToolKind.DELETE: "Edit",
     ToolKind.MOVE: "Edit",

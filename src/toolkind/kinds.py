@@ -127,7 +127,7 @@ KindName = Literal[
 class Namespace(StrEnum):
     """A family of tools as a model learned them. `GrokBuild` and `grok-build` parse as `grok_build`.
 
-    Each value is the name of a folder in `namespaces/`.
+    Each value is the name of a module or package in `namespaces/`.
     """
 
     GROK_BUILD = "grok_build"

@@ -21,9 +21,9 @@ class Effects(NamedTuple):
     changes: tuple[Change, ...] = ()
     """The session commits these before `Plan.run`."""
     commands: tuple[Command, ...] = ()
-    """These commands would run."""
+    """The commands that would run."""
     url: str | None = None
-    """This address would be fetched."""
+    """The address that would be fetched."""
     opaque: bool = False
     """Whether it runs code whose effects cannot be worked out, such as a host's tool. Then its kind must decide."""
     consent: str = ""
@@ -46,12 +46,12 @@ class Effects(NamedTuple):
 
 
 class Plan(NamedTuple, Generic[Outcome]):
-    """A plan is what an action would do, and the function that finishes it."""
+    """What an action would do, and the function that finishes it."""
 
     effects: Effects
     """The policy decides on these."""
     run: Callable[[], Outcome]
-    """It gives the outcome, once the call is allowed and its changes are made."""
+    """Gives the outcome, once the call is allowed and its changes are made."""
     notes: tuple[str, ...] = ()
     """Remarks for the model, which follow the result in every namespace."""
 

@@ -41,7 +41,11 @@ class Progress(NamedTuple):
 
     def changes(self) -> list[Change]:
         """Give what its calls changed since its last answer, with one change for each file."""
-        return merged(change for reply in self.replies if reply.changes for change in reply.changes())
+        changes: list[Change] = []
+        for reply in self.replies:
+            if reply.changes:
+                changes += reply.changes()
+        return merged(changes)
 
 
 class RunScript(NamedTuple):
@@ -115,13 +119,18 @@ def _progress(context: Context, script: Script, budget: int, *, everything: bool
     pictures = [picture for picture in map(_picture, printed.pictures) if picture]
     if unusable := len(printed.pictures) - len(pictures):
         printed.notes.append(f"{unusable} of the images are left out: they are no valid PNG, JPEG, GIF or WebP.")
-    progress = Progress(
-        script.number, status, 0, printed.output, pictures, notes=printed.notes, replies=printed.replies
+    if status != "running":
+        context.scripts.retire(script)
+    return Progress(
+        script.number,
+        status,
+        output=printed.output,
+        pictures=pictures,
+        error="" if status == "running" else script.error,
+        notes=printed.notes,
+        question=script.question if status == "asking" else None,
+        replies=printed.replies,
     )
-    if status == "running":
-        return progress
-    context.scripts.retire(script)
-    return progress._replace(error=script.error, question=script.question if status == "asking" else None)
 
 
 def _shown(output: Output, budget: int) -> str:
@@ -132,10 +141,13 @@ def _shown(output: Output, budget: int) -> str:
 def _forget_unprinted_reads(context: Context, printed: Printed, budget: int) -> None:
     """A script may overwrite what it has read. Afterwards the model may do so only if it was shown the text."""
     shown = _shown(printed.output, budget)
-    for read in (reply for reply in printed.replies if reply.shown_files):
-        text = read.text.strip()
-        if text not in shown and json.dumps(text, ensure_ascii=False)[1:-1] not in shown:
-            for path in read.shown_files:
+    for reply in printed.replies:
+        if not reply.shown_files:
+            continue
+        text = reply.text.strip()
+        as_json = json.dumps(text, ensure_ascii=False)[1:-1]
+        if text not in shown and as_json not in shown:
+            for path in reply.shown_files:
                 context.workspace.seen.forget(path)
 
 

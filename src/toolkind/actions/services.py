@@ -33,9 +33,11 @@ class AskUser(NamedTuple):
         _refuse_repeats("The question", [question.text for question in self.questions])
         for question in self.questions:
             _refuse_repeats("The option", [option.label for option in question.options])
-        return Plan(Effects(), lambda: self._ask(context.services) if self.questions else None)
+        return Plan(Effects(), lambda: self._ask(context.services))
 
     def _ask(self, services: Services) -> Sequence[Choice] | None:
+        if not self.questions:
+            return None
         answers = _call(services.ask_user, self.questions)
         if answers is None:
             return None
@@ -47,9 +49,10 @@ class AskUser(NamedTuple):
 def _choice(answer: Choice | str) -> Choice:
     if not isinstance(answer, Choice | str):
         raise TypeError(f"An answer of the ask_user handler must be a str or a Choice, not {type(answer).__name__}.")
-    choice = Choice([answer]) if isinstance(answer, str) else answer
-    labels = [choice.labels] if isinstance(choice.labels, str) else choice.labels
-    return Choice([label for label in labels if label], choice.note)
+    labels, note = (answer, "") if isinstance(answer, str) else answer
+    if isinstance(labels, str):
+        labels = [labels]
+    return Choice([label for label in labels if label], note)
 
 
 def _refuse_repeats(what: str, texts: Sequence[str]) -> None:
@@ -87,7 +90,6 @@ class Delegate(NamedTuple):
 
 
 def _delegate(services: Services, assignment: Assignment) -> Report:
-
     assignment = assignment._replace(id=assignment.id or str(uuid4()), resume=bool(assignment.id))
     text = _call(services.subagent, assignment)
     if not isinstance(text, str):
@@ -127,8 +129,10 @@ def _is_on(hit: Hit, domains: Sequence[str]) -> bool:
 
 def _host_of(address: str) -> str:
     """Give the host of a bare domain or a URL, since models write both."""
-
+    if "://" not in address:
+        address = "//" + address.strip()
     try:
-        return (urlsplit(address if "://" in address else "//" + address.strip()).hostname or "").rstrip(".")
+        host = urlsplit(address).hostname or ""
     except ValueError:
         return ""
+    return host.rstrip(".")

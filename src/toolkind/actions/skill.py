@@ -47,9 +47,10 @@ class LoadSkill(NamedTuple):
     def _find(self, skills: Sequence[Skill]) -> Skill:
         fitting = _best_named(composed(self.name.strip().removeprefix("/")), skills)
         if len(fitting) != 1:
-            names = [skill.full_name for skill in fitting or skills if skill.for_model][:_MAX_NAMES_SHOWN]
+            names = [skill.full_name for skill in fitting or skills if skill.for_model]
+            listing = ", ".join(names[:_MAX_NAMES_SHOWN]) or "none"
             problem = f"There is {'more than one' if fitting else 'no'} skill {self.name[:200]!r}."
-            raise Failure("not_found", f"{problem} The skills are: {', '.join(names) or 'none'}.")
+            raise Failure("not_found", f"{problem} The skills are: {listing}.")
         (skill,) = fitting
         if not skill.for_model:
             cause = "disable-model-invocation or the settings"
@@ -78,10 +79,13 @@ class LoadSkill(NamedTuple):
 
 def _best_named(wanted: str, skills: Sequence[Skill]) -> list[Skill]:
     """Find skills by full name, else by folder name, else by the header's name. Exact letter case comes first."""
-    ranks = [[(getattr(skill, field), skill) for skill in skills] for field in ("full_name", "name", "alias")]
-    exact = [[skill for name, skill in rank if name and name == wanted] for rank in ranks]
-    loose = [[skill for name, skill in rank if name and name.casefold() == wanted.casefold()] for rank in ranks]
-    return next(filter(None, exact + loose), [])
+    for spelling in (str, str.casefold):
+        for field in ("full_name", "name", "alias"):
+            named = [skill for skill in skills if getattr(skill, field)]
+            fitting = [skill for skill in named if spelling(getattr(skill, field)) == spelling(wanted)]
+            if fitting:
+                return fitting
+    return []
 
 
 def _filled(skill: Skill, arguments: str) -> str:

@@ -16,8 +16,12 @@ Fields = Mapping[str, Any]
 """Some of a to-do's fields, by name. One that is None keeps its value."""
 
 
+def _given(fields: Fields) -> Fields:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 def _changed(todo: Todo, fields: Fields) -> Todo:
-    return replace(todo, **{name: value for name, value in fields.items() if value is not None})
+    return replace(todo, **_given(fields))
 
 
 def _plan(context: Context, change: Callable[[TodoDraft], T]) -> Plan[T]:
@@ -90,7 +94,7 @@ class UpdateTodo(NamedTuple):
         todo = draft.find(self.id)
         if self.remove:
             return draft.todos.pop(todo.id)
-        metadata = {key: value for key, value in {**todo.metadata, **self.metadata}.items() if value is not None}
+        metadata = _given({**todo.metadata, **self.metadata})
         draft.todos[todo.id] = _changed(todo, {**self.fields, "metadata": metadata})
         for other in self.blocks:
             draft.block(other, todo.id)
@@ -121,7 +125,9 @@ class ReadTodos(NamedTuple):
         for todo in draft.todos.values():
             for blocker in todo.blocked_by:
                 blocks[blocker].append(todo.id)
-        return [
-            LinkedTodo(todo, [key for key in todo.blocked_by if draft.todos[key].is_open], blocks[todo.id])
-            for todo in (draft.todos.values() if self.id is None else [draft.find(self.id)])
-        ]
+        wanted = draft.todos.values() if self.id is None else [draft.find(self.id)]
+        found = []
+        for todo in wanted:
+            waits_for = [key for key in todo.blocked_by if draft.todos[key].is_open]
+            found.append(LinkedTodo(todo, waits_for, blocks[todo.id]))
+        return found

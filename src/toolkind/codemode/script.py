@@ -17,7 +17,7 @@ from toolkind.text.truncate import END_BYTES, Output
 
 MAX_LIFE_SECONDS = 3600
 MAX_REQUESTS = 50_000
-"""This counts the calls and the timers of one script."""
+"""The most calls and timers that one script may make."""
 MAX_ARGUMENT_BYTES = 128 << 20
 MAX_STORED_CHARS = 4 << 20
 MAX_PICTURES = 20
@@ -42,10 +42,13 @@ class Printed:
     """The replies of the calls that read or changed files."""
 
     def followed_by(self, later: "Printed") -> "Printed":
-        head, tail, omitted = later.output.by_bytes(2 * END_BYTES, END_BYTES)
-        text = f"{head}\n…\n{tail}" if omitted else head
-        output = self.output.followed_by(f"\n{text}".encode()) if self.output.size and text else self.output
-        output = output if output.size else later.output
+        output = self.output
+        if not output.size:
+            output = later.output
+        elif later.output.size:
+            head, tail, omitted = later.output.by_bytes(2 * END_BYTES, END_BYTES)
+            text = f"{head}\n…\n{tail}" if omitted else head
+            output = output.followed_by(f"\n{text}".encode())
         return Printed(output, self.pictures + later.pictures, self.notes + later.notes, self.replies + later.replies)
 
 
@@ -145,9 +148,10 @@ class Script:
         """Give the script a message, and take what it sends until it is idle or has ended."""
         began = time.monotonic()
         self._process.send(message)
+        deadline = began + limits.MAX_BUSY_SECONDS - self._busy_seconds
         status = None
         while status is None:
-            status = self._handle(*self._process.receive(began + limits.MAX_BUSY_SECONDS - self._busy_seconds))
+            status = self._handle(*self._process.receive(deadline))
         self._busy_seconds += time.monotonic() - began
         return status
 
@@ -204,7 +208,7 @@ class Script:
         if not self._calls.running and not self._timers:
             raise ScriptEnded("The script awaits a promise that nothing is left to settle.")
         timer = min(self._timers, key=self._timers.__getitem__, default=None)
-        due = min(self._deadline, self._deadline if timer is None else self._timers[timer])
+        due = min([self._deadline, *self._timers.values()])
         try:
             finished = self._finished.get(timeout=max(due - time.monotonic(), 0))
         except Empty:
@@ -215,7 +219,8 @@ class Script:
             return timer, None, None
         if finished is None:
             raise ScriptEnded
-        request, reply = finished[0], self._record_reply(finished)
+        request = finished[0]
+        reply = self._record_reply(finished)
         if self.crash:
             self._calls.scope.cancel()
             raise ScriptEnded
@@ -230,10 +235,12 @@ class Script:
             self.crash = self.crash or reply
             reply = InnerReply(problem="The host broke off during this call.")
         with self._changed:
-            self._printed.notes += filter(None, [reply.notes])
+            if reply.notes:
+                self._printed.notes.append(reply.notes)
             if reply.shown_files or reply.changes:
                 self._printed.replies.append(reply)
-        self.tasks.update(filter(None, [reply.task]))
+        if reply.task:
+            self.tasks.add(reply.task)
         return reply
 
     def _finish_calls(self) -> None:

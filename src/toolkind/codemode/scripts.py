@@ -41,8 +41,10 @@ class Scripts:
                 problem = f"These scripts still run, and no more may: {', '.join(running)}."
                 raise Failure("too_large", problem, "Wait for some, or terminate them.")
             process, self._idle_process = self._idle_process, None
+            if process is None or not process.is_alive:
+                process = ScriptProcess()
             self._count += 1
-            script = Script(self._count, tools, process if process and process.is_alive else ScriptProcess())
+            script = Script(self._count, tools, process)
             self._open[str(script.number)] = script
             script.start(source, dict(self._stored), self._keep)
             return script

@@ -1,7 +1,7 @@
 """The wire forms of the tools: names, schemas, limits and wording, with no I/O.
 
-A namespace is a folder whose `__init__.py` has a `SURFACE`, and a member of `Namespace`. `opencode/` is a short one
-to start with. This module finds a namespace by its name, or by a model's.
+A namespace is a module or package with a `SURFACE`, and a member of `Namespace`. Each of its tools is one class under
+`@declare`. `opencode/` is a short one to start with. This module finds a namespace by its name, or by a model's.
 """
 
 import re
@@ -22,7 +22,6 @@ _BY_MODEL = (
     (r"gpt-(5\.([6-9]|\d\d)|[6-9]|[12]\d)(?!\d)", Namespace.CODEX_CODE),
     (r"gpt-|codex|\bo[34]\b", Namespace.CODEX),
 )
-_FOR_OTHER_MODELS = Namespace.OPENCODE  # It was made for many families.
 
 
 def surface(namespace: Namespace | str | Surface) -> Surface:
@@ -44,8 +43,11 @@ def foreign_tools(own: str) -> Iterator[AnyTool]:
 
 def namespace_for(model: str) -> Namespace:
     """The namespace that a model's family was trained on."""
-    found = next((namespace for mark, namespace in _BY_MODEL if re.search(mark, model.lower())), _FOR_OTHER_MODELS)
-    return Namespace.CODEX if found is Namespace.CODEX_CODE and not has_code_extra() else found
+    for mark, namespace in _BY_MODEL:
+        if re.search(mark, model.lower()):
+            lacks_extra = namespace is Namespace.CODEX_CODE and not has_code_extra()
+            return Namespace.CODEX if lacks_extra else namespace
+    return Namespace.OPENCODE  # It was made for many families.
 
 
 def alternatives_for(model: str | None) -> tuple[str, ...]:

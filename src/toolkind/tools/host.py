@@ -71,7 +71,9 @@ def host_tool(
 
 
 def _model_of_function(function: Callable[..., object], described: Callable[..., object]) -> type[BaseModel]:
-    hints = get_type_hints(described if inspect.isroutine(described) else type(described).__call__, include_extras=True)
+    if not inspect.isroutine(described):
+        described = type(described).__call__
+    hints = get_type_hints(described, include_extras=True)
     bound = function.keywords if isinstance(function, partial) else {}
     fields: dict[str, Any] = {}
     for name, parameter in inspect.signature(function).parameters.items():
@@ -80,7 +82,8 @@ def _model_of_function(function: Callable[..., object], described: Callable[...,
         if name not in bound:
             # Under an alias, a parameter may have a name that pydantic keeps for itself, such as `json`.
             hint = Annotated[hints.get(name, Any), Field(alias=name)]  # type: ignore[valid-type]
-            fields[f"field_{len(fields)}"] = hint, ... if parameter.default is parameter.empty else parameter.default
+            default = ... if parameter.default is parameter.empty else parameter.default
+            fields[f"field_{len(fields)}"] = hint, default
     return create_model("Arguments", __base__=Parameters, **fields)
 
 
@@ -91,7 +94,9 @@ def _fields_of(arguments: BaseModel) -> dict[str, Any]:
 
 
 def _render(_arguments: object, value: object, _names: object) -> Reply:
-    parts = value if isinstance(value, list) and any(isinstance(part, Media) for part in value) else [value]
+    parts = [value]
+    if isinstance(value, list) and any(isinstance(part, Media) for part in value):
+        parts = value
     texts = [_text(part) for part in parts if not isinstance(part, Media)]
     pictures = [part for part in parts if isinstance(part, Media)]
     for picture in pictures:

@@ -85,7 +85,12 @@ def model_of_schema(given: Mapping[str, Any]) -> type[SchemaArguments]:
         raise ValueError("The schema of a tool's arguments must have the type 'object'.")
     schema = rewrite({"type": "object", **given}, _modernised)
     nodes: list[Schema] = []
-    rewrite(schema, lambda node: nodes.append(node) or node)  # type: ignore[func-returns-value]
+
+    def collect(node: Schema) -> Schema:
+        nodes.append(node)
+        return node
+
+    rewrite(schema, collect)
     _check_nodes(schema, nodes)
     names = {name for node in nodes for name in node.get("properties", ())}
     keywords = {"pattern": _pattern, "patternProperties": _pattern_properties, "additionalProperties": _others}
@@ -124,11 +129,15 @@ def _with_all_properties(schema: Schema) -> Schema:
     inlined = inline_references(schema)
     found: dict[str, list[Any]] = {}
     for part in [*inlined.get("anyOf", ()), *inlined.get("oneOf", ()), *inlined.get("allOf", ())]:
-        for name, field in _with_all_properties(part).get("properties", {}).items() if isinstance(part, dict) else ():
+        if not isinstance(part, dict):
+            continue
+        for name, field in _with_all_properties(part).get("properties", {}).items():
             if field not in found.setdefault(name, []):
                 found[name].append(field)
+    if not found:
+        return schema
     merged = {name: fields[0] if len(fields) == 1 else {"anyOf": fields} for name, fields in found.items()}
-    return schema | {"properties": merged | schema.get("properties", {})} if found else schema
+    return schema | {"properties": merged | schema.get("properties", {})}
 
 
 @cache
@@ -154,7 +163,9 @@ def _pattern(_: Any, pattern: str, value: object, __: Schema) -> Iterator[Valida
 
 
 def _pattern_properties(validator: Any, patterns: Schema, value: object, _: Schema) -> Iterator[ValidationError]:
-    for key, item in value.items() if isinstance(value, dict) else ():
+    if not isinstance(value, dict):
+        return
+    for key, item in value.items():
         for pattern, schema in patterns.items():
             if _matches(pattern, key):
                 yield from validator.descend(item, schema, path=key)
@@ -162,7 +173,9 @@ def _pattern_properties(validator: Any, patterns: Schema, value: object, _: Sche
 
 def _others(validator: Any, allowed: object, value: object, schema: Schema) -> Iterator[ValidationError]:
     """Check `additionalProperties` as the library does, after matching the patterns here."""
+    if not isinstance(value, dict):
+        return
     patterns = schema.get("patternProperties", ())
-    matched = [key for key in value if any(_matches(p, key) for p in patterns)] if isinstance(value, dict) else []
+    matched = [key for key in value if any(_matches(pattern, key) for pattern in patterns)]
     known = {"properties": [*schema.get("properties", ()), *matched]}
     yield from validators.Draft202012Validator.VALIDATORS["additionalProperties"](validator, allowed, value, known)

@@ -94,16 +94,17 @@ def envelope(
 ) -> dict[str, Any]:
     """Say what a call was, in words that are the same for every namespace."""
     kind = tool.kind if tool else ToolKind.OTHER
-    main = _main_arguments(kind, fields, targets)
-    return {
+    described = {
         "version": 1,
         "name": tool.shown_name if tool else name,
         "kind": kind.value,
         "namespace": str(namespace),
         "label": kind.presentation_name,
         "read_only": bool(tool and tool.is_read_only),
-        **({"input": main} if main else {}),
     }
+    if main := _main_arguments(kind, fields, targets):
+        described["input"] = main
+    return described
 
 
 def _main_arguments(kind: ToolKind, fields: Mapping[str, Any], targets: Sequence[Target]) -> dict[str, Any]:
@@ -117,5 +118,7 @@ def _main_arguments(kind: ToolKind, fields: Mapping[str, Any], targets: Sequence
         return {"directory": main["path"]}
     if kind is ToolKind.EDIT and not main and targets:  # A patch names its paths in its text.
         paths = list(dict.fromkeys(target.path for target in targets))
-        return {"path": paths[0]} | ({"paths": paths} if len(paths) > 1 else {})
+        main["path"] = paths[0]
+        if len(paths) > 1:
+            main["paths"] = paths
     return main

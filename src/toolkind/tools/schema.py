@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, GetJsonSchemaHandler, WithJso
 from pydantic_core import CoreSchema
 
 Schema = dict[str, Any]
-"""This is a JSON Schema."""
+"""A JSON Schema."""
 T = TypeVar("T")
 
 

@@ -22,8 +22,10 @@ def _claude_names_of(entry: str) -> frozenset[str]:
     """The Claude names that an entry stands for."""
     if entry in ALIASES:
         return frozenset([ALIASES[entry].name])
-    of_kind = frozenset(alias.name for alias in ALIASES.values() if alias.kind == entry and entry != ToolKind.OTHER)
-    return of_kind if isinstance(entry, ToolKind) else of_kind | claude_names(entry)
+    names = frozenset[str]() if isinstance(entry, ToolKind) else claude_names(entry)
+    if entry == ToolKind.OTHER:
+        return names
+    return names | {alias.name for alias in ALIASES.values() if alias.kind == entry}
 
 
 def _is_name_of(entry: str, tool: AnyTool) -> bool:
@@ -59,8 +61,12 @@ def _listed(entries: Iterable[str]) -> list[str]:
 def _scopes(entries: Sequence[str]) -> dict[str, list[str]]:
     """The entries such as `Bash(git diff:*)` by tool, where the whole tool is not listed too."""
     whole = {_tool_part(entry) for entry in entries if not _is_scoped(entry)}
-    names = [] if _EVERYTHING in whole else [_tool_part(entry) for entry in entries if _tool_part(entry) not in whole]
-    return {name: [entry for entry in entries if _tool_part(entry) == name] for name in names}
+    scopes: dict[str, list[str]] = {}
+    for entry in entries:
+        name = _tool_part(entry)
+        if whole.isdisjoint([name, _EVERYTHING]):
+            scopes.setdefault(name, []).append(entry)
+    return scopes
 
 
 def _common_scopes(lists: Sequence[Sequence[str]]) -> dict[str, list[str]]:
@@ -103,8 +109,9 @@ class Selection:
         names = {tool.name for tool in permitted}
 
         def is_wanted(alternative: AnyTool) -> bool:
-            asked = alternative.name in requested or alternative.name in self._named
-            return asked or (bool(self._allowlists) and not names.intersection(alternative.replaces))
+            if alternative.name in requested or alternative.name in self._named:
+                return True
+            return bool(self._allowlists) and names.isdisjoint(alternative.replaces)
 
         # Alternatives to the same tools are a family, and come together.
         replaced = {name for tool in permitted if is_wanted(tool) for name in tool.replaces}
@@ -117,11 +124,14 @@ class Selection:
 
     def admits_foreign(self, tool: AnyTool) -> bool:
         """Whether another namespace's tool may run: only if all that it can do was asked for."""
-        wanted = claude_names(tool.name, tool.kind)
-        granted = ({job for entry in entries for job in _claude_names_of(entry)} for entries in self._allowlists)
-        if tool.runs_scripts:
+        if tool.runs_scripts or self._is_disallowed(tool, ()):
             return False
-        return all(wanted and wanted <= each for each in granted) and not self._is_disallowed(tool, ())
+        jobs = claude_names(tool.name, tool.kind)
+        for entries in self._allowlists:
+            granted = {job for entry in entries for job in _claude_names_of(entry)}
+            if not jobs or not jobs <= granted:
+                return False
+        return True
 
     def unknown(self, tools: Sequence[AnyTool]) -> list[str]:
         """The entries that mean nothing, here or in any namespace."""
@@ -132,8 +142,10 @@ class Selection:
     def _permits(self, tool: AnyTool, native: Collection[str]) -> bool:
         if tool.runs_scripts:  # A script can do only what the other tools may.
             return tool.name not in self._disallowed
-        allowed = all(any(_covers(entry, tool, native) for entry in entries) for entries in self._allowlists)
-        return allowed and not self._is_disallowed(tool, native)
+        for entries in self._allowlists:
+            if not any(_covers(entry, tool, native) for entry in entries):
+                return False
+        return not self._is_disallowed(tool, native)
 
     def _is_disallowed(self, tool: AnyTool, native: Collection[str]) -> bool:
         # An alternative would be a way round the tool that it replaces.

@@ -256,7 +256,8 @@ class Names:
         names = {key: name for key in keys if (name := self._find(key)) is not None}
         if len(names) == len(keys):
             return template.format_map(names)
-        return "\n".join(filter(None, (_fill_line(line, names) for line in template.split("\n"))))
+        lines = [_fill_line(line, names) for line in template.split("\n")]
+        return "\n".join(filter(None, lines))
 
     def _find(self, key: str) -> str | None:
         if key == "sandbox_limits":
@@ -273,8 +274,10 @@ class Names:
     def _of_kind(self, kind: ToolKind) -> str | None:
         if self._current and kind in self._current.peers:
             return self._current.peers[kind]
-        kinds = (kind, _SAME_JOB.get(kind))
-        return self._first(tool for wanted in kinds for tool in self._tools if tool.kind is wanted and tool.general)
+        for wanted in (kind, _SAME_JOB.get(kind)):
+            if name := self._first(tool for tool in self._tools if tool.kind is wanted and tool.general):
+                return name
+        return None
 
     def _first(self, tools: Iterable[AnyTool]) -> str | None:
         return next((tool.shown_name for tool in tools if self._is_offered(tool)), None)

@@ -162,16 +162,16 @@ class Toolbox:
 
     def _namesake(self, name: str, arguments: object) -> AnyTool | None:
         """Several namespaces have a `grep`. The arguments tell which one the model remembers."""
-        own = {tool for known, tool in self._accepted.items() if bare(known) == bare(name)}
-        if len(own) > 1 or (not own and any(bare(tool.name) == bare(name) for tool in self.all)):
-            return None  # The name is ambiguous, or the tool was left out on purpose.
+        plain = bare(name)
+        own = {tool for known, tool in self._accepted.items() if bare(known) == plain}
+        is_left_out = not own and any(bare(tool.name) == plain for tool in self.all)
+        if is_left_out or len(own) > 1:
+            return None
         if any(_repair_counts(tool, arguments)[0] == 0 for tool in own):
             return own.pop()
-        foreign = [
-            tool
-            for tool in self.foreign()
-            if (tool.name == name if own else bare(tool.name) == bare(name)) and self.selection.admits_foreign(tool)
-        ]
+        foreign = [tool for tool in self.foreign() if bare(tool.name) == plain and self.selection.admits_foreign(tool)]
+        if own:  # Only the exact name can win over a tool of this namespace.
+            foreign = [tool for tool in foreign if tool.name == name]
 
         def rank(tool: AnyTool) -> tuple[float, bool, int, bool]:
             ignored, repaired = _repair_counts(tool, arguments)

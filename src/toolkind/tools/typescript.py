@@ -7,7 +7,6 @@ from typing import Any
 from toolkind.tools.schema import Schema, types_of
 from toolkind.tools.tool import AnyTool
 
-_IDENTIFIER = re.compile(r"[A-Za-z_$][A-Za-z0-9_$]*")
 _MCP_RESULT = (
     '{ content: Array<{ type: "text"; text: string; } | { type: "image"; data: string; mimeType: string; }>; '
     "isError: boolean; }"
@@ -36,7 +35,8 @@ def type_of(schema: Any, indent: str = "") -> str:
         return " | ".join(json.dumps(value, ensure_ascii=False) for value in values) or "never"
     names = types_of(schema) or (["object"] if "properties" in schema else [])
     unions = [[_named_type(name, schema, indent) for name in names]]
-    unions += [[type_of(option, indent) for option in schema.get(keyword, ())] for keyword in ("anyOf", "oneOf")]
+    for keyword in ("anyOf", "oneOf"):
+        unions.append([type_of(option, indent) for option in schema.get(keyword, ())])
     unions += [[type_of(part, indent)] for part in schema.get("allOf", ())]
     known = [" | ".join(dict.fromkeys(union)) for union in unions if union and "unknown" not in union]
     if len(known) > 1:
@@ -61,7 +61,7 @@ def _object_type(schema: Schema, indent: str) -> str:
     for name, field in sorted(schema.get("properties", {}).items()):
         description = field.get("description", "") if isinstance(field, dict) else ""
         lines += [f"// {line}" for line in description.splitlines()]
-        key = name if _IDENTIFIER.fullmatch(name) else json.dumps(name, ensure_ascii=False)
+        key = name if re.fullmatch(r"[A-Za-z_$][A-Za-z0-9_$]*", name) else json.dumps(name, ensure_ascii=False)
         optional = "" if name in schema.get("required", ()) else "?"
         lines.append(f"{key}{optional}: {type_of(field, inner)};")
     if others := schema.get("additionalProperties", "properties" not in schema):

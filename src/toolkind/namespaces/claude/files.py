@@ -75,7 +75,8 @@ class Read(ToolClass):
             pages = ", ".join(map(str, content.numbers))
             return Reply(f"{self.file_path}: pages {pages} of {content.total}.", media=content.pictures)
         if isinstance(content, Cells):
-            return Reply("\n".join(map(_cell_text, content.cells)) or _reminder("No cells."), media=content.pictures)
+            cells = "\n".join(map(_cell_text, content.cells))
+            return Reply(cells or _reminder("No cells."), media=content.pictures)
         assert isinstance(content, Text)
         action, window = self.action(), content.window
         lines = window.with_empty_last_line(action.limit)
@@ -164,9 +165,14 @@ class Glob(ToolClass):
     path: str | None = Field(None, description="Directory. Default: the current one.")
 
     def action(self) -> FindFiles:
-        folder = self.path or "."
         return FindFiles(
-            self.pattern, folder, _FILES_LISTED_WHOLE, "oldest", hidden=True, ignored=True, from_shell=True
+            self.pattern,
+            self.path or ".",
+            _FILES_LISTED_WHOLE,
+            "oldest",
+            hidden=True,
+            ignored=True,
+            from_shell=True,
         )
 
     def render(self, found: Paths, _: Names) -> str:
@@ -238,8 +244,10 @@ class Grep(ToolClass):
     def _page(self, found: SearchResult) -> str:
         if self.output_mode == "content":
             rows = list(self._content_rows(found))
+        elif self.output_mode == "count":
+            rows = [f"{hit.name}:{hit.matches}" for hit in found.hits]
         else:
-            rows = [f"{hit.name}:{hit.matches}" if self.output_mode == "count" else hit.name for hit in found.hits]
+            rows = [hit.name for hit in found.hits]
         shown = rows[self.offset : self.page_end]
         if found.more and not shown:
             raise Failure("too_large", f"Only the first {MAX_RESULTS:,} results can be paged.", "Narrow the search.")
@@ -256,19 +264,22 @@ class Grep(ToolClass):
         nothing = "No entries at this offset" if found.hits else "No matches found"
         body = "\n".join(shown) or nothing
         if self.output_mode == "count":
-            totals = f"{counted(found.total_matches, 'total occurrence')} across {counted(found.total_files, 'file')}"
-            return f"{body}\n\nFound {totals}." + (f" with pagination = {paging}" if paging else "")
+            matches = counted(found.total_matches, "total occurrence")
+            files = counted(found.total_files, "file")
+            suffix = f" with pagination = {paging}" if paging else ""
+            return f"{body}\n\nFound {matches} across {files}.{suffix}"
         if self.output_mode == "files_with_matches" and shown:
             return f"Found {counted(len(shown), 'file')} {paging}".rstrip() + f"\n{body}"
         return f"{body}\n\n[Showing results with pagination = {paging}]" if paging else body
 
     def _content_rows(self, found: SearchResult) -> Iterator[str]:
-        next_line: tuple[str, int] | None = None
+        last_file, last_number = "", 0
         for hit in found.hits:
             for number, matches, text, length in hit.lines:
-                if found.has_context and next_line and (next_line[0] != hit.name or number > next_line[1]):
+                is_apart = hit.name != last_file or number > last_number + 1
+                if found.has_context and last_number and is_apart:
                     yield "--"
-                next_line = hit.name, number + 1
+                last_file, last_number = hit.name, number
                 mark = ":" if matches else "-"
                 if length > _MAX_MATCH_WIDTH:
                     text = f"[Omitted long {'matching' if matches else 'context'} line]"

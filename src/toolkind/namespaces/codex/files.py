@@ -66,15 +66,22 @@ class Read(ToolClass):
             limit = min(limit, options.max_lines or limit)
             block = Block(options.max_levels or 0, options.include_siblings, options.include_header)
         return ReadFile(
-            self.file_path, first, limit, _MAX_KB << 10, _MAX_WIDTH, width_in_bytes=True, past_end="fail", block=block
+            self.file_path,
+            first,
+            limit,
+            budget=_MAX_KB << 10,
+            width=_MAX_WIDTH,
+            width_in_bytes=True,
+            past_end="fail",
+            block=block,
         )
 
     def render(self, content: Content, names: Names) -> str:
         assert isinstance(content, Text)
         window = content.window
         text = "\n".join([f"L{number}: {_cut(line)}" for number, line in enumerate(window.lines, window.first)])
-        stopped_short = window.over_budget or (self.mode == "slice" and "limit" not in self.model_fields_set)
-        if window.more and stopped_short:
+        has_default_limit = self.mode == "slice" and "limit" not in self.model_fields_set
+        if window.more and (window.over_budget or has_default_limit):
             text += f"\n\n[More lines follow. Continue with {names['offset']}={window.last + 1}.]"
         return text or "The file is empty."
 

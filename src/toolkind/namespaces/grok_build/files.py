@@ -93,7 +93,8 @@ class Read(ToolClass):
             lines = [f"{anchor}→{line}" for anchor, line in zip(text.anchors, lines, strict=False)]
         else:
             lines = lines.copy()
-            numbered = range(len(lines)) if text.extracted else {0, *range(-window.first % 10, len(lines), 10)}
+            tenths = range(-window.first % 10, len(lines), 10)
+            numbered = range(len(lines)) if text.extracted else {0, *tenths}
             for index in numbered:
                 lines[index] = f"{window.first + index}→{lines[index]}"
         if window.more and self.line_limit == MAX_LINES:
@@ -202,7 +203,8 @@ def _content_rows(found: SearchResult) -> Iterator[_Row]:
         for index, line in enumerate(hit.lines):
             if index and found.has_context and line.number > hit.lines[index - 1].number + 1:
                 yield "--", 0
-            start = f"{hit.anchors[index] if hit.anchors else line.number}{':' if line.matches else '-'}"
+            label = hit.anchors[index] if hit.anchors else line.number
+            start = f"{label}:" if line.matches else f"{label}-"
             length = len(start) + line.length
             mark = f" [... truncated ({length} chars total)]" if length > _MAX_ROW_WIDTH else ""
             yield (start + line.text)[:_MAX_ROW_WIDTH] + mark, line.matches
@@ -210,9 +212,11 @@ def _content_rows(found: SearchResult) -> Iterator[_Row]:
 
 def _within_budget(rows: list[_Row]) -> list[str]:
     texts = [text for text, _ in rows]
-    fitting = bisect_right(list(accumulate(len(text.encode(errors="replace")) for text in texts)), _MAX_SEARCH_BYTES)
+    sizes = [len(text.encode(errors="replace")) for text in texts]
+    fitting = bisect_right(list(accumulate(sizes)), _MAX_SEARCH_BYTES)
     if fitting < len(rows):
-        texts[fitting:] = [f"... [{sum(1 for _, matches in rows[fitting:] if matches)} lines truncated] ..."]
+        left_out = sum(1 for _, matches in rows[fitting:] if matches)
+        texts[fitting:] = [f"... [{left_out} lines truncated] ..."]
     return texts
 
 

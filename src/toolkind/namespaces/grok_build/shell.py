@@ -73,8 +73,9 @@ class Run(ToolClass):
         return f"exit: {status}\n{wrapped(output, _WIDTH)}"
 
     def _task_notice(self, result: CommandResult, names: Names) -> str:
-        moved = f'Command "{result.label}" moved to the background after {result.seconds:.1f}s and is still running'
-        summary = f"Background task {result.id} started" if self.background else moved
+        summary = f'Command "{result.label}" moved to the background after {result.seconds:.1f}s and is still running'
+        if self.background:
+            summary = f"Background task {result.id} started"
         text = (
             f"<task-id>{result.id}</task-id>\n<task-type>bash</task-type>\n<output-file>{result.log}</output-file>\n"
             f"<status>running</status>\n<summary>{summary}</summary>\n"
@@ -154,7 +155,8 @@ def _several_tasks(found: Found, mode: str, names: Names) -> str:
             parts.append(f"--- Task {name} [not_found] ---\nCommand: \nDuration: 0.00s\nTask {name} not found.")
         else:
             parts += [f"--- Task {name} [{_task_status(result)}] ---", _task_command(result), _task_ending(result)]
-            parts += filter(None, [_task_output(result, names)])
+            if output := _task_output(result, names):
+                parts.append(output)
     ended = sum(result is not None and result.status is not None for result in found.values())
     return "\n".join([*parts, f"\n{ended}/{len(found)} tasks completed ({mode})"])
 
@@ -172,8 +174,10 @@ def _task_command(result: CommandResult) -> str:
 
 
 def _task_ending(result: CommandResult) -> str:
-    has_code = result.status is not None and not result.stopped
-    return f"Duration: {result.seconds:.2f}s" + (f"\nExit Code: {result.exit_code}" if has_code else "")
+    duration = f"Duration: {result.seconds:.2f}s"
+    if result.status is None or result.stopped:
+        return duration
+    return f"{duration}\nExit Code: {result.exit_code}"
 
 
 def _task_output(result: CommandResult, names: Names) -> str:

@@ -54,13 +54,16 @@ class Read(ToolClass):
             return Reply("Image read successfully", media=[content.media])
         if isinstance(content, Pages):
             first, last = content.numbers[0], content.numbers[-1]
-            more = f"\n\n(Showing pages {first}-{last} of {content.total}. Use {offset}={last + 1} to continue.)"
-            return Reply("PDF read successfully" + (more if last < content.total else ""), media=content.pictures)
+            text = "PDF read successfully"
+            if last < content.total:
+                text += f"\n\n(Showing pages {first}-{last} of {content.total}. Use {offset}={last + 1} to continue.)"
+            return Reply(text, media=content.pictures)
         if isinstance(content, FolderListing):
             return self._listing(content, offset)
         assert isinstance(content, Text)
         window = content.window
-        span, onward = f"lines {window.first}-{window.last}", f"Use {offset}={window.last + 1} to continue."
+        span = f"lines {window.first}-{window.last}"
+        onward = f"Use {offset}={window.last + 1} to continue."
         if not window.more:
             footer = f"End of file - total {window.total} lines"
         elif window.over_budget:
@@ -165,8 +168,11 @@ class Grep(ToolClass):
 
 
 def _file_text(hit: FileMatches) -> str:
-    rows = [f"  Line {line.number}: {line.text}{'...' if line.length > _MAX_WIDTH else ''}" for line in hit.lines]
-    return "\n".join([f"{hit.path}:", *rows])
+    rows = [f"{hit.path}:"]
+    for line in hit.lines:
+        cut = "..." if line.length > _MAX_WIDTH else ""
+        rows.append(f"  Line {line.number}: {line.text}{cut}")
+    return "\n".join(rows)
 
 
 TOOLS = (Read.tool, Edit.tool, Write.tool, Patch.tool, Glob.tool, Grep.tool)

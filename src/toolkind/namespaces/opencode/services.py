@@ -59,7 +59,15 @@ class WebFetch(ToolClass):
 
     def action(self) -> FetchPage:
         seconds = min(self.timeout or _DEFAULT_SECONDS, _MAX_SECONDS)
-        return FetchPage(self.url, seconds, _MAX_MIB << 20, _SHOWN_KB << 10, _SHOWN_LINES, self.format, upgrade=False)
+        return FetchPage(
+            self.url,
+            seconds,
+            _MAX_MIB << 20,
+            _SHOWN_KB << 10,
+            _SHOWN_LINES,
+            self.format,
+            upgrade=False,
+        )
 
     def render(self, fetched: Fetched, names: Names) -> str:
         return shared.page_text(fetched, names, _cut_note)

@@ -32,9 +32,13 @@ class Bash(ToolClass):
     description: Hidden[str] = ""
 
     def action(self) -> Action[CommandResult]:
-        # A line may be one byte long, so the log is kept whenever the output has more bytes than the limit of lines.
-        limit, label = self.timeout / 1000, self.description
-        return RunCommand(self.command, self.workdir, limit=limit, label=label, keep_log_over=_MAX_LINES).action()
+        return RunCommand(
+            self.command,
+            self.workdir,
+            limit=self.timeout / 1000,
+            label=self.description,
+            keep_log_over=_MAX_LINES,  # A line may be one byte long, so this many bytes may already be too many lines.
+        ).action()
 
     def render(self, result: CommandResult, names: Names) -> Reply:
         text, tail, omitted = result.output.last_lines(_MAX_LINES, _MAX_KB << 10)

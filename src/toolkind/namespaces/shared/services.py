@@ -79,9 +79,12 @@ def page_text(fetched: Fetched, names: Names, cut_note: Callable[[Excerpt, Names
 
 
 def hits_text(found: Hits) -> str:
-    if not isinstance(found, str):
-        found = "\n\n".join(f"{n}. [{hit.title}]({hit.url})\n{hit.snippet}".strip() for n, hit in enumerate(found, 1))
-    return found or "No results found."
+    if not found:
+        return "No results found."
+    if isinstance(found, str):
+        return found
+    entries = [f"{number}. [{hit.title}]({hit.url})\n{hit.snippet}" for number, hit in enumerate(found, 1)]
+    return "\n\n".join(map(str.strip, entries))
 
 
 def render_titled_hits(arguments: Any, found: Hits, _: Names) -> str:
@@ -100,8 +103,8 @@ class AsksUser:
         questions = []
         for given in self.model_dump(exclude_none=True)["questions"]:
             options = [Option(**option) for option in given["options"]]
-            multiple, header = given.get("multi_select", False), given.get("header", "")
-            questions.append(Question(given["question"], options, multiple, header))
+            multiple = given.get("multi_select", False)
+            questions.append(Question(given["question"], options, multiple, given.get("header", "")))
         return AskUser(questions)
 
     def render(self: Any, choices: Sequence[Choice] | None, _: Names) -> str:
