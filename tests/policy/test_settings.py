@@ -6,7 +6,7 @@ import pytest
 from policy.calls import SETTINGS, decisions, pending, search_call, settings
 from support import NAMESPACES, lay_out
 
-from toolkind import host_tool
+from toolkind import Session, host_tool
 
 FILES = {"a.txt": "old\n", "docs/b.md": "old\n", ".env": "old\n", ".env.example": "old\n"}
 
@@ -272,3 +272,9 @@ def test_codex_modes(open_session, config, expected):
 def test_a_mistake_in_the_hosts_own_rules_raises(open_session):
     with pytest.raises(ValueError, match="allow, ask, deny"):
         open_session(permissions={"denied": ["Bash"]})
+
+
+def test_settings_load_in_a_folder_whose_name_starts_with_a_star(root):
+    lay_out(root / "*draft", FILES | settings(deny=["Read(a.txt)"]))
+    with Session(root / "*draft") as session:
+        assert decisions(session, "Read a.txt") == ["deny"]

@@ -66,6 +66,8 @@ class _Candidate(NamedTuple):
 
 
 class SettingsFiles:
+    """Finds and reads a session's settings files, and watches their places for changes."""
+
     def __init__(self, workspace: Workspace, trust_project: bool) -> None:
         self._workspace = workspace
         self._trust_project = trust_project
@@ -74,28 +76,28 @@ class SettingsFiles:
         self.folders = Folders(workspace, next(iter(in_repository), None))
         self.candidates: dict[str, _Candidate] = {}
         """Every path that settings would be loaded from."""
-        for name, reader, base, layer in self._places():
-            path, _, suffix = name.partition("/*")
-            self.candidates.setdefault(path, _Candidate(reader, base, layer, suffix))
+        for folder, name, reader, base, layer in self._places():
+            name, _, suffix = name.partition("/*")
+            self.candidates.setdefault(posixpath.join(folder, name), _Candidate(reader, base, layer, suffix))
         self._watch = workspace.backend.watch(list(self.candidates))
         self.changed = self._watch.changed
         self.paths: list[str] = []
         """The paths that settings were loaded from."""
 
-    def _places(self) -> Iterator[tuple[str, str, str, Layer]]:
+    def _places(self) -> Iterator[tuple[str, str, str, str, Layer]]:
+        """Yield a folder, a name of the tables, its reader, the folder that the file is about, and its layer."""
         home, root = self._workspace.paths.home, self._workspace.root
         if home:
             for name, reader in _USER_FILES.items():
                 base = home if reader.startswith("opencode") else posixpath.join(home, name.partition("/")[0])
-                yield posixpath.join(home, name), reader, base, "user"
-        top_local = posixpath.join(self._project_folders[0], ".claude/settings.local.json")
+                yield home, name, reader, base, "user"
         for folder in self._project_folders:
             for name, reader in _PROJECT_FILES.items():
-                path = posixpath.join(folder, name)
-                is_unread_by_claude = name.startswith(".claude") and folder != root and path != top_local
-                yield path, reader, folder, "above" if is_unread_by_claude else "project"
+                is_top_local = folder == self._project_folders[0] and name == ".claude/settings.local.json"
+                is_unread_by_claude = name.startswith(".claude") and folder != root and not is_top_local
+                yield folder, name, reader, folder, "above" if is_unread_by_claude else "project"
         if home:
-            yield from ((path, reader, root, "managed") for path, reader in _MANAGED_FILES.items())
+            yield from (("/", path, reader, root, "managed") for path, reader in _MANAGED_FILES.items())
 
     def load(self) -> list[Settings]:
         """Load the files that exist: the user's, then the project's from the top down, then the administrator's."""
@@ -108,9 +110,8 @@ class SettingsFiles:
         files: list[tuple[SettingsFile, str]] = []
         for path, (reader, base, layer, _) in found:
             trusted = layer in ("user", "managed") or (layer == "project" and self._trust_project)
-            file = SettingsFile(
-                re.split("[._]", reader)[0], self.folders.name(path), trusted, layer, self.folders, base
-            )
+            program = re.split("[._]", reader)[0]
+            file = SettingsFile(program, self.folders.name(path), trusted, layer, self.folders, base)
             file.load(path)
             files.append((file, reader))
         for file, reader in files:
