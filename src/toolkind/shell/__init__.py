@@ -15,7 +15,7 @@ __all__ = ["UNKNOWN", "Analysis", "GitLoss", "Program", "Use", "analyse", "patch
 
 @lru_cache(maxsize=32)
 def analyse(line: str, missing: frozenset[str] = frozenset()) -> Analysis:
-    """This never raises. A `cd` is taken to succeed, unless its folder, spelled as in a `Use`, is `missing`."""
+    """Analyse any text. A `cd` is taken to succeed, unless its folder, spelled as in a `Use`, is `missing`."""
     from toolkind.shell.walk import analyse_line
 
     return analyse_line(line, missing)

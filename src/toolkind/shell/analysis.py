@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 UNKNOWN = "\ufffc"
-"""This stands for the part of a word that only running the line would tell."""
+"""The mark for the part of a word that only running the line would tell."""
 
 Access = Literal["read", "list", "mention", "enter", "write", "replace", "remove", "checkout"]
 """`list` learns names and sizes but no content. `mention` is an argument of a program that we do not know.
@@ -23,12 +23,12 @@ class Use(NamedTuple):
     """A path that a command is seen to touch."""
 
     path: str
-    """It is absolute, relative to the starting folder, or below `~`. It may hold `..` and `UNKNOWN`."""
+    """Absolute, relative to the starting folder, or below `~`. It may hold `..` and `UNKNOWN`."""
     access: Access
     is_glob: bool = False
     reach: Reach = "itself"
     names: tuple[str, ...] = ()
-    """These globs, if there are any, limit the use to such names below `path`. Those in `skips` are left out."""
+    """Globs that limit the use to such names below `path`, if there are any. Those in `skips` are left out."""
     skips: tuple[str, ...] = ()
     redirected: bool = False
     """Whether the shell opens it, so that it is not among any program's words."""
@@ -51,7 +51,7 @@ class GitLoss(NamedTuple):
     always: str = ""
     """What it destroys whatever the files are, such as a stash."""
     statuses: tuple[str, ...] = ()
-    """It drops the working files at `paths` that are `tracked` and changed, `untracked` or `ignored`."""
+    """Which working files at `paths` it drops: `tracked` and changed ones, `untracked` or `ignored` ones."""
     paths: tuple[str, ...] = ()
     staged: bool = False
     """Whether it drops their staged changes too."""
@@ -89,7 +89,7 @@ class Program(NamedTuple):
 
 
 class Analysis(NamedTuple):
-    """This is what a command line is seen to run, read and write."""
+    """What a command line is seen to run, read and write."""
 
     programs: tuple[Program, ...]
     uses: tuple[Use, ...]

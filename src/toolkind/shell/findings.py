@@ -16,7 +16,7 @@ class Position(NamedTuple):
     """Where a command stands in its line."""
 
     plain: bool = True
-    """This is false inside a subshell, a loop or a substitution."""
+    """Whether it is outside every subshell, loop and substitution."""
     printed: bool = True
     """Whether it surely runs, and its output is the line's."""
     input_text: Word | None = None
@@ -32,6 +32,8 @@ NESTED = Position(plain=False, printed=False)
 
 
 class Findings:
+    """The shell's state at one point of a line, and what the line has done up to there."""
+
     def __init__(self, missing: frozenset[str]) -> None:
         self._missing = missing
         self.folders: tuple[str, ...] = (START,)

@@ -5,8 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from toolkind.shell.analysis import GitLoss, Reach
-from toolkind.shell.behaviour import HERE, Behaviour, found_names, touching
-from toolkind.shell.options import Options
+from toolkind.shell.behaviour import HERE, Behaviour, Options, found_names, touching
 from toolkind.shell.words import ANYTHING, Touch, Word
 
 _OWN_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"

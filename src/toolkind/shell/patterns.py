@@ -24,16 +24,16 @@ _SHORT_FORMS = {
     **{f"--{name}": f"-{name[0]}" for name in ("all", "force", "global", "in-place", "recursive", "volumes", "yes")},
     "-R": "-r",
 }
-"""These flags mean the same to most programs that have them."""
+"""Flags that mean the same to most programs that have them."""
 _LETTERS = re.compile(r"-([A-Za-z]{1,6})(?![\w-])")
 _MAX_LETTERS_IN_PATTERN = 4
 """A longer run of letters after one dash is a word, as in `find -delete`."""
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|(?:ba|da|z|k)?sh")
 _RUNNING_VERBS = ("--", "exec", "run", "x", "dlx")
 _COMMON_VERBS = {"rm", "cp", "mv", "ls", "cat", "kill", "install", "test", "diff", "patch", "env", "ssh", "login"}
-"""These are programs, but also verbs of many others, as in `docker rm`."""
+"""Programs whose names are also verbs of many others, as in `docker rm`."""
 _WITH_COMMON_VERBS = {"docker", "docker-compose", "podman", "aws", "gcloud", "gsutil", "npm", "pnpm"}
-"""These are known to mean a verb of their own by `rm -f`."""
+"""Programs that are known to mean a verb of their own by `rm -f`."""
 _MAX_STARTS = 32
 
 

@@ -5,10 +5,9 @@ import re
 from collections.abc import Callable, Sequence
 
 from toolkind.shell.analysis import UNKNOWN, Program
-from toolkind.shell.behaviour import HERE, Behaviour, Describe, possible_runner
+from toolkind.shell.behaviour import HERE, Behaviour, Describe, Options, possible_runner
 from toolkind.shell.findings import Findings, Position
 from toolkind.shell.git import git, spellings
-from toolkind.shell.options import Options
 from toolkind.shell.readers import READERS
 from toolkind.shell.searchers import SEARCHERS
 from toolkind.shell.words import ANYTHING, HOME, START, Touch, Unclear, Word, program_name

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from toolkind.shell.behaviour import HERE, Behaviour, Describe, touching, unknown
-from toolkind.shell.options import Options
+from toolkind.shell.behaviour import HERE, Behaviour, Describe, Options, touching, unknown
 from toolkind.shell.words import ANYTHING, Word
 
 _SED_ADDRESS = r"(?:\d+(?:~\d+)?|\$|[+~]\d+|/(?>(?:\\.|[^/\\\n\[]|\[[^\]/\n]*\])*)/I?)"

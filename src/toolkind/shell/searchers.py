@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 
 from toolkind.shell.analysis import Reach
-from toolkind.shell.behaviour import HERE, Behaviour, Describe, filled, found_names, possible_runner, touching
-from toolkind.shell.options import Options
+from toolkind.shell.behaviour import HERE, Behaviour, Describe, Options, filled, found_names, possible_runner, touching
 from toolkind.shell.words import Touch, Word, unbraced
 
 _GREP_VALUED = (

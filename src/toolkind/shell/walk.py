@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import groupby
 
 from tree_sitter import Node
 
@@ -243,15 +244,11 @@ class _SyntaxWalk:
         return groups, position
 
     def _words_and_operators(self, tokens: Sequence[Node]) -> Iterator[list[Node]]:
+        """Yield the nodes of each word. An operator ends a word even without a blank, and comes by itself."""
         for group in self._script.join([token for token in tokens if token.type != "comment"]):
-            word: list[Node] = []
-            for token in group:
-                if token.type == "file_descriptor" or _is_operator(token):
-                    yield from filter(None, (word, [token]))
-                    word = []
-                else:
-                    word.append(token)
-            yield from filter(None, [word])
+            for are_operators, adjacent in groupby(group, _is_operator):
+                nodes = list(adjacent)
+                yield from ([node] for node in nodes) if are_operators else [nodes]
 
     def _redirection(self, descriptor: str, operator: str, spelling: str, position: Position) -> Position:
         variables = self._found.variables
@@ -327,4 +324,5 @@ class _SyntaxWalk:
 
 
 def _is_operator(token: Node) -> bool:
-    return not token.is_named and ("<" in token.type or ">" in token.type)
+    """Whether a token is a redirection's operator, or the descriptor before one."""
+    return token.type == "file_descriptor" or (not token.is_named and ("<" in token.type or ">" in token.type))

@@ -5,12 +5,13 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Mapping
+from glob import escape
 from typing import NamedTuple
 
 from toolkind.shell.analysis import UNKNOWN, Access, Reach
 
 START, HOME = "\x03", "\x04"
-"""These stand for the starting folder and the home folder, which the text of a line does not tell."""
+"""Marks for the starting folder and the home folder, which the text of a line does not tell."""
 
 _MAX_BRACE_WORDS = 256
 _SIMPLE = re.compile(r"[\w./=:@%+,^!-]+")
@@ -37,7 +38,7 @@ class Word(NamedTuple):
     glob: str | None = None
     """The pattern, if the shell will match it against files."""
     found_by: Touch | None = None
-    """This is set if the word stands for each of the paths that a search such as `find` comes to."""
+    """The search, such as `find`, if the word stands for each of the paths that one comes to."""
 
     @property
     def known(self) -> bool:
@@ -51,7 +52,7 @@ class Word(NamedTuple):
         """Give the path from the starting folder that this word means to a program in `folder`."""
         if self.text.startswith(("/", START, HOME)):
             return self
-        glob = self.glob and posixpath.join(_escaped(folder), self.glob)
+        glob = self.glob and posixpath.join(escape(folder), self.glob)
         return Word(posixpath.join(folder, self.text), glob, self.found_by)
 
 
@@ -67,10 +68,6 @@ class Touch(NamedTuple):
 
 
 ANYTHING = Word(UNKNOWN)
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"[*?\[]", r"[\g<0>]", text)
 
 
 def program_name(word: str) -> str:
@@ -133,7 +130,7 @@ def value_of(source: str, variables: Mapping[str, Word]) -> Word:
     parts = [part if part.found_by is None else ANYTHING for part in parts]
     text = "".join(part.text for part in parts)
     is_glob = any(part.glob for part in parts)
-    return Word(text, "".join(part.glob or _escaped(part.text) for part in parts) if is_glob else None)
+    return Word(text, "".join(part.glob or escape(part.text) for part in parts) if is_glob else None)
 
 
 def _part(piece: re.Match[str], variables: Mapping[str, Word]) -> Word:
@@ -153,8 +150,8 @@ def _part(piece: re.Match[str], variables: Mapping[str, Word]) -> Word:
     return Word(text)
 
 
-def _ansi(escape: re.Match[str]) -> str:
-    code = escape[1]
+def _ansi(sequence: re.Match[str]) -> str:
+    code = sequence[1]
     if len(code) > 1 and 31 < int(code[1:], 16) < 127:
         return chr(int(code[1:], 16))
     return {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}.get(code, UNKNOWN)

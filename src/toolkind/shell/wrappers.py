@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from toolkind.shell.behaviour import Behaviour, Describe, filled, possible_runner, touching, unknown
-from toolkind.shell.options import Options
+from toolkind.shell.behaviour import Behaviour, Describe, Options, filled, possible_runner, touching, unknown
 from toolkind.shell.words import ANYTHING, Word
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[.*\])?(\+?)=(.*)", re.DOTALL)

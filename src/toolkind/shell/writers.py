@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from toolkind.shell.analysis import Access, Reach
-from toolkind.shell.behaviour import HERE, Behaviour, Describe, touching, unknown
-from toolkind.shell.options import Options
+from toolkind.shell.behaviour import HERE, Behaviour, Describe, Options, touching, unknown
 from toolkind.shell.words import Touch, Word
 
 _PATCHED_FILE = re.compile(
