@@ -14,11 +14,11 @@ from toolkind.policy.settings.model import OUTSIDE, PermissionRule
 from toolkind.policy.subjects import CHANGING, READ, READING, Subject
 from toolkind.shell import UNKNOWN, Program, Use, analyse
 from toolkind.workspace.glob import TooMany
+from toolkind.workspace.paths import MAX_PATH_CHARS
 
 _OUTSIDE = frozenset([OUTSIDE])
 _NO_PROGRAM = Program((), "", True, True)
 _MAX_QUOTED = 120
-_MAX_PATH_CHARS = 4096
 
 
 def _quoted(text: str) -> str:
@@ -27,6 +27,8 @@ def _quoted(text: str) -> str:
 
 
 class CommandJudge:
+    """Adds one line's findings to those of its call. `whole` is the subject that stands for that call."""
+
     def __init__(self, settings: EffectiveSettings, command: Command, whole: Subject, findings: PolicyFindings) -> None:
         self._settings = settings
         self._rules = settings.rules
@@ -94,9 +96,8 @@ class CommandJudge:
         if entries := self._settings.scope.naming(self._subject.names):
             redirects = any(use.redirected and use.writes for use in self._analysis.uses)
             if redirects or not self._allows_all(self._settings.scope):
-                self._findings.denials.append(
-                    f"{_quoted(self._subject.line)} is outside this session's scope: {entries}"
-                )
+                line = _quoted(self._subject.line)
+                self._findings.denials.append(f"{line} is outside this session's scope: {entries}")
 
     def _grants(self, rule: PermissionRule, program: Program) -> bool:
         """Whether a matching rule allows the program. A wildcard does not allow what the words leave unsaid."""
@@ -158,7 +159,7 @@ class CommandJudge:
             return
         if UNKNOWN in use.path:
             self._judge_computed(use)
-        elif "\0" not in use.path and len(use.path) <= _MAX_PATH_CHARS:
+        elif "\0" not in use.path and len(use.path) <= MAX_PATH_CHARS:
             try:
                 paths = self._expanded(use)
                 for path, real in zip(paths, self._resolved(use, paths), strict=True):

@@ -17,16 +17,18 @@ class ReasonToAsk(NamedTuple):
 
 
 class PolicyFindings:
+    """The reasons that the judges have found, sorted by the step of `decide` that weighs them."""
+
     def __init__(self) -> None:
         self.denials: list[str] = []
         self.changes: list[str] = []
         """What the call does that a read-only session may not."""
         self.asks: list[ReasonToAsk] = []
-        """These come from ask rules, and from deny rules that the call may or may not break."""
+        """Questions from ask rules, and from deny rules that the call may or may not break."""
         self.hazards: list[ReasonToAsk] = []
-        """These come from protected paths, destructive commands and leaving the sandbox."""
+        """Questions from protected paths, destructive commands and leaving the sandbox."""
         self.unpermitted: list[ReasonToAsk] = []
-        """These come from what neither a rule nor the mode allows."""
+        """Questions from what neither a rule nor the mode allows."""
         self.allowances: list[str] = []
         self.consent = ""
         """Why a person must agree whatever the settings say, as to a plan."""

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from toolkind.errors import Problem
 from toolkind.policy.protected import Protected
 from toolkind.policy.rulebook import Chain, Rulebook, chains
 from toolkind.policy.settings.loader import SettingsFiles
@@ -28,15 +27,15 @@ class EffectiveSettings:
         mode: Mode | None,
         trust_project: bool,
         hosts: Sequence[Settings],
-        scope: Sequence[PermissionRule],
+        scope: list[PermissionRule],
         state: Mapping[str, Any] | None,
     ) -> None:
         self.workspace = workspace
-        self._files = SettingsFiles(workspace, trust_project)
+        self.sources = SettingsFiles(workspace, trust_project)
         self._lock = threading.Lock()
         self._is_stale = False
-        self.folders = self._files.folders
-        loaded = self._files.load()
+        self.folders = self.sources.folders
+        loaded = self.sources.load()
         self.initial = [*loaded, *hosts]
         """The settings as they were when the session began."""
         self.reloaded: list[Settings] = []
@@ -53,9 +52,7 @@ class EffectiveSettings:
         self._never_asks = None if mode else _never_asks(self.initial)
         self.hooks = [hook for file in self.initial if not self.why_no_hooks(file) for hook in file.hooks]
         self.hook_variables = {name: value for file in self.initial if file.trusted for name, value in file.env.items()}
-        self.candidates = list(self._files.candidates)
-        """Every path at which settings may lie."""
-        self.protected = Protected(workspace, self.folders, self._files.paths, self.hooks)
+        self.protected = Protected(self.folders, self.sources.paths, self.hooks)
 
     @property
     def files(self) -> list[Settings]:
@@ -102,18 +99,15 @@ class EffectiveSettings:
         key = self.switched_by(switch) if file.layer not in ("managed", "host") else None
         return f"{key} is set" if key else ""
 
-    def unread_files(self) -> list[Problem]:
-        return self._files.unread()
-
     def set_mode(self, mode: Mode) -> None:
         """The host's choice takes the place of the settings' mode, as it does at the start."""
         self.mode, self.mode_source, self._never_asks = mode, "the host", None
 
     def refresh(self) -> None:
         with self._lock:
-            if self._files.changed() or self._is_stale:
+            if self.sources.changed() or self._is_stale:
                 self._is_stale = True  # If the loading is interrupted, the next call must try again.
-                self.reloaded = self._files.load()
+                self.reloaded = self.sources.load()
                 self.rules = self._rulebook()
                 self._is_stale = False
 

@@ -14,7 +14,7 @@ SandboxName = Callable[[], str | None]
 """Names the sandbox in use. That takes a self-test, so it is called only where the settings care."""
 
 _NO_MASKS = (None, "backend", "landlock")
-"""These sandboxes cannot close a path inside the workspace."""
+"""The sandboxes that cannot close a path inside the workspace."""
 _SPECIAL_NAMES = (OUTSIDE, NETWORK, *TOOL_ITSELF.values())
 
 
@@ -22,51 +22,51 @@ class RuleEntry(NamedTuple):
     """One permission rule as its user wrote it, and where."""
 
     decision: Decision
-    """The rule decides this for the calls that it fits."""
+    """What it decides for the calls that it matches."""
     text: str
-    """This is the rule as it was written."""
+    """The rule as it was written."""
     source: str
-    """It comes from this file or option."""
+    """The file or option that it comes from."""
     line: int | None
-    """It stands on this line, if that is known."""
+    """Its line in that file, if that is known."""
     in_force: bool
-    """It is false if the rule has no effect."""
+    """Whether the rule has any effect."""
     note: str
     """Why it is not in force, or what limits it."""
 
 
 class HookEntry(NamedTuple):
-    """This describes one hook."""
+    """One hook as its user wrote it, and where."""
 
     event: str
-    """This is its vendor's name for the event."""
+    """Its vendor's name for the event."""
     matcher: str
-    """This pattern chooses the tools."""
+    """The pattern that chooses the tools."""
     command: str
-    """This is what it runs."""
+    """What it runs."""
     source: str
-    """It comes from this file or option."""
+    """The file or option that it comes from."""
     line: int | None
-    """It stands on this line, if that is known."""
+    """Its line in that file, if that is known."""
     in_force: bool
-    """It is false if the hook does not run."""
+    """Whether the hook runs."""
     note: str
-    """This says why it is not in force."""
+    """Why it is not in force."""
 
 
 class PolicyExplanation(NamedTuple):
     """The mode, rules and hooks of a session, and what is wrong with its settings."""
 
     mode: Mode
-    """This mode is in force."""
+    """The mode in force."""
     mode_source: str
-    """The mode comes from this file or option."""
+    """The file or option that sets the mode."""
     rules: list[RuleEntry]
-    """These are the permission rules, in force or not."""
+    """The permission rules, in force or not."""
     hooks: list[HookEntry]
-    """These are the hooks, in force or not."""
+    """The hooks, in force or not."""
     problems: list[Problem]
-    """These parts of the settings were left out, or look mistaken."""
+    """The parts of the settings that were left out, or look mistaken."""
 
 
 def explain(
@@ -82,7 +82,7 @@ def explain(
             entry = HookEntry(event, hook.matcher or "*", hook.name, *hook.origin, not note, note)
             hooks.setdefault(entry[:4], entry)
     problems += _left_out(settings, [*rules, *hooks.values()])
-    problems += [*_unenforced(settings, sandbox, whole_network), *settings.unread_files()]
+    problems += [*_unenforced(settings, sandbox, whole_network), *settings.sources.unread()]
     return PolicyExplanation(settings.mode, settings.mode_source, rules, [*hooks.values()], [*dict.fromkeys(problems)])
 
 

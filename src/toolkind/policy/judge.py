@@ -11,7 +11,6 @@ from toolkind.policy.settings.model import TOOL_ITSELF, PermissionRule
 from toolkind.policy.subjects import EDIT, READ, READING, Subject, subject_of
 from toolkind.shell import Use
 from toolkind.workspace.paths import Place
-from toolkind.workspace.workspace import Workspace
 
 _EDITING = {ToolKind.EDIT, ToolKind.WRITE, ToolKind.DELETE, ToolKind.MOVE}
 _WITHIN_SESSION = {
@@ -20,8 +19,8 @@ _WITHIN_SESSION = {
 }
 
 
-def describe_access(place: Place, workspace: Workspace) -> str:
-    return f"{'changing' if place.access == 'write' else 'reading'} {workspace.paths.name(place.path)}"
+def describe_access(place: Place, settings: EffectiveSettings) -> str:
+    return f"{'changing' if place.access == 'write' else 'reading'} {settings.folders.name(place.path)}"
 
 
 def _asks_by_pattern(rule: PermissionRule) -> bool:
@@ -29,6 +28,8 @@ def _asks_by_pattern(rule: PermissionRule) -> bool:
 
 
 class Judge:
+    """Judges one call: its tool, and each file, command and address that it uses."""
+
     def __init__(self, settings: EffectiveSettings, call: Call) -> None:
         self._settings = settings
         self._call = call
@@ -75,7 +76,7 @@ class Judge:
             self._findings.unpermitted.append(ReasonToAsk(f"no rule allows fetching from {subject.host}", key))
 
     def _judge_read(self, place: Place) -> None:
-        rules, what = self._settings.rules, describe_access(place, self._settings.workspace)
+        rules, what = self._settings.rules, describe_access(place, self._settings)
         if is_read_tool := bool(self._call_subject.names & READ):
             subject = Subject(self._call_subject.names, fields=self._call_subject.fields)
             self._check_scope(subject, [place], what)
@@ -91,7 +92,7 @@ class Judge:
 
     def _judge_change(self, place: Place, is_ruled: bool) -> None:
         settings, findings = self._settings, self._findings
-        what, key = describe_access(place, settings.workspace), f"edit {place.real}"
+        what, key = describe_access(place, settings), f"edit {place.real}"
         findings.changes.append(what)
         if self._has_rules:
             subject = self._change_subject(place)

@@ -72,14 +72,14 @@ class Policy:
         self._ignore_files = ignore_files
         self._planning = planning
         self._plan_path = plan_path
-        self._granted: frozenset[str] = frozenset((state or {}).get("grants", ()))
-        self._saved = saved = (state or {}).get("settings")
+        self._granted: frozenset[str] = frozenset(state.get("grants", ()) if state else ())
+        self._saved = state.get("settings") if state else None
         hosts, scope = [], []
         if permissions or hooks or never or only:
             from toolkind.policy.settings.host import host_settings, scope_rules
 
             hosts, scope = host_settings(permissions, hooks, never, workspace), scope_rules(only, workspace.root)
-        self._load = partial(EffectiveSettings, workspace, mode, trust_project, hosts, scope, saved)
+        self._load = partial(EffectiveSettings, workspace, mode, trust_project, hosts, scope, self._saved)
         self._loaded: EffectiveSettings | None = None
         self._denials: tuple[Rulebook, ReadDenials] | None = None
         self._lock = threading.RLock()
@@ -119,12 +119,12 @@ class Policy:
         address = f"[{host}]" if ":" in host else host
         subject = Subject(frozenset([NETWORK, "WebFetch"]), url=f"https://{address}:{port}/")
         self._settings.refresh()
-        return self._settings.rules.narrowed(lambda rule: rule.syntax == "domain").ruling(subject)
+        return self._settings.rules.ruling(subject, lambda rule: rule.syntax == "domain")
 
     def allows_reading(self, path: str) -> bool:
         """Whether an allow rule singles out this file, which a rule for every file or a whole folder does not."""
-        rules = self._settings.rules.narrowed(lambda rule: rule.pattern.rpartition("/")[2].strip("*") != "")
-        rule = rules.ruling(Subject(READ, path))
+        subject = Subject(READ, path)
+        rule = self._settings.rules.ruling(subject, lambda rule: rule.pattern.rpartition("/")[2].strip("*") != "")
         return rule is not None and not rule.restricts
 
     def withheld_variables(self) -> list[str]:
@@ -154,7 +154,7 @@ class Policy:
             return None
         rules, paths = self._settings.rules, (place.path, place.real)
         rule = rules.on_file(Subject(EDIT), *paths) if place.access == "write" else rules.on_path(READING, *paths)
-        return rule.about(describe_access(place, self._workspace)) if rule and rule.decision == "deny" else None
+        return rule.about(describe_access(place, self._settings)) if rule and rule.decision == "deny" else None
 
     def _denial_by_ignore_file(self, place: Place) -> str | None:
         if place.access != "read":
@@ -221,7 +221,7 @@ class Policy:
 
     def guarded_paths(self) -> list[str]:
         """List the settings and hooks that commands may neither change nor make."""
-        return [*self._settings.candidates, *self._settings.protected.guarded()]
+        return [*self._settings.sources.candidates, *self._settings.protected.guarded()]
 
     def folder_restrictions(self, folder: str) -> FolderRestrictions:
         """List what is restricted below a resolved folder, for a program that opens files itself and cannot ask."""

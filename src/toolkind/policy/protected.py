@@ -1,16 +1,13 @@
 """Files that make some program run code, or that hold the permissions themselves."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cached_property
 
 from toolkind.policy.folders import Folders
 from toolkind.policy.settings.model import Hook
 from toolkind.project.locations import IGNORE_FILES, NESTED_IGNORE_FILE
-from toolkind.workspace.workspace import Workspace
 
 PROTECTED = (
     *(".git", ".gitconfig", ".gitmodules", ".githooks", ".husky", ".pre-commit-config.yaml"),
@@ -22,7 +19,7 @@ PROTECTED = (
 )
 """Changing these asks, at any depth and with all that is below them."""
 
-_PROSE = r"/\.claude/(?:CLAUDE\.md$|(?:rules|plans)/)"
+_PROSE = r"\.claude/(?:CLAUDE\.md$|(?:rules|plans)/)"
 _SCRIPT_SUFFIXES = ("", ".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 """They tell a hook's script from a log or a configuration file that its command also names."""
 _SHARED_FOLDERS = (".git", ".gitmodules", ".claude", ".codex", ".gemini", ".grok", ".opencode")
@@ -33,27 +30,24 @@ GUARDED = (
     *(".opencode/plugin", ".opencode/plugins", ".opencode/tool", ".opencode/tools"),
 )
 """A sandbox keeps these in the workspace's root as they are, beside the settings and git's own hooks and config."""
-
-
-@cache
-def _protected_name() -> re.Pattern[str]:
-    return re.compile(rf"(?!{_PROSE})/(?:{'|'.join(map(re.escape, PROTECTED))})(?:/|$)", re.IGNORECASE)
+_PROTECTED_NAME = rf"(?i)/(?!{_PROSE})(?:{'|'.join(map(re.escape, PROTECTED))})(?:/|$)"
 
 
 class Protected:
-    def __init__(self, workspace: Workspace, folders: Folders, settings: Sequence[str], hooks: Sequence[Hook]) -> None:
-        self._root = workspace.root
-        self._name = workspace.paths.name
+    """A session's protected paths: those of the table, and its own settings files and hook scripts."""
+
+    def __init__(self, folders: Folders, settings: Sequence[str], hooks: Sequence[Hook]) -> None:
+        self._root = folders.root
         self._folders = folders
         self._settings = settings
-        """This list grows as files appear."""
+        """The paths of the settings files. The loader adds to this list as files appear."""
         self._hooks = [hook for hook in hooks if isinstance(hook.run, str)]
 
     def objection(self, path: str, real: str) -> str | None:
         """The reason to ask before changing a path, which is `real` once its links are resolved."""
         for spelling in dict.fromkeys((path, real)):
-            if _protected_name().search(spelling.removeprefix(self._root)) or spelling in self._loaded:
-                return f"{self._name(spelling)} is a protected path"
+            if re.search(_PROTECTED_NAME, spelling.removeprefix(self._root)) or spelling in self._loaded:
+                return f"{self._folders.name(spelling)} is a protected path"
         return None
 
     @cached_property

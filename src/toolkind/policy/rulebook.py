@@ -18,7 +18,7 @@ _TESTING_ARGUMENTS = ("argument", "name", "wildcard", "arguments regex")
 class Chain(NamedTuple):
     """In a chain, the first rule that matches decides."""
 
-    rules: Sequence[PermissionRule]
+    rules: list[PermissionRule]
     grants: bool = True
     """Whether an `allow` grants anything. Otherwise it only makes an exception to the restrictions behind it."""
 
@@ -30,30 +30,27 @@ def chains(files: Sequence[Settings], may_grant: Callable[[Settings], bool]) -> 
     """Sort the files' rules into chains. No chain lets an untrusted file make an exception to a trusted one's rule."""
     unordered: list[PermissionRule] = []
     ranked: dict[tuple[str, str], list[PermissionRule]] = {}
+    opencodes: dict[bool, Chain] = {}
     for file in files:
         grants = may_grant(file)
         for rule in file.rules:
             if rule.chain:
                 ranked.setdefault((rule.chain, "" if grants else file.source), []).append(rule)
-            elif file.program != "opencode" and (rule.restricts or grants):
+            elif file.program == "opencode":
+                opencodes.setdefault(file.trusted, Chain([], grants)).rules.append(rule)
+            elif rule.restricts or grants:
                 unordered.append(rule)
     # A grant for the whole tool comes before a pattern, since it also allows what a program's words leave unsaid.
     unordered.sort(key=lambda rule: (-_STRICTNESS[rule.decision], rule.syntax is not None, "*" in rule.pattern))
+    found = [Chain(unordered)]
     for rules in ranked.values():
         rules.sort(key=lambda rule: (rule.rank, _STRICTNESS[rule.decision]), reverse=True)
-    exceptions = [Chain(rules, grants=False) for rules in ranked.values()]
-    return [Chain(unordered), *exceptions, *_opencode_chains(files, may_grant)]
+        found.append(Chain(rules, grants=False))
+    for at, (rules, grants) in enumerate(opencodes.values()):
+        from toolkind.policy.settings.opencode import DEFAULTS, merged
 
-
-def _opencode_chains(files: Sequence[Settings], may_grant: Callable[[Settings], bool]) -> list[Chain]:
-    """OpenCode's last matching rule wins. Its trusted files make one chain, and the others another."""
-    found: list[Chain] = []
-    for trusted in (True, False):
-        group = [file for file in files if (file.program, file.trusted) == ("opencode", trusted)]
-        if rules := [rule for file in group for rule in file.rules if not rule.chain]:
-            from toolkind.policy.settings.opencode import DEFAULTS, merged
-
-            found.append(Chain(merged(rules if found else DEFAULTS + rules)[::-1], may_grant(group[0])))
+        # OpenCode's last matching rule wins, and its defaults come before its first file.
+        found.append(Chain(merged(rules if at else DEFAULTS + rules)[::-1], grants))
     return found
 
 
@@ -104,17 +101,12 @@ class Rulebook:
             ]
         return self._compiled[names]
 
-    def narrowed(self, counts: Callable[[PermissionRule], bool]) -> "Rulebook":
-        """Return a rulebook with only some of these rules."""
-        chains = [chain._replace(rules=list(filter(counts, chain.rules))) for chain in self._chains]
-        return Rulebook(chains, self._folders)
-
-    def ruling(self, subject: Subject) -> PermissionRule | None:
-        """Find the rule that decides. Each chain has a say, and the strictest wins."""
+    def ruling(self, subject: Subject, counts: Callable[[PermissionRule], bool] = bool) -> PermissionRule | None:
+        """Find the rule that decides, among those that count. Each chain has a say, and the strictest wins."""
         best = None
         for tests, grants in self._compiled_for(subject.names):
             for rule, test in tests:
-                if test(subject):
+                if test(subject) and counts(rule):
                     if grants or rule.restricts:
                         best = strictest([best, rule]) if best else rule
                     break

@@ -147,7 +147,7 @@ class Hooks:
             if not command.analysis.understood:
                 return True
             subjects += [subject._replace(program=each, line=command.line) for each in command.analysis.every_program()]
-        return any(map(Rulebook([Chain(hook.condition)], self._settings.folders).ruling, subjects))
+        return any(map(Rulebook([Chain(list(hook.condition))], self._settings.folders).ruling, subjects))
 
     def _answer_of(self, run: HookRun, **more: Any) -> HookAnswer:
         hook, root = run.hook, self._workspace.root

@@ -15,7 +15,7 @@ from toolkind.text.globs import MAX_PATTERN_CHARS, MAX_WILDCARDS, expand_written
 _RULE = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL)
 _SALVAGE = re.compile(r"([\w*.-]+)\s*(?:\((.*?)\)?|[\s\S]*)", re.DOTALL)
 _OTHER_NAMES = {"Shell": "Bash", "View": "Read", "NotebookRead": "Read", "Update": "Edit"}
-"""These come from other programs' rules, and from what Claude Code shows on screen."""
+"""Names from other programs' rules, and from what Claude Code shows on screen."""
 _BY_CASE = {bare(name): alias.name for name, alias in ALIASES.items()}
 _BY_NATIVE_NAME = {bare(tool): min(claude_names(tool)) for alias in ALIASES.values() for tool in alias.tools}
 _PATH_TOOLS = {"Read": "Read", "Grep": "Read", "Glob": "Read", "Edit": "Edit", "Write": "Edit", "NotebookEdit": "Edit"}

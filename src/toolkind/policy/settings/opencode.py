@@ -19,7 +19,7 @@ _TOOLS |= {"list": "Glob", "shell": "Bash", "subagent": "Agent", "lsp": "LSP"}
 _EDITING = ("write", "patch", "multiedit", "apply_patch")
 _AGENT_RULES = ("permission", "permissions", "tools")
 _IN_LIST = 1
-"""This rank marks a rule of version 2's list, which is never merged with another."""
+"""The rank that marks a rule of version 2's list, which is never merged with another."""
 
 _ENV_FILES: dict[str, Decision] = {"*.env": "ask", "*.env.*": "ask", "*.env.example": "allow"}
 DEFAULTS = [
