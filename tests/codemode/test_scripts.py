@@ -189,6 +189,20 @@ def test_what_is_stored_is_saved_with_the_session_unless_it_was_terminated(sessi
         assert output(result) == "[[1],null]" and "cell ID 3" in result.text
 
 
+def test_terminating_gives_the_output_on_both_sides_of_a_yield_that_nobody_waited_for(session, root):
+    source = f"""
+        yield_control();
+        await tools.exec_command({{cmd: "until [ -e go ]; do sleep 0.01; done"}});
+        text("before"); yield_control(); text("after");
+        await {add_file("done")};
+        for (;;) {{}}
+    """
+    session.call("exec", source)
+    (root / "go").touch()
+    until((root / "done").exists)
+    assert output(session.call("wait", {"cell_id": 1, "terminate": True})).startswith("before\nafter")
+
+
 def test_outcomes_come_as_they_settle_and_errors_are_readable_in_json(session):
     source = """
         const late = new Promise((resolve) => setTimeout(() => resolve("late"), 1));

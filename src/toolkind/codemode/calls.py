@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import copy_context
+from queue import SimpleQueue
 from typing import NamedTuple, Protocol
 
 from toolkind.backend.files import Change
@@ -63,14 +64,15 @@ Finished = tuple[ToolRequest, InnerReply | BaseException]
 
 
 class CallQueue:
-    """Only the script's own thread changes it. `on_finished` is called from the thread of each call."""
+    """Only the script's own thread changes it, except that each call's thread adds to `finished`."""
 
-    def __init__(self, tools: ScriptTools, on_finished: Callable[[Finished], object]) -> None:
+    def __init__(self, tools: ScriptTools) -> None:
         self.waiting: deque[ToolRequest] = deque()
         self.running: dict[int, InnerCall] = {}
+        self.finished: SimpleQueue[Finished | None] = SimpleQueue()
+        """A None in it only wakes the script's thread."""
         self.scope = CancelScope()
         self._tools = tools
-        self._on_finished = on_finished
         self._variables = copy_context()
 
     @property
@@ -89,6 +91,6 @@ class CallQueue:
 
     def _run(self, request: ToolRequest, call: InnerCall) -> None:
         try:
-            self._on_finished((request, self.scope.run(call.run)))
+            self.finished.put((request, self.scope.run(call.run)))
         except BaseException as error:
-            self._on_finished((request, error))
+            self.finished.put((request, error))

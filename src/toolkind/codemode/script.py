@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from queue import Empty, SimpleQueue
+from queue import Empty
 from typing import Literal
 
 from toolkind.codemode import process as limits
@@ -65,8 +65,7 @@ class Script:
         """The commands that its calls left running."""
         self._tools = tools
         self._process = process
-        self._finished: SimpleQueue[Finished | None] = SimpleQueue()
-        self._calls = CallQueue(tools, self._finished.put)
+        self._calls = CallQueue(tools)
         self._timers: dict[int, float] = {}
         self._requests = self._argument_bytes = 0
         self._busy_seconds = 0.0
@@ -100,7 +99,7 @@ class Script:
                 self._calls.scope.cancel()
                 if not self._is_reusable:
                     self._process.kill()
-                self._finished.put(None)
+                self._calls.finished.put(None)
 
     def join(self) -> None:
         with self._changed:
@@ -210,7 +209,7 @@ class Script:
         timer = min(self._timers, key=self._timers.__getitem__, default=None)
         due = min([self._deadline, *self._timers.values()])
         try:
-            finished = self._finished.get(timeout=max(due - time.monotonic(), 0))
+            finished = self._calls.finished.get(timeout=max(due - time.monotonic(), 0))
         except Empty:
             if timer is None or due == self._deadline:
                 self._calls.scope.cancel()
@@ -248,7 +247,7 @@ class Script:
         lines = []
         with suppress(Empty):
             while self._calls.running:
-                finished = self._finished.get(timeout=UNWIND_SECONDS if self._calls.scope.cancelled else None)
+                finished = self._calls.finished.get(timeout=UNWIND_SECONDS if self._calls.scope.cancelled else None)
                 if finished:
                     reply = self._record_reply(finished)
                     lines.append(f"- {_quoted(finished[0])} gave: {_short(reply.problem or reply.value)}")
