@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 from functools import cached_property
+from hashlib import sha256
 from typing import Any
 
 from toolkind.actions.base import Effects
@@ -22,8 +23,6 @@ Approver = Callable[["Pending"], bool | Answer | Awaitable[bool | Answer]]
 
 def token_of(call: Call) -> str:
     """A digest of what a call would do, equal in any process that finds the files as they are now."""
-    from hashlib import sha256
-
     effects = call.effects
     commands = [(command.line, command.cwd, command.confined) for command in effects.commands]
     places = [(place.real, place.access) for place in call.places]

@@ -5,78 +5,92 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from toolkind.actions.base import Media
-from toolkind.providers.base import Api, Builtin, Json, ModelReply, get, outside_call, present
+from toolkind.providers.base import Api, Builtin, Json, ModelReply, call_of, get, outside_call, present, reply_of
 from toolkind.providers.content import as_list, attached, content_of, linked, moved_out, on_server, text_of, unknown
 from toolkind.providers.dialect import FORMATS, STRUCTURE, Dialect
 from toolkind.providers.parts import Answers, Content, Document, Link, Part, Prose, Role, ToolCall, ToolResult
-from toolkind.providers.stops import Refusal, Stop
+from toolkind.providers.stops import Stop
 from toolkind.tools.result import Result
 from toolkind.tools.toolbox import Definition
-
-DIALECT = Dialect(parameter_name=r"[A-Za-z0-9_.-]{1,64}")
-STRICT = DIALECT._replace(
-    keywords=STRUCTURE | {"default"},
-    partly={
-        "format": (FORMATS | {"uri"}).__contains__,
-        "minItems": lambda least: least <= 1,
-        "pattern": lambda pattern: not re.search(r"\(\?<?[=!]|\\[1-9bB]", pattern),
-    },
-    closed=True,
-    recursion=False,
-    per_request={"strict tools": 20, "optional parameters": 24, "parameters with a union type": 16},
-)
-MAX_PICTURE_BYTES = (5 << 20) * 3 // 4
 
 _DROPPED = ("thinking", "redacted_thinking", "fallback", "tool_addition", "tool_removal", "mcp_tool_listing")
 _RUN_BY_SERVER = ("_tool_use", "_tool_result")
 
 
-def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
-    flag = present(strict=strict)
-    return [
-        {"name": name, "description": description, "input_schema": schema, **flag}
-        for _, name, description, schema in definitions
-    ]
+class Anthropic(Api):
+    dialect = Dialect(parameter_name=r"[A-Za-z0-9_.-]{1,64}")
+    strict = dialect._replace(
+        keywords=STRUCTURE | {"default"},
+        partly={
+            "format": (FORMATS | {"uri"}).__contains__,
+            "minItems": lambda least: least <= 1,
+            "pattern": lambda pattern: not re.search(r"\(\?<?[=!]|\\[1-9bB]", pattern),
+        },
+        closed=True,
+        recursion=False,
+        per_request={"strict tools": 20, "optional parameters": 24, "parameters with a union type": 16},
+    )
+    links = ("image", "document")
+    max_picture_bytes = (5 << 20) * 3 // 4
+
+    def declare(self, definition: Definition, strict: bool) -> Json:
+        _, name, description, schema = definition
+        return {"name": name, "description": description, "input_schema": schema, **present(strict=strict)}
+
+    def builtins(self) -> Sequence[Builtin]:
+        from toolkind.providers.builtin.editor import EDITOR
+        from toolkind.providers.builtin.shells import BASH
+
+        return EDITOR, BASH
+
+    def read_reply(self, reply: Any) -> ModelReply | None:
+        blocks = get(reply, "content")
+        if not isinstance(blocks, list | str) or get(reply, "tool_calls") or any(get(b, "toolUse") for b in blocks):
+            return None
+        blocks = as_list(blocks)
+        # At a `fallback` block, another model took over from the one that made the calls so far.
+        start = max((index for index, block in enumerate(blocks) if get(block, "type") == "fallback"), default=0)
+        abandoned = reply_of(blocks[:start], Stop("fallback"), _call)
+        read = reply_of(blocks[start:], Stop.of(get(reply, "stop_reason")), _call)
+        return read._replace(calls=abandoned.calls + read.calls)
+
+    def read_item(self, message: Any) -> Iterator[tuple[Role, Part]]:
+        role = get(message, "role")
+        if role not in ("system", "user", "assistant") or get(message, "content") is None or get(message, "tool_calls"):
+            raise unknown(message)
+        for block in as_list(get(message, "content")):
+            kind = get(block, "type") or ""
+            if call := _call(block):
+                yield role, call
+            elif kind == "tool_result":
+                is_error = bool(get(block, "is_error")) or get(block, "status") == "failed"
+                yield role, ToolResult(get(block, "tool_use_id"), _read_blocks(get(block, "content")), is_error)
+            elif kind == "compaction":
+                if get(block, "encrypted_content") and not get(block, "content"):
+                    raise on_server("an encrypted summary")
+                yield "user", get(block, "content") or ""
+            elif kind not in _DROPPED and not kind.endswith(_RUN_BY_SERVER):
+                yield from ((role, content) for content in _read_block(block))
+
+    def write_reply(self, texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json]:
+        uses = [{"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments} for call in calls]
+        return [{"role": "assistant", "content": [*(_block(prose.text) for prose in texts), *uses]}]
+
+    def answer(self, answers: Answers, content: Sequence[Content] = ()) -> list[Json]:
+        answers, pictures = moved_out(answers, lambda result, _: not result.is_error)
+        results = [_result_block(call, result) for call, result in answers]
+        return [{"role": "user", "content": [*results, *map(_block, [*pictures, *content])]}]
 
 
-def _read_reply(reply: Any) -> ModelReply | None:
-    blocks = get(reply, "content")
-    if not isinstance(blocks, list | str) or get(reply, "tool_calls") or any(get(b, "toolUse") for b in blocks):
+API = Anthropic()
+
+
+def _call(block: Any) -> ToolCall | None:
+    if get(block, "type") != "tool_use":
         return None
-    stop = Stop.of(get(reply, "stop_reason"))
-    calls: list[ToolCall] = []
-    for block in blocks:
-        if get(block, "type") == "tool_use":
-            calls.append(_call(block, stop.refusal(is_last=block is blocks[-1])))
-        elif get(block, "type") == "fallback":  # Another model took over from the one that made the calls so far.
-            calls = [call._replace(refusal=Stop("fallback").refusal(is_last=False)) for call in calls]
-    return ModelReply(calls, stop.reason, stop.finished)
-
-
-def _call(block: Any, refusal: Refusal | None = None) -> ToolCall:
-    call_id, toolset = get(block, "id") or "", get(block, "toolset_name")
-    echo = present(tool_use_id=call_id, toolset_name=toolset)
-    call = ToolCall(get(block, "name") or "", get(block, "input"), call_id, echo, refusal)
+    toolset = get(block, "toolset_name")
+    call = call_of(get(block, "name"), get(block, "input"), get(block, "id"), "tool_use_id", toolset_name=toolset)
     return outside_call(call, toolset) if toolset else call
-
-
-def _read_item(message: Any) -> Iterator[tuple[Role, Part]]:
-    role = get(message, "role")
-    if role not in ("system", "user", "assistant") or get(message, "content") is None or get(message, "tool_calls"):
-        raise unknown(message)
-    for block in as_list(get(message, "content")):
-        kind = get(block, "type") or ""
-        if kind == "tool_use":
-            yield role, _call(block)
-        elif kind == "tool_result":
-            is_error = bool(get(block, "is_error")) or get(block, "status") == "failed"
-            yield role, ToolResult(get(block, "tool_use_id"), _read_blocks(get(block, "content")), is_error)
-        elif kind == "compaction":
-            if get(block, "encrypted_content") and not get(block, "content"):
-                raise on_server("an encrypted summary")
-            yield "user", get(block, "content") or ""
-        elif kind not in _DROPPED and not kind.endswith(_RUN_BY_SERVER):
-            yield from ((role, content) for content in _read_block(block))
 
 
 def _read_blocks(blocks: Any) -> list[Content]:
@@ -106,17 +120,6 @@ def _read_block(block: Any) -> list[Content]:
     raise unknown(kind or block)
 
 
-def _write_reply(texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json]:
-    uses = [{"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments} for call in calls]
-    return [{"role": "assistant", "content": [*(_block(prose.text) for prose in texts), *uses]}]
-
-
-def _answer(answers: Answers, content: Sequence[Content] = ()) -> list[Json]:
-    answers, pictures = moved_out(answers, lambda result, _: not result.is_error)
-    results = [_result_block(call, result) for call, result in answers]
-    return [{"role": "user", "content": [*results, *map(_block, [*pictures, *content])]}]
-
-
 def _result_block(call: ToolCall, result: Result) -> Json:
     content = list(map(_block, content_of(result))) if result.media else text_of(result)
     block = {"type": "tool_result", "tool_use_id": call.id, **call.echo, "content": content}
@@ -136,24 +139,3 @@ def _block(content: Content) -> Json:
 
 def _source(media: Media) -> Json:
     return {"type": "base64", "media_type": media.mime_type, "data": media.base64}
-
-
-def _builtins() -> Sequence[Builtin]:
-    from toolkind.providers.builtin.editor import EDITOR
-    from toolkind.providers.builtin.shells import BASH
-
-    return EDITOR, BASH
-
-
-API = Api(
-    _declare,
-    _read_reply,
-    _answer,
-    _read_item,
-    _write_reply,
-    DIALECT,
-    STRICT,
-    _builtins,
-    links=("image", "document"),
-    max_picture_bytes=MAX_PICTURE_BYTES,
-)

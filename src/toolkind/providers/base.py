@@ -10,7 +10,7 @@ from toolkind.providers.content import text_of as text_of
 from toolkind.providers.dialect import Dialect
 from toolkind.providers.parts import Answers, Content, LinkKind, Part, Prose, Role
 from toolkind.providers.parts import ToolCall as ToolCall
-from toolkind.providers.stops import Refusal
+from toolkind.providers.stops import Refusal, Stop
 from toolkind.tools.tool import AnyTool
 from toolkind.tools.toolbox import Definition
 
@@ -43,28 +43,11 @@ class Builtin(NamedTuple):
     """Whether arguments are for this form, and not for a namespace's tool whose name was misspelt."""
 
 
-class Answerer(Protocol):
-    def __call__(self, answers: Answers, content: Sequence[Content] = (), /) -> list[Json]:
-        """Write the user's side: the results of one reply, and then anything else that the user gives."""
+class Api(Protocol):
+    """All that a provider is. Its module has one as `API`, and its name stands in `registry.Provider`."""
 
-
-class Api(NamedTuple):
-    """All that a provider is. Its module has this as `API`, and its name stands in `registry.Provider`."""
-
-    declare: Callable[[Sequence[Definition], bool], list[Json]]
-    """Writes the tool list, strict or not."""
-    read_reply: Callable[[Any], ModelReply | None]
-    """Gives the reply's calls and how it ended, or None if this is no reply of the API."""
-    answer: Answerer
-    read_item: Callable[[Any], Iterable[tuple[Role, Part]]]
-    """Reads one item of a history, without its reasoning. It raises `ValueError` for what no other API could take."""
-    write_reply: Callable[[Sequence[Prose], Sequence[ToolCall]], list[Json]]
-    """Writes the model's side. A call's arguments are a dict, or the text for a tool that `takes_text`."""
-    dialect: Dialect
+    dialect: Dialect = Dialect()
     strict: Dialect | None = None
-    builtins: Callable[[], Sequence[Builtin]] = tuple
-    takes_text: Callable[[AnyTool], bool] = lambda _: False
-    """Whether the tool is declared as one whose calls are bare text."""
     links: Sequence[LinkKind] = ()
     """What it can fetch from the web itself."""
     media_types: Collection[str] = ("image/png", "image/jpeg", "image/gif", "image/webp", PDF)
@@ -73,6 +56,31 @@ class Api(NamedTuple):
     has_system_role: bool = False
     splits_text: bool = False
     """Whether neighbouring texts of the model's are pieces of one."""
+
+    def declare(self, definition: Definition, strict: bool) -> Json:
+        """Write one tool's declaration."""
+
+    def read_reply(self, reply: Any) -> ModelReply | None:
+        """Give the reply's calls and how it ended, or None if this is no reply of the API."""
+
+    def read_item(self, item: Any, /) -> Iterable[tuple[Role, Part]]:
+        """Read one item of a history, without its reasoning. Raise `ValueError` for what no other API could take."""
+
+    def write_reply(self, texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json]:
+        """Write the model's side. A call's arguments are a dict, or the text for a tool that `takes_text`."""
+
+    def answer(self, answers: Answers, content: Sequence[Content] = ()) -> list[Json]:
+        """Write the user's side: the results of one reply, and then anything else that the user gives."""
+
+    def tool_list(self, declarations: list[Json]) -> list[Json]:
+        return declarations
+
+    def builtins(self) -> Sequence[Builtin]:
+        return ()
+
+    def takes_text(self, tool: AnyTool) -> bool:
+        """Whether the tool is declared as one whose calls are bare text."""
+        return False
 
 
 def get(value: Any, *path: str) -> Any:
@@ -94,6 +102,21 @@ def present(**fields: Any) -> Json:
 
 def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def reply_of(items: Sequence[Any], stop: Stop, read_call: Callable[[Any], ToolCall | None]) -> ModelReply:
+    """Make the reply that consists of these items, in which each call that the `stop` forbids has its refusal."""
+    calls = [
+        call._replace(refusal=call.refusal or stop.refusal(is_last=item is items[-1]))
+        for item in items
+        if (call := read_call(item))
+    ]
+    return ModelReply(calls, stop.reason, stop.finished)
+
+
+def call_of(name: str | None, arguments: object, call_id: str | None, id_key: str, **echo: object) -> ToolCall:
+    """Make a call whose result must repeat its id under `id_key`, and also the fields of `echo` that have a value."""
+    return ToolCall(name or "", arguments, call_id or "", present(**{id_key: call_id}, **echo))
 
 
 def outside_call(call: ToolCall, group: str) -> ToolCall:

@@ -6,61 +6,77 @@ from itertools import count
 from typing import Any
 
 from toolkind.actions.base import Media
-from toolkind.providers.anthropic import DIALECT, MAX_PICTURE_BYTES, STRICT
-from toolkind.providers.base import Api, Json, ModelReply, as_text, get, present
+from toolkind.providers.anthropic import Anthropic
+from toolkind.providers.base import Api, Json, ModelReply, as_text, call_of, get, present, reply_of
 from toolkind.providers.content import PDF, attached, content_of, moved_out, on_server, unknown
 from toolkind.providers.parts import Answers, Content, Document, Part, Prose, Role, ToolCall, ToolResult
-from toolkind.providers.stops import Refusal, Stop
+from toolkind.providers.stops import Stop
 from toolkind.tools.result import Result
 from toolkind.tools.toolbox import Definition
 
-_MAX_PER_MESSAGE: dict[type, int] = {Media: 20, Document: 5}
+_MAX_PICTURES = 20
+_MAX_PER_MESSAGE: dict[type, int] = {Media: _MAX_PICTURES, Document: 5}
 _DOCUMENT_TYPES = {"pdf": PDF} | dict.fromkeys(("txt", "md", "csv", "html"), "text/plain")
 
 
-def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
-    flag = present(strict=strict)
-    return [
-        {"toolSpec": {"name": name, "description": description, "inputSchema": {"json": schema}, **flag}}
-        for _, name, description, schema in definitions
-    ]
+class Bedrock(Api):
+    dialect = Anthropic.dialect
+    strict = Anthropic.strict
+    max_picture_bytes = Anthropic.max_picture_bytes
 
+    def declare(self, definition: Definition, strict: bool) -> Json:
+        _, name, description, schema = definition
+        spec = {"name": name, "description": description, "inputSchema": {"json": schema}}
+        return {"toolSpec": spec | present(strict=strict)}
 
-def _read_reply(reply: Any) -> ModelReply | None:
-    blocks = get(get(reply, "output", "message") or reply, "content")
-    if not isinstance(blocks, list) or any(get(block, "type") for block in blocks):  # Typed blocks are Anthropic's.
-        return None
-    stop = Stop.of(get(reply, "stopReason"))
-    calls = [
-        _call(use, stop.refusal(is_last=block is blocks[-1]))
-        for block in blocks
-        if (use := get(block, "toolUse")) and get(use, "type") != "server_tool_use"
-    ]
-    return ModelReply(calls, stop.reason, stop.finished)
+    def read_reply(self, reply: Any) -> ModelReply | None:
+        blocks = get(get(reply, "output", "message") or reply, "content")
+        if not isinstance(blocks, list) or any(get(block, "type") for block in blocks):  # Typed blocks are Anthropic's.
+            return None
+        return reply_of(blocks, Stop.of(get(reply, "stopReason")), _call)
 
-
-def _call(use: Any, refusal: Refusal | None = None) -> ToolCall:
-    call_id = get(use, "toolUseId") or ""
-    return ToolCall(get(use, "name") or "", get(use, "input"), call_id, present(toolUseId=call_id), refusal)
-
-
-def _read_item(message: Any) -> Iterator[tuple[Role, Part]]:
-    role, blocks = get(message, "role"), get(message, "content")
-    if role not in ("system", "user", "assistant") or not isinstance(blocks, list):
-        raise unknown(message)
-    run_by_server = set()
-    for block in blocks:
-        if use := get(block, "toolUse"):
-            if get(use, "type") == "server_tool_use":
+    def read_item(self, message: Any) -> Iterator[tuple[Role, Part]]:
+        role, blocks = get(message, "role"), get(message, "content")
+        if role not in ("system", "user", "assistant") or not isinstance(blocks, list):
+            raise unknown(message)
+        run_by_server = set()
+        for block in blocks:
+            if call := _call(block):
+                yield role, call
+            elif use := get(block, "toolUse"):
                 run_by_server.add(get(use, "toolUseId"))
-            else:
-                yield role, _call(use)
-        elif result := get(block, "toolResult"):
-            if get(result, "toolUseId") not in run_by_server:
-                content = [part for inner in get(result, "content") or () for part in _read_block(inner)]
-                yield role, ToolResult(get(result, "toolUseId"), content, get(result, "status") == "error")
-        elif not any(key in block for key in ("reasoningContent", "cachePoint", "toolAddition", "toolRemoval")):
-            yield from ((role, content) for content in _read_block(block))
+            elif result := get(block, "toolResult"):
+                if get(result, "toolUseId") not in run_by_server:
+                    content = [part for inner in get(result, "content") or () for part in _read_block(inner)]
+                    yield role, ToolResult(get(result, "toolUseId"), content, get(result, "status") == "error")
+            elif not any(key in block for key in ("reasoningContent", "cachePoint", "toolAddition", "toolRemoval")):
+                yield from ((role, content) for content in _read_block(block))
+
+    def write_reply(self, texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json]:
+        uses = [{"toolUse": {"toolUseId": call.id, "name": call.name, "input": call.arguments}} for call in calls]
+        return [{"role": "assistant", "content": [*(_block(prose.text) for prose in texts), *uses]}]
+
+    def answer(self, answers: Answers, content: Sequence[Content] = ()) -> list[Json]:
+        """Some models refuse anything beside results, and roles must alternate, so a short model reply goes between."""
+        shown = count(1)
+        answers, pictures = moved_out(answers, lambda result, _: not result.is_error and next(shown) <= _MAX_PICTURES)
+        results = [{"toolResult": _result_block(call, result)} for call, result in answers]
+        messages: list[Json] = []
+        for blocks in filter(None, [results, *_batches([*pictures, *content])]):
+            if messages:
+                messages += self.write_reply([Prose("Go on.")], [])
+            messages.append({"role": "user", "content": blocks})
+        return messages
+
+
+API = Bedrock()
+
+
+def _call(block: Any) -> ToolCall | None:
+    use = get(block, "toolUse")
+    if not use or get(use, "type") == "server_tool_use":
+        return None
+    return call_of(get(use, "name"), get(use, "input"), get(use, "toolUseId"), "toolUseId")
 
 
 def _read_block(block: Json) -> list[Content]:
@@ -86,26 +102,6 @@ def _read_block(block: Json) -> list[Content]:
         case {"image": {"source": {"s3Location": _}}} | {"document": {"source": {"s3Location": _}}}:
             raise on_server("an s3Location")
     raise unknown(", ".join(fields))
-
-
-def _write_reply(texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json]:
-    uses = [{"toolUse": {"toolUseId": call.id, "name": call.name, "input": call.arguments}} for call in calls]
-    return [{"role": "assistant", "content": [*(_block(prose.text) for prose in texts), *uses]}]
-
-
-def _answer(answers: Answers, content: Sequence[Content] = ()) -> list[Json]:
-    """Some models refuse anything beside results, and roles must alternate, so a short model reply goes between."""
-    shown = count(1)
-    answers, pictures = moved_out(
-        answers, lambda result, _: not result.is_error and next(shown) <= _MAX_PER_MESSAGE[Media]
-    )
-    results = [{"toolResult": _result_block(call, result)} for call, result in answers]
-    messages: list[Json] = []
-    for blocks in filter(None, [results, *_batches([*pictures, *content])]):
-        if messages:
-            messages += _write_reply([Prose("Go on.")], [])
-        messages.append({"role": "user", "content": blocks})
-    return messages
 
 
 def _batches(content: Sequence[Content]) -> list[list[Json]]:
@@ -134,8 +130,3 @@ def _block(content: Content) -> Json:
             name = f"{words} ({number})".lstrip()
             return {"document": {"format": "pdf", "name": name, "source": {"bytes": media.data}}}
     return {"text": content}
-
-
-API = Api(
-    _declare, _read_reply, _answer, _read_item, _write_reply, DIALECT, STRICT, max_picture_bytes=MAX_PICTURE_BYTES
-)

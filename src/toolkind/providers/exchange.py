@@ -39,7 +39,8 @@ def _declarations(toolbox: Toolbox, name: str | None, strict: bool, builtin: boo
     forms = [form for form in provider.builtins() if _may_offer(toolbox, form)] if builtin else []
     definitions = _definitions_beside(toolbox, forms) if forms else toolbox.definitions()
     dialect = provider.strict if strict and provider.strict else provider.dialect
-    return [form.declaration for form in forms] + provider.declare(fitted(definitions, dialect), strict)
+    declarations = [provider.declare(definition, strict) for definition in fitted(definitions, dialect)]
+    return [form.declaration for form in forms] + provider.tool_list(declarations)
 
 
 def _may_offer(toolbox: Toolbox, form: Builtin) -> bool:

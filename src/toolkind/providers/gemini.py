@@ -7,20 +7,15 @@ from typing import Any
 from pydantic.alias_generators import to_snake
 
 from toolkind.actions.base import Media
-from toolkind.providers.base import Api, Json, ModelReply, as_text, get, plain, present
+from toolkind.providers.base import Api, Json, ModelReply, as_text, call_of, get, plain, present, reply_of
 from toolkind.providers.content import PDF, as_list, attached, moved_out, on_server, text_of, unknown
 from toolkind.providers.dialect import STRUCTURE, Dialect
 from toolkind.providers.gemini_stream import joined
 from toolkind.providers.parts import Answers, Content, Document, Part, Prose, Role, ToolCall, ToolResult
-from toolkind.providers.stops import CUT_OFF, Refusal, Stop
+from toolkind.providers.stops import CUT_OFF, Stop
 from toolkind.tools.result import Result
 from toolkind.tools.toolbox import Definition
 
-DIALECT = Dialect(
-    STRUCTURE | {"prefixItems", "minItems", "maxItems", "minimum", "maximum"},
-    parameter_name=r"[A-Za-z_][A-Za-z0-9_]{0,63}",
-)
-MEDIA_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/heic", "image/heif", PDF)
 # Gemini 3 wants a signature on calls. This is the documented stand-in, "skip_thought_signature_validator", in base64.
 NO_SIGNATURE = "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I="
 
@@ -28,12 +23,63 @@ _DROPPED = {"thought_signature", "thought", "tool_call", "tool_response", "execu
 _snake_case = lru_cache(256)(to_snake)
 
 
-def _declare(definitions: Sequence[Definition], _strict: bool) -> list[Json]:
-    declarations = [
-        {"name": name, "description": description, "parameters_json_schema": schema}
-        for _, name, description, schema in definitions
-    ]
-    return [{"function_declarations": declarations}] if declarations else []
+class Gemini(Api):
+    dialect = Dialect(
+        STRUCTURE | {"prefixItems", "minItems", "maxItems", "minimum", "maximum"},
+        parameter_name=r"[A-Za-z_][A-Za-z0-9_]{0,63}",
+    )
+    media_types = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/heic", "image/heif", PDF)
+    splits_text = True
+
+    def declare(self, definition: Definition, strict: bool) -> Json:
+        _, name, description, schema = definition
+        return {"name": name, "description": description, "parameters_json_schema": schema}
+
+    def tool_list(self, declarations: list[Json]) -> list[Json]:
+        return [{"function_declarations": declarations}] if declarations else []
+
+    def read_reply(self, reply: Any) -> ModelReply | None:
+        reply = _respelled(reply)
+        if isinstance(reply, list):
+            return _read_stream(reply)
+        if get(reply, "parts") is not None:
+            return _reply_of(reply["parts"], Stop(None))
+        if not _is_response(reply):
+            return None
+        parts, reason = _first_candidate(reply)
+        read = _reply_of(parts, Stop.of(reason))
+        return read if reason or read.calls else read._replace(finished=False)
+
+    def read_item(self, content: Any) -> Iterator[tuple[Role, Part]]:
+        content = {"parts": [content]} if isinstance(content, str) else _respelled(content)
+        if not isinstance(content, dict) or not content.keys() <= {"role", "parts"}:
+            raise unknown(content)
+        role: Role = "assistant" if content.get("role") == "model" else "user"
+        for part in as_list(content.get("parts")):
+            if isinstance(part, str):
+                yield role, part
+            elif call := _call(part):
+                yield role, call
+            elif "function_response" in part:
+                yield role, _read_response(part["function_response"])
+            elif not part.get("thought") and not part.keys() <= _DROPPED:
+                yield role, _read_part(part)
+
+    def write_reply(self, texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json]:
+        uses = list(map(_call_part, calls))
+        if uses:
+            uses[0]["thought_signature"] = NO_SIGNATURE
+        return [{"role": "model", "parts": [*(_part(prose.text) for prose in texts), *uses]}]
+
+    def answer(self, answers: Answers, content: Sequence[Content] = ()) -> list[Json]:
+        """The API takes function responses only in a message that holds nothing else."""
+        answers, pictures = moved_out(answers, lambda _, media: media.mime_type != "image/gif")
+        responses = [{"function_response": _response(call, result)} for call, result in answers]
+        others = list(map(_part, [*pictures, *content]))
+        return [{"role": "user", "parts": parts} for parts in (responses, others) if parts]
+
+
+API = Gemini()
 
 
 def _respelled(value: Any) -> Any:
@@ -48,19 +94,6 @@ def _respelled(value: Any) -> Any:
         for key, field in value.items()
         if field is not None or key == "nullValue"
     }
-
-
-def _read_reply(reply: Any) -> ModelReply | None:
-    reply = _respelled(reply)
-    if isinstance(reply, list):
-        return _read_stream(reply)
-    if get(reply, "parts") is not None:
-        return _reply_of(reply["parts"], Stop(None))
-    if not _is_response(reply):
-        return None
-    parts, reason = _first_candidate(reply)
-    read = _reply_of(parts, Stop.of(reason))
-    return read if reason or read.calls else read._replace(finished=False)
 
 
 def _read_stream(chunks: list[Any]) -> ModelReply | None:
@@ -89,32 +122,14 @@ def _first_candidate(response: Any) -> tuple[list[Json], object]:
 
 def _reply_of(parts: list[Json], stop: Stop) -> ModelReply:
     written = [part for part in parts if part.get("text") != ""]  # An empty text may follow, to carry a signature.
-    calls = [
-        _call(call, CUT_OFF if call.get("will_continue") else stop.refusal(is_last=part is written[-1]))
-        for part in written
-        if (call := part.get("function_call")) is not None
-    ]
-    return ModelReply(calls, stop.reason, stop.finished)
+    return reply_of(written, stop, _call)
 
 
-def _call(call: Json, refusal: Refusal | None = None) -> ToolCall:
-    return ToolCall(call.get("name", ""), call.get("args"), call.get("id", ""), present(id=call.get("id")), refusal)
-
-
-def _read_item(content: Any) -> Iterator[tuple[Role, Part]]:
-    content = {"parts": [content]} if isinstance(content, str) else _respelled(content)
-    if not isinstance(content, dict) or not content.keys() <= {"role", "parts"}:
-        raise unknown(content)
-    role: Role = "assistant" if content.get("role") == "model" else "user"
-    for part in as_list(content.get("parts")):
-        if isinstance(part, str):
-            yield role, part
-        elif "function_call" in part:
-            yield role, _call(part["function_call"])
-        elif "function_response" in part:
-            yield role, _read_response(part["function_response"])
-        elif not part.get("thought") and not part.keys() <= _DROPPED:
-            yield role, _read_part(part)
+def _call(part: Json) -> ToolCall | None:
+    if (fields := part.get("function_call")) is None:
+        return None
+    call = call_of(fields.get("name"), fields.get("args"), fields.get("id"), "id")
+    return call._replace(refusal=CUT_OFF) if fields.get("will_continue") else call
 
 
 def _read_response(body: Json) -> ToolResult:
@@ -137,18 +152,8 @@ def _read_part(part: Json) -> Content:
     raise unknown(", ".join(part))
 
 
-def _write_reply(texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json]:
-    uses: list[Json] = [{"function_call": {"id": call.id, "name": call.name, "args": call.arguments}} for call in calls]
-    if uses:
-        uses[0]["thought_signature"] = NO_SIGNATURE
-    return [{"role": "model", "parts": [*(_part(prose.text) for prose in texts), *uses]}]
-
-
-def _answer(answers: Answers, content: Sequence[Content] = ()) -> list[Json]:
-    """The API takes function responses only in a message that holds nothing else."""
-    answers, pictures = moved_out(answers, lambda _, media: media.mime_type != "image/gif")
-    responses = [{"function_response": _response(call, result)} for call, result in answers]
-    return [{"role": "user", "parts": parts} for parts in (responses, list(map(_part, [*pictures, *content]))) if parts]
+def _call_part(call: ToolCall) -> Json:
+    return {"function_call": {"id": call.id, "name": call.name, "args": call.arguments}}
 
 
 def _response(call: ToolCall, result: Result) -> Json:
@@ -161,6 +166,3 @@ def _part(content: Content) -> Json:
     if isinstance(media, Media):
         return {"inline_data": {"mime_type": media.mime_type, "data": media.base64}}
     return {"text": content}
-
-
-API = Api(_declare, _read_reply, _answer, _read_item, _write_reply, DIALECT, media_types=MEDIA_TYPES, splits_text=True)

@@ -4,39 +4,68 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from toolkind.actions.base import Media
-from toolkind.providers.base import Api, Json, ModelReply, as_text, get, plain, present
+from toolkind.providers.base import Api, Json, ModelReply, as_text, call_of, get, plain, present, reply_of
 from toolkind.providers.content import PDF, as_list, attached, content_of, moved_out, on_server, text_of, unknown
-from toolkind.providers.gemini import DIALECT, MEDIA_TYPES, NO_SIGNATURE
+from toolkind.providers.gemini import NO_SIGNATURE, Gemini
 from toolkind.providers.parts import Answers, Content, Document, Part, Prose, Role, ToolCall, ToolResult
-from toolkind.providers.stops import Refusal, Stop
+from toolkind.providers.stops import Stop
 from toolkind.tools.result import Result
 from toolkind.tools.toolbox import Definition
 
 _ROLES: dict[str, Role] = {"system_input": "system", "user_input": "user", "model_output": "assistant"}
 
 
-def _declare(definitions: Sequence[Definition], _strict: bool) -> list[Json]:
-    return [
-        {"type": "function", "name": name, "description": description, "parameters": schema}
-        for _, name, description, schema in definitions
-    ]
+class GeminiInteractions(Api):
+    dialect = Gemini.dialect
+    media_types = Gemini.media_types
+
+    def declare(self, definition: Definition, strict: bool) -> Json:
+        _, name, description, schema = definition
+        return {"type": "function", "name": name, "description": description, "parameters": schema}
+
+    def read_reply(self, reply: Any) -> ModelReply | None:
+        steps = reply if isinstance(reply, list) else get(reply, "steps")
+        if steps is None and get(reply, "status") and get(reply, "output") is None:  # It has not begun, or has failed.
+            steps = []
+        if not isinstance(steps, list) or any(_is_foreign(step) for step in steps):
+            return None
+        # A stored interaction also lists its input, and the calls that were answered before.
+        answered = {get(step, "call_id") for step in steps} - {None}
+        read = reply_of(steps, Stop.of(get(reply, "status")), _call)
+        return read._replace(calls=[call for call in read.calls if call.id not in answered])
+
+    def read_item(self, step: Any) -> Iterator[tuple[Role, Part]]:
+        kind = get(step, "type")
+        if _is_foreign(step):
+            raise unknown(step)
+        if kind in _ROLES:
+            yield from ((_ROLES[kind], _read_part(part)) for part in as_list(get(step, "content")))
+        elif call := _call(step):
+            yield "assistant", call
+        elif kind == "function_result":
+            value = plain(step)["result"]
+            content = list(map(_read_part, value)) if isinstance(value, list) else [as_text(value)]
+            yield "user", ToolResult(get(step, "call_id"), content, bool(get(step, "is_error")), get(step, "name"))
+        elif kind != "thought" and not kind.endswith(("_call", "_result")):  # The server ran those itself.
+            raise unknown(kind)
+
+    def write_reply(self, texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json]:
+        steps: list[Json] = [{"type": "thought", "signature": NO_SIGNATURE}] if calls else []
+        if texts:
+            steps.append({"type": "model_output", "content": [_part(prose.text) for prose in texts]})
+        for call in calls:
+            steps.append({"type": "function_call", "id": call.id, "name": call.name, "arguments": call.arguments})
+        return steps
+
+    def answer(self, answers: Answers, content: Sequence[Content] = ()) -> list[Json]:
+        answers, pictures = moved_out(answers, lambda _, media: media.mime_type != "image/gif")
+        steps = [_result_step(call, result) for call, result in answers]
+        if parts := list(map(_part, [*pictures, *content])):
+            steps.append({"type": "user_input", "content": parts})
+        return steps
 
 
-def _read_reply(reply: Any) -> ModelReply | None:
-    steps = reply if isinstance(reply, list) else get(reply, "steps")
-    if steps is None and get(reply, "status") and get(reply, "output") is None:  # It has not begun, or has failed.
-        steps = []
-    if not isinstance(steps, list) or any(_is_foreign(step) for step in steps):
-        return None
-    stop = Stop.of(get(reply, "status"))
-    # A stored interaction also lists its input, and the calls that were answered before.
-    answered = {get(step, "call_id") for step in steps} - {None}
-    calls = [
-        _call(step, stop.refusal(is_last=step is steps[-1]))
-        for step in steps
-        if get(step, "type") == "function_call" and get(step, "id") not in answered
-    ]
-    return ModelReply(calls, stop.reason, stop.finished)
+API = GeminiInteractions()
 
 
 def _is_foreign(step: Any) -> bool:
@@ -44,25 +73,10 @@ def _is_foreign(step: Any) -> bool:
     return not get(step, "type") or (get(step, "type") == "function_call" and bool(get(step, "call_id")))
 
 
-def _call(step: Any, refusal: Refusal | None = None) -> ToolCall:
-    call_id = get(step, "id") or ""
-    return ToolCall(get(step, "name") or "", get(step, "arguments"), call_id, present(call_id=call_id), refusal)
-
-
-def _read_item(step: Any) -> Iterator[tuple[Role, Part]]:
-    kind = get(step, "type")
-    if _is_foreign(step):
-        raise unknown(step)
-    if kind in _ROLES:
-        yield from ((_ROLES[kind], _read_part(part)) for part in as_list(get(step, "content")))
-    elif kind == "function_call":
-        yield "assistant", _call(step)
-    elif kind == "function_result":
-        value = plain(step)["result"]
-        content = list(map(_read_part, value)) if isinstance(value, list) else [as_text(value)]
-        yield "user", ToolResult(get(step, "call_id"), content, bool(get(step, "is_error")), get(step, "name"))
-    elif kind != "thought" and not kind.endswith(("_call", "_result")):  # The server ran those itself.
-        raise unknown(kind)
+def _call(step: Any) -> ToolCall | None:
+    if get(step, "type") != "function_call":
+        return None
+    return call_of(get(step, "name"), get(step, "arguments"), get(step, "id"), "call_id")
 
 
 def _read_part(part: Any) -> Content:
@@ -75,23 +89,6 @@ def _read_part(part: Any) -> Content:
     if not get(part, "data"):
         raise unknown(get(part, "type") or part)
     return attached(get(part, "mime_type") or PDF, get(part, "data"))
-
-
-def _write_reply(texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json]:
-    steps: list[Json] = [{"type": "thought", "signature": NO_SIGNATURE}] if calls else []
-    if texts:
-        steps.append({"type": "model_output", "content": [_part(prose.text) for prose in texts]})
-    for call in calls:
-        steps.append({"type": "function_call", "id": call.id, "name": call.name, "arguments": call.arguments})
-    return steps
-
-
-def _answer(answers: Answers, content: Sequence[Content] = ()) -> list[Json]:
-    answers, pictures = moved_out(answers, lambda _, media: media.mime_type != "image/gif")
-    steps = [_result_step(call, result) for call, result in answers]
-    if parts := list(map(_part, [*pictures, *content])):
-        steps.append({"type": "user_input", "content": parts})
-    return steps
 
 
 def _result_step(call: ToolCall, result: Result) -> Json:
@@ -107,6 +104,3 @@ def _part(content: Content) -> Json:
         case Document(media):
             return {"type": "document", "mime_type": media.mime_type, "data": media.base64}
     return {"type": "text", "text": content}
-
-
-API = Api(_declare, _read_reply, _answer, _read_item, _write_reply, DIALECT, media_types=MEDIA_TYPES)

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from toolkind.actions.base import Media
-from toolkind.providers.base import Api, Json, ModelReply, as_text, data_url, get, present
+from toolkind.providers.base import Api, Json, ModelReply, as_text, call_of, data_url, get, present, reply_of
 from toolkind.providers.content import PDF, as_list, linked, moved_out, on_server, text_of, unknown
 from toolkind.providers.dialect import FORMATS, STRUCTURE, Dialect
 from toolkind.providers.parts import Answers, Content, Document, Link, Part, Prose, Role, ToolCall, ToolResult
-from toolkind.providers.stops import Refusal, Stop
+from toolkind.providers.stops import Stop
 from toolkind.tools.toolbox import Definition
 
 STRICT = Dialect(
@@ -23,28 +23,63 @@ STRICT = Dialect(
 ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 
 
-def _declare(definitions: Sequence[Definition], strict: bool) -> list[Json]:
-    # Only OpenAI's own servers take freeform tools here, so each tool is a function.
-    flag = present(strict=strict)
-    return [
-        {"type": "function", "function": {"name": name, "description": description, "parameters": schema, **flag}}
-        for _, name, description, schema in definitions
-    ]
+class OpenAIChat(Api):
+    strict = STRICT
+    links = ("image",)
+    has_error_flag = False
+    has_system_role = True
+
+    def declare(self, definition: Definition, strict: bool) -> Json:
+        """Only OpenAI's own servers take freeform tools here, so each tool is a function."""
+        _, name, description, schema = definition
+        function = {"name": name, "description": description, "parameters": schema}
+        return {"type": "function", "function": function | present(strict=strict)}
+
+    def read_reply(self, reply: Any) -> ModelReply | None:
+        choices = get(reply, "choices")
+        if not choices and get(reply, "error"):
+            return ModelReply([], "error", finished=False)
+        if choices is None:
+            return reply_of(get(reply, "tool_calls") or (), Stop(None), _call) if _is_message(reply) else None
+        if not choices:
+            return ModelReply([], None, finished=False)
+        message, stop = get(choices[0], "message"), Stop.of(get(choices[0], "finish_reason"))
+        if message is None:
+            return None
+        read = reply_of(get(message, "tool_calls") or (), stop, _call)
+        return read if stop.reason or read.calls else read._replace(finished=False)
+
+    def read_item(self, message: Any) -> Iterator[tuple[Role, Part]]:
+        role = get(message, "role")
+        if role not in (*ROLES, "tool") or get(message, "parts") or get(message, "function_call"):
+            raise unknown(message)
+        parts = [part for part in as_list(get(message, "content")) if get(part, "type") != "thinking"]
+        content = [read_part(part) for part in parts]
+        if role == "tool":
+            yield "user", read_result(get(message, "tool_call_id"), content)
+            return
+        calls = map(_call, get(message, "tool_calls") or ())
+        yield from ((ROLES[role], part) for part in [*content, get(message, "refusal") or "", *calls])
+
+    def write_reply(self, texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json]:
+        items = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": as_text(call.arguments)}}
+            for call in calls
+        ]
+        text = "\n\n".join(prose.text for prose in texts)
+        return [{"role": "assistant", "content": text or None, **present(tool_calls=items)}]
+
+    def answer(self, answers: Answers, content: Sequence[Content] = ()) -> list[Json]:
+        """A tool message holds text alone, so pictures follow all of them in one user message."""
+        answers, pictures = moved_out(answers, lambda *_: False)
+        messages: list[Json] = [
+            {"role": "tool", "tool_call_id": call.id, **call.echo, "content": text_of(result)}
+            for call, result in answers
+        ]
+        return messages + user_message([*pictures, *content], _part)
 
 
-def _read_reply(reply: Any) -> ModelReply | None:
-    choices = get(reply, "choices")
-    if not choices and get(reply, "error"):
-        return ModelReply([], "error", finished=False)
-    if choices is None:
-        return _reply_of(reply, Stop(None)) if _is_message(reply) else None
-    if not choices:
-        return ModelReply([], None, finished=False)
-    message, stop = get(choices[0], "message"), Stop.of(get(choices[0], "finish_reason"))
-    if message is None:
-        return None
-    read = _reply_of(message, stop)
-    return read if stop.reason or read.calls else read._replace(finished=False)
+API = OpenAIChat()
 
 
 def _is_message(reply: Any) -> bool:
@@ -55,32 +90,9 @@ def _is_message(reply: Any) -> bool:
     return bool(get(reply, "tool_calls") or (get(reply, "role") == "assistant" and not is_foreign))
 
 
-def _reply_of(message: Any, stop: Stop) -> ModelReply:
-    items = get(message, "tool_calls") or []
-    calls = [_call(item, stop.refusal(is_last=item is items[-1])) for item in items]
-    return ModelReply(calls, stop.reason, stop.finished)
-
-
-def _call(item: Any, refusal: Refusal | None = None) -> ToolCall:
-    if get(item, "custom"):
-        name, arguments = get(item, "custom", "name"), get(item, "custom", "input")
-    else:
-        name, arguments = get(item, "function", "name"), get(item, "function", "arguments")
-    call_id = get(item, "id") or ""
-    return ToolCall(name or "", arguments, call_id, present(tool_call_id=call_id), refusal)
-
-
-def _read_item(message: Any) -> Iterator[tuple[Role, Part]]:
-    role = get(message, "role")
-    if role not in (*ROLES, "tool") or get(message, "parts") or get(message, "function_call"):
-        raise unknown(message)
-    parts = [part for part in as_list(get(message, "content")) if get(part, "type") != "thinking"]
-    content = [read_part(part) for part in parts]
-    if role == "tool":
-        yield "user", read_result(get(message, "tool_call_id"), content)
-        return
-    calls = map(_call, get(message, "tool_calls") or ())
-    yield from ((ROLES[role], part) for part in [*content, get(message, "refusal") or "", *calls])
+def _call(item: Any) -> ToolCall:
+    kind, field = ("custom", "input") if get(item, "custom") else ("function", "arguments")
+    return call_of(get(item, kind, "name"), get(item, kind, field), get(item, "id"), "tool_call_id")
 
 
 def read_result(call_id: str | None, content: Sequence[Content]) -> ToolResult:
@@ -107,24 +119,6 @@ def read_part(part: Any) -> Content:
     raise unknown(get(part, "type") or part)
 
 
-def _write_reply(texts: Sequence[Prose], calls: Sequence[ToolCall]) -> list[Json]:
-    items = [
-        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": as_text(call.arguments)}}
-        for call in calls
-    ]
-    text = "\n\n".join(prose.text for prose in texts)
-    return [{"role": "assistant", "content": text or None, **present(tool_calls=items)}]
-
-
-def _answer(answers: Answers, content: Sequence[Content] = ()) -> list[Json]:
-    """A tool message holds text alone, so pictures follow all of them in one user message."""
-    answers, pictures = moved_out(answers, lambda *_: False)
-    messages: list[Json] = [
-        {"role": "tool", "tool_call_id": call.id, **call.echo, "content": text_of(result)} for call, result in answers
-    ]
-    return messages + user_message([*pictures, *content], _part)
-
-
 def user_message(content: Sequence[Content], write: Callable[[Content], Json]) -> list[Json]:
     """One text goes bare, since not every compatible server takes a list."""
     if len(content) == 1 and isinstance(content[0], str):
@@ -141,17 +135,3 @@ def _part(content: Content) -> Json:
         case Document(media, name):
             return {"type": "file", "file": {"filename": name, "file_data": data_url(media)}}
     return {"type": "text", "text": content}
-
-
-API = Api(
-    _declare,
-    _read_reply,
-    _answer,
-    _read_item,
-    _write_reply,
-    Dialect(),
-    STRICT,
-    links=("image",),
-    has_error_flag=False,
-    has_system_role=True,
-)
