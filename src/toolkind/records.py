@@ -24,8 +24,8 @@ _canonical_json = json.JSONEncoder(sort_keys=True, default=str).encode
 
 
 class CallRecord(NamedTuple):
-    call_id: str
-    key: str
+    call_id: str = ""
+    key: str = ""
     """A digest of the arguments, since ids repeat or are missing."""
     failed: bool = False
     changes: tuple[Change, ...] = ()

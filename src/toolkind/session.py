@@ -367,9 +367,9 @@ class Session:
         Call it after `switch`. It changes neither the history nor any file. What the target cannot be given raises a
         `ValueError` that names its position.
         """
-        from toolkind.translation.history import Translator
+        from toolkind.translation.history import translate
 
-        return Translator(self._parts, target).translate(history, source)
+        return translate(self._parts, history, source, target)
 
     def call(self, tool: str | AnyTool, arguments: object = None, *, call_id: str | None = None) -> Result:
         """Run one tool call. A model's mistake gives a result with `is_error`, and does not raise.

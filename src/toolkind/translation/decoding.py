@@ -1,52 +1,32 @@
 """Finds out what the old calls meant: the tool of each, its action, and the record of what it did."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
 
 from toolkind.errors import Failure
 from toolkind.kinds import Namespace
 from toolkind.namespaces import surface
 from toolkind.providers.base import Builtin
 from toolkind.providers.parts import ToolCall
-from toolkind.providers.registry import with_unique_ids
 from toolkind.records import CallMemory, CallRecord, key_of
 from toolkind.tools.tool import AnyTool, HostTool
 from toolkind.tools.toolbox import Toolbox
-from toolkind.translation.rounds import PastCall, Round
+from toolkind.translation.rounds import OldCall
 
 # A built-in form wins over a namesake, unless the history shows a second name of that tool's namespace.
 _BUILTIN_VOTES = 1.5
 
 
-@dataclass
-class OldCall:
-    """A call with what is known of it. The tool is None if none takes its arguments, and the action if it refuses."""
-
-    past: PastCall
-    id: str
-    tool: AnyTool | None = None
-    fields: dict[str, Any] | None = None
-    action: Any = None
-    record: CallRecord | None = None
-
-    @property
-    def has_failed(self) -> bool:
-        """Whether it failed or never ran. Not every host marks a failure, so the record counts too."""
-        return self.past.result is None or self.past.result.is_error or bool(self.record and self.record.failed)
-
-
 class Decoder:
     """Namespaces share names such as `grep`. The arguments choose among them, and then the history's other names."""
 
-    def __init__(self, toolbox: Toolbox, builtins: Sequence[Builtin], rounds: Sequence[Round]) -> None:
+    def __init__(self, toolbox: Toolbox, builtins: Sequence[Builtin], calls: Sequence[OldCall]) -> None:
         self._toolbox = toolbox
         self._builtins = {form.name: form for form in builtins}
         self._named: dict[str, list[AnyTool]] = defaultdict(list)
         self._votes: Counter[AnyTool] = Counter()
-        used = {past.call.name for round in rounds for past in round.calls}
+        used = {old.call.name for old in calls}
         for tools in [toolbox.all, *(surface(namespace).tools for namespace in Namespace)]:
             votes = len(used & {tool.shown_name for tool in tools})
             for tool in tools:
@@ -54,14 +34,10 @@ class Decoder:
                 if tool not in self._named[tool.shown_name]:
                     self._named[tool.shown_name].append(tool)
 
-    def decode(self, round: Round) -> list[OldCall]:
-        calls = with_unique_ids([past.call for past in round.calls])
-        return [self.decode_call(past, call.id) for past, call in zip(round.calls, calls, strict=True)]
-
-    def decode_call(self, past: PastCall, call_id: str) -> OldCall:
-        old = OldCall(past, call_id)
+    def decode(self, old: OldCall) -> OldCall:
+        """Fill in the call's tool, fields and action, as far as they can be known."""
         fits = []
-        for tool, arguments in self._candidates(past.call):
+        for tool, arguments in self._candidates(old.call):
             with suppress(Failure):
                 decoded = tool.decode(arguments)
                 votes = self._votes.get(tool, _BUILTIN_VOTES)
@@ -88,24 +64,24 @@ class Decoder:
                 yield self._toolbox.find(call.name, call.arguments), call.arguments
 
 
-def attach_records(calls: Iterable[OldCall], memory: CallMemory) -> None:
+def attach_records(calls: Sequence[OldCall], memory: CallMemory) -> None:
     """Give each answered call its record. The id and the arguments together come first, then the arguments alone."""
-    keyed = [(old, key_of(old.fields)) for old in calls if old.fields is not None and old.past.result]
+    answered = [old for old in calls if old.tool and old.result]
     executed = memory.executed.records()
-    records_by_id = _grouped(((r.call_id, r.key), r) for r in [*executed, *memory.translated.records()])
-    for key, group in _grouped(((old.id, key), old) for old, key in keyed).items():
-        _pair(group, records_by_id.get(key, []))
-    taken = {id(old.record) for old, _ in keyed}
-    records_by_key = _grouped((record.key, record) for record in executed if id(record) not in taken)
-    for key, group in _grouped((key, old) for old, key in keyed if old.record is None).items():
-        _pair(group, records_by_key.get(key, []))
+    _pair_equals(answered, [*executed, *memory.translated.records()], by_id=True)
+    taken = {id(old.record) for old in answered}
+    unpaired = [old for old in answered if old.record is None]
+    _pair_equals(unpaired, [record for record in executed if id(record) not in taken], by_id=False)
 
 
-def _grouped(pairs: Iterable[tuple[Any, Any]]) -> Mapping[Any, list[Any]]:
-    groups = defaultdict(list)
-    for key, value in pairs:
-        groups[key].append(value)
-    return groups
+def _pair_equals(calls: Sequence[OldCall], records: Sequence[CallRecord], *, by_id: bool) -> None:
+    equal_calls, equal_records = defaultdict(list), defaultdict(list)
+    for old in calls:
+        equal_calls[key_of(old.fields), old.call.id if by_id else None].append(old)
+    for record in records:
+        equal_records[record.key, record.call_id if by_id else None].append(record)
+    for key, group in equal_calls.items():
+        _pair(group, equal_records[key])
 
 
 def _pair(calls: list[OldCall], records: list[CallRecord]) -> None:

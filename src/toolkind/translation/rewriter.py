@@ -1,26 +1,26 @@
 """Finds the calls of the current tools that have the effects of an old call."""
 
+import json
 import posixpath
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
-from toolkind.actions.context import Context
-from toolkind.actions.patch import ApplyPatch
 from toolkind.actions.read import ReadFile
 from toolkind.actions.run_command import RestartShell, RunCommand
 from toolkind.actions.search.list_tree import ListTree
 from toolkind.actions.todos import MergeTodos, ReplaceTodos, UpdateTodo
-from toolkind.backend.files import Change
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
-from toolkind.patch import UpdateFile
-from toolkind.records import CallRecord
+from toolkind.providers.parts import ToolCall
+from toolkind.records import CallRecord, ScriptCall
+from toolkind.session_parts import SessionParts
 from toolkind.shell.analysis import UNKNOWN
 from toolkind.tools.tool import AnyTool, HostTool
-from toolkind.translation.changes import SAMPLE_EDITS, Move, Redo, Replayer
-from toolkind.translation.decoding import OldCall
+from toolkind.translation.changes import Replayer
+from toolkind.translation.decoding import Decoder
 from toolkind.translation.equivalents import essential, failed_variants, final_folders, from_folder, variants
-from toolkind.translation.speller import Speller
+from toolkind.translation.rounds import OldCall
+from toolkind.translation.speller import NewCall, Speller, all_or_none
 from toolkind.workspace.todos import TodoList
 
 _MIN_WHOLE_BYTES = 4000
@@ -31,29 +31,52 @@ _JOBS = (
 )
 
 
-class NewCall(NamedTuple):
-    tool: AnyTool
-    fields: dict[str, Any]
-    """The arguments under the tool's own parameter names."""
-    record: CallRecord | None = None
-
-
 class Rewriter:
     """Takes a history's calls in order, and follows the shell's directory and the to-do list through them."""
 
-    def __init__(self, speller: Speller, context: Context, may_quote: Callable[[Change], bool]) -> None:
-        self._speller = speller
-        self._offered = speller.schemas
-        self._edit_types = [type(sample) for sample in SAMPLE_EDITS if any(speller.calls(sample))]
-        self._context = context._replace(todos=TodoList())
-        self._may_quote = may_quote
-        self._root = context.workspace.root
+    def __init__(self, parts: SessionParts, decoder: Decoder) -> None:
+        self._toolbox = parts.toolbox
+        self._context = parts.context._replace(todos=TodoList())
+        self._root = parts.context.workspace.root
+        self._decoder = decoder
+        self._speller = Speller([*parts.toolbox.offered, *parts.toolbox.inner], self._root)
+        self._offered = self._speller.schemas
+        self._replayer = Replayer(parts, self._speller)
         self._directory: str | None = self._root
         """Where the old shell was by now, or None if that is unknown."""
 
     def rewrite(self, old: OldCall) -> list[NewCall]:
         """Give the calls that take the place of the old one, or none if it has no sure equivalent."""
-        if old.tool is None or old.fields is None:
+        is_foreign_script = old.tool and old.tool.runs_scripts and old.tool not in self._toolbox.offered
+        old_calls = self._calls_in(old) if is_foreign_script else [old]
+        calls = all_or_none([self._rewrite_call(call) for call in old_calls])
+        if calls and all(call.tool in self._toolbox.inner for call in calls):
+            return [self._script_of(calls, shows_picture=bool(old.result and old.result.media))]
+        return calls
+
+    def _calls_in(self, script: OldCall) -> list[OldCall]:
+        """Give the calls that have the script's effects, or none if they are unknown."""
+        inner = script.record.inner if script.record else ()
+        if len(inner) > 1:  # The script's one result could not tell which of several calls had failed.
+            inner = () if script.has_failed else tuple(call for call in inner if not call.record.failed)
+        calls = [OldCall(ToolCall(name, arguments), script.result, record=record) for name, arguments, record in inner]
+        return list(map(self._decoder.decode, calls))
+
+    def _script_of(self, calls: Sequence[NewCall], *, shows_picture: bool) -> NewCall:
+        """Give one script that makes these calls of inner tools, and prints what each gives."""
+        names = {tool.shown_name: name for name, tool in self._toolbox.script_tools.items()}
+        lines, inner = [], []
+        for tool, fields, record in calls:
+            arguments = {tool.shown(name): value for name, value in fields.items()}
+            given = json.dumps(next(iter(fields.values())) if tool.freeform else arguments, ensure_ascii=False)
+            show = "image" if shows_picture and tool.kind is ToolKind.READ and len(calls) == 1 else "text"
+            lines.append(f"{show}(await tools.{names[tool.shown_name]}({given}));")
+            inner.append(ScriptCall(tool.shown_name, json.dumps(arguments), record or CallRecord()))
+        runner = next(tool for tool in self._toolbox.offered if tool.runs_scripts and tool.freeform)
+        return NewCall(runner, runner.decode("\n".join(lines)).fields, CallRecord(inner=tuple(inner)))
+
+    def _rewrite_call(self, old: OldCall) -> list[NewCall]:
+        if old.tool is None:
             return []
         action = self._standalone_action(old)
         unchanged = [NewCall(old.tool, old.fields, old.record)] if old.tool in self._offered else []
@@ -74,7 +97,6 @@ class Rewriter:
 
     def _standalone_action(self, old: OldCall) -> Any:
         """The call's action in a form that depends on no earlier call, or None."""
-        assert old.tool and old.fields is not None
         action = essential(old.action, old.fields)
         if isinstance(action, RestartShell):
             self._directory = self._root
@@ -86,7 +108,7 @@ class Rewriter:
         if isinstance(action, ReadFile) and action.folders:
             is_root = action.path.rstrip("/") in (".", self._root)
             return ListTree(action.path, 1) if is_root or (old.record and old.record.read_folder) else action
-        starts_elsewhere = old.tool.from_shell and self._directory != self._root
+        starts_elsewhere = old.tool and old.tool.from_shell and self._directory != self._root
         return from_folder(self._directory, action) if starts_elsewhere else action
 
     def _whole_todo_list(self, action: Any, old: OldCall) -> ReplaceTodos | None:
@@ -118,45 +140,14 @@ class Rewriter:
         return folder if self._context.workspace.paths.holds(folder) else self._root
 
     def _equivalent(self, old: OldCall, action: Any) -> list[NewCall]:
-        record = old.record and old.record._replace(directory=None)
+        spell, record = self._speller.first, old.record and old.record._replace(directory=None)
         if old.has_failed:  # It changed no file, so it must not become several calls, of which some would succeed.
-            return self._first([*variants(action), *failed_variants(action)], record)
+            return spell([*variants(action), *failed_variants(action)], record)
         if record and record.runs_on and isinstance(action, RunCommand):
-            return self._first([*variants(action._replace(wait=0)), *variants(action)], record)
-        # A file's record comes before the variants: they overwrite, which is allowed only after a read.
-        calls = self._first([action], record) if old.record and old.record.changes else []
-        return calls or self._replayed(old, action) or self._first(variants(action), record)
-
-    def _first(self, actions: Iterable[Any], record: CallRecord | None) -> list[NewCall]:
-        """The call for the first of the actions that a tool can do, as a list of one or none."""
-        for action in actions:
-            for tool, fields in self._speller.calls(action):
-                return [NewCall(tool, fields, record)]
-        return []
-
-    def _replayed(self, old: OldCall, action: Any) -> list[NewCall]:
-        """The calls that make the recorded changes, or none unless there is a call for every step."""
-        if not old.record or not all(map(self._may_quote, old.record.changes)):
-            return []
-        max_whole_bytes = max(_MIN_WHOLE_BYTES, 2 * len(repr(old.fields)))
-        replayer = Replayer(self._edit_types, self._context.workspace.encoding, max_whole_bytes)
-        calls = []
-        for options in replayer.steps(old.record.changes, self._moves(action)):
-            step = next(filter(None, map(self._all_spelled, options)), None)
-            if step is None:
-                return []
-            calls += step
-        return calls
-
-    def _moves(self, action: Any) -> list[Move]:
-        def name(path: str) -> str:
-            return self._context.workspace.paths.name(posixpath.normpath(posixpath.join(self._root, path)))
-
-        sections = action.sections if isinstance(action, ApplyPatch) else ()
-        return [Move(name(s.path), name(s.move_to)) for s in sections if isinstance(s, UpdateFile) and s.move_to]
-
-    def _all_spelled(self, redos: Sequence[Redo]) -> list[NewCall]:
-        calls = []
-        for action, change in redos:
-            calls += self._first([action], change and CallRecord("", "", changes=(change,)))
-        return calls if len(calls) == len(redos) else []
+            return spell([*variants(action._replace(wait=0)), *variants(action)], record)
+        if record and record.changes:
+            # The record comes before the variants: they overwrite, which is allowed only after a read.
+            max_whole_bytes = max(_MIN_WHOLE_BYTES, 2 * len(repr(old.fields)))
+            if calls := spell([action], record) or self._replayer.calls(action, record.changes, max_whole_bytes):
+                return calls
+        return spell(variants(action), record)

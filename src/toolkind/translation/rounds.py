@@ -3,18 +3,34 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import count
+from typing import Any
 
 from toolkind.actions.base import Media
 from toolkind.providers.base import Api
 from toolkind.providers.parts import Attachment, Content, Document, Link, Part, Prose, Role, ToolCall, ToolResult
+from toolkind.records import CallRecord
 from toolkind.text.encoding import displayable
 from toolkind.tools.result import Result
+from toolkind.tools.tool import AnyTool
 
 
 @dataclass
-class PastCall:
+class OldCall:
+    """A call of the history with its result. `decoding.py` fills in the rest."""
+
     call: ToolCall
     result: Result | None = None
+    tool: AnyTool | None = None
+    """It stays None if no tool takes the arguments."""
+    fields: dict[str, Any] = field(default_factory=dict)
+    action: Any = None
+    """It stays None if the tool refuses the arguments."""
+    record: CallRecord | None = None
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether it failed or never ran. Not every host marks a failure, so the record counts too."""
+        return self.result is None or self.result.is_error or bool(self.record and self.record.failed)
 
 
 @dataclass
@@ -22,7 +38,7 @@ class Round:
     """One reply of the model's, and all that the user's side gave before the next."""
 
     texts: list[Prose] = field(default_factory=list)
-    calls: list[PastCall] = field(default_factory=list)
+    calls: list[OldCall] = field(default_factory=list)
     content: list[Content] = field(default_factory=list)
     is_answered: bool = False
     """Whether the user's side has begun, so that the model's next words open a new round."""
@@ -49,7 +65,7 @@ class Conversation:
     def _add(self, role: Role, part: Part) -> None:
         last = self.rounds[-1]
         if isinstance(part, ToolCall):
-            self._reply().calls.append(PastCall(part._replace(name=str(part.name), id=str(part.id))))
+            self._reply().calls.append(OldCall(part._replace(name=str(part.name), id=str(part.id))))
         elif isinstance(part, ToolResult):
             self._add_result(part)
         elif isinstance(part, Attachment):  # No API takes a picture from the model, so it follows the reply.
@@ -80,14 +96,14 @@ class Conversation:
         last.is_answered = True
         text = displayable("\n".join(part for part in given.content if isinstance(part, str) and part))
         attachments = [self._checked(part) for part in given.content if not isinstance(part, str)]
-        past = _call_of(given, last.calls)
-        if past is None:
+        old = _call_of(given, last.calls)
+        if old is None:
             last.content += [f"An earlier tool call gave this result:\n{text}", *attachments]
             return
         pictures = [part for part in attachments if isinstance(part, Media)]
-        if past.result:  # A call that runs on may report several times.
-            text, pictures = f"{past.result.text}\n{text}", [*past.result.media, *pictures]
-        past.result = Result(text, "failed" if given.is_error else None, pictures)
+        if old.result:  # A call that runs on may report several times.
+            text, pictures = f"{old.result.text}\n{text}", [*old.result.media, *pictures]
+        old.result = Result(text, "failed" if given.is_error else None, pictures)
         last.content += [part for part in attachments if not isinstance(part, Media)]
 
     def _checked(self, attachment: Attachment) -> Attachment:
@@ -106,12 +122,12 @@ class Conversation:
         return attachment
 
 
-def _call_of(result: ToolResult, calls: list[PastCall]) -> PastCall | None:
+def _call_of(result: ToolResult, calls: list[OldCall]) -> OldCall | None:
     """Ids repeat from one reply to the next, so only the calls of the same round are considered."""
-    same_id = [past for past in calls if result.call_id and past.call.id == str(result.call_id)]
+    same_id = [old for old in calls if result.call_id and old.call.id == str(result.call_id)]
     if same_id:
-        return next((past for past in same_id if not past.result), same_id[-1])
-    for past in calls:  # Where either id is missing, the result belongs to the first open call of its name.
-        if not past.result and not (past.call.id and result.call_id) and result.name in (None, past.call.name):
-            return past
+        return next((old for old in same_id if not old.result), same_id[-1])
+    for old in calls:  # Where either id is missing, the result belongs to the first open call of its name.
+        if not old.result and not (old.call.id and result.call_id) and result.name in (None, old.call.name):
+            return old
     return None

@@ -5,9 +5,9 @@ spelling, which is tried on the tools of the right kind, and a tool's `spells` a
 call is then decoded, and counts only if it does what was wanted. A spelling need not know what its tool lacks.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from toolkind.actions.follow_task import StopTask
 from toolkind.actions.patch import ApplyPatch
@@ -27,6 +27,7 @@ from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.patch.writer import patch_text
 from toolkind.providers.base import Json, present
+from toolkind.records import CallRecord
 from toolkind.services import Question
 from toolkind.tools.tool import AnyTool, HostTool
 from toolkind.translation.equivalents import essential, from_folder, fulfils
@@ -52,28 +53,49 @@ _KINDS: dict[type, tuple[ToolKind, ...]] = {
 }
 
 
+class NewCall(NamedTuple):
+    tool: AnyTool
+    fields: Json
+    """The arguments under the tool's own parameter names."""
+    record: CallRecord | None = None
+
+
+def all_or_none(steps: Sequence[Sequence[NewCall]]) -> list[NewCall]:
+    """Give the calls of all the steps, or none if a step has none."""
+    return [call for step in steps for call in step] if all(steps) else []
+
+
 class Speller:
     """Knows the tools that a model is offered, and spells actions for them."""
 
     def __init__(self, tools: Sequence[AnyTool], root: str) -> None:
         self.schemas = {tool: tool.schema() for tool in tools}
+        self._tools = [tool for tool in tools if not isinstance(tool, HostTool)]
         self._root = root
 
-    def calls(self, action: Any) -> Iterator[tuple[AnyTool, Json]]:
-        """Yield each tool that can do the action, with the arguments under its own parameter names."""
-        for tool in self.schemas:
-            own = tool.spells.get(type(action))
-            if isinstance(tool, HostTool) or not (own or tool.kind in _KINDS.get(type(action), ())):
-                continue
-            # An absolute path means the same wherever the new shell may be.
-            wanted = from_folder(self._root, action) if tool.from_shell else action
-            with suppress(Failure):
-                fields = self._offered_fields(tool, {**_usual(wanted), **(own(wanted) if own else {})})
-                got = essential(tool.action(tool.decode(fields).arguments), fields)
-                # Only a tool's own spelling may stand for one type of action by another.
-                is_right = fulfils(got, wanted) if type(got) is type(wanted) else own is not None
-                if is_right:
-                    yield tool, fields
+    def first(self, actions: Iterable[Any], record: CallRecord | None = None) -> list[NewCall]:
+        """Give the call for the first of the actions that a tool can do, as a list of one or none."""
+        for action in actions:
+            for tool in self._tools:
+                if (fields := self._fields(tool, action)) is not None:
+                    return [NewCall(tool, fields, record)]
+        return []
+
+    def _fields(self, tool: AnyTool, action: Any) -> Json | None:
+        """Give the arguments with which the tool does the action, or None if it cannot."""
+        own = tool.spells.get(type(action))
+        if not (own or tool.kind in _KINDS.get(type(action), ())):
+            return None
+        # An absolute path means the same wherever the new shell may be.
+        wanted = from_folder(self._root, action) if tool.from_shell else action
+        with suppress(Failure):
+            fields = self._offered_fields(tool, {**_usual(wanted), **(own(wanted) if own else {})})
+            got = essential(tool.action(tool.decode(fields).arguments), fields)
+            # Only a tool's own spelling may stand for one type of action by another.
+            is_right = fulfils(got, wanted) if type(got) is type(wanted) else own is not None
+            if is_right:
+                return fields
+        return None
 
     def _offered_fields(self, tool: AnyTool, arguments: Mapping[str, Any]) -> Json:
         offered = self.schemas[tool]["properties"]
@@ -110,9 +132,8 @@ def _usual(action: Any) -> Json:
         case FetchPage(url):
             return {"url": url}
         case SearchWeb(query):
-            return present(
-                query=query.text, allowed_domains=query.allowed_domains, blocked_domains=query.blocked_domains
-            )
+            domains = present(allowed_domains=query.allowed_domains, blocked_domains=query.blocked_domains)
+            return {"query": query.text, **domains}
         case AskUser(questions):
             return {"questions": list(map(_question, questions))}
         case Delegate(task):
