@@ -14,7 +14,7 @@ from toolkind.policy.hooks.dialects import HookRun, runs_of
 from toolkind.policy.hooks.payloads import MAX_OUTPUT_CHARS, Fields, HookView, task_views, views_of
 from toolkind.policy.hooks.process import HookProcesses
 from toolkind.policy.rulebook import Chain, Rulebook
-from toolkind.policy.settings.model import Hook
+from toolkind.policy.settings.model import Hook, Origin
 from toolkind.policy.subjects import subject_of
 
 _CLAUDE_MODES = {"read-only": "plan", "ask": "default", "workspace": "acceptEdits", "full-access": "bypassPermissions"}
@@ -30,9 +30,9 @@ class Hooks:
         self._session_id = str(uuid4())
         self._processes = HookProcesses(settings.workspace)
         distinct: dict[object, Hook] = {}
-        for hook in settings.hooks:  # A hook that two files both list runs once.
+        for hook in settings.hooks:  # A hook that two files both list runs once, so its origin does not count.
             runs = hook.run if isinstance(hook.run, str) else id(hook.run)
-            identity = hook._replace(run=None, origin=hook.origin._replace(source="", line=None), condition=())
+            identity = hook._replace(run=None, origin=Origin(""), condition=())
             distinct.setdefault((identity, runs, *(rule.text for rule in hook.condition)), hook)
         self._before = [hook for hook in distinct.values() if hook.event == "PreToolUse"]
         self._on_request = [hook for hook in distinct.values() if hook.event == "PermissionRequest"]

@@ -12,6 +12,7 @@ from toolkind.policy.settings.hooks import read_hooks
 from toolkind.policy.settings.model import OUTSIDE, Decision, Mode, Origin, PermissionRule
 from toolkind.project.json_file import STRING, listed
 
+_RESTRICTING = r"\b(deny|ask|P(re|ost)ToolUse|defaultMode|sandbox|skillOverrides|disableBypass|block[RW])"
 _MODES: dict[str, Mode] = {
     "plan": "read-only",
     "default": "ask",
@@ -48,9 +49,7 @@ _UNHONOURED = [f"sandbox.network.{key}" for key in ("allow", "ask", "deny", "str
 
 
 def read_settings(file: SettingsFile) -> None:
-    if not file.check_syntax(
-        r"\b(deny|ask|P(re|ost)ToolUse|defaultMode|sandbox|skillOverrides|disableBypass|block[RW])"
-    ):
+    if not file.check_syntax(_RESTRICTING):
         _salvage_denials(file)
         return
     read_permissions(file, file.table("permissions") or file.table("permission"))

@@ -7,12 +7,13 @@ from typing import Any
 
 from toolkind.policy.settings.model import Hook, Origin, PermissionRule, Settings
 
-_FIELDS = ("modes", "never_asks", "hooks_off", "switches", "withheld_variables")
-"""The fields that are plain JSON already. Version 0.1 did not save the last two, nor `layer`."""
+_FIELDS = ("program", "source", "rules", "hooks", "modes", "never_asks", "hooks_off")
+_LATER_FIELDS = ("layer", "switches", "withheld_variables")
+"""Version 0.1 did not save these."""
 
 
 def save(settings: Settings) -> Any:
-    fields = {name: getattr(settings, name) for name in ("program", "source", "layer", "rules", "hooks", *_FIELDS)}
+    fields = {name: getattr(settings, name) for name in (*_FIELDS, *_LATER_FIELDS)}
     return json.loads(json.dumps(fields | {"env": _digest(settings.env)}))
 
 
@@ -22,8 +23,8 @@ def restore(saved: Mapping[str, Any], trust_project: bool, current: Sequence[Set
     settings = Settings(saved["program"], saved["source"], trust_project and layer == "project", layer)
     settings.rules = [_rule(rule) for rule in saved["rules"]]
     settings.hooks = [_hook(hook) for hook in saved["hooks"]]
-    for name in saved.keys() & _FIELDS:
-        setattr(settings, name, saved[name])
+    settings.modes, settings.never_asks, settings.hooks_off = saved["modes"], saved["never_asks"], saved["hooks_off"]
+    settings.switches, settings.withheld_variables = saved.get("switches", {}), saved.get("withheld_variables", [])
     if digest := saved.get("env"):
         settings.env = next((file.env for file in current if _digest(file.env) == digest), {})
         if not settings.env and settings.hooks:
