@@ -54,7 +54,7 @@ class Context(NamedTuple):
 
     workspace: Workspace
     visibility: Callable[[], Visible | None]
-    """It gives the test for this call, or None when nothing is hidden."""
+    """Gives the test for this call, or None when nothing is hidden."""
     folder_restrictions: Callable[[str], FolderRestrictions]
     project: Project
     anchors: AnchorMemory

@@ -79,7 +79,7 @@ class UpdateTodo(NamedTuple):
     id: str
     fields: Fields
     metadata: Mapping[str, Any]
-    """It is merged into the old metadata, and None removes a key."""
+    """The keys to merge into the old metadata. None removes a key."""
     blocks: Sequence[str] = ()
     blocked_by: Sequence[str] = ()
     remove: bool = False

@@ -101,13 +101,13 @@ class Tool(Generic[Arguments, Outcome]):
     read_only: bool | None = None
     """Overrides the kind's default."""
     needs: Need | None = None
-    """It is not offered in a session that lacks this."""
+    """What a session must have for the tool to be offered."""
     freeform: bool = False
     """Whether its one parameter may come as bare text."""
     from_shell: bool = False
     """Whether its relative paths start at the shell's directory, rather than at the workspace's root."""
     replaces: tuple[str, ...] = ()
-    """It is an alternative to these tools: always accepted, but offered only on request and then in their place."""
+    """The tools that it is an alternative to. It is always accepted, but offered only on request, in their place."""
     peers: Mapping[ToolKind, str] = field(default_factory=dict)
     """What its messages call the tools of other kinds, where it comes with tools that the session does not list."""
     wire_name: str | None = None
@@ -221,7 +221,7 @@ class Surface(NamedTuple):
     """All that a namespace is. A host can pass one of its own to `Session`, in place of a namespace's name."""
 
     name: str
-    """It shows in `session.namespace` and in each result's envelope."""
+    """The name that `session.namespace` and each result's envelope give."""
     tools: Sequence[AnyTool]
     """Its tools, in the order in which they are offered."""
     wrap_rules: Callable[[Sequence[Instruction]], str] | None = None
