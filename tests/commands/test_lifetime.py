@@ -168,3 +168,21 @@ def test_the_seam_feeds_input_and_keeps_streams_apart(root):
     assert capture(spawn, spec._replace(argv=["sleep", "30"]), 0.05).status is None
     with pytest.raises(FileNotFoundError):
         spawn(Spec(["no-such-program"], str(root)))
+
+
+FORKING_HOST = """
+import os, sys
+from toolkind import Spec
+from toolkind.backend.local.backend import LocalBackend
+
+spawn = LocalBackend().spawn
+program = spawn(Spec(["sleep", "60"], "/"))
+if os.fork() == 0:
+    sys.exit(spawn(Spec(["true"], "/")).wait())
+os.wait()
+assert program.wait(0.2) is None
+"""
+
+
+def test_a_fork_that_runs_a_program_of_its_own_leaves_its_parents_alone():
+    subprocess.run([sys.executable, "-c", FORKING_HOST], check=True, timeout=60)

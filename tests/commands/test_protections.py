@@ -238,7 +238,7 @@ def test_the_protections_hold_for_a_user_without_roots_rights():
 
 def test_on_macos_paths_are_never_syntax_and_the_longest_decides(root):
     odd = f'{root}/a") (allow default'
-    words = Seatbelt().launcher(SandboxRules((str(root), f"{odd}/own"), hidden=(odd,)))._prefix
+    words = Seatbelt().launcher(SandboxRules((str(root), f"{odd}/own"), hidden=(odd,))).start.keywords["prefix"]
     profile, parameters = words[2], dict(word[2:].split("=", 1) for word in words[3:-1])
     rules = [
         line.replace(f'"{name}"', path)

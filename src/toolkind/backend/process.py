@@ -15,34 +15,34 @@ if TYPE_CHECKING:
 MAX_LOG_BYTES = 64 << 20
 
 Stream = Literal["stdout", "stderr"]
-"""Output comes on one of these streams."""
+"""The stream that a piece of output came on."""
 SandboxChoice = Literal["auto", "namespaces", "bubblewrap", "landlock", "seatbelt", "none"]
-"""This names a sandbox. `auto` takes the best one that works."""
+"""The name of a sandbox. `auto` takes the best one that works."""
 
 
 class Spec(NamedTuple):
     """A program to start."""
 
     argv: Sequence[str]
-    """These are the program and its arguments."""
+    """The program and its arguments."""
     cwd: str
-    """It runs in this folder."""
+    """The folder that it runs in."""
     env: Mapping[str, str] = {}
-    """It gets these variables."""
+    """Its environment variables."""
     inherit: bool = True
     """Whether `env` adds to the backend's own variables, or is all that there is."""
     stdin: bytes = b""
     """The whole input, unless there is a terminal."""
     terminal: bool = False
-    """If true, it runs on a terminal."""
+    """Whether it runs on a terminal."""
     split: bool = False
     """Whether stderr is kept apart. Otherwise it is part of stdout, in the order written."""
     log: str | None = None
     """A new file on the backend's side, which takes the first `MAX_LOG_BYTES` of output as it comes."""
     on_output: Callable[[Stream, bytes], None] | None = None
-    """This is called in order from one other thread, and never once `wait` has given the status."""
+    """Called in order from one other thread, and never once `wait` has given the status."""
     on_exit: Callable[[int], None] | None = None
-    """This is called with the status from that thread, after the last output."""
+    """Called with the status from that thread, after the last output."""
 
 
 class SandboxRules(NamedTuple):
@@ -88,6 +88,8 @@ class PrivateNetwork(Protocol):
 class Process(ABC):
     """A program and all that it starts."""
 
+    pid: int
+    """The id by which its runner's other programs can signal it. Inside a sandbox it may differ from the host's."""
     is_log_cut = False
     """Whether its log lacks some of the output so far."""
 

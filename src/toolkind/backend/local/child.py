@@ -1,7 +1,5 @@
 """One local process, and the thread that moves its input and output."""
 
-from __future__ import annotations
-
 import errno
 import os
 import select
@@ -9,7 +7,6 @@ import signal
 import termios
 import threading
 import time
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from toolkind.backend.local.launcher import Launcher, Started, Streams
@@ -41,10 +38,9 @@ def _create_log(path: str) -> int | None:
 
 
 class Child(Process):
-    def __init__(self, spec: Spec, launcher: Launcher, mark: str, on_reaped: Callable[[], None]) -> None:
+    def __init__(self, spec: Spec, launcher: Launcher, mark: str) -> None:
         self._spec = spec
         self._mark = mark
-        self._on_reaped = on_reaped
         self._done = threading.Event()
         self._outputs: dict[int, Stream] = {}
         self._input: int | None = None
@@ -58,7 +54,8 @@ class Child(Process):
             self._release()
             self.remove_log()
             raise
-        self.pid = self._started.pid
+        self.pid = self._started.inner_pid
+        WATCHDOG.watch(mark, self._started)
         self._thread = threading.Thread(target=self._pump, name="toolkind-output", daemon=True)
 
     def follow(self) -> None:
@@ -78,22 +75,17 @@ class Child(Process):
         self._feed()
 
     def interrupt(self) -> None:
-        for member in WATCHDOG.family(self._mark, self.sessions()).members():
+        for member in WATCHDOG.family(self._mark).members():
             send(member, signal.SIGINT)
 
     def kill(self) -> None:
-        WATCHDOG.family(self._mark, self.sessions()).end()
+        WATCHDOG.family(self._mark).end()
         self._done.wait(1)
 
     def remove_log(self) -> None:
         if self._spec.log:
             with suppress(OSError):
                 os.unlink(self._spec.log)
-
-    def sessions(self) -> list[int]:
-        """Its session, unless that has emptied: the number may then be a stranger's."""
-        alive = self._started.returncode is None or (send(-self.pid, 0) and not send(self.pid, 0))
-        return [self.pid] if alive else []
 
     def _start(self, launcher: Launcher) -> Started:
         spec = self._spec
@@ -105,7 +97,7 @@ class Child(Process):
             streams = self._open_terminal(launcher, theirs) if spec.terminal else self._open_pipes(theirs)
             if self._input is not None:
                 os.set_blocking(self._input, False)
-            return launcher.start(argv, spec.cwd, env, streams)
+            return launcher.start(spec._replace(argv=argv, env=env), streams)
 
     def _open_terminal(self, launcher: Launcher, theirs: ExitStack) -> Streams:
         ours, terminal = launcher.open_terminal()
@@ -154,7 +146,7 @@ class Child(Process):
         self._spec = self._spec._replace(on_output=None, on_exit=None)
         if not self._outputs:
             self._release()
-        self._on_reaped()
+        WATCHDOG.forget_ended()
         self._done.set()
         if on_exit:
             on_exit(status)

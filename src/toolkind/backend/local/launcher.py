@@ -1,16 +1,17 @@
 """How a program is started on this machine. A sandbox may have a way of its own."""
 
-from __future__ import annotations
-
 import errno
 import os
 import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple, Protocol
+
+from toolkind.backend.process import PrivateNetwork, Sandbox, SandboxRules, Spec
 
 _SYSTEM_PATH = "/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin"
 _RESET_SIGNALS = (
@@ -28,37 +29,63 @@ class Streams(NamedTuple):
 
 
 class Started(Protocol):
-    """The part of `Popen` that every launcher gives."""
+    """The part of `Popen` that every launcher gives, with the id by which the program knows itself."""
 
     pid: int
-
-    @property
-    def returncode(self) -> int | None: ...
+    inner_pid: int
+    returncode: int | None
 
     def poll(self) -> int | None: ...
 
     def wait(self) -> int: ...
 
 
-class Launcher:
-    """Starts each program in a session of its own, by way of the words in `prefix`."""
+class DirectChild(subprocess.Popen[bytes]):
+    """A program that the host starts itself, by way of the words in `prefix`."""
 
-    def __init__(self, prefix: Sequence[str] = ()) -> None:
-        self._prefix = prefix
-
-    def open_terminal(self) -> tuple[int, int]:
-        return os.openpty()
-
-    def start(self, argv: Sequence[str], cwd: str, env: Mapping[str, str], streams: Streams) -> Started:
-        return subprocess.Popen(
-            hearing_interrupts([*self._prefix, *argv], cwd, env),
+    def __init__(self, spec: Spec, streams: Streams, prefix: Sequence[str] = ()) -> None:
+        super().__init__(
+            hearing_interrupts([*prefix, *spec.argv], spec.cwd, spec.env),
             stdin=subprocess.DEVNULL if streams.stdin is None else streams.stdin,
             stdout=streams.stdout,
             stderr=streams.stderr,
-            cwd=cwd,
-            env=env,
+            cwd=spec.cwd,
+            env=spec.env,
             start_new_session=True,
         )
+        self.inner_pid = self.pid
+
+
+class Launcher(NamedTuple):
+    """How to start programs under one set of rules. By default nothing confines them."""
+
+    start: Callable[[Spec, Streams], Started] = DirectChild
+    """Only the `argv`, `cwd` and `env` of the spec count."""
+    open_terminal: Callable[[], Sequence[int]] = os.openpty
+
+
+class Jail(ABC):
+    """One runner's use of a sandbox. Its methods are never called at the same time."""
+
+    sandbox: Sandbox
+
+    @abstractmethod
+    def launcher(self, rules: SandboxRules) -> Launcher:
+        """Raises `OSError` if this sandbox cannot be had."""
+
+    def private_network(self) -> PrivateNetwork | None:
+        return None
+
+    def is_busy(self) -> bool | None:
+        """Whether any process is left in it, or None if it cannot tell."""
+        return None
+
+    def activity(self) -> object:
+        """A value that equals an earlier one only if none of its processes has run in between."""
+        return object()
+
+    def close(self) -> None:  # noqa: B027
+        """Release what outlasts a program's start."""
 
 
 def hearing_interrupts(argv: Sequence[str], cwd: str, env: Mapping[str, str]) -> Sequence[str]:

@@ -1,6 +1,4 @@
-"""Starts processes on this machine, and remembers them until they are gone."""
-
-from __future__ import annotations
+"""Starts processes on this machine, in a sandbox or not, and ends them together."""
 
 import errno
 import os
@@ -11,15 +9,11 @@ import time
 import weakref
 from collections.abc import Mapping
 from itertools import count
-from typing import TYPE_CHECKING
 
 from toolkind.backend.local.child import Child
-from toolkind.backend.local.launcher import Launcher
+from toolkind.backend.local.launcher import Jail, Launcher
 from toolkind.backend.local.watchdog import WATCHDOG
 from toolkind.backend.process import PrivateNetwork, Process, Runner, Sandbox, SandboxChoice, SandboxRules, Spec
-
-if TYPE_CHECKING:
-    from toolkind.backend.sandboxes.base import Jail
 
 _JOIN_SECONDS = 1
 _numbers = count(1)
@@ -29,12 +23,11 @@ class LocalRunner(Runner):
     def __init__(self, sandbox: SandboxChoice = "auto") -> None:
         self._choice = sandbox
         self._mark = f"{next(_numbers)}."
-        self._children: set[Child] = set()
         self._followed: weakref.WeakSet[Child] = weakref.WeakSet()
         """A child stays here as long as its thread runs, which may be after its process has gone."""
         self._jail: Jail | None = None
         self._passed_over: dict[str, str] | None = None
-        """This is None until a sandbox has been looked for."""
+        """It is None until a sandbox has been looked for."""
         self._starts = 0
         self._is_closed = False
         self._lock = threading.Lock()
@@ -67,7 +60,7 @@ class LocalRunner(Runner):
     def has_confined_processes(self) -> bool:
         with self._lock:
             is_busy = self._jail.is_busy() if self._jail else False
-            return any(child.sessions() for child in self._children) if is_busy is None else is_busy
+            return bool(WATCHDOG.sessions(self._mark)) if is_busy is None else is_busy
 
     def confined_activity(self) -> object:
         with self._lock:
@@ -89,14 +82,12 @@ class LocalRunner(Runner):
             with self._lock:
                 self._check_open()
                 self._starts += 1
-                WATCHDOG.register(self._end_all)
-                child = Child(spec, self._launcher(rules), mark, self._prune)
-                self._children.add(child)
-                WATCHDOG.watch(child.pid)
+                WATCHDOG.register(self._mark, self._end_all)
+                child = Child(spec, self._launcher(rules), mark)
                 child.follow()
                 self._followed.add(child)
         except BaseException:  # Ctrl-C may have come just after the program started.
-            WATCHDOG.family(mark, []).end()
+            WATCHDOG.family(mark).end()
             raise
         return child
 
@@ -110,17 +101,12 @@ class LocalRunner(Runner):
             raise OSError(errno.ESHUTDOWN, "The session is closed")
 
     def _end_all(self) -> None:
-        with self._lock:
-            children = list(self._children)
         if self._starts:
-            WATCHDOG.family(self._mark, [session for child in children for session in child.sessions()]).end()
+            WATCHDOG.family(self._mark).end()
         with self._lock:
             if self._jail:
                 self._jail.close()
-            for child in self._children:
-                WATCHDOG.forget(child.pid)
-            self._children.clear()
-        WATCHDOG.unregister(self._end_all)
+        WATCHDOG.unregister(self._mark)
         deadline = time.monotonic() + _JOIN_SECONDS
         for child in list(self._followed):
             child.join(deadline - time.monotonic())
@@ -132,12 +118,6 @@ class LocalRunner(Runner):
         if jail is None:
             raise OSError(errno.ENOTSUP, "No sandbox works here")
         return jail.launcher(rules)
-
-    def _prune(self) -> None:
-        with self._lock:
-            for child in [child for child in self._children if not child.sessions()]:
-                self._children.remove(child)
-                WATCHDOG.forget(child.pid)
 
 
 SHARED = LocalRunner("none")

@@ -90,7 +90,7 @@ class ProcessTable:
 
     def __init__(self, variable: str, since: int) -> None:
         self._variable = variable
-        self._since = since
+        self.since = since
         self._latest: _Scan | None = None
         self._lock = threading.Lock()
 
@@ -98,7 +98,7 @@ class ProcessTable:
         asked = time.monotonic()
         with self._lock:
             if self._latest is None or self._latest.began <= asked:
-                self._latest = _Scan(self._variable, self._since)
+                self._latest = _Scan(self._variable, self.since)
             return self._latest
 
 

@@ -1,9 +1,8 @@
-"""Ends this interpreter's commands when it goes, even by SIGKILL.
+"""Knows the programs that this interpreter has started, and ends them when it goes, even by SIGKILL.
 
-An idle `sh` is told the live sessions through a pipe. When the pipe closes, it runs `sweep` on them.
+Each program has a mark that begins with its runner's, and leads a session. An idle `sh` is told the live sessions
+through a pipe. When the pipe closes, it runs `sweep` on them.
 """
-
-from __future__ import annotations
 
 import atexit
 import os
@@ -14,9 +13,11 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from toolkind.backend.local import sweep
-from toolkind.backend.local.sweep import SESSION_PREFIX, Family, ProcessTable
+from toolkind.backend.local.launcher import Started
+from toolkind.backend.local.sweep import SESSION_PREFIX, Family, ProcessTable, send
 
 _SCRIPT = 'trap "" HUP INT TERM; while read -r line; do $line; done; exec "$PY" -IS "$SWEEP" "$@"'
+_WATCH, _FORGET = "export {}=\n", "unset {}\n"
 
 
 class Watchdog:
@@ -27,26 +28,29 @@ class Watchdog:
 
     def _begin(self) -> None:
         self.variable = f"TOOLKIND_RUN_{os.urandom(6).hex().upper()}"
-        """This variable marks every command. Its name is this interpreter's own, so nested hosts' marks add up."""
-        self._since = sweep.start_time()
-        self._table = ProcessTable(self.variable, self._since)
-        self._sessions: set[int] = set()
-        self._closers: set[Callable[[], None]] = set()
+        """It holds each command's mark. Its name is this interpreter's own, so that nested hosts' marks add up."""
+        self._table = ProcessTable(self.variable, sweep.start_time())
+        self._programs: dict[str, Started] = {}
+        self._closers: dict[str, Callable[[], None]] = {}
         self._lock = threading.Lock()
         self._shell: subprocess.Popen[bytes] | None = None
 
-    def family(self, mark: str, sessions: list[int]) -> Family:
-        """The processes of these sessions, and those whose mark begins with `mark`."""
-        return Family(self._table, mark, sessions)
+    def sessions(self, mark: str) -> list[int]:
+        """The live sessions of the programs whose mark begins with `mark`."""
+        with self._lock:
+            return [each.pid for own, each in self._programs.items() if own.startswith(mark) and _has_session(each)]
 
-    def register(self, end_all: Callable[[], None]) -> None:
+    def family(self, mark: str) -> Family:
+        return Family(self._table, mark, self.sessions(mark))
+
+    def register(self, mark: str, end_all: Callable[[], None]) -> None:
         """Have a runner's processes ended at exit. Call this before each spawn."""
         with self._lock:
-            self._closers.add(end_all)
+            self._closers[mark] = end_all
             if self._shell is None or self._shell.poll() is not None:
-                self._close_pipe()
+                self._stop_shell()
                 self._shell = subprocess.Popen(
-                    ["/bin/sh", "-c", _SCRIPT, "toolkind-watchdog", self.variable, str(self._since)],
+                    ["/bin/sh", "-c", _SCRIPT, "toolkind-watchdog", self.variable, str(self._table.since)],
                     bufsize=0,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
@@ -55,52 +59,55 @@ class Watchdog:
                     env={"PY": sys.executable, "SWEEP": sweep.__file__},
                     start_new_session=True,
                 )
-                for session in self._sessions:
-                    self._tell(f"export {SESSION_PREFIX}{session}=")
+                for program in self._programs.values():
+                    self._tell(_WATCH, program)
 
-    def unregister(self, end_all: Callable[[], None]) -> None:
+    def unregister(self, mark: str) -> None:
+        """Forget a runner whose processes have been ended."""
         with self._lock:
-            self._closers.discard(end_all)
+            self._closers.pop(mark, None)
+            for own in [own for own in self._programs if own.startswith(mark)]:
+                self._tell(_FORGET, self._programs.pop(own))
             if not self._closers:
-                self._stop()
+                self._stop_shell()
 
-    def watch(self, session: int) -> None:
+    def watch(self, mark: str, program: Started) -> None:
         with self._lock:
-            self._sessions.add(session)
-            self._tell(f"export {SESSION_PREFIX}{session}=")
+            self._programs[mark] = program
+            self._tell(_WATCH, program)
 
-    def forget(self, session: int) -> None:
+    def forget_ended(self) -> None:
         with self._lock:
-            self._sessions.discard(session)
-            self._tell(f"unset {SESSION_PREFIX}{session}")
+            for mark in [mark for mark, program in self._programs.items() if not _has_session(program)]:
+                self._tell(_FORGET, self._programs.pop(mark))
 
-    def _tell(self, command: str) -> None:
+    def _tell(self, command: str, program: Started) -> None:
         if self._shell and self._shell.stdin:
             with suppress(BrokenPipeError):
-                self._shell.stdin.write(f"{command}\n".encode())
+                self._shell.stdin.write(command.format(f"{SESSION_PREFIX}{program.pid}").encode())
 
-    def _close_pipe(self) -> None:
-        shell, self._shell = self._shell, None
-        if shell and shell.stdin:
-            shell.stdin.close()
-
-    def _stop(self) -> None:
+    def _stop_shell(self) -> None:
         if self._shell:
-            self._shell.kill()
-            self._shell.wait()
-            self._close_pipe()
+            with self._shell:  # This closes the pipe, and waits.
+                self._shell.kill()
+            self._shell = None
 
     def _at_exit(self) -> None:
         """Each runner ends its own, since only its sandbox can reach an orphan that has lost its mark."""
-        for end_all in list(self._closers):
+        for end_all in list(self._closers.values()):
             end_all()
 
     def _after_fork(self) -> None:
         """A fork must neither keep its parent's pipe open nor end its parent's commands."""
         if self._shell:
-            self._shell.returncode = 0
-        self._close_pipe()
+            self._shell.returncode = 0  # `Popen` then neither signals it nor waits for it.
+        self._stop_shell()
         self._begin()
+
+
+def _has_session(program: Started) -> bool:
+    """Once a program's session has emptied, the number may be a stranger's."""
+    return program.returncode is None or (send(-program.pid, 0) and not send(program.pid, 0))
 
 
 WATCHDOG = Watchdog()

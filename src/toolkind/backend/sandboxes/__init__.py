@@ -3,17 +3,14 @@
 `linux.py` has namespaces, bubblewrap and Landlock, and `seatbelt.py` has macOS's. All apply the same `SandboxRules`.
 """
 
-from __future__ import annotations
-
 import errno
 import os
 import shlex
 import sys
 import tempfile
 
-from toolkind.backend.local.launcher import Streams
-from toolkind.backend.process import SandboxChoice, SandboxRules
-from toolkind.backend.sandboxes.base import Jail
+from toolkind.backend.local.launcher import Jail, Streams
+from toolkind.backend.process import SandboxChoice, SandboxRules, Spec
 from toolkind.backend.sandboxes.linux import Bubblewrap, Landlock, Namespaces
 from toolkind.backend.sandboxes.seatbelt import Seatbelt
 
@@ -57,7 +54,7 @@ def _self_test(jail: Jail) -> str | None:
         streams = Streams(None, nowhere.fileno(), nowhere.fileno())
         try:
             launcher = jail.launcher(SandboxRules((inside,), hidden=(hidden,)))
-            launcher.start(["/bin/sh", "-c", script], inside, {}, streams).wait()
+            launcher.start(Spec(["/bin/sh", "-c", script], inside), streams).wait()
         except OSError as error:
             if isinstance(error, TimeoutError) or error.errno in _PASSING_ERRORS:
                 raise

@@ -1,7 +1,5 @@
 """The sandboxes of Linux. Each has its programs started by a helper process, whose code is in `helper/`."""
 
-from __future__ import annotations
-
 import errno
 import marshal
 import os
@@ -9,32 +7,46 @@ import re
 import select
 import signal
 import socket
-import struct
 import subprocess
 import sys
-from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from toolkind.backend.local.launcher import Launcher, Streams, system_program
-from toolkind.backend.process import Sandbox, SandboxRules
-from toolkind.backend.sandboxes.base import START_SECONDS, Jail
+from toolkind.backend.local.launcher import Jail, Launcher, Streams, system_program
+from toolkind.backend.process import Sandbox, SandboxRules, Spec
 from toolkind.backend.sandboxes.helper import landlock
 
 _BOOT = "import sys; sys.path.append(sys.argv[1]); from helper.server import main; main(*map(int, sys.argv[2:]))"
 _INTERPRETER_VARIABLES = ("LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH")
-_CREDENTIALS = struct.Struct("iII")
+_REPLY_SECONDS = 30
 _REPLY_BYTES = 1 << 14
 _ASLEEP = re.compile(rb"\nState:\t[STZ].*\nvoluntary_ctxt_switches:\t([1-9]\d*)", re.DOTALL)
+
+
+class _HelperReply(NamedTuple):
+    number: int
+    attached: dict[int, list[int]]
+    """The descriptors under `SCM_RIGHTS`, and a process's ids under `SCM_CREDENTIALS`."""
+
+
+def _receive(channel: socket.socket) -> _HelperReply:
+    body, extras, flags, _ = channel.recvmsg(_REPLY_BYTES, 256, socket.MSG_CMSG_CLOEXEC)
+    value = marshal.loads(body) if body else (errno.EPIPE, "The sandbox's helper process has ended")
+    if isinstance(value, tuple):
+        raise OSError(*value)
+    if flags & socket.MSG_CTRUNC:
+        raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
+    return _HelperReply(value, {kind: list(memoryview(data).cast("i")) for _, kind, data in extras})
 
 
 class Helper:
     """The host's end of a helper process. It also serves as the `PrivateNetwork`."""
 
     def __init__(self, *, has_namespaces: bool, network: bool = False, user_namespace: int = 0) -> None:
-        self._has_namespaces = has_namespaces
+        self.has_namespaces = has_namespaces
         maps_ids = has_namespaces and not user_namespace
         users, groups, unmapped_group = _id_maps() if maps_ids else ("", "", 0)
         arguments = map(int, (has_namespaces, network, landlock.version(), user_namespace, unmapped_group))
@@ -53,11 +65,11 @@ class Helper:
             )
         self.pid = self._process.pid
         try:
-            self._control.settimeout(START_SECONDS)
+            self._control.settimeout(_REPLY_SECONDS)
             if maps_ids:
-                _decoded(self._control.recv(_REPLY_BYTES))
+                _receive(self._control)
                 self._map_ids(users, groups)
-            _decoded(self._control.recv(_REPLY_BYTES))
+            _receive(self._control)
             self._control.settimeout(None)
         except BaseException:
             self.close()
@@ -76,30 +88,25 @@ class Helper:
     def programs(self) -> list[str]:
         """The ids of its children. With namespaces, the server is itself the child of the process that we started."""
         children = _children(str(self.pid))
-        return [pid for server in children for pid in _children(server)] if self._has_namespaces else children
+        return [pid for server in children for pid in _children(server)] if self.has_namespaces else children
 
-    def request(self, *message: Any, descriptors: Sequence[int] = ()) -> list[int]:
-        """Call a method of the helper's server. Gives the descriptors in its reply, or else its one number."""
+    def request(self, *message: Any, descriptors: Sequence[int] = ()) -> _HelperReply:
+        """Call a method of the helper's server."""
         ours, theirs = socket.socketpair()
         with ours:
-            ours.settimeout(START_SECONDS)
+            ours.settimeout(_REPLY_SECONDS)
             with theirs:
                 ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, True)
                 socket.send_fds(self._control, [b"!"], [theirs.fileno(), *descriptors])
             ours.sendall(marshal.dumps(message))
             ours.shutdown(socket.SHUT_WR)
-            reply, extras, flags, _ = ours.recvmsg(_REPLY_BYTES, 256, socket.MSG_CMSG_CLOEXEC)
-        number, attached = _decoded(reply), {kind: data for _, kind, data in extras}
-        if flags & socket.MSG_CTRUNC:
-            raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
-        if socket.SCM_RIGHTS in attached:
-            return list(memoryview(attached[socket.SCM_RIGHTS]).cast("i"))
-        if message[0] == "start" and self._has_namespaces:
-            number = _CREDENTIALS.unpack(attached[socket.SCM_CREDENTIALS])[0]
-        return [number]
+            return _receive(ours)
+
+    def open_terminal(self, rules: SandboxRules) -> list[int]:
+        return self.request("open_terminal", rules._asdict()).attached[socket.SCM_RIGHTS]
 
     def socket(self, family: int = socket.AF_INET) -> socket.socket:
-        [descriptor] = self.request("new_socket", int(family))
+        [descriptor] = self.request("new_socket", int(family)).attached[socket.SCM_RIGHTS]
         return socket.socket(fileno=descriptor)
 
     def close(self) -> None:
@@ -118,13 +125,6 @@ def _threads(pid: str) -> list[Path]:
 
 def _children(pid: str) -> list[str]:
     return [child for thread in _threads(pid) for child in (thread / "children").read_text().split()]
-
-
-def _decoded(reply: bytes) -> int:
-    value = marshal.loads(reply) if reply else (errno.EPIPE, "The sandbox's helper process has ended")
-    if isinstance(value, tuple):
-        raise OSError(*value)
-    return int(value)
 
 
 def _id_maps() -> tuple[str, str, int]:
@@ -148,14 +148,17 @@ def _id_ranges(name: str) -> list[range]:
 
 
 class _HelpersChild:
-    """A program that the helper has started, and whose status it writes to a pipe."""
+    """A program that the helper starts, and whose status it writes to a pipe."""
 
-    def __init__(self, pid: int, status_pipe: int) -> None:
-        self.pid = pid
+    def __init__(self, helper: Helper, rules: SandboxRules, spec: Spec, streams: Streams) -> None:
+        descriptors = [each for each in (streams.stdout, streams.stderr, streams.stdin) if each is not None]
+        message = "start", rules._asdict(), list(spec.argv), spec.cwd, spec.env
+        self.inner_pid, attached = helper.request(*message, descriptors=descriptors)
+        self.pid = attached[socket.SCM_CREDENTIALS][0] if helper.has_namespaces else self.inner_pid
         self.returncode: int | None = None
-        self._status_pipe = status_pipe
+        [self._status_pipe] = attached[socket.SCM_RIGHTS]
         self._ending = select.poll()
-        self._ending.register(status_pipe, select.POLLIN)
+        self._ending.register(self._status_pipe, select.POLLIN)
 
     def poll(self) -> int | None:
         return self.wait() if self.returncode is None and self._ending.poll(0) else self.returncode
@@ -167,39 +170,22 @@ class _HelpersChild:
         return self.returncode
 
 
-class _HelperLauncher(Launcher):
-    def __init__(self, helper: Helper, rules: SandboxRules) -> None:
-        self._helper = helper
-        self._rules = rules._asdict()
-
-    def open_terminal(self) -> tuple[int, int]:
-        ours, theirs = self._helper.request("open_terminal", self._rules)
-        return ours, theirs
-
-    def start(self, argv: Sequence[str], cwd: str, env: Mapping[str, str], streams: Streams) -> _HelpersChild:
-        status_pipe, theirs = os.pipe()
-        descriptors = [theirs, streams.stdout, streams.stderr, *([] if streams.stdin is None else [streams.stdin])]
-        try:
-            [pid] = self._helper.request("start", self._rules, list(argv), cwd, env, descriptors=descriptors)
-        except BaseException:
-            os.close(status_pipe)
-            raise
-        finally:
-            os.close(theirs)
-        return _HelpersChild(pid, status_pipe)
-
-
 class _HelperJail(Jail):
     def __init__(self) -> None:
         self._helpers: dict[bool, Helper] = {}
         """One serves the programs that share the host's network, and one the others."""
 
     def launcher(self, rules: SandboxRules) -> Launcher:
-        return _HelperLauncher(self._helper(rules.network), rules)
+        helper = self._helper(rules.network)
+        return Launcher(partial(_HelpersChild, helper, rules), partial(helper.open_terminal, rules))
+
+    def private_network(self) -> Helper | None:
+        helper = self._helper(network=False)
+        return helper if helper.has_namespaces else None
 
     def is_busy(self) -> bool | None:
         with suppress(OSError):
-            return any(helper.request("is_busy") == [1] for helper in self._helpers.values())
+            return any(helper.request("is_busy").number for helper in self._helpers.values())
         return None
 
     def activity(self) -> object:
@@ -228,8 +214,32 @@ class _HelperJail(Jail):
             self._helpers[network] = self._start_helper(network)
         return self._helpers[network]
 
-    @abstractmethod
-    def _start_helper(self, network: bool) -> Helper: ...
+    def _start_helper(self, network: bool) -> Helper:
+        return Helper(has_namespaces=True, network=network)
+
+
+class Namespaces(_HelperJail):
+    """User, mount, process, network and IPC namespaces, with Landlock on top where the kernel has it."""
+
+    sandbox = Sandbox("namespaces", masks=True, replaces=True)
+
+
+class Bubblewrap(_HelperJail):
+    """The same namespaces, for systems on which only `bwrap` may make the user namespace."""
+
+    sandbox = Sandbox("bubblewrap", masks=True, replaces=True)
+
+    def _start_helper(self, network: bool) -> Helper:
+        options = "--unshare-user", "--dev-bind", "/", "/", "--info-fd", "1"
+        argv = [system_program("bwrap"), *options, "/bin/sh", "-c", "echo ready >&2; read line"]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, cwd="/", env={}, text=True) as bwrap:
+            assert bwrap.stdout and bwrap.stderr
+            if (said := bwrap.stderr.readline().strip()) != "ready":
+                raise OSError(errno.ENOTSUP, said or "bwrap failed")
+            pid = next(line for line in bwrap.stdout if '"child-pid"' in line).partition(":")[2].strip(" ,\n")
+            with open(f"/proc/{pid}/ns/user", "rb") as namespace:
+                return Helper(has_namespaces=True, network=network, user_namespace=namespace.fileno())
 
 
 class Landlock(_HelperJail):
@@ -241,39 +251,3 @@ class Landlock(_HelperJail):
         if landlock.version() < landlock.FILES_AND_TCP:
             raise OSError(errno.ENOTSUP, "It needs Linux 6.7 with Landlock switched on")
         return Helper(has_namespaces=False)
-
-
-class Namespaces(_HelperJail):
-    """User, mount, process, network and IPC namespaces, with Landlock on top where the kernel has it."""
-
-    sandbox = Sandbox("namespaces", masks=True, replaces=True)
-
-    def private_network(self) -> Helper:
-        return self._helper(network=False)
-
-    def _start_helper(self, network: bool) -> Helper:
-        return Helper(has_namespaces=True, network=network)
-
-
-class Bubblewrap(Namespaces):
-    """The same namespaces, for systems on which only `bwrap` may make the user namespace."""
-
-    sandbox = Namespaces.sandbox._replace(name="bubblewrap")
-
-    def _start_helper(self, network: bool) -> Helper:
-        with _user_namespace_from_bwrap() as namespace:
-            return Helper(has_namespaces=True, network=network, user_namespace=namespace)
-
-
-@contextmanager
-def _user_namespace_from_bwrap() -> Iterator[int]:
-    options = "--unshare-user", "--dev-bind", "/", "/", "--info-fd", "1"
-    argv = [system_program("bwrap"), *options, "/bin/sh", "-c", "echo ready >&2; read line"]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, cwd="/", env={}, text=True) as bwrap:
-        assert bwrap.stdin and bwrap.stdout and bwrap.stderr
-        if (said := bwrap.stderr.readline().strip()) != "ready":
-            raise OSError(errno.ENOTSUP, said or "bwrap failed")
-        pid = next(line for line in bwrap.stdout if '"child-pid"' in line).partition(":")[2].strip(" ,\n")
-        with open(f"/proc/{pid}/ns/user", "rb") as namespace:
-            yield namespace.fileno()

@@ -1,10 +1,10 @@
 """macOS's `sandbox-exec`. Paths go in as parameters, so that none is ever read as part of the profile."""
 
 import os
+from functools import partial
 
-from toolkind.backend.local.launcher import Launcher
+from toolkind.backend.local.launcher import DirectChild, Jail, Launcher
 from toolkind.backend.process import Sandbox, SandboxRules
-from toolkind.backend.sandboxes.base import Jail
 from toolkind.backend.sandboxes.helper.rules import parents
 
 _ALWAYS = (
@@ -36,7 +36,8 @@ class Seatbelt(Jail):
         path_rules = _path_rules(rules)
         profile += [rule.replace("PATH", f'(param "P{index}")') for index, (rule, _) in enumerate(path_rules)]
         parameters = [f"-DP{index}={path}" for index, (_, path) in enumerate(path_rules)]
-        return Launcher(("/usr/bin/sandbox-exec", "-p", "\n".join([*profile, _DEVICES]), *parameters, "--"))
+        prefix = "/usr/bin/sandbox-exec", "-p", "\n".join([*profile, _DEVICES]), *parameters, "--"
+        return Launcher(partial(DirectChild, prefix=prefix))
 
 
 def _path_rules(rules: SandboxRules) -> list[tuple[str, str]]:

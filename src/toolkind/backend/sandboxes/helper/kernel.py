@@ -32,15 +32,10 @@ def mount(source: str, target: str, flags: int, kind: str = "", options: str = "
     checked(libc.mount(*arguments), f"mount {kind or target}")
 
 
-def adopt_orphans() -> None:
+def become_supervisor() -> None:
+    """Have orphans come to this process, let nobody trace it, and keep all that it starts from gaining privileges."""
     _set_option(_SET_CHILD_SUBREAPER, 1)
-
-
-def forbid_tracing() -> None:
     _set_option(_SET_DUMPABLE, 0)
-
-
-def forbid_new_privileges() -> None:
     _set_option(_SET_NO_NEW_PRIVILEGES, 1)
 
 

@@ -11,7 +11,7 @@ import stat
 import struct
 
 from .kernel import checked, libc
-from .rules import DEVICES, SYSTEM_FOLDERS, Rules, entries, identity, open_exactly, parents
+from .rules import DEVICES, SYSTEM_FOLDERS, Rules, entries, named_paths, open_exactly, parents, state_of
 
 FILES_AND_TCP, SCOPES, UNIX_SOCKETS, UDP = 4, 6, 9, 10
 """The first version of Landlock that can limit each."""
@@ -78,10 +78,10 @@ class LandlockView:
     """The second layer for one set of rules."""
 
     def __init__(self, rules: Rules, abi: int) -> None:
-        self._rules = rules
         self._hidden = {*rules.hidden, "/dev"}  # Root could read a hidden file from the disk's device.
         self._above_hidden = {folder for path in self._hidden for folder in parents(path)}
-        self._made_for = self._state()
+        self._paths = named_paths(rules)
+        self._made_for = state_of(self._paths, self._above_hidden)
         read = _READ_FILE if rules.readable is None else _READ_FILE | _READ_FOLDER
         write = read | _WRITE_FILE | _TRUNCATE | _CHANGE_ENTRIES
         network = _CONNECT_TCP | _SEND_UDP if abi >= UDP else _CONNECT_TCP
@@ -99,13 +99,10 @@ class LandlockView:
 
     def is_current(self) -> bool:
         """Rules name inodes, so a path that is made anew, or a new sibling of a hidden one, needs a new rule."""
-        return self._state() == self._made_for
+        return state_of(self._paths, self._above_hidden) == self._made_for
 
     def close(self) -> None:
         """The layer ends with the last program in it."""
-
-    def _state(self) -> object:
-        return [identity(path) for path in self._rules.paths()], [entries(folder) for folder in self._above_hidden]
 
     def _grant(self, path: str, rights: int) -> None:
         if path in self._hidden:

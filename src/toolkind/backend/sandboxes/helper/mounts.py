@@ -10,7 +10,7 @@ import select
 import stat
 
 from . import kernel
-from .rules import DEVICES, SYSTEM_FOLDERS, Rules, entries, identity, open_exactly, parents
+from .rules import DEVICES, SYSTEM_FOLDERS, Rules, entries, named_paths, open_exactly, parents, state_of
 
 _READ_ONLY, _NO_SETUID, _NO_DEVICES, _NO_EXECUTION, _REMOUNT = 1, 2, 4, 8, 32
 _BIND, _RECURSIVE, _PRIVATE = 1 << 12, 1 << 14, 1 << 18
@@ -31,9 +31,9 @@ class MountView:
     """Making one moves the calling thread into the new namespace."""
 
     def __init__(self, rules: Rules, host_sockets: list[str]) -> None:
-        self._paths = rules.paths()
+        self._paths = named_paths(rules)
         self._rebuilt = _folders_to_rebuild(rules, host_sockets)
-        self._made_for = self._state()
+        self._made_for = state_of(self._paths, self._rebuilt)
         kernel.unshare(kernel.NEW_MOUNTS)
         kernel.mount("", "/", _RECURSIVE | _PRIVATE)
         kernel.mount("proc", "/proc", _NO_SETUID | _NO_DEVICES | _NO_EXECUTION, "proc")
@@ -48,10 +48,7 @@ class MountView:
 
     def is_current(self) -> bool:
         """The kernel drops a mount when the host replaces the file beneath it, as an editor's save does."""
-        return not self._changes.poll(0) and self._state() == self._made_for
-
-    def _state(self) -> object:
-        return [identity(path) for path in self._paths], [entries(folder) for folder in self._rebuilt]
+        return not self._changes.poll(0) and state_of(self._paths, self._rebuilt) == self._made_for
 
     def close(self) -> None:
         os.close(self._namespace)

@@ -1,6 +1,15 @@
 """The rules as the helper receives them, and what both ways of applying them share."""
 
 import os
+from collections.abc import Iterable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from toolkind.backend.process import SandboxRules
+
+    Rules = SandboxRules
+else:  # That module takes too long to import.
+    from types import SimpleNamespace as Rules
 
 DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty")
 SYSTEM_FOLDERS = (
@@ -10,23 +19,14 @@ SYSTEM_FOLDERS = (
 """What stays readable when reading is limited."""
 
 
-class Rules:
-    """A copy of `SandboxRules`, whose module takes too long to import."""
+def named_paths(rules: Rules) -> list[str]:
+    pairs = [path for pair in rules.replaced for path in pair]
+    return [*rules.writable, *rules.read_only, *rules.hidden, *(rules.readable or ()), *pairs]
 
-    writable: tuple[str, ...]
-    network: bool
-    read_only: tuple[str, ...]
-    hidden: tuple[str, ...]
-    readable: tuple[str, ...] | None
-    replaced: tuple[tuple[str, str], ...]
-    ports: tuple[int, ...]
 
-    def __init__(self, fields: dict[str, object]) -> None:
-        vars(self).update(fields)
-
-    def paths(self) -> list[str]:
-        pairs = [path for pair in self.replaced for path in pair]
-        return [*self.writable, *self.read_only, *self.hidden, *(self.readable or ()), *pairs]
+def state_of(paths: Iterable[str], folders: Iterable[str]) -> object:
+    """A value that changes when one of the `paths` is made anew, or the entries of one of the `folders` change."""
+    return [_identity(path) for path in paths], [entries(folder) for folder in folders]
 
 
 def parents(path: str) -> list[str]:
@@ -59,7 +59,7 @@ def entries(folder: str) -> dict[str, int]:
         return {}
 
 
-def identity(path: str) -> tuple[int, int] | None:
+def _identity(path: str) -> tuple[int, int] | None:
     try:
         found = os.lstat(path)
     except OSError:

@@ -19,8 +19,8 @@ import stat
 import struct
 from _queue import SimpleQueue
 from _thread import allocate_lock, start_new_thread
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 
 from . import kernel, landlock
 from .mounts import MountView
@@ -28,9 +28,12 @@ from .rules import Rules
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import TypeVar
+    from typing import Any, TypeVar
 
     T = TypeVar("T")
+
+Fields = dict[str, "Any"]
+"""The fields of `Rules`, as a request brings them."""
 
 _SET_INTERFACE_FLAGS, _UP = 0x8914, 1
 _SERVICE_SOCKETS = tuple(
@@ -72,13 +75,13 @@ class _Server:
         self._capabilities = capabilities
         self._host_sockets = host_sockets
         self._shared: _Worker | None = None
-        self._current: tuple[object, MountView | landlock.LandlockView, _Worker] | None = None
+        self._current: tuple[Rules, MountView | landlock.LandlockView, _Worker] | None = None
         self._status_pipes: dict[int, int] = {}
         self._starting = allocate_lock()
 
     def serve(self, control: socket.socket) -> None:
         start_new_thread(self._reap_forever, ())
-        while descriptors := socket.recv_fds(control, 1, 5)[1]:
+        while descriptors := socket.recv_fds(control, 1, 4)[1]:
             for descriptor in descriptors:
                 os.set_inheritable(descriptor, False)
             with socket.socket(fileno=descriptors.pop(0)) as channel:
@@ -91,70 +94,49 @@ class _Server:
                 os.close(descriptor)
 
     def new_socket(self, channel: socket.socket, family: int) -> None:
-        with socket.socket(family) as made:
-            socket.send_fds(channel, [marshal.dumps(0)], [made.fileno()])
+        _reply(channel, descriptors=[socket.socket(family).detach()])
 
     def is_busy(self, channel: socket.socket) -> None:
-        channel.send(marshal.dumps(int(self._reap())))
+        _reply(channel, int(self._reap()))
 
-    def open_terminal(self, channel: socket.socket, rules: dict[str, object]) -> None:
-        ends = self._worker_for(rules).call(os.openpty)
-        try:
-            socket.send_fds(channel, [marshal.dumps(0)], ends)
-        finally:
-            for end in ends:
-                os.close(end)
+    def open_terminal(self, channel: socket.socket, rules: Fields) -> None:
+        _reply(channel, descriptors=self._worker_for(Rules(**rules)).call(os.openpty))
 
     def start(
-        self,
-        channel: socket.socket,
-        rules: dict[str, object],
-        argv: list[str],
-        cwd: str,
-        env: dict[str, str],
-        status_pipe: int,
-        *streams: int,
+        self, channel: socket.socket, rules: Fields, argv: list[str], cwd: str, env: dict[str, str], *streams: int
     ) -> None:
-        worker = self._worker_for(rules)
+        """Reply with the program's id, and with a pipe that will bring its status."""
+        worker = self._worker_for(Rules(**rules))
         with self._starting:
             pid = worker.call(lambda: _spawn(argv, cwd, env, streams))
-            self._status_pipes[pid] = os.dup(status_pipe)
-            # The kernel translates the id in credentials into the receiver's process namespace.
-            credentials = socket.SOL_SOCKET, socket.SCM_CREDENTIALS, struct.pack("iII", pid, os.getuid(), os.getgid())
             try:
-                channel.sendmsg([marshal.dumps(pid)], [credentials] if self._has_namespaces else [])
-            except OSError:  # The host was interrupted, and will never know of this program.
+                status_pipe, self._status_pipes[pid] = os.pipe()
+                _reply(channel, pid, [status_pipe], as_process=self._has_namespaces)
+            except OSError:  # The host may have been interrupted, and will never know of this program.
                 os.killpg(pid, signal.SIGKILL)
+                raise
 
-    def _worker_for(self, fields: dict[str, object]) -> _Worker:
+    def _worker_for(self, rules: Rules) -> _Worker:
         if self._current:
             made_for, view, worker = self._current
-            if made_for == fields and view.is_current():
+            if made_for == rules and view.is_current():
                 return worker
             self._current = None
             view.close()
             worker.close()
-        rules = Rules(fields)
-        view = self._mount_view(rules) if self._has_namespaces else landlock.LandlockView(rules, self._abi)
-        worker = self._shared_worker(rules).call(_Worker)
-        worker.call(lambda: self._enter(view))
-        self._current = fields, view, worker
-        return worker
-
-    def _mount_view(self, rules: Rules) -> MountView:
-        builder = _Worker()
-        try:
-            return builder.call(lambda: MountView(rules, self._host_sockets))
-        finally:
-            builder.close()
-
-    def _shared_worker(self, rules: Rules) -> _Worker:
+        if self._has_namespaces:
+            with closing(_Worker()) as builder:
+                view = builder.call(lambda: MountView(rules, self._host_sockets))
+        else:
+            view = landlock.LandlockView(rules, self._abi)
         if self._shared is None:
-            shared = _Worker()
-            open_sockets = [path for path in rules.writable if _is_socket(path)]
+            shared, open_sockets = _Worker(), list(filter(_is_socket, rules.writable))
             shared.call(lambda: landlock.separate_from_host(self._abi, open_sockets))
             self._shared = shared
-        return self._shared
+        worker = self._shared.call(_Worker)
+        worker.call(lambda: self._enter(view))
+        self._current = rules, view, worker
+        return worker
 
     def _enter(self, view: MountView | landlock.LandlockView) -> None:
         if self._has_namespaces:
@@ -193,12 +175,25 @@ def _is_socket(path: str) -> bool:
     return os.path.exists(path) and stat.S_ISSOCK(os.stat(path).st_mode)
 
 
+def _reply(channel: socket.socket, number: int = 0, descriptors: Sequence[int] = (), as_process: bool = False) -> None:
+    """Send a number, and hand the descriptors over.
+
+    With `as_process`, the number is also sent as credentials, whose process id the kernel translates for the host.
+    """
+    extras = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack(f"{len(descriptors)}i", *descriptors))]
+    if as_process:
+        extras.append((socket.SOL_SOCKET, socket.SCM_CREDENTIALS, struct.pack("iII", number, os.getuid(), os.getgid())))
+    try:
+        channel.sendmsg([marshal.dumps(number)], extras)
+    finally:
+        for descriptor in descriptors:
+            os.close(descriptor)
+
+
 def _send_error(channel: socket.socket, error: Exception) -> None:
-    details = (
-        (error.errno, error.strerror, error.filename) if isinstance(error, OSError) else (errno.EINVAL, str(error))
-    )
+    failure = error if isinstance(error, OSError) else OSError(errno.EINVAL, str(error))
     with suppress(OSError):
-        channel.send(marshal.dumps(details))
+        channel.send(marshal.dumps((failure.errno, failure.strerror, failure.filename)))
 
 
 def _host_sockets(abi: int) -> list[str]:
@@ -220,7 +215,7 @@ def _enter_namespaces(control: socket.socket, network: bool, user_namespace: int
         if unmapped_group:
             kernel.libc.setfsgid(unmapped_group)  # The closed folder of `mounts.py` gets it.
         kernel.unshare(kernel.NEW_USER)
-        control.send(marshal.dumps(0))
+        _reply(control)
         control.recv(1)  # The host has mapped the ids.
     kernel.unshare(kernel.NEW_PIDS | kernel.NEW_IPC | (0 if network else kernel.NEW_NETWORK))
     if not network:
@@ -242,13 +237,11 @@ def main(has_namespaces: bool, network: bool, abi: int, user_namespace: int, unm
         host_sockets = _host_sockets(abi) if has_namespaces else []
         if has_namespaces:
             _enter_namespaces(control, network, user_namespace, unmapped_group)
-        kernel.adopt_orphans()
-        kernel.forbid_tracing()
-        kernel.forbid_new_privileges()
+        kernel.become_supervisor()
     except OSError as error:
         _send_error(control, error)
     else:
-        control.send(marshal.dumps(0))
+        _reply(control)
         capabilities = kernel.FILE_CAPABILITIES if unmapped_group or not has_namespaces else 0
         _Server(has_namespaces, abi, capabilities, host_sockets).serve(control)
     os._exit(0)
