@@ -69,11 +69,6 @@ def sh_reads_otherwise(line: str) -> bool:
     return any(syntax in line for syntax in ("&>", "$'", "[[", "(("))
 
 
-def noting_pid(path: str) -> str:
-    """Setup by which the shell writes its process id to `path`. Inside a sandbox it may differ from the host's."""
-    return f"echo $$ >|{quote(path)}; "
-
-
 def restoring(state: str, inherited: Iterable[str]) -> str:
     """Setup that brings a saved state back, without the variables that it had unset."""
     return f"unset {' '.join(name for name in inherited if name.isidentifier())}\n{state}"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import posixpath
 import random
 import threading
-import time
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import count
@@ -36,7 +35,6 @@ if TYPE_CHECKING:
     from toolkind.workspace.workspace import Workspace
 
 _MAX_STATE_BYTES = 4 << 20
-_MAX_START_SECONDS = 10
 
 
 class Shell:
@@ -104,13 +102,11 @@ class Shell:
             spec = self._spec(start, initial, sandbox._replace(variables=variables))
             self._secrets.refresh(command.line)
             task.start(partial(spawn_masked, lambda masked: self.runner.spawn(masked, rules), self._secrets), spec)
-            if start.tells_pid:
-                task.initial = task.initial._replace(pid=self._read_pid(task))
         except BaseException:
-            if hasattr(task, "process"):
-                task.stop("cancelled")
             sandbox.on_end()
             raise
+        if start.tells_pid:
+            task.initial = task.initial._replace(pid=task.process.pid)
         return task
 
     def _spec(self, start: StartOptions, initial: CommandResult, sandbox: SandboxSetup) -> Spec:
@@ -119,22 +115,9 @@ class Shell:
         variables = self._variables(profile, sandbox)
         restores = start.carry == "everything" and self._carried
         setup = self._dialect.saving(start.carry, line, f"{log}.state")
-        setup += script.noting_pid(f"{log}.pid") if start.tells_pid else ""
         setup += script.restoring(self._carried, variables) if restores else profile.definitions
         argv, stdin = self._dialect.invocation(line, setup, start.terminal)
         return Spec(argv, initial.command.cwd, variables, False, stdin, start.terminal, start.split)
-
-    def _read_pid(self, task: Task) -> int:
-        """Wait for the shell to write its process id, which is the first thing that it does."""
-        path, deadline = f"{task.initial.log}.pid", time.monotonic() + _MAX_START_SECONDS
-        while time.monotonic() < deadline:
-            has_ended = task.process.wait(0.002) is not None
-            with self._workspace.backend.batch():
-                found = self._workspace.backend.stat(path)
-                if has_ended or (found and found.size):
-                    break
-        text = self._take(path).strip()
-        return int(text) if text.isdecimal() else 0
 
     def carry_over(self, start: StartOptions, task: Task, result: CommandResult) -> CommandResult:
         """Take up what an ended command's shell left, and say so if any of it is lost."""

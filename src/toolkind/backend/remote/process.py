@@ -86,7 +86,7 @@ class RemoteProcess(Process):
         self._done = threading.Event()
         mark = new_mark()
         self._frames = _frames(self._transport.follow(self._script(machine.traits(), mark)), encode(mark))
-        self._leader = self._await_start()
+        self.pid = self._await_start()
 
     def follow(self) -> None:
         threading.Thread(target=self._pump, name="toolkind-output", daemon=True).start()
@@ -116,7 +116,7 @@ class RemoteProcess(Process):
 
     def session(self) -> int:
         """Its session, in the form that `family.sh` takes."""
-        return self._leader if self._status is None else -self._leader
+        return self.pid if self._status is None else -self.pid
 
     def _script(self, traits: Traits, mark: str) -> str:
         spec, argv = self._spec, self._spec.argv
