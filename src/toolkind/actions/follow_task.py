@@ -13,18 +13,10 @@ from toolkind.shell import analyse
 if TYPE_CHECKING:
     from toolkind.actions.context import Context
     from toolkind.commands.task import CommandResult, Task
-    from toolkind.commands.tasks import Tasks
     from toolkind.workspace.paths import Place, Target
 
 _INTERRUPT = "\x03"
 _END_OF_INPUT = "\x04"
-
-
-def _find(tasks: Tasks, name: str) -> Task:
-    task = tasks.find(name)
-    if task is None:
-        raise tasks.unknown(name)
-    return task
 
 
 def _waiting_for(tasks: Iterable[Task]) -> Effects:
@@ -44,7 +36,7 @@ class AwaitTasks(NamedTuple):
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[dict[str, CommandResult | None]]:
         tasks = context.commands.shell().tasks
-        found = {name: tasks.find(name) if len(self.ids) > 1 else _find(tasks, name) for name in self.ids}
+        found = {name: tasks.find(name) if len(self.ids) > 1 else tasks.get(name) for name in self.ids}
 
         def run() -> dict[str, CommandResult | None]:
             if known := [task for task in found.values() if task]:
@@ -64,7 +56,7 @@ class ListTasks(NamedTuple):
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[list[CommandResult]]:
         tasks = context.commands.shell().tasks
-        return Plan(Effects(), lambda: [tasks.report(task) for task in tasks.all() if not task.is_spent])
+        return Plan(Effects(), lambda: [tasks.report(task) for task in tasks.listed()])
 
 
 class Stopped(NamedTuple):
@@ -80,11 +72,10 @@ class StopTask(NamedTuple):
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[Stopped]:
         tasks = context.commands.shell().tasks
-        task = _find(tasks, self.id)
+        task = tasks.get(self.id)
 
         def run() -> Stopped:
-            was_running = task.status is None
-            task.stop("cancelled")  # Even a task that has ended may have left children.
+            was_running = task.stop("cancelled")
             return Stopped(tasks.report(task), was_running)
 
         return Plan(Effects(), run)
@@ -102,7 +93,7 @@ class TypeInto(NamedTuple):
 
     def prepare(self, context: Context, places: Sequence[Place]) -> Plan[CommandResult]:
         tasks = context.commands.shell().tasks
-        task = _find(tasks, self.id)
+        task = tasks.get(self.id)
         if not task.has_terminal and self.text not in ("", _INTERRUPT):
             problem = "This command has no terminal, so its input is closed."
             raise Failure("bad_arguments", problem, "Start it again with tty set to true.")

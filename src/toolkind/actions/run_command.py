@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import posixpath
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -35,19 +36,19 @@ class RunCommand(NamedTuple):
     """Run a command line in a shell."""
 
     line: str
-    """This is the command line."""
+    """The command line."""
     folder: str | None = None
-    """It runs in this folder, if one is given."""
+    """The folder to run it in, if not the usual one."""
     wait: float | None = None
     """The seconds after which the call answers and the command goes on as a task. None waits for its end."""
     limit: float | None = MAX_LIFE_SECONDS
     """The seconds after which it is killed."""
     label: str = ""
-    """This is the model's description of it."""
+    """The model's description of it."""
     carry: Carry = "nothing"
     """What it takes over from the last command that carried, and leaves for the next."""
     terminal: bool = False
-    """If true, it runs on a terminal that later calls can type on."""
+    """Whether it runs on a terminal that later calls can type on."""
     split: bool = False
     """Whether stderr is kept apart."""
     monitor: bool = False
@@ -57,7 +58,7 @@ class RunCommand(NamedTuple):
     program: str | None = None
     """The shell to use in place of bash."""
     leaves_sandbox: bool = False
-    """If true, the model asks to run it unconfined."""
+    """Whether the model asks to run it unconfined."""
     reason: str = ""
     """Why it should leave the sandbox, for the person who is asked."""
     keep_log_over: int = 0
@@ -98,8 +99,8 @@ class RunCommand(NamedTuple):
                 raise Failure("not_found", f"The working directory {places[0].given} is not an existing folder.")
         # The policy must see another program, since it could do anything with the line.
         line = self.line if self.program in (None, *_BASH_NAMES) else shlex.join([str(self.program), "-c", self.line])
-        command = shell.planner.plan(line, shell.analyse(line), cwd, self.leaves_sandbox)
-        shown = () if self.wait == 0 else _shown(workspace, command)
+        command = shell.plan(line, cwd, self.leaves_sandbox)
+        shown = () if self.wait == 0 else tuple(_shown(workspace, command))
         effects = Effects(commands=(command,), detail=self.reason, shown=shown)
         return Plan(effects, partial(self._run, context, command))
 
@@ -149,23 +150,15 @@ class RunCommand(NamedTuple):
         return task.view(only_unread=self.wait != 0)._replace(status=None, stopped=None, others=others)
 
 
-def _shown(workspace: Workspace, command: Command) -> tuple[Place, ...]:
+def _shown(workspace: Workspace, command: Command) -> Iterator[Place]:
+    """The workspace's files that the command is seen to print."""
     names = command.analysis.shown_files
     paths = [posixpath.join(command.cwd, name) for name in names]
-    resolved = workspace.backend.resolve(paths) if paths else ()
-    return tuple(
-        Place(name, posixpath.normpath(path), real, "read")
-        for name, path, real in zip(names, paths, resolved, strict=True)
-        if workspace.paths.holds(real) and _is_file(workspace, real)
-    )
-
-
-def _is_file(workspace: Workspace, path: str) -> bool:
-    try:
-        found = workspace.backend.stat(path)
-    except OSError:  # The command will say so itself.
-        return False
-    return found is not None and found.type == "file"
+    for name, path, real in zip(names, paths, workspace.backend.resolve(paths) if paths else (), strict=True):
+        with suppress(OSError):  # The command will say so itself.
+            found = workspace.paths.holds(real) and workspace.backend.stat(real)
+            if found and found.type == "file":
+                yield Place(name, posixpath.normpath(path), real, "read")
 
 
 class PatchCommand(NamedTuple):

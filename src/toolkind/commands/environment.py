@@ -1,11 +1,11 @@
 """The variables that a command gets."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from toolkind.backend.base import Backend
 from toolkind.text.env_files import is_secret_name
 
 QUIET = {
@@ -29,6 +29,7 @@ _SECRET_VALUE = re.compile(
 )
 _SWITCHES = frozenset(["", "0", "1", "true", "false"])
 
+_NO_PROXY = "localhost,.localhost,127.0.0.1,::1,0.0.0.0"
 _CACHES = ("UV_CACHE_DIR", "PIP_CACHE_DIR", "GOCACHE", "CCACHE_DIR", "YARN_CACHE_FOLDER", "NPM_CONFIG_CACHE")
 _INSTALLED_IN_CACHE = {
     "COREPACK_HOME": "node/corepack",
@@ -68,10 +69,15 @@ def cache_variables(variables: Mapping[str, str], folder: str) -> dict[str, str]
     return {"XDG_CACHE_HOME": folder, "npm_config_cache": f"{folder}/npm", **moved}
 
 
-def installed_in_cache(backend: Backend, variables: Mapping[str, str]) -> dict[str, str]:
+def installed_in_cache(variables: Mapping[str, str]) -> dict[str, str]:
     """Variables by which tools still find what they keep in the user's cache, and could not fetch again offline."""
     cache = variables.get("XDG_CACHE_HOME") or f"{variables.get('HOME', '')}/.cache"
-    try:
-        return {name: path for name, part in _INSTALLED_IN_CACHE.items() if backend.stat(path := f"{cache}/{part}")}
-    except OSError:
-        return {}
+    return {name: f"{cache}/{part}" for name, part in _INSTALLED_IN_CACHE.items() if os.path.exists(f"{cache}/{part}")}
+
+
+def proxy_variables(port: int) -> dict[str, str]:
+    """Programs differ in the letter case that they read, so both are set."""
+    url = f"http://127.0.0.1:{port}"
+    variables = {"http_proxy": url, "https_proxy": url, "all_proxy": url, "no_proxy": _NO_PROXY}
+    upper = {name.upper(): value for name, value in variables.items()}
+    return variables | upper | {"YARN_HTTP_PROXY": url, "YARN_HTTPS_PROXY": url}

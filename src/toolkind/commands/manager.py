@@ -33,7 +33,7 @@ class Commands:
         state: Mapping[str, Any] | None = None,
     ) -> None:
         self._workspace = workspace
-        self._options = options
+        self._options = options or CommandOptions()
         self._restrictions = restrictions
         self._web = web
         self._secrets = secrets
@@ -66,25 +66,17 @@ class Commands:
         """The name of what confines commands, or None if nothing does."""
         if self._workspace.backend.is_sandbox:
             return "backend"
-        found = self.shell().planner.sandbox()
+        found = self.shell().sandbox()
         return found.name if found else None
 
     def notices(self, check_events: Callable[[Command, str], str]) -> list[Notice]:
         """`check_events` gets a monitor's command and its output, and gives the text for the model."""
-        if self._shell is None:
-            return []
-        notices = self._shell.notices()
-        tasks = {task.id: task for task in self._shell.tasks.all()}
-        for at, notice in enumerate(notices):
-            if notice.kind == "event":
-                task = tasks.get(notice.task_id)
-                notices[at] = notice._replace(text=check_events(task.initial.command, notice.text) if task else "")
-        return [notice for notice in notices if notice.text]
+        return self._shell.notices(check_events) if self._shell else []
 
     def problems(self) -> list[Problem]:
         if self._workspace.backend.is_sandbox or self._restrictions.mode == "full-access":
             return []
-        return [Problem("sandbox", text) for text in self.shell().planner.problems()]
+        return [Problem("sandbox", text) for text in self.shell().problems()]
 
     def limits(self) -> str:
         """One line for the model about what its commands may do. It comes from the options, and starts nothing."""
@@ -92,10 +84,9 @@ class Commands:
             return "Commands run in the host's own sandbox."
         if self._restrictions.mode == "full-access":
             return "Commands run without a sandbox."
-        options = self._options or CommandOptions()
-        if options.sandbox == "none" or not isinstance(self._workspace.backend, LocalBackend):
+        if self._options.sandbox == "none" or not isinstance(self._workspace.backend, LocalBackend):
             return "There is no sandbox, so a command that is not read-only may need the user's approval."
-        return describe_limits(options)
+        return describe_limits(self._options)
 
     def forwarded_ports(self) -> list[int]:
         return self._shell.network.forwarded_ports() if self._shell else []
@@ -107,11 +98,7 @@ class Commands:
     def stop(self, task_id: str) -> bool:
         """End a task with all that it started, and say whether it was running."""
         task = self._shell.tasks.find(task_id) if self._shell else None
-        if task is None:
-            return False
-        was_running = task.status is None
-        task.stop("cancelled")
-        return was_running
+        return task is not None and task.stop("cancelled")
 
     def state(self) -> dict[str, Any]:
         return {"directory": self._carried()}

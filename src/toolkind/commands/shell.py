@@ -1,38 +1,33 @@
 """Starts a session's commands, and holds what carries over between them."""
 
-from __future__ import annotations
-
 import posixpath
 import random
 import threading
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import count
-from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from toolkind.backend.base import Conflict
 from toolkind.backend.files import Change, File
-from toolkind.backend.process import SandboxRules, Spec
-from toolkind.commands import pnpm, script
-from toolkind.commands.environment import QUIET, cache_variables, inheritable, installed_in_cache
-from toolkind.commands.masked_output import spawn_masked
+from toolkind.backend.local.backend import LocalBackend
+from toolkind.backend.process import Sandbox, SandboxRules, Spec
+from toolkind.commands import script
+from toolkind.commands.command import Command, StartOptions
+from toolkind.commands.environment import QUIET, cache_variables, inheritable, installed_in_cache, proxy_variables
 from toolkind.commands.network import CommandNetwork
 from toolkind.commands.options import CommandOptions, Notice
 from toolkind.commands.profile import ShellProfile, read_profile
-from toolkind.commands.sandbox.plan import SandboxPlanner, SandboxSetup
+from toolkind.commands.sandbox.plan import Restrictions, SandboxPlanner, SandboxSetup
 from toolkind.commands.task import CommandResult, Task, Watcher
 from toolkind.commands.tasks import Tasks
-from toolkind.shell import Analysis, analyse
+from toolkind.shell import analyse
 from toolkind.text.tags import reminder
-
-if TYPE_CHECKING:
-    from toolkind.commands.command import Command, StartOptions
-    from toolkind.commands.sandbox.plan import Restrictions
-    from toolkind.web.gate import Ask
-    from toolkind.web.options import Web
-    from toolkind.workspace.secrets import Secrets
-    from toolkind.workspace.workspace import Workspace
+from toolkind.web.gate import Ask
+from toolkind.web.options import Web
+from toolkind.workspace.secrets import Secrets
+from toolkind.workspace.workspace import Workspace
 
 _MAX_STATE_BYTES = 4 << 20
 
@@ -41,20 +36,20 @@ class Shell:
     def __init__(
         self,
         workspace: Workspace,
-        options: CommandOptions | None,
+        options: CommandOptions,
         restrictions: Restrictions,
         web: Web,
         secrets: Secrets,
         directory: str,
     ) -> None:
         self._workspace = workspace
-        self._options = options or CommandOptions()
-        self.runner = workspace.backend.runner(self._options.sandbox)
+        self._options = options
+        self.runner = workspace.backend.runner(options.sandbox)
         self._restrictions = restrictions
-        self.planner = SandboxPlanner(workspace, self.runner, self._options, restrictions)
-        self.network = CommandNetwork(self.runner, self._options, restrictions, web)
+        self._planner: SandboxPlanner | None = None
+        self.network = CommandNetwork(self.runner, options, restrictions, web)
         self._secrets = secrets
-        self.tasks = Tasks(self.planner.take_reports)
+        self.tasks = Tasks(self._take_reports)
         self.directory = directory
         """Where the next command that carries it starts, relative to the root where it lies inside."""
         self._carried = ""
@@ -67,10 +62,41 @@ class Shell:
     def _dialect(self) -> script.ShellDialect:
         return script.BASH if self.runner.has_bash() else script.SH
 
-    def analyse(self, line: str) -> Analysis:
+    def sandbox(self) -> Sandbox | None:
+        """The sandbox that this session applies, if it applies one."""
+        backend = self._workspace.backend
+        if not isinstance(backend, LocalBackend) or backend.is_sandbox or self._restrictions.mode == "full-access":
+            return None
+        return self.runner.sandbox()
+
+    def _current_planner(self) -> SandboxPlanner | None:
+        if not (sandbox := self.sandbox()):
+            return None
+        with self._lock:
+            if self._planner is None:
+                self._planner = SandboxPlanner(self._workspace, self.runner, sandbox, self._options, self._restrictions)
+            return self._planner
+
+    def _take_reports(self) -> list[str]:
+        return self._planner.guard.take_reports() if self._planner else []
+
+    def problems(self) -> list[str]:
+        found = [f"The sandbox {name} is not used: {why}." for name, why in self.runner.passed_over().items()]
+        planner = self._current_planner()
+        return found + planner.problems() if planner else found
+
+    def plan(self, line: str, cwd: str, leaves_sandbox: bool) -> Command:
+        """Analyse a line, and work out how it would be confined."""
+        analysis = analyse(line)
         if self._dialect is script.SH and script.sh_reads_otherwise(line):
-            return analyse(line)._replace(understood=False, read_only=False, shown_files=())
-        return analyse(line)
+            analysis = analysis._replace(understood=False, read_only=False, shown_files=())
+        if not leaves_sandbox and (planner := self._current_planner()):
+            return planner.plan(line, cwd, analysis)
+        is_sandbox = self._workspace.backend.is_sandbox
+        if is_sandbox and self._options.readable is None:
+            return Command(line, cwd, analysis, confined=True)
+        gap = "nothing here can limit what commands read" if is_sandbox else "no sandbox confines commands here"
+        return Command(line, cwd, analysis, confined=False, leaves_sandbox=leaves_sandbox, gap=gap)
 
     def current_directory(self) -> str:
         """Return the carried directory, or the root if that is no longer a folder of the workspace."""
@@ -88,36 +114,37 @@ class Shell:
         label = " ".join((start.label or command.line)[:200].split())
         initial = CommandResult(command, id=str(uuid4()), number=number, label=label, log=log)
         initial = initial._replace(root=self._workspace.root, is_monitor=start.monitor)
-        sandbox = self.planner.set_up(command, may_write=start.terminal or not command.analysis.read_only)
-        task = Task(initial, sandbox, self.tasks.changed, self._options.on_output, watcher)
+        planner, may_write = self._current_planner(), start.terminal or not command.analysis.read_only
+        sandbox = planner.set_up(command, may_write) if planner else SandboxSetup()
+        task = Task(initial, sandbox, self._secrets, self.tasks.changed, self._options.on_output)
+        task.watcher = watcher
         try:
             rules, variables = sandbox.rules, dict(sandbox.variables)
-            if rules and (store := pnpm.find_store(self._workspace, command)):
-                variables |= dict.fromkeys(pnpm.STORE_VARIABLES, store)
-                if (applied := self.planner.sandbox()) and applied.replaces:
-                    rules = pnpm.with_own_store(rules, store, self._workspace)
             if rules and not rules.network:
-                route = self.network.route(task, ask)
-                rules, variables = rules._replace(ports=route.ports), variables | route.variables
+                port = self.network.proxy_port(task, ask)
+                rules = rules._replace(ports=(port, *self.network.host_ports))
+                variables |= proxy_variables(port)
             spec = self._spec(start, initial, sandbox._replace(variables=variables))
             self._secrets.refresh(command.line)
-            task.start(partial(spawn_masked, lambda masked: self.runner.spawn(masked, rules), self._secrets), spec)
+            task.start(self.runner, spec, rules)
+            if start.tells_pid:
+                task.initial = initial._replace(pid=task.process.pid)
         except BaseException:
+            if hasattr(task, "process"):
+                task.stop("cancelled")
             sandbox.on_end()
             raise
-        if start.tells_pid:
-            task.initial = task.initial._replace(pid=task.process.pid)
         return task
 
     def _spec(self, start: StartOptions, initial: CommandResult, sandbox: SandboxSetup) -> Spec:
-        line, log = initial.command.line, initial.log
+        command = initial.command
         profile = self._read_profile(sandbox.profile_rules) if start.profile else ShellProfile()
         variables = self._variables(profile, sandbox)
         restores = start.carry == "everything" and self._carried
-        setup = self._dialect.saving(start.carry, line, f"{log}.state")
+        setup = self._dialect.saving(start.carry, command.line, f"{initial.log}.state")
         setup += script.restoring(self._carried, variables) if restores else profile.definitions
-        argv, stdin = self._dialect.invocation(line, setup, start.terminal)
-        return Spec(argv, initial.command.cwd, variables, False, stdin, start.terminal, start.split)
+        argv, stdin = self._dialect.invocation(command.line, setup, start.terminal)
+        return Spec(argv, command.cwd, variables, False, stdin, start.terminal, start.split)
 
     def carry_over(self, start: StartOptions, task: Task, result: CommandResult) -> CommandResult:
         """Take up what an ended command's shell left, and say so if any of it is lost."""
@@ -140,9 +167,10 @@ class Shell:
         self.directory = self._workspace.paths.name(directory) if is_inside else "."
         return result._replace(left_workspace=not is_inside)
 
-    def notices(self) -> list[Notice]:
-        notices = [*self.tasks.notices(), *self.network.notices()]
-        return [*notices, *(Notice("", "sandbox", reminder(report)) for report in self.planner.take_reports())]
+    def notices(self, check_events: Callable[[Command, str], str]) -> list[Notice]:
+        notices = list(self.tasks.notices(check_events))
+        news = [*self.network.news(), *self._take_reports()]
+        return notices + [Notice("", "sandbox", reminder(sentence)) for sentence in news]
 
     def restart(self) -> None:
         self.directory, self._carried = ".", ""
@@ -152,7 +180,7 @@ class Shell:
             task.expect_end("cancelled")
         self.runner.close()
         self.network.close()
-        self.planner.take_reports()  # This puts back what the last processes changed.
+        self._take_reports()  # This puts back what the last processes changed.
 
     def _take(self, path: str) -> str:
         file = None
@@ -183,7 +211,7 @@ class Shell:
 
     @cached_property
     def _installed(self) -> dict[str, str]:
-        return installed_in_cache(self._workspace.backend, self.runner.environment())
+        return installed_in_cache(self.runner.environment())
 
     @cached_property
     def _programs(self) -> str | None:

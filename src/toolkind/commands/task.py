@@ -5,29 +5,31 @@ from __future__ import annotations
 import signal
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from encodings.utf_8 import IncrementalDecoder
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from toolkind.backend.process import Process, Spec, Stream
+from toolkind.backend.process import Runner, SandboxRules, Spec, Stream
 from toolkind.commands.monitor import Events
 from toolkind.commands.options import Chunk
 from toolkind.commands.script import PRINTED_DIRECTORY
+from toolkind.text.masking import MaskedStream
 from toolkind.text.truncate import Output, Recorder
 
 if TYPE_CHECKING:
     from toolkind.commands.command import Command
     from toolkind.commands.sandbox.hints import SandboxLimit
     from toolkind.commands.sandbox.plan import SandboxSetup
+    from toolkind.workspace.secrets import Secrets
 
 MAX_OUTPUT_BYTES = 5 << 30
 _CANNOT_EXECUTE = 126
-_MAX_NOTES = 10
 _LAST_OUTPUT_SECONDS = 5
 _STOPPED_END_CHARS = 7_500
 
 Stop = Literal["timeout", "cancelled", "flooded"]
-"""A session ends a command for one of these reasons."""
+"""Why a session ended a command."""
 Watcher = Callable[[Stream, str], None]
 
 
@@ -35,35 +37,35 @@ class CommandResult(NamedTuple):
     """A command as it stands."""
 
     command: Command
-    """This is the command that was started."""
+    """The command that was started."""
     status: int | None = None
-    """The status is None while it runs, and -N for signal N."""
+    """None while it runs, and -N for signal N."""
     output: Output = Output()
-    """This includes stderr, unless that was kept apart."""
+    """What it printed, with stderr unless that was kept apart."""
     errors: Output = Output()
-    """This is stderr, if it was kept apart."""
+    """Its stderr, if it was kept apart."""
     seconds: float = 0
-    """It has run this long."""
+    """How long it has run."""
     id: str = ""
-    """This is the id of its task."""
+    """The id of its task."""
     number: int = 0
     """An id for the tools that need a number."""
     label: str = ""
-    """This is the model's description of it."""
+    """The model's description of it."""
     log: str = ""
-    """This is the path of the file that holds its output, if there is one."""
+    """The path of the file that holds its output, if there is one."""
     stopped: Stop | None = None
     """Why we ended it, if we did."""
     limits_met: tuple[SandboxLimit, ...] = ()
     """What the sandbox refuses, if the output suggests that the command ran into that."""
     is_monitor: bool = False
-    """It is true if its lines become notices."""
+    """Whether its lines become notices."""
     was_patch: bool = False
     """Whether it was a patch, for which no shell was started."""
     left_workspace: bool = False
     """Whether its directory was to carry over, but lay outside."""
     root: str = ""
-    """This is the workspace's root."""
+    """The workspace's root."""
     others: tuple[CommandResult, ...] = ()
     """The other running tasks, if this one still runs."""
     pid: int = 0
@@ -79,40 +81,44 @@ class CommandResult(NamedTuple):
 
     @property
     def exit_code(self) -> int | None:
-        """This is the status as a shell would give it."""
+        """The status as a shell would give it."""
         return self.status if self.status is None or self.status >= 0 else 128 - self.status
 
 
 class Task:
+    """Its process's thread holds it, so it must not lead to the shell: a dropped session could not be collected."""
+
     def __init__(
         self,
         initial: CommandResult,
         sandbox: SandboxSetup,
+        secrets: Secrets,
         changed: threading.Condition,
         on_output: Callable[[Chunk], object] | None,
-        watcher: Watcher | None,
     ) -> None:
         self.initial = initial
         self.id = initial.id
         self.status: int | None = None
         self.size = 0
-        self.watcher = watcher
+        self.watcher: Watcher | None = None
         """It hears the output for the call that last waited for this task."""
         self.printed_directory: str | None = None
         """Where its shell ended, if a full disk made it print that."""
         self.is_overdue = False
         """Whether the call that started it has run out of time."""
-        self.has_terminal = False
         self.is_reported = False
         """Whether the model has been told of its end."""
         self.is_spent = False
         """Whether its output has been handed over for good."""
+        self.notes: list[str] = []
+        """Remarks for the model, which any thread may add or remove."""
         self._sandbox = sandbox
+        self._secrets = secrets
         self._changed = changed
         self._on_output = on_output
+        self._masked: dict[Stream, MaskedStream] = {"stdout": MaskedStream(), "stderr": MaskedStream()}
         self._decoders = {"stdout": IncrementalDecoder("replace"), "stderr": IncrementalDecoder("replace")}
-        self._streams = {"stdout": Recorder(), "stderr": Recorder()}
-        self._unread = Recorder()
+        self._recorders: dict[Stream | Literal["unread"], Recorder] = defaultdict(Recorder)
         self._events = Events() if initial.is_monitor else None
         self._stopped: Stop | None = None
         self._timer: threading.Timer | None = None
@@ -120,33 +126,26 @@ class Task:
         self._began = self.last_output_at = time.monotonic()
         self._ended: float | None = None
 
-    def start(self, spawn: Callable[[Spec], Process], spec: Spec) -> None:
+    def start(self, runner: Runner, spec: Spec, rules: SandboxRules | None) -> None:
         self.has_terminal = spec.terminal
+        spec = spec._replace(log=self.initial.log, on_output=self._receive, on_exit=self._exited)
         with self._lock:  # Its output may come before `process` is set.
-            self.process = spawn(spec._replace(log=self.initial.log, on_output=self._record, on_exit=self._exited))
+            self.process = runner.spawn(spec, rules)
 
-    def stop(self, why: Stop) -> None:
-        """End it with all that it started, and return once they are gone."""
-        self.expect_end(why)
+    def stop(self, why: Stop) -> bool:
+        """End it with all that it started, even if it has ended itself. Say whether it was running."""
+        was_running = self.expect_end(why)
         self.process.kill()
         with self._changed:
             has_ended = self._changed.wait_for(lambda: self.status is not None, _LAST_OUTPUT_SECONDS)
         if not has_ended:  # It is stuck in the kernel, and must not read as a command that went well.
             self._exited(-signal.SIGKILL)
+        return was_running
 
-    def note(self, text: str) -> None:
-        """Add a remark for the model to its results, from any thread. Only the first few are kept."""
-        with self._lock:
-            if text not in self.initial.notes and len(self.initial.notes) < _MAX_NOTES:
-                self.initial = self.initial.with_note(text)
-
-    def drop_note(self, text: str) -> None:
-        with self._lock:
-            self.initial = self.initial._replace(notes=tuple(note for note in self.initial.notes if note != text))
-
-    def expect_end(self, why: Stop) -> None:
-        if self.status is None:
+    def expect_end(self, why: Stop) -> bool:
+        if is_running := self.status is None:
             self._stopped = self._stopped or why
+        return is_running
 
     def stop_after(self, seconds: float, why: Stop) -> None:
         """Stop it that many seconds after its start."""
@@ -161,9 +160,9 @@ class Task:
 
     def view(self, *, only_unread: bool = False) -> CommandResult:
         with self._lock:
-            status = self.status
-            output = self._unread.take(final=status is not None) if only_unread else self._streams["stdout"].output()
-            errors = self._streams["stderr"].output()
+            status, recorders = self.status, self._recorders
+            output = recorders["unread"].take(final=status is not None) if only_unread else recorders["stdout"].output()
+            errors = recorders["stderr"].output()
         return self.initial._replace(
             status=status,
             output=output,
@@ -172,6 +171,7 @@ class Task:
             stopped=None if status is None else self._stopped,
             is_log_cut=self.process.is_log_cut,
             limits_met=self._limits_met(status, output, errors),
+            notes=tuple(self.notes),
         )
 
     def output_so_far(self) -> str:
@@ -185,8 +185,7 @@ class Task:
     def drop_output(self) -> None:
         """Free the output of a task whose end has been reported, and which is kept only for its log."""
         with self._lock:
-            self._streams = {"stdout": Recorder(), "stderr": Recorder()}
-            self._unread = Recorder()
+            self._recorders.clear()
             self.is_spent = True
 
     def take_events(self) -> tuple[list[str], int]:
@@ -205,6 +204,13 @@ class Task:
             return ("network",)  # Installers retry a connection for minutes without a word.
         return found
 
+    def _receive(self, stream: Stream, data: bytes, *, final: bool = False) -> None:
+        """Mask output before anything cuts it or passes it on."""
+        if masker := self._secrets.masker:
+            data = self._masked[stream].add(data, masker, final=final)
+        if data:
+            self._record(stream, data)
+
     def _record(self, stream: Stream, data: bytes) -> None:
         if data.endswith(b"\0") and (printed := PRINTED_DIRECTORY.search(data[-8192:])):
             self.printed_directory = printed[1].decode(errors="surrogateescape")
@@ -212,8 +218,8 @@ class Task:
         with self._lock:
             self.size += len(data)
             self.last_output_at = time.monotonic()
-            self._streams[stream].add(data)
-            self._unread.add(data)
+            self._recorders[stream].add(data)
+            self._recorders["unread"].add(data)
             if self._events:
                 self._events.add(data)
         if not self._stopped and (self.size > MAX_OUTPUT_BYTES or (self._events and self._events.is_flooded)):
@@ -236,6 +242,8 @@ class Task:
 
     def _exited(self, status: int) -> None:
         try:
+            for stream in self._masked:
+                self._receive(stream, b"", final=True)
             self._sandbox.on_end()
         finally:
             self._announce(status)

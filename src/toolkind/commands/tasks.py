@@ -1,12 +1,11 @@
 """A session's commands that run, and those that are remembered."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from toolkind.backend.process import MAX_LOG_BYTES
+from toolkind.commands.command import Command
 from toolkind.commands.options import Notice
 from toolkind.commands.task import CommandResult, Task
 from toolkind.concurrency import check_cancelled, on_cancel
@@ -25,7 +24,7 @@ class Tasks:
         self._take_reports = take_reports
         self.changed = threading.Condition()
         self._kept: dict[str, Task] = {}
-        """These tasks went to the background, or a result named their log. The oldest come first."""
+        """The tasks that went to the background, or whose log a result named. The oldest come first."""
 
     def all(self) -> list[Task]:
         with self.changed:
@@ -40,40 +39,43 @@ class Tasks:
             raise Failure("too_large", problem, "Stop some of them first.")
 
     def keep(self, task: Task) -> None:
+        """Remember a task, and forget the oldest finished ones that are too many."""
         with self.changed:
             self._kept[task.id] = task
             finished = [other for other in self._kept.values() if other.status is not None]
-            size = sum(min(other.size, MAX_LOG_BYTES) for other in finished)
             forgotten = []
-            while len(finished) > MAX_FINISHED or size > MAX_KEPT_LOG_BYTES:
+            while len(finished) > MAX_FINISHED or sum(map(_log_bytes, finished)) > MAX_KEPT_LOG_BYTES:
                 forgotten.append(self._kept.pop(finished.pop(0).id))
-                size -= min(forgotten[-1].size, MAX_LOG_BYTES)
         for old in forgotten:
             old.process.remove_log()
 
-    def find(self, name: str) -> Task | None:
-        named = (task for task in reversed(self.all()) if name in (task.id, _number_of(task)))
-        return next((task for task in named if not task.is_spent), None)
+    def listed(self) -> list[Task]:
+        """The tasks that the model may still ask about."""
+        return [task for task in self.all() if not task.is_spent]
 
-    def unknown(self, name: str) -> Failure:
-        ids = [_number_of(task) if name.isdigit() else task.id for task in self.all() if not task.is_spent]
+    def find(self, name: str) -> Task | None:
+        return next((task for task in reversed(self.listed()) if name in (task.id, _number_of(task))), None)
+
+    def get(self, name: str) -> Task:
+        if task := self.find(name):
+            return task
+        ids = [_number_of(task) if name.isdigit() else task.id for task in self.listed()]
         listing = f"The known ones are: {', '.join(ids)}." if ids else "There is no task."
-        return Failure("not_found", f"Task {name[:80]} not found. {listing}")
+        raise Failure("not_found", f"Task {name[:80]} not found. {listing}")
 
     def wait(self, tasks: Sequence[Task], seconds: float | None, enough: Callable[[Iterable[bool]], bool]) -> None:
         """Wait until `any` or `all` of them have ended. Raises `Cancelled` if the async caller goes."""
-        gone = False
 
-        def give_up() -> None:
-            nonlocal gone
-            with self.changed:
-                gone = True
-                self.changed.notify_all()
+        def is_over() -> bool:
+            check_cancelled()
+            return enough(task.status is not None for task in tasks)
 
-        timeout = None if seconds is None else min(seconds, threading.TIMEOUT_MAX)
-        with on_cancel(give_up), self.changed:
-            self.changed.wait_for(lambda: gone or enough(task.status is not None for task in tasks), timeout)
-        check_cancelled()
+        with on_cancel(self._wake), self.changed:
+            self.changed.wait_for(is_over, None if seconds is None else min(seconds, threading.TIMEOUT_MAX))
+
+    def _wake(self) -> None:
+        with self.changed:
+            self.changed.notify_all()
 
     def wait_while_active(self, task: Task, quiet_seconds: float, seconds: float) -> None:
         """Wait until the task has ended, has printed nothing for `quiet_seconds`, or has had its `seconds`."""
@@ -90,29 +92,34 @@ class Tasks:
         task.is_reported |= result.status is not None
         return result._replace(notes=(*result.notes, *self._take_reports()))
 
-    def notices(self) -> list[Notice]:
-        with self.changed:
-            return [notice for task in self._kept.values() for notice in self._notices_of(task)]
+    def notices(self, check_events: Callable[[Command, str], str]) -> Iterator[Notice]:
+        """`check_events` gets a monitor's command and its output, and gives the text for the model."""
+        for task in self.all():
+            with self.changed:  # Of two callers, only one may tell of its end.
+                ended = self.report(task) if task.status is not None and not task.is_reported else None
+            lines, dropped = task.take_events()
+            if (lines or dropped) and (text := check_events(task.initial.command, _events(task, lines, dropped))):
+                yield Notice(task.id, "event", text)
+            if ended:
+                yield Notice(task.id, "finished", reminder(_ending(ended)))
 
-    def _notices_of(self, task: Task) -> Iterator[Notice]:
-        has_ended = task.status is not None
-        lines, dropped = task.take_events()
-        if lines or dropped:
-            yield Notice(task.id, "event", reminder(_events(task.initial, lines, dropped)))
-        if has_ended and not task.is_reported:
-            yield Notice(task.id, "finished", reminder(_ending(self.report(task))))
+
+def _log_bytes(task: Task) -> int:
+    return min(task.size, MAX_LOG_BYTES)
 
 
 def _number_of(task: Task) -> str:
     return str(task.initial.pid or task.initial.number)
 
 
-def _events(result: CommandResult, lines: Sequence[str], dropped: int) -> str:
+def _events(task: Task, lines: Sequence[str], dropped: int) -> str:
     from html import escape
 
+    opening = f'<monitor description="{escape(task.initial.label)}" task_id="{task.id}">'
     body = [f"[{number}] {line}" for number, line in enumerate(lines, 1)]
-    body += [f"({dropped} more lines came too fast. They are in {result.log}.)"] if dropped else []
-    return "\n".join([f'<monitor description="{escape(result.label)}" task_id="{result.id}">', *body, "</monitor>"])
+    if dropped:
+        body.append(f"({dropped} more lines came too fast. They are in {task.initial.log}.)")
+    return reminder("\n".join([opening, *body, "</monitor>"]))
 
 
 def _ending(result: CommandResult) -> str:

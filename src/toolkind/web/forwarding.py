@@ -1,7 +1,5 @@
 """Joining the loopback of a session's private network to the host's, port by port and in both directions."""
 
-from __future__ import annotations
-
 import errno
 import re
 import socket
@@ -24,23 +22,25 @@ Address = tuple[socket.AddressFamily, str]
 
 
 class Forwarder:
-    def __init__(self, network: PrivateNetwork, relay: Relay, host_ports: Sequence[int]) -> None:
-        """Commands reach `host_ports` of the host's loopback as if they were their own."""
+    def __init__(self, network: PrivateNetwork, relay: Relay, host_ports: Sequence[int], forwards: bool) -> None:
+        """Commands reach the host's `host_ports` as their own. If it `forwards`, the host reaches theirs too."""
         self.network = network
         self.own_ports: list[int] = []
         """The port of each of our listeners inside. They are never forwarded."""
         self._relay = relay
+        self._forwards = forwards
         self._inside: dict[int, Address] = {}
         self._forwarded: dict[int, list[socket.socket]] = {}
         self._told: dict[int, bool] = {}
         self._lock = threading.Lock()
         for port in host_ports:
             self.own_ports += [port for _ in self._listen(network.socket, port, self._to_host)]
+        relay.tick = self.follow
 
     def follow(self) -> list[int]:
         """Forward the ports that commands now listen on and that are free on the host, and say which they are."""
         with self._lock:
-            self._inside = self._listening()
+            self._inside = self._listening() if self._forwards else {}
             for port in self._forwarded.keys() - self._inside.keys():
                 for listener in self._forwarded.pop(port):
                     self._relay.stop_listening(listener)
@@ -50,13 +50,13 @@ class Forwarder:
                     self._forwarded[port] = listeners
             return sorted(self._forwarded)
 
-    def news(self) -> dict[int, bool]:
+    def news(self) -> list[tuple[int, bool]]:
         """Give the ports whose state has not been told yet, each with whether it is forwarded."""
         self.follow()
         with self._lock:
             now = {port: port in self._forwarded for port in self._inside}
             told, self._told = self._told, now
-        return dict(sorted(now.items() - told.items()))
+        return sorted(now.items() - told.items())
 
     def _listen(self, make: Callable[[int], socket.socket], port: int, handler: Handler) -> list[socket.socket]:
         """Listen on both loopback addresses, or on neither if another program has one of them."""

@@ -1,7 +1,5 @@
 """Which hosts a session's confined commands may reach, and connecting to them."""
 
-from __future__ import annotations
-
 import socket
 import threading
 from base64 import b64encode

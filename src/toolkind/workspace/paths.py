@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -48,6 +48,10 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
+def is_within_any(path: str, folders: Iterable[str]) -> bool:
+    return any(is_within(path, folder) for folder in folders)
+
+
 def _plain(name: str) -> str:
     """A name as a model would type it."""
     import unicodedata
@@ -75,7 +79,7 @@ class Confinement:
 
     def holds(self, real: str, access: Access = "read") -> bool:
         folders = self.roots + self.readable if access == "read" else self.roots
-        return is_within(real, self.root) or any(is_within(real, folder) for folder in folders)
+        return is_within(real, self.root) or is_within_any(real, folders)
 
     def name(self, path: str, start: str | None = None) -> str:
         """A path as people like to see it: relative to the root, or to `start`, where it lies inside."""
@@ -104,7 +108,7 @@ class Confinement:
             real = posixpath.join(head, tail) if tail else head
             if not self.holds(real, target.access):
                 raise self._outside(target.path)
-            if any(is_within(real, folder) for folder in self.private):
+            if is_within_any(real, self.private):
                 raise Failure("denied", f"{target.path} lies in toolkind's own store, which no tool may reach.")
             places.append(Place(target.path, posixpath.normpath(path), real, target.access))
         return places

@@ -3,8 +3,6 @@
 The folders are walked once. After that only what has changed is looked at, so a command costs the same in any tree.
 """
 
-from __future__ import annotations
-
 import os
 import threading
 import time
@@ -15,7 +13,7 @@ from typing import NamedTuple
 from toolkind.backend.base import Backend
 from toolkind.backend.files import Entry
 from toolkind.backend.local.inotify import FILE_EVENTS, FOLDER_EVENTS, FolderEvents
-from toolkind.workspace.paths import is_within
+from toolkind.workspace.paths import is_within_any
 from toolkind.workspace.walk import FolderWalk
 
 MAX_HIDDEN = 2_000
@@ -46,13 +44,13 @@ class DeniedFiles:
         self.denials = denials
         self._backend = backend
         self._roots = roots
-        self._outside = [path for path in denials.starts if not self._is_inside(path)]
+        self._outside = [path for path in denials.starts if not is_within_any(path, roots)]
         self._lock = threading.Lock()
         self._forget_all()
 
     def _forget_all(self) -> None:
         self._denied: dict[str, str] = {}
-        """This maps each denied path to what must be hidden: itself, or a link's target."""
+        """What must be hidden for each denied path: itself, or a link's target."""
         self._folders: set[str] = set()
         self._unwatched: dict[str, int | None] = {}
         """The time of each folder that inotify cannot serve, or None if it must be listed again."""
@@ -106,7 +104,7 @@ class DeniedFiles:
             self._denied.pop(path, None)
 
     def _walk(self, start: str) -> None:
-        is_inside = self._is_inside(start)
+        is_inside = is_within_any(start, self._roots)
         walk = FolderWalk(self._list, [start], MAX_FOLDERS - len(self._folders) if is_inside else _MAX_OUTSIDE_FOLDERS)
         for folder, entries in walk:
             prefix = folder.rstrip("/")
@@ -144,9 +142,6 @@ class DeniedFiles:
         elif os.path.isfile(path):
             self._denied[path] = os.path.realpath(path)
         return False
-
-    def _is_inside(self, path: str) -> bool:
-        return any(is_within(path, root) for root in self._roots)
 
 
 def _type_of(path: str) -> str:

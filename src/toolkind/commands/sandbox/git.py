@@ -1,13 +1,10 @@
 """Foreseeing which protected or hidden files a git command needs, since without them it would stop half done."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 
 from toolkind.backend.local.launcher import system_program
-from toolkind.backend.process import Process, Spec, capture
+from toolkind.backend.process import Runner, SandboxRules, Spec, capture
 from toolkind.shell import UNKNOWN, Analysis
 from toolkind.workspace.paths import is_within
 
@@ -22,6 +19,7 @@ _DIFF = ("diff", "--name-only", "--relative", "--no-renames")
 _ANY_TRACKED_FILE = ("ls-files",)
 
 Git = Callable[..., list[str]]
+"""It runs git with some arguments, and gives the lines of the answer."""
 
 
 def git_commands(analysis: Analysis) -> list[tuple[str, ...]]:
@@ -37,19 +35,10 @@ def fetches(commands: Sequence[Sequence[str]]) -> bool:
 
 
 def needed_files(
-    commands: Sequence[Sequence[str]],
-    cwd: str,
-    spawn: Callable[[Spec], Process],
-    start: Spec,
-    guarded: Sequence[str],
-    hidden: Sequence[str],
+    git: Git, commands: Sequence[Sequence[str]], cwd: str, root: str, guarded: Sequence[str], hidden: Sequence[str]
 ) -> set[str]:
-    """The files among `guarded` and `hidden` that the commands would write or stage.
-
-    `start` has the workspace's root and the variables. Git is asked in the sandbox, as it may run configured programs.
-    """
-    git = partial(_ask_git, spawn, start)
-    paths = [path for path in (*guarded, *hidden) if is_within(path, start.cwd) and "/.git/" not in f"{path}/"]
+    """The files among `guarded` and `hidden` that the commands would write or stage."""
+    paths = [path for path in (*guarded, *hidden) if is_within(path, root) and "/.git/" not in f"{path}/"]
     hidden_files = [path for path in hidden if path in paths and os.path.isfile(path)]
     names = []
     for verb, *arguments in commands if paths else ():
@@ -62,7 +51,7 @@ def needed_files(
             names += git(*query, "--", *paths)
         if hidden_files and (options := _staged_kinds(verb, arguments)):
             names += git("ls-files", *options, "--", *hidden_files)
-    return {os.path.join(start.cwd, name) for name in names}
+    return {os.path.join(root, name) for name in names}
 
 
 def _patched_files(git: Git, cwd: str, arguments: Sequence[str]) -> list[str]:
@@ -116,9 +105,11 @@ def _staged_kinds(verb: str, arguments: Sequence[str]) -> tuple[str, ...]:
     return ()
 
 
-def _ask_git(spawn: Callable[[Spec], Process], start: Spec, *arguments: str) -> list[str]:
+def ask_git(runner: Runner, rules: SandboxRules, root: str, *arguments: str) -> list[str]:
+    """Git is asked in the sandbox, since it may run the programs that its config names."""
     try:
         argv = [system_program("git"), "--literal-pathspecs", "-c", "core.quotepath=false", *arguments]
-        return list(filter(None, os.fsdecode(capture(spawn, start._replace(argv=argv), _SECONDS).stdout).split("\n")))
+        answer = capture(lambda spec: runner.spawn(spec, rules), Spec(argv, root, inherit=False), _SECONDS)
     except OSError:
         return []
+    return list(filter(None, os.fsdecode(answer.stdout).split("\n")))

@@ -19,17 +19,16 @@ import threading
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 from toolkind.backend.process import Runner, Sandbox
 from toolkind.backend.state import state_folder
 from toolkind.commands.sandbox.places import Guarded
 from toolkind.commands.sandbox.snapshots import Snapshot, put_back, read_file, snapshot, write_file
-from toolkind.workspace.paths import is_within
+from toolkind.workspace.paths import is_within, is_within_any
 from toolkind.workspace.preview import some_names
-
-if TYPE_CHECKING:
-    from toolkind.workspace.workspace import Workspace
+from toolkind.workspace.workspace import Workspace
 
 _PAUSE_SECONDS = 0.02
 _QUICK_LOOK_SECONDS = 0.002
@@ -49,22 +48,17 @@ class Masks(NamedTuple):
 
     def without(self, opened: Collection[str]) -> Masks:
         """The masks for a command that the user has let change some paths."""
-
-        def is_closed(path: str) -> bool:
-            return not any(is_within(path, each) for each in opened)
-
         # While the hooks are open, the link to the config's copy would lead nowhere.
         unlinked = [path for path in self.replaced if f"{os.path.dirname(path)}/hooks" in opened]
-        replaced = {path: copy for path, copy in self.replaced.items() if is_closed(path) and path not in unlinked}
-        read_only, hidden = filter(is_closed, (*self.read_only, *unlinked)), filter(is_closed, self.hidden)
-        return Masks(self.guarded, list(read_only), list(hidden), replaced)
+        read_only = [path for path in (*self.read_only, *unlinked) if not is_within_any(path, opened)]
+        hidden = [path for path in self.hidden if not is_within_any(path, opened)]
+        replaced = {path: copy for path, copy in self.replaced.items() if not is_within_any(path, [*opened, *unlinked])}
+        return Masks(self.guarded, read_only, hidden, replaced)
 
 
 class Guard:
     def __init__(self, workspace: Workspace, runner: Runner, sandbox: Sandbox, find: Callable[[], Guarded]) -> None:
         self._workspace = workspace
-        self._copies = f"{workspace.scratch()}/copies"
-        """Commands reach what is in this folder only through mounts, so they cannot put a link on the way."""
         self._runner = runner
         self._sandbox = sandbox
         self._find = find
@@ -76,7 +70,7 @@ class Guard:
         self._copied: dict[str, bytes | None] = {}
         """The text of each config's copy as it was last seen. A later change in it still has to be filtered."""
         self._running: dict[object, Collection[str]] = {}
-        """This maps each running command that may write to the guarded paths that the user has let it change."""
+        """For each running command that may write, the guarded paths that the user has let it change."""
         self._unconfined: set[object] = set()
         self._is_armed = False
         """Whether a command may have changed something since the last check."""
@@ -96,6 +90,11 @@ class Guard:
         self._told = 0
         self._lock = threading.RLock()
         workspace.listeners.append(lambda change: self.accept(change.path))
+
+    @cached_property
+    def _copies(self) -> str:
+        """Commands reach what is in this folder only through mounts, so they cannot put a link on the way."""
+        return f"{self._workspace.scratch()}/copies"
 
     def accept(self, path: str) -> None:
         """Let what has happened at or below a path stand."""
@@ -149,7 +148,7 @@ class Guard:
             self._note_changes()
             if self._is_stale or self._masks is None or (self._is_provisional and not self._is_armed):
                 if self._masks and was_armed and self._is_suspect:
-                    self._undo(self._masks, lambda path: any(is_within(path, each) for each in accepted))
+                    self._undo(self._masks, lambda path: is_within_any(path, accepted))
                 self._forget(accepted if self._is_armed and self._is_suspect else {"/"})
                 self._is_provisional = self._is_armed
                 self._masks = self._remember(self._find())
@@ -259,7 +258,7 @@ class Guard:
         """The hooks and config of a new git folder count as made from nothing. Those of a removed one stay away."""
         now = self._find()
         known = (self._workspace.root, *masks.guarded.git_folders)  # A repository around the workspace is never new.
-        new = {path for path in now.git_folders if path not in known and any(is_within(path, each) for each in known)}
+        new = {path for path in now.git_folders if path not in known and is_within_any(path, known)}
         gone = set(masks.guarded.git_folders) - set(now.git_folders)
         self._snapshots |= {path: {} for path in now.paths if os.path.dirname(path) in new}
         self._configs |= {path: b"" for path in now.git_configs if os.path.dirname(path) in new}

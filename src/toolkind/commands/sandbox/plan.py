@@ -1,35 +1,27 @@
 """What one session's confined commands may touch."""
 
-from __future__ import annotations
-
 import os
-import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from functools import partial
+from typing import NamedTuple, Protocol
 
-from toolkind.backend.local.backend import LocalBackend
 from toolkind.backend.local.scratch import scratch_parents
-from toolkind.backend.process import Runner, Sandbox, SandboxRules, Spec
+from toolkind.backend.process import Runner, Sandbox, SandboxRules
+from toolkind.commands import pnpm
 from toolkind.commands.command import Command
+from toolkind.commands.options import CommandOptions
 from toolkind.commands.sandbox.credentials import Credentials
 from toolkind.commands.sandbox.denied import MAX_FOLDERS, MAX_HIDDEN, Denied, DeniedFiles, ReadDenials
-from toolkind.commands.sandbox.git import fetches, git_commands, needed_files
+from toolkind.commands.sandbox.git import ask_git, fetches, git_commands, needed_files
 from toolkind.commands.sandbox.guard import Guard, Masks
 from toolkind.commands.sandbox.hints import Limits
 from toolkind.commands.sandbox.places import Guarded, find_guarded
 from toolkind.shell import UNKNOWN, Analysis
 from toolkind.web.options import HostPolicy
-from toolkind.workspace.paths import is_within
+from toolkind.workspace.paths import is_within, is_within_any
 from toolkind.workspace.preview import some_names
-
-if TYPE_CHECKING:
-    from toolkind.commands.options import CommandOptions
-    from toolkind.workspace.workspace import Workspace
-
-_NO_SANDBOX = "no sandbox confines commands here"
-_CANNOT_LIMIT_READING = "nothing here can limit what commands read"
+from toolkind.workspace.workspace import Workspace
 
 
 class Restrictions(HostPolicy, Protocol):
@@ -60,117 +52,112 @@ class SandboxSetup(NamedTuple):
 
 
 class SandboxPlanner:
+    """Turns a session's options and policy into the rules of each command, for a sandbox on this machine."""
+
     def __init__(
-        self, workspace: Workspace, runner: Runner, options: CommandOptions, restrictions: Restrictions
+        self,
+        workspace: Workspace,
+        runner: Runner,
+        sandbox: Sandbox,
+        options: CommandOptions,
+        restrictions: Restrictions,
     ) -> None:
         self._workspace = workspace
         self._runner = runner
+        self._sandbox = sandbox
         self._options = options
         self._restrictions = restrictions
-        self._roots = [root for root in workspace.paths.roots if not workspace.in_scratch(f"{root}/")]
+        self._roots = workspace.paths.given_roots
+        self._variables = {**runner.environment(), **options.env}
+        shared = [self._variables.get("TMPDIR") or "/tmp", "/tmp", "/dev/shm"]
+        self._temporary = self._resolved(shared) if options.readable is None else []
+        """The shared temporary folders. The one that programs would use comes first."""
+        self._named_writable = self._resolved(options.writable)
+        self._writable = [*self._roots, *self._temporary, *self._named_writable]
+        self._readable = self._resolved(options.readable or ())
+        self._passed = self._resolved(options.pass_files)
+        # A place that the host names in `env` is meant for commands, so it does not count as a credential's.
+        variables = {**runner.environment(), "HOME": self._variables.get("HOME", "")}
+        named = [*self._roots, *self._named_writable, *self._readable, *self._passed]
+        self._credentials = Credentials(workspace, variables, named)
+        self._private = [*workspace.paths.private, *scratch_parents()]
+        """Toolkind's own folders, with other sessions' logs."""
+        for folder in workspace.paths.private:
+            if is_within_any(folder, self._writable):  # Only what exists can be hidden, and a command could make it.
+                with suppress(OSError):
+                    os.makedirs(folder, 0o700, exist_ok=True)
         self._denied_files: DeniedFiles | None = None
-        self._lock = threading.Lock()
-        self.guard: Guard | None = None
-        """It exists once a command has been planned in a sandbox."""
+        self.guard = Guard(workspace, runner, sandbox, self._find_guarded)
 
-    def sandbox(self) -> Sandbox | None:
-        """The sandbox that this session applies, if it applies one."""
-        backend = self._workspace.backend
-        is_wanted = (
-            isinstance(backend, LocalBackend) and not backend.is_sandbox and self._restrictions.mode != "full-access"
-        )
-        return self._runner.sandbox() if is_wanted else None
-
-    def plan(self, line: str, analysis: Analysis, cwd: str, leaves_sandbox: bool) -> Command:
-        """Work out how a line would be confined."""
-        command = partial(Command, line, cwd, analysis)
-        if self._workspace.backend.is_sandbox and self._options.readable is None:
-            return command(confined=True)
-        if self._workspace.backend.is_sandbox:
-            return command(confined=False, leaves_sandbox=leaves_sandbox, gap=_CANNOT_LIMIT_READING)
-        if leaves_sandbox or not (sandbox := self.sandbox()):
-            return command(confined=False, leaves_sandbox=leaves_sandbox, gap=_NO_SANDBOX)
+    def plan(self, line: str, cwd: str, analysis: Analysis) -> Command:
+        """Work out how well a line would be confined, and what the user must open for it."""
         denied = self._denied()
-        gap = self._gap(sandbox, denied)
-        hides_denied = sandbox.masks and denied.is_complete and self._searches_inside(analysis, cwd)
-        questions = {} if analysis.read_only else self._questions(sandbox, analysis, cwd, denied)
-        return command(not gap, hides_denied, gap=gap, questions=tuple(questions.values()), opened=tuple(questions))
-
-    def _gap(self, sandbox: Sandbox, denied: Denied) -> str:
-        """The promise that the sandbox cannot keep in this workspace, if there is one."""
-        if not denied.is_complete:
-            return f"the sandbox hides at most {MAX_HIDDEN:,} denied paths in {MAX_FOLDERS:,} folders"
-        for path in () if sandbox.masks else (*denied.paths, *self._credentials.find().hidden, *self._private):
-            if self._is_in_workspace(path):
-                return f"{sandbox.name} cannot hide {self._workspace.paths.name(path)} inside the workspace"
-        return ""
+        gap = self._gap(denied)
+        hides_denied = self._sandbox.masks and denied.is_complete and self._searches_inside(analysis, cwd)
+        asks = {} if analysis.read_only else self._questions(analysis, cwd, denied)
+        return Command(
+            line, cwd, analysis, not gap, hides_denied, gap=gap, questions=tuple(asks.values()), opened=tuple(asks)
+        )
 
     def set_up(self, command: Command, may_write: bool) -> SandboxSetup:
         """Call this when the command starts, which may be long after it was planned, and `on_end` in any case."""
-        if not (sandbox := self.sandbox()):
-            return SandboxSetup()
         if command.leaves_sandbox:
-            return SandboxSetup(on_end=self._guard(sandbox).begin_unconfined()) if may_write else SandboxSetup()
-        guard, credentials = self._guard(sandbox), self._credentials.find()
-        masks = guard.check()
-        rules = profile_rules = self._rules(sandbox, masks, command.opened)
+            return SandboxSetup(on_end=self.guard.begin_unconfined()) if may_write else SandboxSetup()
+        sandbox, credentials = self._sandbox, self._credentials.find()
+        rules = profile_rules = self._rules(self.guard.check().without(command.opened), command.opened)
         variables: dict[str, str] = {}
-        if sandbox.replaces:
-            rules = rules._replace(replaced=(*rules.replaced, *credentials.copies.items()))
-        else:
+        replaced = dict(credentials.copies)
+        if not sandbox.replaces:
             rules = rules._replace(hidden=(*rules.hidden, *credentials.copies))
             variables |= credentials.variables
-        # Unless the sandbox masks, nothing can be made in a folder that holds a hidden path.
-        if rules.readable is not None or (
-            not sandbox.masks and any(is_within(path, self._temporary[0]) for path in rules.hidden)
-        ):
-            variables["TMPDIR"] = self._own_temporary_folder()
-        if self._options.readable is not None and sandbox.replaces:
-            rules = rules._replace(replaced=(*rules.replaced, ("/tmp", variables["TMPDIR"])))
-        limits = Limits(self._workspace.root, sandbox.masks, rules)
-        setup = SandboxSetup(rules, profile_rules, variables, limits)
-        return setup._replace(on_end=guard.begin(command.opened)) if may_write else setup
-
-    def take_reports(self) -> list[str]:
-        """Sentences about what has been put back, each given once."""
-        return self.guard.take_reports() if self.guard else []
+        if rules.readable is not None:
+            variables["TMPDIR"] = replaced["/tmp"] = self._own_temporary_folder()
+        elif not sandbox.masks and any(is_within(path, self._temporary[0]) for path in rules.hidden):
+            variables["TMPDIR"] = self._own_temporary_folder()  # Nothing can be made beside a hidden path.
+        if store := pnpm.find_store(self._workspace, command):
+            variables |= dict.fromkeys(pnpm.STORE_VARIABLES, store)
+            replaced |= pnpm.stand_in(store, rules.writable, self._workspace.scratch())
+        if sandbox.replaces:
+            rules = rules._replace(replaced=(*rules.replaced, *replaced.items()))
+        setup = SandboxSetup(rules, profile_rules, variables, Limits(self._workspace.root, sandbox.masks, rules))
+        return setup._replace(on_end=self.guard.begin(command.opened)) if may_write else setup
 
     def problems(self) -> list[str]:
-        """Why a better sandbox was passed over, what this one cannot do here, and what it has put back."""
-        found = [f"The sandbox {name} is not used: {why}." for name, why in self._runner.passed_over().items()]
-        if (sandbox := self.sandbox()) and (gap := self._gap(sandbox, self._denied())):
-            found.append(f"Commands that are not read-only need approval, since {gap}.")
-        return [*found, *(self.guard.reports if self.guard else ())]
+        """What the sandbox cannot do here, and what it has put back."""
+        gap = self._gap(self._denied())
+        found = [f"Commands that are not read-only need approval, since {gap}."] if gap else []
+        return found + self.guard.reports
 
-    def _rules(self, sandbox: Sandbox, masks: Masks, opened: Sequence[str]) -> SandboxRules:
-        masks = masks.without(opened)
-        hidden = [*self._denied().paths, *self._credentials.find().hidden, *self._private, *masks.hidden]
-        if not sandbox.masks:  # Nothing new could be made beside them. The plan has told the policy.
-            hidden = [path for path in hidden if not self._is_in_workspace(path)]
+    def _gap(self, denied: Denied) -> str:
+        """The promise that the sandbox cannot keep in this workspace, if there is one."""
+        if not denied.is_complete:
+            return f"the sandbox hides at most {MAX_HIDDEN:,} denied paths in {MAX_FOLDERS:,} folders"
+        for path in () if self._sandbox.masks else self._hidden(denied):
+            if is_within_any(path, self._roots):
+                return f"{self._sandbox.name} cannot hide {self._workspace.paths.name(path)} inside the workspace"
+        return ""
+
+    def _hidden(self, denied: Denied) -> list[str]:
+        return [*denied.paths, *self._credentials.find().hidden, *self._private]
+
+    def _rules(self, masks: Masks, opened: Sequence[str] = ()) -> SandboxRules:
+        hidden = [path for path in (*self._hidden(self._denied()), *masks.hidden) if path not in opened]
+        if not self._sandbox.masks:  # Nothing new could be made beside them. The plan has told the policy.
+            hidden = [path for path in hidden if not is_within_any(path, self._roots)]
+        git_folders = [folder for folder in masks.guarded.own_git_folders if not is_within_any(folder, self._roots)]
         rules = SandboxRules(
-            writable=self._writable(masks.guarded.own_git_folders),
+            writable=(*self._writable, *git_folders, self._workspace.scratch()),
             network=self._options.network is True,
             read_only=(*self._passed, *masks.read_only),
-            hidden=tuple(path for path in hidden if path not in opened),
+            hidden=tuple(hidden),
             readable=None if self._options.readable is None else (*self._readable, *self._workspace.paths.readable),
             replaced=tuple(masks.replaced.items()),
         )
-        return _with_write_limits(rules, self._restrictions.write_limits()) if sandbox.masks else rules
-
-    def _writable(self, git_folders: Sequence[str]) -> tuple[str, ...]:
-        outside = [folder for folder in git_folders if not self._is_in_workspace(folder)]
-        paths = (*self._roots, *outside, *self._temporary, *self._named_writable, self._workspace.scratch())
-        return tuple(dict.fromkeys(paths))
-
-    def _guard(self, sandbox: Sandbox) -> Guard:
-        with self._lock:
-            if self.guard is None:
-                self.guard = Guard(self._workspace, self._runner, sandbox, self._find_guarded)
-            return self.guard
+        return _with_write_limits(rules, self._restrictions.write_limits()) if self._sandbox.masks else rules
 
     def _find_guarded(self) -> Guarded:
-        workspace, settings = self._workspace, self._restrictions.guarded_paths()
-        return find_guarded(workspace.backend, workspace.root, settings, self._writable(()), self._named_writable)
+        writable = [*self._writable, self._workspace.scratch()]
+        return find_guarded(self._workspace.root, self._restrictions.guarded_paths(), writable, self._named_writable)
 
     def _denied(self) -> Denied:
         denials = self._restrictions.read_denials()
@@ -180,33 +167,29 @@ class SandboxPlanner:
             self._denied_files = DeniedFiles(self._workspace.backend, self._roots, denials)
         return self._denied_files.find()
 
-    def _questions(self, sandbox: Sandbox, analysis: Analysis, cwd: str, denied: Denied) -> dict[str, str]:
+    def _questions(self, analysis: Analysis, cwd: str, denied: Denied) -> dict[str, str]:
         """The question about each guarded or hidden path that the command is seen to need."""
         written, commands = _written_paths(analysis, cwd), git_commands(analysis)
         if not written and not commands:
             return {}
-        workspace, masks = self._workspace, self._guard(sandbox).check()
+        root, name, masks = self._workspace.root, self._workspace.paths.name, self.guard.check()
         guarded = [*masks.guarded.paths, *masks.guarded.git_configs]
-        hidden = denied.paths if sandbox.masks else ()
-        rules, spec = self._rules(sandbox, masks, ()), Spec((), workspace.root, inherit=False)
-        needed = needed_files(commands, cwd, lambda given: self._runner.spawn(given, rules), spec, guarded, hidden)
-        changed, read = (
-            [each for each in paths if any(is_within(path, each) for path in needed)] for paths in (guarded, hidden)
-        )
-        name = workspace.paths.name
         questions = {
             path: f"{name(min(path, each, key=len))} is a protected path"
             for path in guarded
             for each in written
-            if _covers(each, path, workspace.root)
+            if _covers(each, path, root)
         }
-        advice = " (to know whether it does, fetch in a call of its own)" if fetches(commands) else ""
-        questions |= dict.fromkeys(changed, f"git may change the protected {some_names(map(name, changed))}{advice}")
-        reading = (
-            f"git would need {some_names(map(name, read))}, which a deny rule hides (name the other files instead)"
-        )
-        questions |= dict.fromkeys(read, reading)
-        return questions
+        hidden = denied.paths if self._sandbox.masks else ()
+        git = partial(ask_git, self._runner, self._rules(masks), root)
+        needed = needed_files(git, commands, cwd, root, guarded, hidden)
+        changed, read = _holding(guarded, needed), _holding(hidden, needed)
+        changing = f"git may change the protected {some_names(map(name, changed))}"
+        if fetches(commands):
+            changing += " (to know whether it does, fetch in a call of its own)"
+        reading = f"git would need {some_names(map(name, read))}, which a deny rule hides"
+        reading += " (name the other files instead)"
+        return questions | dict.fromkeys(changed, changing) | dict.fromkeys(read, reading)
 
     def _searches_inside(self, analysis: Analysis, cwd: str) -> bool:
         """Only in the workspace is every denied file sure to be hidden."""
@@ -214,9 +197,6 @@ class SandboxPlanner:
         if any(path.startswith("~") or UNKNOWN in path or "\0" in path for path in paths):
             return False
         return all(self._workspace.paths.holds(os.path.realpath(os.path.join(cwd, path)), "write") for path in paths)
-
-    def _is_in_workspace(self, path: str) -> bool:
-        return any(is_within(path, root) for root in self._roots)
 
     def _own_temporary_folder(self) -> str:
         folder = f"{self._workspace.scratch()}/tmp"
@@ -230,43 +210,10 @@ class SandboxPlanner:
         named = [home + path[1:] if path.partition("/")[0] == "~" else path for path in map(str, paths)]
         return [os.path.realpath(os.path.join(self._workspace.root, path)) for path in named]
 
-    @cached_property
-    def _variables(self) -> dict[str, str]:
-        return {**self._runner.environment(), **self._options.env}
 
-    @cached_property
-    def _temporary(self) -> list[str]:
-        """The shared temporary folders. The one that programs would use comes first."""
-        shared = [self._variables.get("TMPDIR") or "/tmp", "/tmp", "/dev/shm"]
-        return self._resolved(shared) if self._options.readable is None else []
-
-    @cached_property
-    def _named_writable(self) -> list[str]:
-        return self._resolved(self._options.writable)
-
-    @cached_property
-    def _readable(self) -> list[str]:
-        return self._resolved(self._options.readable or ())
-
-    @cached_property
-    def _passed(self) -> list[str]:
-        return self._resolved(self._options.pass_files)
-
-    @cached_property
-    def _credentials(self) -> Credentials:
-        named = [*self._roots, *self._named_writable, *self._readable, *self._passed]
-        # A place that the host names in `env` is meant for commands.
-        variables = {**self._runner.environment(), "HOME": self._variables.get("HOME", "")}
-        return Credentials(self._workspace, variables, named)
-
-    @cached_property
-    def _private(self) -> list[str]:
-        """Toolkind's own folders, with other sessions' logs. One that a command could make is made first."""
-        for folder in self._workspace.paths.private:
-            if any(is_within(folder, each) for each in self._writable(())):
-                with suppress(OSError):
-                    os.makedirs(folder, 0o700, exist_ok=True)
-        return list(dict.fromkeys([*self._workspace.paths.private, *scratch_parents()]))
+def _holding(places: Iterable[str], files: Iterable[str]) -> list[str]:
+    """The places that are or hold one of the files."""
+    return [place for place in places if any(is_within(file, place) for file in files)]
 
 
 def _with_write_limits(rules: SandboxRules, limits: Mapping[str, bool]) -> SandboxRules:
@@ -274,16 +221,11 @@ def _with_write_limits(rules: SandboxRules, limits: Mapping[str, bool]) -> Sandb
     if not limits:
         return rules
     sealed = (*rules.read_only, *rules.hidden, *(path for path, _ in rules.replaced))
-    inside = [
-        path
-        for path in limits
-        if any(is_within(path, folder) for folder in rules.writable)
-        and not any(is_within(path, each) for each in sealed)
-        and os.path.exists(path)
-    ]
+    unsealed = [path for path in limits if os.path.exists(path) and not is_within_any(path, sealed)]
+    inside = [path for path in unsealed if is_within_any(path, rules.writable)]
     closed = [path for path in inside if not limits[path]]
-    reopened = [path for path in inside if limits[path] and any(is_within(path, each) for each in closed)]
-    writable = dict.fromkeys(path for path in (*rules.writable, *reopened) if path not in closed)
+    reopened = [path for path in inside if limits[path] and is_within_any(path, closed)]
+    writable = [path for path in (*rules.writable, *reopened) if path not in closed]
     return rules._replace(writable=tuple(writable), read_only=(*rules.read_only, *closed))
 
 

@@ -1,7 +1,5 @@
 """Remembering a few small files, and putting them back. Commands may have tampered, so no link is ever followed."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import stat
@@ -9,9 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from toolkind.commands.sandbox.places import links_and_target
-
 _MAX_BYTES = 16 << 20
+_MAX_LINKS = 40
 
 
 class _Saved(NamedTuple):
@@ -50,6 +47,21 @@ def put_back(path: str, before: Snapshot, keeping: str, is_allowed: Callable[[st
         if file in before and (content := before[file].content) is not None:
             write_file(file, content, before[file].mode)
     return [*links[:1], *changed]
+
+
+def links_and_target(path: str) -> list[str]:
+    """Each link on the way to what a path means, and then that place itself."""
+    links: list[str] = []
+    reached, names = "/", path.split("/")
+    while names and len(links) < _MAX_LINKS:
+        step = os.path.normpath(os.path.join(reached, names.pop(0)))
+        if os.path.islink(step):
+            links.append(step)
+            target = os.readlink(step)
+            reached, names = "/" if target.startswith("/") else reached, target.split("/") + names
+        else:
+            reached = step
+    return [*links, reached if not names else links[-1]]
 
 
 def _move_aside(path: str, keeping: str) -> None:
