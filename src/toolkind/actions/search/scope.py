@@ -54,15 +54,14 @@ class Walk:
         engine = workspace.backend.search(workspace.encoding)
         if engine is None:
             raise Failure("unavailable", "Files cannot be searched or listed here.", "Use {execute} instead.")
-        with blame(place, workspace, context.visibility):
-            is_file = _is_file(context, place, file_allowed)
         self.engine: Engine = engine
+        with blame(place, workspace, context.visibility):
+            self._is_file = _is_file(context, place, file_allowed)
+        if not self._is_file:
+            context.project.ignore_files.look_below(place.real)
         self._context = context
         self._place = place
-        self._is_file = is_file
-        if not is_file:
-            context.project.ignore_files.look_below(place.real)
-        self._visible = context.visibility()
+        self._visible = None if self._is_file else context.visibility()  # The guard has judged a file that is named.
         self._unreadable: list[str] = []
         self._real = place.real.rstrip("/") + "/"
         self._given = place.path.rstrip("/") + "/"
@@ -92,7 +91,7 @@ class Walk:
         return self._place.path if self._is_file else self._given + path
 
     def _shows(self, path: str) -> bool:
-        if self._visible is None or self._is_file:
+        if self._visible is None:
             return True
         return self._visible(self._real + path) and (self._given == self._real or self._visible(self._given + path))
 

@@ -80,22 +80,17 @@ async def _follow(request: PageRequest, web: Web, tls: SSLContext) -> Download:
 async def _routes(url: httpx.URL, web: Web, proxy: str | None) -> Sequence[str]:
     """Say what to connect to: the host's checked addresses, or for a proxy its name."""
     host = url.raw_host.decode()
-    addresses = await _resolve(host, web)
+    # The loop's own threads will not do: closing the loop waits for them, however long a name server takes.
+    thread = ThreadPoolExecutor(1)
+    lookup = thread.submit(resolve, host, web)
+    thread.shutdown(wait=False)
+    addresses = await asyncio.wrap_future(lookup)
     check_addresses(host, addresses, web.allow_private)
     if proxy and (addresses or "." in host):  # Outside names often do not resolve behind a proxy.
         return [host]
     if not addresses:
         raise Failure("not_found", f"The host {host} was not found.")
     return addresses
-
-
-async def _resolve(host: str, web: Web) -> Sequence[str]:
-    # The loop's own threads will not do: closing the loop waits for them, however long a name server takes.
-    thread = ThreadPoolExecutor(1)
-    try:
-        return await asyncio.wrap_future(thread.submit(resolve, host, web))
-    finally:
-        thread.shutdown(wait=False)
 
 
 async def _get(

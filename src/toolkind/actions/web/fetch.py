@@ -48,6 +48,8 @@ Fetched = Excerpt | SavedFile
 
 
 class FetchPage(NamedTuple):
+    """Fetch one URL. A page comes as text, and a PDF, picture or video is saved."""
+
     url: str
     seconds: float
     max_bytes: int
@@ -137,5 +139,4 @@ def _fresh_seconds(found: Download) -> int:
 
 
 def _save(context: Context, data: bytes, suffix: str) -> str:
-
     return context.workspace.save(f"web-{token_hex(6)}{suffix}", data)

@@ -69,7 +69,7 @@ class _Converter(MarkdownConverter):
 
 
 class _TextCollector:
-    """It takes the parser's events, so no tree is built and no depth is too great."""
+    """Takes the parser's events, so no tree is built and no depth is too great."""
 
     def __init__(self) -> None:
         self.elements = self.deepest = 0

@@ -67,9 +67,7 @@ class Calls(Transport):
         except Exception as error:
             raise BackendLost(f"The function that runs commands raised {type(error).__name__}: {error}") from error
         if not isinstance(output, str | bytes):
-            raise TypeError(
-                f"The function must give the command's output as str or bytes, not {type(output).__name__}."
-            )
+            raise TypeError(f"The function must give the output as str or bytes, not {type(output).__name__}.")
         data = encode(output) if isinstance(output, str) else output
         body, ended, _ = data.partition(b"toolkind{")[2].partition(b"}toolkind")
         if not ended:

@@ -11,7 +11,7 @@ from toolkind.backend.files import Change, File, shared_ends
 from toolkind.backend.locking import MAX_LOCKED_FOLDERS, wait_for_lock
 from toolkind.backend.record import WriteRecord, describe
 from toolkind.backend.remote.path_query import Facts, PathQuery
-from toolkind.backend.remote.scripts import complaint, decode, encode, library, line, matcher, packed, quote
+from toolkind.backend.remote.scripts import complaint, decode, encode, library, line, matcher, printing, quote
 from toolkind.backend.remote.transport import Transport
 
 _SENT_WHOLE_BYTES = 1 << 14
@@ -64,7 +64,7 @@ def _script(changes: Sequence[Change], prune: Sequence[str]) -> str:
     parts = [
         library("look", "records", "commit"),
         f"token={token} numbers={quote(numbers)}\n",
-        f"description() {{ {_printing(encode(describe(token, changes)) + bytes(1))}; }}\n",
+        f"description() {{ {printing(encode(describe(token, changes)) + bytes(1))}; }}\n",
         matcher("is_pruned", prune),
         *(_variables(number, change) for number, change in enumerate(changes)),
         line("commit", *folders[:MAX_LOCKED_FOLDERS]),
@@ -97,15 +97,10 @@ def _content(change: Change) -> tuple[str, bool]:
     """Commands that print the new content, and whether they take the unchanged start and end from the old file."""
     old, new = change.before or b"", change.after or b""
     if min(len(old), len(new)) < _SENT_WHOLE_BYTES:
-        return _printing(new), False
+        return printing(new), False
     start, end = shared_ends(old, new)
-    pieces = f'head -c {start} "$path"; {_printing(new[start : len(new) - end])}; tail -c +{len(old) - end + 1} "$path"'
+    pieces = f'head -c {start} "$path"; {printing(new[start : len(new) - end])}; tail -c +{len(old) - end + 1} "$path"'
     return f'[ ! -f "$path" ] || {{ {pieces}; }}', True
-
-
-def _printing(data: bytes) -> str:
-    """A command that prints the data. A `printf` that is not built in would fail on a long word, and show no sign."""
-    return f"echo '{packed(data)}' | base64 -d"
 
 
 def _fingerprint(file: File | None) -> str:

@@ -42,6 +42,11 @@ def packed(data: bytes) -> str:
     return b64encode(data).decode()
 
 
+def printing(data: bytes) -> str:
+    """A command that prints the data. A `printf` that is not built in would fail on a long word, and show no sign."""
+    return f"echo '{packed(data)}' | base64 -d"
+
+
 @cache
 def library(*names: str) -> str:
     """The functions in shell files beside this module, less what only people need."""

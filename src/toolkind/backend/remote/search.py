@@ -20,7 +20,7 @@ _MAX_FETCHED_BYTES = 16 << 20
 
 
 class RemoteRipgrep(Ripgrep):
-    """It serves one call, and keeps the times of the files that it listed for that call."""
+    """Serves one call, and keeps the times of the files that it listed for that call."""
 
     def __init__(self, transport: Transport, cache: CallCache) -> None:
         self._transport = transport

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import posixpath
 import stat
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from toolkind.backend.files import is_temporary
-from toolkind.backend.remote.scripts import decode, encode, library, line, new_mark, packed
+from toolkind.backend.remote.scripts import decode, encode, library, line, new_mark, printing
 from toolkind.backend.remote.transport import Transport
 from toolkind.backend.tree import (
     LEFT_OUT,
@@ -88,7 +88,7 @@ class RemoteTree(FileTree):
         regular = [path for path, signature in files.items() if stat.S_ISREG(signature[0])]
         for start in range(0, len(regular), _FILES_AT_ONCE):
             paths = regular[start : start + _FILES_AT_ONCE]
-            digests = decode(self._run(_piped(list(map(_quoted_for_git, paths)), "keep"))).split()
+            digests = decode(self._run(_piped(map(_quoted_for_git, paths), "keep"))).split()
             yield from ((path, digest, None) for path, digest in zip(paths, digests, strict=False) if digest != "-")
 
     def fetch(self, digests: Sequence[str]) -> dict[str, bytes]:
@@ -119,6 +119,6 @@ def _quoted_for_git(path: str) -> str:
     return '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
-def _piped(lines: Sequence[str], command: str) -> str:
+def _piped(lines: Iterable[str], command: str) -> str:
     text = "".join(f"{each}\n" for each in lines)
-    return f"echo '{packed(encode(text))}' | base64 -d | {command}"
+    return f"{printing(encode(text))} | {command}"

@@ -17,7 +17,7 @@ _NAMES = frozenset(name.partition("/")[0] for name in _FILES)
 _MAX_BYTES = 1 << 16
 _PLAIN_CLASS = re.compile(r"\[(?:\w(?:-\w)?)+\]", re.ASCII)
 _ODD_PART = re.compile(r"^.*\[.*|^.*[^\w.*?/ +@~$#-]", re.ASCII)
-"""It matches all of a rule with another class, or else all up to its last escape, brace or unusual character."""
+"""All of a rule with another class, or else all up to its last escape, brace or unusual character."""
 
 
 class Hints(NamedTuple):
@@ -25,7 +25,7 @@ class Hints(NamedTuple):
 
     endings: tuple[str, ...]
     fits: Callable[[str], object]
-    """It tests the names that no ending decides."""
+    """The test for the names that no ending decides."""
     folders: tuple[str, ...]
     """Every file is named in a folder whose path holds one of these."""
 

@@ -16,7 +16,7 @@ Entries = dict[str, FileType]
 
 _MAX_SPARED = 20
 _NO_FILE = "/../"
-"""This glob matches nothing. Once any glob selects, the files that none selects are left out."""
+"""A glob that matches nothing. Once any glob selects, the files that none selects are left out."""
 
 
 class LocalWalk(Engine):
