@@ -1,11 +1,10 @@
 """Reading a program's output from one mark to the next, however it is split into blocks."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 
 class BlockReader:
-    """The methods that go to a mark also pass it. They raise `EOFError` if the blocks end before it."""
+    """The methods that go to a mark also pass it. They raise `EOFError` if the blocks end too soon."""
 
     def __init__(self, blocks: Iterable[bytes]) -> None:
         self._blocks = iter(blocks)
@@ -41,9 +40,8 @@ class BlockReader:
 
     def peek_line(self, size: int) -> bytes:
         """Show so many of the next bytes, but do not wait for any beyond the end of the line."""
-        with suppress(EOFError):
-            while len(self._data) < self._at + size and self._data.find(b"\n", self._at) < 0:
-                self._add_block()
+        while len(self._data) < self._at + size and self._data.find(b"\n", self._at) < 0:
+            self._add_block()
         return self._data[self._at : self._at + size]
 
     def _take(self, end: int) -> bytes:

@@ -44,7 +44,7 @@ with_stats() {
 # with_files LINES BYTES TOTAL: passes on its input, after a look at each file that so many lines name, $mark and B.
 # Unlike head, dd reads no more than it passes on.
 with_files() {
-  start=$(dd bs=256 count=$1 | base64)
+  start=$(dd bs=128 count=$1 | base64)
   echo "$start" | base64 -d | head -n $1 | tr '\0' '\n' | grep '^\./' | {
     may_open() { [ "$1" = "$path" ]; }
     bytes=$2 room=$3 wanted=

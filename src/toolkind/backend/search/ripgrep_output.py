@@ -41,8 +41,8 @@ def counts(blocks: Iterable[bytes], wanted: Wanted) -> Iterator[tuple[str, int]]
 
 
 def lines(blocks: Iterable[bytes], wanted: Wanted, query: SearchQuery) -> Iterator[tuple[str, list[Line]]]:
-    """Each file has its path, its numbered lines, and then a blank line."""
-    output = BlockReader(chain([b"\n"], blocks))
+    """Each file has its path, its numbered lines, and then a blank line, which is added for the last."""
+    output = BlockReader(chain([b"\n"], blocks, [b"\n"]))
     with suppress(EOFError):
         while True:
             output.skip_to(b"\n./")
@@ -57,13 +57,17 @@ def lines(blocks: Iterable[bytes], wanted: Wanted, query: SearchQuery) -> Iterat
 def _file_lines(output: BlockReader, query: SearchQuery) -> list[Line]:
     found: list[Line] = []
     shape = _NUMBER_AND_COLUMN if query.needs_columns else _NUMBER
-    while len(found) < query.max_lines and (prefix := shape.match(output.peek_line(_MAX_PREFIX_BYTES))):
-        output.skip_to(prefix[0])
+    while len(found) < query.max_lines and (prefix := shape.match(output.peek_line(query.width + _MAX_PREFIX_BYTES))):
         number, matches = int(prefix["number"]), bool(prefix["matches"])
-        # Where matches may span lines, ripgrep gives a run of matching lines the column of the first.
-        continues = query.pattern.spans_lines and found and found[-1].matches and found[-1].number == number - 1
-        column = 0 if continues else int(prefix["column"] or 1) - 1
-        text, length = _shown_part(output.stream_to(b"\n"), column, query.width)
+        if b"\n" in prefix.string[: query.width]:  # Most lines are short, and are shown whole.
+            text = output.read_to(b"\n")[prefix.end() :].decode(errors="replace").removesuffix("\r")
+            length = len(text)
+        else:
+            # Where matches may span lines, ripgrep gives a run of matching lines the column of the first.
+            continues = query.pattern.spans_lines and found and found[-1].matches and found[-1].number == number - 1
+            column = 0 if continues else int(prefix["column"] or 1) - 1
+            output.skip_to(prefix[0])
+            text, length = _shown_part(output.stream_to(b"\n"), column, query.width)
         if length or not (matches and query.only_matching):
             found.append(Line(number, matches, text, length))
     return found
