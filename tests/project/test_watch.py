@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 from support import lay_out
 
+from toolkind.backend.local import backend, inotify
 from toolkind.backend.local import watch as local_watch
 from toolkind.backend.local.backend import LocalBackend
 
@@ -38,15 +39,23 @@ def backdate(root):
         os.utime(path, (1, 1), follow_symlinks=False)
 
 
-@pytest.fixture(params=["as it is", "no file system for inotify", "no watch left", "another system"])
+@pytest.fixture(autouse=True)
+def inotify_from_the_start(monkeypatch):
+    monkeypatch.setattr(local_watch, "_POLLS", 0)
+
+
+@pytest.fixture(params=["inotify", "after polling", "no file system for inotify", "no watch left", "another system"])
 def system(request, monkeypatch):
     if request.param == "another system":
-        monkeypatch.setattr(local_watch, "sys", SimpleNamespace(platform="darwin"))
+        monkeypatch.setattr(backend, "sys", SimpleNamespace(platform="darwin"))
+    elif request.param == "after polling":  # A watch moves to inotify just as it is asked about the change.
+        monkeypatch.setattr(local_watch, "_POLLS", 2)
+        monkeypatch.setattr(local_watch, "_TICK_SECONDS", -1)
     elif request.param == "no watch left":
-        monkeypatch.setattr(local_watch._inotify, "number", no_watch_left)
-    elif request.param != "as it is":
-        monkeypatch.setattr(local_watch.inotify, "_is_local", {})
-        monkeypatch.setattr(local_watch.inotify, "_LOCAL_FILE_SYSTEMS", set())
+        monkeypatch.setattr(inotify._Instance, "add_watch", no_watch_left)
+    elif request.param != "inotify":
+        monkeypatch.setattr(inotify, "_is_local", {})
+        monkeypatch.setattr(inotify, "_LOCAL_FILE_SYSTEMS", set())
 
 
 @pytest.fixture

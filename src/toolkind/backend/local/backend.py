@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+import sys
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cached_property
@@ -166,6 +167,7 @@ class LocalBackend(Backend):
         return ""
 
     def watch(self, paths: Sequence[str] = ()) -> Watch:
-        from toolkind.backend.local.watch import watch
+        from toolkind.backend.local.watch import LinuxWatch
+        from toolkind.backend.watch import StatWatch
 
-        return watch(paths)
+        return LinuxWatch(paths) if sys.platform == "linux" else StatWatch(paths)
