@@ -19,16 +19,16 @@ _TYPES: dict[int, FileType] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", sta
 
 
 class Stat(NamedTuple):
-    """This describes what lies at a path."""
+    """What lies at a path."""
 
     type: FileType
-    """This is what it is."""
+    """Whether it is a file, a folder, a link or something else."""
     size: int
-    """It has this many bytes."""
+    """Its size in bytes."""
     mode: int
-    """These are its permission bits."""
+    """Its permission bits."""
     mtime_ns: int
-    """It last changed at this time, in nanoseconds since the epoch."""
+    """When it last changed, in nanoseconds since the epoch."""
 
     @classmethod
     def of(cls, st_mode: int, size: int, mtime_ns: int) -> Stat:
@@ -37,40 +37,40 @@ class Stat(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """This is one entry of a folder."""
+    """One entry of a folder."""
 
     name: str
-    """This is its name, without its folder."""
+    """Its name, without its folder."""
     type: FileType
-    """Links are not followed."""
+    """What it is. A link is not followed."""
 
 
 class File(NamedTuple):
-    """This is a file's whole state."""
+    """The whole state of a file or a symbolic link."""
 
     data: bytes
-    """These are its bytes, or a link's target."""
+    """Its bytes, or a link's target."""
     mode: int | None = None
-    """These are its permission bits. None means the default for new files."""
+    """Its permission bits. None means the default for new files."""
     is_link: bool = False
-    """It is true for a symbolic link."""
+    """Whether it is a symbolic link."""
     mtime_ns: int | None = None
-    """It last changed at this time, if that is known."""
+    """When it last changed, if that is known."""
     writable: bool = True
-    """It is false if the user may not write the file."""
+    """Whether the user may write it."""
 
 
 class Change(NamedTuple):
     """One file before and after. None means that it does not exist."""
 
     path: str
-    """Absolute, with links resolved."""
+    """The absolute path, with links resolved."""
     name: str
-    """This is the path for people. It is relative to the workspace if it lies inside."""
+    """The path for people, which is relative to the workspace if it lies inside."""
     old: File | None
-    """This is the file before the change."""
+    """The file before the change."""
     new: File | None
-    """This is the file after the change."""
+    """The file after the change."""
     spans: Sequence[Span] = ()
     """The lines that changed, where the edit named them. Among equal lines, a comparison could only guess."""
     unseen: tuple[tuple[int, int], ...] | None = None
@@ -78,12 +78,12 @@ class Change(NamedTuple):
 
     @property
     def before(self) -> bytes | None:
-        """These are its bytes before the change, or None if it did not exist."""
+        """Its bytes before the change, or None if it did not exist."""
         return self.old.data if self.old else None
 
     @property
     def after(self) -> bytes | None:
-        """These are its bytes after the change, or None if it is deleted."""
+        """Its bytes after the change, or None if it is deleted."""
         return self.new.data if self.new else None
 
     def __repr__(self) -> str:
@@ -102,19 +102,24 @@ def same_content(one: File | None, other: File | None) -> bool:
     return (one.data, one.is_link) == (other.data, other.is_link)
 
 
-def shared_ends(old: bytes, new: bytes) -> tuple[int, int]:
-    """Count the bytes that two contents share at their start, and then those that they share at their end."""
-    view, most = memoryview(old), min(len(old), len(new))
-    start = _longest(most, lambda a, b: new.startswith(view[a:b], a))
-    return start, _longest(most - start, lambda a, b: new.endswith(view[len(old) - b : len(old) - a], 0, len(new) - a))
+def shared_ends(old: bytes | memoryview, new: bytes, part: range | None = None, slack: int = 0) -> tuple[int, int]:
+    """Count the bytes that `old` and `new`, or that `part` of it, share at their start, and then at their end.
 
+    Each count may fall short by `slack`, which is quicker.
+    """
+    part = range(len(new)) if part is None else part
+    view, size = memoryview(old), len(old)
 
-def _longest(most: int, is_equal_between: Callable[[int, int], bool]) -> int:
-    length = 0
-    while length < most:
-        middle = (length + most + 1) // 2
-        length, most = (middle, most) if is_equal_between(length, middle) else (length, middle - 1)
-    return length
+    def longest(most: int, is_equal_between: Callable[[int, int], bool]) -> int:
+        length = 0
+        while length + slack < most:
+            middle = (length + most + 1) // 2
+            length, most = (middle, most) if is_equal_between(length, middle) else (length, middle - 1)
+        return length
+
+    most = min(size, len(part))
+    head = longest(most, lambda a, b: new.startswith(view[a:b], part.start + a))
+    return head, longest(most - head, lambda a, b: new.endswith(view[size - b : size - a], 0, part.stop - a))
 
 
 def entry_type(entry: os.DirEntry[str]) -> FileType:

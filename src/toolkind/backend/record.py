@@ -38,7 +38,7 @@ class WriteRecord(NamedTuple):
     token: str
     """The random part of the names of this write's temporary files."""
     seed: int
-    """The secret key of the digests, so that nobody can craft other content to fit one."""
+    """The secret key of the digests, so that nobody can craft other content to fit one. It is 0 without any."""
     changes: list[RecordedChange]
     folders: list[str]
     is_torn: bool
@@ -62,20 +62,15 @@ class WriteRecord(NamedTuple):
         return cls(location, time_ns, token, seed, recorded, folders, BEGUN in events and DONE not in events)
 
 
-def describe(token: str, changes: Sequence[Change]) -> str:
-    """A record's first field, in ASCII."""
-    seed = int.from_bytes(os.urandom(8))
+def describe(token: str, changes: Sequence[Change], *, names_contents: bool = True) -> str:
+    """A record's first field, in ASCII. A single rename needs no rollback, so its record need name no contents."""
+    seed = int.from_bytes(os.urandom(8)) if names_contents else 0
 
     def field(file: File | None) -> str:
-        return f'"{digest(file, seed)}"' if file else "null"
+        return f'"{digest(file, seed)}"' if file and names_contents else "null"
 
     rows = ",".join([f"[{encode_basestring_ascii(each.path)},{field(each.old)},{field(each.new)}]" for each in changes])
     return f'[{FORMAT_VERSION},{time.time_ns()},"{token}",{seed},[{rows}]]'
-
-
-def describe_rename(token: str, path: str) -> str:
-    """The first field for one file. A single rename needs no rollback, so no content is named."""
-    return f'[{FORMAT_VERSION},{time.time_ns()},"{token}",0,[[{encode_basestring_ascii(path)},null,null]]]'
 
 
 def digest(file: File | None, seed: int) -> str | None:

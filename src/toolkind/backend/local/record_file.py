@@ -16,57 +16,53 @@ from toolkind.backend.record import WriteRecord
 from toolkind.backend.state import state_folder
 
 _idle: list[RecordFile] = []
-_open: dict[str, RecordFile] = {}
+_descriptors: dict[str, int] = {}
+"""The open record files of this process, by path."""
 
 
 class RecordFile:
-    """One record file. Where the state folder cannot be written, it records nothing."""
+    """One record file in `folder`. Where that cannot be written, it records nothing."""
 
-    def __init__(self, state: str) -> None:
-        self._state = state
-        self.folder: str | None = None
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self._path = f"{folder}/{os.urandom(8).hex()}"
         self._offset = 0
-        self._path = f"{state}/writes/{os.urandom(8).hex()}"
         with suppress(OSError):
-            os.makedirs(state, 0o700, exist_ok=True)
-            os.makedirs(os.path.dirname(self._path), 0o700, exist_ok=True)
-            self._descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-            self.folder = os.path.dirname(self._path)
-            _open[self._path] = self
-            fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+            for each in (os.path.dirname(folder), folder):
+                os.makedirs(each, 0o700, exist_ok=True)
+            _descriptors[self._path] = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            fcntl.flock(_descriptors[self._path], fcntl.LOCK_EX)
 
     @classmethod
     def take(cls) -> RecordFile:
-        state = state_folder()
-        with suppress(IndexError):
-            while (record := _idle.pop())._state != state:
+        folder = f"{state_folder()}/writes"
+        try:
+            while (record := _idle.pop()).folder != folder:
                 record.remove()
-            return record
-        return cls(state)
+        except IndexError:
+            return cls(folder)
+        return record
 
-    def start(self, field: str) -> None:
-        self._offset = 0
-        self.add(field)
+    @property
+    def is_open(self) -> bool:
+        return self._path in _descriptors
 
-    def add(self, field: str) -> None:
-        if self.folder:
-            data = os.fsencode(field)
-            try:
-                os.pwrite(self._descriptor, data + b"\0\0", self._offset)
-            except OSError:  # A full state folder must not stop the write itself.
-                return
-            self._offset += len(data) + 1
+    def add(self, field: str, *, is_first: bool = False) -> None:
+        offset = 0 if is_first else self._offset
+        try:
+            self._offset = offset + os.pwrite(_descriptors[self._path], os.fsencode(f"{field}\0\0"), offset) - 1
+        except (KeyError, OSError):  # A missing or full state folder must not stop the write itself.
+            self._offset = offset
 
     def give_back(self) -> None:
         """Empty the record, since its write has left nothing to clean up."""
-        self.start("")
+        self.add("", is_first=True)
         _idle.append(self)
 
     def abandon(self) -> None:
         """Let go of the record, so that the next session acts on it."""
-        if _open.pop(self._path, None):
-            self.folder = None
-            os.close(self._descriptor)
+        if self.is_open:
+            os.close(_descriptors.pop(self._path))
 
     def remove(self) -> None:
         with suppress(OSError):
@@ -76,16 +72,13 @@ class RecordFile:
 
 def abandoned_records() -> Iterator[WriteRecord]:
     """The records of dead writers, newest first. They stay locked until the last has been dealt with."""
-    folder = f"{state_folder()}/writes"
+    folder, records = f"{state_folder()}/writes", []
     try:
-        paths = [f"{folder}/{name}" for name in os.listdir(folder) if not name.startswith(".")]
+        paths = {f"{folder}/{name}" for name in os.listdir(folder) if not name.startswith(".")}
     except OSError:
         return
-    records = []
     with ExitStack() as locked:
-        for path in paths:
-            if path in _open:
-                continue
+        for path in paths - _descriptors.keys():
             with suppress(OSError):
                 file = locked.enter_context(open(path, "rb", buffering=0))
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -108,8 +101,8 @@ def _remove_idle() -> None:
 def _leave_to_parent() -> None:
     """A forked child would otherwise write into its parent's records, and keep them locked after the parent's death."""
     _idle.clear()
-    for record in list(_open.values()):
-        record.abandon()
+    while _descriptors:
+        os.close(_descriptors.popitem()[1])
 
 
 os.register_at_fork(after_in_child=_leave_to_parent)

@@ -19,7 +19,7 @@ from toolkind.backend.base import Conflict, SavedMeanwhile, TooLarge
 from toolkind.backend.files import Change, File, same_content
 from toolkind.backend.local.interruptions import uninterrupted
 from toolkind.backend.local.record_file import RecordFile
-from toolkind.backend.record import BEGUN, DONE, describe, describe_rename, is_half_written, temporary_names
+from toolkind.backend.record import BEGUN, DONE, describe, is_half_written, temporary_names
 
 _CANNOT_REPLACE = (errno.EBUSY, errno.EXDEV, errno.EPERM, errno.EACCES, errno.EROFS)
 """A bind mount, a sticky folder or a read-only folder causes these, though the file itself may be writable."""
@@ -34,12 +34,14 @@ class Transaction:
         self._load = load
         self._token = os.urandom(8).hex()
         self._record = RecordFile.take()
-        self._staged: dict[int, str] = {}
-        self._backups: dict[int, str] = {}
+        self._is_single = len(changes) == 1
+        """One rename cannot be torn, so it needs no backup."""
+        self._staged: dict[int, tuple[str, str]] = {}
+        """The temporary paths of each change's new and old content, unless it must be written in place."""
         self._temporary: set[str] = set()
         self._reversals: list[Callable[[], None]] = []
         self._folders: list[str] = []
-        self._saved_meanwhile: list[str] = []
+        self._saved_meanwhile: dict[str, None] = {}
         self._is_torn = False
 
     def commit(self) -> list[str]:
@@ -49,20 +51,18 @@ class Transaction:
         except BaseException as error:
             _insist(self._roll_back)
             if self._saved_meanwhile and isinstance(error, Exception):
-                raise SavedMeanwhile(self._saved_meanwhile) from error
+                raise SavedMeanwhile(list(self._saved_meanwhile)) from error
             raise
         finally:
             _insist(self._clean_up)
         return self._folders
 
     def _apply(self) -> None:
-        if len(self._changes) == 1:
-            self._record.start(describe_rename(self._token, self._changes[0].path))
-            self._for_each(self._stage)
+        self._record.add(describe(self._token, self._changes, names_contents=not self._is_single), is_first=True)
+        self._for_each(self._stage)
+        if self._is_single:
             self._for_each(self._swap)
             return
-        self._record.start(describe(self._token, self._changes))
-        self._for_each(self._stage)
         self._for_each(self._check_unchanged)
         self._record.add(BEGUN)
         self._for_each(self._swap)
@@ -85,14 +85,12 @@ class Transaction:
         try:
             if change.new:
                 self._write_new(staged, change.new, like=change.path)
-            if change.old and len(self._changes) > 1:
+            if change.old and not self._is_single:
                 self._back_up(backup, change.old, change.path)
-                self._backups[number] = backup
+            self._staged[number] = staged, backup
         except OSError as error:
             if not _can_write_in_place(change, error):
                 raise
-        else:
-            self._staged[number] = staged
 
     def _write_new(self, temporary: str, file: File, *, like: str | None = None) -> None:
         self._temporary.add(temporary)
@@ -125,40 +123,42 @@ class Transaction:
         try:
             found = os.lstat(change.path)
         except (FileNotFoundError, NotADirectoryError):
+            is_unchanged = change.old is None
+        else:
             if change.old:
-                raise Conflict(change.name) from None
-            return
-        if change.old is None and change.path in self._prune:
-            return  # An earlier change is to empty this folder, and then it goes.
-        if change.old is None or (found.st_mtime_ns, found.st_size) != (change.old.mtime_ns, len(change.old.data)):
+                is_unchanged = (found.st_mtime_ns, found.st_size) == (change.old.mtime_ns, len(change.old.data))
+            else:  # An earlier change may be about to empty this folder, and then it goes.
+                is_unchanged = change.path in self._prune
+        if not is_unchanged:
             raise Conflict(change.name)
 
     def _swap(self, number: int, change: Change) -> None:
         if number not in self._staged:
             self._write_in_place(number, change)
             return
+        staged, backup = self._staged[number]
         if not change.old:
             self._make_folder(os.path.dirname(change.path))
         self._check_unchanged(number, change)
-        if len(self._changes) > 1:
-            self._reversals.append(partial(self._swap_back, number, change))
+        if not self._is_single:
+            self._reversals.append(partial(self._swap_back, change, backup))
         if not change.new:
             os.unlink(change.path)
             self._prune_folder(os.path.dirname(change.path))
             return
         try:
-            os.replace(self._staged[number], change.path)
-            self._temporary.remove(self._staged[number])
+            os.replace(staged, change.path)
+            self._temporary.remove(staged)
         except OSError as error:
             if not _can_write_in_place(change, error):
                 raise
             self._write_in_place(number, change)
 
-    def _swap_back(self, number: int, change: Change) -> None:
+    def _swap_back(self, change: Change, backup: str) -> None:
         if not self._is_ours(change):
             return
         if change.old:
-            os.replace(self._backups[number], change.path)
+            os.replace(backup, change.path)
         else:
             os.unlink(change.path)
 
@@ -167,10 +167,10 @@ class Transaction:
         import tempfile
 
         assert change.old and change.new
-        folder = self._record.folder or tempfile.gettempdir()
+        folder = self._record.folder if self._record.is_open else tempfile.gettempdir()
         with uninterrupted():
-            if len(self._changes) == 1:
-                self._record.start(describe(self._token, self._changes))
+            if self._is_single:
+                self._record.add(describe(self._token, self._changes), is_first=True)
                 self._record.add(BEGUN)
             for name, file in zip(temporary_names(self._token, number), (change.new, change.old), strict=True):
                 self._write_new(f"{folder}/{name}", File(file.data, 0o600))
@@ -193,8 +193,7 @@ class Transaction:
                 return True
         except (TooLarge, IsADirectoryError):
             pass
-        if change.name not in self._saved_meanwhile:
-            self._saved_meanwhile.append(change.name)
+        self._saved_meanwhile[change.name] = None
         return False
 
     def _make_folder(self, folder: str) -> None:

@@ -12,7 +12,7 @@ import stat
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from toolkind.backend.base import Backend, Conflict
@@ -45,7 +45,7 @@ class Observed(NamedTuple):
     origin: CallOrigin
     deltas: list[Delta]
     bases: dict[str, Version | None]
-    """This is `Coverage.bases`, as it was before the programs ran."""
+    """What `Coverage.bases` was before the programs ran."""
 
 
 class Checkpoints:
@@ -62,14 +62,13 @@ class Checkpoints:
     ) -> None:
         self.is_on = folder is not False
         self.read_test = read_test
-        """It gives the test for the files that deny rules hide, or None if they hide none."""
+        """Gives the test of whether deny rules let a file be read, or None if they hide none."""
         self.lock = threading.RLock()
-        """It is held during a scan, and from the logging of a change until it is made."""
+        """Held during a scan, and from the logging of a change until it is made."""
         self._backend = backend
         self._paths = paths
         self._journal = journal
         self._session: str = state.get("session") or os.urandom(8).hex()
-        self._is_resumed = "session" in state
         self._folder = os.path.join(os.path.realpath(folder), STORE_NAME) if isinstance(folder, str) else None
         if self._folder:
             paths.private.append(self._folder)
@@ -127,7 +126,7 @@ class Checkpoints:
                 return Coverage(set(), {})
             versions = {path: self._tracker.versions.get(path) for path in paths}
             held = {path for path, version in versions.items() if version and version.is_held}
-            return Coverage(held, self._opened().own.bases(versions))
+            return Coverage(held, self._opened().own_files().bases(versions))
 
     def not_covered(self) -> str:
         """Why the changes of commands are not tracked, if that is known to be so."""
@@ -152,23 +151,23 @@ class Checkpoints:
     @contextmanager
     def observe(self, observed: Observed) -> Iterator[None]:
         """What changes during this block goes into the history and the journal, as this call's doing."""
-        running = None
+        note = None
         with self.lock:
             if is_covered := self._scan():
                 with suppress(OSError):
-                    running = self._opened().store.begin_command(self._session, observed.origin)
+                    note = self._opened().store.begin_command(self._session, observed.origin)
                 self._observed.append(observed)
         try:
             yield
         finally:
-            with self.lock:
-                is_settled = False
+            with self.lock, note or nullcontext():
                 try:
-                    is_settled = (is_covered and self._scan(observed)) or bool(self._not_covered)
+                    is_settled = is_covered and (self._scan(observed) or self._not_covered)
                 finally:
                     self._observed = [other for other in self._observed if other is not observed]
-                    if running:
-                        running.end(is_settled=is_settled)
+                if note and is_settled:  # Otherwise a later scan looks for the command's changes.
+                    with suppress(OSError):
+                        os.unlink(note.name)
 
     def write(
         self,
@@ -205,9 +204,8 @@ class Checkpoints:
         if not self.is_on:
             return []
         try:
-            history, readable = self._opened(), self.read_test()
-            kept = (history.keep(change, may_copy=not readable or readable(change.path)) for change in changes)
-            deltas = [delta for delta in kept if delta]
+            history = self._opened()
+            deltas = history.keep(changes, self.read_test())
             self._credit_running_command(deltas)
             # Where a file gives way to a folder, or a folder to a file, the removal comes first.
             deltas = sorted([*deltas, *further], key=lambda delta: delta.new is not None) if further else deltas
@@ -221,14 +219,14 @@ class Checkpoints:
         from toolkind.workspace.checkpoints.history import History
 
         folder = self._folder or os.path.join(state_folder(), STORE_NAME)
-        return History(self._backend, self._paths, folder, self._session, is_resumed=self._is_resumed)
+        return History(self._backend, self._paths, folder, self._session)
 
     def _opened(self) -> History:
         if self._history is None:
             self._history = self._new_history()
             if self._history.store.interrupted_commands():
                 self._scan()
-        if not self._observed and self._history.renew():
+        if not self._observed and self._history.store.renew():
             self._tracker = None
         return self._history
 
@@ -246,7 +244,7 @@ class Checkpoints:
             history = self._opened()
             # A scan that is cut short leaves no tracker, and the next one starts again from the store.
             tracker, self._tracker = self._tracker, None
-            interrupted = [] if self._observed else history.store.interrupted_commands()
+            interrupted = {} if self._observed else history.store.interrupted_commands()
             if tracker is None or interrupted:
                 tree = self._backend.tree(self._paths.root, self._paths.private)
                 assert tree
@@ -254,9 +252,10 @@ class Checkpoints:
             deltas = tracker.scan(self.read_test())
             self._tracker = tracker
             if interrupted:
-                history.add(interrupted[0].origin, deltas, interrupted[0].session)
-                for command in interrupted:
-                    os.unlink(command.note)
+                session, origin = next(iter(interrupted.values()))
+                history.add(origin, deltas, session)
+                for note in interrupted:
+                    os.unlink(note)
             elif self._observed:
                 self._credit(ending or self._observed[0], deltas)
         except NotCovered as reason:
@@ -270,7 +269,7 @@ class Checkpoints:
     def _credit(self, observed: Observed, deltas: list[Delta]) -> None:
         history = self._opened()
         observed.deltas.extend(deltas)
-        observed.bases.update(history.own.bases({path: old for path, old, _ in deltas}))
+        observed.bases.update(history.own_files().bases({path: old for path, old, _ in deltas}))
         history.add(observed.origin, deltas)
         if any(version.is_held for delta in deltas for version in (delta.old, delta.new) if version):
             self._journal.add(JournalEntry(deltas=deltas, origin=observed.origin.id))

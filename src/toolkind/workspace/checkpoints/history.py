@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 from xxhash import xxh3_128_hexdigest
@@ -16,7 +15,7 @@ from toolkind.backend.files import Change, File
 from toolkind.backend.local.backend import LocalBackend
 from toolkind.errors import Failure
 from toolkind.workspace.checkpoints.deltas import IN_JOURNAL, ON_FAR_SIDE, CallOrigin, Delta, OwnFiles, Version
-from toolkind.workspace.checkpoints.store import Store
+from toolkind.workspace.checkpoints.store import HistoryLine, Store
 from toolkind.workspace.paths import Confinement, is_within
 
 MARK_VERSION = 1
@@ -28,14 +27,12 @@ _LOGGING_NS = 10**9
 class History:
     """It opens the store in `folder`, or else in a scratch folder. Trouble with the disk is an `OSError`."""
 
-    def __init__(self, backend: Backend, paths: Confinement, folder: str, session: str, *, is_resumed: bool) -> None:
+    def __init__(self, backend: Backend, paths: Confinement, folder: str, session: str) -> None:
         self._backend = backend
         self._paths = paths
         self._session = session
-        self._is_resumed = is_resumed
         self._latest_ns = 0
-        self._places: dict[str, dict[str, str | None]] = {}
-        """Each path has the places of its last edit's contents, by digest. The next edit usually starts from one."""
+        self._own: OwnFiles | None = None
         self.scratch: str | None = None
         key = xxh3_128_hexdigest(os.fsencode(f"{backend.machine_name()}\0{paths.root}"))
         try:
@@ -45,55 +42,44 @@ class History:
             self.scratch = self._local.make_scratch()
             self.store = Store(f"{self.scratch}/store", key)
 
-    @cached_property
-    def own(self) -> OwnFiles:
-        own = OwnFiles()
-        for line in self.store.history([self._session]) if self._is_resumed else ():
-            own.follow(line.deltas)
-        return own
+    def own_files(self) -> OwnFiles:
+        """Only commands need these, so they are followed only once one has asked."""
+        if self._own is None:
+            own = OwnFiles()
+            for line in self.store.history(self._session):
+                own.follow(line.deltas)
+            self._own = own
+        return self._own
 
     def close(self) -> None:
         if self.scratch:
             self._local.remove_scratch(self.scratch)
 
-    def renew(self) -> bool:
-        """Start a fresh generation if it is time, and say whether it was."""
-        if not self.store.is_spent():
-            return False
-        self.store.start_generation()
-        self._places.clear()
-        return True
-
     def add(self, origin: CallOrigin, deltas: list[Delta], session: str | None = None) -> None:
         if deltas:
-            self.own.follow(deltas)
-            self.store.add_history(self._now(), session or self._session, origin, deltas)
+            self.store.add_history(HistoryLine(self._now(), session or self._session, origin, deltas))
+            if self._own:
+                self._own.follow(deltas)
 
-    def keep(self, change: Change, *, may_copy: bool) -> Delta | None:
-        """Put the contents into the store, and give the delta. A change in the scratch folder has none."""
-        if not any(is_within(change.path, root) for root in self._paths.given_roots):
-            return None
-        known = self._places.get(change.path, {})
-        old = change.old and self._version(change.old, known, may_copy)
-        base = (old, change.before) if old and change.before else None
-        new = change.new and self._version(change.new, known, may_copy, base)
-        self._places[change.path] = {version.digest: version.place for version in (old, new) if version}
-        return Delta(change.path, old, new)
+    def keep(self, changes: Sequence[Change], readable: Callable[[str], bool] | None) -> list[Delta]:
+        """Put the `readable` contents into the store, and give the deltas. The scratch folder has no history."""
+        deltas = []
+        for path, _, old, new, *_ in changes:
+            if any(is_within(path, root) for root in self._paths.given_roots):
+                may_copy = readable is None or readable(path)
+                deltas.append(Delta(path, old and self._version(old, may_copy), new and self._version(new, may_copy)))
+        return deltas
 
-    def _version(
-        self, file: File, known: Mapping[str, str | None], may_copy: bool, base: tuple[Version, bytes] | None = None
-    ) -> Version:
+    def _version(self, file: File, may_copy: bool) -> Version:
         digest = self._backend.digest(file.data)
-        if not may_copy:
-            return Version.of(file, digest, None)
-        return Version.of(file, digest, known.get(digest) or self.store.put_edited(file.data, base))
+        return Version.of(file, digest, self.store.put_edited(file.data, digest) if may_copy else None)
 
     def withdraw(self, unmade: Collection[str], began_ns: int) -> None:
         """Cancel these paths' deltas in the line that was logged for a write, just before it began."""
         for line in reversed(self.store.history()):
             inverses = [delta.inverse() for delta in reversed(line.deltas) if delta.path in unmade]
             if inverses and 0 <= began_ns - line.time_ns < _LOGGING_NS:
-                self.store.add_history(line.time_ns, line.session, line.origin, inverses)
+                self.store.add_history(line._replace(deltas=inverses))
                 return
 
     def mark(self) -> dict[str, Any]:
@@ -104,12 +90,12 @@ class History:
     def since(self, mark: Mapping[str, Any] | None) -> list[Delta]:
         """All that this session, and the one that made the mark, have changed since, in order."""
         if mark is None:
-            return [delta for line in self.store.history([self._session]) for delta in line.deltas]
+            return [delta for line in self.store.history(self._session) for delta in line.deltas]
         if not isinstance(mark, Mapping) or mark.get("version") != MARK_VERSION or _MARK_KEYS - mark.keys():
             raise ValueError(f"This is no mark of format {MARK_VERSION} from checkpoint(): {mark!r:.100}")
         if mark["generation"] not in self.store.generations():
             raise Failure("not_found", "The checkpoint belongs to another workspace or store, or has been pruned.")
-        lines = self.store.history([self._session, mark["session"]])
+        lines = self.store.history(self._session, str(mark["session"]))
         return [delta for line in lines if line.time_ns > int(mark["time"]) for delta in line.deltas]
 
     def read(self, versions: Iterable[Version | None]) -> dict[str, bytes]:

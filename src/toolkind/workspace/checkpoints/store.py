@@ -20,12 +20,13 @@ import json
 import os
 import re
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from itertools import accumulate
+from typing import Any, BinaryIO, NamedTuple
 
-from toolkind.backend.files import shared_ends
 from toolkind.workspace.checkpoints.deltas import CallOrigin, Delta, Version
+from toolkind.workspace.checkpoints.pieces import StoredContent, format_pieces, parse_pieces
 
 KEPT_SECONDS = 30 * 86_400
 MAX_STORE_BYTES = 5 << 30
@@ -34,9 +35,7 @@ _GENERATION_BYTES = 2 << 30
 _IN_USE_SECONDS = 600
 _PRUNE_EVERY_SECONDS = 3600
 _PRUNE_EVERY_BYTES = 64 << 20
-_WHOLE_BYTES = 1 << 15
-"""A smaller content is written sooner than it is compared."""
-_MAX_PIECES = 40
+_MAX_KNOWN_PLACES = 500
 _GENERATION = re.compile(r"[0-9a-f]{32}-\d+")
 
 
@@ -47,46 +46,35 @@ class HistoryLine(NamedTuple):
     deltas: list[Delta]
 
 
-class InterruptedCommand(NamedTuple):
-    note: str
-    """The path of its `running` file."""
-    session: str
-    origin: CallOrigin
-
-
 class Store:
     """One workspace's part of the store. Trouble with the disk is an `OSError`."""
 
     def __init__(self, folder: str, key: str) -> None:
         self._folder = folder
         self._key = key
-        self._size = 0
         self._unpruned_bytes = 0
         if not os.path.isdir(folder):
             os.makedirs(os.path.dirname(folder), 0o700, exist_ok=True)
             os.makedirs(folder, 0o700, exist_ok=True)
             for name in (".gitignore", ".ignore"):  # The store may lie inside a workspace.
                 _append(f"{folder}/{name}", b"*\n")
-        self.generation = max(self.generations(), default="")
-        if self.generation:
-            self._size = _append(self._path("content"), b"")
-        else:
-            self.start_generation()
-        self._prune_if_due()
+        self._enter(max(self.generations(), default=None))
+        with suppress(FileNotFoundError):
+            if time.time() - os.stat(f"{folder}/pruned").st_mtime < _PRUNE_EVERY_SECONDS:
+                return
+        self._prune()
 
     def generations(self) -> list[str]:
         """List this workspace's generations, oldest first."""
         return sorted(name for name in os.listdir(self._folder) if name.startswith(self._key))
 
-    def is_spent(self) -> bool:
-        """Whether the current generation is too old or too large, or has been removed."""
-        age = time.time() - int(self.generation.partition("-")[2]) / 1e9
-        return age > _GENERATION_SECONDS or self._size > _GENERATION_BYTES or not os.access(self._path(""), os.W_OK)
-
-    def start_generation(self) -> None:
-        self.generation, self._size = f"{self._key}-{time.time_ns()}", 0
-        os.makedirs(self._folder, 0o700, exist_ok=True)
-        os.mkdir(self._path(""), 0o700)
+    def renew(self) -> bool:
+        """Start a fresh generation if the current one is too old, too large or gone, and say whether it was."""
+        is_old = time.time() - self._started / 1e9 > _GENERATION_SECONDS
+        is_spent = is_old or self._size > _GENERATION_BYTES or not os.access(self._path, os.W_OK)
+        if is_spent:
+            self._enter(None)
+        return is_spent
 
     def free_bytes(self) -> int:
         found = os.statvfs(self._folder)
@@ -94,75 +82,80 @@ class Store:
 
     def put(self, contents: Sequence[bytes]) -> list[str]:
         """Keep these contents, and give the place of each."""
-        data = b"".join(contents)
-        self._size = _append(self._path("content"), data)
-        places, offset, started = [], self._size - len(data), self.generation.partition("-")[2]
-        for content in contents:
-            places.append(f"{started}@{offset}")
-            offset += len(content)
-        self._unpruned_bytes += len(data)
-        if self._unpruned_bytes > _PRUNE_EVERY_BYTES:
-            self._prune()
-        return places
+        offsets = accumulate(map(len, contents), initial=self._add_content(b"".join(contents)).start)
+        return [f"{self._started}@{offset}" for offset in offsets][:-1]
 
-    def put_edited(self, data: bytes, base: tuple[Version, bytes] | None) -> str:
-        """Keep a content, but not the start and end that it shares with a `base` in the current generation."""
-        if base is None or len(data) < _WHOLE_BYTES or len(pieces := _pieces(base[0])) > _MAX_PIECES:
-            return self.put([data])[0]
-        start, end = shared_ends(base[1], data)
-        middle = data[start : len(data) - end]
-        started, offset = self.put([middle])[0].split("@")
-        new = range(int(offset), int(offset) + len(middle))
-        pieces = [*_sliced(pieces, 0, start), new, *_sliced(pieces, len(base[1]) - end, len(base[1]))]
-        return f"{started}@" + ",".join(f"{piece.start}+{len(piece)}" for piece in pieces if piece)
+    def put_edited(self, data: bytes, digest: str) -> str:
+        """Keep a content that is likely to be known already, or to be much like the one that came before it."""
+        pieces = self._known.get(digest)
+        if pieces is None:
+            pieces = self._previous.pieces_for(data, self._add_content)
+            if len(self._known) > _MAX_KNOWN_PLACES:
+                self._known.clear()
+            self._known[digest] = pieces
+        self._previous = StoredContent(data, pieces)
+        return f"{self._started}@{format_pieces(pieces)}"
 
     def get(self, version: Version) -> bytes:
-        started = int((version.place or "").partition("@")[0])
-        with open(f"{self._folder}/{self._key}-{started}/content", "rb", buffering=0) as file:
-            return b"".join(os.pread(file.fileno(), len(piece), piece.start) for piece in _pieces(version))
+        started, _, pieces = (version.place or "").partition("@")
+        with open(f"{self._folder}/{self._key}-{int(started)}/content", "rb", buffering=0) as file:
+            return b"".join(
+                os.pread(file.fileno(), len(each), each.start) for each in parse_pieces(pieces, version.size)
+            )
 
-    def add_history(self, time_ns: int, session: str, origin: CallOrigin, deltas: list[Delta]) -> None:
-        _append(self._path("history.jsonl"), _line([time_ns, session, origin, deltas]))
+    def add_history(self, line: HistoryLine) -> None:
+        _append(f"{self._path}/history.jsonl", _line(line))
 
-    def history(self, sessions: Collection[str] | None = None) -> list[HistoryLine]:
-        """The lines of all this workspace's generations, oldest first, for these sessions or for all."""
+    def history(self, *sessions: str) -> list[HistoryLine]:
+        """The lines of all this workspace's generations, oldest first, for these sessions or else for all."""
+        mention = re.compile("|".join(map(re.escape, sessions)).encode())  # Searching is quicker than parsing.
         lines = [
             HistoryLine(time_ns, session, CallOrigin(*origin), [Delta.load(delta) for delta in deltas])
             for name in self.generations()
-            for time_ns, session, origin, deltas in _rows(f"{self._folder}/{name}/history.jsonl")
-            if sessions is None or session in sessions
+            for time_ns, session, origin, deltas in _rows(f"{self._folder}/{name}/history.jsonl", mention.search)
+            if not sessions or session in sessions
         ]
         return sorted(lines, key=lambda line: line.time_ns)
 
     def add_files(self, updates: dict[str, Any]) -> None:
-        _append(self._path("files.jsonl"), _line(updates))
+        _append(f"{self._path}/files.jsonl", _line(updates))
 
     def files(self) -> dict[str, Any]:
         """The latest update of each path."""
-        files: dict[str, Any] = {}
-        for updates in _rows(self._path("files.jsonl")):
-            files |= updates
-        return files
+        return {path: update for row in _rows(f"{self._path}/files.jsonl") for path, update in row.items()}
 
-    def begin_command(self, session: str, origin: CallOrigin) -> RunningCommand:
-        return RunningCommand(self._path(f"running-{origin.id}"), _line([session, origin]))
+    def begin_command(self, session: str, origin: CallOrigin) -> BinaryIO:
+        """Note that a command is under way. If the note is closed and not removed, the command was interrupted."""
+        note = open(f"{self._path}/running-{origin.id}", "wb", buffering=0, opener=_open_privately)  # noqa: SIM115
+        fcntl.flock(note, fcntl.LOCK_EX)
+        note.write(_line([session, origin]))
+        return note
 
-    def interrupted_commands(self) -> list[InterruptedCommand]:
-        """The commands whose process died before they had ended."""
-        commands = []
-        for name in os.listdir(self._path("")):
-            if name.startswith("running-") and not _is_locked(path := self._path(name)):
-                commands += [InterruptedCommand(path, session, CallOrigin(*origin)) for session, origin in _rows(path)]
-        return commands
+    def interrupted_commands(self) -> dict[str, tuple[str, CallOrigin]]:
+        """The notes of the commands whose process died before they had ended, each with its session and call."""
+        notes = [f"{self._path}/{name}" for name in os.listdir(self._path) if name.startswith("running-")]
+        abandoned = [note for note in notes if not _is_locked(note)]
+        return {note: (session, CallOrigin(*origin)) for note in abandoned for session, origin in _rows(note)}
 
-    def _path(self, name: str) -> str:
-        return f"{self._folder}/{self.generation}/{name}"
+    def _enter(self, generation: str | None) -> None:
+        """Write to this generation from now on, or else to a new one."""
+        self.generation = generation or f"{self._key}-{time.time_ns()}"
+        self._started = int(self.generation.partition("-")[2])
+        self._path = f"{self._folder}/{self.generation}"
+        self._known: dict[str, list[range]] = {}
+        """The pieces of the contents of recent edits, by digest. The next edit usually starts from one."""
+        self._previous = StoredContent(b"", [])
+        self._size = 0
+        for folder in (self._folder, self._path):
+            os.makedirs(folder, 0o700, exist_ok=True)
+        self._add_content(b"")
 
-    def _prune_if_due(self) -> None:
-        with suppress(FileNotFoundError):
-            if time.time() - os.stat(f"{self._folder}/pruned").st_mtime < _PRUNE_EVERY_SECONDS:
-                return
-        self._prune()
+    def _add_content(self, data: bytes) -> range:
+        self._size = _append(f"{self._path}/content", data)
+        self._unpruned_bytes += len(data)
+        if self._unpruned_bytes > _PRUNE_EVERY_BYTES:
+            self._prune()
+        return range(self._size - len(data), self._size)
 
     def _prune(self) -> None:
         """Remove the generations that are too old, and the least recently used ones that do not fit."""
@@ -178,36 +171,6 @@ class Store:
             is_due = idle_seconds > KEPT_SECONDS or (total > MAX_STORE_BYTES and idle_seconds > _IN_USE_SECONDS)
             if is_due and os.path.basename(folder) != self.generation:
                 shutil.rmtree(folder, ignore_errors=True)
-
-
-class RunningCommand:
-    """The note that a command is under way."""
-
-    def __init__(self, path: str, data: bytes) -> None:
-        self._path = path
-        self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
-        fcntl.flock(self._descriptor, fcntl.LOCK_EX)
-        os.write(self._descriptor, data)
-
-    def end(self, *, is_settled: bool) -> None:
-        """Until the command's changes are settled, the note stays, so that they are looked for later."""
-        if is_settled:
-            with suppress(OSError):
-                os.unlink(self._path)
-        os.close(self._descriptor)
-
-
-def _pieces(version: Version) -> list[range]:
-    """The stretches of the content file that make up a version."""
-    pieces = (piece.partition("+") for piece in (version.place or "").partition("@")[2].split(","))
-    return [range(int(offset), int(offset) + int(size or version.size)) for offset, _, size in pieces]
-
-
-def _sliced(pieces: list[range], start: int, end: int) -> Iterator[range]:
-    """The stretches that hold a content's bytes from `start` to `end`."""
-    for piece in pieces:
-        yield piece[max(start, 0) : max(end, 0)]
-        start, end = start - len(piece), end - len(piece)
 
 
 def _usage(folder: str) -> tuple[float, int, str]:
@@ -230,9 +193,13 @@ def _is_locked(path: str) -> bool:
     return False
 
 
+def _open_privately(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
 def _append(path: str, data: bytes) -> int:
     """Append the data, and give the offset of its end."""
-    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    descriptor = _open_privately(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
     try:
         if os.write(descriptor, data) != len(data):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), path)
@@ -249,8 +216,8 @@ def _line(value: object) -> bytes:
     return f"\n{_ENCODER.encode(value)}".encode()
 
 
-def _rows(path: str) -> Iterator[Any]:
+def _rows(path: str, is_wanted: Callable[[bytes], object] | None = None) -> Iterator[Any]:
     with suppress(FileNotFoundError), open(path, "rb") as file:
-        for line in file:
+        for line in filter(is_wanted, file):
             with suppress(ValueError):
                 yield json.loads(line)
