@@ -30,11 +30,11 @@ def diff(workspace: Workspace, mark: Mapping[str, Any] | None) -> str:
 def _result(workspace: Workspace, verb: str, take_back: Callable[[], rewind.Rewound]) -> Result:
     workspace.check_open()
     try:
-        rewound = take_back()
+        changes, summary = take_back()
     except Failure as failure:
         return Result(f"Error: {failure.problem}", failure.code)
     except Conflict as conflict:
         return Result(f"Error: Cannot {verb}: {conflict} has changed since.", "stale")
     except OSError as error:
         return Result(f"Error: Cannot {verb}: {error}", "io")
-    return Result(rewound.summary(), changes=rewound.changes, _encoding=workspace.encoding)
+    return Result(summary, changes=changes, _encoding=workspace.encoding)

@@ -23,10 +23,10 @@ _OVERWRITE_ADVICE = "Change it with Update File. If all of it is to go, say so b
 
 
 class PatchedFile(NamedTuple):
-    """This is one file that a patch has changed."""
+    """One file that a patch has changed."""
 
     status: Literal["A", "M", "D"]
-    """The file was added, modified or deleted."""
+    """Whether the file was added, modified or deleted."""
     given: str
     """The path as the patch spells it. A move gives its destination."""
     name: str
@@ -34,7 +34,7 @@ class PatchedFile(NamedTuple):
 
 
 class Patched(NamedTuple):
-    """This is the outcome of `ApplyPatch`."""
+    """The outcome of `ApplyPatch`."""
 
     files: tuple[PatchedFile, ...]
     """The files in the patch's order."""

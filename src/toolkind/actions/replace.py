@@ -15,25 +15,25 @@ from toolkind.workspace.paths import Place, Target
 
 
 class Replaced(NamedTuple):
-    """This is the outcome of `ReplaceText`."""
+    """The outcome of `ReplaceText`."""
 
     place: Place
-    """This is the file that was changed."""
+    """The file that was changed."""
     places: int
     """The number of places that were changed. It is 0 when empty old text filled a new or empty file."""
     texts: Texts
-    """It gives the file's text before and after."""
+    """Gives the file's text before and after."""
 
 
 class ReplaceText(NamedTuple):
     """Replace a text in a file. A text that fits nowhere exactly is matched loosely, if it has one meaning."""
 
     path: str
-    """This is the path as the model wrote it."""
+    """The path as the model wrote it."""
     old: str
-    """This text is looked for. If it is empty, the file must be new or empty."""
+    """The text to look for. If it is empty, the file must be new or empty."""
     new: str
-    """This text takes its place, literally."""
+    """The text that takes its place, literally."""
     everywhere: bool = False
     """If true, every occurrence is replaced. Otherwise there must be only one."""
 

@@ -27,23 +27,23 @@ def texts_of(context: Context, place: Place, changes: Sequence[Change]) -> Texts
 
 
 class Written(NamedTuple):
-    """This is the outcome of `WriteFile`."""
+    """The outcome of `WriteFile`."""
 
     place: Place
-    """This is the file that was written."""
+    """The file that was written."""
     created: bool
-    """It is true if the file is new."""
+    """Whether the file is new."""
     texts: Texts = lambda: None
-    """It gives the file's text before and after."""
+    """Gives the file's text before and after."""
 
 
 class WriteFile(NamedTuple):
     """Make a file, or replace the whole of one that the model has seen."""
 
     path: str
-    """This is the path as the model wrote it."""
+    """The path as the model wrote it."""
     text: str
-    """This is the file's new content."""
+    """The file's new content."""
 
     def targets(self) -> Sequence[Target]:
         """Name the file to write."""

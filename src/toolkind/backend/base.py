@@ -24,7 +24,7 @@ class PrefetchHint(NamedTuple):
     """What a tool call is about, before the guard has looked at it."""
 
     purpose: Literal["read", "write", "other"] = "other"
-    """This is what the call will do with the paths."""
+    """What the call will do with the paths."""
     paths: Sequence[str] = ()
     """What the model's paths may mean, the likeliest first: absolute, or relative to the first root."""
     roots: Sequence[str] = ()
@@ -59,7 +59,7 @@ class OpenFile(Protocol):
 
     @property
     def stat(self) -> Stat:
-        """This describes the file as it was opened."""
+        """What the file was like when it was opened."""
 
     def blocks(self) -> Iterator[bytes]:
         """The content from its start, each time that this is called. It is fetched as it is consumed."""

@@ -23,7 +23,7 @@ Signature = tuple[int, int, int, int, object]
 """An entry's type and mode, size, times of modification and of change in nanoseconds, and inode."""
 
 LEFT_OUT: Signature = (0, 0, 0, 0, 0)
-"""This stands for `.git`, and for a folder that is regenerable or toolkind's own."""
+"""The signature of `.git`, and of a folder that is regenerable or toolkind's own."""
 
 UNREADABLE = "unreadable"
 """A folder that cannot be listed has this in place of its inode. Only its own mode is tracked."""

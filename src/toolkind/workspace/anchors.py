@@ -16,7 +16,7 @@ from toolkind.text.encoding import as_utf8
 from toolkind.text.lines import Lines
 
 MAX_REMEMBERED = 100_000
-"""This many anchors are kept, over all files. A forgotten one still works while its line stays where it was."""
+"""The most anchors that are kept, over all files. A forgotten one still works while its line stays where it was."""
 _NAMES_PER_LINE = 16  # This is an average. Each edit gives the lines near it and below it new anchors.
 
 

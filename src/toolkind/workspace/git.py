@@ -38,22 +38,16 @@ def without_filters(backend: Backend, folder: str, *arguments: str) -> bytes | N
 
 def by_repository(backend: Backend, paths: Collection[str]) -> dict[str | None, list[str]]:
     """The paths by the top folder of the innermost repository that holds each. None stands for no repository."""
-    tops: dict[str, str | None] = {}
     nearest = {posixpath.dirname(path) + "/" for path in paths}
-    folders = {folder[:end] for folder in nearest for end, char in enumerate(folder) if char == "/"}
-    backend.resolve([f"{folder}/.git" for folder in folders])  # A remote backend learns of them all in one round trip.
-
-    def top_of(folder: str) -> str | None:
-        if folder not in tops:
-            if backend.stat(posixpath.join(folder, ".git")):
-                tops[folder] = folder
-            else:
-                tops[folder] = None if folder == "/" else top_of(posixpath.dirname(folder))
-        return tops[folder]
-
+    folders = {folder[:end] or "/" for folder in nearest for end, char in enumerate(folder) if char == "/"}
+    markers = {folder: posixpath.join(folder, ".git") for folder in sorted(folders)}
+    backend.resolve(list(markers.values()))  # A remote backend learns of them all in one round trip.
+    tops: dict[str, str | None] = {}
+    for folder, marker in markers.items():  # Each folder comes after its parent.
+        tops[folder] = folder if backend.stat(marker) else tops.get(posixpath.dirname(folder))
     groups: dict[str | None, list[str]] = {}
     for path in paths:
-        groups.setdefault(top_of(posixpath.dirname(path)), []).append(path)
+        groups.setdefault(tops[posixpath.dirname(path)], []).append(path)
     return groups
 
 

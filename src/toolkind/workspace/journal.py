@@ -29,10 +29,8 @@ class JournalEntry(NamedTuple):
 
     @property
     def size(self) -> int:
-        size = len(self.deltas) * _DELTA_BYTES
-        for _, _, old, new, *_ in self.changes:
-            size += (len(old.data) if old else 0) + (len(new.data) if new else 0)
-        return size
+        sizes = [len(file.data) for change in self.changes for file in (change.old, change.new) if file]
+        return sum(sizes) + len(self.deltas) * _DELTA_BYTES
 
 
 class Journal:
@@ -55,6 +53,7 @@ class Journal:
                 self._size -= self._entries.popleft().size
 
     def entries(self) -> list[JournalEntry]:
+        """Oldest first."""
         with self._lock:
             return list(self._entries)
 
@@ -73,10 +72,8 @@ class Journal:
 
 def _dump_entry(entry: JournalEntry) -> dict[str, Any]:
     changes = [[change.path, change.name, _dump(change.old), _dump(change.new)] for change in entry.changes]
-    saved: dict[str, Any] = {"changes": changes, "folders": list(entry.folders)}
-    if entry.deltas:
-        saved["deltas"] = [[path, old and list(old), new and list(new)] for path, old, new in entry.deltas]
-    return saved
+    deltas = [[path, old and list(old), new and list(new)] for path, old, new in entry.deltas]
+    return {"changes": changes, "folders": list(entry.folders), "deltas": deltas}
 
 
 def _dump(file: File | None) -> dict[str, Any] | None:

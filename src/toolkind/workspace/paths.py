@@ -21,12 +21,12 @@ Access = Literal["read", "write", "enter"]
 
 
 class Target(NamedTuple):
-    """This is a path that an action names."""
+    """A path that an action names."""
 
     path: str
-    """This is the path as the model wrote it."""
+    """The path as the model wrote it."""
     access: Access
-    """The action will read it, write it, or run a command in it."""
+    """Whether the action will read it, write it, or run a command in it."""
     follow: bool = True
     """If false, a link is meant itself, and not what it leads to."""
 
@@ -41,7 +41,7 @@ class Place(NamedTuple):
     real: str
     """The path with links resolved. This is the one to open."""
     access: Access
-    """This is the target's access."""
+    """What the action will do there."""
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -100,12 +100,11 @@ class Confinement:
         if not targets:
             return []
         paths = [self._absolute(target.path) for target in targets]
-        pairs = zip(targets, paths, strict=True)
-        parts = [(path, "") if target.follow else _split_entry(path) for target, path in pairs]
-        resolved = self._backend.resolve([head for head, _ in parts])
+        parts = list(map(_part_to_resolve, targets, paths))
         places = []
-        for target, path, (_, tail), head in zip(targets, paths, parts, resolved, strict=True):
-            real = posixpath.join(head, tail) if tail else head
+        for target, path, part, real in zip(targets, paths, parts, self._backend.resolve(parts), strict=True):
+            if part != path:
+                real = posixpath.join(real, posixpath.basename(path))
             if not self.holds(real, target.access):
                 raise self._outside(target.path)
             if is_within_any(real, self.private):
@@ -154,6 +153,6 @@ class Confinement:
         return posixpath.join(folder, name)
 
 
-def _split_entry(path: str) -> tuple[str, str]:
-    folder, name = posixpath.split(path)
-    return (path, "") if name in ("", ".", "..") else (folder, name)
+def _part_to_resolve(target: Target, path: str) -> str:
+    """If a link is meant itself, only its folder is resolved."""
+    return path if target.follow or posixpath.basename(path) in ("", ".", "..") else posixpath.dirname(path)

@@ -69,12 +69,9 @@ class _Recovery:
 
     def _unmade(self, temporary: list[str]) -> set[str]:
         """The paths that do not have their new content. The record of a single rename names no content."""
-        changes = self._record.changes
         if not self._record.seed:
             return set(self._paths) if temporary else set()
-        return {
-            each.path for each in changes if each.old != each.new and self._digest(self._load(each.path)) == each.old
-        }
+        return {path for path, old, new in self._record.changes if old != new and self._digest(self._load(path)) == old}
 
     def _roll_back(self, temporary: list[str]) -> str:
         self._backend.remove(self._own_folders())  # An empty one may stand where a file must return.
@@ -112,14 +109,11 @@ class _Recovery:
     def _own_folders(self) -> list[str]:
         """The folders that the writer made, deepest first, unless a file has taken one's place."""
         inside = [folder for folder in self._record.folders if self._workspace.paths.holds(folder, "write")]
-        return [folder for folder in reversed(self._without_links(inside)) if self._is_folder(folder)]
+        direct = reversed(self._without_links(inside))
+        return [folder for folder in direct if (found := self._backend.stat(folder)) and found.type == "folder"]
 
     def _without_links(self, folders: list[str]) -> list[str]:
         return [folder for folder, real in zip(folders, self._backend.resolve(folders), strict=True) if folder == real]
-
-    def _is_folder(self, path: str) -> bool:
-        found = self._backend.stat(path)
-        return found is not None and found.type == "folder"
 
     def _load(self, path: str | None) -> File | None:
         try:

@@ -11,16 +11,7 @@ from typing import Any, NamedTuple
 from toolkind.backend.base import NotAFile, TooLarge
 from toolkind.backend.files import Change, File, same_content
 from toolkind.errors import Failure
-from toolkind.workspace.checkpoints.deltas import (
-    IN_JOURNAL,
-    NEW_FOLDER,
-    CallOrigin,
-    Delta,
-    Version,
-    add_up,
-    content_of,
-    stand_in_digest,
-)
+from toolkind.workspace.checkpoints.deltas import NEW_FOLDER, CallOrigin, Delta, Version, add_up, content_of
 from toolkind.workspace.journal import JournalEntry
 from toolkind.workspace.preview import some_names
 from toolkind.workspace.workspace import MAX_FILE_BYTES, Workspace
@@ -30,32 +21,16 @@ _MAX_NAMES = 100
 
 class Rewound(NamedTuple):
     changes: list[Change]
-    folders: list[str]
-    """The names of the folders that were put back as they had been."""
-    not_covered: list[str]
-    """The names of the files that stay as they are, since no checkpoint holds them."""
-    misses_commands: bool = False
-
-    def summary(self) -> str:
-        names = [change.name for change in self.changes] or self.folders
-        summary = f"Restored {some_names(names, _MAX_NAMES)}." if names else "Nothing needed to be restored."
-        if self.misses_commands:
-            summary += " What commands changed was not tracked."
-        if self.not_covered:
-            summary += (
-                f" No checkpoint holds these, so they stay as they are: {some_names(self.not_covered, _MAX_NAMES)}."
-            )
-        return summary
+    summary: str
 
 
 def undo(workspace: Workspace) -> Rewound:
     """Take back the journal's last entry, and drop it."""
-    journal, digest = workspace.journal, workspace.backend.digest
+    journal = workspace.journal
     while entry := journal.last():
-        deltas = []
-        for change in entry.changes:
-            old, new = (file and Version.of(file, digest(file.data), IN_JOURNAL) for file in (change.old, change.new))
-            deltas.append(Delta(change.path, old, new))
+        deltas = [
+            Delta(each.path, _version(workspace, each.old), _version(workspace, each.new)) for each in entry.changes
+        ]
         deltas += [Delta(folder, None, NEW_FOLDER) for folder in entry.folders]
         rewind = _Rewind(workspace, [*deltas, *entry.deltas], "undo", tracks_folders=bool(entry.deltas))
         with rewind.lock():
@@ -65,8 +40,10 @@ def undo(workspace: Workspace) -> Rewound:
 
 
 def restore(workspace: Workspace, mark: Mapping[str, Any]) -> Rewound:
-    rewound = _take_back(workspace, workspace.checkpoints.since(mark))
-    return rewound._replace(misses_commands=bool(workspace.checkpoints.not_covered()))
+    changes, summary = _take_back(workspace, workspace.checkpoints.since(mark))
+    if workspace.checkpoints.not_covered():
+        summary += " What commands changed was not tracked."
+    return Rewound(changes, summary)
 
 
 def take_back_call(workspace: Workspace, origin_id: str) -> Rewound:
@@ -82,11 +59,18 @@ def _take_back(workspace: Workspace, deltas: Sequence[Delta]) -> Rewound:
         return rewind.run(workspace.journal.entries(), workspace.journal.add)
 
 
+def _version(workspace: Workspace, file: File | None) -> Version | None:
+    return Version.of(file, workspace.backend.digest(file.data)) if file else None
+
+
 class _Rewind:
+    """Reverses some deltas. The `verb` names the act in the history and in refusals."""
+
     def __init__(self, workspace: Workspace, deltas: Sequence[Delta], verb: str, *, tracks_folders: bool) -> None:
         self._workspace = workspace
         self._backend = workspace.backend
         self._checkpoints = workspace.checkpoints
+        self._name = workspace.paths.name
         self._verb = verb
         self._tracks_folders = tracks_folders
         self._latest = {delta.path: delta for delta in deltas}
@@ -112,8 +96,11 @@ class _Rewind:
             logged = self._checkpoints.write(origin, changes, lambda: self._commit(changes, folders), folders)
             update_journal(JournalEntry(deltas=logged) if logged else JournalEntry(changes))
             self._workspace.remember(changes)
-        name = self._workspace.paths.name
-        return Rewound(changes, [f"{name(delta.path)}/" for delta in folders], list(map(name, self._not_covered)))
+        restored = [change.name for change in changes] or [f"{self._name(delta.path)}/" for delta in folders]
+        summary = f"Restored {some_names(restored, _MAX_NAMES)}." if restored else "Nothing needed to be restored."
+        if names := some_names(map(self._name, self._not_covered), _MAX_NAMES):
+            summary += f" No checkpoint holds these, so they stay as they are: {names}."
+        return Rewound(changes, summary)
 
     def _reversals(self, entries: Sequence[JournalEntry]) -> list[Change]:
         """The changes that put each file back, with the removals first, since they may make room for the rest."""
@@ -123,7 +110,7 @@ class _Rewind:
             in_journal = [change.old.data for entry in entries for change in entry.changes if change.old]
             contents |= {self._backend.digest(data): data for data in in_journal}
         lost = [delta for delta in deltas if delta.old and delta.old.digest not in contents]
-        if gone := [self._workspace.paths.name(path) for path, old, _ in lost if old and old.place]:
+        if gone := [self._name(path) for path, old, _ in lost if old and old.place]:
             raise Failure("not_found", f"Cannot {self._verb}: the store no longer has {some_names(gone)}.")
         self._not_covered = [delta.path for delta in lost]
 
@@ -140,8 +127,7 @@ class _Rewind:
                 self._collided.append(path)
             elif change := self._reversal(delta, contents, is_missing=folder != real):
                 changes.append(change)
-        if self._collided:
-            names = sorted({self._workspace.paths.name(path) for path in self._collided})
+        if names := sorted(set(map(self._name, self._collided))):
             verb = "has" if len(names) == 1 else "have"
             raise Failure("stale", f"Cannot {self._verb}: {some_names(names, _MAX_NAMES)} {verb} changed since.")
         return sorted(changes, key=lambda change: (change.new is not None, change.path))
@@ -151,8 +137,8 @@ class _Rewind:
 
         The store must be able to take a copy now. And no other file may be lost, since this could be that one, moved.
         """
-        if version.mode != 0 and "@" not in version.digest:
-            return True  # A file tool wrote it, and only a deny rule kept it out of the store.
+        if version.mode != 0 and not version.is_unread:
+            return True  # A file tool wrote it, so the journal has it, or a deny rule kept it out of the store.
         readable = self._checkpoints.read_test()
         is_copyable = version.mode != 0 and version.size <= MAX_FILE_BYTES and (readable is None or readable(path))
         return is_copyable and not is_any_lost
@@ -175,28 +161,28 @@ class _Rewind:
             return None
         if not (same_content(now, target) or self._is_as_left(path, now)):
             self._collided.append(path)
-        return Change(path, self._workspace.paths.name(path), now, target)
+        return Change(path, self._name(path), now, target)
 
     def _is_as_left(self, path: str, now: File | None) -> bool:
         left = self._net[path].of_file().new
-        if now and left and left.digest == stand_in_digest(len(now.data), now.mtime_ns or 0):
+        if now and left and left == Version.unread(left.mode, len(now.data), now.mtime_ns or 0):
             return True
         expected = [content_of(left)]
         if (latest := self._latest[path]).new == self._net[path].new:
             # A kill may have come between its logging and its making.
             expected.append(content_of(latest.of_file().old))
-        return content_of(Version.of(now, self._backend.digest(now.data), None) if now else None) in expected
+        return content_of(_version(self._workspace, now)) in expected
 
     def _commit(self, changes: list[Change], folders: list[Delta]) -> list[str]:
         """Empty folders and the modes of folders are set around the commit, which knows only of files."""
-        now = {path: _permissions(old) for path, old, _ in folders}
-        wanted = {path: _permissions(new) for path, _, new in folders}
+        now = {path: stat.S_IMODE(old.mode) if old else None for path, old, _ in folders}
+        wanted = {path: stat.S_IMODE(new.mode) if new else None for path, _, new in folders}
         doomed = [path for path, mode in wanted.items() if mode is None]
         tree = self._backend.tree(self._workspace.root, ()) if self._tracks_folders and folders else None
         set_folders = tree.set_folders if tree else lambda _: None
         # No file can be written below a link that stands in its folder's place, so such a link goes first.
         in_the_way = [change for change in changes if change.old and change.old.is_link and wanted.get(change.path)]
-        rest = [change for change in changes if not any(change is link for link in in_the_way)]
+        rest = [change for change in changes if change not in in_the_way]
         removed: list[Change] = []
         try:
             set_folders({path: mode | 0o700 for path, mode in now.items() if mode is not None and ~mode & 0o700})
@@ -213,7 +199,3 @@ class _Rewind:
             raise
         set_folders(wanted)
         return [folder for folder in made if folder not in wanted]
-
-
-def _permissions(folder: Version | None) -> int | None:
-    return stat.S_IMODE(folder.mode) if folder else None

@@ -16,7 +16,7 @@ from toolkind.errors import BackendLost, Failure
 from toolkind.text.encoding import decode
 from toolkind.text.env_files import Secret, is_env_file, secrets_in
 from toolkind.text.masking import OPENING, Masker
-from toolkind.workspace.walk import FolderWalk
+from toolkind.workspace.walk import nearby_entries
 
 if TYPE_CHECKING:
     from toolkind.backend.watch import Watch
@@ -41,8 +41,9 @@ class Secrets:
     def __init__(self, workspace: Workspace, is_allowed: Callable[[str], bool]) -> None:
         """`is_allowed` says whether a rule lets the model see a file as it is."""
         self.masker: Masker | None = None
-        """It is None while no secret is known, and is replaced when more are."""
+        """None while no secret is known. It is replaced when more are."""
         self._workspace = workspace
+        self._backend = workspace.backend
         self._is_allowed = is_allowed
         self._known: dict[Secret, None] = {}
         self._files: dict[str, None] = {}
@@ -53,16 +54,17 @@ class Secrets:
 
     def refresh(self, about: str = "") -> None:
         """Take in new secrets. `about` is a command line or a result, which may name a file that is new."""
-        mentions = _mentions(about)
+        mentions = _mentions(about) if about else []
         with self._lock:
             is_due = time.monotonic() - self._searched_at > SEARCH_AGAIN_SECONDS
             if self._watch is None or self._watch.changed() or is_due or mentions:
-                self._search(mentions)
+                self._read_all([*self._walk(), *self._existing(mentions)])
+                self._mentioned.update(mentions)
+                self._searched_at = time.monotonic()
 
     def take_in(self, paths: Iterable[str]) -> None:
         """Take in the secrets of the `.env` files among these paths, even where the search does not go."""
-        named = [path for path in paths if ".env" in path.lower() and is_env_file(posixpath.basename(path))]
-        if named:
+        if named := list(filter(_is_env_path, paths)):
             with self._lock:
                 if new := [path for path in self._existing(named) if path not in self._files]:
                     self._read_all(new)
@@ -72,7 +74,7 @@ class Secrets:
         mentions = _mentions(text)
         if mentions or self._watch is None:
             # A call that the loss of its backend has ended still needs its result.
-            with suppress(BackendLost), self._workspace.backend.batch():
+            with suppress(BackendLost), self._backend.batch():
                 if self._watch is None or not self._mentioned.issuperset(mentions):
                     self.refresh(text)
                 # A search puts a path at the start of a line, and its folders may have any characters.
@@ -84,7 +86,7 @@ class Secrets:
 
     def masks_in(self, text: str) -> dict[str, str]:
         """Find the masks in what the model sent, each with the text that it stands for."""
-        with self._workspace.backend.batch():
+        with self._backend.batch():
             self.refresh()
         return self.masker.masks_in(text) if self.masker else {}
 
@@ -107,15 +109,10 @@ class Secrets:
                 problem = f"{change.name}: The new text has a mask that is cut off or stands for no known value."
                 raise Failure("bad_arguments", problem, "Read the file again, and copy each mask whole.")
 
-    def _search(self, mentions: Sequence[str]) -> None:
-        self._read_all([*self._walk(), *self._existing(mentions)])
-        self._mentioned.update(mentions)
-        self._searched_at = time.monotonic()
-
     def _read_all(self, new_files: Iterable[str]) -> None:
-        backend, root = self._workspace.backend, self._workspace.root
+        root = self._workspace.root
         self._files |= dict.fromkeys(new_files)
-        watch = self._watch or backend.watch([f"{root}/.env"])
+        watch = self._watch or self._backend.watch([f"{root}/.env"])
         watch.add([f"{root}/.env.local", *self._files])
         found = [secret for path in self._files for secret in self._read(path)]
         if not self._known.keys() >= set(found):
@@ -127,24 +124,22 @@ class Secrets:
         workspace = self._workspace
         roots = [root for root in workspace.paths.roots if not workspace.in_scratch(f"{root}/")]
         starts = [*roots, *(f"{workspace.root}/{name}" for name in _HIDDEN_BUT_SEARCHED)]
-        workspace.backend.prefetch_folders(starts, MAX_FOLDERS, _NOT_SEARCHED)
-        for folder, entries in FolderWalk(workspace.backend.list_folder, starts, MAX_FOLDERS):
-            names = [name for name, file_type in entries if file_type != "folder" and ".env" in name.lower()]
-            yield from (posixpath.join(folder, name) for name in names if is_env_file(name))
-            entries[:] = [entry for entry in entries if entry.name[0] != "." and entry.name not in _NOT_SEARCHED]
+        for folder, (name, file_type) in nearby_entries(self._backend, starts, MAX_FOLDERS, _NOT_SEARCHED):
+            if file_type != "folder" and _is_env_path(name):
+                yield posixpath.join(folder, name)
 
     def _existing(self, mentions: Iterable[str]) -> Iterator[str]:
         workspace = self._workspace
         paths = [posixpath.normpath(posixpath.join(workspace.root, mention)) for mention in mentions]
         paths = [path for path in paths if "\0" not in path and workspace.paths.holds(path)]
-        workspace.backend.resolve(paths)  # A remote backend then knows them all from one round trip.
+        self._backend.resolve(paths)  # A remote backend then knows them all from one round trip.
         for path in paths:
             with suppress(OSError):
-                if workspace.backend.stat(path):
+                if self._backend.stat(path):
                     yield path
 
     def _read(self, path: str) -> list[Secret]:
-        with suppress(OSError), self._workspace.backend.open(path) as file:
+        with suppress(OSError), self._backend.open(path) as file:
             if file.stat.size <= MAX_FILE_BYTES and not self._is_allowed(path):
                 return secrets_in(self._text(File(b"".join(file.blocks()))))
         return []
@@ -160,4 +155,9 @@ def _mentions(text: str, boundary: re.Pattern[str] = _WORD_END) -> list[str]:
         before = text[max(found.start() - _MAX_PATH_CHARS, 0) : found.start()]
         backwards = boundary.split(before[::-1], maxsplit=1)[0]
         paths[backwards[::-1] + found[0].rstrip(".")] = None
-    return [path for path in paths if is_env_file(posixpath.basename(path))]
+    return list(filter(_is_env_path, paths))
+
+
+def _is_env_path(path: str) -> bool:
+    """Few paths pass the first test, which is much quicker."""
+    return ".env" in path.lower() and is_env_file(posixpath.basename(path))

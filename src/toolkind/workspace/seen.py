@@ -19,7 +19,7 @@ _MAX_COPIES = 2000  # A run of shown lines may start at this many copies of its 
 Ranges = tuple[tuple[int, int], ...]
 """Runs of lines in rising order, each from its first index to before its last."""
 END = sys.maxsize >> 10
-"""This index lies past any file's end, and JSON keeps it exactly."""
+"""An index past any file's end, which JSON keeps exactly."""
 EVERY_LINE: Ranges = ((0, END),)
 
 

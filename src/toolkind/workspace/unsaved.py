@@ -12,7 +12,7 @@ from toolkind.backend.base import Backend
 from toolkind.backend.files import Change
 from toolkind.backend.tree import REGENERABLE, REGENERABLE_MARKERS
 from toolkind.workspace.checkpoints.checkpoints import Observed
-from toolkind.workspace.checkpoints.deltas import Delta, Version
+from toolkind.workspace.checkpoints.deltas import Version
 from toolkind.workspace.git import by_repository, known_contents, without_filters
 from toolkind.workspace.preview import some_names
 from toolkind.workspace.walk import FolderWalk
@@ -24,6 +24,7 @@ _BUILT = re.compile(r"(^|/)(build|dist|target|out|coverage|htmlcov|[^/]+\.egg-in
 """Builds and test runs replace these all the time, which is not worth a word to the model."""
 
 GitStatus = Literal["tracked", "untracked", "ignored"]
+_STATUS_OF_TAG: dict[str | None, GitStatus] = {"?": "untracked", None: "ignored"}
 
 
 class UnsavedFile(NamedTuple):
@@ -37,7 +38,7 @@ class UnsavedFile(NamedTuple):
 class Unsaved(NamedTuple):
     files: list[UnsavedFile]
     is_complete: bool
-    """This is false if there were more than `MAX_FOLDERS` to look through."""
+    """False if there were more than `MAX_FOLDERS` to look through."""
 
 
 def unsaved_files(workspace: Workspace, paths: Sequence[str]) -> Unsaved:
@@ -95,16 +96,8 @@ def _statuses(backend: Backend, top: str | None, paths: list[str]) -> dict[str, 
         return dict.fromkeys(paths, "untracked")
     # A modified file is listed twice, the second time with the tag C. H stands for a file that git keeps up to date.
     tags = {posixpath.join(top, line[2:]): line[0] for line in os.fsdecode(listing).split("\0") if line}
-    statuses: dict[str, GitStatus] = {}
-    for path in paths:
-        tag = tags.get(path)
-        if tag == "?" or path.endswith("/.git"):
-            statuses[path] = "untracked"
-        elif tag is None:
-            statuses[path] = "ignored"
-        elif tag != "H":
-            statuses[path] = "tracked"
-    return statuses
+    tags |= {path: "?" for path in paths if path.endswith("/.git")}
+    return {path: _STATUS_OF_TAG.get(tags.get(path), "tracked") for path in paths if tags.get(path) != "H"}
 
 
 def loss_note(workspace: Workspace, observed: Observed, named: Collection[str]) -> str:
@@ -121,7 +114,7 @@ def loss_note(workspace: Workspace, observed: Observed, named: Collection[str]) 
         if not old or is_made or old.digest in still_there or _BUILT.search(name(path)):
             continue
         if old.is_held:
-            held.append(Delta(path, old, new))
+            held.append(delta)
         elif not new and (readable is None or readable(path)):
             for_good.append(name(path))
     lost = _lost(workspace, workspace.checkpoints.changes(held[:_MAX_COMPARED_FILES]), named)

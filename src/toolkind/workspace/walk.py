@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import posixpath
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
+from toolkind.backend.base import Backend
 from toolkind.backend.files import Entry
 
 
@@ -49,3 +50,13 @@ class FolderWalk:
                 self._waiting.extendleft(reversed(below))
             else:
                 self._waiting.extend(below)
+
+
+def nearby_entries(
+    backend: Backend, starts: Sequence[str], limit: int, skipped: Collection[str]
+) -> Iterator[tuple[str, Entry]]:
+    """The entries of at most `limit` folders, each with its folder. Hidden and `skipped` folders are not entered."""
+    backend.prefetch_folders(starts, limit, skipped)
+    for folder, entries in FolderWalk(backend.list_folder, starts, limit):
+        yield from ((folder, entry) for entry in entries)
+        entries[:] = [entry for entry in entries if entry.name[0] != "." and entry.name not in skipped]

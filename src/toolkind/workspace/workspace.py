@@ -26,6 +26,8 @@ MAX_FILE_BYTES = 128 << 20
 
 
 class Workspace:
+    """The backend, the folders that tools may reach, and what the session remembers of its reads and changes."""
+
     def __init__(
         self,
         backend: Backend,

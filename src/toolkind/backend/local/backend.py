@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from toolkind.backend.base import Backend, NotAFile, OpenFile, TooLarge
 from toolkind.backend.files import Change, Entry, File, Stat, entry_type
 from toolkind.backend.local.interruptions import uninterrupted
-from toolkind.backend.local.locking import FolderLock
+from toolkind.backend.local.locking import lock_folders
 from toolkind.backend.local.record_file import abandoned_records
 from toolkind.backend.local.transaction import Transaction
 from toolkind.backend.record import WriteRecord
@@ -122,8 +122,8 @@ class LocalBackend(Backend):
             with suppress(OSError):
                 (os.rmdir if stat.S_ISDIR(os.lstat(path).st_mode) else os.unlink)(path)
 
-    def lock(self, paths: Sequence[str]) -> FolderLock:
-        return FolderLock(paths)
+    def lock(self, paths: Sequence[str]) -> AbstractContextManager[None]:
+        return lock_folders(paths)
 
     @cached_property
     def _scratches(self) -> Scratches:

@@ -36,6 +36,7 @@ class _Writers:
                 faulthandler.register(number, inlet, all_threads=False)
 
     def arrived(self) -> list[int]:
+        """The signals that have come while they were held."""
         poller = select.poll()
         for outlet, _ in self._pipes.values():
             poller.register(outlet, select.POLLIN)

@@ -2,34 +2,28 @@
 
 import fcntl
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from toolkind.backend.locking import MAX_LOCKED_FOLDERS, wait_for_lock
 
 
-class FolderLock:
-    """Locks the folders of some files, since a write replaces the file itself.
+@contextmanager
+def lock_folders(paths: Sequence[str]) -> Iterator[None]:
+    """Lock the folders of some files, since a write replaces the file itself.
 
     That needs no lock file, and holds between threads, processes and sessions whose roots differ.
     """
-
-    def __init__(self, paths: Sequence[str]) -> None:
-        self._folders = sorted({path.rpartition("/")[0] for path in paths})[:MAX_LOCKED_FOLDERS]
-        self._opened: dict[int, str] = {}
-
-    def __enter__(self) -> None:
-        try:
-            self._opened.update(map(_open_nearest, self._folders))
-            for descriptor in _in_fixed_order(list(self._opened)):
-                if not _try_to_lock(descriptor):
-                    wait_for_lock(partial(_try_to_lock, descriptor), self._opened[descriptor])
-        except BaseException:
-            self.__exit__()
-            raise
-
-    def __exit__(self, *_: object) -> None:
-        for descriptor in self._opened:
+    folders = sorted({path.rpartition("/")[0] for path in paths})[:MAX_LOCKED_FOLDERS]
+    opened: dict[int, str] = {}
+    try:
+        opened.update(map(_open_nearest, folders))
+        for descriptor in _in_fixed_order(list(opened)):
+            wait_for_lock(partial(_try_to_lock, descriptor), opened[descriptor])
+        yield
+    finally:
+        for descriptor in opened:
             fcntl.flock(descriptor, fcntl.LOCK_UN)  # A child that was forked meanwhile shares the descriptor.
             os.close(descriptor)
 

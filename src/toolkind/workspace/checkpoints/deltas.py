@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from toolkind.backend.files import File
 
 ON_FAR_SIDE = "far side"
-IN_JOURNAL = "journal"
 
 
 class Version(NamedTuple):
@@ -20,15 +19,23 @@ class Version(NamedTuple):
     """The type and the permissions. It is 0 for what is left out, such as `.git`."""
     size: int = 0
     digest: str = ""
-    """It names the content. A file that was not read has its size and time here instead."""
+    """The name of the content. A file that was not read has its size and time here instead."""
     place: str | None = None
-    """Where the content is held, if it is: in the store, `ON_FAR_SIDE` or `IN_JOURNAL`."""
+    """Where the content is held, if it is: in the store, or `ON_FAR_SIDE`."""
 
     @classmethod
-    def of(cls, file: File, digest: str, place: str | None) -> Version:
+    def of(cls, file: File, digest: str, place: str | None = None) -> Version:
         """A new file's permissions are not known before it is written, so they are taken to be the usual ones."""
         mode = stat.S_IFLNK | 0o777 if file.is_link else stat.S_IFREG | (0o644 if file.mode is None else file.mode)
         return cls(mode, len(file.data), digest, place)
+
+    @classmethod
+    def unread(cls, mode: int, size: int, mtime_ns: int) -> Version:
+        return cls(mode, size, f"{size}@{mtime_ns // 10**9}")
+
+    @property
+    def is_unread(self) -> bool:
+        return "@" in self.digest
 
     @property
     def is_folder(self) -> bool:
@@ -44,10 +51,6 @@ class Version(NamedTuple):
 
 NEW_FOLDER = Version(stat.S_IFDIR | 0o755)
 """A folder that a file tool made, taken to have the usual permissions."""
-
-
-def stand_in_digest(size: int, mtime_ns: int) -> str:
-    return f"{size}@{mtime_ns // 10**9}"
 
 
 def content_of(version: Version | None) -> tuple[int, str] | None:

@@ -14,7 +14,7 @@ from toolkind.backend.base import Backend
 from toolkind.backend.files import Change, File
 from toolkind.backend.local.backend import LocalBackend
 from toolkind.errors import Failure
-from toolkind.workspace.checkpoints.deltas import IN_JOURNAL, ON_FAR_SIDE, CallOrigin, Delta, OwnFiles, Version
+from toolkind.workspace.checkpoints.deltas import ON_FAR_SIDE, CallOrigin, Delta, OwnFiles, Version
 from toolkind.workspace.checkpoints.store import HistoryLine, Store
 from toolkind.workspace.paths import Confinement, is_within
 
@@ -100,7 +100,7 @@ class History:
 
     def read(self, versions: Iterable[Version | None]) -> dict[str, bytes]:
         """The contents by their digests, as far as they are held and whole."""
-        wanted = {each.digest: each for each in versions if each and each.place not in (None, IN_JOURNAL)}
+        wanted = {each.digest: each for each in versions if each and each.place}
         far = [digest for digest, version in wanted.items() if version.place == ON_FAR_SIDE]
         tree = self._backend.tree(self._paths.root, ()) if far else None
         contents = tree.fetch(far) if tree else {}

@@ -53,6 +53,7 @@ class Store:
         self._folder = folder
         self._key = key
         self._unpruned_bytes = 0
+        self._previous = StoredContent(b"", [])
         if not os.path.isdir(folder):
             os.makedirs(os.path.dirname(folder), 0o700, exist_ok=True)
             os.makedirs(folder, 0o700, exist_ok=True)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable
 
 from toolkind.backend.tree import LEFT_OUT, UNREADABLE, FileTree, Signature, TreeView
-from toolkind.workspace.checkpoints.deltas import ON_FAR_SIDE, Delta, Version, stand_in_digest
+from toolkind.workspace.checkpoints.deltas import ON_FAR_SIDE, Delta, Version
 from toolkind.workspace.checkpoints.store import Store
 
 MAX_FILE_BYTES = 32 << 20
@@ -76,9 +76,8 @@ class Tracker:
         known = [path for path in view.examined if path in self.versions]
         folders = tuple(path.rstrip("/") + "/" for path in known if self.versions[path].is_folder)
         missing = self.versions.keys() - view.found.keys() if folders else ()
-        return [path for path in known if path not in view.found] + [
-            path for path in missing if path.startswith(folders)
-        ]
+        below = [path for path in missing if path.startswith(folders)]
+        return [path for path in known if path not in view.found] + below
 
     def _versions_of(self, changed: dict[str, Signature], readable: ReadTest | None) -> dict[str, Version | None]:
         versions: dict[str, Version | None] = {}
@@ -94,7 +93,7 @@ class Tracker:
         versions |= self._copy(self._within_limits(files, readable))
         for path in files.keys() - versions.keys():
             mode, size, mtime_ns, _, _ = files[path]
-            versions[path] = Version(mode, size, stand_in_digest(size, mtime_ns))
+            versions[path] = Version.unread(mode, size, mtime_ns)
         return versions
 
     def _within_limits(self, files: dict[str, Signature], readable: ReadTest | None) -> dict[str, Signature]:
