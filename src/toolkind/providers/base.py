@@ -37,10 +37,13 @@ class Builtin(NamedTuple):
     declaration: Json
     tools: Sequence[AnyTool]
     """It has one tool for each job that it does."""
-    choose: Callable[[object], tuple[AnyTool, object]]
-    """Gives the tool and the arguments that a call's arguments mean."""
+    choose: Callable[[object], tuple[AnyTool, object]] | None = None
+    """Gives the tool and the arguments that a call's arguments mean, if there are several tools."""
     fits: Callable[[object], bool] = lambda _: True
     """Whether arguments are for this form, and not for a namespace's tool whose name was misspelt."""
+
+    def meaning(self, arguments: object) -> tuple[AnyTool, object]:
+        return self.choose(arguments) if self.choose else (self.tools[0], arguments)
 
 
 class Api(Protocol):

@@ -70,7 +70,7 @@ def route(toolbox: Toolbox, call: ToolCall, provider: str, builtin: bool) -> tup
     for form in provider_for(provider).builtins() if builtin or not is_own else ():
         was_offered = builtin and _may_offer(toolbox, form)
         if form.name == call.name and (was_offered or (not is_own and form.fits(call.arguments))):
-            tool, arguments = form.choose(call.arguments)
+            tool, arguments = form.meaning(call.arguments)
             if not toolbox.admits(tool):
                 kind = tool.kind.presentation_name
                 raise Failure("denied", f"This call is denied: this session has no {kind} tool.")

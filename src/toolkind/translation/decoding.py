@@ -59,7 +59,7 @@ class Decoder:
         yield from ((tool, call.arguments) for tool in named)
         with suppress(Failure):
             if (form := self._builtins.get(call.name)) and form.fits(call.arguments):
-                yield form.choose(call.arguments)
+                yield form.meaning(call.arguments)
             elif not named:
                 yield self._toolbox.find(call.name, call.arguments), call.arguments
 

@@ -117,9 +117,7 @@ def variants(action: Any) -> Iterator[Any]:
 def failed_variants(action: Any) -> Iterator[Any]:
     """Yield edits that say the same word for word. They need not fit the file, since the call changed nothing."""
     match action:
-        case ReplaceText(path, "", new):
-            yield ApplyPatch([AddFile(path, new.removesuffix("\n") + "\n")])
-        case WriteFile(path, text):
+        case ReplaceText(path, "", text) | WriteFile(path, text):
             yield ApplyPatch([AddFile(path, text.removesuffix("\n") + "\n")])
         case ReplaceText(path, old, new):
             change = LineChange.between(flatten(old).removesuffix("\n"), flatten(new).removesuffix("\n"))

@@ -2,30 +2,29 @@
 
 from typing import Literal
 
-from toolkind.actions.patch import ApplyPatch
+from toolkind.actions.patch import ApplyPatch, Patched
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.patch import DeleteFile, parse_section
 from toolkind.providers.base import Builtin
-from toolkind.tools.schema import Parameters
-from toolkind.tools.tool import Tool
+from toolkind.tools.tool import Names, ToolClass, declare
 
 
-class Operation(Parameters):
+@declare("apply_patch", ToolKind.EDIT, "")
+class Operation(ToolClass):
     type: Literal["create_file", "update_file", "delete_file"]
     path: str
     diff: str | None = None
 
+    def action(self) -> ApplyPatch:
+        if self.type == "delete_file":
+            return ApplyPatch([DeleteFile(self.path)])
+        if self.diff is None:
+            raise Failure("bad_arguments", f"{self.type} needs a diff.")
+        return ApplyPatch([parse_section("add" if self.type == "create_file" else "update", self.path, self.diff)])
 
-def _action(operation: Operation) -> ApplyPatch:
-    if operation.type == "delete_file":
-        return ApplyPatch([DeleteFile(operation.path)])
-    if operation.diff is None:
-        raise Failure("bad_arguments", f"{operation.type} needs a diff.")
-    kind: Literal["add", "update"] = "add" if operation.type == "create_file" else "update"
-    return ApplyPatch([parse_section(kind, operation.path, operation.diff)])
+    def render(self, patched: Patched, _: Names) -> str:
+        return patched.summary()
 
 
-_TOOL = Tool("apply_patch", ToolKind.EDIT, "", Operation, _action, lambda _, patched, __: patched.summary())
-
-PATCH = Builtin("apply_patch_call", {"type": "apply_patch"}, [_TOOL], lambda operation: (_TOOL, operation))
+PATCH = Builtin("apply_patch_call", {"type": "apply_patch"}, [Operation.tool])
