@@ -112,12 +112,14 @@ def _loaded(state: Mapping[str, Any]) -> Iterable[CallRecord]:
 
 
 class CallMemory:
-    """A session's two logs. They are kept apart so that translating never pushes out what a real call recorded."""
+    """What a session remembers of calls. It has two logs, so that translating never pushes out a real call's record."""
 
     def __init__(self, state: Mapping[str, Any]) -> None:
         self.executed = CallLog(state.get("executed"))
         self.translated = CallLog(state.get("translated"))
         """The calls that `translate` wrote, so that its output can be translated in turn."""
+        self.claims: dict[tuple[str, str], object] = {}
+        """The calls of saved turns that have run in this session, by turn id and call id."""
 
     def state(self) -> dict[str, Any]:
         return {"executed": self.executed.state(), "translated": self.translated.state()}

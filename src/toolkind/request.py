@@ -17,19 +17,17 @@ from toolkind.kinds import ToolKind, meaning
 from toolkind.policy.call import Call, HookResult, Rewrite
 from toolkind.records import ScriptCall
 from toolkind.services import Answer
-from toolkind.session_parts import SessionParts
 from toolkind.text.encoding import displayable
 from toolkind.text.masking import has_mask, unmasked
 from toolkind.tools.result import Result, envelope
 from toolkind.tools.tool import AnyTool, Reply, Tool
+from toolkind.tools.toolbox import Toolbox
 from toolkind.workspace.paths import Place, Target
 
 BROKEN_OFF = "The host broke off during this call, which may have had effects."
 NOT_RUN = "The host broke off before this call was done. Make it again if it is needed."
 
 _MAX_CRASH_CHARS = 300
-
-Listeners = Sequence[Callable[[Any], object]]
 
 
 class Continuation(NamedTuple):
@@ -50,6 +48,7 @@ class Request:
     """What the call would do, as it was last worked out."""
 
     # The interface that the call came by may set these before it runs.
+    listeners: Sequence[Callable[[Any], object]] = ()
     parent: Request | None = None
     """The call whose script made this one."""
     can_pause = False
@@ -85,12 +84,11 @@ class Request:
     continuation: Continuation | None = None
     started_at: float | None = None
 
-    def __init__(
-        self, parts: SessionParts, listeners: Listeners, tool: str | AnyTool, arguments: object, call_id: str | None
-    ) -> None:
-        self.toolbox, self.context, self.policy, self.memory = parts
-        self.workspace = self.context.workspace
-        self.listeners = listeners
+    def __init__(self, toolbox: Toolbox, tool: str | AnyTool, arguments: object, call_id: str | None) -> None:
+        self.toolbox = toolbox
+        self.context = toolbox.context
+        self.policy = toolbox.policy
+        self.workspace = toolbox.context.workspace
         self.name = tool.shown_name if isinstance(tool, Tool) else displayable(str(tool)[:200])
         self.call_id = call_id or f"call_{os.urandom(12).hex()}"
         self.fields: dict[str, Any] = {}

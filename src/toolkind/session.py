@@ -25,7 +25,6 @@ from toolkind.project.reader import Warnings
 from toolkind.records import CallMemory
 from toolkind.saved_state import STATE_VERSION, checked_state, saved_namespace
 from toolkind.services import Services
-from toolkind.session_parts import SessionParts
 from toolkind.tools.overrides import Override, customised
 from toolkind.tools.selection import Selection
 from toolkind.tools.tool import AnyTool, Surface
@@ -49,7 +48,6 @@ if TYPE_CHECKING:
     from toolkind.project.explain import FilesExplanation
     from toolkind.providers.registry import Provider
     from toolkind.tools.result import Result
-    from toolkind.turn.step import Claims
     from toolkind.turn.turn import Turn
     from toolkind.workspace.recent import RecentChange
 
@@ -144,9 +142,7 @@ class Session:
         self._approve = approve
         self._listeners = [on_event] if callable(on_event) else list(on_event or ())
         self._result_budget = result_budget
-        self._call_memory = CallMemory(state.get("calls", {}))
         self._offered_builtin = set(state.get("providers", {}).get("builtin", ()))
-        self._claims: Claims = {}
         self._has_whole_network = commands is not None and commands.network is True
         self._extra_tools = extra_tools
         self._overrides = overrides or {}
@@ -202,6 +198,7 @@ class Session:
             pages=PageCache(),
             scripts=Scripts(state.get("scripts")),
             secrets=secrets,
+            memory=CallMemory(state.get("calls", {})),
         )
         self.switch(namespace or (None if model else saved_namespace(state)), model=model)
 
@@ -291,13 +288,12 @@ class Session:
             has_approver=self._approve is not None,
         )
         self._extra_tools = extra_tools
-        self._parts = SessionParts(self._toolbox, self._context, self._policy, self._call_memory)
 
     @property
     def _pipeline(self) -> Pipeline:
         from toolkind.pipeline.pipeline import Pipeline
 
-        return Pipeline(self._parts, self._approve, self._listeners, self._result_budget)
+        return Pipeline(self._toolbox, self._approve, self._listeners, self._result_budget)
 
     @_batched
     def definitions(self) -> list[Definition]:
@@ -358,7 +354,7 @@ class Session:
         """Give the turn that saved this `state`, in any process. Nothing runs yet."""
         from toolkind.turn.turn import resumed
 
-        return resumed(state, self._pipeline, self._claims)
+        return resumed(state, self._pipeline)
 
     @_batched
     def translate(self, history: Iterable[object], source: Provider, target: Provider) -> list[Any]:
@@ -369,7 +365,7 @@ class Session:
         """
         from toolkind.translation.history import translate
 
-        return translate(self._parts, history, source, target)
+        return translate(self._toolbox, history, source, target)
 
     def call(self, tool: str | AnyTool, arguments: object = None, *, call_id: str | None = None) -> Result:
         """Run one tool call. A model's mistake gives a result with `is_error`, and does not raise.
@@ -483,7 +479,7 @@ class Session:
 
     def state(self, *, journal: bool = False) -> dict[str, Any]:
         """Give plain JSON for `Session(state=...)`. Only with `journal` does it hold file contents and allow `undo`."""
-        return {
+        state = {
             "version": STATE_VERSION,
             "namespace": str(self.namespace),
             **self._workspace.seen.state(),
@@ -496,8 +492,10 @@ class Session:
             "plan_mode": self._context.plan_mode.state(),
             "scripts": self._context.scripts.state(),
             "providers": {"builtin": sorted(self._offered_builtin)},
-            **({"journal": self._workspace.journal.state(), "calls": self._call_memory.state()} if journal else {}),
         }
+        if journal:
+            state |= {"journal": self._workspace.journal.state(), "calls": self._context.memory.state()}
+        return state
 
     def close(self) -> None:
         """End every process that the session started, and remove its scratch folder."""
@@ -528,5 +526,5 @@ class Session:
         from toolkind.turn.step import TurnSetup
         from toolkind.turn.turn import Turn
 
-        setup = TurnSetup(self._pipeline, self._claims, provider, provider in self._offered_builtin, can_pause)
+        setup = TurnSetup(self._pipeline, provider, provider in self._offered_builtin, can_pause)
         return Turn(setup, read_reply(reply, provider))

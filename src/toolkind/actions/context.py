@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from toolkind.codemode.scripts import Scripts
     from toolkind.commands.manager import Commands
     from toolkind.project.project import Project
+    from toolkind.records import CallMemory
     from toolkind.services import Answer, Services
     from toolkind.web.cache import PageCache
     from toolkind.web.options import Web
@@ -34,9 +35,6 @@ class FolderRestrictions(NamedTuple):
 
 class CurrentCall(Protocol):
     """The call that an action belongs to. Any thread may use it, even after the call has ended."""
-
-    @property
-    def id(self) -> str: ...
 
     @property
     def output(self) -> Callable[[Stream, str], None] | None:
@@ -66,5 +64,6 @@ class Context(NamedTuple):
     pages: PageCache
     scripts: Scripts
     secrets: Secrets
+    memory: CallMemory
     call: CurrentCall = cast("CurrentCall", None)
     """The pipeline fills this in for each call."""

@@ -118,7 +118,7 @@ def remember(request: Request, result: Result) -> Result:
     facts = result.is_error, tuple(result.changes), directory, isinstance(outcome, FolderListing), inner, runs_on
     record = CallRecord(request.call_id, key_of(request.sent_fields) if any(facts) else "", *facts)
     if record.key:  # Otherwise the arguments say all that there is to know.
-        request.memory.executed.add(record)
+        request.context.memory.executed.add(record)
     if request.parent and len(request.parent.inner_calls) <= MAX_INNER_CALLS:
         request.parent.inner_calls.append(ScriptCall(request.name, json.dumps(request.sent_fields), record))
     return result

@@ -18,22 +18,24 @@ from toolkind.pipeline.preparation import commit, denial, preview, run_hooks
 from toolkind.policy.call import Verdict
 from toolkind.request import Continuation, Request
 from toolkind.services import Answer
-from toolkind.session_parts import SessionParts
 from toolkind.tools.result import Result
 from toolkind.tools.tool import AnyTool
+from toolkind.tools.toolbox import Toolbox
 
 
 class Pipeline(NamedTuple):
     """It remembers nothing itself. All that is known of a call is in its `Request`."""
 
-    parts: SessionParts
+    toolbox: Toolbox
     approve: Approver | None
     listeners: Sequence[Listener]
     budget: int
 
     def request(self, tool: str | AnyTool, arguments: object, call_id: str | None = None) -> Request:
         """Decode a call. One that cannot be decoded is a request all the same, which holds its refusal."""
-        return Request(self.parts, self.listeners, tool, arguments, call_id)
+        request = Request(self.toolbox, tool, arguments, call_id)
+        request.listeners = self.listeners
+        return request
 
     def call(self, request: Request) -> Result:
         """Run a call to its end. A question that nobody answers is a refusal."""
@@ -159,7 +161,6 @@ class _CurrentCall:
     """An action reaches the call that it belongs to through this, as `Context.call`. So does a script its tools."""
 
     def __init__(self, pipeline: Pipeline, request: Request) -> None:
-        self.id = request.call_id
         self._pipeline = pipeline
         self._request = request
         self._variables = copy_context()  # Other threads need the call's cancel scope, and its event loop.
@@ -170,7 +171,8 @@ class _CurrentCall:
 
     def _tell_output(self, stream: Stream, text: str) -> None:
         if self._request.result is None:
-            self._variables.copy().run(notify, self._request.listeners, CallOutput(self.id, stream, text))
+            event = CallOutput(self._request.call_id, stream, text)
+            self._variables.copy().run(notify, self._request.listeners, event)
 
     def ask(self, url: str, reason: str) -> Answer | None:
         call = self._request.prepared

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from toolkind.text.change import ADDED, KEPT, REMOVED, LineChange
+
 _CONTEXT = 3
 _MAX_COMPARED = 4_000
 """Comparing is quadratic, so a stretch with more lines on each side is cut into pieces first."""
@@ -93,20 +95,30 @@ def _differing_parts(old: bytes, new: bytes) -> tuple[int, list[str], list[str]]
     return old.count(b"\n", 0, head), before, after
 
 
+def differences(old: list[str], new: list[str], context: int) -> list[tuple[int, LineChange]]:
+    """The runs of changed lines with their context, each with the index at which it starts. Runs that meet are one."""
+    runs, shift = [], 0
+    for group in _groups(changed_spans(old, new), context):
+        first = cursor = max(group[0].start - context, 0)
+        tags, lines = "", []
+        for start, end, added in group:
+            tags += KEPT * (start - cursor) + REMOVED * (end - start) + ADDED * added
+            lines += old[cursor:end] + new[start + shift : start + shift + added]
+            cursor, shift = end, shift + added - (end - start)
+        below = old[cursor : cursor + context]
+        runs.append((first, LineChange(tags + KEPT * len(below), lines + below)))
+    return runs
+
+
 def hunks(old: bytes, new: bytes) -> str:
     """The hunks of a unified diff, without file headers. Both sides are UTF-8."""
     skipped, before, after = _differing_parts(old, new)
     output, shift = [], 0
-    for group in _groups(changed_spans(before, after)):
-        first, last = max(group[0].start - _CONTEXT, 0), min(group[-1].end + _CONTEXT, len(before))
-        body, cursor, new_first = [], first, first + shift
-        for start, end, added in group:
-            body += [" " + line for line in before[cursor:start]]
-            body += ["-" + line for line in before[start:end]]
-            body += ["+" + line for line in after[start + shift : start + shift + added]]
-            cursor, shift = end, shift + added - (end - start)
-        body += [" " + line for line in before[cursor:last]]
-        ranges = _range(skipped + first, skipped + last), _range(skipped + new_first, skipped + last + shift)
+    for start, run in differences(before, after, _CONTEXT):
+        kept, removed, added = map(run.tags.count, (KEPT, REMOVED, ADDED))
+        ranges = _range(skipped + start, kept + removed), _range(skipped + start + shift, kept + added)
+        shift += added - removed
+        body = (tag + line for tag, line in run.rows())
         output.append("@@ -{} +{} @@\n".format(*ranges))
         output += [line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in body]
     return "".join(output)
@@ -124,10 +136,10 @@ def _shared_ends(old: bytes, new: bytes) -> tuple[int, int]:
     return head + 1 if head else 0, len(old) - end
 
 
-def _groups(spans: Sequence[Span]) -> Iterator[list[Span]]:
+def _groups(spans: Sequence[Span], context: int) -> Iterator[list[Span]]:
     group: list[Span] = []
     for span in spans:
-        if group and span.start - group[-1].end > 2 * _CONTEXT:
+        if group and span.start - group[-1].end > 2 * context:
             yield group
             group = []
         group.append(span)
@@ -135,5 +147,5 @@ def _groups(spans: Sequence[Span]) -> Iterator[list[Span]]:
         yield group
 
 
-def _range(start: int, end: int) -> str:
-    return f"{start + 1 if end > start else start},{end - start}"
+def _range(start: int, count: int) -> str:
+    return f"{start + 1 if count else start},{count}"

@@ -16,15 +16,14 @@ from toolkind.backend.files import Change, File
 from toolkind.errors import Failure
 from toolkind.patch import DeleteFile, Hunk, UpdateFile, apply_hunks
 from toolkind.records import CallRecord
-from toolkind.session_parts import SessionParts
 from toolkind.text.anchors import Anchors
-from toolkind.text.change import ADDED, KEPT, REMOVED, LineChange
-from toolkind.text.diff import changed_spans
+from toolkind.text.diff import differences
 from toolkind.text.encoding import DecodedFile, displayable
 from toolkind.text.env_files import is_env_file
 from toolkind.text.line_edits import TOP, LineEdit
 from toolkind.text.lines import Lines, flatten, join_lines, split_lines
 from toolkind.text.replace import replace
+from toolkind.tools.toolbox import Toolbox
 from toolkind.translation.equivalents import removal, shell_path, variants
 from toolkind.translation.speller import NewCall, Speller, all_or_none
 from toolkind.workspace.paths import Place
@@ -37,9 +36,10 @@ Trial = Iterator[tuple[Any, str]]
 
 
 class Replayer:
-    def __init__(self, parts: SessionParts, speller: Speller) -> None:
-        self._parts = parts
-        self._workspace = parts.context.workspace
+    def __init__(self, toolbox: Toolbox, speller: Speller) -> None:
+        self._policy = toolbox.policy
+        self._secrets = toolbox.context.secrets
+        self._workspace = toolbox.context.workspace
         self._spell = speller.first
         # Each way to edit has the numbers of context lines to try. A patch has fewer than usual only as a last resort.
         ways = (
@@ -73,14 +73,14 @@ class Replayer:
 
     def _may_quote(self, change: Change) -> bool:
         """A rewritten edit shows lines around the change, which the model may never have been allowed to see."""
-        secrets, policy = self._parts.context.secrets, self._parts.policy
-        if secrets.is_in(change.old) or secrets.is_in(change.new) or is_env_file(posixpath.basename(change.path)):
+        holds_secret = self._secrets.is_in(change.old) or self._secrets.is_in(change.new)
+        if holds_secret or is_env_file(posixpath.basename(change.path)):
             return False
         try:
-            unquotable = policy.guard([Place(change.name, change.path, change.path, "write")])
+            unquotable = self._policy.guard([Place(change.name, change.path, change.path, "write")])
         except Failure:
             return False
-        is_visible = policy.visibility(unquotable)
+        is_visible = self._policy.visibility(unquotable)
         return is_visible is None or is_visible(change.path)
 
     def _moves(self, action: Any) -> Iterator[tuple[str, str]]:
@@ -139,7 +139,7 @@ def _make_folder(path: str) -> str:
 
 def _as_patch(path: str, before: DecodedFile, text: str, context: int) -> Trial:
     old = split_lines(before.text)
-    hunks = [Hunk(lines) for _, lines in _differences(old, split_lines(text), context)]
+    hunks = [Hunk(lines) for _, lines in differences(old, split_lines(text), context)]
     # Lines that repeat up to the end of the file fit in several places, unless the hunk is tied to that end.
     if hunks and context > _USUAL_CONTEXT and old[-len(hunks[-1].change.old) :] == hunks[-1].change.old:
         hunks[-1] = hunks[-1]._replace(at_end=True)
@@ -148,10 +148,10 @@ def _as_patch(path: str, before: DecodedFile, text: str, context: int) -> Trial:
 
 def _as_replacements(path: str, before: DecodedFile, text: str, context: int) -> Trial:
     current = before.text
-    differences = _differences(flatten(current).split("\n"), flatten(text).split("\n"), context)
-    if len(differences) > _MANY_EDITS and context < _USUAL_CONTEXT:  # More context joins close neighbours.
+    runs = differences(flatten(current).split("\n"), flatten(text).split("\n"), context)
+    if len(runs) > _MANY_EDITS and context < _USUAL_CONTEXT:  # More context joins close neighbours.
         return
-    for _, lines in differences:
+    for _, lines in runs:
         old, new = "\n".join(lines.old), "\n".join(lines.new)
         if not old.strip():
             return
@@ -163,7 +163,7 @@ def _as_line_edits(path: str, before: DecodedFile, text: str, context: int) -> T
     lines = Lines(before.text)
     anchors = Anchors(lines, utf8_bom=before.data.startswith(BOM_UTF8))
     edits, spans = [], []
-    for start, difference in _differences(split_lines(before.text), split_lines(text), context):
+    for start, difference in differences(split_lines(before.text), split_lines(text), context):
         end, new = start + len(difference.old), difference.new
         content = join_lines(new) if new and not new[-1] else "\n".join(new)
         if start == end:
@@ -173,20 +173,3 @@ def _as_line_edits(path: str, before: DecodedFile, text: str, context: int) -> T
             edits.append(LineEdit(anchors.of(start + 1), content, end_anchor=last))
         spans.append((start, end, new))
     yield EditLines(path, edits), lines.replaced(spans)
-
-
-def _differences(old: list[str], new: list[str], context: int) -> list[tuple[int, LineChange]]:
-    """The runs of changed lines with their context, each with the index at which it starts. Runs that meet are one."""
-    runs: list[tuple[int, list[tuple[str, str]]]] = []
-    spans, shift, done = changed_spans(old, new), 0, 0
-    for (start, end, added), following in zip(spans, [*spans[1:], None], strict=False):
-        if not runs or start - context > done:
-            done = max(start - context, 0)
-            runs.append((done, []))
-        rows = runs[-1][1]
-        rows += [(KEPT, line) for line in old[done:start]] + [(REMOVED, line) for line in old[start:end]]
-        rows += [(ADDED, line) for line in new[start + shift : start + shift + added]]
-        shift += added - (end - start)
-        done = min(end + context, following.start if following else len(old))
-        rows += [(KEPT, line) for line in old[end:done]]
-    return [(start, LineChange("".join(tag for tag, _ in rows), [line for _, line in rows])) for start, rows in runs]

@@ -13,11 +13,11 @@ from toolkind.providers.content import text_of
 from toolkind.providers.parts import Prose, ToolCall
 from toolkind.providers.registry import provider_for, with_unique_ids
 from toolkind.records import CallRecord, key_of
-from toolkind.session_parts import SessionParts
 from toolkind.text.encoding import displayable
 from toolkind.tools.repair import unwrapped
 from toolkind.tools.result import Result
 from toolkind.tools.schema import without_dashes
+from toolkind.tools.toolbox import Toolbox
 from toolkind.translation.decoding import Decoder, attach_records
 from toolkind.translation.rewriter import Rewriter
 from toolkind.translation.rounds import Conversation, OldCall, Round
@@ -29,7 +29,7 @@ _NOT_RUN = Result("Error: This call was not run. Make it again if it is needed."
 _SEE_FIRST = Result("Done. The result of an earlier call in this reply covers this one too.")
 
 
-def translate(parts: SessionParts, history: Iterable[object], source: str, target: str) -> list[Json]:
+def translate(toolbox: Toolbox, history: Iterable[object], source: str, target: str) -> list[Json]:
     old_api, new_api = provider_for(source), provider_for(target)
     conversation = Conversation(history, old_api, new_api)
     opening, *rounds = conversation.rounds
@@ -37,8 +37,8 @@ def translate(parts: SessionParts, history: Iterable[object], source: str, targe
         for old, call in zip(round.calls, with_unique_ids([old.call for old in round.calls]), strict=True):
             old.call = call
     old_calls = [old for round in rounds for old in round.calls]
-    decoder = Decoder(parts.toolbox, old_api.builtins(), old_calls)
-    attach_records([decoder.decode(old) for old in old_calls], parts.memory)
+    decoder = Decoder(toolbox, old_api.builtins(), old_calls)
+    attach_records([decoder.decode(old) for old in old_calls], toolbox.context.memory)
 
     items = [{"role": "system", "content": text} for text in conversation.system]
     if opening.content or rounds:
@@ -46,16 +46,16 @@ def translate(parts: SessionParts, history: Iterable[object], source: str, targe
     if rounds and rounds[-1].texts:  # Anthropic refuses a history that ends in white space of the model's.
         last = rounds[-1].texts[-1]
         rounds[-1].texts[-1] = last._replace(text=last.text.rstrip())
-    writer = _RoundWriter(parts, Rewriter(parts, decoder), new_api)
+    writer = _RoundWriter(toolbox, Rewriter(toolbox, decoder), new_api)
     return items + [item for round in rounds for item in writer.write(round)]
 
 
 class _RoundWriter:
     """Writes the rounds for the new provider, and records the new calls so that they can be translated in turn."""
 
-    def __init__(self, parts: SessionParts, rewriter: Rewriter, target: Api) -> None:
-        self._offered = parts.toolbox.offered
-        self._log = parts.memory.translated
+    def __init__(self, toolbox: Toolbox, rewriter: Rewriter, target: Api) -> None:
+        self._offered = toolbox.offered
+        self._log = toolbox.context.memory.translated
         self._recorded = {(record.call_id, record.key) for record in self._log.records()}
         self._rewriter = rewriter
         self._target = target

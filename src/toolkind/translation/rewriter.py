@@ -13,9 +13,9 @@ from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.providers.parts import ToolCall
 from toolkind.records import CallRecord, ScriptCall
-from toolkind.session_parts import SessionParts
 from toolkind.shell.analysis import UNKNOWN
 from toolkind.tools.tool import AnyTool, HostTool
+from toolkind.tools.toolbox import Toolbox
 from toolkind.translation.changes import Replayer
 from toolkind.translation.decoding import Decoder
 from toolkind.translation.equivalents import essential, failed_variants, final_folders, from_folder, variants
@@ -34,14 +34,14 @@ _JOBS = (
 class Rewriter:
     """Takes a history's calls in order, and follows the shell's directory and the to-do list through them."""
 
-    def __init__(self, parts: SessionParts, decoder: Decoder) -> None:
-        self._toolbox = parts.toolbox
-        self._context = parts.context._replace(todos=TodoList())
-        self._root = parts.context.workspace.root
+    def __init__(self, toolbox: Toolbox, decoder: Decoder) -> None:
+        self._toolbox = toolbox
+        self._context = toolbox.context._replace(todos=TodoList())
+        self._root = toolbox.context.workspace.root
         self._decoder = decoder
-        self._speller = Speller([*parts.toolbox.offered, *parts.toolbox.inner], self._root)
+        self._speller = Speller([*toolbox.offered, *toolbox.inner], self._root)
         self._offered = self._speller.schemas
-        self._replayer = Replayer(parts, self._speller)
+        self._replayer = Replayer(toolbox, self._speller)
         self._directory: str | None = self._root
         """Where the old shell was by now, or None if that is unknown."""
 

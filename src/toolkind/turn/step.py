@@ -21,16 +21,12 @@ from toolkind.tools.tool import AnyTool
 
 _RAN_ELSEWHERE = "The host has dealt with this call already, and has lost its result. It may have had effects."
 
-Claims = dict[tuple[str, str], object]
-"""A session's record of the calls of saved turns that have run, by turn id and call id."""
-
 
 @dataclass
 class TurnSetup:
     """What the calls of one turn share."""
 
     pipeline: Pipeline
-    claims: Claims
     provider: str
     builtin: bool
     """Whether the model was offered the provider's built-in tools."""
@@ -76,7 +72,7 @@ class Step:
         """Find the tool without decoding the call. If there is none, the call itself will say why."""
         with suppress(Failure):
             tool, arguments = self._routed()
-            return self._pipeline.parts.toolbox.find(tool, arguments) if isinstance(tool, str) else tool
+            return self._pipeline.toolbox.find(tool, arguments) if isinstance(tool, str) else tool
         return None
 
     def request(self) -> Request:
@@ -94,27 +90,31 @@ class Step:
         return self._request
 
     def _routed(self) -> tuple[str | AnyTool, object]:
-        return route(self._pipeline.parts.toolbox, self.call, self._setup.provider, self._setup.builtin)
+        return route(self._pipeline.toolbox, self.call, self._setup.provider, self._setup.builtin)
 
     def advance(self) -> None:
         """Run the call until it has a result, or a question that nobody answers."""
         self.is_running = True  # This comes before the check, so that a `stop` which the check misses waits for it.
         try:
             check_cancelled()
-            request, setup, mark = self.request(), self._setup, object()
-            # A saved turn can be resumed twice, as by a double click. Only one copy may run each call.
-            if setup.id and setup.claims.setdefault((setup.id, self.call.id), mark) is not mark:
+            request = self.request()
+            if not self._claim():
                 request.refusal = request.error("failed", _RAN_ELSEWHERE)
             while not self.result:
                 self._apply_answer()
-                outcome = self._pipeline.run(request) if setup.can_pause else self._pipeline.call(request)
+                outcome = self._pipeline.run(request) if self._setup.can_pause else self._pipeline.call(request)
                 if isinstance(outcome, Pending):
                     self._pending = outcome
                     if self.answer is None:  # A listener may have answered at once.
-                        setup.claims.pop((setup.id, self.call.id), None)
+                        request.context.memory.claims.pop((self._setup.id, self.call.id), None)
                         return
         finally:
             self.is_running = False
+
+    def _claim(self) -> bool:
+        """A saved turn can be resumed twice, as by a double click. Only one copy may run each call."""
+        claims, mark = self.request().context.memory.claims, object()
+        return not self._setup.id or claims.setdefault((self._setup.id, self.call.id), mark) is mark
 
     def ask_ahead(self) -> bool:
         """Put the call's question, if it has one, without running it. Say whether it can now run to its end."""

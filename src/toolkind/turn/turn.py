@@ -17,7 +17,7 @@ from toolkind.providers.registry import provider_for
 from toolkind.services import Answer
 from toolkind.tools.result import Result
 from toolkind.turn.runner import run_steps
-from toolkind.turn.step import Claims, Step, TurnSetup
+from toolkind.turn.step import Step, TurnSetup
 
 VERSION = 1
 """The format of `Turn.state`. Later releases must open every earlier one, and fixtures/turn-1.json pins this."""
@@ -86,7 +86,7 @@ class Turn:
                 return
             self._scope = scope = CancelScope()
         waiting = [step for step in self._steps if not step.result]
-        is_local = isinstance(self._setup.pipeline.parts.context.workspace.backend, LocalBackend)
+        is_local = isinstance(self._setup.pipeline.toolbox.context.workspace.backend, LocalBackend)
         try:
             with on_cancel(scope.cancel):
                 scope.run(partial(run_steps, waiting, is_local=is_local))
@@ -179,7 +179,7 @@ class Turn:
             step.announce()
 
 
-def resumed(state: Mapping[str, Any], pipeline: Pipeline, claims: Claims) -> Turn:
+def resumed(state: Mapping[str, Any], pipeline: Pipeline) -> Turn:
     """Give the turn that saved this state."""
     if not isinstance(state, Mapping) or "calls" not in state:
         raise ValueError("This is not the state of a turn. Pass the value that turn.state() gave.")
@@ -187,7 +187,7 @@ def resumed(state: Mapping[str, Any], pipeline: Pipeline, claims: Claims) -> Tur
         raise ValueError(f"This turn has format version {version!r}, and this toolkind reads {VERSION}.")
     try:
         calls = [ToolCall.from_state(saved["call"]) for saved in state["calls"]]
-        setup = TurnSetup(pipeline, claims, state["provider"], state["builtin"], id=state["id"])
+        setup = TurnSetup(pipeline, state["provider"], state["builtin"], id=state["id"])
         turn = Turn(setup, ModelReply(calls, state["stop_reason"], state["finished"]))
         for step, saved in zip(turn._steps, state["calls"], strict=True):
             step.restore(saved)
