@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from toolkind import RemoteBackend
+from toolkind import FindFiles, Parameters, RemoteBackend, Tool, ToolKind
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -154,6 +154,12 @@ def test_order_by_time_holds_across_many_files(open_session, root, monkeypatch):
     for number in range(30):
         os.utime(root / str(number), (number, number))
     assert session.call("Grep", {"pattern": "hit", "head_limit": 3}).text.split("\n")[1:] == ["29", "28", "27"]
+
+
+def test_files_can_be_counted_with_a_limit_of_zero(open_session):
+    count = FindFiles("*", ".", 0, "newest")
+    tool = Tool("count", ToolKind.LIST, "Count.", Parameters, lambda _: count, lambda _, found, __: str(found.total))
+    assert open_session(files={"a": "", "b": ""}, extra_tools=[tool]).call("count", {}).text == "2"
 
 
 def test_a_file_that_turns_binary_does_not_garble_the_next(open_session):

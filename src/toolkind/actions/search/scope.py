@@ -136,7 +136,7 @@ class Walk:
             keys = map(neg, times) if order == "newest" else times
             kept += [each for each in zip(keys, batch, strict=True) if each[0] <= worst]
             if len(kept) > 2 * limit:
-                kept = sorted(kept)[:limit]
+                kept = sorted(kept)[: limit + 1]
                 worst = kept[-1][0]
         return [path for _, path in sorted(kept)[:limit]], total
 
