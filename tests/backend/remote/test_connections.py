@@ -1,5 +1,6 @@
 """Connections that drop, and sessions that compete."""
 
+import gc
 import itertools
 import json
 import math
@@ -205,3 +206,14 @@ def test_a_listing_that_is_dropped_as_it_ends_takes_nothing_of_the_next_request(
             assert next(entries) == ("a.txt", "file")
             entries.close()
             assert backend.stat(str(root)).type == "folder"
+
+
+@pytest.mark.skipif(not shutil.which("rg"), reason="the far side needs ripgrep")
+def test_a_backend_that_is_dropped_after_a_search_hangs_up(root):
+    pids = root.parent / "pids"
+    backend = RemoteBackend(noting_pid([], pids))
+    scope = Scope(str(root), math.inf, backend.stat)
+    assert list(backend.search("utf-8").files(scope)) == []
+    del backend, scope
+    gc.collect()
+    assert not is_running(pids.read_text().strip())

@@ -116,6 +116,21 @@ def test_anchors_come_with_a_search_and_agree_with_local_ones(warm, open_session
     assert session.call(*call).text == open_session("grok_build_hashline").call(*call).text
 
 
+def test_an_anchored_search_that_stops_at_its_limit_takes_two(warm, far, root):
+    session = needs_search(warm("grok_build_hashline"))
+    session.call("hashline_grep", {"pattern": "one"})
+    lay_out(root, {f"many/{number}": f"hit {'x' * 150}\n" * 3 for number in range(200)})
+    assert far.trips(session, "hashline_grep", {"pattern": "hit", "head_limit": 20}) == 2
+
+
+def test_a_search_whose_output_is_cut_says_so(warm, root, monkeypatch):
+    session = needs_search(warm())
+    session.call("Grep", {"pattern": "one"})
+    lay_out(root, {"many": "hit\n" * 200})
+    monkeypatch.setattr("toolkind.backend.remote.calls.MAX_STREAM_BYTES", 500)
+    assert session.call("Grep", {"pattern": "hit", "output_mode": "content"}).code == "too_large"
+
+
 def test_hidden_files_do_not_use_up_an_anchored_search(warm, root):
     session = needs_search(warm("grok_build_hashline"))
     lay_out(root, {f"hidden/{number}": "hit\n" for number in range(40)} | {"src/deep/shown": "hit\n"})

@@ -128,6 +128,7 @@ class Connection:
         os.set_blocking(self._input.fileno(), False)
         os.set_blocking(self._errors.fileno(), False)
         self._replies = BlockReader(iter(self._receive, None))
+        self._check: Check = lambda _: None
         self._complaints = b""
         self._end = b""
         """The mark that ends the latest script's output, until it has come."""
@@ -158,6 +159,7 @@ class Connection:
 
     def settle(self) -> bool:
         """Tidy up after an exchange, however it ended, and say whether there can be another."""
+        self._check = lambda _: None  # The last one may refer to a session, which must not be kept alive.
         if self._state == "listening":
             with suppress(OSError):
                 os.write(self._input.fileno(), b"\n")  # The next exchange waits for the end of this one.
