@@ -30,7 +30,7 @@ class CallChanges:
         """Whatever changes in the workspace during this block counts as this call's doing."""
         with self._workspace.checkpoints.observe(self._observed):
             yield
-        if self._workspace.checkpoints.is_temporary:  # The result may be read after the session has closed.
+        if self._workspace.checkpoints.scratch:  # The result may be read after the session has closed.
             self._kept = self.changes()
 
     def adopt_hook_changes(self) -> list[str]:

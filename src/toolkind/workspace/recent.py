@@ -35,7 +35,7 @@ def recent_changes(workspace: Workspace) -> list[RecentChange]:
     """Newest first."""
     calls: dict[CallOrigin, list[Delta]] = {}
     times: dict[CallOrigin, float] = {}
-    for line in workspace.checkpoints.history().store.history():
+    for line in workspace.checkpoints.store().history():
         calls.setdefault(line.origin, []).extend(line.deltas)
         times[line.origin] = line.time_ns / 1e9
     changes = []

@@ -47,7 +47,7 @@ def restore(workspace: Workspace, mark: Mapping[str, Any]) -> Rewound:
 
 
 def take_back_call(workspace: Workspace, origin_id: str) -> Rewound:
-    lines = [line for line in workspace.checkpoints.history().store.history() if line.origin.id == origin_id]
+    lines = [line for line in workspace.checkpoints.store().history() if line.origin.id == origin_id]
     if not lines:
         raise Failure("not_found", f"This workspace's history has no change with the id {origin_id!r}.")
     return _take_back(workspace, [delta for line in lines for delta in line.deltas])
@@ -105,7 +105,7 @@ class _Rewind:
     def _reversals(self, entries: Sequence[JournalEntry]) -> list[Change]:
         """The changes that put each file back, with the removals first, since they may make room for the rest."""
         deltas = [delta.of_file() for delta in self._net.values() if delta.of_file().is_change]
-        contents = self._checkpoints.history().read(delta.old for delta in deltas) if self._checkpoints.is_on else {}
+        contents = self._checkpoints.read(delta.old for delta in deltas)
         if any(delta.old and delta.old.digest not in contents for delta in deltas):
             in_journal = [change.old.data for entry in entries for change in entry.changes if change.old]
             contents |= {self._backend.digest(data): data for data in in_journal}

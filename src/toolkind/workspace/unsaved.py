@@ -57,7 +57,7 @@ def own_work(workspace: Workspace, bases: Mapping[str, Version | None]) -> set[s
     """The files that hold nothing of the user's: the session made them, or started from a version that git has."""
     own = {path for path, base in bases.items() if base is None}
     edited = {path: base for path, base in bases.items() if base}
-    contents = workspace.checkpoints.history().read(edited.values()) if edited else {}
+    contents = workspace.checkpoints.read(edited.values())
     for top, paths in by_repository(workspace.backend, edited).items():
         started_from = {path: contents[edited[path].digest] for path in paths if edited[path].digest in contents}
         in_git = known_contents(workspace.backend, top, started_from.values()) if top else set()

@@ -11,25 +11,36 @@ import os
 import stat
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from toolkind.backend.base import Backend, Conflict
-from toolkind.backend.files import Change
+from toolkind.backend.files import Change, File
+from toolkind.backend.local.backend import LocalBackend
 from toolkind.backend.state import state_folder
 from toolkind.backend.tree import NotCovered
 from toolkind.errors import Failure, Problem
-from toolkind.workspace.checkpoints.deltas import NEW_FOLDER, CallOrigin, Delta, Version, content_of
+from toolkind.workspace.checkpoints.deltas import (
+    NEW_FOLDER,
+    ON_FAR_SIDE,
+    CallOrigin,
+    Delta,
+    OwnFiles,
+    Version,
+    content_of,
+)
 from toolkind.workspace.journal import Journal, JournalEntry
 from toolkind.workspace.paths import Confinement, is_within
 from toolkind.workspace.preview import some_names
 
 if TYPE_CHECKING:
-    from toolkind.workspace.checkpoints.history import History
+    from toolkind.workspace.checkpoints.store import Store
     from toolkind.workspace.checkpoints.tracker import ReadTest, Tracker
 
 STORE_NAME = "checkpoints-1"
+MARK_VERSION = 1
+_MARK_KEYS = {"session", "generation", "time"}
 
 
 class Coverage(NamedTuple):
@@ -72,48 +83,75 @@ class Checkpoints:
         self._folder = os.path.join(os.path.realpath(folder), STORE_NAME) if isinstance(folder, str) else None
         if self._folder:
             paths.private.append(self._folder)
-        self._history: History | None = None
+        self.scratch: str | None = None
+        """The folder that holds the store if its own cannot be written. It goes with the session."""
+        self._local = LocalBackend()
+        self._store: Store | None = None
+        self._own: OwnFiles | None = None
         self._tracker: Tracker | None = None
         self._observed: list[Observed] = []
         self._not_covered = ""
         self._gap: tuple[int, str] | None = None
         """The time and the cause of the latest change that is missing from the history."""
 
-    @property
-    def is_temporary(self) -> bool:
-        """Whether the store lies in a scratch folder, which goes with the session."""
-        return bool(self._history and self._history.scratch)
-
-    def history(self) -> History:
-        """Give the history, after adding the changes of commands that still run, or whose process died."""
+    def store(self) -> Store:
+        """Give the store, after logging the changes of commands that still run, or whose process died."""
         if not self.is_on:
             raise RuntimeError("This session was made with checkpoints=False.")
         with self.lock:
-            history = self._opened()
-            if self._observed or history.store.interrupted_commands():
+            store = self._opened()
+            if self._observed or store.interrupted_commands():
                 self._scan()
-            return history
+            return store
 
     def mark(self) -> dict[str, Any]:
         with self.lock:
-            return self.history().mark()
+            store = self.store()
+            now = str(store.now())  # JSON keeps no number of that size exactly.
+            return {"version": MARK_VERSION, "session": self._session, "generation": store.generation, "time": now}
 
     def since(self, mark: Mapping[str, Any] | None) -> list[Delta]:
-        deltas = self.history().since(mark)
-        if mark and self._gap and self._gap[0] > int(mark["time"]):
+        """All that this session, and the one that made the mark, have changed since, in order."""
+        store = self.store()
+        if mark is None:
+            return [delta for line in store.history(self._session) for delta in line.deltas]
+        if not isinstance(mark, Mapping) or mark.get("version") != MARK_VERSION or _MARK_KEYS - mark.keys():
+            raise ValueError(f"This is no mark of format {MARK_VERSION} from checkpoint(): {mark!r:.100}")
+        if mark["generation"] not in store.generations():
+            raise Failure("not_found", "The checkpoint belongs to another workspace or store, or has been pruned.")
+        if self._gap and self._gap[0] > int(mark["time"]):
             raise Failure("io", f"A change since that checkpoint is unknown, because {self._gap[1]}.")
-        return deltas
+        lines = store.history(self._session, str(mark["session"]))
+        return [delta for line in lines if line.time_ns > int(mark["time"]) for delta in line.deltas]
+
+    def read(self, versions: Iterable[Version | None]) -> dict[str, bytes]:
+        """The contents by their digests, as far as they are held and whole."""
+        wanted = {each.digest: each for each in versions if each and each.place and self.is_on}
+        far = [digest for digest, version in wanted.items() if version.place == ON_FAR_SIDE]
+        tree = self._backend.tree(self._paths.root, ()) if far else None
+        contents = tree.fetch(far) if tree else {}
+        for digest in wanted.keys() - far:
+            with suppress(OSError):
+                contents[digest] = (self._store or self.store()).get(wanted[digest])
+        return {digest: data for digest, data in contents.items() if self._backend.digest(data) == digest}
 
     def changes(self, deltas: Sequence[Delta]) -> list[Change]:
-        return self._history.changes(deltas) if self._history else []
+        """The changes of the files and links whose contents are at hand."""
+        contents = self.read(version for delta in deltas for version in (delta.old, delta.new))
+        changes = []
+        for path, old, new in (delta.of_file() for delta in deltas):
+            if (old or new) and all(version.digest in contents for version in (old, new) if version):
+                before, after = (version.file(contents[version.digest]) if version else None for version in (old, new))
+                changes.append(Change(path, self._paths.name(path), before, after))
+        return changes
 
     def state(self) -> dict[str, Any]:
         return {"session": self._session}
 
     def close(self) -> None:
         self._tracker = None
-        if self._history:
-            self._history.close()
+        if self.scratch:
+            self._local.remove_scratch(self.scratch)
 
     def covers(self) -> bool:
         """Whether what a command changes in this workspace can be taken back."""
@@ -126,7 +164,7 @@ class Checkpoints:
                 return Coverage(set(), {})
             versions = {path: self._tracker.versions.get(path) for path in paths}
             held = {path for path, version in versions.items() if version and version.is_held}
-            return Coverage(held, self._opened().own_files().bases(versions))
+            return Coverage(held, self._own_files().bases(versions))
 
     def not_covered(self) -> str:
         """Why the changes of commands are not tracked, if that is known to be so."""
@@ -137,7 +175,7 @@ class Checkpoints:
         messages = []
         if self.is_on and (reason := self.not_covered()):
             messages.append(f"What commands change cannot be taken back. {reason}")
-        if self.is_temporary:
+        if self.scratch:
             messages.append("The store's folder cannot be written, so checkpoints last only as long as this session.")
         if self._gap:
             messages.append(f"A change is missing from the history, because {self._gap[1]}.")
@@ -155,7 +193,7 @@ class Checkpoints:
         with self.lock:
             if is_covered := self._scan():
                 with suppress(OSError):
-                    note = self._opened().store.begin_command(self._session, observed.origin)
+                    note = self._opened().begin_command(self._session, observed.origin)
                 self._observed.append(observed)
         try:
             yield
@@ -197,38 +235,60 @@ class Checkpoints:
     def withdraw(self, unmade: Collection[str], began_ns: int) -> None:
         """A killed writer logged its changes first. Log that those to the `unmade` paths have not come about."""
         if self.is_on and unmade:
-            with suppress(OSError), closing(self._new_history()) as history:
-                history.withdraw(unmade, began_ns)
+            with suppress(OSError):
+                self._new_store(self._folder).withdraw(unmade, began_ns)
 
     def _log(self, origin: CallOrigin, changes: Sequence[Change], further: Sequence[Delta]) -> list[Delta]:
+        """Put the contents into the store, and the deltas into the history. The scratch folder has no history."""
         if not self.is_on:
             return []
         try:
-            history = self._opened()
-            deltas = history.keep(changes, self.read_test())
+            store, readable, deltas = self._opened(), self.read_test(), []
+            for path, _, old, new, *_ in changes:
+                if any(is_within(path, root) for root in self._paths.given_roots):
+                    keeper = store if readable is None or readable(path) else None
+                    deltas.append(Delta(path, old and self._version(old, keeper), new and self._version(new, keeper)))
             self._credit_running_command(deltas)
-            # Where a file gives way to a folder, or a folder to a file, the removal comes first.
-            deltas = sorted([*deltas, *further], key=lambda delta: delta.new is not None) if further else deltas
-            history.add(origin, deltas)
+            if further:  # Where a file gives way to a folder, or a folder to a file, the removal comes first.
+                deltas = sorted([*deltas, *further], key=lambda delta: delta.new is not None)
+            self._add_history(store, self._session, origin, deltas)
         except OSError as error:
             self._gap = time.time_ns(), f"the store could not be written ({error.strerror})"
             return []
         return deltas
 
-    def _new_history(self) -> History:
-        from toolkind.workspace.checkpoints.history import History
+    def _version(self, file: File, store: Store | None) -> Version:
+        digest = self._backend.digest(file.data)
+        return Version.of(file, digest, store.put_edited(file.data, digest) if store else None)
 
-        folder = self._folder or os.path.join(state_folder(), STORE_NAME)
-        return History(self._backend, self._paths, folder, self._session)
+    def _add_history(self, store: Store, session: str, origin: CallOrigin, deltas: list[Delta]) -> None:
+        if deltas:
+            store.add_history(store.now(), session, origin, deltas)
+            if self._own:
+                self._own.follow(deltas)
 
-    def _opened(self) -> History:
-        if self._history is None:
-            self._history = self._new_history()
-            if self._history.store.interrupted_commands():
+    def _own_files(self) -> OwnFiles:
+        """Only commands need these, so they are followed only once one has asked."""
+        self._own = self._own or OwnFiles(line.deltas for line in self._opened().history(self._session))
+        return self._own
+
+    def _new_store(self, folder: str | None) -> Store:
+        from toolkind.workspace.checkpoints.store import Store
+
+        return Store(folder or f"{state_folder()}/{STORE_NAME}", self._backend.machine_name(), self._paths.root)
+
+    def _opened(self) -> Store:
+        if self._store is None:
+            try:
+                self._store = self._new_store(self._folder)
+            except OSError:
+                self.scratch = self.scratch or self._local.make_scratch()
+                self._store = self._new_store(f"{self.scratch}/store")
+            if self._store.interrupted_commands():
                 self._scan()
-        if not self._observed and self._history.store.renew():
+        if not self._observed and self._store.renew():
             self._tracker = None
-        return self._history
+        return self._store
 
     def _scan(self, ending: Observed | None = None) -> bool:
         """Scan the workspace, and say whether that worked.
@@ -241,19 +301,19 @@ class Checkpoints:
         if not self.is_on or self.not_covered():
             return False
         try:
-            history = self._opened()
+            store = self._opened()
             # A scan that is cut short leaves no tracker, and the next one starts again from the store.
             tracker, self._tracker = self._tracker, None
-            interrupted = {} if self._observed else history.store.interrupted_commands()
+            interrupted = {} if self._observed else store.interrupted_commands()
             if tracker is None or interrupted:
                 tree = self._backend.tree(self._paths.root, self._paths.private)
                 assert tree
-                tracker = Tracker(tree, history.store)
+                tracker = Tracker(tree, store)
             deltas = tracker.scan(self.read_test())
             self._tracker = tracker
             if interrupted:
                 session, origin = next(iter(interrupted.values()))
-                history.add(origin, deltas, session)
+                self._add_history(store, session, origin, deltas)
                 for note in interrupted:
                     os.unlink(note)
             elif self._observed:
@@ -267,10 +327,9 @@ class Checkpoints:
         return False
 
     def _credit(self, observed: Observed, deltas: list[Delta]) -> None:
-        history = self._opened()
         observed.deltas.extend(deltas)
-        observed.bases.update(history.own_files().bases({path: old for path, old, _ in deltas}))
-        history.add(observed.origin, deltas)
+        observed.bases.update(self._own_files().bases({path: old for path, old, _ in deltas}))
+        self._add_history(self._opened(), self._session, observed.origin, deltas)
         if any(version.is_held for delta in deltas for version in (delta.old, delta.new) if version):
             self._journal.add(JournalEntry(deltas=deltas, origin=observed.origin.id))
 

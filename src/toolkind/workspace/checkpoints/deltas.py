@@ -117,11 +117,13 @@ def add_up(deltas: Iterable[Delta]) -> list[Delta]:
 class OwnFiles:
     """The files that one session has written, and that nobody else has changed since. A move writes nothing."""
 
-    def __init__(self) -> None:
+    def __init__(self, earlier_calls: Iterable[Sequence[Delta]]) -> None:
         self._written: dict[str, Delta] = {}
         """Each file has its version before the session's first change, and its latest one."""
         self._removed: set[str] = set()
         """The digests of others' files that the session has removed."""
+        for deltas in earlier_calls:
+            self.follow(deltas)
 
     def bases(self, versions: Mapping[str, Version | None]) -> dict[str, Version | None]:
         """Give what the session started from, for each version that it wrote. None means that it made the file."""

@@ -20,10 +20,12 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate
 from typing import Any, BinaryIO, NamedTuple
+
+from xxhash import xxh3_128_hexdigest
 
 from toolkind.workspace.checkpoints.deltas import CallOrigin, Delta, Version
 from toolkind.workspace.checkpoints.pieces import StoredContent, format_pieces, parse_pieces
@@ -36,6 +38,8 @@ _IN_USE_SECONDS = 600
 _PRUNE_EVERY_SECONDS = 3600
 _PRUNE_EVERY_BYTES = 64 << 20
 _MAX_KNOWN_PLACES = 500
+_LOGGING_NS = 10**9
+"""A write begins within this time of its logging."""
 _GENERATION = re.compile(r"[0-9a-f]{32}-\d+")
 
 
@@ -49,9 +53,10 @@ class HistoryLine(NamedTuple):
 class Store:
     """One workspace's part of the store. Trouble with the disk is an `OSError`."""
 
-    def __init__(self, folder: str, key: str) -> None:
+    def __init__(self, folder: str, machine: str, root: str) -> None:
         self._folder = folder
-        self._key = key
+        self._key = xxh3_128_hexdigest(os.fsencode(f"{machine}\0{root}"))
+        self._latest_ns = 0
         self._unpruned_bytes = 0
         self._previous = StoredContent(b"", [])
         if not os.path.isdir(folder):
@@ -104,8 +109,21 @@ class Store:
                 os.pread(file.fileno(), len(each), each.start) for each in parse_pieces(pieces, version.size)
             )
 
-    def add_history(self, line: HistoryLine) -> None:
-        _append(f"{self._path}/history.jsonl", _line(line))
+    def now(self) -> int:
+        """The time, which goes forward even if the clock is set back."""
+        self._latest_ns = max(time.time_ns(), self._latest_ns + 1)
+        return self._latest_ns
+
+    def add_history(self, time_ns: int, session: str, origin: CallOrigin, deltas: list[Delta]) -> None:
+        _append(f"{self._path}/history.jsonl", _line([time_ns, session, origin, deltas]))
+
+    def withdraw(self, unmade: Collection[str], began_ns: int) -> None:
+        """Cancel these paths' deltas in the line that was logged for a write, just before it began."""
+        for time_ns, session, origin, deltas in reversed(self.history()):
+            inverses = [delta.inverse() for delta in reversed(deltas) if delta.path in unmade]
+            if inverses and 0 <= began_ns - time_ns < _LOGGING_NS:
+                self.add_history(time_ns, session, origin, inverses)
+                return
 
     def history(self, *sessions: str) -> list[HistoryLine]:
         """The lines of all this workspace's generations, oldest first, for these sessions or else for all."""
