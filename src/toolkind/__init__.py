@@ -60,15 +60,15 @@ if TYPE_CHECKING:
     from toolkind.backend.search.base import SearchMode as SearchMode
     from toolkind.backend.tree import FileTree as FileTree
     from toolkind.backend.watch import Watch as Watch
+    from toolkind.commands.command import Carry as Carry
     from toolkind.commands.command import Command as Command
+    from toolkind.commands.command import CommandResult as CommandResult
+    from toolkind.commands.command import SandboxLimit as SandboxLimit
+    from toolkind.commands.command import Stop as Stop
     from toolkind.commands.options import BackgroundTask as BackgroundTask
     from toolkind.commands.options import Chunk as Chunk
     from toolkind.commands.options import CommandOptions as CommandOptions
     from toolkind.commands.options import Notice as Notice
-    from toolkind.commands.sandbox.hints import SandboxLimit as SandboxLimit
-    from toolkind.commands.script import Carry as Carry
-    from toolkind.commands.task import CommandResult as CommandResult
-    from toolkind.commands.task import Stop as Stop
     from toolkind.errors import BackendLost as BackendLost
     from toolkind.errors import ErrorCode as ErrorCode
     from toolkind.errors import Failure as Failure
@@ -175,11 +175,8 @@ _EXPORTS = {
     "backend.search.base": ["Engine", "Line", "SearchMode"],
     "backend.tree": ["FileTree"],
     "backend.watch": ["Watch"],
-    "commands.command": ["Command"],
+    "commands.command": ["Carry", "Command", "CommandResult", "SandboxLimit", "Stop"],
     "commands.options": ["BackgroundTask", "Chunk", "CommandOptions", "Notice"],
-    "commands.sandbox.hints": ["SandboxLimit"],
-    "commands.script": ["Carry"],
-    "commands.task": ["CommandResult", "Stop"],
     "errors": ["BackendLost", "ErrorCode", "Failure", "Problem"],
     "events": ["CallAsked", "CallFinished", "CallOutput", "CallStarted", "Event", "Listener"],
     "integrations.common": ["ApprovalRequest", "Reword"],

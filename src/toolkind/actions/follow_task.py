@@ -12,7 +12,8 @@ from toolkind.shell import analyse
 
 if TYPE_CHECKING:
     from toolkind.actions.context import Context
-    from toolkind.commands.task import CommandResult, Task
+    from toolkind.commands.command import CommandResult
+    from toolkind.commands.task import Task
     from toolkind.workspace.paths import Place, Target
 
 _INTERRUPT = "\x03"

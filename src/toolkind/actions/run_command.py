@@ -10,8 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from toolkind.actions.base import Action, Effects, Plan
-from toolkind.commands.command import Command, StartOptions
-from toolkind.commands.task import CommandResult
+from toolkind.commands.command import Carry, Command, CommandResult, StartOptions
 from toolkind.concurrency import Cancelled
 from toolkind.errors import Failure
 from toolkind.shell import analyse, patch_invocation
@@ -21,7 +20,6 @@ from toolkind.workspace.paths import Place, Target
 if TYPE_CHECKING:
     from toolkind.actions.context import Context
     from toolkind.actions.patch import ApplyPatch
-    from toolkind.commands.script import Carry
     from toolkind.commands.shell import Shell
     from toolkind.commands.task import Task
     from toolkind.workspace.workspace import Workspace
@@ -66,7 +64,7 @@ class RunCommand(NamedTuple):
     quiet_limit: float | None = None
     """The seconds without output after which it is killed, while the call waits for its end."""
     tells_pid: bool = False
-    """Whether the result has its process id, which then stands in for its number."""
+    """Whether the result's number is its process id."""
 
     def action(self) -> Action[CommandResult]:
         """What a tool should run: this, or the patch engine if the line only hands a patch to `apply_patch`."""

@@ -1,14 +1,11 @@
 """Builds the shell script around a command line, which carries state from one shell to the next."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from shlex import quote
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-Carry = Literal["nothing", "directory", "everything"]
-"""A command takes this much of the shell's state over from the last one."""
+from toolkind.commands.command import Carry
 
 _DIRECTORY_MARK = "toolkind-directory="
 PRINTED_DIRECTORY = re.compile(rb"\0%b([^\0]*)\0" % _DIRECTORY_MARK.encode())

@@ -14,13 +14,13 @@ from toolkind.backend.files import Change, File
 from toolkind.backend.local.backend import LocalBackend
 from toolkind.backend.process import Sandbox, SandboxRules, Spec
 from toolkind.commands import script
-from toolkind.commands.command import Command, StartOptions
+from toolkind.commands.command import Command, CommandResult, StartOptions
 from toolkind.commands.environment import QUIET, cache_variables, inheritable, installed_in_cache, proxy_variables
 from toolkind.commands.network import CommandNetwork
 from toolkind.commands.options import CommandOptions, Notice
 from toolkind.commands.profile import ShellProfile, read_profile
 from toolkind.commands.sandbox.plan import Restrictions, SandboxPlanner, SandboxSetup
-from toolkind.commands.task import CommandResult, Task, Watcher
+from toolkind.commands.task import Task, Watcher
 from toolkind.commands.tasks import Tasks
 from toolkind.shell import analyse
 from toolkind.text.tags import reminder
@@ -128,7 +128,7 @@ class Shell:
             self._secrets.refresh(command.line)
             task.start(self.runner, spec, rules)
             if start.tells_pid:
-                task.initial = initial._replace(pid=task.process.pid)
+                task.initial = initial._replace(number=task.process.pid)
         except BaseException:
             if hasattr(task, "process"):
                 task.stop("cancelled")

@@ -1,88 +1,28 @@
 """One command, from its start until it is forgotten."""
 
-from __future__ import annotations
-
 import signal
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from encodings.utf_8 import IncrementalDecoder
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal
 
 from toolkind.backend.process import Runner, SandboxRules, Spec, Stream
+from toolkind.commands.command import MAX_OUTPUT_BYTES, CommandResult, SandboxLimit, Stop
 from toolkind.commands.monitor import Events
 from toolkind.commands.options import Chunk
+from toolkind.commands.sandbox.plan import SandboxSetup
 from toolkind.commands.script import PRINTED_DIRECTORY
 from toolkind.text.masking import MaskedStream
 from toolkind.text.truncate import Output, Recorder
+from toolkind.workspace.secrets import Secrets
 
-if TYPE_CHECKING:
-    from toolkind.commands.command import Command
-    from toolkind.commands.sandbox.hints import SandboxLimit
-    from toolkind.commands.sandbox.plan import SandboxSetup
-    from toolkind.workspace.secrets import Secrets
-
-MAX_OUTPUT_BYTES = 5 << 30
 _CANNOT_EXECUTE = 126
 _LAST_OUTPUT_SECONDS = 5
 _STOPPED_END_CHARS = 7_500
 
-Stop = Literal["timeout", "cancelled", "flooded"]
-"""Why a session ended a command."""
 Watcher = Callable[[Stream, str], None]
-
-
-class CommandResult(NamedTuple):
-    """A command as it stands."""
-
-    command: Command
-    """The command that was started."""
-    status: int | None = None
-    """None while it runs, and -N for signal N."""
-    output: Output = Output()
-    """What it printed, with stderr unless that was kept apart."""
-    errors: Output = Output()
-    """Its stderr, if it was kept apart."""
-    seconds: float = 0
-    """How long it has run."""
-    id: str = ""
-    """The id of its task."""
-    number: int = 0
-    """An id for the tools that need a number."""
-    label: str = ""
-    """The model's description of it."""
-    log: str = ""
-    """The path of the file that holds its output, if there is one."""
-    stopped: Stop | None = None
-    """Why we ended it, if we did."""
-    limits_met: tuple[SandboxLimit, ...] = ()
-    """What the sandbox refuses, if the output suggests that the command ran into that."""
-    is_monitor: bool = False
-    """Whether its lines become notices."""
-    was_patch: bool = False
-    """Whether it was a patch, for which no shell was started."""
-    left_workspace: bool = False
-    """Whether its directory was to carry over, but lay outside."""
-    root: str = ""
-    """The workspace's root."""
-    others: tuple[CommandResult, ...] = ()
-    """The other running tasks, if this one still runs."""
-    pid: int = 0
-    """The process id by which a later command can signal it, if that was asked for."""
-    is_log_cut: bool = False
-    """Whether the log lacks the end of the output, because of its limit or a full disk."""
-    notes: tuple[str, ...] = ()
-    """Sentences for the model about what happened around the command."""
-
-    def with_note(self, note: str) -> CommandResult:
-        """Give a copy with one more `note`."""
-        return self._replace(notes=(*self.notes, note))
-
-    @property
-    def exit_code(self) -> int | None:
-        """The status as a shell would give it."""
-        return self.status if self.status is None or self.status >= 0 else 128 - self.status
 
 
 class Task:

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from toolkind.backend.process import MAX_LOG_BYTES
-from toolkind.commands.command import Command
+from toolkind.commands.command import Command, CommandResult
 from toolkind.commands.options import Notice
-from toolkind.commands.task import CommandResult, Task
+from toolkind.commands.task import Task
 from toolkind.concurrency import check_cancelled, on_cancel
 from toolkind.errors import Failure
 from toolkind.text.tags import reminder
@@ -54,12 +54,12 @@ class Tasks:
         return [task for task in self.all() if not task.is_spent]
 
     def find(self, name: str) -> Task | None:
-        return next((task for task in reversed(self.listed()) if name in (task.id, _number_of(task))), None)
+        return next((task for task in reversed(self.listed()) if name in (task.id, str(task.initial.number))), None)
 
     def get(self, name: str) -> Task:
         if task := self.find(name):
             return task
-        ids = [_number_of(task) if name.isdigit() else task.id for task in self.listed()]
+        ids = [str(task.initial.number) if name.isdigit() else task.id for task in self.listed()]
         listing = f"The known ones are: {', '.join(ids)}." if ids else "There is no task."
         raise Failure("not_found", f"Task {name[:80]} not found. {listing}")
 
@@ -106,10 +106,6 @@ class Tasks:
 
 def _log_bytes(task: Task) -> int:
     return min(task.size, MAX_LOG_BYTES)
-
-
-def _number_of(task: Task) -> str:
-    return str(task.initial.pid or task.initial.number)
 
 
 def _events(task: Task, lines: Sequence[str], dropped: int) -> str:

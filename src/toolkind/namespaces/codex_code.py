@@ -7,7 +7,7 @@ from secrets import token_hex
 from pydantic import ConfigDict, Field, ValidationError
 
 from toolkind.actions.run_script import FollowScript, Progress, RunScript
-from toolkind.commands.task import CommandResult
+from toolkind.commands.command import CommandResult
 from toolkind.errors import Failure
 from toolkind.kinds import Namespace, ToolKind
 from toolkind.namespaces.codex import files, planning, shell

@@ -8,7 +8,7 @@ from toolkind.actions.host import HandlerCrash
 from toolkind.actions.read import FolderListing
 from toolkind.actions.run_script import Progress
 from toolkind.budget import Budget, shortened
-from toolkind.commands.task import CommandResult
+from toolkind.commands.command import CommandResult
 from toolkind.concurrency import Cancelled, check_cancelled
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from toolkind.codemode.calls import InnerReply
-from toolkind.commands.task import CommandResult
+from toolkind.commands.command import CommandResult
 from toolkind.concurrency import Cancelled
 from toolkind.errors import ErrorCode
 from toolkind.kinds import ToolKind

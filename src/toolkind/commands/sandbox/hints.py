@@ -3,13 +3,11 @@
 import os
 import re
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from toolkind.backend.process import SandboxRules
+from toolkind.commands.command import SandboxLimit
 from toolkind.text.truncate import Output
-
-SandboxLimit = Literal["writing", "reading", "settings", "network"]
-"""A sandbox may refuse each of these."""
 
 _END_BYTES = 16 << 10
 _DENIED = re.compile(r"permission denied|operation not permitted|eacces", re.IGNORECASE)

@@ -9,7 +9,7 @@ from pydantic import Field
 from toolkind.actions.base import Action
 from toolkind.actions.follow_task import TypeInto
 from toolkind.actions.run_command import RunCommand
-from toolkind.commands.task import CommandResult
+from toolkind.commands.command import CommandResult
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.shell import log_of, remarks
 from toolkind.text.truncate import END_BYTES, Output

@@ -7,7 +7,7 @@ from pydantic import Field
 from toolkind.actions.base import Action
 from toolkind.actions.follow_task import AwaitTasks, ListTasks
 from toolkind.actions.run_command import RunCommand
-from toolkind.commands.task import CommandResult
+from toolkind.commands.command import CommandResult
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.gemini.answers import MAX_BYTES, untrusted
 from toolkind.namespaces.shared.shell import FRESH_SHELL, log_of, remarks
@@ -50,7 +50,7 @@ class Run(ToolClass):
     def render(self, result: CommandResult, names: Names) -> Reply:
         if result.status is None:
             hint = names.fill(" See its output with {background_task_action}.")
-            return Reply(untrusted(f"Command moved to background (PID: {result.pid}).{hint}"))
+            return Reply(untrusted(f"Command moved to background (PID: {result.number}).{hint}"))
         output, tail, omitted = result.output.by_chars(_HEAD_CHARS, _TAIL_CHARS)
         header = ""
         if omitted:
@@ -106,10 +106,9 @@ class ListProcesses(ToolClass):
 
 
 def _process_line(result: CommandResult) -> str:
-    pid = result.pid or result.number  # One that another namespace started has no process id on record.
     if result.status is None:
-        return f"- [PID {pid}] RUNNING: `{result.command.line}`"
-    return f"- [PID {pid}] EXITED: `{result.command.line}` (Exit Code: {result.exit_code})"
+        return f"- [PID {result.number}] RUNNING: `{result.command.line}`"
+    return f"- [PID {result.number}] EXITED: `{result.command.line}` (Exit Code: {result.exit_code})"
 
 
 TOOLS = (Run.tool, ReadOutput.tool, ListProcesses.tool)

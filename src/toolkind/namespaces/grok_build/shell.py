@@ -8,8 +8,8 @@ from pydantic import Field
 from toolkind.actions.base import Action
 from toolkind.actions.follow_task import AwaitTasks, Stopped, StopTask
 from toolkind.actions.run_command import MAX_LIFE_SECONDS, RunCommand
+from toolkind.commands.command import CommandResult
 from toolkind.commands.monitor import FLOOD_SECONDS, LINE_BYTES
-from toolkind.commands.task import CommandResult
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.shell import PREFER_FILE_TOOLS, log_of, remarks, size

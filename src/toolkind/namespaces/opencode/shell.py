@@ -4,7 +4,7 @@ from pydantic import Field
 
 from toolkind.actions.base import Action
 from toolkind.actions.run_command import RunCommand
-from toolkind.commands.task import CommandResult
+from toolkind.commands.command import CommandResult
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.shell import FRESH_SHELL, log_of, remarks
 from toolkind.tools.schema import Hidden

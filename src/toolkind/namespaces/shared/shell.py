@@ -1,7 +1,7 @@
 """What every namespace's shell says in the same words."""
 
 from toolkind.backend.process import MAX_LOG_BYTES
-from toolkind.commands.task import MAX_OUTPUT_BYTES, CommandResult
+from toolkind.commands.command import MAX_OUTPUT_BYTES, CommandResult
 
 PREFER_FILE_TOOLS = "To read files, prefer {read}. To search them, prefer {search}. To edit them, prefer {edit}."
 FRESH_SHELL = (

@@ -15,8 +15,7 @@ from toolkind.actions.services import Delegate, SearchWeb
 from toolkind.actions.skill import LoadSkill
 from toolkind.aliases import ALIASES, claude_names
 from toolkind.backend.files import Change
-from toolkind.commands.command import Command
-from toolkind.commands.task import CommandResult
+from toolkind.commands.command import Command, CommandResult
 from toolkind.kinds import ToolKind
 from toolkind.policy.call import Call
 from toolkind.text.diff import changed_spans, hunks

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from toolkind.actions.base import Action
 from toolkind.actions.run_command import RestartShell, RunCommand, RunCommands
-from toolkind.commands.task import CommandResult
+from toolkind.commands.command import CommandResult
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.shared.shell import log_of, remarks, size
