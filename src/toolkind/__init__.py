@@ -9,6 +9,11 @@ if TYPE_CHECKING:
     from toolkind.actions.base import Media as Media
     from toolkind.actions.base import Plan as Plan
     from toolkind.actions.context import Context as Context
+    from toolkind.actions.edit import Replaced as Replaced
+    from toolkind.actions.edit import ReplaceText as ReplaceText
+    from toolkind.actions.edit import Texts as Texts
+    from toolkind.actions.edit import WriteFile as WriteFile
+    from toolkind.actions.edit import Written as Written
     from toolkind.actions.media.notebooks import Cell as Cell
     from toolkind.actions.media.pdf import Pages as Pages
     from toolkind.actions.media.pictures import Picture as Picture
@@ -21,8 +26,6 @@ if TYPE_CHECKING:
     from toolkind.actions.read import FolderListing as FolderListing
     from toolkind.actions.read import ReadFile as ReadFile
     from toolkind.actions.read import Text as Text
-    from toolkind.actions.replace import Replaced as Replaced
-    from toolkind.actions.replace import ReplaceText as ReplaceText
     from toolkind.actions.run_command import RunCommand as RunCommand
     from toolkind.actions.search.find import FindFiles as FindFiles
     from toolkind.actions.search.find import Paths as Paths
@@ -34,9 +37,6 @@ if TYPE_CHECKING:
     from toolkind.actions.search.list_tree import TreeNode as TreeNode
     from toolkind.actions.search.scope import Filters as Filters
     from toolkind.actions.search.scope import Order as Order
-    from toolkind.actions.write import Texts as Texts
-    from toolkind.actions.write import WriteFile as WriteFile
-    from toolkind.actions.write import Written as Written
     from toolkind.approval import Approver as Approver
     from toolkind.approval import Pending as Pending
     from toolkind.backend.base import Backend as Backend
@@ -106,6 +106,7 @@ if TYPE_CHECKING:
     from toolkind.project.explain import Timing as Timing
     from toolkind.project.project import Instruction as Instruction
     from toolkind.providers.registry import Provider as Provider
+    from toolkind.rewinding import RecentChange as RecentChange
     from toolkind.services import Answer as Answer
     from toolkind.services import Assignment as Assignment
     from toolkind.services import Choice as Choice
@@ -144,7 +145,6 @@ if TYPE_CHECKING:
     from toolkind.workspace.paths import Access as Access
     from toolkind.workspace.paths import Place as Place
     from toolkind.workspace.paths import Target as Target
-    from toolkind.workspace.recent import RecentChange as RecentChange
     from toolkind.workspace.todos import Todo as Todo
 
 __version__ = "0.2.0"
@@ -156,15 +156,14 @@ _EXPORTS = {
     "actions.media.notebooks": ["Cell"],
     "actions.media.pdf": ["Pages"],
     "actions.media.pictures": ["Picture", "PictureLimits"],
+    "actions.edit": ["ReplaceText", "Replaced", "Texts", "WriteFile", "Written"],
     "actions.patch": ["ApplyPatch", "Patched", "PatchedFile"],
     "actions.read": ["Cells", "Content", "FolderListing", "ReadFile", "Text"],
-    "actions.replace": ["ReplaceText", "Replaced"],
     "actions.run_command": ["RunCommand"],
     "actions.search.find": ["FindFiles", "Paths"],
     "actions.search.grep": ["FileMatches", "Search", "SearchResult"],
     "actions.search.list_tree": ["ListTree", "Tree", "TreeNode"],
     "actions.search.scope": ["Filters", "Order"],
-    "actions.write": ["Texts", "WriteFile", "Written"],
     "approval": ["Approver", "Pending"],
     "backend.base": ["Backend", "OpenFile", "PrefetchHint"],
     "backend.files": ["Change", "Entry", "File", "FileType", "Stat"],
@@ -189,6 +188,7 @@ _EXPORTS = {
     "project.explain": ["ExplainedFile", "FileKind", "FilesExplanation", "Timing"],
     "project.project": ["Instruction"],
     "providers.registry": ["Provider"],
+    "rewinding": ["RecentChange"],
     "services": ["Answer", "Assignment", "Choice", "Handler", "Hit", "Option", "Query", "Question", "Services"],
     "session": ["PathLike", "Session"],
     "shell.analysis": ["Analysis"],
@@ -206,7 +206,6 @@ _EXPORTS = {
     "turn.turn": ["Turn"],
     "web.options": ["Resolver", "Web"],
     "workspace.paths": ["Access", "Place", "Target"],
-    "workspace.recent": ["RecentChange"],
     "workspace.todos": ["Todo"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

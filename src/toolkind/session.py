@@ -47,9 +47,9 @@ if TYPE_CHECKING:
     from toolkind.project.agents import Agent
     from toolkind.project.explain import FilesExplanation
     from toolkind.providers.registry import Provider
+    from toolkind.rewinding import RecentChange
     from toolkind.tools.result import Result
     from toolkind.turn.turn import Turn
-    from toolkind.workspace.recent import RecentChange
 
 PathLike = str | os.PathLike[str]
 """A path is given as text or as a path object."""
@@ -426,9 +426,9 @@ class Session:
     @_batched
     def recent_changes(self) -> list[RecentChange]:
         """List what each call of this and earlier sessions has changed in the workspace, newest first."""
-        from toolkind.workspace import recent
+        from toolkind import rewinding
 
-        return recent.recent_changes(self._workspace)
+        return rewinding.recent_changes(self._workspace)
 
     def notices(self) -> list[Notice]:
         """List the ended background tasks and monitor events that the model has not heard of, each once."""

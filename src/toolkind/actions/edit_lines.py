@@ -7,7 +7,7 @@ from typing import NamedTuple
 from toolkind.actions.base import Effects, Plan
 from toolkind.actions.blame import blame
 from toolkind.actions.context import Context
-from toolkind.actions.write import Written
+from toolkind.actions.edit import Written
 from toolkind.text.anchors import Anchors
 from toolkind.text.data_uris import refuse_pasted_mark
 from toolkind.text.diff import Span

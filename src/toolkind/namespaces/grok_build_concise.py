@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from toolkind.actions.replace import Replaced
+from toolkind.actions.edit import Replaced
 from toolkind.kinds import Namespace, ToolKind
 from toolkind.namespaces.grok_build import files, services, shell
 from toolkind.namespaces.shared.rule_wrappers import as_list

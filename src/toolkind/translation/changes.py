@@ -7,11 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from toolkind.actions.edit import ReplaceText, WriteFile
 from toolkind.actions.edit_lines import EditLines
 from toolkind.actions.patch import ApplyPatch
-from toolkind.actions.replace import ReplaceText
 from toolkind.actions.run_command import RunCommand
-from toolkind.actions.write import WriteFile
 from toolkind.backend.files import Change, File
 from toolkind.errors import Failure
 from toolkind.patch import DeleteFile, Hunk, UpdateFile, apply_hunks

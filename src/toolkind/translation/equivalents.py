@@ -9,17 +9,16 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from toolkind.actions.edit import ReplaceText, WriteFile
 from toolkind.actions.edit_lines import RewriteLines
 from toolkind.actions.patch import ApplyPatch
 from toolkind.actions.read import ReadFile, ViewPicture
-from toolkind.actions.replace import ReplaceText
 from toolkind.actions.run_command import PatchCommand, RestartShell, RunCommand, RunCommands
 from toolkind.actions.search.find import FindFiles
 from toolkind.actions.search.grep import Search, SearchAndSave, SelectMatches
 from toolkind.actions.search.list_tree import ListFolder, ListTree
 from toolkind.actions.todos import ReplaceTodos
 from toolkind.actions.web.fetch import FetchPages
-from toolkind.actions.write import WriteFile
 from toolkind.kinds import meaning
 from toolkind.patch import AddFile, DeleteFile, Hunk, Section, UpdateFile
 from toolkind.shell import analyse

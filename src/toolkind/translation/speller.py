@@ -9,11 +9,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from toolkind.actions.edit import ReplaceText, WriteFile
 from toolkind.actions.follow_task import StopTask
 from toolkind.actions.patch import ApplyPatch
 from toolkind.actions.plan_mode import EnterPlanMode, ExitPlanMode
 from toolkind.actions.read import ReadFile
-from toolkind.actions.replace import ReplaceText
 from toolkind.actions.run_command import RunCommand
 from toolkind.actions.search.find import FindFiles
 from toolkind.actions.search.grep import Search
@@ -22,7 +22,6 @@ from toolkind.actions.services import AskUser, Delegate, SearchWeb
 from toolkind.actions.skill import LoadSkill
 from toolkind.actions.todos import ReplaceTodos
 from toolkind.actions.web.fetch import FetchPage
-from toolkind.actions.write import WriteFile
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.patch.writer import patch_text

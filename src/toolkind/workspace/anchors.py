@@ -9,11 +9,10 @@ from itertools import accumulate, islice
 from typing import Any
 
 from toolkind.backend.files import Change
-from toolkind.errors import Failure
 from toolkind.text.anchors import Anchors, Shown, as_shown, checksum
 from toolkind.text.diff import Span, changed_lines
-from toolkind.text.encoding import as_utf8
 from toolkind.text.lines import Lines
+from toolkind.workspace.preview import utf8_of
 
 MAX_REMEMBERED = 100_000
 """The most anchors that are kept, over all files. A forgotten one still works while its line stays where it was."""
@@ -56,27 +55,18 @@ class AnchorMemory:
         """Move what is known of a file along with a change of the session's own."""
         with self._lock:
             shown = self._files.pop(change.path, None)
-            if shown is None or change.before is None or change.after is None:
+            if shown is None or change.old is None or change.new is None:
                 return
-            before, after = (self._as_utf8(data) for data in (change.before, change.after))
+            # A binary file has no lines that an anchor could name.
+            before, after = (utf8_of(file, self._encoding) or b"" for file in (change.old, change.new))
             lines = Lines(after.decode("latin-1"), undecoded=True)
             self._files[change.path] = _moved(shown, change.spans or changed_lines(before, after), lines)
-
-    def _as_utf8(self, data: bytes) -> bytes:
-        try:
-            return as_utf8(data, self._encoding)
-        except Failure:  # A binary file has no lines that an anchor could name.
-            return b""
 
     def state(self) -> dict[str, Any]:
         with self._lock:
             return {
-                path: {
-                    "anchors": dict(shown.anchors),
-                    "lines": [list(pair) for pair in shown.lines.items()],
-                    "version": shown.version,
-                }
-                for path, shown in self._files.items()
+                path: {"anchors": dict(anchors), "lines": list(map(list, lines.items())), "version": version}
+                for path, (anchors, lines, version) in self._files.items()
             }
 
 

@@ -58,12 +58,15 @@ class Draft:
             advice = "Send the real lines in full. If the file is meant to have this text, send the same call again."
             raise Failure("not_content", f"The new text {found}.", advice)
 
-    def get(self, place: Place) -> File | None:
-        if place.real in self._new:
-            return self._new[place.real]
+    def original(self, place: Place) -> File | None:
+        """The file as it is on disk."""
         if place.real not in self._old:
             self._old[place.real] = self._workspace.load(place.real)
         return self._old[place.real]
+
+    def get(self, place: Place) -> File | None:
+        """The file as the steps so far would leave it."""
+        return self._new[place.real] if place.real in self._new else self.original(place)
 
     def open(self, place: Place) -> DecodedFile:
         file = self._existing(place)
@@ -106,7 +109,7 @@ class Draft:
             self._check_creatable(place)
         elif file.data:
             self._check_seen(place, file, advice)
-        model = file or self._old[place.real]  # A file that was just deleted lends its form and mode.
+        model = file or self.original(place)  # A file that was just deleted lends its form and mode.
         if model is None or model.is_link:
             model = File(b"")
         try:
@@ -150,7 +153,7 @@ class Draft:
         return file
 
     def _put(self, place: Place, file: File | None) -> None:
-        old = self._old[place.real]
+        old = self.original(place)
         if old and not old.writable:
             raise Failure("denied", "The file is read-only.", "Ask the user whether it should be changed.")
         check_size(len(file.data) if file else 0)

@@ -15,6 +15,14 @@ def text_of(file: File | None, encoding: str) -> str | None:
         return None
 
 
+def utf8_of(file: File | None, encoding: str) -> bytes | None:
+    """What `text_of` gives, but in UTF-8. Most files need no decoding for that."""
+    try:
+        return as_utf8(file.data, encoding) if file else b""
+    except Failure:
+        return None
+
+
 def diff_of(changes: Iterable[Change], encoding: str) -> str:
     from toolkind.text.diff import hunks
 
@@ -26,10 +34,8 @@ def diff_of(changes: Iterable[Change], encoding: str) -> str:
             if old.data == new.data:
                 continue
         parts.append(f"--- {f'a/{name}' if old else '/dev/null'}\n+++ {f'b/{name}' if new else '/dev/null'}\n")
-        try:
-            parts.append(hunks(*(as_utf8(file.data if file else b"", encoding) for file in (old, new))))
-        except Failure:
-            parts.append("Binary content differs\n")
+        before, after = utf8_of(old, encoding), utf8_of(new, encoding)
+        parts.append("Binary content differs\n" if before is None or after is None else hunks(before, after))
     return displayable("".join(parts))
 
 

@@ -17,10 +17,12 @@ import weakref
 from collections.abc import Iterable
 from contextlib import suppress
 
-_MODIFY, _ATTRIB, _CLOSE_WRITE, _MOVED, _CREATE, _DELETE, _OVERFLOW = 0x2, 0x4, 0x8, 0xC0, 0x100, 0x200, 0x4000
+_MODIFY, _ATTRIB, _CLOSE_WRITE, _MOVED, _CREATE, _DELETE = 0x2, 0x4, 0x8, 0xC0, 0x100, 0x200
 FILE_EVENTS = _MODIFY | _ATTRIB | _CLOSE_WRITE
 FOLDER_EVENTS = _ATTRIB | _MOVED | _CREATE | _DELETE
 _MASK_ADD = 0x20000000
+_OVERFLOW = -1
+"""The number in the event which says that the queue was full."""
 _EVENT = struct.Struct("iIII")
 _BUFFER_BYTES = 1 << 16
 _ANY_NAME = b""
@@ -64,20 +66,19 @@ class _Instance:
             raise OSError(errno.ENOTSUP, path)
         return _checked(_libc.inotify_add_watch(self.descriptor, os.fsencode(path), events | _MASK_ADD))
 
-    def read(self) -> set[tuple[int, bytes]] | None:
-        """The watch's number and the entry's name for each waiting event, or None if events were lost.
+    def read(self) -> dict[int, set[bytes]] | None:
+        """The names that the waiting events tell of, by the number of their watch, or None if events were lost.
 
         An event without a name is about the watched path itself.
         """
-        events, is_lost = set(), False
+        names: dict[int, set[bytes]] = {}
         while self._poll.poll(0):
             data, offset = os.read(self.descriptor, _BUFFER_BYTES), 0
             while offset < len(data):
-                number, mask, _, size = _EVENT.unpack_from(data, offset)
+                number, _, _, size = _EVENT.unpack_from(data, offset)
                 offset += _EVENT.size + size
-                events.add((number, data[offset - size : offset].rstrip(b"\0")))
-                is_lost |= mask == _OVERFLOW
-        return None if is_lost else events
+                names.setdefault(number, set()).add(data[offset - size : offset].rstrip(b"\0"))
+        return None if _OVERFLOW in names else names
 
 
 def _checked(result: int) -> int:
@@ -112,7 +113,7 @@ class FolderEvents:
         # A forked child must not take its parent's events.
         if self._owner != os.getpid() or (events := self._instance.read()) is None:
             return None
-        known = ((self._folders[number], name) for number, name in events if number in self._folders)
+        known = ((self._folders[number], name) for number in events.keys() & self._folders for name in events[number])
         return {os.path.join(folder, os.fsdecode(name)) if name else folder for folder, name in known}
 
 
@@ -144,11 +145,11 @@ class _Dispatcher:
                     _libc.inotify_rm_watch(self.instance.descriptor, number)
         events = self.instance.read()
         if events is None:
-            events = {(number, _ANY_NAME) for number in self.subscribers}
-        for number, name in events:
+            events = {number: {_ANY_NAME} for number in self.subscribers}
+        for number, names in events.items():
             for subscription in self.subscribers.get(number, ()):
-                names = subscription.names[number]
-                if name == _ANY_NAME or name in names or _ANY_NAME in names:
+                wanted = subscription.names[number]
+                if _ANY_NAME in names or _ANY_NAME in wanted or not names.isdisjoint(wanted):
                     subscription.is_fired = True
 
 

@@ -5,17 +5,16 @@ from typing import Literal
 
 from pydantic import Field
 
+from toolkind.actions.edit import Replaced, ReplaceText, Written
 from toolkind.actions.edit_cell import EditCell
 from toolkind.actions.media.notebooks import Cell
 from toolkind.actions.media.pdf import MAX_PAGES, MAX_PAGES_UNASKED, Pages
 from toolkind.actions.media.pictures import Picture, PictureLimits
 from toolkind.actions.read import Cells, Content, ReadFile, Text
-from toolkind.actions.replace import Replaced, ReplaceText
 from toolkind.actions.search.find import FindFiles, Paths
 from toolkind.actions.search.globs import split_globs
 from toolkind.actions.search.grep import RenderedSearch, Search, SearchAndSave, SearchResult
 from toolkind.actions.search.scope import MAX_RESULTS, Filters
-from toolkind.actions.write import Written
 from toolkind.backend.search.base import SearchMode
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind

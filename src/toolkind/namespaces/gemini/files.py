@@ -4,22 +4,21 @@ import re
 
 from pydantic import Field
 
+from toolkind.actions.edit import Replaced, ReplaceText, Written
 from toolkind.actions.media.pdf import Pages
 from toolkind.actions.media.pictures import Picture, PictureLimits
 from toolkind.actions.read import Content, ReadFile, Text
-from toolkind.actions.replace import Replaced, ReplaceText
 from toolkind.actions.search.find import FindFiles, Paths
 from toolkind.actions.search.grep import FileMatches, Search, SearchResult, SelectMatches
 from toolkind.actions.search.list_tree import ListFolder, SizedListing
 from toolkind.actions.search.scope import Filters
-from toolkind.actions.write import Written
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind
 from toolkind.namespaces.gemini.answers import MAX_BYTES, within_budget
 from toolkind.namespaces.shared.files import WRITING, WriteParameters, edit_action, editing, page_range
 from toolkind.namespaces.shared.wording import IN_WORKSPACE, NARROW, REGEX
-from toolkind.text.diff import changed_spans
-from toolkind.text.lines import flatten
+from toolkind.text.diff import changed_lines
+from toolkind.text.lines import Lines, flatten
 from toolkind.tools.schema import Expected, Hidden, Parameters
 from toolkind.tools.tool import Names, Reply, ToolClass, declare
 
@@ -117,23 +116,22 @@ def _report(summary: str, change: Written | Replaced) -> str:
     texts = change.texts()
     if texts is None:
         return summary
-    snippet = _snippet(*map(flatten, texts))
-    return within_budget(f"{summary} Here is the updated code:\n{snippet}", "The whole change was made.")
+    return within_budget(f"{summary} Here is the updated code:\n{_snippet(*texts)}", "The whole change was made.")
 
 
-def _snippet(old: str, new: str) -> str:
+def _snippet(old: bytes, new: bytes) -> str:
     """The changed lines of the new text with some lines around them, and `...` for each gap."""
     if not old or old == new:
-        return new
-    lines = new.split("\n")
+        return flatten(new.decode(errors="surrogateescape"))
+    lines = Lines(new.decode("latin-1"), undecoded=True)
     shown: list[str] = []
     passed = growth = 0
-    for start, end, added in changed_spans(old.split("\n"), lines):
+    for start, end, added in changed_lines(old, new):
         first = max(start + growth - _SNIPPET_CONTEXT, passed)
         if first > passed:
             shown.append("...")
         passed = start + growth + added + _SNIPPET_CONTEXT
-        shown += lines[first:passed]
+        shown += (lines[index] for index in range(first, min(passed, len(lines))))
         growth += added - (end - start)
     return "\n".join([*shown, "..."] if passed < len(lines) else shown)
 

@@ -6,14 +6,13 @@ from itertools import accumulate, islice
 
 from pydantic import Field
 
+from toolkind.actions.edit import Replaced, Written
 from toolkind.actions.media.pdf import MAX_PAGES, Pages
 from toolkind.actions.media.pictures import Picture, PictureLimits
 from toolkind.actions.read import Content, ReadFile, Text
-from toolkind.actions.replace import Replaced
 from toolkind.actions.search.grep import Search, SearchResult
 from toolkind.actions.search.list_tree import ListTree, Tree
 from toolkind.actions.search.scope import Filters
-from toolkind.actions.write import Written
 from toolkind.backend.search.base import SearchMode
 from toolkind.errors import Failure
 from toolkind.kinds import ToolKind

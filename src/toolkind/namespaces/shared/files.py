@@ -2,9 +2,8 @@
 
 from typing import Any
 
+from toolkind.actions.edit import ReplaceText, WriteFile
 from toolkind.actions.media.pdf import MAX_PAGES, MAX_PAGES_UNASKED
-from toolkind.actions.replace import ReplaceText
-from toolkind.actions.write import WriteFile
 from toolkind.namespaces.shared.wording import IN_WORKSPACE
 from toolkind.tools.tool import ToolClass
 

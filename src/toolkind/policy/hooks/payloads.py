@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from toolkind.actions.edit import ReplaceText
 from toolkind.actions.edit_cell import EditCell
 from toolkind.actions.follow_task import Stopped
 from toolkind.actions.read import ReadFile, Text, ViewPicture
-from toolkind.actions.replace import ReplaceText
 from toolkind.actions.search.find import FindFiles
 from toolkind.actions.search.grep import Search, SearchAndSave, SelectMatches
 from toolkind.actions.search.list_tree import ListFolder, ListTree

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from toolkind.actions.insert import InsertLines
+from toolkind.actions.edit import InsertLines
 from toolkind.actions.media.pictures import Picture, PictureLimits
 from toolkind.actions.read import Content, FolderListing, ReadFile, Text
 from toolkind.errors import Failure
