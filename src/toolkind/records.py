@@ -40,8 +40,12 @@ class CallRecord(NamedTuple):
 
     @property
     def size(self) -> int:
-        files = sum(len(change.before or b"") + len(change.after or b"") for change in self.changes)
-        return files + sum(len(call.arguments) + call.record.size for call in self.inner)
+        size = 0
+        for change in self.changes:
+            size += len(change.before or b"") + len(change.after or b"")
+        for call in self.inner:
+            size += len(call.arguments) + call.record.size
+        return size
 
 
 class ScriptCall(NamedTuple):

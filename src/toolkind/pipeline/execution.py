@@ -22,6 +22,8 @@ from toolkind.tools.result import Result
 from toolkind.workspace.call_changes import CallChanges
 
 _UNCHECKED = "The call was made, but was stopped before the user's hooks had checked its result, which is withheld."
+_PLAIN_RECORD = CallRecord()
+"""The record of a call whose arguments say all that there is to know."""
 
 
 def execute(request: Request, prepared: Prepared, changes: CallChanges) -> Result:
@@ -116,8 +118,9 @@ def remember(request: Request, result: Result) -> Result:
     inner = tuple(request.inner_calls) if has_ended and len(request.inner_calls) <= MAX_INNER_CALLS else ()
     runs_on = isinstance(outcome, CommandResult) and outcome.status is None
     facts = result.is_error, tuple(result.changes), directory, isinstance(outcome, FolderListing), inner, runs_on
-    record = CallRecord(request.call_id, key_of(request.sent_fields) if any(facts) else "", *facts)
-    if record.key:  # Otherwise the arguments say all that there is to know.
+    record = _PLAIN_RECORD
+    if any(facts):
+        record = CallRecord(request.call_id, key_of(request.sent_fields), *facts)
         request.context.memory.executed.add(record)
     if request.parent and len(request.parent.inner_calls) <= MAX_INNER_CALLS:
         request.parent.inner_calls.append(ScriptCall(request.name, json.dumps(request.sent_fields), record))

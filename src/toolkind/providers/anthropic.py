@@ -48,11 +48,12 @@ class Anthropic(Api):
         if not isinstance(blocks, list | str) or get(reply, "tool_calls") or any(get(b, "toolUse") for b in blocks):
             return None
         blocks = as_list(blocks)
-        # At a `fallback` block, another model took over from the one that made the calls so far.
-        start = max((index for index, block in enumerate(blocks) if get(block, "type") == "fallback"), default=0)
-        abandoned = reply_of(blocks[:start], Stop("fallback"), _call)
-        read = reply_of(blocks[start:], Stop.of(get(reply, "stop_reason")), _call)
-        return read._replace(calls=abandoned.calls + read.calls)
+        read = reply_of(blocks, Stop.of(get(reply, "stop_reason")), _call)
+        for index, block in enumerate(blocks):
+            if get(block, "type") == "fallback":  # Another model took over from the one that made the calls so far.
+                abandoned = reply_of(blocks[:index], Stop("fallback"), _call).calls
+                read.calls[: len(abandoned)] = abandoned
+        return read
 
     def read_item(self, message: Any) -> Iterator[tuple[Role, Part]]:
         role = get(message, "role")

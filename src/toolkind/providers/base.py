@@ -16,6 +16,8 @@ from toolkind.tools.toolbox import Definition
 
 Json = dict[str, Any]
 
+_MAPPINGS = dict, Mapping  # Asking for a dict first is quicker.
+
 
 class ModelReply(NamedTuple):
     """What a host must know of a model's reply."""
@@ -89,7 +91,7 @@ class Api(Protocol):
 def get(value: Any, *path: str) -> Any:
     """A field of a dict or of an SDK's object, or None."""
     for key in path:
-        value = value.get(key) if isinstance(value, dict | Mapping) else getattr(value, key, None)
+        value = value.get(key) if isinstance(value, _MAPPINGS) else getattr(value, key, None)
     return value
 
 
@@ -109,11 +111,11 @@ def as_text(value: object) -> str:
 
 def reply_of(items: Sequence[Any], stop: Stop, read_call: Callable[[Any], ToolCall | None]) -> ModelReply:
     """Make the reply that consists of these items, in which each call that the `stop` forbids has its refusal."""
-    calls = [
-        call._replace(refusal=call.refusal or stop.refusal(is_last=item is items[-1]))
-        for item in items
-        if (call := read_call(item))
-    ]
+    calls = []
+    for item in items:
+        if call := read_call(item):
+            refusal = call.refusal or stop.refusal(is_last=item is items[-1])
+            calls.append(call._replace(refusal=refusal) if refusal else call)
     return ModelReply(calls, stop.reason, stop.finished)
 
 
