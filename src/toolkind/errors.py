@@ -33,22 +33,21 @@ ErrorCode = Literal[
 class Failure(Exception):
     """A model's mistake. The session turns it into a result with `is_error`.
 
-    `problem` says what is wrong and may quote the request. `excerpt` shows the file's own text, and is withheld when
-    the model may not read that file. `advice` says what to do next: it is a constant, in which `{read}` or
-    `{replace_all}` stands for the session's name of that kind of tool or of that parameter. A sentence of the advice
-    that names a tool which the session does not offer is left out. `code` becomes the result's code.
+    It is made of the `code`, `problem`, `advice` and `excerpt` that are described below.
     """
 
     def __init__(self, code: ErrorCode, problem: str, advice: str = "", excerpt: str = "") -> None:
         super().__init__(code, problem, advice, excerpt)
         self.code: ErrorCode = code
-        """This becomes the result's code."""
+        """The code that the result gets."""
         self.problem: str = problem
-        """This says what is wrong."""
+        """What is wrong. It may quote the request."""
         self.advice: str = advice
-        """This says what to do next."""
+        """What to do next, as a constant in which `{read}` or `{replace_all}` stands for the session's name of that
+        kind of tool or of that parameter. A sentence that names a tool which the session does not offer is left out.
+        """
         self.excerpt: str = excerpt
-        """This shows the file's own text."""
+        """The file's own text, which is withheld when the model may not read that file."""
 
     def __str__(self) -> str:
         return "\n".join(filter(None, (self.problem, self.excerpt, self.advice)))

@@ -59,9 +59,9 @@ class CallFinished(NamedTuple):
 
 
 Event = CallStarted | CallOutput | CallAsked | CallFinished
-"""A listener hears these events."""
+"""Any of the events that a listener hears."""
 Listener = Callable[[Event], object]
-"""It is called in the call's own thread, or the one that reads a command's output. It may be async."""
+"""A listener is called in the call's own thread, or the one that reads a command's output. It may be async."""
 
 
 def notify(listeners: Sequence[Listener], event: Event) -> None:

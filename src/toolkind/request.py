@@ -54,7 +54,7 @@ class Request:
     can_pause = False
     """Whether the interface can wait for a person's answer without making the model's call again."""
     ask_client: Callable[[Any], Answer | None] | None = None
-    """It puts a `Pending` to the interface's own user, if the session has no approver."""
+    """Puts a `Pending` to the interface's own user, if the session has no approver."""
     budget: Budget | None = None
     wait_for_earlier: Callable[[], None] = staticmethod(lambda: None)
     """Waits until the reply's earlier calls have ended. It comes before each step whose order shows."""

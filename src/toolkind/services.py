@@ -107,8 +107,8 @@ class Services(NamedTuple):
     """The host's handlers, each sync or async. A tool is offered only if its handler is given."""
 
     ask_user: Handler[Sequence[Question], Sequence[Choice | str] | None] | None = None
-    """It gives an answer for each question, or None if the user gave none."""
+    """Gives an answer for each question, or None if the user gave none."""
     subagent: Handler[Assignment, str] | None = None
-    """It gives the subagent's last message. Several calls of it may run at once."""
+    """Gives the subagent's last message. Several calls of it may run at once."""
     web_search: Handler[Query, Sequence[Hit] | str] | None = None
-    """It gives hits, or an answer in prose."""
+    """Gives hits, or an answer in prose."""

@@ -52,7 +52,7 @@ if TYPE_CHECKING:
     from toolkind.turn.turn import Turn
 
 PathLike = str | os.PathLike[str]
-"""A path is given as text or as a path object."""
+"""A path, as text or as a path object."""
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -69,37 +69,37 @@ def _batched(method: Callable[Concatenate[Session, P], T]) -> Callable[Concatena
 
 
 class Session:
-    """A session is one model's tools on one workspace. It is cheap to make and safe to share between threads.
+    """One model's tools on one workspace. It is cheap to make and safe to share between threads.
 
     Close it, or use it in a `with` block, to end its processes.
 
     Args:
-        root: The workspace is this folder. File tools stay inside it, and relative paths start there.
-        namespace: These tools are offered. The default follows `model`, then the saved `state`, and is else `claude`.
-        model: The model's name chooses the namespace if none is given, and the variants of tools that it knows.
-        approve: This function, sync or async, answers each call that asks. Without it, such a call is refused,
+        root: The workspace's folder. File tools stay inside it, and relative paths start there.
+        namespace: Which tools are offered. The default follows `model`, then the saved `state`, and is else `claude`.
+        model: The model's name, which chooses the namespace if none is given, and the variants of tools that it knows.
+        approve: A function, sync or async, that answers each call that asks. Without it, such a call is refused,
             or pauses its `turn`.
-        on_event: Each of these listeners hears when a call starts, prints, asks and finishes.
-        result_budget: The results of one reply share this many characters.
-        mode: This decides what runs without a question. The default comes from the settings, or is `workspace`.
-        trust_project: If true, the project's own grants, modes and hooks load. Its restrictions always do.
-        permissions: These rules allow, question or deny calls, as in `{"deny": ["Read(.env)"]}`.
-        hooks: These functions or commands run at each event of a call, and may decide or rewrite it.
-        tools: Only these tools are offered. An entry is a tool's name, Claude's name for it, or a kind.
-        disallowed_tools: These tools are left out. They are named as in `tools`.
-        agent: This agent definition, or the one of this name, narrows the tools and adds to the instructions.
-        extra_tools: These tools of the host are offered beside the namespace's. `host_tool` makes them.
-        overrides: Each tool that is named here is shown under another name, parameter names or description.
-        commands: These options set the sandbox, network and environment of commands.
-        services: These handlers back the tools for questions, subagents and web search.
-        web: These options say how the fetch tools and the proxy reach the network.
-        backend: The files and commands live there. The default is this machine.
-        checkpoints: This folder keeps what is needed to take changes back. True means the usual place, and False
+        on_event: One or more listeners, which hear when a call starts, prints, asks and finishes.
+        result_budget: How many characters the results of one reply share.
+        mode: What runs without a question. The default comes from the settings, or is `workspace`.
+        trust_project: Whether the project's own grants, modes and hooks load. Its restrictions always do.
+        permissions: Rules that allow, question or deny calls, as in `{"deny": ["Read(.env)"]}`.
+        hooks: Functions or commands that run at each event of a call, and may decide or rewrite it.
+        tools: The only tools to offer. An entry is a tool's name, Claude's name for it, or a kind.
+        disallowed_tools: The tools to leave out, named as in `tools`.
+        agent: An agent definition or its name. It narrows the tools and adds to the instructions.
+        extra_tools: The host's own tools, to offer beside the namespace's. `host_tool` makes them.
+        overrides: Another name, parameter names or description for each tool that is named here.
+        commands: The sandbox, network and environment of commands.
+        services: The handlers that back the tools for questions, subagents and web search.
+        web: How the fetch tools and the proxy reach the network.
+        backend: Where the files and commands live. The default is this machine.
+        checkpoints: The folder that keeps what is needed to take changes back. True means the usual place, and False
             keeps no store.
-        state: The session goes on from this result of `state()`. It holds no options, so pass those again.
-        home: The user's rules, settings and shell profile are read from this folder. By default, none are read.
-        extra_roots: The file tools may reach these folders too.
-        encoding: Files without a byte order mark are read and written in this Python codec.
+        state: A result of `state()` to go on from. It holds no options, so pass those again.
+        home: The folder with the user's rules, settings and shell profile. By default, none are read.
+        extra_roots: Further folders that the file tools may reach.
+        encoding: The Python codec in which files without a byte order mark are read and written.
 
     Raises:
         NotADirectoryError: The `root` is not a folder.
@@ -204,7 +204,7 @@ class Session:
 
     @property
     def root(self) -> str:
-        """This is the workspace's absolute path, with links resolved."""
+        """The workspace's absolute path, with links resolved."""
         return self._workspace.root
 
     @property
@@ -262,7 +262,7 @@ class Session:
         """Offer another namespace's tools. What was read, the journal, tasks and to-dos all stay.
 
         Args:
-            namespace: These tools are offered from now on.
+            namespace: Which tools are offered from now on.
             model: The model's name chooses the namespace if none is given, and the variants of tools that it knows.
         """
         if namespace is None and model is None:
@@ -291,6 +291,7 @@ class Session:
 
     @property
     def _pipeline(self) -> Pipeline:
+        """A pipeline keeps the tools as they are now, so a later `switch` cannot change what a turn's calls mean."""
         from toolkind.pipeline.pipeline import Pipeline
 
         return Pipeline(self._toolbox, self._approve, self._listeners, self._result_budget)
@@ -330,8 +331,8 @@ class Session:
         """Run each tool call in a model's reply, and give the messages to append after it, if it made any.
 
         Args:
-            reply: This is the whole response, as the SDK's object or as JSON.
-            provider: The reply came from this API, and the messages have its shape.
+            reply: The whole response, as the SDK's object or as JSON.
+            provider: The API that the reply came from, whose shape the messages have.
         """
         turn = self._begin_turn(reply, provider, can_pause=False)
         turn.run()
@@ -371,8 +372,8 @@ class Session:
         """Run one tool call. A model's mistake gives a result with `is_error`, and does not raise.
 
         Args:
-            tool: This is the name that the model used, or a tool itself.
-            arguments: They are a dict, JSON text, or a freeform tool's text.
+            tool: The name that the model used, or a tool itself.
+            arguments: A dict, JSON text, or a freeform tool's text.
             call_id: Events and hooks know the call by this id. Without one, it gets a new id.
         """
         pipeline = self._pipeline

@@ -239,3 +239,12 @@ def test_rules_and_allowlists_still_reach_a_renamed_tool(open_session):
 def test_a_mistaken_override_fails_at_once(open_session, overrides, message):
     with pytest.raises(ValueError, match=message):
         open_session(overrides=overrides)
+
+
+def test_a_prepared_call_that_crashed_once_can_succeed_later(open_session):
+    divisors = [1, 0]
+    session = open_session(extra_tools=[host_tool(lambda: 6 // divisors.pop(), name="divide", kind="read")])
+    pending = session.prepare("divide", {})
+    with pytest.raises(ZeroDivisionError):
+        pending.run()
+    assert pending.run().text == "6"

@@ -24,7 +24,7 @@ from toolkind.tools.toolbox import Toolbox
 
 
 class Pipeline(NamedTuple):
-    """It remembers nothing itself. All that is known of a call is in its `Request`."""
+    """A session's tools and the host's options for calls. All that is known of one call is in its `Request`."""
 
     toolbox: Toolbox
     approve: Approver | None
@@ -117,7 +117,8 @@ class Pipeline(NamedTuple):
         """Tell the listeners of the call, unless they have heard of it. It stays under way while it asks."""
         if request.started_at is not None:
             return
-        request.started_at, request.result = time.monotonic(), None
+        request.started_at = time.monotonic()
+        request.result = request.crash = None  # A host may run the same `Pending` again.
         if request.listeners:
             parent_id = request.parent.call_id if request.parent else None
             event = CallStarted(request.call_id, request.name, request.kind, dict(request.fields), parent_id)
@@ -158,7 +159,7 @@ class Pipeline(NamedTuple):
 
 
 class _CurrentCall:
-    """An action reaches the call that it belongs to through this, as `Context.call`. So does a script its tools."""
+    """What an action gets as `Context.call`. For a script, it is the `ScriptTools` too."""
 
     def __init__(self, pipeline: Pipeline, request: Request) -> None:
         self._pipeline = pipeline

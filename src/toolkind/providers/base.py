@@ -38,7 +38,7 @@ class Builtin(NamedTuple):
     """The name that its calls carry."""
     declaration: Json
     tools: Sequence[AnyTool]
-    """It has one tool for each job that it does."""
+    """One tool for each job that it does."""
     choose: Callable[[object], tuple[AnyTool, object]] | None = None
     """Gives the tool and the arguments that a call's arguments mean, if there are several tools."""
     fits: Callable[[object], bool] = lambda _: True

@@ -21,10 +21,10 @@ class OldCall:
     call: ToolCall
     result: Result | None = None
     tool: AnyTool | None = None
-    """It stays None if no tool takes the arguments."""
+    """The tool that was meant, or None if none takes the arguments."""
     fields: dict[str, Any] = field(default_factory=dict)
     action: Any = None
-    """It stays None if the tool refuses the arguments."""
+    """What the call did, or None if the tool makes no action of the arguments."""
     record: CallRecord | None = None
 
     @property

@@ -32,10 +32,12 @@ class TurnSetup:
     """Whether the model was offered the provider's built-in tools."""
     can_pause: bool = True
     id: str = ""
-    """It is given when the turn is first saved, and all copies share it."""
+    """The turn gets an id when it is first saved, and all copies share that."""
 
 
 class Step:
+    """One call of a reply. Only one thread advances it, but any may look at it."""
+
     is_running = False
     answer: Answer | None = None
     """The answer to its question, which takes effect when it is next run."""
@@ -85,7 +87,9 @@ class Step:
                 request.refuse(failure)
             if self.call.refusal:
                 request.refuse_with(*self.call.refusal)
-            request.budget, request.can_pause, request.raises_crashes = self._budget, self._setup.can_pause, False
+            request.budget = self._budget
+            request.can_pause = self._setup.can_pause
+            request.raises_crashes = False
             self._request = request
         return self._request
 

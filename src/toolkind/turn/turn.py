@@ -36,7 +36,7 @@ class Turn:
         self._steps = [Step(call, setup, budget) for call in reply.calls]
         self._lock = threading.Lock()
         self._scope: CancelScope | None = None
-        """It is set while the turn runs."""
+        """The scope of the run that is under way, if any."""
         self._is_stopped = False
         self._unannounced: list[Step] = []
 
