@@ -57,8 +57,19 @@ def edit_rows(root: Path, count: int) -> Iterator[Row]:
             theirs=lambda: loop.run_until_complete(peer.edit_file("f.py", old, new)),
             reset=lambda: lay_down(root / "f.py", data),
         )
-        edit = partial(succeed, session, "Edit", {"file_path": "f.py", "old_string": old, "new_string": new})
+        arguments = {"file_path": "f.py", "old_string": old, "new_string": new}
+        edit = partial(succeed, session, "Edit", arguments)
         yield beside_peer(f"string edit on disk, {count:,} lines", ours=edit, target=2)
+        with Session(root, "claude") as other:
+
+            def edit_another_file_first() -> None:
+                (root / "other.py").unlink(missing_ok=True)
+                succeed(other, "Write", {"file_path": "other.py", "content": f"{time.time_ns()}\n"})
+                lay_down(root / "f.py", data)
+
+            first = partial(succeed, other, "Edit", arguments)
+            work = f"a file's first edit, which copies all of it, {count:,} lines"
+            yield beside_peer(work, ours=first, target=None, reset=edit_another_file_first)
         floor = partial(replace_bare, root / "f.py", old.encode(), new.encode())
         yield beside_peer(f"a bare read, write and rename, {count:,} lines", ours=floor, target=None)
 
@@ -73,7 +84,8 @@ def replace_bare(path: Path, old: bytes, new: bytes) -> None:
 def lay_down(path: Path, data: bytes) -> None:
     """A new file each time: overwriting one makes ext4 start a flush, which the next timing would wait for.
 
-    Its last line is new too, so that every edit pays for a checkpoint of content that the store has not seen.
+    Its last line is new too, so that every edit starts from a content that the store has not seen. Of a large one, the
+    store then writes only what differs from the content before it.
     """
     path.unlink(missing_ok=True)
     path.write_bytes(data + b"# %d\n" % time.time_ns())

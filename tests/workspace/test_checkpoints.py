@@ -394,6 +394,30 @@ def test_edits_of_a_large_file_are_stored_as_pieces_and_read_back(edits):
                 assert not other.undo(change.id).is_error
 
 
+@pytest.mark.parametrize(
+    ("users_changes", "most_stored"),
+    [
+        ([(5000, 1, 1), (33_000, 0, 20)], 1.2),
+        ([(19_900, 200, 1)], 3),  # The middle, where the comparison looks for its bearings, is gone.
+        ([(100, 15_000, 0), (20_000, 0, 9000)], 3),
+    ],
+)
+def test_distant_changes_are_stored_without_what_lies_between(open_session, root, tmp_path, users_changes, most_stored):
+    session, lines = open_session("codex", checkpoints=tmp_path / "store"), [f"line {n}\n" for n in range(40_000)]
+    text = patch("*** Update File: large", "@@", "-top", "+first", "@@", "-bottom", "+last")
+    contents = []
+    for at, removed, added in [(0, 0, 0), *users_changes]:
+        lines[at : at + removed] = ["the user's\n"] * added
+        contents.append("".join(["top\n", *lines, "bottom\n"]))
+        lay_out(root, {"large": contents[-1]})
+        assert not session.call("apply_patch", text).is_error
+    assert next(tmp_path.glob("store/*/*/content")).stat().st_size < most_stored * len(contents[0])
+    for change, content in zip(session.recent_changes(), reversed(contents), strict=True):
+        lay_out(root, {"large": content.replace("top", "first").replace("bottom", "last")})
+        with Session(root, checkpoints=tmp_path / "store") as without_journal:
+            assert not without_journal.undo(change.id).is_error and (root / "large").read_text() == content
+
+
 def test_each_name_of_a_hard_link_is_restored(session, root):
     os.link(root / "a", root / "d/twin")
     before = tree(root)
