@@ -1,5 +1,8 @@
 """pnpm empties node_modules if its store is not the recorded one. A shell stands in for it here."""
 
+import os
+import tracemalloc
+
 import pytest
 from command_support import bash
 
@@ -18,3 +21,14 @@ def test_a_first_install_gets_a_store_that_outlives_the_session(confined, root):
     session = confined()
     assert bash(session, "echo pnpm $npm_config_store_dir").text == f"pnpm {root}/node_modules/.pnpm-store"
     assert bash(session, "echo npm $npm_config_store_dir").text == "npm"
+
+
+def test_a_huge_record_is_not_loaded(confined, root):
+    session = confined(files={"node_modules/.modules.yaml": ""})
+    bash(session, "true")
+    os.truncate(root / "node_modules/.modules.yaml", 100 << 20)
+    tracemalloc.start()
+    result = bash(session, "echo on")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert result.text == "on" and peak < 20 << 20

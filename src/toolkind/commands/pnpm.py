@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from toolkind.commands.command import Command
+from toolkind.commands.sandbox.snapshots import read_file
 from toolkind.workspace.paths import is_within_any
-from toolkind.workspace.workspace import Workspace
 
 STORE_VARIABLES = ("npm_config_store_dir", "pnpm_config_store_dir")
 
@@ -19,15 +19,14 @@ _RECORDED_STORE = re.compile(rb"""storeDir"?: ["']?(/[^\0\n]*?/v\d+)["']?,?\r?$"
 _NAMED_FOLDER = re.compile(r"(?:\bcd|-C|--dir)[ =]+[\"']?([\w@./-]+)")
 
 
-def find_store(workspace: Workspace, command: Command) -> str | None:
+def find_store(command: Command, roots: Sequence[str]) -> str | None:
     """Give the store of the pnpm project that a command works in, or one for a first install, or else None."""
     names_pnpm = "pnpm" in command.line
     named = _NAMED_FOLDER.search(command.line) if names_pnpm else None
     start = folder = os.path.normpath(os.path.join(command.cwd, named[1] if named else ""))
-    while workspace.paths.holds(folder, "write") and folder != "/":
-        with suppress(OSError), workspace.backend.open(f"{folder}/node_modules/.modules.yaml") as file:
-            if found := _RECORDED_STORE.search(b"".join(file.blocks())):
-                return found[1].decode(errors="surrogateescape")
+    while is_within_any(folder, roots) and folder != "/":
+        if found := _RECORDED_STORE.search(read_file(f"{folder}/node_modules/.modules.yaml") or b""):
+            return os.fsdecode(found[1])
         folder = os.path.dirname(folder)
     return f"{start}/node_modules/.pnpm-store" if names_pnpm else None
 

@@ -114,7 +114,7 @@ class SandboxPlanner:
             variables["TMPDIR"] = replaced["/tmp"] = self._own_temporary_folder()
         elif not sandbox.masks and any(is_within(path, self._temporary[0]) for path in rules.hidden):
             variables["TMPDIR"] = self._own_temporary_folder()  # Nothing can be made beside a hidden path.
-        if store := pnpm.find_store(self._workspace, command):
+        if store := pnpm.find_store(command, self._workspace.paths.roots):
             variables |= dict.fromkeys(pnpm.STORE_VARIABLES, store)
             replaced |= pnpm.stand_in(store, rules.writable, self._workspace.scratch())
         if sandbox.replaces:
