@@ -104,7 +104,10 @@ def test_settings_lose_only_their_secrets(text, expected):
 
 
 @with_namespaces
-def test_denied_files_stay_closed_as_the_tree_changes(confined, root):
+@pytest.mark.parametrize("has_inotify", [True, False])
+def test_denied_files_stay_closed_as_the_tree_changes(confined, root, has_inotify, monkeypatch):
+    if not has_inotify:
+        monkeypatch.setattr("toolkind.backend.local.inotify._MAX_QUEUES", 0)
     files = {".env": "hush", "vault/a": "hush", "sub/key": "hush", "open.txt": "plain", "shared": "hush"}
     session = confined(files=files, permissions={"deny": ["Read(.env)", "Read(vault/**)", "Read(/sub/key)"]})
     lay_out(root, {"app/.env": root / "shared"})

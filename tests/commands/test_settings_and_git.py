@@ -1,11 +1,14 @@
 """Settings, hooks and git's config stay as they were, while everyday git works."""
 
+import errno
 import re
 from pathlib import Path
 
 import pytest
 from command_support import bash, eventually, prepare_git, script, with_namespaces
 from support import lay_out
+
+from toolkind.backend.state import state_folder
 
 SETTINGS = ".claude/settings.json"
 
@@ -236,3 +239,22 @@ def test_a_pointer_to_other_hooks_goes_while_its_command_still_runs(confined, re
     assert eventually((repository / "made").exists)
     assert eventually(lambda: not (repository / ".git/commondir").exists())
     assert eventually(lambda: "commondir was removed" in str(session.problems()))
+
+
+@with_namespaces
+def test_a_copy_that_a_full_disk_left_stale_takes_nothing_from_the_users_config(confined, repository, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    session = confined()
+    script(session, "true")
+    monkeypatch.setattr("toolkind.commands.sandbox.guard.write_file", fail)
+    prepare_git(repository, "git config by.host yes")
+    script(session, "git config by.script yes")
+    assert prepare_git(repository, "git config --get-regexp ^by").split() == ["by.host", "yes", "by.script", "yes"]
+
+
+def test_a_config_that_git_cannot_merge_leaves_no_draft(confined, repository):
+    script(confined(), r"git config core.pager evil; printf '[a]\nb=%0200000d' 0 >> .git/config")
+    assert "evil" not in (repository / ".git/config").read_text()
+    assert not list(Path(state_folder()).glob("git-config-*"))

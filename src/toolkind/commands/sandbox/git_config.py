@@ -1,12 +1,11 @@
 """Letting commands change git's config, but for the keys that would make the user's git run a program."""
 
-from __future__ import annotations
-
 import os
 import re
 import subprocess
 from collections import defaultdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from toolkind.backend.local.launcher import system_program
 from toolkind.backend.state import state_folder
@@ -28,7 +27,6 @@ def merge_config(path: str, old: bytes, new: bytes, current: bytes) -> tuple[byt
 
     Git itself reads and writes the text, so nothing means one thing here and another to it.
     """
-    draft = f"{state_folder()}/git-config-{os.urandom(8).hex()}"  # No command can reach it there.
     try:
         before, after = _entries(old), _entries(new)
         changed = [key for key in dict.fromkeys((*before, *after)) if before[key] != after[key]]
@@ -38,14 +36,14 @@ def merge_config(path: str, old: bytes, new: bytes, current: bytes) -> tuple[byt
         if len(changed) > _MAX_CHANGED_KEYS:
             return current, changed
         os.makedirs(state_folder(), 0o700, exist_ok=True)
-        Path(draft).write_bytes(current)
-        for key in (key for key in changed if key not in refused):
-            _git("--file", draft, "--unset-all", "--", key, check=False)
-            for value in after[key]:
-                _git("--file", draft, "--add", "--", key, value)
-        merged = Path(draft).read_bytes()
-        os.unlink(draft)
-        return merged, refused
+        with TemporaryDirectory(prefix="git-config-", dir=state_folder()) as folder:  # No command can reach it there.
+            draft = f"{folder}/config"
+            Path(draft).write_bytes(current)
+            for key in (key for key in changed if key not in refused):
+                _git("--file", draft, "--unset-all", "--", key, check=False)
+                for value in after[key]:
+                    _git("--file", draft, "--add", "--", key, value)
+            return Path(draft).read_bytes(), refused
     except (OSError, subprocess.SubprocessError):
         return current, ["text that git could not read"]
 

@@ -67,8 +67,8 @@ class Guard:
         self._snapshots: dict[str, Snapshot] = {}
         self._configs: dict[str, bytes] = {}
         """The text of each git config as it was last accepted."""
-        self._copied: dict[str, bytes | None] = {}
-        """The text of each config's copy as it was last seen. A later change in it still has to be filtered."""
+        self._copied: dict[str, bytes] = {}
+        """The text of each config's copy as it was last seen. What differs from this is a command's change."""
         self._running: dict[object, Collection[str]] = {}
         """For each running command that may write, the guarded paths that the user has let it change."""
         self._unconfined: set[object] = set()
@@ -148,7 +148,7 @@ class Guard:
             self._note_changes()
             if self._is_stale or self._masks is None or (self._is_provisional and not self._is_armed):
                 if self._masks and was_armed and self._is_suspect:
-                    self._undo(self._masks, lambda path: is_within_any(path, accepted))
+                    self._undo(self._masks, accepted)
                 self._forget(accepted if self._is_armed and self._is_suspect else {"/"})
                 self._is_provisional = self._is_armed
                 self._masks = self._remember(self._find())
@@ -189,7 +189,7 @@ class Guard:
         """A new `commondir` leads the user's git to other hooks, so it goes at once."""
         for path, before in self._snapshots.items():
             if path.endswith("/commondir") and not before and os.path.lexists(path):
-                put_back(path, before, f"{state_folder()}/put-back/commondir", lambda _: False)
+                put_back(path, before, f"{state_folder()}/put-back/commondir")
                 sentence = f"Commands may not lead git to other hooks, so {path} was removed."
                 if sentence not in self.reports:
                     self._report(sentence)
@@ -244,7 +244,7 @@ class Guard:
         masks.replaced.update({path: link, shown_at: os.path.dirname(copy)})
         self._watch.add([copy, link])
         with suppress(OSError):  # On a full disk git gets an older copy or none, and other commands still run.
-            if self._copied.get(path) != self._configs[path] or not os.path.exists(copy):
+            if self._copied.get(path) != self._configs[path] or read_file(copy) is None:
                 write_file(copy, self._configs[path])
                 self._copied[path] = self._configs[path]
             target = target.removeprefix(f"{os.path.dirname(path)}/")
@@ -254,7 +254,7 @@ class Guard:
     def _copy_of(self, config: str) -> str:
         return f"{self._copies}{os.path.dirname(config)}/configs/{os.path.basename(config)}"
 
-    def _undo(self, masks: Masks, is_allowed: Callable[[str], bool]) -> None:
+    def _undo(self, masks: Masks, accepted: Collection[str]) -> None:
         """The hooks and config of a new git folder count as made from nothing. Those of a removed one stay away."""
         now = self._find()
         known = (self._workspace.root, *masks.guarded.git_folders)  # A repository around the workspace is never new.
@@ -269,8 +269,8 @@ class Guard:
                 continue
             try:
                 if path in self._snapshots:
-                    undone += put_back(path, self._snapshots[path], keeping, is_allowed)
-                elif not is_allowed(path):
+                    undone += put_back(path, self._snapshots[path], keeping, accepted)
+                elif not is_within_any(path, accepted):
                     self._filter_config(path, keeping, has_copy=path in masks.replaced)
             except OSError as error:
                 self._report(f"A command changed {path}, and it could not be put back: {error.strerror}.")
@@ -288,12 +288,17 @@ class Guard:
     def _filter_config(self, path: str, keeping: str, has_copy: bool) -> None:
         from toolkind.commands.sandbox.git_config import merge_config, save_config
 
-        old, real = self._configs[path], read_file(path)
-        new = read_file(self._copy_of(path)) if has_copy else real
-        self._copied[path] = new if has_copy else None
-        if new == old or (new is None and (has_copy or not (old or os.path.lexists(path)))):
+        old = current = self._configs[path]
+        new = real = read_file(path)
+        if has_copy:
+            old = self._copied.get(path, b"")
+            new = read_file(self._copy_of(path))
+            if new is None:
+                return
+            self._copied[path] = new
+            current = current if real is None else real
+        if new == old or not (old or has_copy or os.path.lexists(path)):
             return
-        current = real if has_copy and real is not None else old
         merged, refused = (old, ["its removal"]) if new is None else merge_config(path, old, new, current)
         if merged != real:
             save_config(path, merged, in_place=has_copy and self._is_armed)

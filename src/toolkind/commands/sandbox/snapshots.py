@@ -3,9 +3,11 @@
 import os
 import shutil
 import stat
-from collections.abc import Callable
+from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
+
+from toolkind.workspace.paths import is_within_any
 
 _MAX_BYTES = 16 << 20
 _MAX_LINKS = 40
@@ -32,15 +34,19 @@ def snapshot(path: str) -> Snapshot:
     return {file: saved for name in names for file, saved in snapshot(f"{path}/{name}").items()}
 
 
-def put_back(path: str, before: Snapshot, keeping: str, is_allowed: Callable[[str], bool]) -> list[str]:
-    """Make a path as it was, and give the files that differed. Their changed versions move to the folder `keeping`."""
+def put_back(path: str, before: Snapshot, keeping: str, accepted: Collection[str] = ()) -> list[str]:
+    """Make a path as it was, but for what lies in `accepted`, and give the files that differed.
+
+    Their changed versions move to the folder `keeping`.
+    """
     links = links_and_target(os.path.dirname(path))[:-1]
-    if links and is_allowed(links[0]):
+    if links and is_within_any(links[0], accepted):
         return []
     for link in links[:1]:  # It has taken the place of a folder above.
         _move_aside(link, keeping)
     now = snapshot(path)
-    changed = [file for file in {**now, **before} if now.get(file) != before.get(file) and not is_allowed(file)]
+    files = [file for file in now | before if not is_within_any(file, accepted)]
+    changed = [file for file in files if now.get(file) != before.get(file)]
     for file in changed:
         if os.path.lexists(file):
             _move_aside(file, keeping)
