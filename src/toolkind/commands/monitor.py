@@ -1,7 +1,5 @@
 """Turning a command's lines into events, at a rate that a conversation can bear."""
 
-from __future__ import annotations
-
 import time
 from collections import deque
 

@@ -1,15 +1,12 @@
 """What a host says about commands, and what it hears of them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+from os import PathLike
+from typing import Literal, NamedTuple, get_args
 
 from toolkind.backend.process import SandboxChoice, Stream
-
-if TYPE_CHECKING:
-    from os import PathLike
+from toolkind.workspace.preview import some_names
 
 _MAX_LISTED = 12
 
@@ -18,13 +15,13 @@ class Chunk(NamedTuple):
     """A piece of a command's output, as it comes."""
 
     task_id: str
-    """This is the id of the command's task."""
+    """The id of the command's task."""
     command: str
-    """This is the command line."""
+    """The command line."""
     stream: Stream
     """`stdout` carries stderr too, unless the tool keeps them apart."""
     text: str
-    """This is the new output."""
+    """The new output."""
 
 
 class BackgroundTask(NamedTuple):
@@ -46,7 +43,7 @@ class Notice(NamedTuple):
     """News of a background task that no tool result has given."""
 
     task_id: str
-    """This is the id of the task. It is empty for news of the sandbox."""
+    """The id of the task. It is empty for news of the sandbox."""
     kind: Literal["finished", "event", "sandbox"]
     """A task has ended, a monitor has printed, or the sandbox has something to report."""
     text: str
@@ -55,7 +52,7 @@ class Notice(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class CommandOptions:
-    """These options set the sandbox, network and environment of a session's commands."""
+    """The sandbox, network and environment of a session's commands."""
 
     network: bool | Sequence[str] = ()
     """The hosts that confined commands reach without a question, such as `*.example.net` or `localhost:5432`.
@@ -97,20 +94,16 @@ class CommandOptions:
 
 def describe_limits(options: CommandOptions) -> str:
     """Say in one line what a sandbox with these options lets commands do."""
-    writable = _listed(["the workspace", "temporary folders", *options.writable])
+    writable = some_names(["the workspace", "temporary folders", *map(str, options.writable)], _MAX_LISTED)
     reading = "cannot read the user's credentials"
     if options.readable is not None:
-        reading = f"read only those and {_listed(['system folders', *options.readable])}"
+        reading = f"read only those and {some_names(['system folders', *map(str, options.readable)], _MAX_LISTED)}"
     if isinstance(options.network, bool):
         network = "The network is open" if options.network else "The network is closed"
     elif options.network:
-        network = f"They reach {_listed(options.network)} through a proxy, and other hosts only with approval"
+        hosts = some_names(options.network, _MAX_LISTED)
+        network = f"They reach {hosts} through a proxy, and other hosts only with approval"
     else:
         network = "They reach a host only through a proxy, and with approval"
     files = f"they write only {writable} (but no settings or git hooks), and {reading}"
     return f"Commands run in a sandbox: {files}. {network}."
-
-
-def _listed(items: Sequence[object]) -> str:
-    more = ["others"] if len(items) > _MAX_LISTED else []
-    return ", ".join(map(str, [*items[:_MAX_LISTED], *more]))

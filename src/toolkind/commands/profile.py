@@ -1,7 +1,5 @@
 """What the user's shell profile sets up."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 

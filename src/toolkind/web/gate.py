@@ -4,6 +4,7 @@ import socket
 import threading
 from base64 import b64encode
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
 from toolkind.errors import Failure
@@ -82,14 +83,11 @@ def _connect(addresses: Sequence[str], port: int) -> socket.socket:
     """Connect to the very addresses that were checked, since a second lookup could give others."""
     if not addresses:
         raise OSError("the name was not found")
-    address, *others = dict.fromkeys(addresses)
-    try:
-        seconds = _SECONDS_FOR_ONE_OF_SEVERAL_ADDRESSES if others else _CONNECT_SECONDS
-        return socket.create_connection((address, port), seconds)
-    except OSError:
-        if not others:
-            raise
-    return _connect(others, port)
+    *earlier, last = dict.fromkeys(addresses)
+    for address in earlier:
+        with suppress(OSError):
+            return socket.create_connection((address, port), _SECONDS_FOR_ONE_OF_SEVERAL_ADDRESSES)
+    return socket.create_connection((last, port), _CONNECT_SECONDS)
 
 
 def _tunnel(proxy: str, endpoint: Endpoint) -> socket.socket:

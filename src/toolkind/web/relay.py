@@ -26,7 +26,7 @@ class Relay:
 
     def __init__(self) -> None:
         self.tick: Callable[[], object] = lambda: None
-        """It is called a few times each second."""
+        """What the thread calls a few times each second."""
         self._connections: set[socket.socket] = set()
         self._is_closed = False
         self._waker, woken = socket.socketpair()

@@ -27,7 +27,7 @@ class LocalRunner(Runner):
         """A child stays here as long as its thread runs, which may be after its process has gone."""
         self._jail: Jail | None = None
         self._passed_over: dict[str, str] | None = None
-        """It is None until a sandbox has been looked for."""
+        """None until a sandbox has been looked for."""
         self._starts = 0
         self._is_closed = False
         self._lock = threading.Lock()
@@ -121,4 +121,4 @@ class LocalRunner(Runner):
 
 
 SHARED = LocalRunner("none")
-"""This runs the programs that belong to no session. They end with the interpreter at the latest."""
+"""The runner of the programs that belong to no session. They end with the interpreter at the latest."""

@@ -1,19 +1,15 @@
 """The user's credential files, which confined commands may not read."""
 
-from __future__ import annotations
-
 import os
 import pwd
 import re
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from toolkind.commands.sandbox.snapshots import read_file, write_file
-
-if TYPE_CHECKING:
-    from toolkind.workspace.workspace import Workspace
+from toolkind.workspace.workspace import Workspace
 
 CREDENTIALS = (
     # Keys, and logins for git and other servers.
@@ -44,15 +40,13 @@ CREDENTIALS = (
     *(".config/BraveSoftware", ".config/microsoft-edge", ".config/opera", "snap/firefox", "snap/chromium", ".var/app"),
     *(".pki", ".local/share/keyrings", ".local/share/kwalletd", ".local/share/python_keyring", ".password-store"),
     *(".config/op", ".config/1Password", "Library/Keychains", "Library/Cookies", "Library/Safari"),
-    *(
-        f"Library/Application Support/{name}"
-        for name in ("Google/Chrome", "Firefox", "BraveSoftware", "Microsoft Edge")
-    ),
+    *("Library/Application Support/Google/Chrome", "Library/Application Support/Firefox"),
+    *("Library/Application Support/BraveSoftware", "Library/Application Support/Microsoft Edge"),
     # Root can read these too.
     *("/etc/shadow", "/etc/gshadow", "/etc/ssl/private"),
     *(f"/etc/ssh/ssh_host_{kind}_key" for kind in ("rsa", "ecdsa", "ed25519")),
 )
-"""These are hidden whole. Relative paths start in each home folder."""
+"""The files and folders that are hidden whole. Relative paths start in each home folder."""
 
 MIXED = {
     ".npmrc": "NPM_CONFIG_USERCONFIG",
@@ -114,7 +108,7 @@ class Found(NamedTuple):
     copies: dict[str, str]
     """The copy without secrets of each settings file that holds one."""
     variables: dict[str, str]
-    """These point programs to the copies."""
+    """The variables that point programs to the copies."""
 
 
 class Credentials:
@@ -142,9 +136,8 @@ class Credentials:
             if name not in MIXED:
                 found.hidden.extend(_with_link_targets(real))
             elif (text := read_file(real)) and (clean := without_secrets(text)) != text:
-                found.copies[real] = copy = (
-                    f"{self._workspace.scratch()}/{os.urandom(8).hex()}-{os.path.basename(name)}"
-                )
+                copy = f"{self._workspace.scratch()}/{os.urandom(8).hex()}-{os.path.basename(name)}"
+                found.copies[real] = copy
                 with suppress(OSError):  # Without its copy, the file is hidden.
                     write_file(copy, clean)
                 if MIXED[name]:

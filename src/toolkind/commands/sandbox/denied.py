@@ -78,7 +78,8 @@ class DeniedFiles:
         self._forget(changed)
         unseen = [path for path in (*self._roots, *self._outside) if path not in self._folders]
         for path in (*unseen, *sorted(changed)):
-            if os.path.lexists(path) and path not in self._folders and self._may_enter(path, _type_of(path)):
+            is_folder = os.path.isdir(path) and not os.path.islink(path)
+            if os.path.lexists(path) and path not in self._folders and self._may_enter(path, is_folder):
                 self._walk(path)
 
     def _changed_unwatched(self) -> Iterable[str]:
@@ -108,7 +109,9 @@ class DeniedFiles:
         walk = FolderWalk(self._list, [start], MAX_FOLDERS - len(self._folders) if is_inside else _MAX_OUTSIDE_FOLDERS)
         for folder, entries in walk:
             prefix = folder.rstrip("/")
-            entries[:] = [entry for entry in entries if self._may_enter(f"{prefix}/{entry.name}", entry.type)]
+            entries[:] = [
+                entry for entry in entries if self._may_enter(f"{prefix}/{entry.name}", entry.type == "folder")
+            ]
         if is_inside and walk.stopped_at:
             self._is_complete = False
 
@@ -132,19 +135,12 @@ class DeniedFiles:
         mtime_ns = os.stat(folder).st_mtime_ns
         self._unwatched[folder] = mtime_ns if time.time_ns() - mtime_ns > _SETTLED_NS else None
 
-    def _may_enter(self, path: str, file_type: str) -> bool:
+    def _may_enter(self, path: str, is_folder: bool) -> bool:
         """Judge a path, and say whether it is a folder to look into."""
-        is_folder = file_type == "folder"
         if path in self._roots or self.denials.is_readable(f"{path}/" if is_folder else path):
             return is_folder and path not in self._folders and path not in _KERNEL_FOLDERS
-        if file_type != "link":
+        if not os.path.islink(path):
             self._denied[path] = path
         elif os.path.isfile(path):
             self._denied[path] = os.path.realpath(path)
         return False
-
-
-def _type_of(path: str) -> str:
-    if os.path.islink(path):
-        return "link"
-    return "folder" if os.path.isdir(path) else "file"
