@@ -14,6 +14,8 @@ TOP, END = "0:", "EOF"
 
 _ANCHOR = re.compile(r"(?:([0-9]{1,12}):)?([a-z]+(?::[a-z]+)?)(?:\s*(?:→|-|:).*)?", re.DOTALL)
 _PASTED = re.compile(r"^[ \t]*([0-9]+:[a-z]{3}:[a-z]{3})(?:→|->)", re.MULTILINE)
+_ANCHOR_END = r":[a-z]{3}:[a-z]{3}(?:→|->)"
+"""A pattern that starts with a literal is much quicker to look for."""
 _AROUND_STALE = 5
 _SEARCHED_FOR_MOVED = 15
 _AGAIN = "Use current anchors, from the lines above or from a new {read}."
@@ -37,7 +39,7 @@ class Placed(NamedTuple):
 
 def refuse_pasted_anchors(text: str, read_old: Callable[[], str]) -> None:
     """Anchors that the file itself has at the start of a line, as a test of this format would, may be written."""
-    pasted = _PASTED.findall(text)
+    pasted = _PASTED.findall(text) if re.search(_ANCHOR_END, text) else []
     own = set(_PASTED.findall(read_old())) if pasted else ()
     for anchor in pasted:
         if anchor not in own:

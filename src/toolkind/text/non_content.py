@@ -56,9 +56,8 @@ _SURE_LINE_NUMBER = r" *\d+(?::[a-z]+){0,2}→"
 
 def find_non_content(old: str, new: str, added: str | None = None) -> str | None:
     """What is wrong with putting `new` in the place of `old`, if anything. A patch says which lines are `added`."""
-    any_mark = "|".join(_OUR_MARKS)
     for line in _lines_with(_MARK_WORDS, new):
-        if (mark := re.search(any_mark, line)) and mark[0] not in old:
+        if (mark := re.search("|".join(_OUR_MARKS), line)) and mark[0] not in old:
             return f"holds {quote(mark[0])}, which a tool shows where it leaves text out"
     if not old:
         return None
@@ -80,7 +79,7 @@ def find_non_content(old: str, new: str, added: str | None = None) -> str | None
 def _lines_with(words: Sequence[str], text: str) -> list[str]:
     """The stripped lines that hold any of the words, in order. In a large text, that is quicker than splitting it."""
     text += "\n"
-    found = (at for word in words for at in occurrences(text, word, once_a_line=True))
+    found = (at for word in words if word in text for at in occurrences(text, word, once_a_line=True))
     starts = {text.rfind("\n", 0, at) + 1 for at in found}
     return [text[start : text.index("\n", start)].strip() for start in sorted(starts)]
 
