@@ -239,7 +239,7 @@ class Checkpoints:
                 self._new_store(self._folder).withdraw(unmade, began_ns)
 
     def _log(self, origin: CallOrigin, changes: Sequence[Change], further: Sequence[Delta]) -> list[Delta]:
-        """Put the contents into the store, and the deltas into the history. The scratch folder has no history."""
+        """Put the contents into the store, and the deltas into the history. Only the given roots have one."""
         if not self.is_on:
             return []
         try:

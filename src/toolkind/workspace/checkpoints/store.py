@@ -92,7 +92,7 @@ class Store:
         return [f"{self._started}@{offset}" for offset in offsets][:-1]
 
     def put_edited(self, data: bytes, digest: str) -> str:
-        """Keep a content that is likely to be known already, or to be much like the one that came before it."""
+        """Keep a content that is likely to be known already, or much like the one before it. Give its place."""
         pieces = self._known.get(digest)
         if pieces is None:
             pieces = self._previous.pieces_for(data, self._add_content)
