@@ -35,7 +35,8 @@ class Forwarder:
         self._lock = threading.Lock()
         for port in host_ports:
             self.own_ports += [port for _ in self._listen(network.socket, port, self._to_host)]
-        relay.tick = self.follow
+        if forwards:
+            relay.repeat(self.follow)
 
     def follow(self) -> list[int]:
         """Forward the ports that commands now listen on and that are free on the host, and say which they are."""

@@ -25,13 +25,12 @@ class Relay:
     """
 
     def __init__(self) -> None:
-        self.tick: Callable[[], object] = lambda: None
-        """What the thread calls a few times each second."""
+        self._tick: Callable[[], object] | None = None
         self._connections: set[socket.socket] = set()
         self._is_closed = False
-        self._waker, woken = socket.socketpair()
+        self._waker, self._woken = socket.socketpair()
         self._selector = selectors.DefaultSelector()  # With epoll and kqueue, a new listener counts at once.
-        self._selector.register(woken, selectors.EVENT_READ)
+        self._selector.register(self._woken, selectors.EVENT_READ)
         self._thread = _start_thread(self._run)
 
     def listen(self, listener: socket.socket, address: tuple[str, int], handler: Handler) -> socket.socket:
@@ -51,6 +50,11 @@ class Relay:
         with listener, suppress(KeyError, ValueError):  # The relay may have just closed.
             self._selector.unregister(listener)
 
+    def repeat(self, tick: Callable[[], object]) -> None:
+        """Call this a few times each second."""
+        self._tick = tick
+        self._wake()
+
     def join(self, client: socket.socket, server: socket.socket, first: Callable[[], None] | None = None) -> None:
         """Carry bytes both ways until both sides are done. `first` passes on the start of the server's answer."""
         for each in (client, server):
@@ -65,21 +69,27 @@ class Relay:
     def stop(self) -> None:
         """Have the thread close everything. This takes no lock, so the garbage collector may call it."""
         self._is_closed = True
-        self._waker.close()
+        self._wake()
 
     def close(self) -> None:
         self.stop()
         self._thread.join(1)
 
+    def _wake(self) -> None:
+        with suppress(OSError):
+            self._waker.send(b".")
+
     def _run(self) -> None:
         next_tick = time.monotonic() + TICK_SECONDS
-        with self._selector:
+        with self._selector, self._waker:
             while not self._is_closed:
-                for key, _ in self._selector.select(TICK_SECONDS):
+                for key, _ in self._selector.select(TICK_SECONDS if self._tick else None):
                     if key.data:
                         self._accept(cast(socket.socket, key.fileobj), key.data())
-                if time.monotonic() >= next_tick:
-                    self.tick()
+                    else:
+                        self._woken.recv(_BLOCK_BYTES)
+                if self._tick and time.monotonic() >= next_tick:
+                    self._tick()
                     next_tick = time.monotonic() + TICK_SECONDS
             for key in list(self._selector.get_map().values()):
                 cast(socket.socket, key.fileobj).close()
