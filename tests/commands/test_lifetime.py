@@ -30,6 +30,14 @@ def test_children_live_until_close(confined):
     assert not running(sleep)
 
 
+def test_closing_ends_a_process_that_has_shed_every_mark(confined):
+    session, sleep = confined(), long_sleep()
+    bash(session, f"(env -i setsid sh -c '{sleep}; true' &>/dev/null &)")
+    assert eventually(lambda: running(sleep))
+    session.close()
+    assert not running(sleep)
+
+
 def test_closing_leaves_other_sessions_alone(free):
     one, other, sleep = free(), free(), long_sleep()
     for session in (one, other):

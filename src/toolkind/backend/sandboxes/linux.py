@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 from toolkind.backend.local.launcher import Jail, Launcher, Streams, system_program
 from toolkind.backend.process import Sandbox, SandboxRules, Spec
 from toolkind.backend.sandboxes.helper import landlock
+from toolkind.backend.sandboxes.helper.kernel import children_of
 
 _BOOT = "import sys; sys.path.append(sys.argv[1]); from helper.server import main; main(*map(int, sys.argv[2:]))"
 _INTERPRETER_VARIABLES = ("LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH")
@@ -87,8 +88,8 @@ class Helper:
 
     def programs(self) -> list[str]:
         """The ids of its children. With namespaces, the server is itself the child of the process that we started."""
-        children = _children(str(self.pid))
-        return [pid for server in children for pid in _children(server)] if self.has_namespaces else children
+        children = children_of(str(self.pid))
+        return [pid for server in children for pid in children_of(server)] if self.has_namespaces else children
 
     def request(self, *message: Any, descriptors: Sequence[int] = ()) -> _HelperReply:
         """Call a method of the helper's server."""
@@ -117,14 +118,6 @@ class Helper:
         except subprocess.TimeoutExpired:
             os.killpg(self.pid, signal.SIGKILL)
             self._process.wait()
-
-
-def _threads(pid: str) -> list[Path]:
-    return list(Path("/proc", pid, "task").iterdir())
-
-
-def _children(pid: str) -> list[str]:
-    return [child for thread in _threads(pid) for child in (thread / "children").read_text().split()]
 
 
 def _id_maps() -> tuple[str, str, int]:
@@ -194,12 +187,12 @@ class _HelperJail(Jail):
         with suppress(OSError):  # A process may be ending.
             pids = [pid for helper in self._helpers.values() for pid in helper.programs()]
             for pid in pids:
-                for thread in _threads(pid):
+                for thread in Path("/proc", pid, "task").iterdir():
                     status = (thread / "status").read_bytes()
                     if not (asleep := _ASLEEP.search(status)):
                         return object()
                     switches[thread] = asleep[1]
-                pids += _children(pid)
+                pids += children_of(pid)
             return switches
         return object()
 

@@ -43,6 +43,15 @@ def _set_option(option: int, value: int) -> None:
     checked(libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))), "prctl")
 
 
+def children_of(pid: str) -> list[str]:
+    """The kernel lists each child under the thread that started or adopted it."""
+    children = []
+    for thread in os.listdir(f"/proc/{pid}/task"):
+        with open(f"/proc/{pid}/task/{thread}/children") as listing:
+            children += listing.read().split()
+    return children
+
+
 def keep_capabilities(kept: int) -> None:
     """Drop the others. With all of root's, a command could undo a mount or load a kernel module."""
     header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0)

@@ -17,6 +17,7 @@ import signal
 import socket
 import stat
 import struct
+import time
 from _queue import SimpleQueue
 from _thread import allocate_lock, start_new_thread
 from collections.abc import Callable, Sequence
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 Fields = dict[str, "Any"]
 """The fields of `Rules`, as a request brings them."""
 
+_GRACE_SECONDS = 1
 _SET_INTERFACE_FLAGS, _UP = 0x8914, 1
 _SERVICE_SOCKETS = tuple(
     f"/run/{name}" for name in ("docker.sock", "containerd", "podman", "dbus", "systemd/private", "user")
@@ -92,6 +94,21 @@ class _Server:
                     _send_error(channel, error)
             for descriptor in descriptors:
                 os.close(descriptor)
+        if not self._has_namespaces:
+            self._end_the_rest()
+
+    def _end_the_rest(self) -> None:
+        """Kill what the host could not trace, which would otherwise run on with nobody to guard the settings.
+
+        Each orphan becomes a child of the helper. If the host has died, its watchdog is still asking them to end.
+        """
+        if self._reap():
+            time.sleep(_GRACE_SECONDS)
+        while self._reap():
+            with self._starting:  # Until a child is reaped, its id cannot be a stranger's.
+                for pid in kernel.children_of("self"):
+                    os.kill(int(pid), signal.SIGKILL)
+            time.sleep(0.001)
 
     def new_socket(self, channel: socket.socket, family: int) -> None:
         _reply(channel, descriptors=[socket.socket(family).detach()])
