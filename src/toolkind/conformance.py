@@ -205,10 +205,10 @@ class BackendConformance:
     def test_an_interrupt_arrives_and_the_log_is_written_as_it_goes(self, backend: Backend, folder: Folder) -> None:
         # SIGTERM may stand in only where programs cannot hear SIGINT at all.
         can_hear = backend.spawn(Spec(["sh", "-c", "trap 'exit 7' INT; kill -INT $$"], folder.path)).wait(10) == 7
-        script = f"trap 'exit 7' {'INT' if can_hear else 'TERM'}; echo ready; while :; do sleep 0.05; done"
+        script = f"trap 'exit 7' {'INT' if can_hear else 'TERM'}; echo $$; while :; do sleep 0.05; done"
         process = backend.spawn(Spec(["sh", "-c", script], folder.path, log=folder / "log"))
         try:
-            _eventually(lambda: folder.read("log") == b"ready\n")
+            _eventually(lambda: folder.read("log") == b"%d\n" % process.pid)
             process.interrupt()
             assert process.wait(10) == 7
         finally:
