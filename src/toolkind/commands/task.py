@@ -26,7 +26,10 @@ Watcher = Callable[[Stream, str], None]
 
 
 class Task:
-    """Its process's thread holds it, so it must not lead to the shell: a dropped session could not be collected."""
+    """A started command and its output.
+
+    The process's thread keeps it alive. It must not refer to the shell, or a dropped session would never be collected.
+    """
 
     def __init__(
         self,
