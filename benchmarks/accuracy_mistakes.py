@@ -95,7 +95,7 @@ def imagined_blank_line_after_an_insertion(trial: Trial, rng: Random) -> Trial |
     """The last of the inserted lines is blank, and is sent as if the file had it."""
     shape = "".join(tag if line.strip() else {" ": "k", "+": "a", "-": "r"}[tag] for tag, line in trial.sent)
     found = re.search(r" a*\+[+a]*(?<!a)(a) ", shape)
-    return with_row(trial, found.start(1), (" ", "")) if found else None
+    return with_row(trial, found.start(1), (" ", trial.sent[found.start(1)][1])) if found else None
 
 
 def _twice(trial: Trial) -> Trial:
