@@ -98,6 +98,7 @@ LANDS = {
     ),
     "a blank line has no depth": ("  a\n  b\n", " a\n+c\n+  \n b", "  a\n  c\n  \n  b\n"),
     "a blank line of the shift alone": ("a\nb\n", "   a\n+  \n+  c\n   b", "a\n\nc\nb\n"),
+    "one column short throughout": (" a:\n  b\n  d\n", " a:\n  b\n+ c\n  d", " a:\n  b\n  c\n  d\n"),
     "one unchanged line is off": ("f {\n    a;\n  }\n", " f {\n a;\n+    b;\n   }", "f {\n    a;\n    b;\n  }\n"),
     "the lowest rung wins": ("  a\n  b\n-\na \nb\n", " a\n-b\n+B", "  a\n  b\n-\na \nB\n"),
     "undecodable bytes": (
@@ -134,7 +135,9 @@ REFUSED = {
     "over-escaped line breaks in new text": ("a\nb\n", "-a\\nb\n+c\\nd", "no_match"),
     "doubled backslashes in new text": ("p('a\\n')\n", "-p('a\\\\n')\n+p('b\\\\n')", "no_match"),
     "over-escaped unchanged and new text": ('p("a")\nx\n', ' p(\\"a\\")\n-x\n+y(\\"b\\")', "no_match"),
-    "a depth in doubt": ("if a:\n    b\n", "-if a:\n-b\n+c\n+d", "no_match"),
+    "a depth in doubt": ("a:\n    b\n", "-a:\n-b\n+c:\n+d", "no_match"),
+    "two spaces that may align with an item": ("\ta\n\tb\n", "   a\n+  * c\n+    d\n   b", "no_match"),
+    "two spaces for a tab, and four in every new line": ("a {\n\tb;\n}\n", " a {\n-  b;\n+    c;\n }", "no_match"),
     "two depths": ("  a\n  b\n    a\n    b\n", " a\n-b\n+c", "ambiguous"),
     "two slips": ("alpha1\nx\nalpha2\nx\n", " alpha\n-x\n+y", "ambiguous"),
     "very many places": ("a \nb\n" * 5000, " a\n-b\n+c", "ambiguous"),
@@ -209,6 +212,18 @@ def test_a_long_request_without_any_of_its_blank_lines(edit):
 )
 def test_a_blank_line_that_only_the_old_text_has_wrong(text, old, new):
     assert replace(text, old, new).text == new + "\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("import a\nb\nc", "import a\n\nb\nC"), ("import a\n\n\nb\nc", "import a\n\n\nb\nC")],
+    ids=["it adds one to a miscount", "it has two"],
+)
+def test_a_string_edit_that_may_give_a_gap_its_usual_size_is_refused(old, new):
+    with pytest.raises(Failure, match="other blank lines"):
+        replace("import a\n\nb\nc\n", old, new)
+    old, new = (text.replace("import ", "") for text in (old, new))
+    assert replace("a\n\nb\nc\n", old, new).text == "a\n\nb\nC\n"
 
 
 def test_a_moved_empty_line_takes_no_blanks_from_the_request():

@@ -66,6 +66,36 @@ LANDS = {
         " >a()\n \n-@one(\n-b\n-)\n+@one(b, and_more, and_others)\n def f():\n c()",
         ">>a()\n\n@one(b, and_more, and_others)\ndef f():\n>c()\n",
     ),
+    "a line that is like the one at the margin": (
+        "try:\n>a()\n>b()\nimport c\n",
+        " try:\n a()\n b()\n+import d\n import c",
+        "try:\n>a()\n>b()\nimport d\nimport c\n",
+    ),
+    "a whole body sent again, and a function after it": (
+        "func a() {\n>b()\n>return c\n}\n",
+        "-b()\n-return c\n-}\n+x := load()\n+return x\n+}\n+\n+func d() {\n+>e()\n+}",
+        "func a() {\n>x := load()\n>return x\n}\n\nfunc d() {\n>e()\n}\n",
+    ),
+    "a function between a short body and the next function": (
+        "def a():\n>x = 1\n>return x\n\n\ndef c():\n>pass\n",
+        " x = 1\n return x\n \n \n+def b():\n+>return 2\n+\n+\n def c():",
+        "def a():\n>x = 1\n>return x\n\n\ndef b():\n>return 2\n\n\ndef c():\n>pass\n",
+    ),
+    "a new function whose cases stand level with their switch": (
+        "func a() {\n>b()\n>c()\n}\n",
+        " b()\n c()\n }\n+\n+func d() {\n+>switch x {\n+>case 1:\n+>>e()\n+>}\n+}",
+        "func a() {\n>b()\n>c()\n}\n\nfunc d() {\n>switch x {\n>case 1:\n>>e()\n>}\n}\n",
+    ),
+    "a last step of a short recipe": (
+        "all: a\n>cc a\n>strip a\n\nclean:\n>rm a\n",
+        " cc a\n strip a\n+touch done\n \n clean:",
+        "all: a\n>cc a\n>strip a\n>touch done\n\nclean:\n>rm a\n",
+    ),
+    "a preprocessor's lines among short ones": (
+        "int a() {\n>b();\n>c();\n}\n",
+        " b();\n+#ifdef X\n+x();\n+#endif\n c();\n }",
+        "int a() {\n>b();\n#ifdef X\n>x();\n#endif\n>c();\n}\n",
+    ),
     "an imagined blank line after an insertion": ("a\nb\n", " a\n+\n+x\n \n b", "a\n\nx\n\nb\n"),
     "the same, between two paragraphs": ("a\n\nb\n", " a\n \n+x\n \n b", "a\n\nx\n\nb\n"),
 }
@@ -119,9 +149,9 @@ REFUSED = {
         " def f():\n >a()\n+\n+\n+def g():\n+>b()",
         "in doubt",
     ),
-    "a line between a short one and one at the margin": (
-        "try:\n>a()\n>b()\nimport c\n",
-        " try:\n a()\n b()\n+import d\n import c",
+    "a line that is like both a short one and one at the margin": (
+        "try:\n>a()\n>b()\nc()\n\nif x:\n>y\nz\n",
+        " try:\n a()\n b()\n+d()\n c()",
         "in doubt",
     ),
     "an invented line": ("a()\nfirst = 1\nb()\nc()\n", " a()\n log.debug(state)\n b()\n-c()\n+d()", "not found"),
@@ -174,6 +204,26 @@ def test_a_loose_edit_from_inside_its_only_line_must_suit_the_file_s_depth(spell
 def test_another_number_or_operator_is_no_slip_in_a_string_edit(line):
     with pytest.raises(Failure, match="not found"):
         replace("if version >= (3, 10):\n    a()\n", f"{line}\n    a()", f"{line}\n    b()")
+
+
+def test_a_string_edit_does_not_leave_a_body_indented_when_it_removes_the_block(spell):
+    with pytest.raises(Failure, match="in doubt"):
+        replace(
+            spell("a = 1\ntry:\n>import b\nexcept E:\n>pass\n"),
+            "a = 1\ntry:\nimport b\nexcept E:\npass",
+            "a = 1\nimport b",
+        )
+
+
+def test_a_function_after_a_short_body_is_not_indented_without_braces(spell):
+    text, body = spell("local function a()\n>x()\n>y()\nend\n"), "\n\nlocal function b()\n>z()\nend"
+    hunk = " x()\n y()\n end" + spell(body, in_file=False).replace("\n", "\n+")
+    assert apply_hunks(text, parse_section("update", "f", hunk).hunks).text == text.rstrip() + spell(body + "\n")
+
+
+def test_a_loose_edit_at_the_margin_brings_no_tabs_into_a_file_of_spaces():
+    with pytest.raises(Failure, match="in doubt"):
+        replace("def a():\n    b\nc = 1 \nd = 2\n", "c = 1\nd = 2", "c = 1\nif c:\n\te\nd = 2")
 
 
 def test_a_change_to_blanks_alone_is_refused_where_it_may_change_the_unit():
@@ -261,4 +311,4 @@ def test_a_resent_removal_of_a_blank_line_does_not_take_the_next():
 
 def test_a_loose_edit_that_would_change_nothing_is_no_success(edit):
     with pytest.raises(Failure, match=r"changes nothing|already applied"):
-        edit("a {\n  b;\n}\n", " a {\n-\tb; \n+\tb;\n }")
+        edit("a {\n  b;\n  c;\n}\n", " a {\n-\tb; \n+\tb;\n \tc;\n }")

@@ -1,8 +1,6 @@
 """What indentation and brackets say about the blocks of a text, in any language."""
 
 import re
-from collections import Counter
-from itertools import pairwise
 
 from toolkind.text.rungs import indentation
 
@@ -14,7 +12,8 @@ _STATEMENT = (
     r"""^(?:#|//) |^[^(\[{]*,$|(?:[)\];"']|(?<![%}])\})$"""
     r"|(?: [-+*]?= |^(?:return|pass|raise|import|from|break|continue)\b)(?:.*\w)?$"
 )
-_CONDITION = r"\s*(?:if|else|elseif|for|foreach|while|function|macro)\b"  # It may open a block with no mark.
+_CONDITION = r"\s*(?:if|else|elseif|for|foreach|while|unless|def|(?:local )?function|macro)\b"  # These need no mark.
+_UNFINISHED = r":(?: *#.*)?$|(?:[\\=<]|=>)$|^/\*(?!.*\*/)"
 _CLOSING_LINE = re.compile(_CLOSER)
 _DECORATOR = r"@[\w.]+(?:\(.*\))?$"
 _BRANCH = r"(?:else|elif|except|finally)\b.*:$"
@@ -35,48 +34,36 @@ def closes_block(line: str) -> bool:
     return _CLOSING_LINE.match(line.strip()) is not None
 
 
-def ends_continuation(line: str) -> bool:
-    """Whether the line closes a bracket that an earlier line has opened."""
-    return line.endswith((")", "]")) and line.count(")") + line.count("]") > line.count("(") + line.count("[")
+def is_branch(line: str) -> bool:
+    return bool(re.match(_BRANCH, line.strip()))
+
+
+def may_open_block(line: str) -> bool:
+    """Whether deeper lines would be no surprise, as after a label or a condition that has no brace."""
+    return bool(re.search(_UNFINISHED, line) or (re.match(_CONDITION, line) and line[-1] not in ";}"))
 
 
 def can_follow(above: str, line: str) -> bool:
     """Whether the line's depth suits the line above: a body is deeper than the lines that open and close it."""
     step = depth(line) - depth(above)
-    if re.match(_BRANCH, line.strip()) and above.lstrip().startswith("#"):
+    if is_branch(line) and above.lstrip().startswith("#"):
         return step <= 0  # A comment on a branch stands at the branch's own depth.
     if re.match(_DECORATOR, above.strip()):
         return step == 0
-    if closes_block(line) or re.match(_BRANCH, line.strip()):
+    if closes_block(line) or is_branch(line):
         return step == 0 if opens_block(above) else step < 0
     return step > 0 or not opens_block(above)
 
 
 def is_directive(line: str) -> bool:
     """Whether it is a preprocessor's line at the margin, where such lines stand whatever their block."""
-    return bool(re.match(r"#(?:if|ifn?def|else|elif|endif|define|undef|include|pragma|error)\b", line))
+    return bool(re.match(r"#(?: {2,})?(?:if|ifn?def|else|elif|endif|define|undef|include|pragma|error)\b", line))
 
 
 def is_likely_after(above: str, line: str) -> bool:
     """Whether the line can follow, and is not deeper than what looks like a whole statement."""
     is_whole = re.search(_STATEMENT, above.strip()) and not opens_block(above) and not re.match(_CONDITION, above)
     return can_follow(above, line) and not (is_whole and depth(line) > depth(above))
-
-
-def usual_step(text: str) -> int:
-    """Count the spaces by which the text most often goes in or out. One space, as in a C comment, is no step."""
-    steps = Counter(abs(a - b) for a, b in pairwise(_depths(text)) if abs(a - b) > 1)
-    return max(steps, key=steps.__getitem__, default=0)
-
-
-def last_step(text: str) -> int:
-    """Count the spaces by which the text's last line is further in than the one that it stands under."""
-    *above, last = _depths(text)
-    return next((last - other for other in reversed(above) if other < last), 1)
-
-
-def _depths(text: str) -> list[int]:
-    return [len(spaces) for spaces in re.findall(r"^ *(?=\S)", text, re.MULTILINE)]
 
 
 def block_ender(text: str, start: int) -> re.Pattern[str] | None:

@@ -6,7 +6,7 @@ Theory of operation. Callers look for the exact text first, and import this pack
    line, with `ends` for a string edit's open ends, and gives it the highest rung that any line needs. `search` keeps
    the places on the lowest rung, and an edit needs exactly one. `quick` is a short cut for the commonest drift.
 2. Rewrite. `rewrite` turns that fit into the change that an exact request would have been: `gaps` corrects its blank
-   lines, and `indent` and `guides` the depth of its new lines.
+   lines, and `indent` and `uneven` the depth of its new lines.
 
 Three things always hold. Unchanged lines keep the file's bytes. A line that is removed never matches by similarity.
 A request with two readings is refused, because a retry is cheap and a wrong edit is not.

@@ -2,19 +2,20 @@
 
 A miscounted gap stays as the file has it, unless lines are inserted there or both its neighbours change. Beside
 inserted lines, blank lines that the file lacks go in, and a gap that is too long on one side is shortened. A string
-edit does not mark its unchanged lines, so the earliest and the latest way to pair them must agree. The rest is refused.
+edit does not mark its unchanged lines, so the earliest and the latest way to pair them must agree, and it must not
+be a possible attempt to give the gap its usual size. The rest is refused.
 """
 
 import re
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from toolkind.text.change import ADDED, KEPT, REMOVED, LineChange
 from toolkind.text.rungs import BLANKS, is_blank
+from toolkind.text.style import usual_gap
 
 Row = tuple[str, str]
 _EDGE = ""  # This tags what lies beyond the request.
 _MOVED = "M"  # This tags a line that a string edit removes here and adds elsewhere, perhaps with its gap.
-_DEFINITIONS = ("def ", "class ", "@")
 _NEW_TEXT = "T"  # A gap's shape has the tag of each blank line, and this for each solid added one.
 
 
@@ -36,7 +37,17 @@ def with_gaps(change: LineChange, sizes: list[int]) -> LineChange | None:
     earliest, latest = (_with_sizes(_paired(change, direction), sizes) for direction in (1, -1))
     if not earliest or not latest or earliest.new != latest.new or earliest.new in (earliest.old, []):
         return None
+    sent_old, sent_new, old, new = map(_inner_gaps, (change.old, change.new, earliest.old, earliest.new))
+    for lines, size in new.items():
+        # The model may have meant the size that it sent, or to change the gap by as much as it did.
+        other = sent_new[lines] if sent_new[lines] != size else size + old.get(lines, 0) - sent_old.get(lines, 0)
+        if 0 < size != other == usual_gap(*lines):
+            return None
     return earliest if max(blank_gaps(earliest.new)) <= max(*sizes, *blank_gaps(change.new)) else None
+
+
+def _inner_gaps(lines: list[str]) -> dict[tuple[str, str], int]:
+    return dict(zip(pairwise(line for line in lines if not is_blank(line)), blank_gaps(lines)[1:], strict=False))
 
 
 def _paired(change: LineChange, direction: int) -> LineChange:
@@ -75,23 +86,23 @@ def _with_sizes(change: LineChange, sizes: list[int]) -> LineChange | None:
             gap.append((tag, line))
             continue
         below = _MOVED if tag == REMOVED and line in new else tag
-        if (resized := _resized(gap, next(wanted), above, (below, line), is_string=change.open_end)) is None:
+        if (resized := _resized(gap, next(wanted), above, below, is_string=change.open_end)) is None:
             return None
         rows += *resized, (tag, line)
         gap, above = [], below
     return change.with_rows(rows[:-1])
 
 
-def _resized(gap: list[Row], size: int, above: str, next_row: Row, *, is_string: bool) -> list[Row] | None:
+def _resized(gap: list[Row], size: int, above: str, below: str, *, is_string: bool) -> list[Row] | None:
     """The rows between two solid old lines, of which the first has the tag `above`, with `size` old blank lines."""
-    (below, next_line), shape = next_row, "".join(tag if is_blank(line) else _NEW_TEXT for tag, line in gap)
+    shape = "".join(tag if is_blank(line) else _NEW_TEXT for tag, line in gap)
     surplus = shape.count(KEPT) + shape.count(REMOVED) - size
     if not surplus or _MOVED in (above, below):
         return None if surplus else gap
     is_between_kept = REMOVED not in (above, below) and _NEW_TEXT not in shape
     if is_string and is_between_kept and len(shape) - shape.count(REMOVED) == size:
-        # Only the old text seems wrong, unless the change may be about a wide gap, as above a definition.
-        return None if (surplus > 0 and size > 1) or next_line.startswith(_DEFINITIONS) else [(KEPT, "")] * size
+        # Only the old text seems wrong, unless the change may be meant to narrow a wide gap.
+        return None if surplus > 0 and size > 1 else [(KEPT, "")] * size
     # At its ends, a request quotes as many blank lines as it likes, so the outermost ones are the spare ones.
     if above == _EDGE and re.fullmatch(rf" {{{surplus},}}(?:[T+]*T[T+]*)?", shape):
         return gap[surplus:]

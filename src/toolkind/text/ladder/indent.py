@@ -7,9 +7,10 @@ from itertools import pairwise, starmap
 from typing import NamedTuple
 
 from toolkind.text.change import ADDED, KEPT, REMOVED, LineChange
-from toolkind.text.ladder.guides import UnevenShift
-from toolkind.text.nesting import can_follow, closes_block, depth, is_directive, last_step, opens_block, usual_step
-from toolkind.text.rungs import fold, indentation, is_blank
+from toolkind.text.ladder.uneven import UnevenShift
+from toolkind.text.nesting import can_follow, closes_block, depth, is_directive, opens_block
+from toolkind.text.rungs import fold, indentation, is_blank, skeleton
+from toolkind.text.style import aligned_with_items, has_other_unit, last_step, usual_step
 
 _TAB_WIDTHS = (4, 8, 2, 3, 6, 5, 1)  # The likeliest come first.
 
@@ -50,7 +51,9 @@ class Indenter:
         `above` and `below` are the file's text just before and just after the change.
         """
         if all(asked == real for asked, real in self._distinct):
-            return {}
+            # Old lines at the margin cannot show a change of unit, so the new ones must have the file's.
+            is_flush = not any(asked for asked, _ in self._distinct)
+            return None if is_flush and has_other_unit("\n".join(self._change.new), above + below) else {}
         lines, tags = self._change.lines, self._change.tags
         added = [row for row, tag in enumerate(tags) if tag == ADDED and lines[row]]
         if scaled := self._scaled(added):
@@ -77,7 +80,7 @@ class Indenter:
             moved = self._shifted_alike(added)
         else:
             shifts = {row: self._shifts[pair] for row, pair in self._pairs.items()}
-            moved = UnevenShift(self._change, self._real, shifts, self.shifted).added_lines(top)
+            moved = UnevenShift(self._change, self._real, shifts, self.shifted).new_lines(above, below)
         return None if moved is None or self._leaves_margin(moved) or self._fits_unshifted(moved, top, below) else moved
 
     def shifted(self, line: str, guide: int) -> str:
@@ -109,7 +112,8 @@ class Indenter:
         (tags, lines, *_), (guide, pair) = self._change, next(iter(self._pairs.items()))
         shift = self._shifts[pair]
         # Context that lacks a patch's leading space is one column short, while the added lines are right.
-        if shift == 1 and REMOVED not in tags and all(len(indent) % 2 == len(pair.real) % 2 for indent in self._added):
+        parities = {len(indent) % 2 for indent in (*self._added, *dict(self._distinct).values())}
+        if shift == 1 and REMOVED not in tags and len(parities) == 1:
             return {}
         # Lines cannot move left of the margin, and two depths must not have become one there.
         if sum(self._columns(indent) + shift <= 0 for indent in self._added) > 1:
@@ -137,16 +141,21 @@ class Indenter:
         """Whether the new lines could need tabs or spaces, where the request has the unit that the old lines lack."""
         if not self._unit or not any(self._added):
             return False
-        sides = self._change.old, self._change.new
-        old, new = ([(_indent(line), fold(line).split()) for line in side] for side in sides)
-        if old == new and any(line != line.rstrip() for line in self._real.values()):
-            return True  # A change to nothing but blanks may be meant to change the unit too.
-        text = "\n".join(["", *self._real.values(), "" if self._added <= dict(self._distinct).keys() else around])
+        change, known = self._change, dict(self._distinct).keys()
+        is_rewritten = not any(indent for row, indent in self._asked.items() if change.tags[row] == KEPT)
+        if is_rewritten and skeleton("".join(change.old)) == skeleton("".join(change.new)):
+            return True  # A whole block is sent again with the same words, so its unit may be the point.
+        if self._unit == "\t" and self._width < 4:
+            # So few spaces may as well line up with a list's item, or be the file's new unit.
+            is_all_moved = REMOVED in change.tags and not any(self._added & known)
+            if is_all_moved or self._added & aligned_with_items("\n".join(change.new)):
+                return True
+        text = "\n".join(["", *self._real.values(), "" if self._added <= known else around])
         return bool(re.search(r"\n *\t", text) and re.search(r"\n(?:\t*  |\t+ [^*])", text))
 
     def _fits_unshifted(self, moved: dict[int, str], top: str, below: str) -> bool:
         """Whether new lines that the shift takes deeper were sent at the very depth of their place."""
-        tags = self._change.tags
+        tags, depths = self._change.tags, set(map(depth, self._real.values()))
         for before, row in pairwise([-1, *(row for row in self._asked if tags[row] != REMOVED)]):
             sent = depth(self._asked[row])
             if tags[row] != ADDED or depth(moved.get(row, "")) <= sent or (before >= 0 and before not in self._real):
@@ -156,7 +165,8 @@ class Indenter:
             replaces = place < row and min(map(depth, self._added)) > depth(self._asked[place])
             if (replaces and sent >= under) or sent == under > depth(above):
                 return True
-            if sent == depth(above) >= under and (not opens_block(above) or closes_block(moved[row])):
+            continues = sent > depth(above) and sent in depths and depth(moved[row]) not in depths
+            if (continues or sent == depth(above) >= under) and (not opens_block(above) or closes_block(moved[row])):
                 return True
         return False
 
