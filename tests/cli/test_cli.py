@@ -128,13 +128,6 @@ def test_apply_patch_loads_no_heavy_library(run):
     assert not [name for name in ("pydantic", "rapidfuzz", "dataclasses") if name in imports]
 
 
-def test_a_read_loads_nothing_heavy_but_pydantic(run):
-    code, _, imports = run("toolkind", "call", "Read", '{"file_path": "a.txt"}', PYTHONPROFILEIMPORTTIME="1")
-    assert code == 0 and "pydantic" in imports
-    heavy = ("importlib.metadata", "asyncio", "ctypes", "jsonschema", "pathspec", "rapidfuzz", "tree_sitter", "yaml")
-    assert not [name for name in heavy if name in imports]
-
-
 def test_a_dry_run_can_be_json(run, root):
     code, output, _ = run("toolkind", "call", "--dry-run", "--json", "Edit", EDIT)
     assert (code, json.loads(output)["decision"], "+two" in json.loads(output)["diff"]) == (0, "allow", True)

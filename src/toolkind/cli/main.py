@@ -10,8 +10,6 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
 from inspect import cleandoc
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
 
 from toolkind import __version__
 from toolkind.cli import commands, explain, mcp
@@ -35,8 +33,9 @@ exit codes: 0 success, 1 the call failed or would not be allowed, 2 wrong usage"
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Output is UTF-8 like the input, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    if arguments is None:
-        _drop_needless_work()
+    if arguments is None:  # The process is ours. Collecting garbage among its imports, or at its exit, only slows it.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     options = _parser().parse_args(arguments)
     logging.getLogger("toolkind").addHandler(logging.NullHandler())  # The subcommands report problems themselves.
     try:
@@ -51,16 +50,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 141
     except KeyboardInterrupt:
         return 130
-
-
-def _drop_needless_work() -> None:
-    """Make a short run quicker, in ways that are fair only when the process is ours."""
-    # Collecting garbage among the imports, or at the exit, frees next to nothing.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
-    # pydantic would search every installed package for plugins. Its own switch is a variable, which commands inherit.
-    no_plugins: Any = SimpleNamespace(get_plugins=tuple)
-    sys.modules.setdefault("pydantic.plugin._loader", no_plugins)
 
 
 def _parser() -> ArgumentParser:
