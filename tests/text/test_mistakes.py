@@ -127,6 +127,7 @@ REFUSED = {
     ),
     "a closing brace that lost its depth": ("f {\n>a;\n>b;\n}\n", " a;\n b;\n+}\n+g {\n+c;", "as sent"),
     "a directive that may stay at the margin": ("f {\n>a;\n>b;\n}\n", " a;\n+#ifdef X\n b;\n+#endif", "as sent"),
+    "the end of a here-document": ("f() {\n>a\n>b\n}\n", " a\n+cat <<EOF\n+x\n+EOF\n b", "as sent"),
     "an inner closing line left out": ("f {\n>if x {\n>>a\n>}\n}\n", " >if x {\n >>a\n }\n+g {}", "closing line"),
     "a misquote with one line beside it": ("# Sort the cars.\nsort()\n", " # Sort cars.\n-sort()\n+go()", "not found"),
     "a misquote that names another function": (

@@ -60,6 +60,15 @@ def is_directive(line: str) -> bool:
     return bool(re.match(r"#(?: {2,})?(?:if|ifn?def|else|elif|endif|define|undef|include|pragma|error)\b", line))
 
 
+def may_need_margin(lines: list[str], index: int) -> bool:
+    """Whether a line at the margin is a directive, ends a here-document, or follows two blank lines."""
+    line = lines[index]
+    if line[:1].isspace():
+        return False
+    ends_document = line.isidentifier() and any(re.search(rf"<<\W*{line}\b", above) for above in lines[:index])
+    return ends_document or is_directive(line) or lines[max(index - 2, 0) : index] == ["", ""]
+
+
 def is_likely_after(above: str, line: str) -> bool:
     """Whether the line can follow, and is not deeper than what looks like a whole statement."""
     is_whole = re.search(_STATEMENT, above.strip()) and not opens_block(above) and not re.match(_CONDITION, above)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from toolkind.text.change import ADDED, KEPT, REMOVED, LineChange
 from toolkind.text.ladder.uneven import UnevenShift
-from toolkind.text.nesting import can_follow, closes_block, depth, is_directive, opens_block
+from toolkind.text.nesting import can_follow, closes_block, depth, may_need_margin, opens_block
 from toolkind.text.rungs import fold, indentation, is_blank, skeleton
 from toolkind.text.style import aligned_with_items, has_other_unit, last_step, usual_step
 
@@ -51,8 +51,8 @@ class Indenter:
         `above` and `below` are the file's text just before and just after the change.
         """
         if all(asked == real for asked, real in self._distinct):
-            # Old lines at the margin cannot show a change of unit, so the new ones must have the file's.
-            is_flush = not any(asked for asked, _ in self._distinct)
+            # Old lines that are less than a tab deep cannot show a change of unit, so new ones must have the file's.
+            is_flush = all(depth(asked) < _TAB_WIDTHS[0] for asked, _ in self._distinct)
             return None if is_flush and has_other_unit("\n".join(self._change.new), above + below) else {}
         lines, tags = self._change.lines, self._change.tags
         added = [row for row, tag in enumerate(tags) if tag == ADDED and lines[row]]
@@ -96,10 +96,8 @@ class Indenter:
         return {row: self._change.lines[row] for row in self._asked if self._change.tags[row] in fresh}
 
     def _leaves_margin(self, moved: dict[int, str]) -> bool:
-        """Whether the shift moves a line that may belong at the margin: a directive, or one after two blank lines."""
-        lines = self._change.lines
-        left = (row for row, line in moved.items() if depth(line) and not depth(lines[row]))
-        return any(is_directive(lines[row]) or lines[max(row - 2, 0) : row] == ["", ""] for row in left)
+        """Whether the shift moves a line that may belong at the margin."""
+        return any(depth(line) and may_need_margin(self._change.lines, row) for row, line in moved.items())
 
     def _starts_level(self, skipped: str) -> bool:
         """Whether the first old line that is off has a counterpart at the file's depth, leaving out one tag's rows."""
