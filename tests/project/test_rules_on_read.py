@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import NAMESPACES, lay_out, read_call
 
+from toolkind.backend.local.backend import LocalBackend
 from toolkind.project.globs import compile_globs
 
 
@@ -183,3 +184,20 @@ def test_a_broken_cursorignore_opens_nothing(open_session, content, open_):
     session = open_session(files={".cursorignore": content, "secret": "x", "plain": "x"})
     assert [path for path in ("secret", "plain") if not session.call("Read", {"file_path": path}).is_error] == open_
     assert session.problems()
+
+
+@pytest.mark.parametrize("stopped_at", ["a/AGENTS.md", "a/b/AGENTS.md"])
+def test_an_interrupted_read_loses_no_rule(open_session, brought, monkeypatch, stopped_at):
+    files = {".cursor/rules/py.mdc": rule("*.py", "py"), "a/AGENTS.md": "MARK_outer", "a/b/AGENTS.md": "MARK_inner"}
+    session = open_session("claude", files)
+    load = LocalBackend.load
+
+    def interrupted(backend, path, *more):
+        if path.endswith(stopped_at):
+            raise KeyboardInterrupt
+        return load(backend, path, *more)
+
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(LocalBackend, "load", interrupted)
+        brought(session, "a/b/c.py")
+    assert brought(session, "a/b/c.py") == ["py", "outer", "inner"]

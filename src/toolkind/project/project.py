@@ -90,17 +90,20 @@ class Project:
         real = place.real
         with self._lock:
             scopes = [self._scope(folder) for folder in self._folders_above(real)]
-            due = [(depth, source) for depth, scope in enumerate(scopes) for source in self._take_due(scope, real)]
+            due = [(depth, source) for depth, scope in enumerate(scopes) for source in self._due(scope, real)]
             if real.endswith((".md", ".mdc")) or any(source.file.real == real for _, source in due):
                 self._given.on_read[real] = AS_READ
                 self._given.fill_digests(source for scope in scopes for source in scope.sources)
-            return self._give(due, scopes) if due else ()
+            instructions = self._give(due, scopes) if due else ()
+            for depth, source in due:  # They wait until now, so that an interrupted read loses none.
+                scopes[depth].waiting.remove(source)
+            return instructions
 
     def forget(self) -> None:
         with self._lock:
             self._given.on_read.clear()
             for scope in self._scopes.values():
-                scope.waiting = None
+                scope.is_reached = False
 
     def has_skills(self) -> bool:
         with self._lock:
@@ -185,20 +188,15 @@ class Project:
         earlier = [folder for real in self._given.on_read for folder in self._folders_above(real)]
         return [self._scope(folder) for folder in dict.fromkeys([*start, *self._scopes, *earlier])]
 
-    def _take_due(self, scope: ProjectScope, real: str) -> list[InstructionFile]:
-        """Take the files that a read calls for out of those that wait in a scope."""
-        due = []
-        if scope.waiting is None:
-            due = [source for source in scope.sources if source.when == "always"]
-            scope.waiting = [source for source in scope.sources if source.when == "on match"]
+    def _due(self, scope: ProjectScope, real: str) -> list[InstructionFile]:
+        """List the files that a read calls for, among those that wait in a scope."""
+        if not scope.is_reached:
             self._given.fill_digests(scope.sources)
             self._open_skills(scope)
-        if scope.waiting:
-            path = scope.relative(real)
-            if matching := [source for source in scope.waiting if source.globs and source.globs.matches(path)]:
-                scope.waiting = [source for source in scope.waiting if source not in matching]
-                due += matching
-        return due
+            scope.waiting = [each for when in ("always", "on match") for each in scope.sources if each.when == when]
+            scope.is_reached = True
+        path = scope.relative(real)
+        return [each for each in scope.waiting if each.when == "always" or (each.globs and each.globs.matches(path))]
 
     def _give(self, due: Sequence[tuple[int, InstructionFile]], scopes: Sequence[ProjectScope]) -> list[Instruction]:
         # Start text follows a read only if it has changed since the host took it.
@@ -212,12 +210,10 @@ class Project:
             return []
         # The same text in a folder beside this one speaks of other files, so only the scopes above count.
         known = [source for scope in scopes for source in scope.sources if is_known(source)]
-        new, depths = [], {}
-        for depth, source in due:
-            if not (source.is_blank or is_known(source)) and self._may_give(source):
-                self._given.on_read[source.file.real] = source.digest
-                new.append(source)
-                depths[source.file] = depth
+        new = [each for _, each in due if not (each.is_blank or is_known(each)) and self._may_give(each)]
+        new = unique(new, lambda source: source.file.real)
+        self._given.on_read |= {source.file.real: source.digest for source in new}
+        depths = {source.file: depth for depth, source in reversed(due)}
         return [Instruction(part.file.path, part.text, depths[part.file]) for part in without_repeats(new, known)]
 
     def _sources(self, scopes: Sequence[ProjectScope], when: When) -> list[InstructionFile]:

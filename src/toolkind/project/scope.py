@@ -61,8 +61,9 @@ class ProjectScope:
         """Patterns are relative to this folder."""
         self.is_start = folder in reader.start_folders
         """Whether its unconditional files go into the start text."""
-        self.waiting: list[InstructionFile] | None = None
-        """The files that no read has called for yet, or None before the first read."""
+        self.is_reached = False
+        self.waiting: list[InstructionFile] = []
+        """The files that no read has called for yet, once a read has reached this scope."""
 
     def relative(self, real: str) -> str:
         return composed(real[len(self.folder) :].lstrip("/"))
