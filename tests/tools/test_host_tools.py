@@ -180,6 +180,18 @@ def test_hooks_see_the_repaired_call(open_session):
     assert result.code == "denied" and '"city":"Oslo"' in result.text.replace(" ", "")
 
 
+def test_the_path_parameters_are_fixed_when_the_tool_is_made(open_session):
+    def copy(source: str, target: str):
+        pytest.fail("It was given a path outside the workspace.")
+
+    reads = ["source"]
+    tool = host_tool(copy, kind="write", reads=reads, writes=iter(["target"]))
+    reads.clear()
+    session = open_session("claude", extra_tools=[tool])
+    assert session.call("copy", {"source": "../a", "target": "b"}).code == "denied"
+    assert session.call("copy", {"source": "a", "target": "../b"}).code == "denied"
+
+
 def test_paths_are_confined_put_to_the_rules_and_handed_over_resolved(open_session, root):
     def pack(sources: list[Path], archive: str = "out.txt"):
         Path(archive).write_text("".join(source.read_text() for source in sources))

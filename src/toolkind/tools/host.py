@@ -58,15 +58,16 @@ def host_tool(
     handler = function if schema is not None else lambda fields: function(**fields)
     if isinstance(reads, str) or isinstance(writes, str):
         raise TypeError("Give parameter names as a list, not as one string.")
+    path_fields: list[tuple[str, Access]] = [(field, "read") for field in reads]
+    path_fields += [(field, "write") for field in writes]
 
     def action(arguments: BaseModel) -> CallHost:
         fields = _fields_of(arguments)
-        paths: list[tuple[str, Access]] = [(field, "read") for field in reads if fields.get(field) is not None]
-        paths += [(field, "write") for field in writes if fields.get(field) is not None]
-        return CallHost(handler, fields, paths)
+        given = [(field, access) for field, access in path_fields if fields.get(field) is not None]
+        return CallHost(handler, fields, given)
 
     tool = tool_class(name, ToolKind(kind), literal(description), model, action, _render, read_only)
-    check_parameters(tool, [*reads, *writes])
+    check_parameters(tool, [field for field, _ in path_fields])
     return tool
 
 
