@@ -80,7 +80,7 @@ class ReplaceText(NamedTuple):
     new: str
     """The text that takes its place, literally."""
     everywhere: bool = False
-    """If true, every occurrence is replaced. Otherwise there must be only one."""
+    """Whether every occurrence is replaced. Otherwise there must be only one."""
 
     def targets(self) -> Sequence[Target]:
         """Name the file to change."""

@@ -33,30 +33,30 @@ class Hunk(NamedTuple):
 
 
 class AddFile(NamedTuple):
-    """This section of a patch makes a file."""
+    """A section of a patch that makes a file."""
 
     path: str
-    """This is the path as the patch spells it."""
+    """The path as the patch spells it."""
     text: str
-    """This is the file's content."""
+    """All that the new file is to hold."""
 
 
 class DeleteFile(NamedTuple):
-    """This section of a patch deletes a file."""
+    """A section of a patch that deletes a file."""
 
     path: str
-    """This is the path as the patch spells it."""
+    """The path as the patch spells it."""
 
 
 class UpdateFile(NamedTuple):
-    """This section of a patch changes or moves a file."""
+    """A section of a patch that changes or moves a file."""
 
     path: str
-    """This is the path as the patch spells it."""
+    """The path as the patch spells it."""
     move_to: str | None
-    """The file moves to this path, if one is given."""
+    """Where the file goes, or None if it stays."""
     hunks: tuple[Hunk, ...]
-    """These are the changes to its lines."""
+    """The changes to its lines. A plain move has none."""
 
 
 Section = AddFile | DeleteFile | UpdateFile

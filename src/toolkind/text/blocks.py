@@ -9,12 +9,12 @@ _BRACKETS = (")", "]", "}", "{")
 
 
 class Block(NamedTuple):
-    """This chooses the indented block around a line."""
+    """How much of the indented code around a line to read."""
 
     levels: int = 0
     """How many levels to go out from the line. 0 means to the margin."""
     siblings: bool = False
-    """If true, the blocks beside it at the same level come too."""
+    """Whether the blocks beside it at the same level come too."""
     header: bool = True
     """Whether comments and decorators above the block belong to it."""
 

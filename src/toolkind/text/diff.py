@@ -16,18 +16,18 @@ _LANDMARK_STEP = 32  # A cut at every landmark would make needlessly many pieces
 
 
 class Span(NamedTuple):
-    """A run of lines gave way to others."""
+    """A run of lines that gave way to others."""
 
     start: int
-    """This is the first old line, from 0."""
+    """The first old line, from 0."""
     end: int
     """The old lines end before this one."""
     added: int
-    """This many lines took their place."""
+    """How many lines took their place."""
 
     @property
     def growth(self) -> int:
-        """The file has this many more lines than before."""
+        """How many more lines the file has than before."""
         return self.added - (self.end - self.start)
 
 

@@ -20,9 +20,9 @@ class Cut(NamedTuple):
     """Text to show. If nothing is `omitted`, all of it is in `head`."""
 
     head: str
-    """This is the start of the text."""
+    """What to show before the gap."""
     tail: str = ""
-    """This is the end of the text, if something is omitted."""
+    """What to show after the gap, if there is one."""
     omitted: int = 0
     """The number of bytes between the two."""
 
@@ -31,13 +31,13 @@ class Output(NamedTuple):
     """UTF-8 output, of which only the ends may be left. Where it is short, `head` is all of it."""
 
     head: bytes = b""
-    """These are the first bytes."""
+    """The bytes kept from the start."""
     tail: bytes = b""
-    """These are the last bytes."""
+    """The bytes kept from the end."""
     size: int = 0
-    """There were this many bytes in all."""
+    """How many bytes there were, kept or not."""
     lines: int = 0
-    """There were this many lines in all."""
+    """How many lines there were, kept or not."""
 
     @classmethod
     def of(cls, text: str) -> Output:

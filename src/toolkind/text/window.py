@@ -10,7 +10,7 @@ from toolkind.text.lines import flatten
 
 
 class Window(NamedTuple):
-    """A window is a run of a file's lines."""
+    """The run of a file's lines that a read shows."""
 
     first: int
     """The number of the first line, from 1."""
@@ -23,11 +23,11 @@ class Window(NamedTuple):
     terminated: bool = False
     """Whether the window reaches the end of a file that ends in a newline."""
     over_budget: bool = False
-    """It is true if the budget of bytes cut the window short."""
+    """Whether the budget of bytes cut the window short."""
 
     @property
     def last(self) -> int:
-        """This is the number of the last line."""
+        """The number of the last line shown."""
         return self.first + len(self.lines) - 1
 
     def with_empty_last_line(self, limit: int | None = None) -> list[str]:
