@@ -9,12 +9,14 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from support import lay_out, patch, snapshot
 
 from toolkind import BackendLost, RemoteBackend, Session
+from toolkind.backend.remote import backend
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -77,6 +79,10 @@ def interrupt_at(point, interrupt, monkeypatch, steps=STEPS):
     return met
 
 
+def ctrl_c():
+    raise KeyboardInterrupt
+
+
 def in_child(work):
     """The signal that ended it, or 0."""
     if (child := os.fork()) == 0:
@@ -105,15 +111,12 @@ def shuffled(request, root):
 
 
 def test_an_exception_at_each_step(root, shuffled):
-    def interrupt():
-        raise KeyboardInterrupt
-
     text, states = shuffled
     seen = set()
     for point in itertools.count():
         fresh(root)
         with Session(root, "codex") as session, pytest.MonkeyPatch.context() as monkeypatch:
-            met = interrupt_at(point, interrupt, monkeypatch)
+            met = interrupt_at(point, ctrl_c, monkeypatch)
             try:
                 session.call("apply_patch", text)
             except KeyboardInterrupt:
@@ -344,12 +347,84 @@ def test_a_killed_write_that_did_not_come_about_is_not_in_the_history(root, monk
         assert session.recent_changes() == []
 
 
-def test_an_edit_that_ctrl_c_follows_at_once_can_be_undone(open_session, root, monkeypatch):
-    def interrupt():
-        raise KeyboardInterrupt
+@pytest.mark.parametrize("lines", [SECTIONS[0], SECTIONS[3], SECTIONS[0] + SECTIONS[3]], ids=["edit", "rm", "both"])
+def test_after_ctrl_c_at_each_step_the_diff_and_the_journal_agree_with_the_files(root, lines):
+    for point in itertools.count():
+        old = fresh(root)
+        with Session(root, "codex") as session:
+            mark = session.checkpoint()
+            with pytest.MonkeyPatch.context() as monkeypatch, suppress(KeyboardInterrupt):
+                met = interrupt_at(point, ctrl_c, monkeypatch)
+                session.call("apply_patch", patch(*lines))
+            is_made = snapshot(root) != old
+            assert bool(session.diff(since=mark)) == is_made
+            assert session.undo().is_error != is_made
+            assert (session.diff(since=mark), snapshot(root)) == ("", old)
+        if not met:
+            break
 
-    session, old = open_session("codex", FILES), snapshot(root)
-    interrupt_at(1, interrupt, monkeypatch, ["replace"])
-    with pytest.raises(KeyboardInterrupt):
-        session.call("apply_patch", patch(*SECTIONS[0]))
-    assert session.undo().text == "Restored a." and snapshot(root) == old
+
+def test_a_restore_that_ctrl_c_stops_at_any_step_can_be_repeated(root):
+    for point in itertools.count():
+        old = fresh(root)
+        with Session(root, "codex") as session:
+            mark = session.checkpoint()
+            session.call("apply_patch", patch(*SECTIONS[0]))
+            with pytest.MonkeyPatch.context() as monkeypatch, suppress(KeyboardInterrupt):
+                met = interrupt_at(point, ctrl_c, monkeypatch)
+                session.restore(mark)
+            assert not session.restore(mark).is_error and snapshot(root) == old
+            assert session.diff(since=mark) == ""
+        if not met:
+            break
+
+
+@pytest.fixture
+def fail_commit():
+    """Has the next remote commit raise an error, after the far side has done its work or before it has begun."""
+
+    def fail(error, is_made):
+        def commit(*arguments):
+            monkeypatch.undo()
+            if is_made:
+                backend.commit(*arguments)
+            raise error
+
+        monkeypatch.setattr(backend, "commit", commit)
+
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        yield fail
+
+
+@pytest.mark.parametrize("is_made", [False, True])
+@pytest.mark.parametrize("error", [KeyboardInterrupt, BackendLost])
+def test_a_remote_write_whose_end_is_unknown_can_be_taken_back(open_session, root, fail_commit, error, is_made):
+    session = open_session("codex", FILES, backend=RemoteBackend("env"))
+    old, mark = snapshot(root), session.checkpoint()
+    session.call("apply_patch", patch(*SECTIONS[0]))
+    edited = snapshot(root)
+    fail_commit(error, is_made)
+    with pytest.raises(error):
+        session.call("apply_patch", patch(*SECTIONS[3], *SECTIONS[4]))
+    assert not session.undo().is_error and snapshot(root) == edited
+    fail_commit(error, is_made)
+    with pytest.raises(error):
+        session.restore(mark)
+    assert not session.restore(mark).is_error and snapshot(root) == old
+
+
+def test_a_remote_write_that_is_cancelled_while_it_waits_is_not_in_the_history(open_session, root):
+    session = open_session(backend=RemoteBackend("env"))
+
+    async def cancel_once_logged():
+        call = asyncio.create_task(session.acall("Write", {"file_path": "a", "content": "x"}))
+        while not other.recent_changes():
+            await asyncio.sleep(0.01)
+        call.cancel()
+        await asyncio.wait([call])
+
+    other, folder = open_session(backend=RemoteBackend("env")), os.open(root, os.O_RDONLY)
+    fcntl.flock(folder, fcntl.LOCK_EX)
+    asyncio.run(cancel_once_logged())
+    os.close(folder)
+    assert (session.diff(), session.undo().code) == ("", "not_found")

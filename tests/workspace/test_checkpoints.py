@@ -249,6 +249,19 @@ def test_a_restored_session_goes_on_with_the_diff_and_the_journal(session, open_
     assert "-one" in later.diff() and later.undo().text == "Restored a."
 
 
+def test_a_change_that_a_full_store_missed_stops_a_restore_in_a_restored_session_too(open_session, root, tmp_path):
+    session = open_session(files=FILES, checkpoints=tmp_path / "store")
+    mark = session.checkpoint()
+    content = next(tmp_path.glob("store/*/*/content"))
+    content.unlink()
+    content.symlink_to("/dev/full")
+    assert not session.call(*EDIT).is_error
+    content.unlink()
+    later = open_session(state=json.loads(json.dumps(session.state())), checkpoints=tmp_path / "store")
+    assert [each.restore(mark).code for each in (session, later)] == ["io", "io"]
+    assert session.undo().text == "Restored a."
+
+
 def test_a_burst_of_edits_and_a_large_one_reach_the_history_at_once_and_in_order(open_session, root):
     session = open_session()
     for number in range(60):

@@ -44,9 +44,9 @@ class CallChanges:
                     is_known = not workspace.seen.unseen(change.path, workspace.seen.get(change.path) or "")
                     later.append(Change(change.path, change.name, change.new, now, unseen=() if is_known else None))
         if later:
+            entry = JournalEntry(later, origin=self._origin.id)
             with workspace.checkpoints.lock:
-                workspace.checkpoints.write(self._origin, later, commit=list)
-                workspace.journal.add(JournalEntry(later, origin=self._origin.id))
+                workspace.checkpoints.write(self._origin, later, list, lambda *_: workspace.journal.add(entry))
                 workspace.remember(later)
             self._written += later
         return [f"A hook then changed {change.name}." for change in later]

@@ -6,6 +6,7 @@ import posixpath
 import stat
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from toolkind.backend.base import NotAFile, TooLarge
@@ -92,9 +93,13 @@ class _Rewind:
         changes = self._reversals(entries)
         folders = [delta.of_folder().inverse() for delta in self._net.values() if delta.of_folder().is_change]
         origin = CallOrigin.new(self._verb)
+
+        def note(logged: list[Delta], _: object) -> None:
+            update_journal(JournalEntry(() if logged else changes, deltas=logged, origin=origin.id))
+
         with self._checkpoints.lock, self._backend.uninterrupted(changes):
-            logged = self._checkpoints.write(origin, changes, lambda: self._commit(changes, folders), folders)
-            update_journal(JournalEntry(deltas=logged) if logged else JournalEntry(changes))
+            commit = partial(self._commit, changes, folders)
+            self._checkpoints.write(origin, changes, commit, note, folders, is_rewind=True)
             self._workspace.remember(changes)
         restored = [change.name for change in changes] or [f"{self._name(delta.path)}/" for delta in folders]
         summary = f"Restored {some_names(restored, _MAX_NAMES)}." if restored else "Nothing needed to be restored."

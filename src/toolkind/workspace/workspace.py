@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
 from toolkind.backend.base import Backend, OpenFile, TooLarge
-from toolkind.backend.files import Change, File, same_content
+from toolkind.backend.files import Change, File
 from toolkind.errors import Failure
 from toolkind.text.encoding import codec, decode
 from toolkind.workspace.checkpoints.checkpoints import Checkpoints
@@ -131,19 +131,11 @@ class Workspace:
             return
         origin = origin or CallOrigin.new("write")
 
-        def commit() -> list[str]:
-            try:
-                folders = self.backend.commit(changes)
-            except (KeyboardInterrupt, SystemExit):
-                # Signals do not wait for a single rename, so one may have come just after it.
-                if len(changes) == 1 and same_content(self.load(changes[0].path), changes[0].new):
-                    self.journal.add(JournalEntry(changes, origin=origin.id))
-                raise
+        def update_journal(_: object, folders: list[str]) -> None:
             self.journal.add(JournalEntry(changes, folders, origin=origin.id))
-            return folders
 
         with self.checkpoints.lock, self.backend.uninterrupted(changes):
-            self.checkpoints.write(origin, changes, commit)
+            self.checkpoints.write(origin, changes, lambda: self.backend.commit(changes), update_journal)
             self.remember(changes)
 
     def remember(self, changes: Sequence[Change]) -> None:

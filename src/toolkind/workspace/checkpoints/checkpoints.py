@@ -20,6 +20,7 @@ from toolkind.backend.files import Change, File
 from toolkind.backend.local.backend import LocalBackend
 from toolkind.backend.state import state_folder
 from toolkind.backend.tree import NotCovered
+from toolkind.concurrency import Cancelled
 from toolkind.errors import Failure, Problem
 from toolkind.workspace.checkpoints.deltas import (
     NEW_FOLDER,
@@ -91,7 +92,7 @@ class Checkpoints:
         self._tracker: Tracker | None = None
         self._observed: list[Observed] = []
         self._not_covered = ""
-        self._gap: tuple[int, str] | None = None
+        self._gap: Sequence[str] = state.get("gap", ())
         """The time and the cause of the latest change that is missing from the history."""
 
     def store(self) -> Store:
@@ -119,7 +120,7 @@ class Checkpoints:
             raise ValueError(f"This is no mark of format {MARK_VERSION} from checkpoint(): {mark!r:.100}")
         if mark["generation"] not in store.generations():
             raise Failure("not_found", "The checkpoint belongs to another workspace or store, or has been pruned.")
-        if self._gap and self._gap[0] > int(mark["time"]):
+        if self._gap and int(self._gap[0]) > int(mark["time"]):
             raise Failure("io", f"A change since that checkpoint is unknown, because {self._gap[1]}.")
         lines = store.history(self._session, str(mark["session"]))
         return [delta for line in lines if line.time_ns > int(mark["time"]) for delta in line.deltas]
@@ -146,7 +147,7 @@ class Checkpoints:
         return changes
 
     def state(self) -> dict[str, Any]:
-        return {"session": self._session}
+        return {"session": self._session, "gap": list(self._gap)}
 
     def close(self) -> None:
         self._tracker = None
@@ -212,25 +213,37 @@ class Checkpoints:
         origin: CallOrigin,
         changes: Sequence[Change],
         commit: Callable[[], list[str]],
+        update_journal: Callable[[list[Delta], list[str]], None],
         folders: Sequence[Delta] = (),
-    ) -> list[Delta]:
+        *,
+        is_rewind: bool = False,
+    ) -> None:
         """Put the changes into the history, and make them by `commit`, which gives the further folders that it made.
 
-        The deltas that were logged are returned. The caller holds `lock`.
+        Then `update_journal` gets the logged deltas and those folders, perhaps twice. The caller holds `lock`.
         """
-        deltas = self._log(origin, changes, folders)
+        deltas = self._keep(changes, folders)
+        inverses = [delta.inverse() for delta in reversed(deltas)]
         try:
+            logged = self._log(origin, deltas)
             made = commit()
-        except (Conflict, Failure, OSError):
-            self._log(origin, (), [delta.inverse() for delta in reversed(deltas)])
+            logged += self._log(origin, [Delta(path, None, NEW_FOLDER) for path in made])
+            update_journal(logged, made)
+        except (Cancelled, Conflict, Failure, OSError):
+            self._log(origin, inverses)
             raise
-        if made:
-            deltas += self._log(origin, (), [Delta(path, None, NEW_FOLDER) for path in made])
+        except BaseException:
+            # Ctrl-C or a lost connection may have come at any point, and to log a change twice does no harm.
+            logged = self._log(origin, deltas)
+            if self._counts_as_made(changes, is_rewind):
+                update_journal(logged, [])
+            else:
+                self._log(origin, inverses)
+            raise
         if self._observed and self._tracker:
             with suppress(OSError):
-                files = {delta.path: delta.of_file().new for delta in deltas if is_within(delta.path, self._paths.root)}
+                files = {delta.path: delta.of_file().new for delta in logged if is_within(delta.path, self._paths.root)}
                 self._tracker.note({path: self._version_on_disk(path, file) for path, file in files.items()})
-        return deltas
 
     def withdraw(self, unmade: Collection[str], began_ns: int) -> None:
         """A killed writer logged its changes first. Log that those to the `unmade` paths have not come about."""
@@ -238,8 +251,17 @@ class Checkpoints:
             with suppress(OSError):
                 self._new_store(self._folder).withdraw(unmade, began_ns)
 
-    def _log(self, origin: CallOrigin, changes: Sequence[Change], further: Sequence[Delta]) -> list[Delta]:
-        """Put the contents into the store, and the deltas into the history. Only the given roots have one."""
+    def _counts_as_made(self, changes: Sequence[Change], is_rewind: bool) -> bool:
+        """A far side may still be at work, so there a call is taken to be made, and a rewind to need repeating."""
+        if not isinstance(self._backend, LocalBackend):
+            return not is_rewind
+        try:
+            return any(self._backend.load(each.path, len(each.before or b"")) != each.old for each in changes)
+        except OSError:  # It has grown, or is a folder now.
+            return True
+
+    def _keep(self, changes: Sequence[Change], folders: Sequence[Delta]) -> list[Delta]:
+        """Put the contents into the store, and give the deltas. Only the given roots have a history."""
         if not self.is_on:
             return []
         try:
@@ -249,13 +271,25 @@ class Checkpoints:
                     keeper = store if readable is None or readable(path) else None
                     deltas.append(Delta(path, old and self._version(old, keeper), new and self._version(new, keeper)))
             self._credit_running_command(deltas)
-            if further:  # Where a file gives way to a folder, or a folder to a file, the removal comes first.
-                deltas = sorted([*deltas, *further], key=lambda delta: delta.new is not None)
-            self._add_history(store, self._session, origin, deltas)
         except OSError as error:
-            self._gap = time.time_ns(), f"the store could not be written ({error.strerror})"
+            self._note_gap("the store could not be written", error)
             return []
-        return deltas
+        # Where a file gives way to a folder, or a folder to a file, the removal comes first.
+        return sorted([*deltas, *folders], key=lambda delta: delta.new is not None) if folders else deltas
+
+    def _log(self, origin: CallOrigin, deltas: list[Delta]) -> list[Delta]:
+        """Put the deltas into the history, and give them if that worked."""
+        if not (deltas and self._store):
+            return []
+        try:
+            self._add_history(self._store, self._session, origin, deltas)
+        except OSError as error:
+            self._note_gap("the store could not be written", error)
+            return []
+        return list(deltas)
+
+    def _note_gap(self, cause: str, error: OSError) -> None:
+        self._gap = [str(time.time_ns()), f"{cause} ({error.strerror})"]
 
     def _version(self, file: File, store: Store | None) -> Version:
         digest = self._backend.digest(file.data)
@@ -321,7 +355,7 @@ class Checkpoints:
         except NotCovered as reason:
             self._not_covered = str(reason)
         except OSError as error:
-            self._gap = time.time_ns(), f"the workspace could not be copied ({error.strerror})"
+            self._note_gap("the workspace could not be copied", error)
         else:
             return True
         return False
