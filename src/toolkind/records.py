@@ -122,8 +122,8 @@ class CallMemory:
         self.executed = CallLog(state.get("executed"))
         self.translated = CallLog(state.get("translated"))
         """The calls that `translate` wrote, so that its output can be translated in turn."""
-        self.claims: dict[tuple[str, str], object] = {}
-        """The calls of saved turns that have run in this session, by turn id and call id."""
+        self.claims: dict[str, object] = {}
+        """The calls of saved turns that this session has dealt with, as `turn/claims.py` keeps them."""
 
     def state(self) -> dict[str, Any]:
         return {"executed": self.executed.state(), "translated": self.translated.state()}

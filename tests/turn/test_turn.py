@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -13,6 +14,7 @@ from command_support import eventually, long_sleep, running
 from providers.scripted_api import PROVIDERS, reply, texts
 
 from toolkind import Answer, CallAsked, CallOutput, CallStarted, Media, RemoteBackend, Services, host_tool
+from toolkind.turn.step import Step
 
 FILES = {"app.py": "one\n"}
 READ = "Read", {"file_path": "app.py"}
@@ -154,7 +156,10 @@ def test_a_wrong_answer_is_the_hosts_mistake(open_session):
         turn.answer(call_id, "no")
 
 
-def test_a_state_that_is_resumed_twice_runs_its_call_once(open_session):
+@pytest.mark.parametrize("can_be_noted", [True, False])
+def test_a_state_that_is_resumed_twice_runs_its_call_once(open_session, monkeypatch, can_be_noted):
+    if not can_be_noted:
+        monkeypatch.setenv("XDG_STATE_HOME", "/dev/null")
     runs = []
     session = open_session(extra_tools=[host_tool(lambda: runs.append(1), name="pay")])
     state = saved(ran(session, ("pay", {})))
@@ -162,13 +167,79 @@ def test_a_state_that_is_resumed_twice_runs_its_call_once(open_session):
     assert runs == [1]
 
 
-def test_a_call_that_was_under_way_when_the_turn_was_saved_is_not_run_again(open_session, root):
-    states = []
-    session = open_session(on_event=lambda event: isinstance(event, CallStarted) and states.append(saved(turn)))
-    turn = session.turn(reply("anthropic", write("a"), write("b")), "anthropic")
+def test_a_yes_to_a_second_copy_does_not_overturn_a_refusal(open_session):
+    session = open_session(files=FILES, mode="ask")
+    state = saved(ran(session, EDIT))
+    assert [codes(finish(session.resume(state), answer)) for answer in (False, True)] == [["not_approved"], ["failed"]]
+
+
+def test_a_later_session_hears_that_a_saved_call_has_run(open_session):
+    state = saved(ran(open_session(files=FILES, mode="ask"), EDIT))
+    assert [codes(finish(open_session(mode="ask").resume(state))) for _ in range(2)] == [[None], ["failed"]]
+
+
+def test_sessions_that_resume_one_state_at_once_run_its_call_once(open_session, root):
+    state, together = saved(ran(open_session(mode="ask"), bash("echo ran >> log"))), threading.Barrier(4, timeout=60)
+    turns = [open_session(mode="ask", approve=lambda _: together.wait() >= 0).resume(state) for _ in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        outcomes = list(pool.map(lambda turn: turn.run() or codes(turn), turns))
+    assert (outcomes.count(["failed"]), (root / "log").read_text()) == (3, "ran\n")
+
+
+def test_a_turn_that_is_saved_while_the_approver_waits_runs_its_call_once(open_session, root):
+    def approve(_):
+        finish(open_session(mode="ask").resume(saved(turn)))
+        return True
+
+    turn = open_session(mode="ask", approve=approve).turn(reply("anthropic", bash("echo ran >> log")), "anthropic")
     turn.run()
-    for name in "ab":
-        (root / name).unlink()
+    assert (codes(turn), (root / "log").read_text()) == (["failed"], "ran\n")
+
+
+def test_the_notes_of_calls_that_have_run_are_pruned(open_session, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setattr("toolkind.turn.claims._PRUNING_PREFIX", "")
+    session, notes = open_session(mode="ask"), tmp_path / "state/toolkind/calls"
+    for name in "abc":
+        finish(session.resume(saved(ran(session, write(name)))))
+        if name == "a":
+            os.utime(next(notes.iterdir()), (0, 0))
+    assert len(list(notes.iterdir())) == 2
+
+
+def test_a_call_that_ends_while_the_turn_is_saved_is_not_run_again(open_session):
+    runs, has_started, may_end = [], threading.Event(), threading.Event()
+
+    def pay():
+        runs.append(1)
+        has_started.set()
+        assert may_end.wait(60)
+
+    def end_after_the_first_look(frame, event, _):
+        if event == "return" and frame.f_code is Step.result.fget.__code__:
+            may_end.set()
+            run.result(60)
+
+    options = {"mode": "full-access", "extra_tools": [host_tool(pay)]}
+    turn = open_session(**options).turn(reply("anthropic", ("pay", {})), "anthropic")
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(turn.run)
+        assert has_started.wait(60)
+        sys.setprofile(end_after_the_first_look)
+        state = saved(turn)
+        sys.setprofile(None)
+    assert (codes(turn), codes(finish(open_session(**options).resume(state))), runs) == ([None], ["failed"], [1])
+
+
+def test_a_call_that_was_under_way_when_the_turn_was_saved_is_not_run_again(open_session, root):
+    def save_and_stop(event):
+        if isinstance(event, CallStarted):
+            states.append(saved(turn))
+            turn.stop()
+
+    states = []
+    turn = open_session(on_event=save_and_stop).turn(reply("anthropic", write("a"), write("b")), "anthropic")
+    turn.run()
     later = finish(open_session().resume(states[0]))
     assert "may have had effects" in texts("anthropic", later.messages())[0]
     assert [path.name for path in root.iterdir()] == ["b"]

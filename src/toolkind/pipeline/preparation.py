@@ -57,7 +57,9 @@ def commit(request: Request, current: CurrentCall) -> tuple[Prepared, CallChange
             if not _may_run(request, prepared):
                 return prepared, None
             check_cancelled()
-            request.has_begun = True
+            if not request.has_begun:
+                request.has_begun = True  # This comes first, so that a turn which is saved meanwhile says so.
+                request.claim()
             effects = prepared.plan.effects
             label = effects.commands[0].line if effects.commands else request.name
             changes = CallChanges(request.workspace, label, effects.changes)

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from xxhash import xxh3_128_hexdigest
+
 from toolkind.actions.base import Media
 from toolkind.approval import Pending
 from toolkind.budget import Budget
@@ -18,6 +20,7 @@ from toolkind.request import BROKEN_OFF, NOT_RUN, Continuation, Request
 from toolkind.services import Answer
 from toolkind.tools.result import Result
 from toolkind.tools.tool import AnyTool
+from toolkind.turn.claims import claim, is_claimed
 
 _RAN_ELSEWHERE = "The host has dealt with this call already, and has lost its result. It may have had effects."
 
@@ -89,6 +92,7 @@ class Step:
                 request.refuse_with(*self.call.refusal)
             request.budget = self._budget
             request.can_pause = self._setup.can_pause
+            request.claim = self._claim
             request.raises_crashes = False
             self._request = request
         return self._request
@@ -102,7 +106,8 @@ class Step:
         try:
             check_cancelled()
             request = self.request()
-            if not self._claim():
+            claims = request.context.memory.claims
+            if self._setup.id and is_claimed(self._claim_name(), claims):
                 request.refusal = request.error("failed", _RAN_ELSEWHERE)
             while not self.result:
                 self._apply_answer()
@@ -110,15 +115,21 @@ class Step:
                 if isinstance(outcome, Pending):
                     self._pending = outcome
                     if self.answer is None:  # A listener may have answered at once.
-                        request.context.memory.claims.pop((self._setup.id, self.call.id), None)
                         return
+            if self._setup.id:  # A yes to another copy must not overturn a refusal.
+                claims[self._claim_name()] = None
         finally:
             self.is_running = False
 
-    def _claim(self) -> bool:
-        """A saved turn can be resumed twice, as by a double click. Only one copy may run each call."""
-        claims, mark = self.request().context.memory.claims, object()
-        return not self._setup.id or claims.setdefault((self._setup.id, self.call.id), mark) is mark
+    def _claim(self) -> None:
+        if self._setup.id and not claim(self._claim_name(), self.request().context.memory.claims):
+            raise Failure("failed", _RAN_ELSEWHERE)
+
+    def _claim_name(self) -> str:
+        """A script, and the call at which it was ended, are claimed apart."""
+        request = self.request()
+        identity = request.workspace.root, self._setup.id, self.call.id, request.continuation is None
+        return xxh3_128_hexdigest(ascii(identity).encode())
 
     def ask_ahead(self) -> bool:
         """Put the call's question, if it has one, without running it. Say whether it can now run to its end."""
