@@ -96,6 +96,7 @@ LANDS = {
         " b();\n+#ifdef X\n+x();\n+#endif\n c();\n }",
         "int a() {\n>b();\n#ifdef X\n>x();\n#endif\n>c();\n}\n",
     ),
+    "two blank lines among short ones": ("f:\n>a\n>b\n", " a\n+\n+\n+c\n b", "f:\n>a\n\n\n>c\n>b\n"),
     "an imagined blank line after an insertion": ("a\nb\n", " a\n+\n+x\n \n b", "a\n\nx\n\nb\n"),
     "the same, between two paragraphs": ("a\n\nb\n", " a\n \n+x\n \n b", "a\n\nx\n\nb\n"),
 }
@@ -225,6 +226,18 @@ def test_a_function_after_a_short_body_is_not_indented_without_braces(spell):
 def test_a_loose_edit_at_the_margin_brings_no_tabs_into_a_file_of_spaces():
     with pytest.raises(Failure, match="in doubt"):
         replace("def a():\n    b\nc = 1 \nd = 2\n", "c = 1\nd = 2", "c = 1\nif c:\n\te\nd = 2")
+
+
+def test_tabs_are_not_taken_for_spaces_in_a_file_that_has_both():
+    text, hunk = "Run:\n\n    a\n\nThen:\n\n\tb\n", " Run:\n \n-\ta\n+\tc"
+    with pytest.raises(Failure, match="in doubt"):
+        replace(text, *texts(hunk))
+    assert replace(text.replace("\tb", "    b"), *texts(hunk)).text == "Run:\n\n    c\n\nThen:\n\n    b\n"
+
+
+def test_a_loose_edit_from_inside_a_last_line_may_add_a_function():
+    edited = replace("def f():\n    return a(b) \n", "a(b)\n", "a(b)\n\n\ndef g():\n    c()\n")
+    assert edited.text == "def f():\n    return a(b) \n\n\ndef g():\n    c()\n"
 
 
 def test_a_change_to_blanks_alone_is_refused_where_it_may_change_the_unit():

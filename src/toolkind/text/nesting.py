@@ -60,13 +60,11 @@ def is_directive(line: str) -> bool:
     return bool(re.match(r"#(?: {2,})?(?:if|ifn?def|else|elif|endif|define|undef|include|pragma|error)\b", line))
 
 
-def may_need_margin(lines: list[str], index: int) -> bool:
-    """Whether a line at the margin is a directive, ends a here-document, or follows two blank lines."""
+def needs_margin(lines: list[str], index: int) -> bool:
+    """Whether the line is a directive or ends a here-document, and so must stay at the margin."""
     line = lines[index]
-    if line[:1].isspace():
-        return False
     ends_document = line.isidentifier() and any(re.search(rf"<<\W*{line}\b", above) for above in lines[:index])
-    return ends_document or is_directive(line) or lines[max(index - 2, 0) : index] == ["", ""]
+    return ends_document or is_directive(line)
 
 
 def is_likely_after(above: str, line: str) -> bool:

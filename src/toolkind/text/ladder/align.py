@@ -71,11 +71,9 @@ class SoughtLines:
         low, high = max(offset - _NEAR, 0), offset + 2 * len(self._old[0]) + _NEAR
         start = text.rfind("\n", low, offset) + 1 or low
         rung, left, right = Ends(self._change).within(text[start:high].partition("\n")[0], offset - start)
-        return (
-            Fit(max(rung, reading.rung), start + left, start + right, reading, not rung)
-            if rung != rungs.UNLIKE
-            else None
-        )
+        if rung == rungs.UNLIKE:
+            return None
+        return Fit(max(rung, reading.rung), start + left, start + right, reading, not rung)
 
     def _fit_lines(self, start: int, nth: int, slips: bool) -> Fit | None:
         if not (window := self._window(start, nth)):

@@ -7,8 +7,7 @@ from itertools import pairwise, starmap
 from typing import NamedTuple
 
 from toolkind.text.change import ADDED, KEPT, REMOVED, LineChange
-from toolkind.text.ladder.uneven import UnevenShift
-from toolkind.text.nesting import can_follow, closes_block, depth, may_need_margin, opens_block
+from toolkind.text.nesting import can_follow, closes_block, depth, needs_margin, opens_block
 from toolkind.text.rungs import fold, indentation, is_blank, skeleton
 from toolkind.text.style import aligned_with_items, has_other_unit, last_step, usual_step
 
@@ -79,6 +78,8 @@ class Indenter:
         if self._uniform:
             moved = self._shifted_alike(added)
         else:
+            from toolkind.text.ladder.uneven import UnevenShift  # It loads rapidfuzz.
+
             shifts = {row: self._shifts[pair] for row, pair in self._pairs.items()}
             moved = UnevenShift(self._change, self._real, shifts, self.shifted).new_lines(above, below)
         return None if moved is None or self._leaves_margin(moved) or self._fits_unshifted(moved, top, below) else moved
@@ -96,8 +97,11 @@ class Indenter:
         return {row: self._change.lines[row] for row in self._asked if self._change.tags[row] in fresh}
 
     def _leaves_margin(self, moved: dict[int, str]) -> bool:
-        """Whether the shift moves a line that may belong at the margin."""
-        return any(depth(line) and may_need_margin(self._change.lines, row) for row, line in moved.items())
+        """Whether the shift moves a line that needs the margin, or one after two blank lines at the end."""
+        tags, lines = self._change.tags, self._change.lines
+        last_kept = max((row for row in self._real if tags[row] == KEPT), default=0)
+        left = (row for row, line in moved.items() if depth(line) and not depth(lines[row]))
+        return any(needs_margin(lines, row) or (row > last_kept and lines[row - 2 : row] == ["", ""]) for row in left)
 
     def _starts_level(self, skipped: str) -> bool:
         """Whether the first old line that is off has a counterpart at the file's depth, leaving out one tag's rows."""
@@ -133,7 +137,7 @@ class Indenter:
     def _takes_another_closer(self) -> bool:
         """Whether a closing line is off as no other line is. The request then means that of another block."""
         others = {self._shifts[self._pairs[row]] for row, line in self._real.items() if not closes_block(line)}
-        return bool(set(self._shifts.values()) - others - {0})
+        return bool(others and set(self._shifts.values()) - others - {0})
 
     def _hides_mixed_units(self, around: str) -> bool:
         """Whether the new lines could need tabs or spaces, where the request has the unit that the old lines lack."""
@@ -148,7 +152,8 @@ class Indenter:
             is_all_moved = REMOVED in change.tags and not any(self._added & known)
             if is_all_moved or self._added & aligned_with_items("\n".join(change.new)):
                 return True
-        text = "\n".join(["", *self._real.values(), "" if self._added <= known else around])
+        # Models often send spaces for tabs. They seldom send tabs without cause, so any nearby may be the cause.
+        text = "\n".join(["", *self._real.values(), "" if self._added <= known and self._unit == "\t" else around])
         return bool(re.search(r"\n *\t", text) and re.search(r"\n(?:\t*  |\t+ [^*])", text))
 
     def _fits_unshifted(self, moved: dict[int, str], top: str, below: str) -> bool:

@@ -80,8 +80,9 @@ def _is_unguided(fit: Fit, change: LineChange, rest: dict[int, str], first_line:
         return False
     if is_apart and depth(second) != depth(below.lstrip("\n")):
         return True  # A new paragraph could belong to any of the blocks that end here.
-    step = depth(second) - depth(first_line)
-    return not 0 < step <= 4 if opens_block(first_line) else indentation(second) != indentation(first_line)
+    if opens_block(first_line):
+        return not 0 < depth(second) - depth(first_line) <= 4
+    return indentation(second) != indentation(first_line) and change.new[1:4] != ["", "", second.lstrip()]
 
 
 def _omitted_indentation(change: LineChange, asked: str, real: str, rest: dict[int, str], *, pasted: bool) -> str:

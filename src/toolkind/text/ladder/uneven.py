@@ -9,6 +9,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from rapidfuzz import fuzz
+
 from toolkind.text.change import ADDED, KEPT, REMOVED, LineChange
 from toolkind.text.nesting import closes_block, depth
 from toolkind.text.outline import Placement, best_layouts
@@ -94,8 +96,6 @@ class UnevenShift(NamedTuple):
 
     def _replaced(self, row: int, low: int, high: int) -> set[int]:
         """The shift of the removed line whose place this row takes, or else of those near it that it resembles."""
-        from rapidfuzz import fuzz
-
         tags, lines = self.change.tags, self.change.lines
         removed = [other for other in self.real if low <= other <= high and tags[other] == REMOVED]
         level = [other for other in removed if depth(lines[other]) == depth(lines[row])]
@@ -107,8 +107,6 @@ class UnevenShift(NamedTuple):
 
 def _unlikeness(line: str, others: list[str]) -> float:
     """The cost of a line's depth. It is less if a line at that depth resembles it, or starts with the same word."""
-    from rapidfuzz import fuzz
-
     level = [other.strip() for other in others if other.strip() and depth(other) == depth(line)]
     similarity = max((fuzz.ratio(line.strip(), other) for other in level), default=0)
     word = re.split(r"(?<=.)\W", line.strip())[0]
