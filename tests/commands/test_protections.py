@@ -5,11 +5,12 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import closing
 from pathlib import Path
 
 import pytest
-from command_support import bash, eventually, log_path, script, with_namespaces
+from command_support import bash, eventually, log_path, prepare_git, script, with_namespaces
 from support import lay_out
 
 from toolkind import CommandOptions, Session
@@ -119,6 +120,30 @@ def test_denied_files_stay_closed_as_the_tree_changes(confined, root, has_inotif
     (root / "later").rename(root / "moved")
     assert "hush" not in script(session, "cat moved/deep/.env").text
     assert not script(session, "$PYTHON -c \"import os; os.rename('open.txt', 'sub/open.txt')\"").is_error
+
+
+@with_namespaces
+@pytest.mark.parametrize(
+    "save", ["cp $f new; mv new $f", "mv $f old; cp old $f", "cp $f new; rm $f; sleep 0.1; mv new $f"]
+)
+def test_files_that_the_host_saves_anew_are_covered_again_for_a_running_program(confined, root, save):
+    steps = (
+        "touch ready; read line <go; cat .env keys/a; echo evil >>.envrc; echo 'pager=evil' >>.git/config; touch done"
+    )
+    lay_out(root, {".env": "hush", "keys/a": "hush", ".envrc": "mine", "wait.sh": f"mkfifo go; {steps}"})
+    prepare_git(root, "git init -q")
+    session = confined(permissions={"deny": ["Read(.env)", "Read(keys/a)", "Read(*.pem)"]})
+    bash(session, "sh wait.sh >seen 2>&1 &")
+    assert eventually((root / "ready").exists)
+    (root / "later.pem").touch()
+    bash(session, "true")  # It gets other mounts than the program that waits.
+    for _ in range(2):
+        prepare_git(root, f"for f in .env keys/a .envrc .git/config; do {save}; done")
+        time.sleep(0.3)
+    (root / "go").write_text("\n")
+    assert eventually((root / "done").exists)
+    assert (root / "seen").read_text().count("Permission denied") == 2
+    assert (root / ".envrc").read_text() == "mine" and "evil" not in (root / ".git/config").read_text()
 
 
 def test_a_denied_file_outside_stays_closed(confined, outside):

@@ -8,6 +8,9 @@ import errno
 import os
 import select
 import stat
+from _queue import SimpleQueue
+from _thread import start_new_thread
+from contextlib import suppress
 
 from . import kernel
 from .rules import DEVICES, SYSTEM_FOLDERS, Rules, entries, named_paths, open_exactly, parents, state_of
@@ -23,6 +26,7 @@ _DEVICE_LINKS = {
 }
 
 _MAX_REBUILT_ENTRIES = 500
+_PAUSE_MS, _PAUSE_MS_PER_PATH = 50, 0.2
 
 _WRITE, _READ, _HIDE, _EMPTY = "write", "read", "hide", "empty"
 
@@ -37,22 +41,65 @@ class MountView:
         kernel.unshare(kernel.NEW_MOUNTS)
         kernel.mount("", "/", _RECURSIVE | _PRIVATE)
         kernel.mount("proc", "/proc", _NO_SETUID | _NO_DEVICES | _NO_EXECUTION, "proc")
-        _Builder(rules, host_sockets, self._rebuilt).build()
+        self._builder = _Builder(rules, host_sockets, self._rebuilt)
+        self._builder.build()
         self._namespace = os.open("/proc/thread-self/ns/mnt", os.O_RDONLY)
-        self._mount_table = os.open("/proc/thread-self/mountinfo", os.O_RDONLY)
-        self._changes = select.poll()
-        self._changes.register(self._mount_table, select.POLLPRI)
+        self._table, self._menders_table = _MountTable(), _MountTable()
+        self._starts: SimpleQueue[bool] = SimpleQueue()
+        start_new_thread(self._keep_covered, ([*rules.hidden, *rules.read_only, *dict(rules.replaced)],))
 
     def enter(self) -> None:
         kernel.checked(kernel.libc.setns(self._namespace, kernel.NEW_MOUNTS), "setns")
 
     def is_current(self) -> bool:
         """The kernel drops a mount when the host replaces the file beneath it, as an editor's save does."""
-        return not self._changes.poll(0) and state_of(self._paths, self._rebuilt) == self._made_for
+        return not self._table.changes_within(0) and state_of(self._paths, self._rebuilt) == self._made_for
+
+    def note_start(self) -> None:
+        if self._starts.empty():
+            self._starts.put(True)
 
     def close(self) -> None:
-        os.close(self._namespace)
-        os.close(self._mount_table)
+        """Start no more programs in it. Those that run stay covered."""
+        self._starts.put(False)
+
+    def _keep_covered(self, paths: list[str]) -> None:
+        """While programs run here, mount again over each file that the host has saved anew.
+
+        A dropped mount wakes this thread at once. A mount that has moved away with a backup does not, so it also polls.
+        """
+        pause, state = _PAUSE_MS + len(paths) * _PAUSE_MS_PER_PATH, None
+        while self._starts.get():
+            is_in_use = True
+            while is_in_use:
+                has_dropped = self._menders_table.changes_within(pause)
+                with suppress(OSError):  # The host may be saving once more. The next round sees to that.
+                    now = state_of(paths, ())
+                    if has_dropped or now != state:
+                        self._builder.mend(paths)
+                    state = now
+                    is_in_use = _has_programs()
+        self._builder.close()
+        for descriptor in (self._namespace, self._table.descriptor, self._menders_table.descriptor):
+            os.close(descriptor)
+
+
+class _MountTable:
+    """Tells of each change to the mounts of this thread's namespace, once."""
+
+    def __init__(self) -> None:
+        self.descriptor = os.open("/proc/thread-self/mountinfo", os.O_RDONLY)
+        self._poll = select.poll()
+        self._poll.register(self.descriptor, select.POLLPRI)
+
+    def changes_within(self, milliseconds: float) -> bool:
+        return bool(self._poll.poll(milliseconds))
+
+
+def _has_programs() -> bool:
+    """Whether a process is in this thread's namespace. Raises `OSError` if one has just ended, perhaps in a fork."""
+    own = os.readlink("/proc/thread-self/ns/mnt")
+    return any(os.readlink(f"/proc/{pid}/ns/mnt") == own for pid in os.listdir("/proc") if pid.isdigit() and pid != "1")
 
 
 def _folders_to_rebuild(rules: Rules, host_sockets: list[str]) -> set[str]:
@@ -105,9 +152,30 @@ class _Builder:
                 self._place(path, self._wanted[path])
             self._finish_devices()
             self._make_read_only()
-        finally:
-            for descriptor in self._sources.values():
-                os.close(descriptor)
+        except OSError:
+            self.close()
+            raise
+        for path in [path for path in self._sources if self._wanted.get(path) == _READ and path not in DEVICES]:
+            os.close(self._sources.pop(path))  # There may be hundreds, and `mend` needs none of them.
+
+    def mend(self, paths: list[str]) -> None:
+        """Mount again at those of the paths that have lost their mount."""
+        table = _mount_options()
+        self._pinned &= table.keys()
+        lost = [path for path in sorted({*paths} & self._mounted.keys() - table.keys()) if os.path.lexists(path)]
+        for path in lost:
+            if self._wanted[path] == _READ and (descriptor := open_exactly(path)) is not None:
+                self._sources[path] = descriptor
+            with suppress(OSError):  # The others must be covered all the same.
+                self._place(path, self._wanted[path])
+            if self._wanted[path] == _READ and path in self._sources:
+                os.close(self._sources.pop(path))
+        if lost and _mount_options() != table:  # Remounting wakes the caller, so it must not follow a failure.
+            self._make_read_only()
+
+    def close(self) -> None:
+        while self._sources:
+            os.close(self._sources.popitem()[1])
 
     def _open_sources(self) -> None:
         """Open what is to be shown, before any mount covers it."""
@@ -194,9 +262,7 @@ class _Builder:
             os.symlink(target, f"/dev/{name}")
 
     def _make_read_only(self) -> None:
-        with open("/proc/thread-self/mountinfo", "rb") as table:
-            options = {_unescaped(fields[4]): fields[5].split(b",") for fields in map(bytes.split, table)}
-        for path, names in options.items():
+        for path, names in _mount_options().items():
             kind = self._mounted.get(path) or self._mounted[self._mount_above(path)]
             if kind == _WRITE or (target := open_exactly(path)) is None:
                 continue
@@ -208,6 +274,11 @@ class _Builder:
                     raise
             finally:
                 os.close(target)
+
+
+def _mount_options() -> dict[str, list[bytes]]:
+    with open("/proc/thread-self/mountinfo", "rb") as table:
+        return {_unescaped(fields[4]): fields[5].split(b",") for fields in map(bytes.split, table)}
 
 
 def _name(descriptor: int) -> str:

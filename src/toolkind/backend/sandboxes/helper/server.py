@@ -132,6 +132,8 @@ class _Server:
             except OSError:  # The host may have been interrupted, and will never know of this program.
                 os.killpg(pid, signal.SIGKILL)
                 raise
+        if self._current and isinstance(view := self._current[1], MountView):
+            view.note_start()
 
     def _worker_for(self, rules: Rules) -> _Worker:
         if self._current:
