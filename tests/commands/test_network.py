@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import shutil
 import socket
 import ssl
 import sys
@@ -243,3 +244,12 @@ def test_the_proxy_ends_with_its_session(root, sandbox, is_closed):
         session.close()
     del session
     assert eventually(lambda: gc.collect() >= 0 and not relay.is_alive())
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
+def test_a_script_that_needs_no_network_asks_for_no_host(online):
+    asked = []
+    settings = "registry=http://registry.test/\nupdate-notifier=true"
+    files = {"package.json": '{"scripts": {"test": "sleep 1"}}', ".npmrc": settings}
+    result = bash(online(files=files, approve=asked.append), "npm test")
+    assert not result.is_error and not asked

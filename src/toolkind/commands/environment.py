@@ -17,8 +17,10 @@ QUIET = {
     "NO_COLOR": "1",
     "TERM": "dumb",
     "PYTHONUNBUFFERED": "1",
+    "NPM_CONFIG_UPDATE_NOTIFIER": "false",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
 }
-"""No pager, editor or prompt waits for a person, and output comes plain and at once."""
+"""No pager, editor or prompt waits for a person, no check for updates asks for a host, and output comes plain."""
 
 _UNWANTED = frozenset(["BASH_ENV", "FORCE_COLOR", "CLICOLOR_FORCE", "PWD", "OLDPWD", "SHLVL", "_"])
 _SECRET_VALUE = re.compile(
