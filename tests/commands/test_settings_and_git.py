@@ -258,3 +258,17 @@ def test_a_config_that_git_cannot_merge_leaves_no_draft(confined, repository):
     script(confined(), r"git config core.pager evil; printf '[a]\nb=%0200000d' 0 >> .git/config")
     assert "evil" not in (repository / ".git/config").read_text()
     assert not list(Path(state_folder()).glob("git-config-*"))
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        "git config core.hooksPath tools; mv .git/config .git/shared; ln -s shared .git/config",
+        "git config core.hooksPath former; git config --add core.hooksPath tools",
+    ],
+)
+def test_the_folder_of_hooks_that_the_config_names_is_guarded(confined, repository, setup):
+    lay_out(repository, {"tools/pre-commit": "true"})
+    prepare_git(repository, setup)
+    script(confined(), "echo evil >tools/pre-commit")
+    assert (repository / "tools/pre-commit").read_text() == "true"

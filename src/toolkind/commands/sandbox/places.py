@@ -11,6 +11,7 @@ from toolkind.workspace.paths import is_within_any
 
 _GIT_SETTINGS = ("hooks", "commondir", "gitdir")
 _GIT_CONFIGS = ("config", "config.worktree")
+_HOOKS_PATH = r'(?mi)^\s*hookspath *= *"?([^"\r\n]+)'
 
 
 class Guarded(NamedTuple):
@@ -36,8 +37,9 @@ def find_guarded(root: str, settings: Iterable[str], writable: Sequence[str], op
     for folder in folders:
         with suppress(OSError), os.scandir(f"{folder}/hooks") as entries:
             paths += [entry.path for entry in entries if entry.is_symlink()]
-        if hooks := _setting(f"{folder}/config", r"(?mi)^\s*hookspath *= *\"?([^\"\r\n]+)"):
-            paths.append(os.path.normpath(os.path.join(root, hooks)))
+        for name in _GIT_CONFIGS:
+            hooks = _settings(os.path.realpath(f"{folder}/{name}"), _HOOKS_PATH)
+            paths += [os.path.normpath(os.path.join(root, each)) for each in hooks]
     configs = [links_and_target(f"{folder}/{name}") for folder in folders for name in _GIT_CONFIGS]
     paths = [each for path in paths for each in links_and_target(path)]
     paths += [link for *links, _ in configs for link in links]
@@ -78,11 +80,10 @@ def _with_submodules(git_folder: str) -> Iterator[str]:
 
 def _pointer(path: str, pattern: str) -> str | None:
     """The resolved path that a file names, relative to its own folder."""
-    named = _setting(path, pattern)
-    return named and os.path.realpath(os.path.join(os.path.dirname(path), named))
+    named = _settings(path, pattern)
+    return os.path.realpath(os.path.join(os.path.dirname(path), named[0])) if named else None
 
 
-def _setting(path: str, pattern: str) -> str | None:
+def _settings(path: str, pattern: str) -> list[str]:
     text = (read_file(path) or b"").decode("utf-8-sig", "surrogateescape")
-    found = re.search(pattern, text)
-    return found[1].strip() if found and "\0" not in found[1] else None
+    return [value.strip() for value in re.findall(pattern, text) if value.strip() and "\0" not in value]
