@@ -272,6 +272,27 @@ def test_a_burst_of_edits_and_a_large_one_reach_the_history_at_once_and_in_order
     assert "-58\n+59\n" in changes[1].diff
 
 
+def test_a_command_is_covered_when_the_scan_before_it_fills_the_generation(open_session, monkeypatch):
+    monkeypatch.setattr(store, "_GENERATION_BYTES", 1)
+    session = open_session(files=FILES, mode="full-access")
+    run(session, "rm a")
+    assert session.undo().text == "Restored a."
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_killed_command_is_found_in_a_generation_that_has_grown_old(open_session, monkeypatch):
+    session = open_session(files=FILES)
+    mark, state = session.checkpoint(), session.state()
+    if (child := os.fork()) == 0:
+        try:
+            run(open_session(mode="full-access", state=state), f"rm a; kill -9 {os.getpid()}")
+        finally:
+            os._exit(0)
+    assert os.waitpid(child, 0)[1] == signal.SIGKILL
+    monkeypatch.setattr(store, "_GENERATION_SECONDS", 0)
+    assert open_session().restore(mark).text == "Restored a."
+
+
 def test_old_and_surplus_generations_are_pruned(open_session, root, tmp_path, monkeypatch):
     def use(name):
         lay_out(tmp_path / name, {"f": "x" * 1000})

@@ -190,13 +190,13 @@ class Checkpoints:
     @contextmanager
     def observe(self, observed: Observed) -> Iterator[None]:
         """What changes during this block goes into the history and the journal, as this call's doing."""
-        note = None
-        with self.lock:
-            if is_covered := self._scan():
-                with suppress(OSError):
-                    note = self._opened().begin_command(self._session, observed.origin)
-                self._observed.append(observed)
+        note, is_covered = None, False
         try:
+            with self.lock:
+                if is_covered := self._scan():
+                    self._observed.append(observed)  # From now on, the generation that the scan filled stays in use.
+                    with suppress(OSError):
+                        note = self._opened().begin_command(self._session, observed.origin)
             yield
         finally:
             with self.lock, note or nullcontext():
@@ -318,13 +318,13 @@ class Checkpoints:
             except OSError:
                 self.scratch = self.scratch or self._local.make_scratch()
                 self._store = self._new_store(f"{self.scratch}/store")
-            if self._store.interrupted_commands():
-                self._scan()
+            if self._store.interrupted_commands():  # A fresh generation would have nothing to compare with.
+                self._scan(store=self._store)
         if not self._observed and self._store.renew():
             self._tracker = None
         return self._store
 
-    def _scan(self, ending: Observed | None = None) -> bool:
+    def _scan(self, ending: Observed | None = None, store: Store | None = None) -> bool:
         """Scan the workspace, and say whether that worked.
 
         The changes belong to a command whose process died, or else to the `ending` one, or else to the one that has run
@@ -335,7 +335,7 @@ class Checkpoints:
         if not self.is_on or self.not_covered():
             return False
         try:
-            store = self._opened()
+            store = store or self._opened()
             # A scan that is cut short leaves no tracker, and the next one starts again from the store.
             tracker, self._tracker = self._tracker, None
             interrupted = {} if self._observed else store.interrupted_commands()
