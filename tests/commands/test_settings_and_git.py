@@ -272,3 +272,15 @@ def test_the_folder_of_hooks_that_the_config_names_is_guarded(confined, reposito
     prepare_git(repository, setup)
     script(confined(), "echo evil >tools/pre-commit")
     assert (repository / "tools/pre-commit").read_text() == "true"
+
+
+@with_namespaces
+def test_a_running_program_keeps_its_git_when_the_host_replaces_the_hooks(confined, repository):
+    steps = "git config by.host; cat .git/hooks/pre-push; echo evil >.git/hooks/pre-commit; touch done"
+    lay_out(repository, {"wait.sh": f"mkfifo go; touch ready; read line <go; {steps}"})
+    bash(confined(), "sh wait.sh >seen", run_in_background=True)
+    assert eventually((repository / "ready").exists)
+    prepare_git(repository, "git config by.host yes; cd .git; cp -r hooks new; mv hooks old; mv new hooks; sleep 0.5")
+    (repository / "go").write_text("\n")
+    assert eventually((repository / "done").exists)
+    assert (repository / "seen").read_text() == "yes\ntrue\n" and not (repository / ".git/hooks/pre-commit").exists()

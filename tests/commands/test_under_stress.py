@@ -8,8 +8,9 @@ import subprocess
 import sys
 import threading
 
+import psutil
 import pytest
-from command_support import bash, eventually, long_sleep, running
+from command_support import bash, eventually, long_sleep, running, with_namespaces
 
 from toolkind import RemoteBackend
 from toolkind.backend import sandboxes
@@ -119,3 +120,19 @@ def test_ctrl_c_while_a_command_starts_leaves_nothing_running(confined, monkeypa
     with pytest.raises(KeyboardInterrupt):
         bash(session, sleep)
     assert not running(sleep)
+
+
+@with_namespaces
+def test_running_commands_share_their_mounts_and_unused_ones_go(confined, root):
+    def threads():
+        return sum(child.num_threads() for child in psutil.Process().children(True) if "python" in child.name())
+
+    session = confined(permissions={"deny": ["Read(*.pem)"]})
+    bash(session, "true & exec sleep 100", run_in_background=True)  # It keeps a zombie.
+    before = threads()
+    for _ in range(10):
+        bash(session, "sleep 100", run_in_background=True)
+    for number in range(10):
+        (root / f"{number}.pem").touch()
+        bash(session, "true")
+    assert eventually(lambda: threads() <= before + 2)

@@ -62,6 +62,8 @@ class MountView:
     def close(self) -> None:
         """Start no more programs in it. Those that run stay covered."""
         self._starts.put(False)
+        os.close(self._namespace)
+        os.close(self._table.descriptor)
 
     def _keep_covered(self, paths: list[str]) -> None:
         """While programs run here, mount again over each file that the host has saved anew.
@@ -70,18 +72,17 @@ class MountView:
         """
         pause, state = _PAUSE_MS + len(paths) * _PAUSE_MS_PER_PATH, None
         while self._starts.get():
-            is_in_use = True
-            while is_in_use:
+            empty_looks = 0
+            while empty_looks < 2:  # One look can miss a program that forks and ends.
                 has_dropped = self._menders_table.changes_within(pause)
                 with suppress(OSError):  # The host may be saving once more. The next round sees to that.
                     now = state_of(paths, ())
                     if has_dropped or now != state:
                         self._builder.mend(paths)
                     state = now
-                    is_in_use = _has_programs()
+                    empty_looks = 0 if _has_programs() else empty_looks + 1
         self._builder.close()
-        for descriptor in (self._namespace, self._table.descriptor, self._menders_table.descriptor):
-            os.close(descriptor)
+        os.close(self._menders_table.descriptor)
 
 
 class _MountTable:
@@ -97,9 +98,13 @@ class _MountTable:
 
 
 def _has_programs() -> bool:
-    """Whether a process is in this thread's namespace. Raises `OSError` if one has just ended, perhaps in a fork."""
+    """Whether a process is in this thread's namespace."""
     own = os.readlink("/proc/thread-self/ns/mnt")
-    return any(os.readlink(f"/proc/{pid}/ns/mnt") == own for pid in os.listdir("/proc") if pid.isdigit() and pid != "1")
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError):  # It has ended.
+            if os.readlink(f"/proc/{pid}/ns/mnt") == own:
+                return True
+    return False
 
 
 def _folders_to_rebuild(rules: Rules, host_sockets: list[str]) -> set[str]:
@@ -147,7 +152,8 @@ class _Builder:
 
     def build(self) -> None:
         try:
-            self._open_sources()
+            self._open_sources(["/", *(path for path, kind in self._wanted.items() if kind in (_WRITE, _READ))])
+            self._make_closed_folder()
             for path in sorted(self._wanted):
                 self._place(path, self._wanted[path])
             self._finish_devices()
@@ -155,37 +161,43 @@ class _Builder:
         except OSError:
             self.close()
             raise
-        for path in [path for path in self._sources if self._wanted.get(path) == _READ and path not in DEVICES]:
-            os.close(self._sources.pop(path))  # There may be hundreds, and `mend` needs none of them.
+        self._close_read_sources()
 
     def mend(self, paths: list[str]) -> None:
         """Mount again at those of the paths that have lost their mount."""
         table = _mount_options()
         self._pinned &= table.keys()
-        lost = [path for path in sorted({*paths} & self._mounted.keys() - table.keys()) if os.path.lexists(path)]
+        lost = sorted(path for path in {*paths} if path in self._mounted and path not in table)
+        self._open_sources([path for path in lost if self._wanted[path] == _READ])
         for path in lost:
-            if self._wanted[path] == _READ and (descriptor := open_exactly(path)) is not None:
-                self._sources[path] = descriptor
             with suppress(OSError):  # The others must be covered all the same.
                 self._place(path, self._wanted[path])
-            if self._wanted[path] == _READ and path in self._sources:
-                os.close(self._sources.pop(path))
+        self._close_read_sources()
         if lost and _mount_options() != table:  # Remounting wakes the caller, so it must not follow a failure.
             self._make_read_only()
+
+    def _close_read_sources(self) -> None:
+        """There may be hundreds, and `mend` opens them anew."""
+        for path in [path for path in self._sources if self._wanted.get(path) == _READ and path != os.devnull]:
+            os.close(self._sources.pop(path))
 
     def close(self) -> None:
         while self._sources:
             os.close(self._sources.popitem()[1])
 
-    def _open_sources(self) -> None:
+    def _open_sources(self, paths: list[str]) -> None:
         """Open what is to be shown, before any mount covers it."""
-        for path in ["/", *(path for path, kind in self._wanted.items() if kind in (_WRITE, _READ))]:
+        for path in paths:
             if (descriptor := open_exactly(self._replaced.get(path, path))) is not None:
                 self._sources[path] = descriptor
             elif path in self._replaced:
                 self._wanted[path] = _HIDE
-        # A hidden folder is closed and not empty, or git would record its files as deleted. Its group is one that
-        # the user namespace does not map, so that root's capabilities do not open it.
+
+    def _make_closed_folder(self) -> None:
+        """A hidden folder is closed and not empty, or git would record its files as deleted.
+
+        Its group is one that the user namespace does not map, so that root's capabilities do not open it.
+        """
         kernel.mount("closed", "/dev", _READ_ONLY, "tmpfs", "mode=000")
         self._sources["closed"] = os.open("/dev", os.O_PATH)
         kernel.libc.setfsgid(os.getgid())

@@ -136,6 +136,8 @@ class _Server:
             view.note_start()
 
     def _worker_for(self, rules: Rules) -> _Worker:
+        if self._has_namespaces:  # Each running command has its own port, and would otherwise get its own mounts.
+            vars(rules).pop("ports")
         if self._current:
             made_for, view, worker = self._current
             if made_for == rules and view.is_current():
