@@ -226,6 +226,15 @@ def test_a_string_edit_that_may_give_a_gap_its_usual_size_is_refused(old, new):
     assert replace("a\n\nb\nc\n", old, new).text == "a\n\nb\nC\n"
 
 
+def test_a_blank_line_between_two_changes_keeps_its_blanks_where_a_gap_is_miscounted():
+    assert replace("a\nb\nc\n  \nd\n", "a\n\nb\nc\n   \nd", "a\n\nb\nC\n   \nD").text == "a\nb\nC\n  \nD\n"
+
+
+def test_a_miscounted_gap_is_not_written_into_a_copy_of_its_lines():
+    with pytest.raises(Failure, match="other blank lines"):
+        replace("f(\na\nb\nc\n", "f(\n\na\nb\nc", "f(\na\nb\nf(\n\na")
+
+
 def test_a_moved_empty_line_takes_no_blanks_from_the_request():
     assert replace("a\n\nb\nc\n", "a \n \nb \nc ", "b \nc \n \na ").text == "b\nc\n\na\n"
 

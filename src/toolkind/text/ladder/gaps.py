@@ -37,17 +37,17 @@ def with_gaps(change: LineChange, sizes: list[int]) -> LineChange | None:
     earliest, latest = (_with_sizes(_paired(change, direction), sizes) for direction in (1, -1))
     if not earliest or not latest or earliest.new != latest.new or earliest.new in (earliest.old, []):
         return None
-    sent_old, sent_new, old, new = map(_inner_gaps, (change.old, change.new, earliest.old, earliest.new))
-    for lines, size in new.items():
+    sent_old, old = dict(_inner_gaps(change.old)), dict(_inner_gaps(earliest.old))
+    for (lines, sent), (_, size) in zip(_inner_gaps(change.new), _inner_gaps(earliest.new), strict=True):
         # The model may have meant the size that it sent, or to change the gap by as much as it did.
-        other = sent_new[lines] if sent_new[lines] != size else size + old.get(lines, 0) - sent_old.get(lines, 0)
-        if 0 < size != other == usual_gap(*lines):
+        other = sent if sent != size else size + old.get(lines, 0) - sent_old.get(lines, 0)
+        if 0 < size != other and (other == usual_gap(*lines) or size == sent_old.get(lines) != old.get(lines)):
             return None
     return earliest if max(blank_gaps(earliest.new)) <= max(*sizes, *blank_gaps(change.new)) else None
 
 
-def _inner_gaps(lines: list[str]) -> dict[tuple[str, str], int]:
-    return dict(zip(pairwise(line for line in lines if not is_blank(line)), blank_gaps(lines)[1:], strict=False))
+def _inner_gaps(lines: list[str]) -> list[tuple[tuple[str, str], int]]:
+    return list(zip(pairwise(line for line in lines if not is_blank(line)), blank_gaps(lines)[1:], strict=False))
 
 
 def _paired(change: LineChange, direction: int) -> LineChange:

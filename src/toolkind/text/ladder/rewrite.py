@@ -104,10 +104,10 @@ def _omitted_indentation(change: LineChange, asked: str, real: str, rest: dict[i
 def _with_moved_lines(result: LineChange, asked: LineChange) -> LineChange:
     """A line that a string edit only moves is not new text, so it keeps the file's own characters."""
     rows = list(zip(asked.tags, asked.lines, result.lines, strict=True))
-    moved = {sent: real.lstrip(BLANKS) for tag, sent, real in rows if tag == REMOVED and not is_blank(sent)}
-    padding = {sent for tag, sent, real in rows if tag != ADDED and not real}  # This was sent for an empty line.
+    # Blanks that were sent for an empty line are padding, wherever they stand.
+    moved = {sent: real for tag, sent, real in rows if sent and (tag == REMOVED or (tag != ADDED and not real))}
     lines = list(result.lines)
     for row, (tag, sent, line) in enumerate(rows):
-        if tag == ADDED and (sent in moved or sent in padding):
-            lines[row] = indentation(line) + moved[sent] if sent in moved else ""
+        if tag == ADDED and sent in moved:
+            lines[row] = moved[sent] if is_blank(sent) else indentation(line) + moved[sent].lstrip(BLANKS)
     return result._replace(lines=lines)
