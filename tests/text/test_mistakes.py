@@ -156,6 +156,11 @@ REFUSED = {
         " try:\n a()\n b()\n+d()\n c()",
         "in doubt",
     ),
+    "a last statement, or one at the margin in place of a gap": (
+        "def f():\n>for a in b:\n>>c()\n\n\ndef g(x):\n>d()\n",
+        " for a in b:\n >c()\n-\n-\n-def g(x):\n+e()\n+\n+\n+def g(y):\n d()",
+        "in doubt",
+    ),
     "an invented line": ("a()\nfirst = 1\nb()\nc()\n", " a()\n log.debug(state)\n b()\n-c()\n+d()", "not found"),
     "a misquote among lines that fit twice": (
         "# one way in\na()\nb()\n# no other\na()\nb()\n",

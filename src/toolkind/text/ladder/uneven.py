@@ -100,7 +100,7 @@ class UnevenShift(NamedTuple):
         removed = [other for other in self.real if low <= other <= high and tags[other] == REMOVED]
         level = [other for other in removed if depth(lines[other]) == depth(lines[row])]
         if not any(tags[other] == ADDED and lines[other].strip() for other in range(low, row)):
-            return {self.shifts[other] for other in removed[:1] if other in level}
+            return {self.shifts[other] for other in level if other == tags.find(REMOVED, low)}
         alike = (other for other in level if fuzz.ratio(lines[other].strip(), lines[row].strip()) > _MIN_SIMILARITY)
         return {self.shifts[other] for other in alike} if depth(lines[row]) and not closes_block(lines[row]) else set()
 
