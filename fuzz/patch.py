@@ -11,7 +11,7 @@ from contextlib import suppress
 import atheris
 
 with atheris.instrument_imports(include=["toolkind"]):
-    import toolkind.text.ladder
+    import toolkind.text.ladder.uneven
     import toolkind.text.nearest  # noqa: F401  (both are imported late otherwise, and would not be instrumented)
     from toolkind.errors import Failure
     from toolkind.patch import PatchError, apply_to_text, parse

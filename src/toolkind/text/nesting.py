@@ -60,11 +60,9 @@ def is_directive(line: str) -> bool:
     return bool(re.match(r"#(?: {2,})?(?:if|ifn?def|else|elif|endif|define|undef|include|pragma|error)\b", line))
 
 
-def needs_margin(lines: list[str], index: int) -> bool:
-    """Whether the line is a directive or ends a here-document, and so must stay at the margin."""
-    line = lines[index]
-    ends_document = line.isidentifier() and any(re.search(rf"<<\W*{line}\b", above) for above in lines[:index])
-    return ends_document or is_directive(line)
+def margin_lines(lines: list[str]) -> set[str]:
+    """The lines that must stay at the margin: directives, and those that end a here-document."""
+    return {*filter(is_directive, lines), *re.findall(r"""<<[-~ ]*["']?([A-Za-z_]\w*)""", "\n".join(lines))}
 
 
 def is_likely_after(above: str, line: str) -> bool:

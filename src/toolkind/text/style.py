@@ -34,7 +34,7 @@ def usual_gap(above: str, line: str) -> int:
 
 def last_step(text: str) -> int:
     """Count the spaces by which the text's last line is further in than the one that it stands under."""
-    *above, last = _depths(text)
+    *above, last = _depths(text) or [0]
     return next((last - other for other in reversed(above) if other < last), 1)
 
 

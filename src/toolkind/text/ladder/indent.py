@@ -7,7 +7,7 @@ from itertools import pairwise, starmap
 from typing import NamedTuple
 
 from toolkind.text.change import ADDED, KEPT, REMOVED, LineChange
-from toolkind.text.nesting import can_follow, closes_block, depth, needs_margin, opens_block
+from toolkind.text.nesting import can_follow, closes_block, depth, margin_lines, opens_block
 from toolkind.text.rungs import fold, indentation, is_blank, skeleton
 from toolkind.text.style import aligned_with_items, has_other_unit, last_step, usual_step
 
@@ -98,10 +98,10 @@ class Indenter:
 
     def _leaves_margin(self, moved: dict[int, str]) -> bool:
         """Whether the shift moves a line that needs the margin, or one after two blank lines at the end."""
-        tags, lines = self._change.tags, self._change.lines
+        tags, lines, fixed = self._change.tags, self._change.lines, margin_lines(self._change.lines)
         last_kept = max((row for row in self._real if tags[row] == KEPT), default=0)
         left = (row for row, line in moved.items() if depth(line) and not depth(lines[row]))
-        return any(needs_margin(lines, row) or (row > last_kept and lines[row - 2 : row] == ["", ""]) for row in left)
+        return any(lines[row] in fixed or (row > last_kept and lines[row - 2 : row] == ["", ""]) for row in left)
 
     def _starts_level(self, skipped: str) -> bool:
         """Whether the first old line that is off has a counterpart at the file's depth, leaving out one tag's rows."""

@@ -15,7 +15,7 @@ from toolkind.text.change import ADDED, KEPT, REMOVED, LineChange
 from toolkind.text.nesting import closes_block, depth
 from toolkind.text.outline import Placement, best_layouts
 
-_CLEAR_LEAD, _MAX_ROWS, _MIN_SIMILARITY = 3, 2000, 70
+_CLEAR_LEAD, _MAX_ROWS, _MIN_SIMILARITY = 3, 1000, 70
 _OTHER_SHIFT, _FAR_SHIFT, _TO_MARGIN, _UNSHIFTED_BODY = 5, 11, 1, 2
 _UNLIKE_REPLACED, _UNLIKE_OTHERS, _KEPT_LINE_MOVES = 4, 4, 5
 
@@ -97,10 +97,11 @@ class UnevenShift(NamedTuple):
     def _replaced(self, row: int, low: int, high: int) -> set[int]:
         """The shift of the removed line whose place this row takes, or else of those near it that it resembles."""
         tags, lines = self.change.tags, self.change.lines
-        removed = [other for other in self.real if low <= other <= high and tags[other] == REMOVED]
+        removed = (other for other in self.real if low <= other <= high and tags[other] == REMOVED)
         level = [other for other in removed if depth(lines[other]) == depth(lines[row])]
         if not any(tags[other] == ADDED and lines[other].strip() for other in range(low, row)):
-            return {self.shifts[other] for other in level if other == tags.find(REMOVED, low)}
+            first = tags.find(REMOVED, low)
+            return {self.shifts[first]} if first in level and all(map(str.strip, lines[row:first])) else set()
         alike = (other for other in level if fuzz.ratio(lines[other].strip(), lines[row].strip()) > _MIN_SIMILARITY)
         return {self.shifts[other] for other in alike} if depth(lines[row]) and not closes_block(lines[row]) else set()
 
