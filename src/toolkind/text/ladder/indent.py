@@ -45,10 +45,7 @@ class Indenter:
         return self._shift(Pair(_indent(asked), _indent(real))) in self._shifts.values()
 
     def added_lines(self, above: str, below: str) -> dict[int, str] | None:
-        """The added rows that move, as they should be written. None if their depth is in doubt.
-
-        `above` and `below` are the file's text just before and just after the change.
-        """
+        """The added rows that move, as they should stand between these parts of the file, or None if in doubt."""
         if all(asked == real for asked, real in self._distinct):
             # Old lines that are less than a tab deep cannot show a change of unit, so new ones must have the file's.
             is_flush = all(depth(asked) < _TAB_WIDTHS[0] for asked, _ in self._distinct)
@@ -74,7 +71,6 @@ class Indenter:
                 return None  # The new text is like the file's lines, and may have their depth.
         if self._starts_level("") and self._distinct[0].asked < self._distinct[0].real:
             return None  # The new text may have the file's depth, or wrap the old lines and need the shift.
-        top = above.rstrip().rpartition("\n")[2]
         if self._uniform:
             moved = self._shifted_alike(added)
         else:
@@ -82,7 +78,10 @@ class Indenter:
 
             shifts = {row: self._shifts[pair] for row, pair in self._pairs.items()}
             moved = UnevenShift(self._change, self._real, shifts, self.shifted).new_lines(above, below)
-        return None if moved is None or self._leaves_margin(moved) or self._fits_unshifted(moved, top, below) else moved
+        if not moved or max(self._shifts.values()) < 0:
+            return moved
+        top = above.rstrip().rpartition("\n")[2]
+        return None if self._leaves_margin(moved) or self._fits_unshifted(moved, top, below) else moved
 
     def shifted(self, line: str, guide: int) -> str:
         """The line, moved by as much as the old row `guide` is off."""
