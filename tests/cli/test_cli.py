@@ -32,7 +32,13 @@ def run(root, tmp_path):
 def test_version_help_and_wrong_usage(run):
     assert run("toolkind", "--version") == (0, f"toolkind {toolkind.__version__}\n", "")
     assert "examples:" in run("toolkind", "call", "--help")[1]
-    for arguments in ((), ("tools", "-n", "cursor"), ("tools", "-C", "missing"), ("tools", "--provider", "x")):
+    wrong = (
+        ("tools", "-n", "cursor"),
+        ("tools", "-C", "missing"),
+        ("tools", "--provider", "x"),
+        ("history", "--limit=-1"),
+    )
+    for arguments in ((), *wrong):
         code, out, err = run("toolkind", *arguments)
         assert (code, out, "Traceback" in err) == (2, "", False)
 

@@ -6,7 +6,7 @@ import io
 import logging
 import os
 import sys
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
 from inspect import cleandoc
 from pathlib import Path
@@ -52,6 +52,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
 
 
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text!r} is no whole number of zero or more")
+    return int(text)
+
+
 def _parser() -> ArgumentParser:
     about = "Coding tools for agents, in every vendor's wire format."
     parser = ArgumentParser("toolkind", None, about, _EXAMPLES, formatter_class=RawDescriptionHelpFormatter)
@@ -90,7 +96,7 @@ def _parser() -> ArgumentParser:
     add("--json", action="store_true", help="print it all as JSON")
 
     add = subcommand(commands.history)
-    add("--limit", type=int, default=20, metavar="N", help="how many to list (default: 20)")
+    add("--limit", type=_count, default=20, metavar="N", help="how many to list (default: 20)")
 
     add = subcommand(commands.restore)
     add("id", metavar="ID", nargs="?", help="the change (default: the latest)")
