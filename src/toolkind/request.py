@@ -58,7 +58,7 @@ class Request:
     budget: Budget | None = None
     wait_for_earlier: Callable[[], None] = staticmethod(lambda: None)
     """Waits until the reply's earlier calls have ended. It comes before each step whose order shows."""
-    claim: Callable[[], None] = staticmethod(lambda: None)
+    claim: Callable[[Request], None] = staticmethod(lambda _: None)
     """Comes just before the call's first effect, and raises a `Failure` if another copy of the call has run."""
     raises_crashes = True
     """Whether a crash in a host's handler is raised to the caller, and not only worded for the model."""

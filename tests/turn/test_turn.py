@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import json
 import os
 import subprocess
@@ -165,6 +166,19 @@ def test_a_state_that_is_resumed_twice_runs_its_call_once(open_session, monkeypa
     state = saved(ran(session, ("pay", {})))
     assert [codes(finish(session.resume(state))) for _ in range(2)] == [[None], ["failed"]]
     assert runs == [1]
+
+
+def test_a_finished_call_is_freed_without_the_garbage_collector(open_session):
+    """Its full collections stall the event loop of a host with many sessions."""
+    session = open_session(files=FILES)
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(type(each) is Step for each in gc.get_objects())
+        session.respond(reply("anthropic", READ, EDIT), "anthropic")
+        assert sum(type(each) is Step for each in gc.get_objects()) <= before
+    finally:
+        gc.enable()
 
 
 def test_a_yes_to_a_second_copy_does_not_overturn_a_refusal(open_session):

@@ -59,7 +59,7 @@ def commit(request: Request, current: CurrentCall) -> tuple[Prepared, CallChange
             check_cancelled()
             if not request.has_begun:
                 request.has_begun = True  # This comes first, so that a turn which is saved meanwhile says so.
-                request.claim()
+                request.claim(request)
             effects = prepared.plan.effects
             label = effects.commands[0].line if effects.commands else request.name
             changes = CallChanges(request.workspace, label, effects.changes)

@@ -37,6 +37,15 @@ class TurnSetup:
     id: str = ""
     """The turn gets an id when it is first saved, and all copies share that."""
 
+    def claim(self, request: Request) -> None:
+        if self.id and not claim(self.claim_name(request), request.context.memory.claims):
+            raise Failure("failed", _RAN_ELSEWHERE)
+
+    def claim_name(self, request: Request) -> str:
+        """A script, and the call at which it was ended, are claimed apart."""
+        identity = request.workspace.root, self.id, request.call_id, request.continuation is None
+        return xxh3_128_hexdigest(ascii(identity).encode())
+
 
 class Step:
     """One call of a reply. Only one thread advances it, but any may look at it."""
@@ -92,7 +101,7 @@ class Step:
                 request.refuse_with(*self.call.refusal)
             request.budget = self._budget
             request.can_pause = self._setup.can_pause
-            request.claim = self._claim
+            request.claim = self._setup.claim
             request.raises_crashes = False
             self._request = request
         return self._request
@@ -107,7 +116,7 @@ class Step:
             check_cancelled()
             request = self.request()
             claims = request.context.memory.claims
-            if self._setup.id and is_claimed(self._claim_name(), claims):
+            if self._setup.id and is_claimed(self._setup.claim_name(request), claims):
                 request.refusal = request.error("failed", _RAN_ELSEWHERE)
             while not self.result:
                 self._apply_answer()
@@ -117,19 +126,9 @@ class Step:
                     if self.answer is None:  # A listener may have answered at once.
                         return
             if self._setup.id:  # A yes to another copy must not overturn a refusal.
-                claims[self._claim_name()] = None
+                claims[self._setup.claim_name(request)] = None
         finally:
             self.is_running = False
-
-    def _claim(self) -> None:
-        if self._setup.id and not claim(self._claim_name(), self.request().context.memory.claims):
-            raise Failure("failed", _RAN_ELSEWHERE)
-
-    def _claim_name(self) -> str:
-        """A script, and the call at which it was ended, are claimed apart."""
-        request = self.request()
-        identity = request.workspace.root, self._setup.id, self.call.id, request.continuation is None
-        return xxh3_128_hexdigest(ascii(identity).encode())
 
     def ask_ahead(self) -> bool:
         """Put the call's question, if it has one, without running it. Say whether it can now run to its end."""
