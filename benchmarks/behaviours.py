@@ -150,7 +150,7 @@ def managing_tasks() -> Iterator[Behaviour]:
         flags = spelled(True, "background is_background run_in_background")
         started = session.call(tool, command(line) | flags | {"delay_ms": 0}).outcome
         waiting = {"mode": "wait_all", "timeout_ms": 5000, "delay_ms": 5000}
-        return {"task_id": started.id, "task_ids": [started.id], "pid": started.pid} | waiting
+        return {"task_id": started.id, "task_ids": [started.id], "pid": started.number} | waiting
 
     def start_in_terminal(session: Session) -> Arguments:
         text = session.call("exec_command", {"cmd": "read line", "tty": True, "yield_time_ms": 0}).text
