@@ -56,12 +56,14 @@ def _rows(folder: Path, count: int) -> Iterator[Row]:
     with Session(root, checkpoints=folder / "store") as session, Session(root, checkpoints=False) as plain:
         _run(session, "true")  # The sandbox starts.
         first = _seconds(partial(_run, session, write))
-        yield Row(f"First covered command, {count:,} files", "git's first snapshot", first, _seconds(snapshot), 10)
+        cut_short = ", cut short by the scan's limit" if session.problems() else ""
+        work = f"First covered command, {count:,} files{cut_short}"
+        yield Row(work, "git's first snapshot", first, _seconds(snapshot), 10)
         later = partial(_run, session, write)
         yield compare(f"Later covered command, {count:,} files", "a later snapshot", later, snapshot, 1)
         read_only = (partial(_run, each, "true") for each in (session, plain))
         yield compare(f"Read-only command, {count:,} files", "checkpoints=False", *read_only, 0.9)
-        assert session.undo().text == "Restored notes.txt." and not session.problems()
+        assert session.undo().text.startswith("Restored notes.txt.") and (cut_short or not session.problems())
 
 
 def rows() -> Iterator[Row]:
