@@ -41,7 +41,8 @@ def with_gaps(change: LineChange, sizes: list[int]) -> LineChange | None:
     for (lines, sent), (_, size) in zip(_inner_gaps(change.new), _inner_gaps(earliest.new), strict=True):
         # The model may have meant the size that it sent, or to change the gap by as much as it did.
         other = sent if sent != size else size + old.get(lines, 0) - sent_old.get(lines, 0)
-        if 0 < size != other and (other == usual_gap(*lines) or size == sent_old.get(lines) != old.get(lines)):
+        is_copied = size == sent_old.get(lines) != old.get(lines)  # The miscount went into a copy of these lines.
+        if size not in (0, other) and (is_copied or other == usual_gap(*lines)):
             return None
     return earliest if max(blank_gaps(earliest.new)) <= max(*sizes, *blank_gaps(change.new)) else None
 
