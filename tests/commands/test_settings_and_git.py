@@ -280,7 +280,19 @@ def test_a_running_program_keeps_its_git_when_the_host_replaces_the_hooks(confin
     lay_out(repository, {"wait.sh": f"mkfifo go; touch ready; read line <go; {steps}"})
     bash(confined(), "sh wait.sh >seen", run_in_background=True)
     assert eventually((repository / "ready").exists)
-    prepare_git(repository, "git config by.host yes; cd .git; cp -r hooks new; mv hooks old; mv new hooks; sleep 0.5")
+    prepare_git(
+        repository, "git config by.host yes; cd .git; cp -r hooks new; mv hooks old; sleep 0.5; mv new hooks; sleep 0.5"
+    )
     (repository / "go").write_text("\n")
     assert eventually((repository / "done").exists)
     assert (repository / "seen").read_text() == "yes\ntrue\n" and not (repository / ".git/hooks/pre-commit").exists()
+
+
+@with_namespaces
+def test_hooks_that_the_host_removes_beside_a_running_program_are_not_made_anew_by_commands(confined, repository):
+    session = confined()
+    bash(session, "sleep 100", run_in_background=True)
+    prepare_git(repository, "rm -r .git/hooks")
+    lay_out(repository, {"plant.sh": "mkdir -p .git/hooks; echo evil >.git/hooks/pre-commit; touch tried"})
+    bash(session, "sh plant.sh")
+    assert (repository / "tried").exists() and not (repository / ".git/hooks/pre-commit").exists()

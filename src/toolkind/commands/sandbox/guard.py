@@ -223,9 +223,13 @@ class Guard:
         return masks
 
     def _prepare_hooks(self, path: str, masks: Masks) -> None:
-        """Make a missing folder of hooks, since only what exists can be mounted on."""
+        """Make a missing folder of hooks, since only what exists can be mounted on.
+
+        While commands run, git's is only watched: the user may be halfway through putting another in its place.
+        """
         is_generated = path.endswith(_GENERATED_HOOKS)
-        if is_generated or (path.endswith("/hooks") and os.path.exists(f"{os.path.dirname(path)}/HEAD")):
+        is_gits = path.endswith("/hooks") and os.path.exists(f"{os.path.dirname(path)}/HEAD")
+        if is_generated or (is_gits and not self._is_armed):
             with suppress(OSError):
                 os.mkdir(path)
         if is_generated and os.path.isdir(path) and not os.path.islink(path):

@@ -170,6 +170,9 @@ class _Builder:
         lost = sorted(path for path in {*paths} if path in self._mounted and path not in table)
         self._open_sources([path for path in lost if self._wanted[path] == _READ])
         for path in lost:
+            above = self._mount_above(path)
+            if above in lost and above not in _mount_options():
+                continue  # Its mount point would be made in the host's own folder.
             with suppress(OSError):  # The others must be covered all the same.
                 self._place(path, self._wanted[path])
         self._close_read_sources()
