@@ -70,7 +70,7 @@ class Guard:
         self._copied: dict[str, bytes] = {}
         """The text of each config's copy as it was last seen. What differs from this is a command's change."""
         self._running: dict[object, Collection[str]] = {}
-        """For each running command that may write, the guarded paths that the user has let it change."""
+        """Maps each running command that may write to the guarded paths that the user has let it change."""
         self._unconfined: set[object] = set()
         self._is_armed = False
         """Whether a command may have changed something since the last check."""

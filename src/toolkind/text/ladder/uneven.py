@@ -88,7 +88,7 @@ class UnevenShift(NamedTuple):
         options = {}
         for shift, guide in {shift: guide for guide, shift in self.shifts.items()}.items():
             text = self.shifted(sent, guide)
-            cost = _unlikeness(text, old) if is_new and not depth(sent) else 0
+            cost = _unlikeness(text, old) if is_new and not depth(sent) and not closes_block(sent) else 0
             cost += _UNLIKE_REPLACED if replaced and shift not in replaced else 0
             choice = _Choice(row, shift, shift not in near, shift in replaced)
             options[text] = Placement(text, choice, cost, needs_opener=not depth(sent))
@@ -112,4 +112,4 @@ def _unlikeness(line: str, others: list[str]) -> float:
     similarity = max((fuzz.ratio(line.strip(), other) for other in level), default=0)
     word = re.split(r"(?<=.)\W", line.strip())[0]
     has_word = any(other.startswith(word) for other in level)
-    return 0 if closes_block(line) else _UNLIKE_OTHERS * min(2 - similarity / 50, 1) + (not has_word)
+    return _UNLIKE_OTHERS * min(2 - similarity / 50, 1) + (not has_word)
